@@ -1,0 +1,79 @@
+//! An event as the recorder and the planner need it.
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Event {
+    /// As typed, less `:sa=N`; or what `name=` gave.
+    pub name: String,
+    pub kind: EventKind,
+    /// One for each core type or uncore box. Never empty.
+    pub encodings: Vec<Encoding>,
+    pub user: bool,
+    pub kernel: bool,
+    /// Whether a modifier set `user` and `kernel`, so that they must not be narrowed.
+    pub privilege_was_given: bool,
+    /// `perf_event_attr.precise_ip`; with `most_precise`, the least that will do.
+    pub precise: u8,
+    /// `:P`: take the highest `precise_ip` that opens.
+    pub most_precise: bool,
+    /// From `:sa=N` or `period=N`. Never 0.
+    pub period: Option<u64>,
+    /// The members of one `{…}` share a number.
+    pub group: Option<usize>,
+    /// The PMU counts but cannot interrupt, and takes no `exclude_*` flag.
+    pub count_only: bool,
+    pub scale: Option<Scale>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EventKind {
+    Hardware,
+    /// `cpu-clock` and `task-clock`, which count nanoseconds.
+    Clock,
+    Software,
+    Watchpoint,
+    Tracepoint,
+    /// Counts for a whole socket, whatever runs there.
+    Uncore,
+}
+
+/// What one count stands for, such as 2^-32 Joules.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Scale {
+    pub factor: f64,
+    pub unit: String,
+}
+
+/// The fields of `perf_event_attr` that select an event on one PMU.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Encoding {
+    pub pmu: String,
+    /// `perf_event_attr.type`, or `None` if this machine lacks the PMU.
+    pub perf_type: Option<u32>,
+    pub config: u64,
+    /// For a watchpoint, `bp_addr`.
+    pub config1: u64,
+    /// For a watchpoint, `bp_len`.
+    pub config2: u64,
+    pub breakpoint_type: u32,
+    /// Where to open it: a core type's CPUs, or one CPU for each socket. `None` for all.
+    pub cpus: Option<Vec<u32>>,
+}
+
+impl Event {
+    pub(crate) fn new(kind: EventKind, encodings: Vec<Encoding>) -> Self {
+        Self {
+            name: String::new(),
+            kind,
+            encodings,
+            user: true,
+            kernel: true,
+            privilege_was_given: false,
+            precise: 0,
+            most_precise: false,
+            period: None,
+            group: None,
+            count_only: kind == EventKind::Uncore,
+            scale: None,
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! What may follow an event's name, in perf's, VTune's, libpfm4's and Intel's spellings.
+
+use super::number;
+use crate::{Event, EventError, EventKind};
+
+/// The kernel refuses a period with the top bit set.
+const LONGEST_PERIOD: u64 = i64::MAX as u64;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Modifiers {
+    user: Option<bool>,
+    kernel: Option<bool>,
+    precise: Option<u8>,
+    most_precise: bool,
+    period: Option<u64>,
+    name: Option<String>,
+    /// Fields of the event's encoding, under the kernel's names: `cmask`, `inv`, `ldlat`…
+    pub fields: Vec<(&'static str, u64)>,
+}
+
+impl Modifiers {
+    /// Takes in one modifier. `Ok(false)` if it is none; `Err` says why its value is wrong.
+    pub fn add(&mut self, text: &str) -> Result<bool, String> {
+        let text = text.trim();
+        match text.split_once('=') {
+            Some((key, value)) => self.add_pair(&key.trim().to_ascii_lowercase(), value.trim()),
+            None => self.add_word(text),
+        }
+    }
+
+    fn add_pair(&mut self, key: &str, value: &str) -> Result<bool, String> {
+        let numeric = || number(value).ok_or(format!("`{key}=` takes a number, not `{value}`"));
+        let flag = || match value.to_ascii_lowercase().as_str() {
+            "1" | "y" | "yes" | "true" => Ok(true),
+            "0" | "n" | "no" | "false" => Ok(false),
+            _ => Err(format!("`{key}=` takes yes, no, 1 or 0, not `{value}`")),
+        };
+        match key {
+            "sa" | "period" => match numeric()? {
+                period @ 1..=LONGEST_PERIOD => self.period = Some(period),
+                _ => return Err(format!("a period lies between 1 and {LONGEST_PERIOD}")),
+            },
+            "u" | "usr" | "user" => self.user = Some(flag()?),
+            "k" | "os" => self.kernel = Some(flag()?),
+            "precise" => match numeric()? {
+                level @ 0..=3 => self.precise = Some(level as u8),
+                _ => return Err("`precise=` takes 0 to 3".into()),
+            },
+            "name" => match value.trim_matches(['\'', '"']) {
+                "" => return Err("`name=` is empty".into()),
+                name => self.name = Some(name.to_owned()),
+            },
+            "c" | "cmask" => self.fields.push(("cmask", numeric()?)),
+            "i" | "inv" | "invert" => self.fields.push(("inv", flag()?.into())),
+            "e" | "edge" => self.fields.push(("edge", flag()?.into())),
+            "t" | "any" | "amt" => self.fields.push(("any", flag()?.into())),
+            "ldlat" => self.fields.push(("ldlat", numeric()?)),
+            "offcore_rsp" | "ocr_msr_val" => self.fields.push(("offcore_rsp", numeric()?)),
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    fn add_word(&mut self, word: &str) -> Result<bool, String> {
+        let lower = word.to_ascii_lowercase();
+        match lower.as_str() {
+            "usr" | "user" => self.user = Some(true),
+            "os" | "sup" => self.kernel = Some(true),
+            // VTune's mark for an event to be sampled, which all are.
+            "sample" => {}
+            "inv" | "edge" | "any" | "i" | "e" | "t" => return self.add_pair(&lower, "1"),
+            _ => {
+                // Intel's metrics write `c1`, `e1` and `i1`.
+                let key = lower.trim_end_matches(|c: char| c.is_ascii_digit());
+                return match &lower[key.len()..] {
+                    "" => self.add_letters(word),
+                    value if ["c", "e", "i", "amt"].contains(&key) => self.add_pair(key, value),
+                    _ => Ok(false),
+                };
+            }
+        }
+        Ok(true)
+    }
+
+    /// perf's run of letters, such as `upp`.
+    fn add_letters(&mut self, word: &str) -> Result<bool, String> {
+        let count = |letter: char| {
+            word.chars()
+                .filter(|c| c.eq_ignore_ascii_case(&letter))
+                .count()
+        };
+        let (user, kernel, precise) = (count('u'), count('k'), count('p'));
+        if word.is_empty() || user > 1 || kernel > 1 || user + kernel + precise != word.len() {
+            return Ok(false);
+        }
+        match precise {
+            0 => {}
+            // The one place where case matters. `PP` is not perf's, so it can only mean `pp`.
+            1 if word.contains('P') => self.most_precise = true,
+            1..=3 => self.precise = Some(precise as u8),
+            _ => return Err("precision goes up to `ppp`".into()),
+        }
+        self.user = (user > 0).then_some(true).or(self.user);
+        self.kernel = (kernel > 0).then_some(true).or(self.kernel);
+        Ok(true)
+    }
+
+    /// Takes in every part of `:a:b`, all of which must be modifiers.
+    pub fn add_all(&mut self, suffix: &str, typed: &str) -> Result<(), EventError> {
+        for part in suffix.split(':').filter(|part| !part.trim().is_empty()) {
+            if !self.add(part).map_err(|cause| wrong_value(typed, cause))? {
+                return Err(unknown_modifier(typed, part));
+            }
+        }
+        Ok(())
+    }
+
+    /// Names the event and sets all but `fields`, which depend on the PMU.
+    pub fn apply(&self, typed: &str, event: &mut Event) -> Result<(), EventError> {
+        event.name = self.name.clone().unwrap_or_else(|| without_period(typed));
+        event.period = self.period;
+        event.privilege_was_given = self.user.is_some() || self.kernel.is_some();
+        event.user = self.user.unwrap_or(self.kernel != Some(true));
+        event.kernel = self.kernel.unwrap_or(self.user != Some(true));
+        event.precise = event.precise.max(self.precise.unwrap_or(0));
+        event.most_precise = self.most_precise && event.kind == EventKind::Hardware;
+        if !event.user && !event.kernel {
+            return Err(EventError::new(format!("{typed} would count nothing"))
+                .note("it leaves out both user and kernel mode")
+                .help("keep one of them, with `:u` or `:k`"));
+        }
+        if event.count_only && !(event.user && event.kernel) {
+            return Err(
+                EventError::new(format!("{typed} cannot tell user from kernel mode"))
+                    .note("its counter runs whatever the CPUs are doing")
+                    .help("leave out `:u` and `:k`"),
+            );
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn wrong_value(typed: &str, cause: String) -> EventError {
+    EventError::new(format!("cannot read the modifiers of {typed}")).note(cause)
+}
+
+pub(crate) fn unknown_modifier(typed: &str, part: &str) -> EventError {
+    EventError::new(format!(
+        "`{part}` in {typed} is not a modifier that pitot knows"
+    ))
+    .help(
+        "the modifiers are :u, :k, :p, :pp, :ppp, :P, :sa=N, :name=TEXT,\n\
+         :cmask=N, :inv, :edge, :any and :ldlat=N",
+    )
+}
+
+fn without_period(typed: &str) -> String {
+    let is_period = |part: &&str| {
+        part.split_once('=')
+            .is_some_and(|(key, _)| key.trim().eq_ignore_ascii_case("sa"))
+    };
+    typed
+        .split(':')
+        .filter(|part| !is_period(part))
+        .collect::<Vec<_>>()
+        .join(":")
+}

@@ -1,0 +1,84 @@
+//! Machines made of files, for the catalogue to read.
+#![allow(
+    dead_code,
+    clippy::unwrap_used,
+    reason = "each test file uses its own part"
+)]
+
+use pitot_events::{Catalogue, Event};
+use tempfile::TempDir;
+
+pub struct Machine(pub TempDir);
+
+impl Machine {
+    pub fn without_pmu() -> Self {
+        let machine = Self(TempDir::new().unwrap());
+        machine.pmu("software", &[("type", "1")]);
+        machine
+    }
+
+    pub fn write(&self, path: &str, text: &str) -> &Self {
+        let path = self.0.path().join(path);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, format!("{text}\n")).unwrap();
+        self
+    }
+
+    pub fn pmu(&self, name: &str, files: &[(&str, &str)]) -> &Self {
+        for (file, text) in files {
+            self.write(&format!("sys/bus/event_source/devices/{name}/{file}"), text);
+        }
+        self
+    }
+
+    pub fn intel_pmu(&self, name: &str, perf_type: &str) -> &Self {
+        self.pmu(
+            name,
+            &[
+                ("type", perf_type),
+                ("format/event", "config:0-7"),
+                ("format/umask", "config:8-15"),
+                ("format/edge", "config:18"),
+                ("format/any", "config:21"),
+                ("format/inv", "config:23"),
+                ("format/cmask", "config:24-31"),
+                ("format/ldlat", "config1:0-15"),
+                ("format/offcore_rsp", "config1:0-63"),
+                ("events/mem-loads", "event=0xcd,umask=0x1,ldlat=3"),
+            ],
+        )
+    }
+
+    pub fn catalogue(&self) -> Catalogue {
+        Catalogue::for_this_machine(None).under_root(self.0.path())
+    }
+}
+
+pub fn one(catalogue: &Catalogue, name: &str) -> Event {
+    let mut events = catalogue.resolve(&[name.to_owned()]).unwrap();
+    assert_eq!(events.len(), 1, "{name}");
+    events.remove(0)
+}
+
+/// `config` and `config1` of an event with one encoding.
+pub fn configs(catalogue: &Catalogue, name: &str) -> (u64, u64) {
+    let event = one(catalogue, name);
+    assert_eq!(event.encodings.len(), 1, "{name}");
+    (event.encodings[0].config, event.encodings[0].config1)
+}
+
+pub fn refusal(catalogue: &Catalogue, list: &str) -> String {
+    let errors = catalogue.resolve(&[list.to_owned()]).unwrap_err();
+    errors
+        .iter()
+        .map(ToString::to_string)
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+#[track_caller]
+pub fn assert_says(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "`{part}` is not in:\n{text}");
+    }
+}
