@@ -1,0 +1,230 @@
+//! The framing of a log: checksummed, compressed chunks that can be found again after damage.
+//!
+//! ```text
+//! 0       4      8          12            16          20            24           28
+//! | magic | kind | sequence | stored size | full size | payload CRC | header CRC | payload…
+//! ```
+
+use std::io::{self, Read};
+
+const MAGIC: u32 = u32::from_le_bytes(*b"\x89PTC");
+const HEADER_SIZE: usize = 28;
+const COMPRESSION_LEVEL: i32 = 3;
+
+/// The most that a chunk may hold, compressed or not.
+pub(crate) const MAX_PAYLOAD: usize = 64 << 20;
+
+pub(crate) struct Encoder {
+    compressor: zstd::bulk::Compressor<'static>,
+    sequence: u32,
+}
+
+impl Encoder {
+    pub fn new() -> io::Result<Self> {
+        Ok(Self {
+            compressor: zstd::bulk::Compressor::new(COMPRESSION_LEVEL)?,
+            sequence: 0,
+        })
+    }
+
+    pub fn append(&mut self, kind: u32, payload: &[u8], out: &mut Vec<u8>) -> io::Result<()> {
+        let stored = self.compressor.compress(payload)?;
+        if payload.len().max(stored.len()) > MAX_PAYLOAD {
+            return Err(io::Error::other(
+                "a chunk would pass the format's limit of 64 MiB",
+            ));
+        }
+        let start = out.len();
+        let sizes = (stored.len() as u32, payload.len() as u32);
+        for word in [
+            MAGIC,
+            kind,
+            self.sequence,
+            sizes.0,
+            sizes.1,
+            crc32fast::hash(&stored),
+        ] {
+            out.extend(word.to_le_bytes());
+        }
+        out.extend(crc32fast::hash(&out[start..]).to_le_bytes());
+        out.extend(stored);
+        self.sequence += 1;
+        Ok(())
+    }
+}
+
+struct Header {
+    kind: u32,
+    sequence: u32,
+    stored_size: usize,
+    full_size: usize,
+    payload_crc: u32,
+}
+
+impl Header {
+    fn parse(bytes: &[u8; HEADER_SIZE]) -> Option<Self> {
+        let word = |index: usize| u32::from_le_bytes(bytes.as_chunks().0[index]);
+        if word(0) != MAGIC || word(6) != crc32fast::hash(&bytes[..HEADER_SIZE - 4]) {
+            return None;
+        }
+        let (stored_size, full_size) = (word(3) as usize, word(4) as usize);
+        (stored_size.max(full_size) <= MAX_PAYLOAD).then(|| Self {
+            kind: word(1),
+            sequence: word(2),
+            stored_size,
+            full_size,
+            payload_crc: word(5),
+        })
+    }
+}
+
+pub(crate) enum Found {
+    Chunk {
+        kind: u32,
+        payload: Vec<u8>,
+    },
+    /// Bytes that are no chunk, a chunk that fails its checksum, or one missing or repeated.
+    Damage,
+    /// The log ends inside a chunk, as it may while it is being written.
+    Cut,
+    End,
+}
+
+pub(crate) struct Scanner<R> {
+    source: R,
+    decompressor: zstd::bulk::Decompressor<'static>,
+    offset: u64,
+    next_sequence: u32,
+    /// A header that came after damage; the damage is reported first.
+    found_again: Option<Header>,
+}
+
+impl<R: Read> Scanner<R> {
+    pub fn new(source: R) -> io::Result<Self> {
+        let decompressor = zstd::bulk::Decompressor::new()?;
+        Ok(Self {
+            source,
+            decompressor,
+            offset: 0,
+            next_sequence: 0,
+            found_again: None,
+        })
+    }
+
+    /// How many bytes have been read.
+    pub fn offset(&self) -> u64 {
+        self.offset
+    }
+
+    pub fn next(&mut self) -> io::Result<Found> {
+        if let Some(header) = self.found_again.take() {
+            return self.read_payload(&header);
+        }
+        let first = self.read_up_to(HEADER_SIZE)?;
+        let Ok(mut window) = <[u8; HEADER_SIZE]>::try_from(first.as_slice()) else {
+            return Ok(if first.is_empty() {
+                Found::End
+            } else {
+                Found::Cut
+            });
+        };
+        if let Some(header) =
+            Header::parse(&window).filter(|header| header.sequence == self.next_sequence)
+        {
+            return self.read_payload(&header);
+        }
+        loop {
+            self.found_again =
+                Header::parse(&window).filter(|header| header.sequence >= self.next_sequence);
+            window.rotate_left(1);
+            if self.found_again.is_some() || self.source.read(&mut window[HEADER_SIZE - 1..])? == 0
+            {
+                return Ok(Found::Damage);
+            }
+            self.offset += 1;
+        }
+    }
+
+    fn read_payload(&mut self, header: &Header) -> io::Result<Found> {
+        self.next_sequence = header.sequence.saturating_add(1);
+        let stored = self.read_up_to(header.stored_size)?;
+        if stored.len() < header.stored_size {
+            return Ok(Found::Cut);
+        }
+        if crc32fast::hash(&stored) != header.payload_crc {
+            return Ok(Found::Damage);
+        }
+        Ok(
+            match self.decompressor.decompress(&stored, header.full_size) {
+                Ok(payload) => Found::Chunk {
+                    kind: header.kind,
+                    payload,
+                },
+                Err(_) => Found::Damage,
+            },
+        )
+    }
+
+    fn read_up_to(&mut self, size: usize) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.offset += self
+            .source
+            .by_ref()
+            .take(size as u64)
+            .read_to_end(&mut bytes)? as u64;
+        Ok(bytes)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn chunks() -> Vec<Vec<u8>> {
+        let mut encoder = Encoder::new().unwrap();
+        let encode = |kind| {
+            let mut bytes = Vec::new();
+            encoder.append(kind, b"payload", &mut bytes).unwrap();
+            bytes
+        };
+        (0..3).map(encode).collect()
+    }
+
+    fn scan(bytes: &[u8]) -> String {
+        let mut scanner = Scanner::new(bytes).unwrap();
+        let describe = || match scanner.next().unwrap() {
+            Found::Chunk { kind, .. } => Some(kind.to_string()),
+            Found::Damage => Some("!".into()),
+            Found::Cut => Some("…".into()),
+            Found::End => None,
+        };
+        std::iter::from_fn(describe).collect()
+    }
+
+    #[test]
+    fn a_missing_or_repeated_chunk_is_damage() {
+        let [a, b, c] = &chunks()[..] else { panic!() };
+        assert_eq!(scan(&[a, b, c].map(Vec::as_slice).concat()), "012");
+        assert_eq!(scan(&[a, c].map(Vec::as_slice).concat()), "0!2");
+        assert_eq!(scan(&[a, b, b, c].map(Vec::as_slice).concat()), "01!2");
+        assert_eq!(
+            scan(&[a, &vec![0; 5], b, c].map(Vec::as_slice).concat()),
+            "0!12"
+        );
+        assert_eq!(scan(&[a, &b[..30]].concat()), "0…");
+    }
+
+    #[test]
+    fn a_flipped_bit_costs_its_own_chunk_alone() {
+        let chunks = chunks();
+        for bit in 0..chunks[1].len() * 8 {
+            let mut chunks = chunks.clone();
+            chunks[1][bit / 8] ^= 1 << (bit % 8);
+            let found = scan(&chunks.concat());
+            assert!(
+                found.starts_with("0!") && found.ends_with("!2"),
+                "bit {bit}: {found}"
+            );
+        }
+    }
+}

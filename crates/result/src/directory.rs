@@ -1,0 +1,94 @@
+//! Where results and their parts lie on disk.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::{Error, Manifest};
+
+const RESULT_PREFIX: &str = "pitot-";
+const PART_PREFIX: &str = "part-";
+
+/// The entries named `prefix` and a number, in the order of the numbers.
+fn numbered(directory: &Path, prefix: &str) -> io::Result<Vec<(u32, PathBuf)>> {
+    let mut found = Vec::new();
+    for entry in fs::read_dir(directory)? {
+        let entry = entry?;
+        let number = entry
+            .file_name()
+            .to_str()
+            .and_then(|name| name.strip_prefix(prefix)?.parse().ok());
+        found.extend(number.map(|number| (number, entry.path())));
+    }
+    found.sort();
+    Ok(found)
+}
+
+pub(crate) fn parts(result: &Path) -> io::Result<Vec<PathBuf>> {
+    Ok(numbered(result, PART_PREFIX)?
+        .into_iter()
+        .map(|(_, path)| path)
+        .filter(|path| path.is_dir())
+        .collect())
+}
+
+pub(crate) fn part_path(result: &Path, index: u32) -> PathBuf {
+    result.join(format!("{PART_PREFIX}{index}"))
+}
+
+/// Creates the next of `pitot-000`, `pitot-001`, … in the working directory.
+pub(crate) fn create_default() -> Result<PathBuf, Error> {
+    let taken = numbered(Path::new("."), RESULT_PREFIX).unwrap_or_default();
+    let mut number = taken.last().map_or(0, |(number, _)| u64::from(*number) + 1);
+    loop {
+        let path = PathBuf::from(format!("{RESULT_PREFIX}{number:03}"));
+        match fs::create_dir(&path) {
+            Ok(()) => return Ok(path),
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
+            Err(error) => return Err(Error::writing(&path)(error)),
+        }
+    }
+}
+
+/// Creates `path`, or accepts an empty directory there. Says whether it had to be created.
+pub(crate) fn create_named(path: &Path) -> Result<bool, Error> {
+    if path.symlink_metadata().is_err() {
+        return fs::create_dir_all(path)
+            .map(|()| true)
+            .map_err(Error::writing(path));
+    }
+    match fs::read_dir(path).map(|mut entries| entries.next().is_none()) {
+        Ok(true) => Ok(false),
+        _ => Err(Error::Exists(path.into())),
+    }
+}
+
+/// The result in the working directory whose recording began last, whatever its name.
+pub fn newest_result() -> Result<PathBuf, Error> {
+    let here = std::env::current_dir().unwrap_or_else(|_| ".".into());
+    let created_unix_ms = |result: &Path| {
+        let part = parts(result).ok()?.into_iter().next()?;
+        if let Ok(manifest) = Manifest::read(&part) {
+            return Some(manifest.created_unix_ms);
+        }
+        // Passing over a damaged result would show an older one's figures in silence.
+        crate::stored::logs(&part).first()?;
+        Some(
+            part.metadata()
+                .ok()?
+                .modified()
+                .ok()?
+                .duration_since(std::time::UNIX_EPOCH)
+                .ok()?
+                .as_millis() as u64,
+        )
+    };
+    let entries = fs::read_dir(".").map_err(Error::reading(&here))?;
+    let names = entries
+        .flatten()
+        .map(|entry| PathBuf::from(entry.file_name()));
+    let newest = names
+        .filter_map(|name| Some((created_unix_ms(&name)?, name)))
+        .max();
+    newest.map(|(_, name)| name).ok_or(Error::NoResult(here))
+}

@@ -1,0 +1,37 @@
+//! The model of a result, and its format on disk. `docs/format.md` is the specification.
+//!
+//! A result is a directory of parts. A part has a [`Manifest`] and one log for each run.
+//! [`PartWriter`] and [`LogWriter`] write them; [`StoredResult`] reads all that survives.
+
+mod chunk;
+mod directory;
+mod error;
+mod liveness;
+mod log_reader;
+mod log_writer;
+mod machine;
+mod manifest;
+mod model;
+mod note;
+mod part_writer;
+mod payload;
+mod renumber;
+mod run;
+mod stored;
+mod tables;
+
+pub use directory::newest_result;
+pub use error::Error;
+pub use liveness::{HEARTBEAT_INTERVAL, Recorder, unix_now_ms};
+pub use log_writer::LogWriter;
+pub use machine::{Cpu, Machine};
+pub use manifest::{Command, FORMAT_VERSION, Manifest, OsText, Rank};
+pub use model::{
+    Caller, Code, CodeLine, FileVersion, Frame, FrameName, Module, ModuleKind, Process, Sample,
+    SourceFrame, StackEnd, Thread,
+};
+pub use note::Note;
+pub use part_writer::PartWriter;
+pub use run::{Event, Exit, Loss, Outcome, Rate, Run, RunStatus, Stacks, Totals, Unit};
+pub use stored::{Part, RunContents, StoredResult};
+pub use tables::{DAMAGED, Stack, Tables};

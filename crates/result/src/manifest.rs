@@ -1,0 +1,162 @@
+//! A part's manifest: everything about it but the samples.
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use crate::chunk::MAX_PAYLOAD;
+use crate::{Machine, Recorder, Run, unix_now_ms};
+
+pub const FORMAT_VERSION: u32 = 1;
+pub(crate) const FILE_NAME: &str = "manifest.json";
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    pub format: u32,
+    pub writer: String,
+    /// The same in every part of one result.
+    pub job: String,
+    pub rank: Option<Rank>,
+    pub created_unix_ms: u64,
+    pub command: Command,
+    pub machine: Machine,
+    /// The requested events, in the user's order. Runs may each hold some of them.
+    pub events: Vec<String>,
+    pub runs: Vec<Run>,
+    /// Present until the recorder has finished with the part.
+    pub recorder: Option<Recorder>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rank {
+    pub index: u32,
+    pub of: Option<u32>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Command {
+    pub arguments: Vec<OsText>,
+    pub directory: Option<OsText>,
+}
+
+/// An argument or a path: readable in the JSON where it is UTF-8, and exact where it is not.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum OsText {
+    Text(String),
+    Bytes(Vec<u8>),
+}
+
+impl OsText {
+    pub fn from_bytes(bytes: &[u8]) -> Self {
+        match str::from_utf8(bytes) {
+            Ok(text) => Self::Text(text.into()),
+            Err(_) => Self::Bytes(bytes.into()),
+        }
+    }
+
+    pub fn as_bytes(&self) -> &[u8] {
+        match self {
+            Self::Text(text) => text.as_bytes(),
+            Self::Bytes(bytes) => bytes,
+        }
+    }
+
+    pub fn to_text(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(self.as_bytes())
+    }
+}
+
+/// Never changes between versions, so that any reader can tell damage from a newer format.
+#[derive(Serialize, Deserialize)]
+struct Envelope<'a> {
+    crc32: u32,
+    #[serde(borrow)]
+    manifest: &'a RawValue,
+}
+
+#[derive(Deserialize)]
+struct Version {
+    format: u32,
+    writer: String,
+}
+
+#[derive(Debug)]
+pub(crate) enum Rejected {
+    Damaged(String),
+    Newer { found: u32, writer: String },
+}
+
+impl<E: std::error::Error> From<E> for Rejected {
+    fn from(error: E) -> Self {
+        Self::Damaged(error.to_string())
+    }
+}
+
+impl Manifest {
+    pub fn new(
+        job: String,
+        command: Command,
+        machine: Machine,
+        events: Vec<String>,
+        runs: Vec<Run>,
+    ) -> Self {
+        Self {
+            format: FORMAT_VERSION,
+            writer: concat!("pitot ", env!("CARGO_PKG_VERSION")).into(),
+            job,
+            rank: None,
+            created_unix_ms: unix_now_ms(),
+            command,
+            machine,
+            events,
+            runs,
+            recorder: None,
+        }
+    }
+
+    pub(crate) fn to_file_bytes(&self) -> io::Result<Vec<u8>> {
+        let manifest = RawValue::from_string(serde_json::to_string(self)?)?;
+        let crc32 = crc32fast::hash(manifest.get().as_bytes());
+        Ok(serde_json::to_vec(&Envelope {
+            crc32,
+            manifest: &manifest,
+        })?)
+    }
+
+    pub(crate) fn read(part: &Path) -> Result<Self, Rejected> {
+        let mut bytes = Vec::new();
+        open_regular(&part.join(FILE_NAME))?
+            .take(MAX_PAYLOAD as u64)
+            .read_to_end(&mut bytes)?;
+        let envelope: Envelope = serde_json::from_slice(&bytes)?;
+        let json = envelope.manifest.get().as_bytes();
+        if crc32fast::hash(json) != envelope.crc32 {
+            return Err(Rejected::Damaged("its checksum is wrong".into()));
+        }
+        Self::from_json(json)
+    }
+
+    pub(crate) fn from_json(json: &[u8]) -> Result<Self, Rejected> {
+        let Version { format, writer } = serde_json::from_slice(json)?;
+        if format > FORMAT_VERSION {
+            return Err(Rejected::Newer {
+                found: format,
+                writer,
+            });
+        }
+        Ok(serde_json::from_slice(json)?)
+    }
+}
+
+/// Opening a pipe or a device that stands in a file's place could block for ever.
+pub(crate) fn open_regular(path: &Path) -> io::Result<File> {
+    if !path.metadata()?.is_file() {
+        return Err(io::Error::other("not a regular file"));
+    }
+    File::open(path)
+}

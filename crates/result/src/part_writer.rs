@@ -1,0 +1,147 @@
+//! Owns a part while it is being recorded, and keeps its manifest true.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use crate::{
+    Error, LogWriter, Manifest, Recorder, Run, RunStatus, directory, manifest, unix_now_ms,
+};
+
+const NEXT_MANIFEST: &str = "manifest.next";
+
+/// Room for the notes and totals that a manifest gains at the end of a run.
+const SPARE_BYTES: usize = 4096;
+
+pub struct PartWriter {
+    result: PathBuf,
+    part: PathBuf,
+    created_result: bool,
+    manifest: Manifest,
+}
+
+impl PartWriter {
+    /// Starts a result at `path`, or under the next default name.
+    pub fn create(path: Option<&Path>, mut manifest: Manifest) -> Result<Self, Error> {
+        let (result, created_result) = match path {
+            Some(path) => (path.to_owned(), directory::create_named(path)?),
+            None => (directory::create_default()?, true),
+        };
+        let part = directory::part_path(&result, manifest.rank.map_or(0, |rank| rank.index));
+        // Of two recorders that were given one name, only one can create the part.
+        if let Err(error) = fs::create_dir(&part) {
+            if error.kind() == io::ErrorKind::AlreadyExists {
+                return Err(Error::Exists(result));
+            }
+            if created_result {
+                let _ = fs::remove_dir(&result);
+            }
+            return Err(Error::writing(&part)(error));
+        }
+        manifest.recorder = Some(Recorder::this_process());
+        let mut writer = Self {
+            result,
+            part,
+            created_result,
+            manifest,
+        };
+        match writer.heartbeat() {
+            Ok(()) => Ok(writer),
+            Err(error) => {
+                writer.discard();
+                Err(error)
+            }
+        }
+    }
+
+    pub fn result_path(&self) -> &Path {
+        &self.result
+    }
+
+    pub fn manifest(&self) -> &Manifest {
+        &self.manifest
+    }
+
+    /// Makes `run` the next attempt at the run with its id, and opens a new log for it.
+    pub fn start_run(&mut self, run: &mut Run) -> Result<LogWriter, Error> {
+        run.status = RunStatus::Recording;
+        run.started_unix_ms = Some(unix_now_ms());
+        run.attempt += 1;
+        self.put_run(run);
+        let log = LogWriter::create(self.part.join(run.log_name()), &self.manifest)?;
+        self.heartbeat()?;
+        Ok(log)
+    }
+
+    /// Ends the log. If any write to it failed, so has the run, and the manifest says why.
+    pub fn finish_run(&mut self, run: &mut Run, log: LogWriter) -> Result<(), Error> {
+        let written = log.finish(run);
+        if let Err(error) = &written {
+            run.status = RunStatus::Failed;
+            run.error = Some(error.to_string());
+        }
+        self.put_run(run);
+        written.and(self.heartbeat())
+    }
+
+    /// Tells readers on other machines that the recorder is alive.
+    pub fn heartbeat(&mut self) -> Result<(), Error> {
+        if let Some(recorder) = &mut self.manifest.recorder {
+            recorder.heartbeat_unix_ms = unix_now_ms();
+        }
+        let size = self.replace_manifest()?;
+        // The next manifest is written over these bytes, so a full disk cannot keep its own
+        // error out of the result. Without them only that message is at risk.
+        let _ = fs::write(
+            self.part.join(NEXT_MANIFEST),
+            vec![b' '; size + SPARE_BYTES],
+        );
+        Ok(())
+    }
+
+    pub fn close(mut self) -> Result<(), Error> {
+        self.manifest.recorder = None;
+        self.replace_manifest().map(drop)
+    }
+
+    /// Removes a part in which nothing was recorded, and the result if that was made for it.
+    pub fn discard(self) {
+        // The caller is already reporting the failure that led here.
+        let _ = fs::remove_dir_all(&self.part);
+        if self.created_result {
+            let _ = fs::remove_dir(&self.result);
+        }
+    }
+
+    fn put_run(&mut self, run: &Run) {
+        match self
+            .manifest
+            .runs
+            .iter_mut()
+            .find(|known| known.id == run.id)
+        {
+            Some(known) => known.clone_from(run),
+            None => self.manifest.runs.push(run.clone()),
+        }
+    }
+
+    fn replace_manifest(&self) -> Result<usize, Error> {
+        let (next, path) = (
+            self.part.join(NEXT_MANIFEST),
+            self.part.join(manifest::FILE_NAME),
+        );
+        let replace = || {
+            let bytes = self.manifest.to_file_bytes()?;
+            let mut file = File::options()
+                .write(true)
+                .create(true)
+                .truncate(false)
+                .open(&next)?;
+            file.write_all(&bytes)?;
+            file.set_len(bytes.len() as u64)?;
+            drop(file);
+            fs::rename(&next, &path).map(|()| bytes.len())
+        };
+        replace().map_err(Error::writing(&path))
+    }
+}

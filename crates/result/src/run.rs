@@ -1,0 +1,169 @@
+//! One launch of the program: what was asked for, and how it went.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Note;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    /// From 1.
+    pub id: u32,
+    pub status: RunStatus,
+    /// A sample names its event by its position here.
+    pub events: Vec<Event>,
+    pub stacks: Stacks,
+    /// How many bytes of stack the kernel copied for a sample at most.
+    pub stack_bytes: u32,
+    /// How often the run has been started. Each attempt has a log of its own.
+    pub attempt: u32,
+    pub started_unix_ms: Option<u64>,
+    /// Absent when the recorder did not see the run end.
+    pub outcome: Option<Outcome>,
+    pub error: Option<String>,
+    pub notes: Vec<Note>,
+}
+
+impl Run {
+    pub fn pending(id: u32, events: Vec<Event>, stacks: Stacks) -> Self {
+        Self {
+            id,
+            status: RunStatus::Pending,
+            events,
+            stacks,
+            stack_bytes: 0,
+            attempt: 0,
+            started_unix_ms: None,
+            outcome: None,
+            error: None,
+            notes: Vec::new(),
+        }
+    }
+
+    pub(crate) fn log_name(&self) -> String {
+        format!("run-{:03}.{}.log", self.id, self.attempt)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RunStatus {
+    Pending,
+    Recording,
+    Complete,
+    Failed,
+    Interrupted,
+}
+
+impl RunStatus {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Pending => "pending",
+            Self::Recording => "recording",
+            Self::Complete => "complete",
+            Self::Failed => "failed",
+            Self::Interrupted => "interrupted",
+        }
+    }
+}
+
+/// How call stacks are gathered.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Stacks {
+    Auto,
+    Fp,
+    Dwarf,
+    None,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    pub name: String,
+    pub unit: Unit,
+    pub rate: Rate,
+    pub user: bool,
+    pub kernel: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Unit {
+    Nanoseconds,
+    Events,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Rate {
+    /// Samples a second; the kernel adjusts the period.
+    Frequency(u64),
+    /// Events for each sample.
+    Period(u64),
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Outcome {
+    pub duration_ns: u64,
+    /// Absent when the program was still running as collection ended.
+    pub exit: Option<Exit>,
+    /// The program's CPU time with that of the children it waited for, if it ended.
+    pub user_ns: u64,
+    pub system_ns: u64,
+    /// One for each of the run's events.
+    pub totals: Vec<Totals>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Exit {
+    Code(i32),
+    /// The name is kept because numbers differ between systems.
+    Signal {
+        number: i32,
+        name: String,
+    },
+}
+
+impl Exit {
+    /// The status that a shell would show.
+    pub fn status(&self) -> i32 {
+        match self {
+            Self::Code(code) => *code,
+            Self::Signal { number, .. } => number.saturating_add(128),
+        }
+    }
+}
+
+impl std::fmt::Display for Exit {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Code(code) => write!(f, "exited with status {code}"),
+            Self::Signal { name, .. } => write!(f, "was killed by {name}"),
+        }
+    }
+}
+
+/// One event's figures for a whole run.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Totals {
+    /// Samples written to the log, so that a reader can tell how many damage has cost.
+    pub samples: u64,
+    /// The counter's own reading, not scaled.
+    pub counted: Option<u64>,
+    /// The share of the program's time for which the event had a counter; absent if all of it.
+    pub share: Option<f64>,
+    #[serde(flatten)]
+    pub loss: Loss,
+}
+
+/// What the kernel did not deliver.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Loss {
+    /// Samples dropped because a ring was full.
+    pub lost: u64,
+    /// Times that the kernel stopped the event until its next tick for sampling too fast.
+    pub throttled: u64,
+}

@@ -1,0 +1,273 @@
+//! A result reads back as it was written, and no damage changes a figure without a word.
+#![allow(clippy::unwrap_used)]
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use pitot_result::*;
+
+const SAMPLES_PER_FLUSH: u64 = 20;
+
+fn write_result(path: &Path, job: &str) {
+    let event = Event {
+        name: "cycles".into(),
+        unit: Unit::Events,
+        rate: Rate::Period(7),
+        user: true,
+        kernel: false,
+    };
+    let mut run = Run::pending(1, vec![event], Stacks::Auto);
+    let manifest = Manifest::new(
+        job.into(),
+        Command::default(),
+        Machine::default(),
+        vec!["cycles".into()],
+        vec![run.clone()],
+    );
+    let mut part = PartWriter::create(Some(path), manifest).unwrap();
+    let mut log = part.start_run(&mut run).unwrap();
+    log.define_module(0, Module::pseudo(ModuleKind::Binary, "/bin/sim"));
+    log.define_process(
+        0,
+        Process {
+            pid: 9,
+            name: "sim".into(),
+        },
+    );
+    let mut caller = Caller::End(StackEnd::Root);
+    for (step, function) in (0..).zip(["main", "solve", "dot"]) {
+        log.define_thread(
+            0,
+            Thread {
+                process: 0,
+                tid: 9,
+                name: function.into(),
+            },
+        );
+        let frame = log.add_frame(Frame {
+            module: 0,
+            address: 0x1000 + step,
+        });
+        let stack = log.add_stack(caller, frame);
+        caller = Caller::Stack(stack);
+        for time_us in (0..SAMPLES_PER_FLUSH).map(|index| step * 1000 + index * 3) {
+            log.add_sample(Sample {
+                event: 0,
+                thread: 0,
+                time_us,
+                cpu: 1,
+                period: 7 + step,
+                stack,
+            });
+        }
+        let source = vec![SourceFrame {
+            function: function.into(),
+            file: Some("sim.c".into()),
+            line: Some(3),
+        }];
+        log.name_frame(
+            frame,
+            0x1000 + step,
+            &FrameName {
+                function_start: Some(0x1000),
+                source,
+            },
+        );
+        log.flush().unwrap();
+    }
+    run.status = RunStatus::Complete;
+    let totals = vec![Totals {
+        samples: 3 * SAMPLES_PER_FLUSH,
+        ..Totals::default()
+    }];
+    run.outcome = Some(Outcome {
+        totals,
+        ..Outcome::default()
+    });
+    part.finish_run(&mut run, log).unwrap();
+    part.close().unwrap();
+}
+
+struct Reading {
+    /// A line of text for each sample.
+    samples: Vec<String>,
+    status: RunStatus,
+    damage: Vec<Note>,
+}
+
+fn read(path: &Path) -> Reading {
+    let result = StoredResult::open(path).unwrap();
+    let part = &result.parts[0];
+    let mut samples = Vec::new();
+    let contents = part.read_run(&part.manifest.runs[0], &mut |batch| {
+        samples.extend_from_slice(batch)
+    });
+    let tables = &contents.tables;
+    let describe = |sample: &Sample| {
+        let name = |frame: u32| {
+            tables.names[frame as usize]
+                .as_ref()
+                .map_or("?", |name| &name.source[0].function)
+        };
+        let stack: Vec<_> = tables.walk(sample.stack).map(name).collect();
+        let thread = &tables.threads[sample.thread as usize].name;
+        format!(
+            "{} {} {} {thread} {}",
+            sample.time_us,
+            sample.cpu,
+            sample.period,
+            stack.join("<")
+        )
+    };
+    let damage = [result.damage.clone(), contents.damage.clone()].concat();
+    Reading {
+        samples: samples.iter().map(describe).collect(),
+        status: contents.run.status,
+        damage,
+    }
+}
+
+fn fresh() -> (tempfile::TempDir, PathBuf, PathBuf) {
+    let directory = tempfile::tempdir().unwrap();
+    write_result(directory.path(), "job");
+    let part = directory.path().join("part-0");
+    (
+        directory,
+        part.join("manifest.json"),
+        part.join("run-001.1.log"),
+    )
+}
+
+#[test]
+fn a_result_reads_back_whole() {
+    let reading = read(fresh().0.path());
+    assert_eq!(
+        (reading.samples.len(), reading.status, reading.damage),
+        (60, RunStatus::Complete, vec![])
+    );
+    assert_eq!(reading.samples[0], "0 1 7 dot main");
+    assert_eq!(reading.samples[59], "2057 1 9 dot dot<solve<main");
+}
+
+#[test]
+fn every_flipped_bit_of_a_log_is_reported_and_costs_one_chunk_of_samples_at_most() {
+    let (directory, _, log) = fresh();
+    let whole = fs::read(&log).unwrap();
+    let mut file = fs::File::options().write(true).open(&log).unwrap();
+    for bit in 0..whole.len() * 8 {
+        let mut bytes = whole.clone();
+        bytes[bit / 8] ^= 1 << (bit % 8);
+        std::io::Seek::rewind(&mut file).unwrap();
+        std::io::Write::write_all(&mut file, &bytes).unwrap();
+        let reading = read(directory.path());
+        assert!(
+            reading.damage[0]
+                .message
+                .contains("run-001.1.log is damaged"),
+            "bit {bit}"
+        );
+        match reading.samples.len() {
+            60 => {}
+            40 => assert!(
+                reading.damage[0].message.contains("20 of its 60 samples"),
+                "bit {bit}"
+            ),
+            other => panic!("bit {bit} left {other} samples"),
+        }
+    }
+}
+
+#[test]
+fn every_flipped_bit_of_a_manifest_is_reported_and_costs_nothing() {
+    let (directory, manifest, _) = fresh();
+    let (whole, expected) = (fs::read(&manifest).unwrap(), read(directory.path()).samples);
+    for bit in 0..whole.len() * 8 {
+        let mut bytes = whole.clone();
+        bytes[bit / 8] ^= 1 << (bit % 8);
+        fs::remove_file(&manifest).unwrap();
+        fs::write(&manifest, bytes).unwrap();
+        let reading = read(directory.path());
+        assert!(
+            reading.damage[0].message.contains("rebuilt from the logs"),
+            "bit {bit}"
+        );
+        assert_eq!(
+            (&reading.samples, reading.status),
+            (&expected, RunStatus::Complete),
+            "bit {bit}"
+        );
+    }
+}
+
+#[test]
+fn a_log_cut_at_any_length_says_so_and_keeps_what_came_before() {
+    let (directory, _, log) = fresh();
+    let file = fs::File::options().write(true).open(&log).unwrap();
+    let mut counts = Vec::new();
+    for length in (0..file.metadata().unwrap().len()).rev() {
+        file.set_len(length).unwrap();
+        let reading = read(directory.path());
+        assert!(
+            reading.damage[0].message.contains("cut short"),
+            "{length}: {:?}",
+            reading.damage
+        );
+        counts.push(reading.samples.len());
+    }
+    counts.dedup();
+    assert_eq!(counts, [60, 40, 20, 0]);
+}
+
+#[test]
+fn an_existing_result_is_never_overwritten() {
+    let (directory, ..) = fresh();
+    let manifest = StoredResult::open(directory.path())
+        .unwrap()
+        .parts
+        .remove(0)
+        .manifest;
+    assert!(matches!(
+        PartWriter::create(Some(directory.path()), manifest),
+        Err(Error::Exists(_))
+    ));
+    assert_eq!(read(directory.path()).samples.len(), 60);
+}
+
+#[test]
+fn parts_of_one_job_open_together_and_a_stranger_is_named() {
+    let (directory, ..) = fresh();
+    for (job, part) in [("job", "part-1"), ("other", "part-2")] {
+        let other = tempfile::tempdir().unwrap();
+        write_result(other.path(), job);
+        fs::rename(other.path().join("part-0"), directory.path().join(part)).unwrap();
+    }
+    let result = StoredResult::open(directory.path()).unwrap();
+    assert_eq!(result.parts.len(), 2);
+    assert!(
+        result.damage[0]
+            .message
+            .contains("part-2 is from another job")
+    );
+}
+
+#[test]
+fn a_newer_format_is_refused_with_both_versions() {
+    let (directory, manifest, _) = fresh();
+    let body = r#"{"format":99,"writer":"pitot 9.0.0"}"#;
+    fs::write(
+        manifest,
+        format!(
+            r#"{{"crc32":{},"manifest":{body}}}"#,
+            crc32fast::hash(body.as_bytes())
+        ),
+    )
+    .unwrap();
+    let message = StoredResult::open(directory.path())
+        .err()
+        .unwrap()
+        .to_string();
+    assert!(
+        message.contains("version 99, from pitot 9.0.0") && message.contains("up to version 1"),
+        "{message}"
+    );
+}
