@@ -1,0 +1,188 @@
+//! Finds the files that hold a binary's debug information, and proves that they belong to it.
+
+use std::io::{Cursor, Read};
+use std::path::{Path, PathBuf};
+
+use object::Endian;
+
+use crate::Error;
+use crate::elf::{Elf, string_at};
+use crate::problems::{Problems, Trouble};
+use crate::source::{Source, path_from_bytes};
+
+const SYSTEM_DIRECTORY: &str = "/usr/lib/debug";
+const MAX_MINI_DEBUG_INFO: u64 = 256 << 20;
+
+/// The directories to search besides the system's and the binary's own.
+pub(crate) struct DebugSearch {
+    extra: Vec<PathBuf>,
+}
+
+struct DebugLink {
+    name: PathBuf,
+    crc: u32,
+}
+
+impl DebugSearch {
+    pub fn new(mut extra: Vec<PathBuf>) -> DebugSearch {
+        extra.retain(|directory| !directory.as_os_str().is_empty());
+        DebugSearch { extra }
+    }
+
+    pub fn from_environment() -> DebugSearch {
+        let list = std::env::var_os("PITOT_DEBUG_DIRS").unwrap_or_default();
+        DebugSearch::new(std::env::split_paths(&list).collect())
+    }
+
+    /// The separate debug file, by build id or debug link. Having none is normal; having only
+    /// unfit ones is a problem.
+    pub fn debug_file(&self, binary: &Elf, problems: &Problems) -> Option<Elf> {
+        let link = problems.check(debug_link(binary)).flatten();
+        let mut candidates = self.by_build_id(binary.build_id.as_deref().unwrap_or_default());
+        if let Some(link) = &link {
+            candidates.extend(self.by_link(binary, &link.name));
+        }
+        let mut refusal = None;
+        for path in candidates {
+            let verdict = match Elf::open(&path) {
+                // A link often has the binary's own name.
+                Ok(file)
+                    if file.section(".debug_info").is_none()
+                        && file.section(".symtab").is_none() =>
+                {
+                    continue;
+                }
+                Ok(file) if file.source.stamp() == binary.source.stamp() => continue,
+                Ok(file) => match mismatch(binary, link.as_ref(), &file) {
+                    Ok(None) => return Some(file),
+                    Ok(Some(what)) => format!(
+                        "{} is from another build (its {what} differs)",
+                        path.display()
+                    ),
+                    Err(error) => error.to_string(),
+                },
+                Err(error) if error.is_not_found() => continue,
+                Err(error) => error.to_string(),
+            };
+            refusal.get_or_insert(verdict);
+        }
+        let message = format!(
+            "the debug file of {} was ignored: {}; install the one made with this build, or name \
+             its directory in PITOT_DEBUG_DIRS",
+            binary.path().display(),
+            refusal?
+        );
+        problems.report(Trouble::DebugFile, message);
+        None
+    }
+
+    /// The file into which dwz moved what `file` shares with others.
+    pub fn shared_file(&self, file: &Elf, problems: &Problems) -> Option<Elf> {
+        let link = problems.check(file.read_named(".gnu_debugaltlink"))?;
+        let name = string_at(&link, 0);
+        let build_id = link.get(name.len() + 1..)?;
+        let name = path_from_bytes(name);
+        // A relative name starts from the real file, not from its link under .build-id.
+        let real = file
+            .path()
+            .canonicalize()
+            .unwrap_or_else(|_| file.path().to_owned());
+        let mut candidates = vec![directory_of(&real).join(&name)];
+        candidates.extend(self.by_build_id(build_id));
+        candidates.extend(self.by_file_name(file, &name));
+        let mut files = candidates.iter().filter_map(|path| Elf::open(path).ok());
+        let found = files.find(|shared| shared.build_id.as_deref() == Some(build_id));
+        if found.is_none() {
+            let message = format!(
+                "{} keeps part of its debug information in {}, which is missing or from another \
+                 build, so inlined functions lack names; install it, or name its directory in \
+                 PITOT_DEBUG_DIRS",
+                file.path().display(),
+                name.display()
+            );
+            problems.report(Trouble::SharedDebugFile, message);
+        }
+        found
+    }
+
+    /// Where a file may have moved to: beside `owner`, or into one of the extra directories.
+    pub fn by_file_name(&self, owner: &Elf, path: &Path) -> Vec<PathBuf> {
+        let name = path.file_name().unwrap_or_default();
+        let beside = directory_of(owner.path());
+        std::iter::once(&beside)
+            .chain(&self.extra)
+            .map(|directory| directory.join(name))
+            .collect()
+    }
+
+    fn roots(&self) -> impl Iterator<Item = &Path> {
+        self.extra
+            .iter()
+            .map(PathBuf::as_path)
+            .chain([Path::new(SYSTEM_DIRECTORY)])
+    }
+
+    fn by_build_id(&self, build_id: &[u8]) -> Vec<PathBuf> {
+        let Some((first, rest)) = build_id.split_first() else {
+            return Vec::new();
+        };
+        let rest: String = rest.iter().map(|byte| format!("{byte:02x}")).collect();
+        self.roots()
+            .map(|root| root.join(format!(".build-id/{first:02x}/{rest}.debug")))
+            .collect()
+    }
+
+    fn by_link(&self, binary: &Elf, name: &Path) -> Vec<PathBuf> {
+        let directory = directory_of(binary.path());
+        let below_root = directory.strip_prefix("/").unwrap_or(&directory);
+        let mut paths = vec![directory.join(name), directory.join(".debug").join(name)];
+        paths.extend(self.extra.iter().map(|extra| extra.join(name)));
+        paths.extend(self.roots().map(|root| root.join(below_root).join(name)));
+        paths
+    }
+}
+
+pub(crate) fn directory_of(file: &Path) -> PathBuf {
+    let mut path = std::path::absolute(file).unwrap_or_else(|_| file.to_owned());
+    path.pop();
+    path
+}
+
+fn debug_link(binary: &Elf) -> Result<Option<DebugLink>, Error> {
+    let bytes = binary.read_named(".gnu_debuglink")?;
+    let name = string_at(&bytes, 0);
+    let crc = bytes
+        .get((name.len() + 1).next_multiple_of(4)..)
+        .and_then(<[u8]>::first_chunk);
+    Ok(crc.map(|&crc| DebugLink {
+        name: path_from_bytes(name),
+        crc: binary.endian.read_u32(crc),
+    }))
+}
+
+/// What shows that `file` does not belong to `binary`, if anything does.
+fn mismatch(
+    binary: &Elf,
+    link: Option<&DebugLink>,
+    file: &Elf,
+) -> Result<Option<&'static str>, Error> {
+    Ok(match (&binary.build_id, &file.build_id, link) {
+        (Some(wanted), Some(found), _) => (wanted != found).then_some("build id"),
+        (_, _, Some(link)) => (file.source.crc32()? != link.crc).then_some("checksum"),
+        _ => Some("build id"),
+    })
+}
+
+/// The small file of symbols that Fedora and RHEL pack into their stripped binaries.
+pub(crate) fn mini_debug_info(binary: &Elf) -> Result<Option<Elf>, Error> {
+    let packed = binary.read_named(".gnu_debugdata")?;
+    if packed.is_empty() {
+        return Ok(None);
+    }
+    let mut image = Vec::new();
+    xz4rust::XzReader::new(Cursor::new(packed))
+        .take(MAX_MINI_DEBUG_INFO)
+        .read_to_end(&mut image)
+        .map_err(|error| binary.source.malformed(format!(".gnu_debugdata: {error}")))?;
+    Elf::parse(Source::from_bytes(binary.path(), image)).map(Some)
+}

@@ -1,0 +1,29 @@
+//! Opens a module's files and turns addresses into functions, lines and inline chains.
+//!
+//! A [`Binary`] is cheap to open and serves the unwinder. A [`Symbolizer`] on top of it loads
+//! symbols and DWARF as addresses ask for them. [`KernelSymbols`] does the same for the kernel.
+//!
+//! Files are held open and never mapped, so one that is deleted still reads, and one that is
+//! overwritten neither crashes the reader nor lends its new names to old addresses.
+
+mod binary;
+mod debug_files;
+mod demangle;
+mod dwarf;
+mod elf;
+mod error;
+mod kernel;
+mod plt;
+mod problems;
+mod range_map;
+mod source;
+mod symbol_table;
+mod symbolizer;
+mod thread_base;
+mod unwind_entries;
+
+pub use binary::{Binary, Section};
+pub use error::Error;
+pub use kernel::{KernelSymbol, KernelSymbols};
+pub use source::FileStamp;
+pub use symbolizer::{LineRow, Location, SourceFrame, Symbolizer};

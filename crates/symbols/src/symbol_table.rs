@@ -1,0 +1,285 @@
+//! A module's function symbols: which one holds an address, and what to call it.
+
+use std::cell::{OnceCell, RefCell};
+use std::ops::Range;
+use std::sync::Arc;
+
+use object::elf;
+use rustc_hash::FxHashMap;
+
+use crate::debug_files::mini_debug_info;
+use crate::demangle::{base_symbol, demangle, intel_fortran, is_mangled};
+use crate::elf::{Elf, RawSymbol, SymbolSection, string_at};
+use crate::range_map::RangeMap;
+use crate::{Binary, Error};
+
+/// Symbols of Intel's Fortran run time, which show that a module holds Fortran.
+const INTEL_FORTRAN_MARKS: [&[u8]; 4] = [
+    b"\0for_set_reentrancy",
+    b"\0for_write_seq",
+    b"\0for_alloc",
+    b"\0for_stop_core",
+];
+
+#[derive(Clone, Copy)]
+struct Symbol {
+    /// Which of the string tables holds the name, and where.
+    table: u8,
+    name: u32,
+    is_local: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct SymbolTable {
+    strings: Vec<Arc<[u8]>>,
+    /// A symbol with no size has an empty range.
+    symbols: RangeMap<Symbol>,
+    code_sections: Vec<Range<u64>>,
+    has_fortran_file: bool,
+    has_intel_run_time: OnceCell<bool>,
+    /// From a library's internal name for a function to the function's address.
+    internal_names: OnceCell<FxHashMap<Box<[u8]>, u64>>,
+    names: RefCell<FxHashMap<u64, Arc<str>>>,
+}
+
+impl SymbolTable {
+    /// The fullest table there is: the binary's, its debug file's, or else the exported symbols
+    /// together with any MiniDebugInfo.
+    pub fn load(binary: &Binary) -> SymbolTable {
+        let (mut table, mut symbols) = (SymbolTable::default(), Vec::new());
+        let mut add = |file: &Elf, section: Result<Option<SymbolSection>, Error>| {
+            let section = binary.problems.check(section).flatten();
+            section
+                .map(|section| table.add(file, &section, &mut symbols))
+                .is_some()
+        };
+        let elf = &binary.elf;
+        // A binary can keep a table from which only the local symbols were removed.
+        let complete = binary
+            .debug_file()
+            .is_some_and(|file| add(file, file.full_symbols()))
+            || add(elf, elf.full_symbols());
+        if !complete {
+            add(elf, elf.dynamic_symbols());
+            if let Some(Some(mini)) = binary.problems.check(mini_debug_info(elf)) {
+                add(&mini, mini.full_symbols());
+            }
+        }
+        table.symbols = RangeMap::new(symbols);
+        let code = elf.sections.iter().filter(|section| section.executable);
+        table.code_sections = code.map(|section| section.addresses()).collect();
+        table
+    }
+
+    fn add(
+        &mut self,
+        file: &Elf,
+        section: &SymbolSection,
+        symbols: &mut Vec<(Range<u64>, Symbol)>,
+    ) {
+        let table = self.strings.len() as u8;
+        self.strings.push(Arc::clone(&section.strings));
+        for symbol in section.iter() {
+            if symbol.kind == elf::STT_FILE {
+                self.has_fortran_file |= is_fortran_file(section.name(&symbol));
+            } else if is_function(file, section, &symbol) {
+                // The lowest bit of an ARM function's address selects the instruction set.
+                let start = symbol.address & !u64::from(file.machine == elf::EM_ARM);
+                let is_local = symbol.binding == elf::STB_LOCAL;
+                let range = start..start.saturating_add(symbol.size);
+                symbols.push((
+                    range,
+                    Symbol {
+                        table,
+                        name: symbol.name,
+                        is_local,
+                    },
+                ));
+            }
+        }
+    }
+
+    /// The range of the innermost symbol whose size covers `address`.
+    pub fn sized_function(&self, address: u64) -> Option<Range<u64>> {
+        self.symbols
+            .containing(address)
+            .next()
+            .map(|(range, _)| range.clone())
+    }
+
+    /// The range of the assembly symbol with no size that `address` follows. It reaches to the end
+    /// of its unwind entry, or else to the next symbol, unwind entry or end of section.
+    pub fn unsized_function(
+        &self,
+        address: u64,
+        unwind_entries: &RangeMap<()>,
+    ) -> Option<Range<u64>> {
+        let entry = unwind_entries
+            .containing(address)
+            .next()
+            .map(|(entry, ())| entry);
+        let is_label = |start: u64| self.sized_function(start).is_none();
+        let next_global =
+            |after: u64| self.next_global(after, entry.map_or(after, |entry| entry.end));
+        // Local labels inside an unwind entry are branch targets of the function that starts it.
+        if let Some(entry) = entry
+            && !self.symbols.starting_at(entry.start).is_empty()
+            && is_label(entry.start)
+            && let end = next_global(entry.start).unwrap_or(entry.end)
+            && address < end
+        {
+            return Some(entry.start..end);
+        }
+        let start = self.symbols.before(address)?.0.start;
+        let limits = [
+            self.code_sections
+                .iter()
+                .find(|section| section.contains(&start))
+                .map(|section| section.end),
+            self.symbols.next_start(start),
+            unwind_entries.next_start(start),
+            unwind_entries
+                .containing(start)
+                .next()
+                .map(|(entry, ())| entry.end),
+        ];
+        let end = limits.into_iter().flatten().min()?;
+        (is_label(start) && address < end).then_some(start..end)
+    }
+
+    /// The first global symbol above `after` and below `end`.
+    fn next_global(&self, after: u64, end: u64) -> Option<u64> {
+        std::iter::successors(self.symbols.next_start(after), |&start| {
+            self.symbols.next_start(start)
+        })
+        .take_while(|&start| start < end)
+        .find(|&start| {
+            self.symbols
+                .starting_at(start)
+                .iter()
+                .any(|(_, symbol)| !symbol.is_local)
+        })
+    }
+
+    /// The name of the function that starts at `start`.
+    pub fn name_at(&self, start: u64) -> Option<Arc<str>> {
+        if let Some(name) = self.names.borrow().get(&start) {
+            return Some(Arc::clone(name));
+        }
+        let name = self.readable(self.best_alias(start)?);
+        self.names.borrow_mut().insert(start, Arc::clone(&name));
+        Some(name)
+    }
+
+    /// The one name of the function that a symbol or a DWARF name stands for.
+    pub fn readable(&self, symbol: &[u8]) -> Arc<str> {
+        let symbol = String::from_utf8_lossy(symbol);
+        let base = base_symbol(&symbol);
+        let public = self
+            .public_alias(base.as_bytes())
+            .map(String::from_utf8_lossy);
+        let base = public.as_deref().map_or(base, base_symbol);
+        let fortran = intel_fortran(base).filter(|_| self.has_fortran());
+        fortran
+            .unwrap_or_else(|| demangle(base.strip_prefix("__GI_").unwrap_or(base)))
+            .into()
+    }
+
+    /// Prefers the name that callers write: `malloc` over `__libc_malloc` over `__GI___libc_malloc`.
+    fn best_alias(&self, start: u64) -> Option<&[u8]> {
+        let aliases = self
+            .symbols
+            .starting_at(start)
+            .iter()
+            .map(|(range, symbol)| {
+                let name = self.raw_name(*symbol);
+                let plain = name.split(|&byte| byte == b'@').next().unwrap_or(name);
+                let is_old_version = name.get(plain.len() + 1).is_some_and(|&byte| byte != b'@');
+                let underscores = plain.iter().take_while(|&&byte| byte == b'_').count();
+                (
+                    (
+                        range.is_empty(),
+                        symbol.is_local,
+                        underscores,
+                        is_old_version,
+                        plain.len(),
+                    ),
+                    name,
+                )
+            });
+        aliases
+            .filter(|(_, name)| !name.is_empty())
+            .min()
+            .map(|(_, name)| name)
+    }
+
+    /// The best alias of an internal name, which DWARF and clones use. Other names stay as they
+    /// are, since a linker also gives one address to unrelated functions with equal code.
+    fn public_alias(&self, name: &[u8]) -> Option<&[u8]> {
+        if !is_internal(name) {
+            return None;
+        }
+        let addresses = self.internal_names.get_or_init(|| {
+            let groups = self
+                .symbols
+                .entries()
+                .chunk_by(|a, b| a.0.start == b.0.start);
+            groups
+                .filter(|aliases| aliases.len() > 1)
+                .flatten()
+                .map(|(range, symbol)| (self.raw_name(*symbol), range.start))
+                .filter(|(name, _)| is_internal(name))
+                .map(|(name, start)| (name.into(), start))
+                .collect()
+        });
+        self.best_alias(*addresses.get(name)?)
+    }
+
+    fn has_fortran(&self) -> bool {
+        let mentions = |mark: &&[u8]| {
+            self.strings
+                .iter()
+                .any(|strings| strings.windows(mark.len()).any(|text| text == *mark))
+        };
+        self.has_fortran_file
+            || *self
+                .has_intel_run_time
+                .get_or_init(|| INTEL_FORTRAN_MARKS.iter().any(mentions))
+    }
+
+    fn raw_name(&self, symbol: Symbol) -> &[u8] {
+        string_at(
+            &self.strings[usize::from(symbol.table)],
+            symbol.name as usize,
+        )
+    }
+}
+
+fn is_internal(name: &[u8]) -> bool {
+    name.starts_with(b"_") && !is_mangled(name)
+}
+
+fn is_function(file: &Elf, section: &SymbolSection, symbol: &RawSymbol) -> bool {
+    let in_code = file
+        .sections
+        .get(usize::from(symbol.section))
+        .map(|section| section.executable);
+    match symbol.kind {
+        _ if symbol.section == 0 => false,
+        elf::STT_FUNC | elf::STT_GNU_IFUNC => in_code != Some(false),
+        // Hand-written assembly often gives no type. `$x` and `$d` mark ARM's code and data, and
+        // `.L` and `.annobin` labels are left by assemblers and plug-ins.
+        elf::STT_NOTYPE => {
+            in_code == Some(true)
+                && !matches!(section.name(symbol).first(), None | Some(b'$' | b'.'))
+        }
+        _ => false,
+    }
+}
+
+fn is_fortran_file(name: &[u8]) -> bool {
+    let extension = name.rsplit(|&byte| byte == b'.').next().unwrap_or_default();
+    ["f", "for", "ftn", "f77", "f90", "f95", "f03", "f08"]
+        .iter()
+        .any(|known| extension.eq_ignore_ascii_case(known.as_bytes()))
+}

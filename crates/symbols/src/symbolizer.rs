@@ -1,0 +1,147 @@
+//! Joins a module's symbols, stubs, unwind entries and DWARF into one answer for an address.
+
+use std::cell::OnceCell;
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::Binary;
+use crate::dwarf::DebugInfo;
+use crate::plt::{self, Target};
+use crate::range_map::RangeMap;
+use crate::symbol_table::SymbolTable;
+use crate::unwind_entries::unwind_entries;
+
+/// What is known about one address.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Location {
+    /// The physical function, from its symbol or else its unwind entry.
+    pub function_range: Option<Range<u64>>,
+    /// The innermost inlined function first, the physical one last. Empty if nothing has a name.
+    pub frames: Vec<SourceFrame>,
+}
+
+/// A function and the place in it: the address's own line, or that of the inlined call.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SourceFrame {
+    pub function: Arc<str>,
+    pub file: Option<Arc<str>>,
+    pub line: Option<u32>,
+}
+
+/// The source line of the code from `address` up to the next row.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LineRow {
+    pub address: u64,
+    pub file: Arc<str>,
+    /// Zero for code that belongs to no line.
+    pub line: u32,
+}
+
+/// Names the addresses of one binary, loading each table when it is first needed.
+pub struct Symbolizer {
+    binary: Arc<Binary>,
+    stub_sections: Vec<Range<u64>>,
+    stubs: OnceCell<RangeMap<Target>>,
+    symbols: OnceCell<SymbolTable>,
+    unwind_entries: OnceCell<RangeMap<()>>,
+    debug_info: OnceCell<Option<DebugInfo>>,
+}
+
+impl Symbolizer {
+    pub fn new(binary: Arc<Binary>) -> Symbolizer {
+        Symbolizer {
+            stub_sections: plt::sections(&binary.elf)
+                .map(|section| section.addresses())
+                .collect(),
+            binary,
+            stubs: OnceCell::new(),
+            symbols: OnceCell::new(),
+            unwind_entries: OnceCell::new(),
+            debug_info: OnceCell::new(),
+        }
+    }
+
+    /// Names a virtual address of the file. For a return address, pass the address before it.
+    pub fn lookup(&mut self, address: u64) -> Location {
+        if let Some(location) = self.stub(address) {
+            return location;
+        }
+        let symbols = self.symbols();
+        let symbol = symbols
+            .sized_function(address)
+            .or_else(|| symbols.unsized_function(address, self.unwind_entries()));
+        let name = symbol
+            .as_ref()
+            .and_then(|range| symbols.name_at(range.start));
+        let frames = match self.debug_info() {
+            Some(debug_info) => debug_info.frames(address, name, symbols),
+            None => Vec::from_iter(name.map(frame_without_line)),
+        };
+        let unwind_entry = || {
+            self.unwind_entries()
+                .containing(address)
+                .next()
+                .map(|(range, ())| range.clone())
+        };
+        Location {
+            function_range: symbol.or_else(unwind_entry),
+            frames,
+        }
+    }
+
+    /// The lines of the code in `range`, in order of address. Inlined code has its own lines.
+    pub fn lines(&mut self, range: Range<u64>) -> Vec<LineRow> {
+        self.debug_info()
+            .map_or_else(Vec::new, |debug_info| debug_info.lines(range))
+    }
+
+    /// Messages for the user about the files read so far, each with its next step.
+    pub fn problems(&self) -> Vec<String> {
+        self.binary.problems.messages()
+    }
+
+    fn stub(&self, address: u64) -> Option<Location> {
+        self.stub_sections
+            .iter()
+            .find(|section| section.contains(&address))?;
+        let load = || {
+            self.binary
+                .problems
+                .check(plt::stubs(&self.binary.elf))
+                .unwrap_or_default()
+        };
+        let (range, target) = self.stubs.get_or_init(load).containing(address).next()?;
+        let name = match target {
+            Target::Symbol(symbol) => Some(self.symbols().readable(symbol)),
+            Target::Resolver(resolver) => self.symbols().name_at(*resolver),
+        };
+        let frame = name.map(|name| frame_without_line(format!("{name}@plt").into()));
+        Some(Location {
+            function_range: Some(range.clone()),
+            frames: Vec::from_iter(frame),
+        })
+    }
+
+    fn symbols(&self) -> &SymbolTable {
+        self.symbols.get_or_init(|| SymbolTable::load(&self.binary))
+    }
+
+    fn unwind_entries(&self) -> &RangeMap<()> {
+        self.unwind_entries
+            .get_or_init(|| unwind_entries(&self.binary))
+    }
+
+    fn debug_info(&self) -> Option<&DebugInfo> {
+        self.debug_info
+            .get_or_init(|| DebugInfo::load(&self.binary))
+            .as_ref()
+    }
+}
+
+fn frame_without_line(function: Arc<str>) -> SourceFrame {
+    SourceFrame {
+        function,
+        file: None,
+        line: None,
+    }
+}
