@@ -1,0 +1,141 @@
+//! The walk through the kernel's frame-pointer chain.
+//!
+//! The kernel follows the frame pointer blindly. An entry is the caller of the one before it only
+//! if that function keeps a frame record, so each function's rule is checked first.
+
+use crate::cache::Rule;
+use crate::code::Derived;
+use crate::cursor::Cursor;
+use crate::stack::Stack;
+use crate::walk::Walk;
+use crate::{AddressSpace, Arch, End, Method, Snapshot};
+
+/// Whether a function's frame pointer points at its own frame record.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Record {
+    Kept,
+    NotKept,
+    Unknown,
+    /// The function has no caller.
+    Root,
+}
+
+impl<S: AddressSpace> Walk<'_, S> {
+    /// Goes on in the chain where the copy ran out with `end`, at the frame of `cursor`.
+    pub fn past_copy(
+        &mut self,
+        snapshot: &Snapshot,
+        cursor: &Cursor,
+        stack: &Stack,
+        end: End,
+    ) -> End {
+        let (arch, method) = (self.unwinder.arch, self.unwinder.method);
+        if method == Method::Dwarf || snapshot.chain.is_empty() {
+            return end;
+        }
+        let count = self.frames.len();
+        let callers = match (self.record(), cursor.get(arch.fp(), stack)) {
+            (Record::Kept | Record::Unknown, Ok(record)) if record >= cursor.sp => {
+                chain_from(arch, record, snapshot, stack)
+            }
+            _ => None,
+        };
+        let chain_end = match callers {
+            Some(callers) => self.through_chain(callers, snapshot.chain_was_full),
+            None => self.root_or(End::NoFramePointer),
+        };
+        let started = self.frames.len() > count || chain_end == End::Root;
+        if started || method == Method::FramePointers {
+            chain_end
+        } else {
+            end
+        }
+    }
+
+    /// Appends `callers`, the return addresses from the last frame's record onward.
+    pub fn through_chain(&mut self, callers: &[u64], chain_was_full: bool) -> End {
+        let mut callers = callers.iter();
+        loop {
+            let record = self.record();
+            let is_leaf = self.site.is_none_or(|site| site.exact);
+            match record {
+                Record::Root => return End::Root,
+                Record::NotKept if !is_leaf => return self.root_or(End::NoFramePointer),
+                _ => {}
+            }
+            let is_proven = record == Record::Kept;
+            let Some(&pc) = callers.next() else {
+                return self.root_or(match (chain_was_full, is_proven) {
+                    (true, _) => End::ChainLimit,
+                    (false, true) => End::StackUnreadable,
+                    (false, false) => End::NoFramePointer,
+                });
+            };
+            match self.locator.site(self.unwinder.arch.strip(pc), false) {
+                Some(site) if is_proven || self.unwinder.cache.is_return_site(site) => {
+                    self.guessed |= !is_proven;
+                    self.enter(site);
+                }
+                None if is_proven && pc == 0 => return End::Root,
+                None if is_proven => return self.root_or(End::BadFrame),
+                _ => return self.root_or(End::NoFramePointer),
+            }
+        }
+    }
+
+    /// A chain that stops in libc's caller of `main` or of a thread lacks nothing of interest.
+    fn root_or(&mut self, end: End) -> End {
+        match self.site {
+            Some(site) if self.unwinder.cache.is_thread_base(site) => End::Root,
+            _ => end,
+        }
+    }
+
+    fn record(&mut self) -> Record {
+        let Some(site) = self.site else {
+            return Record::Unknown;
+        };
+        let (arch, cache) = (self.unwinder.arch, &mut self.unwinder.cache);
+        match cache.rule(site) {
+            Rule::Root => Record::Root,
+            Rule::Compact(rule) if rule.has_frame_record(arch) => Record::Kept,
+            Rule::Compact(_) | Rule::General(_) => Record::NotKept,
+            Rule::Missing => match &*cache.derived(site) {
+                Derived::Root => Record::Root,
+                Derived::Returns(rules) => match rules.first() {
+                    Some(rule) if rule.has_frame_record(arch) => Record::Kept,
+                    Some(_) => Record::NotKept,
+                    None => Record::Unknown,
+                },
+                Derived::Signal(_) | Derived::AfterClone(_) => Record::NotKept,
+            },
+        }
+    }
+}
+
+/// The part of the chain that the kernel read from `record` onward, found by repeating its walk
+/// inside the copy. `None` if it never came to that record.
+fn chain_from<'a>(
+    arch: Arch,
+    record: u64,
+    snapshot: &Snapshot<'a>,
+    stack: &Stack,
+) -> Option<&'a [u64]> {
+    let (&pc, mut callers) = snapshot.chain.split_first()?;
+    let mut fp = snapshot.registers.get(arch.fp())?;
+    // With precise events, the chain can start a few instructions after the registers were taken.
+    if fp == record && pc != snapshot.registers.pc {
+        return None;
+    }
+    while fp != record {
+        let Some((&expected, rest)) = callers.split_first() else {
+            return snapshot.chain_was_full.then_some(callers);
+        };
+        if arch.strip(stack.read(fp.wrapping_add(8)).ok()?) != arch.strip(expected) {
+            return None;
+        }
+        fp = stack.read(fp).ok()?;
+        callers = rest;
+    }
+    Some(callers)
+}

@@ -1,0 +1,69 @@
+//! Derives rules from machine code, for functions whose CFI is missing or wrong.
+
+mod aarch64;
+mod machine;
+mod search;
+mod x86_64;
+
+use crate::rule::GeneralRule;
+use crate::{Arch, Module};
+
+/// What the code at a pc shows about its frame.
+pub(crate) enum Derived {
+    /// The first code of a process or thread.
+    Root,
+    /// A signal trampoline.
+    Signal(GeneralRule),
+    /// Just after the system call of `clone`: a root in the child, with these rules in the parent.
+    AfterClone(Vec<GeneralRule>),
+    /// Rules to try, the likeliest first; none if the code is unreadable or never returns.
+    Returns(Vec<GeneralRule>),
+}
+
+/// Analyses the code that runs from `pc`, which is a return address unless `exact`.
+pub(crate) fn derive(arch: Arch, module: &dyn Module, pc: u64, exact: bool) -> Derived {
+    match arch {
+        Arch::X86_64 => x86_64::derive(module, pc, exact),
+        Arch::Aarch64 => aarch64::derive(module, pc, exact),
+    }
+}
+
+/// False if the code shows that `pc` neither follows a call nor starts a signal trampoline.
+pub(crate) fn is_return_site(arch: Arch, module: &dyn Module, pc: u64) -> bool {
+    match arch {
+        Arch::X86_64 => x86_64::is_return_site(module, pc),
+        Arch::Aarch64 => aarch64::is_return_site(module, pc),
+    }
+}
+
+/// The bytes on both sides of a pc.
+struct Surroundings {
+    bytes: Vec<u8>,
+    /// Where the pc is in `bytes`.
+    middle: usize,
+}
+
+impl Surroundings {
+    const REACH: usize = 16;
+
+    /// `None` if no file backs the code.
+    fn read(module: &dyn Module, pc: u64) -> Option<Surroundings> {
+        // The pc may be too near the start of its segment to reach all the way back.
+        [Self::REACH, 8, 5, 4, 2, 0].into_iter().find_map(|middle| {
+            let bytes = module.read_code(pc.checked_sub(middle as u64)?, middle + Self::REACH);
+            (bytes.len() >= middle.max(1)).then_some(Surroundings { bytes, middle })
+        })
+    }
+
+    fn before(&self) -> &[u8] {
+        &self.bytes[..self.middle]
+    }
+
+    /// Whether `code` starts at any of these distances before the pc.
+    fn has(&self, code: &[u8], distances: impl IntoIterator<Item = usize>) -> bool {
+        let mut starts = distances
+            .into_iter()
+            .filter_map(|distance| self.middle.checked_sub(distance));
+        starts.any(|start| self.bytes[start..].starts_with(code))
+    }
+}

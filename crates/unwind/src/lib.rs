@@ -1,0 +1,36 @@
+//! Turns a sample's registers and stack bytes into frames.
+//!
+//! The crate makes no system calls: a process's code and unwind tables come in through
+//! [`AddressSpace`] and [`Module`], and the architecture is chosen at run time.
+//!
+//! For each frame, [`Unwinder::walk`] tries in order:
+//!
+//! 1. the module's call frame information (CFI), from `.eh_frame` or `.debug_frame`;
+//! 2. a rule derived from the machine code, where CFI is missing or evidently wrong;
+//! 3. a plausible frame pointer, which makes the stack a guess.
+//!
+//! Where the stack copy ends, the walk goes on in the kernel's frame-pointer chain for as long
+//! as every function keeps a frame pointer. Every walk says why it stopped, with an [`End`].
+
+mod arch;
+mod cache;
+mod cfi;
+mod chain;
+mod code;
+mod cursor;
+mod expression;
+mod frame;
+mod registers;
+mod rule;
+mod space;
+mod stack;
+mod tables;
+mod unwinder;
+mod walk;
+
+pub use arch::Arch;
+pub use frame::{End, Frame};
+pub use registers::Registers;
+pub use space::{AddressSpace, Module, Region};
+pub use tables::{Section, SectionBytes, Tables};
+pub use unwinder::{Method, Snapshot, Unwinder};

@@ -1,0 +1,54 @@
+//! Reads from a sample's copy of the stack.
+
+use crate::End;
+
+/// More than any signal frame takes, with the largest vector state.
+const LARGEST_SIGNAL_FRAME: u64 = 32 << 10;
+
+pub(crate) struct Stack<'a> {
+    start: u64,
+    bytes: &'a [u8],
+    /// Whether a larger copy would have held what lies past this one.
+    was_cut: bool,
+}
+
+impl<'a> Stack<'a> {
+    pub fn new(start: u64, bytes: &'a [u8], was_cut: bool) -> Self {
+        Stack {
+            start,
+            bytes,
+            was_cut,
+        }
+    }
+
+    /// The sampled stack pointer.
+    #[inline]
+    pub fn start(&self) -> u64 {
+        self.start
+    }
+
+    pub fn words(&self) -> usize {
+        self.bytes.len() / 8
+    }
+
+    /// The word at `address`, or the end of a walk that needs it.
+    #[inline]
+    pub fn read(&self, address: u64) -> Result<u64, End> {
+        let word = usize::try_from(address.wrapping_sub(self.start))
+            .ok()
+            .and_then(|offset| self.bytes.get(offset..)?.first_chunk());
+        match word {
+            Some(word) => Ok(u64::from_le_bytes(*word)),
+            None if self.was_cut && address >= self.start => Err(End::CopyExhausted),
+            None => Err(End::StackUnreadable),
+        }
+    }
+
+    /// Notes where a signal interrupted the thread. If that is on another stack, the size of the
+    /// copy is not to blame for what is missing.
+    pub fn resume_at(&mut self, sp: u64) {
+        if sp.wrapping_sub(self.start) > self.bytes.len() as u64 + LARGEST_SIGNAL_FRAME {
+            self.was_cut = false;
+        }
+    }
+}

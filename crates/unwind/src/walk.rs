@@ -1,0 +1,239 @@
+//! The walk through a sample's copy of the stack.
+
+use crate::cache::Rule;
+use crate::code::Derived;
+use crate::cursor::Cursor;
+use crate::rule::CompactRule;
+use crate::space::{Locator, Site};
+use crate::stack::Stack;
+use crate::{AddressSpace, Arch, End, Frame, Method, Unwinder};
+
+/// Frames that take no stack: a leaf, and those that signals interrupted.
+const SPARE_FRAMES: usize = 8;
+/// A frame pointer further than this above the stack pointer is taken for something else.
+const LARGEST_GUESSED_FRAME: u64 = 1 << 20;
+
+/// One walk in progress.
+pub(crate) struct Walk<'a, S: AddressSpace> {
+    pub unwinder: &'a mut Unwinder,
+    pub locator: Locator<'a, S>,
+    pub frames: &'a mut Vec<Frame>,
+    /// The last frame; `None` for a leaf outside mapped code.
+    pub site: Option<Site<'a, S::Module>>,
+    /// Some frame was left through a frame pointer that nothing proved.
+    pub guessed: bool,
+}
+
+/// A caller in mapped code, which the walk has yet to accept.
+struct Caller<'a, M> {
+    cursor: Cursor,
+    site: Site<'a, M>,
+}
+
+impl<'a, S: AddressSpace> Walk<'a, S> {
+    /// Appends the leaf.
+    pub fn start(
+        unwinder: &'a mut Unwinder,
+        mut locator: Locator<'a, S>,
+        frames: &'a mut Vec<Frame>,
+        pc: u64,
+    ) -> Self {
+        let site = locator.site(pc, true);
+        let unmapped = Frame {
+            module: Frame::UNMAPPED,
+            address: pc,
+        };
+        frames.push(site.map_or(unmapped, |site| site.frame));
+        Walk {
+            unwinder,
+            locator,
+            frames,
+            site,
+            guessed: false,
+        }
+    }
+
+    pub fn finish(self, end: End) -> End {
+        match (end, self.unwinder.method) {
+            (End::NoUnwindInfo, Method::FramePointers) => End::NoFramePointer,
+            (End::Root, Method::Auto | Method::Dwarf) if self.guessed => End::RootByGuess,
+            _ => end,
+        }
+    }
+
+    /// Appends every caller that the copy shows, and leaves `cursor` at the last.
+    pub fn through_copy(&mut self, cursor: &mut Cursor, stack: &mut Stack) -> End {
+        // Rules that keep the return address in a register could otherwise go on for ever.
+        let limit = self.frames.len() + stack.words() + SPARE_FRAMES;
+        loop {
+            self.run_compact_rules(cursor, stack, limit);
+            if self.frames.len() >= limit {
+                return End::BadFrame;
+            }
+            match self.find_caller(cursor, stack) {
+                Ok(caller) => {
+                    if caller.site.exact {
+                        stack.resume_at(caller.cursor.sp);
+                    }
+                    *cursor = caller.cursor;
+                    self.enter(caller.site);
+                }
+                Err(end) => return end,
+            }
+        }
+    }
+
+    pub fn enter(&mut self, site: Site<'a, S::Module>) {
+        self.frames.push(site.frame);
+        self.site = Some(site);
+    }
+
+    /// The fast path. It stops at the first frame that is in any way unusual.
+    fn run_compact_rules(&mut self, cursor: &mut Cursor, stack: &Stack, limit: usize) {
+        let Some(mut site) = self.site else { return };
+        let cache = &mut self.unwinder.cache;
+        while self.frames.len() < limit
+            && let Rule::Compact(rule) = cache.rule(site)
+            && let Ok(to) = cursor.peek(&rule, stack)
+            && to.sp > cursor.sp
+            && let Some(caller) = self.locator.site(to.pc, false)
+            && (!rule.is_blank || cache.is_return_site(caller))
+        {
+            cursor.advance(&rule, to);
+            self.frames.push(caller.frame);
+            site = caller;
+        }
+        self.site = Some(site);
+    }
+
+    fn find_caller(
+        &mut self,
+        cursor: &Cursor,
+        stack: &Stack,
+    ) -> Result<Caller<'a, S::Module>, End> {
+        let Some(site) = self.site else {
+            return self.by_frame_pointer(cursor, stack);
+        };
+        match self.unwinder.cache.rule(site) {
+            Rule::Root => Err(End::Root),
+            Rule::Compact(rule) => self.by_compact_rule(&rule, site, cursor, stack),
+            Rule::General(index) => {
+                let rule = self.unwinder.cache.general(index);
+                let (is_signal, next) = (rule.is_signal, cursor.follow(rule, stack));
+                match self.check(cursor, next, is_signal) {
+                    Err(End::BadFrame) if !is_signal => {
+                        self.by_code(site, cursor, stack).or(Err(End::BadFrame))
+                    }
+                    caller => caller,
+                }
+            }
+            Rule::Missing => match self.by_code(site, cursor, stack) {
+                Err(End::NoUnwindInfo) => self.by_frame_pointer(cursor, stack),
+                caller => caller,
+            },
+        }
+    }
+
+    /// Follows a compact rule that the fast path doubted, and asks the code for a second opinion.
+    fn by_compact_rule(
+        &mut self,
+        rule: &CompactRule,
+        site: Site<'a, S::Module>,
+        cursor: &Cursor,
+        stack: &Stack,
+    ) -> Result<Caller<'a, S::Module>, End> {
+        let to = cursor.peek(rule, stack)?;
+        let mut next = cursor.clone();
+        next.advance(rule, to);
+        let by_cfi = self.check(cursor, Ok(next), false);
+        if by_cfi.is_ok() && !rule.is_blank {
+            return by_cfi;
+        }
+        match (self.by_code(site, cursor, stack), by_cfi) {
+            // A zero where blank CFI points may be any pushed register.
+            (Err(End::NoUnwindInfo), Err(End::Root)) if rule.is_blank => Err(End::BadFrame),
+            (Err(End::NoUnwindInfo), by_cfi) => by_cfi,
+            (Err(_), Ok(caller)) => Ok(caller),
+            (by_code, _) => by_code,
+        }
+    }
+
+    /// Tries the rules that the machine code suggests. `NoUnwindInfo` if none holds.
+    fn by_code(
+        &mut self,
+        site: Site<'a, S::Module>,
+        cursor: &Cursor,
+        stack: &Stack,
+    ) -> Result<Caller<'a, S::Module>, End> {
+        let derived = self.unwinder.cache.derived(site);
+        let rules = match &*derived {
+            Derived::Root => return Err(End::Root),
+            // The system call gives 0, in rax, to the new thread.
+            Derived::AfterClone(_) if cursor.get(0, stack) == Ok(0) => return Err(End::Root),
+            Derived::Signal(rule) => return self.check(cursor, cursor.follow(rule, stack), true),
+            Derived::AfterClone(rules) | Derived::Returns(rules) => rules,
+        };
+        for rule in rules {
+            match self.check(cursor, cursor.follow(rule, stack), false) {
+                Ok(caller) if self.unwinder.cache.is_return_site(caller.site) => return Ok(caller),
+                Err(end @ (End::CopyExhausted | End::StackUnreadable)) => return Err(end),
+                _ => {}
+            }
+        }
+        Err(End::NoUnwindInfo)
+    }
+
+    /// The last resort: takes the frame pointer to point at this frame's record.
+    fn by_frame_pointer(
+        &mut self,
+        cursor: &Cursor,
+        stack: &Stack,
+    ) -> Result<Caller<'a, S::Module>, End> {
+        let arch = self.unwinder.arch;
+        if self.unwinder.method == Method::Dwarf {
+            return Err(End::NoUnwindInfo);
+        }
+        let record = cursor.get(arch.fp(), stack)?;
+        if record % 8 != 0 || record.wrapping_sub(cursor.sp) > LARGEST_GUESSED_FRAME {
+            return Err(End::NoUnwindInfo);
+        }
+        let next = cursor.follow(&self.unwinder.frame_record, stack);
+        match self.check(cursor, next, false) {
+            Ok(mut caller) if self.unwinder.cache.is_return_site(caller.site) => {
+                // On aarch64 a record may lie anywhere in its frame.
+                caller.cursor.sp_is_vague = arch == Arch::Aarch64;
+                self.guessed = true;
+                Ok(caller)
+            }
+            Err(End::CopyExhausted) => Err(End::CopyExhausted),
+            _ => Err(End::NoUnwindInfo),
+        }
+    }
+
+    /// Requires a step to move up the stack and to land in mapped code.
+    fn check(
+        &mut self,
+        from: &Cursor,
+        next: Result<Cursor, End>,
+        from_signal: bool,
+    ) -> Result<Caller<'a, S::Module>, End> {
+        if from_signal && let (Some(site), Some(frame)) = (self.site, self.frames.last_mut()) {
+            // No call precedes a trampoline: the kernel made up its return address.
+            frame.address = site.pc();
+        }
+        let cursor = next?;
+        let was_interrupted = self.site.is_none_or(|site| site.exact);
+        let moved = cursor.sp > from.sp
+            || (was_interrupted && cursor.sp == from.sp)
+            || (from_signal && cursor.sp != from.sp);
+        if !moved {
+            return Err(End::BadFrame);
+        }
+        if cursor.pc == 0 && !from_signal {
+            return Err(End::Root);
+        }
+        let site = self.locator.site(cursor.pc, from_signal);
+        let site = site.ok_or(End::BadFrame)?;
+        Ok(Caller { cursor, site })
+    }
+}
