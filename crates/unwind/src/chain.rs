@@ -83,12 +83,12 @@ impl<S: AddressSpace> Walk<'_, S> {
         }
     }
 
-    /// A chain that stops in libc's caller of `main` or of a thread lacks nothing of interest.
+    /// A stack that stops in libc's caller of `main` or of a thread, or one frame past it, lacks
+    /// nothing of interest.
     fn root_or(&mut self, end: End) -> End {
-        match self.site {
-            Some(site) if self.unwinder.cache.is_thread_base(site) => End::Root,
-            _ => end,
-        }
+        let mut last = [self.site, self.callee].into_iter().flatten();
+        let at_base = last.any(|site| self.unwinder.cache.is_thread_base(site));
+        if at_base { End::Root } else { end }
     }
 
     fn record(&mut self) -> Record {

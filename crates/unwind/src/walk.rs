@@ -20,6 +20,8 @@ pub(crate) struct Walk<'a, S: AddressSpace> {
     pub frames: &'a mut Vec<Frame>,
     /// The last frame; `None` for a leaf outside mapped code.
     pub site: Option<Site<'a, S::Module>>,
+    /// The frame before it.
+    pub callee: Option<Site<'a, S::Module>>,
     /// Some frame was left through a frame pointer that nothing proved.
     pub guessed: bool,
 }
@@ -49,6 +51,7 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
             locator,
             frames,
             site,
+            callee: None,
             guessed: false,
         }
     }
@@ -85,7 +88,7 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
 
     pub fn enter(&mut self, site: Site<'a, S::Module>) {
         self.frames.push(site.frame);
-        self.site = Some(site);
+        self.callee = self.site.replace(site);
     }
 
     /// The fast path. It stops at the first frame that is in any way unusual.
@@ -101,6 +104,7 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
         {
             cursor.advance(&rule, to);
             self.frames.push(caller.frame);
+            self.callee = Some(site);
             site = caller;
         }
         self.site = Some(site);
@@ -153,7 +157,6 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
             // A zero where blank CFI points may be any pushed register.
             (Err(End::NoUnwindInfo), Err(End::Root)) if rule.is_blank => Err(End::BadFrame),
             (Err(End::NoUnwindInfo), by_cfi) => by_cfi,
-            (Err(_), Ok(caller)) => Ok(caller),
             (by_code, _) => by_code,
         }
     }

@@ -35,6 +35,11 @@ impl Machine {
         }
     }
 
+    /// Notes that sp equals fp, so that a word pushed through one is found through the other.
+    pub fn join_sp_to_fp(&mut self) {
+        self.registers[SP] = self.registers[FP];
+    }
+
     pub fn sp(&self) -> Option<Value> {
         self.registers[SP]
     }
@@ -77,7 +82,7 @@ impl Machine {
                 }
             }
             _ if op.code() == Code::Leaveq => {
-                self.registers[SP] = self.registers[FP];
+                self.join_sp_to_fp();
                 self.registers[FP] = self.sp().and_then(|sp| self.load(sp));
                 self.move_sp(8);
             }

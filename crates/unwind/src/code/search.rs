@@ -13,6 +13,7 @@ use iced_x86::{
 };
 use rustc_hash::FxHashSet;
 
+use super::Surroundings;
 use super::machine::Machine;
 use crate::Module;
 use crate::rule::{GeneralRule, Value};
@@ -21,6 +22,8 @@ const MAX_INSTRUCTIONS: u32 = 20_000;
 const MAX_RULES: usize = 2;
 const WINDOW: usize = 2048;
 const LONGEST_INSTRUCTION: usize = 15;
+/// `mov %rsp, %rbp`.
+const SET_FRAME_POINTER: &[u8] = b"\x48\x89\xe5";
 
 /// The doubt of going on after a call,
 const CALL: u32 = 1;
@@ -31,7 +34,12 @@ const LIKELY: u32 = 1 << 10;
 const UNLIKELY: u32 = 2 << 10;
 
 /// The rules of the paths from `pc`, the likeliest first.
-pub(super) fn rules(module: &dyn Module, pc: u64, exact: bool) -> Vec<GeneralRule> {
+pub(super) fn rules(
+    module: &dyn Module,
+    pc: u64,
+    exact: bool,
+    near: &Surroundings,
+) -> Vec<GeneralRule> {
     let mut search = Search {
         code: Window {
             module,
@@ -46,10 +54,13 @@ pub(super) fn rules(module: &dyn Module, pc: u64, exact: bool) -> Vec<GeneralRul
         machine: Machine::new(),
         doubt: 0,
         last_call: None,
+        final_calls: Vec::new(),
         released_stack: false,
     };
     if !exact {
         search.step_over_call(&mut start, pc);
+    } else if near.has(SET_FRAME_POINTER, [SET_FRAME_POINTER.len()]) {
+        start.machine.join_sp_to_fp();
     }
     search.push(Next::Run(pc), start, 0);
     search.finish()
@@ -59,16 +70,12 @@ pub(super) fn rules(module: &dyn Module, pc: u64, exact: bool) -> Vec<GeneralRul
 struct Path {
     machine: Machine,
     doubt: u32,
-    last_call: Option<Call>,
+    /// The sp of the latest call, until sp changes.
+    last_call: Option<Value>,
+    /// The sp of each call that padding or a prologue followed, which may have ended its function.
+    final_calls: Vec<Value>,
     /// The last change to sp shrank the frame, as an epilogue does.
     released_stack: bool,
-}
-
-#[derive(Clone, Copy)]
-struct Call {
-    sp: Value,
-    /// Padding or a prologue follows it.
-    may_be_last: bool,
 }
 
 /// Forward code comes first, since the return is mostly near the function's end.
@@ -157,10 +164,10 @@ impl Search<'_> {
             let padding = [Mnemonic::Nop, Mnemonic::Endbr64];
             padding.contains(&next.mnemonic())
         });
-        path.last_call = path.machine.sp().map(|sp| Call {
-            sp,
-            may_be_last: is_padded,
-        });
+        path.last_call = path.machine.sp();
+        if is_padded {
+            path.doubt_last_call();
+        }
         path.released_stack = false;
         if is_padded { PADDED_CALL } else { CALL }
     }
@@ -211,19 +218,23 @@ impl Path {
                 Some(distance) => distance > 0,
                 None => op.mnemonic() == Mnemonic::Leave,
             };
-            if let Some(call) = &mut self.last_call {
-                call.may_be_last |= !self.released_stack;
+            if !self.released_stack {
+                self.doubt_last_call();
             }
+            self.last_call = None;
         }
         Some(())
+    }
+
+    fn doubt_last_call(&mut self) {
+        let sp = self.last_call.filter(|sp| !self.final_calls.contains(sp));
+        self.final_calls.extend(sp);
     }
 
     fn rule(&self) -> Option<GeneralRule> {
         // A function aligns the stack before it calls. A path that returns with the sp of a call
         // has run off the end of its function and through the next one.
-        let sp = self.machine.sp()?;
-        let ran_off = |call: Call| call.may_be_last && call.sp == sp;
-        if self.last_call.is_some_and(ran_off) {
+        if self.final_calls.contains(&self.machine.sp()?) {
             return None;
         }
         self.machine.rule()

@@ -27,7 +27,7 @@ pub(super) fn derive(module: &dyn Module, pc: u64, exact: bool) -> Derived {
     if near.has(THREAD_EXIT, [0, 2, 4, 6]) || is_entry_code(module, pc, exact) {
         return Derived::Root;
     }
-    let rules = search::rules(module, pc, exact);
+    let rules = search::rules(module, pc, exact, &near);
     if exact && near.has(CLONE, [2, 5, 7]) {
         Derived::AfterClone(rules)
     } else {
