@@ -66,6 +66,15 @@ fn main() {
     let varied: Vec<_> = sites.chunks(DEPTH).take(STACKS).map(sample).collect();
     time("21,000 addresses", &varied, &space, true);
     time("21,000 addresses, first sight", &varied, &space, false);
+    // The worst case: no frame tells anything of its caller.
+    let mut state = 1u64;
+    let mut any_site = || {
+        state = state.wrapping_mul(0x5851_f42d_4c95_7f2d).wrapping_add(1);
+        sites[(state >> 33) as usize % 2000]
+    };
+    let mut shuffled = Vec::new();
+    shuffled.resize_with(STACKS, || sample(&[(); DEPTH].map(|()| any_site())));
+    time("2,000 addresses in random order", &shuffled, &space, true);
 
     space.0[0].module.eh_frame = None;
     let leaves: Vec<_> = sites[..1000].iter().map(|&site| sample(&[site])).collect();

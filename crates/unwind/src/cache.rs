@@ -11,7 +11,7 @@ use crate::space::Site;
 use crate::tables::Context;
 use crate::{Arch, Frame, Module};
 
-/// What a table of 2^17 buckets holds: about 4 MiB of rules.
+/// What a table of 2^17 buckets holds: about 7 MiB with their rules.
 const MAX_RULES: usize = 114_688;
 /// The bound on each of the rarer kinds of entry.
 const MAX_RARE: usize = 14_336;
@@ -25,10 +25,18 @@ pub(crate) enum Rule {
     Missing,
 }
 
-/// A [`Frame`] in 12 bytes, so that a key and its rule take half a cache line.
+/// A [`Frame`] in 12 bytes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[repr(C, packed(4))]
 struct Key(u64, u32);
+
+struct Entry {
+    key: Key,
+    rule: Rule,
+    /// The entry that was wanted after this one last time. Stacks repeat, so it is mostly right,
+    /// and the processor can fetch it before it has read the return address.
+    next: u32,
+}
 
 /// A map that starts afresh when it is full.
 struct Memo<T>(FxHashMap<Key, T>);
@@ -46,7 +54,10 @@ impl<T: Clone> Memo<T> {
 pub(crate) struct Cache {
     arch: Arch,
     context: Context,
-    rules: FxHashMap<Key, Rule>,
+    entries: Vec<Entry>,
+    index: FxHashMap<Key, u32>,
+    /// The entry that was wanted last.
+    last: u32,
     general: Vec<GeneralRule>,
     derived: Memo<Arc<Derived>>,
     return_sites: Memo<bool>,
@@ -58,7 +69,9 @@ impl Cache {
         Cache {
             arch,
             context: Context::new(),
-            rules: FxHashMap::default(),
+            entries: Vec::new(),
+            index: FxHashMap::default(),
+            last: 0,
             general: Vec::new(),
             derived: Memo(FxHashMap::default()),
             return_sites: Memo(FxHashMap::default()),
@@ -68,11 +81,26 @@ impl Cache {
 
     /// What the CFI says of a site.
     #[inline(always)]
-    pub fn rule(&mut self, site: Site<impl Module>) -> Rule {
-        match self.rules.get(&Key(site.frame.address, site.frame.module)) {
-            Some(rule) => *rule,
-            None => self.load(site.module, site.frame),
+    pub fn rule(&mut self, site: Site<impl Module>) -> &Rule {
+        let key = Key(site.frame.address, site.frame.module);
+        let last = self.entries.get(self.last as usize);
+        let next = last.map_or(0, |last| last.next);
+        self.last = match self.entries.get(next as usize) {
+            Some(entry) if entry.key == key => next,
+            _ => self.find(site.module, key),
+        };
+        &self.entries[self.last as usize].rule
+    }
+
+    fn find(&mut self, module: &dyn Module, key: Key) -> u32 {
+        let found = match self.index.get(&key) {
+            Some(&found) => found,
+            None => self.load(module, key),
+        };
+        if let Some(last) = self.entries.get_mut(self.last as usize) {
+            last.next = found;
         }
+        found
     }
 
     pub fn general(&self, index: u32) -> &GeneralRule {
@@ -80,12 +108,13 @@ impl Cache {
     }
 
     #[cold]
-    fn load(&mut self, module: &dyn Module, frame: Frame) -> Rule {
-        if self.rules.len() >= MAX_RULES || self.general.len() >= MAX_RARE {
-            self.rules.clear();
+    fn load(&mut self, module: &dyn Module, key: Key) -> u32 {
+        if self.entries.len() >= MAX_RULES || self.general.len() >= MAX_RARE {
+            self.entries.clear();
+            self.index.clear();
             self.general.clear();
         }
-        let rule = match cfi::look_up(self.arch, module, frame.address, &mut self.context) {
+        let rule = match cfi::look_up(self.arch, module, key.0, &mut self.context) {
             Some(Cfi::Compact(rule)) => Rule::Compact(rule),
             Some(Cfi::Root) => Rule::Root,
             // Where the aarch64 trampoline has CFI, it omits the interrupted pc and registers.
@@ -98,8 +127,10 @@ impl Cache {
             }
             None => Rule::Missing,
         };
-        self.rules.insert(Key(frame.address, frame.module), rule);
-        rule
+        let next = self.entries.len() as u32;
+        self.entries.push(Entry { key, rule, next });
+        self.index.insert(key, next);
+        next
     }
 
     /// What the machine code says of a site.

@@ -59,7 +59,7 @@ fn compact(arch: Arch, entry: &Fde, row: &Row) -> Option<CompactRule> {
     let mut rule = CompactRule {
         cfa_register: general_register(arch, register)?,
         cfa_offset: i32::try_from(offset).ok()?,
-        is_blank: arch == Arch::X86_64
+        is_blank: (arch, register, offset) == (Arch::X86_64, gimli::X86_64::RSP, 8)
             && row.start_address() == entry.initial_address()
             && row.end_address() == entry.end_address(),
         ..CompactRule::default()

@@ -7,7 +7,7 @@ use crate::{Arch, End, Registers, expression};
 
 #[derive(Clone)]
 pub(crate) struct Cursor {
-    arch: Arch,
+    pub arch: Arch,
     pub pc: u64,
     pub sp: u64,
     /// A guess gave `sp`, so it is only a lower bound.
@@ -45,7 +45,7 @@ impl Cursor {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, register: u8, stack: &Stack) -> Result<u64, End> {
         if register == self.arch.sp() {
             return Ok(self.sp);

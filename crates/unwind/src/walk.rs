@@ -92,17 +92,27 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
     }
 
     /// The fast path. It stops at the first frame that is in any way unusual.
+    #[inline(never)]
     fn run_compact_rules(&mut self, cursor: &mut Cursor, stack: &Stack, limit: usize) {
+        // Each arm gets its own copy of the loop, with the register numbers folded in.
+        match cursor.arch {
+            Arch::X86_64 => self.compact_loop(cursor, stack, limit),
+            Arch::Aarch64 => self.compact_loop(cursor, stack, limit),
+        }
+    }
+
+    #[inline(always)]
+    fn compact_loop(&mut self, cursor: &mut Cursor, stack: &Stack, limit: usize) {
         let Some(mut site) = self.site else { return };
         let cache = &mut self.unwinder.cache;
         while self.frames.len() < limit
             && let Rule::Compact(rule) = cache.rule(site)
-            && let Ok(to) = cursor.peek(&rule, stack)
+            && let Ok(to) = cursor.peek(rule, stack)
             && to.sp > cursor.sp
             && let Some(caller) = self.locator.site(to.pc, false)
-            && (!rule.is_blank || cache.is_return_site(caller))
+            && !rule.is_blank
         {
-            cursor.advance(&rule, to);
+            cursor.advance(rule, to);
             self.frames.push(caller.frame);
             self.callee = Some(site);
             site = caller;
@@ -118,7 +128,7 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
         let Some(site) = self.site else {
             return self.by_frame_pointer(cursor, stack);
         };
-        match self.unwinder.cache.rule(site) {
+        match *self.unwinder.cache.rule(site) {
             Rule::Root => Err(End::Root),
             Rule::Compact(rule) => self.by_compact_rule(&rule, site, cursor, stack),
             Rule::General(index) => {
@@ -150,7 +160,9 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
         let mut next = cursor.clone();
         next.advance(rule, to);
         let by_cfi = self.check(cursor, Ok(next), false);
-        if by_cfi.is_ok() && !rule.is_blank {
+        if let Ok(caller) = &by_cfi
+            && (!rule.is_blank || self.unwinder.cache.is_return_site(caller.site))
+        {
             return by_cfi;
         }
         match (self.by_code(site, cursor, stack), by_cfi) {

@@ -19,6 +19,8 @@ use crate::Module;
 use crate::rule::{GeneralRule, Value};
 
 const MAX_INSTRUCTIONS: u32 = 20_000;
+const MAX_PATHS: usize = 1024;
+const MAX_FINAL_CALLS: usize = 8;
 const MAX_RULES: usize = 2;
 const WINDOW: usize = 2048;
 const LONGEST_INSTRUCTION: usize = 15;
@@ -98,6 +100,9 @@ impl Search<'_> {
         path.doubt += doubt;
         let key = (path.doubt, Reverse(next), self.budget);
         self.queue.insert(key, path);
+        if self.queue.len() > MAX_PATHS {
+            self.queue.pop_last();
+        }
     }
 
     fn finish(mut self) -> Vec<GeneralRule> {
@@ -229,6 +234,7 @@ impl Path {
     fn doubt_last_call(&mut self) {
         let sp = self.last_call.filter(|sp| !self.final_calls.contains(sp));
         self.final_calls.extend(sp);
+        self.final_calls.truncate(MAX_FINAL_CALLS);
     }
 
     fn rule(&self) -> Option<GeneralRule> {

@@ -1,4 +1,4 @@
-//! Checks the rules derived from code against the real CFI of libc.
+//! Checks single steps from the instructions of libc against its CFI.
 
 use pitot_unwind::{Arch, Method, Snapshot, Unwinder};
 
@@ -10,16 +10,9 @@ const STACK: u64 = 0x7000_0000_0000;
 const CALLERS: u64 = 0x6000_0000_0000;
 const WORDS: u64 = 1024;
 
-/// Every word of the stack is a valid return address, so nothing catches a wrong rule.
-#[test]
-fn derived_rules_agree_with_cfi() {
-    let file = libc();
-    let module = TestModule {
-        eh_frame: None,
-        entry_point: None,
-        ..TestModule::from_elf(0, &file)
-    };
-    let instructions = instructions(&file, &module);
+/// Counts the right, wrong and missing callers. Every word of the stack is a valid return
+/// address, so nothing catches a wrong rule.
+fn score(module: TestModule, instructions: &[(u64, u64)]) -> [usize; 3] {
     let mut space = Space::of(0..1 << 32, module);
     space.0.push(Mapping {
         range: CALLERS..CALLERS + WORDS,
@@ -32,7 +25,7 @@ fn derived_rules_agree_with_cfi() {
     let stack = words((1..=WORDS).map(|index| CALLERS + index));
     let mut unwinder = Unwinder::new(Arch::X86_64, Method::Dwarf);
     let (mut right, mut wrong, mut none) = (0, 0, 0);
-    for &(pc, expected) in instructions.iter().step_by(7) {
+    for &(pc, expected) in instructions {
         let snapshot = Snapshot {
             registers: &registers(Arch::X86_64, &[(7, STACK), (8, pc)]),
             stack: &stack,
@@ -48,7 +41,34 @@ fn derived_rules_agree_with_cfi() {
             None => none += 1,
         }
     }
+    [right, wrong, none]
+}
+
+#[test]
+fn derived_rules_agree_with_cfi() {
+    let file = libc();
+    let module = TestModule {
+        eh_frame: None,
+        entry_point: None,
+        ..TestModule::from_elf(0, &file)
+    };
+    let some: Vec<_> = instructions(&file, &module)
+        .into_iter()
+        .step_by(7)
+        .collect();
+    let [right, wrong, none] = score(module, &some);
     println!("{right} right, {wrong} wrong, {none} without a rule");
-    let all = right + wrong + none;
-    assert!(all > 10_000 && right * 100 > all * 95 && wrong * 100 < all * 2);
+    assert!(right * 100 > some.len() * 95 && wrong * 100 < some.len());
+}
+
+/// A libc with sp-based frames has more instructions than the cache holds.
+#[test]
+fn cached_rules_agree_with_cfi() {
+    let file = libc();
+    let module = TestModule::from_elf(0, &file);
+    let mut all = instructions(&file, &module);
+    // The first word may instead be a root's or vfork's, which have no return address there.
+    all.retain(|&(_, index)| index > 0);
+    let twice = all.repeat(2);
+    assert_eq!(score(module, &twice), [twice.len(), 0, 0]);
 }
