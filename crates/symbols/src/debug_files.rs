@@ -1,9 +1,11 @@
 //! Finds the files that hold a binary's debug information, and proves that they belong to it.
 
 use std::io::{Cursor, Read};
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use object::Endian;
+use xz4rust::{DICT_SIZE_MIN, DICT_SIZE_PROFILE_9, XzDecoder, XzReader};
 
 use crate::Error;
 use crate::elf::{Elf, string_at};
@@ -12,6 +14,7 @@ use crate::source::{Source, path_from_bytes};
 
 const SYSTEM_DIRECTORY: &str = "/usr/lib/debug";
 const MAX_MINI_DEBUG_INFO: u64 = 256 << 20;
+const XZ_BUFFER: NonZeroUsize = NonZeroUsize::new(8192).unwrap();
 
 /// The directories to search besides the system's and the binary's own.
 pub(crate) struct DebugSearch {
@@ -180,7 +183,8 @@ pub(crate) fn mini_debug_info(binary: &Elf) -> Result<Option<Elf>, Error> {
         return Ok(None);
     }
     let mut image = Vec::new();
-    xz4rust::XzReader::new(Cursor::new(packed))
+    let decoder = XzDecoder::in_heap_with_alloc_dict_size(DICT_SIZE_MIN, DICT_SIZE_PROFILE_9);
+    XzReader::new_with_buffer_size_and_decoder(Cursor::new(packed), XZ_BUFFER, decoder)
         .take(MAX_MINI_DEBUG_INFO)
         .read_to_end(&mut image)
         .map_err(|error| binary.source.malformed(format!(".gnu_debugdata: {error}")))?;

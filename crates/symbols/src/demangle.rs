@@ -90,7 +90,26 @@ fn cpp(symbol: &str) -> Option<String> {
     let mut name = BoundedName(String::new());
     let parsed = cpp_demangle::Symbol::new_with_options(symbol, &parsing).ok()?;
     parsed.structured_demangle(&mut name, &printing).ok()?;
-    Some(name.0)
+    Some(without_empty_packs(name.0))
+}
+
+/// The demangler leaves a comma behind for a parameter pack with nothing in it.
+fn without_empty_packs(mut name: String) -> String {
+    const LEFTOVERS: [(&str, &str); 6] = [
+        (", , ", ", "),
+        ("<, ", "<"),
+        ("(, ", "("),
+        (">, >", "> >"),
+        (", >", ">"),
+        (", )", ")"),
+    ];
+    while let Some((leftover, mended)) = LEFTOVERS
+        .iter()
+        .find(|(leftover, _)| name.contains(leftover))
+    {
+        name = name.replace(leftover, mended);
+    }
+    name
 }
 
 fn gfortran(symbol: &str) -> Option<String> {
@@ -119,5 +138,56 @@ impl fmt::Write for BoundedName {
         }
         self.0.push_str(text);
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn copies_of_a_function_read_as_the_function() {
+        for (symbol, name) in [
+            ("f.constprop.0.isra.0", "f"),
+            ("f.part.0.cold", "f"),
+            ("f.cold.1", "f"),
+            ("f.lto_priv.0", "f"),
+            ("f.__uniq.1234.llvm.5678", "f"),
+            ("inner.3", "inner"),
+            ("memcpy@@GLIBC_2.14", "memcpy"),
+            ("_Z1fi.isra.0", "f(int)"),
+            ("_Z1fIiET_S0_.cold", "f<int>(int)"),
+            ("_ZN1a1b17h0123456789abcdefE.llvm.42", "a::b"),
+            ("_ZN13_$LT$a..b$GT$1c17h0123456789abcdefE.7", "<a::b>::c"),
+            ("_RNvCs1234_1a1b.warm", "a::b"),
+            ("__grid_MOD_relax.constprop.0", "grid::relax"),
+            ("_Z1fIiJEEvT_DpT0_", "f<int>(int)"),
+        ] {
+            assert_eq!(demangle(base_symbol(symbol)), name);
+        }
+    }
+
+    #[test]
+    fn different_functions_keep_different_names() {
+        for (symbol, name) in [
+            ("f._omp_fn.1", "f._omp_fn.1"),
+            ("_Z1fi._omp_fn.0.cold", "f(int)._omp_fn.0"),
+            ("maps.clone", "maps.clone"),
+            ("main.main.func1.2", "main.main.func1.2"),
+            ("i", "i"),
+            (".cold", ".cold"),
+            ("_Zbroken", "_Zbroken"),
+        ] {
+            assert_eq!(demangle(base_symbol(symbol)), name);
+        }
+    }
+
+    #[test]
+    fn nesting_past_the_limit_leaves_the_symbol_as_it_is() {
+        for (open, close) in [("P", ""), ("1aI", "E"), ("PFv", "E")] {
+            let nested = |depth| format!("_Z1f{}i{}", open.repeat(depth), close.repeat(depth));
+            assert!(demangle(&nested(40)).starts_with("f("));
+            assert_eq!(demangle(&nested(5000)), nested(5000));
+        }
     }
 }

@@ -38,14 +38,17 @@ impl ThreadBase {
     pub fn find(elf: &Elf) -> Result<ThreadBase, Error> {
         let linkage = elf.linkage()?;
         let mut base = ThreadBase::default();
-        // Older linkers give a shared library an entry point too, at its first function.
-        if elf.entry != 0 && (elf.segment(elf::PT_INTERP).is_some() || linkage.needed.is_empty()) {
-            base.functions.push(elf.entry..elf.entry.saturating_add(1));
-        }
         // Before 2.34, glibc started threads in a library of their own.
         let is_glibc = [&b"libc.so."[..], b"libpthread.so."]
             .iter()
             .any(|name| linkage.soname.starts_with(name));
+        // Older linkers give a shared library an entry point too, at its first function.
+        if elf.entry != 0
+            && !is_glibc
+            && (elf.segment(elf::PT_INTERP).is_some() || linkage.needed.is_empty())
+        {
+            base.functions.push(elf.entry..elf.entry.saturating_add(1));
+        }
         if !is_glibc && !linkage.needed.is_empty() {
             return Ok(base);
         }
