@@ -36,6 +36,20 @@ pub(crate) fn part_path(result: &Path, index: u32) -> PathBuf {
     result.join(format!("{PART_PREFIX}{index}"))
 }
 
+/// Whether writing to `path` would touch the files of a result.
+pub fn is_inside_a_part(path: &Path) -> bool {
+    let Ok(path) = path.canonicalize() else {
+        return false;
+    };
+    let is_part = |name: &str| name.starts_with(PART_PREFIX);
+    path.parent().is_some_and(|part| {
+        part.file_name()
+            .and_then(|name| name.to_str())
+            .is_some_and(is_part)
+            && !crate::stored::logs(part).is_empty()
+    })
+}
+
 /// Creates the next of `pitot-000`, `pitot-001`, … in the working directory.
 pub(crate) fn create_default() -> Result<PathBuf, Error> {
     let taken = numbered(Path::new("."), RESULT_PREFIX).unwrap_or_default();

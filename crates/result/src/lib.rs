@@ -20,7 +20,7 @@ mod run;
 mod stored;
 mod tables;
 
-pub use directory::newest_result;
+pub use directory::{is_inside_a_part, newest_result};
 pub use error::Error;
 pub use liveness::{HEARTBEAT_INTERVAL, Recorder, unix_now_ms};
 pub use log_writer::LogWriter;

@@ -39,6 +39,15 @@ impl Run {
         }
     }
 
+    /// All zero or absent if the recorder did not see the run end.
+    pub fn totals(&self, event: usize) -> Totals {
+        let totals = self
+            .outcome
+            .as_ref()
+            .and_then(|outcome| outcome.totals.get(event));
+        totals.copied().unwrap_or_default()
+    }
+
     pub(crate) fn log_name(&self) -> String {
         format!("run-{:03}.{}.log", self.id, self.attempt)
     }

@@ -1,0 +1,194 @@
+//! Every stack of every run in one tree, by name, with each inlined function a frame of its own.
+
+use std::hash::Hash;
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+use pitot_result::{Caller, Tables};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+pub(crate) type Set<T> = IndexSet<T, FxBuildHasher>;
+
+pub(crate) fn intern<T: Hash + Eq>(set: &mut Set<T>, value: T) -> u32 {
+    set.insert_full(value).0 as u32
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Function {
+    /// For code without a name, its module and start, or `[unknown]`.
+    pub name: Arc<str>,
+    pub module: u32,
+    pub has_name: bool,
+}
+
+/// One function's part in one address. An address in inlined code has several.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Site {
+    pub function: u32,
+    pub address: u64,
+    /// A file's id and a line.
+    pub line: Option<(u32, u32)>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Node {
+    pub site: u32,
+    /// A caller is always an earlier node.
+    pub caller: Caller,
+}
+
+#[derive(Default)]
+pub struct CallTree {
+    module_paths: Set<String>,
+    module_names: Vec<String>,
+    files: Set<Arc<str>>,
+    functions: Set<Function>,
+    pub(crate) sites: Set<Site>,
+    nodes: Set<Node>,
+}
+
+impl CallTree {
+    /// The file's name, or its whole path if another module has that name too.
+    pub fn module_name(&self, module: u32) -> &str {
+        &self.module_names[module as usize]
+    }
+
+    pub fn module_path(&self, module: u32) -> &str {
+        &self.module_paths[module as usize]
+    }
+
+    pub fn file(&self, file: u32) -> &str {
+        &self.files[file as usize]
+    }
+
+    pub fn function(&self, function: u32) -> &Function {
+        &self.functions[function as usize]
+    }
+
+    pub fn site(&self, site: u32) -> Site {
+        self.sites[site as usize]
+    }
+
+    pub fn node(&self, node: u32) -> Node {
+        self.nodes[node as usize]
+    }
+
+    /// In the order of their ids.
+    pub fn functions(&self) -> impl Iterator<Item = &Function> {
+        self.functions.iter()
+    }
+
+    /// In the order of their ids.
+    pub fn nodes(&self) -> impl Iterator<Item = Node> {
+        self.nodes.iter().copied()
+    }
+
+    /// From a leaf to its root. The last node's caller says how the stack ended.
+    pub fn walk(&self, node: u32) -> impl Iterator<Item = Node> + '_ {
+        std::iter::successors(Some(self.node(node)), |node| match node.caller {
+            Caller::Stack(caller) => Some(self.node(caller)),
+            Caller::End(_) => None,
+        })
+    }
+
+    /// Merges a run's stacks, and gives the leaf node of each.
+    pub(crate) fn add_run(&mut self, tables: &Tables) -> Vec<u32> {
+        let modules: Vec<u32> = tables
+            .modules
+            .iter()
+            .map(|module| intern(&mut self.module_paths, module.path_text().into_owned()))
+            .collect();
+        let sites: Vec<Vec<u32>> = (0..tables.frames.len())
+            .map(|frame| self.add_frame(tables, frame, &modules))
+            .collect();
+        let mut leaves: Vec<u32> = Vec::with_capacity(tables.stacks.len());
+        for stack in &tables.stacks {
+            let mut caller = stack.caller.map_or(Caller::End(stack.end), |caller| {
+                Caller::Stack(leaves[caller as usize])
+            });
+            let mut leaf = 0;
+            for &site in sites[stack.frame as usize].iter().rev() {
+                leaf = intern(&mut self.nodes, Node { site, caller });
+                caller = Caller::Stack(leaf);
+            }
+            leaves.push(leaf);
+        }
+        leaves
+    }
+
+    /// Innermost first, and never empty.
+    fn add_frame(&mut self, tables: &Tables, position: usize, modules: &[u32]) -> Vec<u32> {
+        let (frame, name) = (tables.frames[position], tables.names[position].as_ref());
+        let (module, address) = (modules[frame.module as usize], frame.address);
+        let source = name.map_or(&[][..], |name| &name.source);
+        if source.is_empty() {
+            let name = match name.and_then(|name| name.function_start) {
+                Some(start) => format!(
+                    "{}+{start:#x}",
+                    tables.modules[frame.module as usize].name()
+                )
+                .into(),
+                None => "[unknown]".into(),
+            };
+            let function = intern(
+                &mut self.functions,
+                Function {
+                    name,
+                    module,
+                    has_name: false,
+                },
+            );
+            return vec![intern(
+                &mut self.sites,
+                Site {
+                    function,
+                    address,
+                    line: None,
+                },
+            )];
+        }
+        let site = |source: &pitot_result::SourceFrame| {
+            let function = intern(
+                &mut self.functions,
+                Function {
+                    name: source.function.clone(),
+                    module,
+                    has_name: true,
+                },
+            );
+            let line = source
+                .file
+                .clone()
+                .zip(source.line)
+                .map(|(file, line)| (intern(&mut self.files, file), line));
+            intern(
+                &mut self.sites,
+                Site {
+                    function,
+                    address,
+                    line,
+                },
+            )
+        };
+        source.iter().map(site).collect()
+    }
+
+    /// Called once every run is in.
+    pub(crate) fn name_modules(&mut self) {
+        fn file_name(path: &str) -> &str {
+            path.rsplit('/').next().unwrap_or(path)
+        }
+        let mut uses = FxHashMap::<&str, u32>::default();
+        self.module_paths
+            .iter()
+            .for_each(|path| *uses.entry(file_name(path)).or_default() += 1);
+        let name = |path: &String| {
+            if uses[file_name(path)] > 1 {
+                path.clone()
+            } else {
+                file_name(path).to_owned()
+            }
+        };
+        self.module_names = self.module_paths.iter().map(name).collect();
+    }
+}

@@ -1,0 +1,19 @@
+//! Queries over a result. [`Profile::load`] streams every run of every part into one merged
+//! model, and each output reads that.
+
+mod call_tree;
+mod caveats;
+mod context;
+mod filter;
+mod load;
+mod overview;
+mod profile;
+mod rows;
+
+pub use call_tree::{CallTree, Function, Node, Site};
+pub use context::{Context, Task};
+pub use filter::{Filter, UnknownEvent};
+pub use load::Query;
+pub use overview::{EventOverview, Overview, RunOverview, StackCounts, Status};
+pub use profile::{Cell, Profile, Weight};
+pub use rows::{Figures, Key, Row};

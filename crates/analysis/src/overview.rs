@@ -1,0 +1,95 @@
+//! A profile's totals, and how far they can be trusted.
+
+use pitot_result::{Loss, Note, Run, StackEnd, Unit};
+
+use crate::Weight;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Status {
+    Recording,
+    Complete,
+    Partial,
+}
+
+impl Status {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Recording => "recording",
+            Self::Complete => "complete",
+            Self::Partial => "partial",
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Overview {
+    pub status: Status,
+    pub events: Vec<EventOverview>,
+    pub stacks: StackCounts,
+    pub runs: Vec<RunOverview>,
+    /// Whatever makes a figure partial, estimated or doubtful, each with its remedy.
+    pub warnings: Vec<Note>,
+}
+
+#[derive(Debug)]
+pub struct EventOverview {
+    pub name: String,
+    pub unit: Unit,
+    /// Of the samples that pass the filter.
+    pub weight: Weight,
+    /// The counter's own total for whole runs, scaled where multiplexed. Absent if a recorder
+    /// did not live to read it.
+    pub counted: Option<u64>,
+    /// The least share of a run's time for which it had a counter, if that was not all.
+    pub share: Option<f64>,
+    pub loss: Loss,
+}
+
+#[derive(Debug)]
+pub struct RunOverview {
+    /// A position in the result's parts.
+    pub part: usize,
+    pub run: Run,
+    /// For each of the run's own events, whatever the filter.
+    pub sampled: Vec<Weight>,
+    pub losses: Vec<Loss>,
+    pub log_size: u64,
+}
+
+/// Samples by how their stack ended.
+#[derive(Debug, Default)]
+pub struct StackCounts([u64; StackEnd::ALL.len()]);
+
+impl StackCounts {
+    pub(crate) fn add(&mut self, end: StackEnd, samples: u64) {
+        self.0[end as usize] += samples;
+    }
+
+    pub fn of(&self, end: StackEnd) -> u64 {
+        self.0[end as usize]
+    }
+
+    /// The ends that occur.
+    pub fn ends(&self) -> impl Iterator<Item = (StackEnd, u64)> {
+        StackEnd::ALL
+            .into_iter()
+            .zip(self.0)
+            .filter(|&(_, samples)| samples > 0)
+    }
+
+    pub fn complete(&self) -> u64 {
+        self.of(StackEnd::Root)
+    }
+
+    pub fn inferred(&self) -> u64 {
+        self.of(StackEnd::RootByGuess)
+    }
+
+    pub fn truncated(&self) -> u64 {
+        self.total() - self.complete() - self.inferred()
+    }
+
+    pub fn total(&self) -> u64 {
+        self.0.iter().sum()
+    }
+}

@@ -1,0 +1,37 @@
+//! The merged model of a result: what was sampled where, summed over time.
+
+use std::ops::AddAssign;
+
+use crate::{CallTree, Context, Overview};
+
+pub struct Profile {
+    pub overview: Overview,
+    pub tree: CallTree,
+    pub contexts: Vec<Context>,
+    /// Sorted by context, and each different in its context, node or event.
+    pub cells: Vec<Cell>,
+}
+
+/// The samples that share a stack, a context and an event.
+#[derive(Debug, Clone, Copy)]
+pub struct Cell {
+    pub context: u32,
+    pub node: u32,
+    /// A position in the overview's events.
+    pub event: u32,
+    pub weight: Weight,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Weight {
+    /// The sum of the samples' periods, scaled where the event was multiplexed.
+    pub count: u64,
+    pub samples: u64,
+}
+
+impl AddAssign for Weight {
+    fn add_assign(&mut self, other: Self) {
+        self.count = self.count.saturating_add(other.count);
+        self.samples = self.samples.saturating_add(other.samples);
+    }
+}

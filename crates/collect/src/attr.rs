@@ -1,0 +1,132 @@
+//! Fills in `perf_event_attr` for each of the jobs that pitot gives the kernel.
+
+use std::sync::LazyLock;
+
+use perf_event_open_sys::bindings::{self as perf, perf_event_attr};
+use pitot_events::{Encoding, Event, EventKind};
+use pitot_ingest::{Arch, sample_field};
+use pitot_result::{Rate, Stacks};
+
+use crate::sys::perf::{PerfEvent, THIS_THREAD};
+
+#[cfg(target_arch = "x86_64")]
+pub(crate) const ARCH: Arch = Arch::X86_64;
+#[cfg(target_arch = "aarch64")]
+pub(crate) const ARCH: Arch = Arch::Aarch64;
+
+/// Linux 5.12 and later.
+static HAS_BUILD_IDS: LazyLock<bool> =
+    LazyLock::new(|| kernel_accepts(|attr| attr.set_build_id(1)));
+/// Linux 6.0 and later.
+static COUNTS_LOSSES: LazyLock<bool> =
+    LazyLock::new(|| kernel_accepts(|attr| attr.read_format = perf::PERF_FORMAT_LOST.into()));
+
+pub(crate) fn kernel_accepts(change: impl FnOnce(&mut perf_event_attr)) -> bool {
+    let mut attr = dummy();
+    change(&mut attr);
+    PerfEvent::open(&attr, THIS_THREAD, None, None).is_ok()
+}
+
+fn base() -> perf_event_attr {
+    let mut attr = perf_event_attr::default();
+    attr.set_disabled(1);
+    attr.read_format = perf::PERF_FORMAT_TOTAL_TIME_RUNNING.into();
+    attr.sample_type = sample_field::REQUIRED;
+    attr.set_sample_id_all(1);
+    // Events that share a ring must share a clock, and this one can be read from user mode.
+    attr.set_use_clockid(1);
+    attr.clockid = libc::CLOCK_MONOTONIC;
+    attr
+}
+
+/// Counts nothing, and needs no privilege.
+pub(crate) fn dummy() -> perf_event_attr {
+    let mut attr = base();
+    attr.type_ = perf::PERF_TYPE_SOFTWARE;
+    attr.config = perf::PERF_COUNT_SW_DUMMY.into();
+    attr.set_exclude_kernel(1);
+    attr.set_exclude_hv(1);
+    attr
+}
+
+/// Holds a ring, and wakes its reader after every `wakeup_bytes`.
+pub(crate) fn ring_owner(wakeup_bytes: u32) -> perf_event_attr {
+    let mut attr = dummy();
+    attr.set_watermark(1);
+    attr.__bindgen_anon_2.wakeup_watermark = wakeup_bytes;
+    attr
+}
+
+/// Reports executable mappings, names, forks and exits.
+pub(crate) fn tracker() -> perf_event_attr {
+    let mut attr = dummy();
+    attr.set_mmap(1);
+    attr.set_mmap2(1);
+    attr.set_build_id((*HAS_BUILD_IDS).into());
+    attr.set_comm(1);
+    attr.set_comm_exec(1);
+    attr.set_task(1);
+    attr
+}
+
+/// Counts the event. `None` if this machine lacks its PMU.
+pub(crate) fn counter(event: &Event, encoding: &Encoding) -> Option<perf_event_attr> {
+    let mut attr = base();
+    attr.type_ = encoding.perf_type?;
+    attr.config = encoding.config;
+    attr.__bindgen_anon_3.config1 = encoding.config1;
+    attr.__bindgen_anon_4.config2 = encoding.config2;
+    attr.bp_type = encoding.breakpoint_type;
+    attr.set_exclude_user((!event.user).into());
+    attr.set_exclude_kernel((!event.kernel).into());
+    attr.set_exclude_hv((!event.user || !event.kernel).into());
+    Some(attr)
+}
+
+/// How an event is sampled.
+#[derive(Clone, Copy)]
+pub(crate) struct Sampling {
+    pub rate: Rate,
+    pub stacks: Stacks,
+    pub stack_bytes: u32,
+}
+
+/// The period that the kernel will keep to, unless it adjusts one to a frequency.
+pub(crate) fn fixed_period(event: &Event, rate: Rate) -> Option<u64> {
+    match rate {
+        Rate::Period(period) => Some(period),
+        Rate::Frequency(hz) => (event.kind == EventKind::Clock).then(|| 1_000_000_000 / hz.max(1)),
+    }
+}
+
+pub(crate) fn sampler(
+    event: &Event,
+    encoding: &Encoding,
+    sampling: Sampling,
+) -> Option<perf_event_attr> {
+    let mut attr = counter(event, encoding)?;
+    attr.set_precise_ip(event.precise.into());
+    if *COUNTS_LOSSES {
+        attr.read_format |= u64::from(perf::PERF_FORMAT_LOST);
+    }
+    match (fixed_period(event, sampling.rate), sampling.rate) {
+        // No PERIOD field: with it, a software event ignores its period and samples every time.
+        (Some(period), _) | (None, Rate::Period(period)) => {
+            attr.__bindgen_anon_1.sample_period = period
+        }
+        (None, Rate::Frequency(hz)) => {
+            attr.set_freq(1);
+            attr.__bindgen_anon_1.sample_freq = hz;
+            attr.sample_type |= sample_field::PERIOD;
+        }
+    }
+    if sampling.stacks != Stacks::None {
+        attr.sample_type |=
+            sample_field::CALLCHAIN | sample_field::REGS_USER | sample_field::STACK_USER;
+        attr.set_exclude_callchain_kernel((!event.kernel).into());
+        attr.set_exclude_callchain_user((sampling.stacks == Stacks::Dwarf).into());
+        attr.sample_regs_user = ARCH.perf_register_mask();
+        attr.sample_stack_user = sampling.stack_bytes;
+    }
+    Some(attr)
+}

@@ -1,0 +1,113 @@
+//! Threads that do nothing but empty the rings into the pipeline.
+
+use std::io;
+use std::os::fd::AsFd;
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use nix::poll::{PollFd, PollFlags, poll};
+use nix::sys::eventfd::{EfdFlags, EventFd};
+use pitot_ingest::Feed;
+
+use crate::host::RecordClock;
+use crate::rings::CpuRings;
+use crate::sys::thread::ask_for_prompt_wakeups;
+
+pub(crate) const CPUS_PER_READER: usize = 16;
+
+/// The longest that a record waits in a ring, and the shortest between two hand-overs.
+const IDLE_WAKE_MS: u16 = 40;
+const SEND_INTERVAL: Duration = Duration::from_millis(25);
+/// A starting program maps many files in a row; they are fetched together.
+const BURST_WAIT_MS: u16 = 2;
+
+/// With less room than this, a mapping's record with a long path may not have fitted.
+const LARGEST_TRACKING_RECORD: usize = 4096 + 256;
+
+/// Dropping them makes them empty the rings once more, and waits for that.
+pub(crate) struct Readers {
+    stop: Arc<EventFd>,
+    threads: Vec<JoinHandle<()>>,
+}
+
+impl Readers {
+    /// There must be a feed for every [`CPUS_PER_READER`] CPUs.
+    pub fn start(rings: Vec<CpuRings>, feeds: Vec<Feed>, clock: RecordClock) -> io::Result<Self> {
+        let mut readers = Self {
+            stop: Arc::new(EventFd::from_flags(EfdFlags::EFD_CLOEXEC)?),
+            threads: Vec::new(),
+        };
+        let mut rings = rings.into_iter();
+        for feed in feeds {
+            let (rings, stop) = (
+                rings.by_ref().take(CPUS_PER_READER).collect(),
+                readers.stop.clone(),
+            );
+            let thread = thread::Builder::new().name("pitot-read".into());
+            readers
+                .threads
+                .push(thread.spawn(move || read(rings, feed, &stop, clock))?);
+        }
+        Ok(readers)
+    }
+}
+
+impl Drop for Readers {
+    fn drop(&mut self) {
+        let _ = self.stop.write(1);
+        for thread in self.threads.drain(..) {
+            let _ = thread.join();
+        }
+    }
+}
+
+fn read(mut rings: Vec<CpuRings>, mut feed: Feed, stop: &EventFd, clock: RecordClock) {
+    ask_for_prompt_wakeups();
+    let (mut last_send, mut in_burst) = (Instant::now(), false);
+    loop {
+        let must_stop = wait(&rings, stop, in_burst);
+        // A record from before now is in its ring already, or its task is still inside the
+        // kernel writing it, and so has done nothing since that depends on it.
+        let horizon = clock.now_ns();
+        in_burst = false;
+        for cpu in &mut rings {
+            let room = cpu.tracking.drain(|record| {
+                in_burst = true;
+                feed.push(record);
+            });
+            if room < LARGEST_TRACKING_RECORD {
+                feed.tracking_overflowed();
+            }
+            cpu.samples.drain(|record| feed.push(record));
+        }
+        if must_stop {
+            return;
+        }
+        feed.advance(horizon);
+        if feed.is_urgent() || last_send.elapsed() >= SEND_INTERVAL {
+            feed.send();
+            last_send = Instant::now();
+        }
+    }
+}
+
+/// Says whether it is time to stop.
+fn wait(rings: &[CpuRings], stop: &EventFd, in_burst: bool) -> bool {
+    let samples = rings.iter().map(|cpu| cpu.samples.owner.as_fd());
+    let tracking = rings
+        .iter()
+        .filter(|_| !in_burst)
+        .map(|cpu| cpu.tracking.owner.as_fd());
+    let all = [stop.as_fd()].into_iter().chain(samples).chain(tracking);
+    let mut waits: Vec<_> = all.map(|fd| PollFd::new(fd, PollFlags::POLLIN)).collect();
+    let timeout_ms = if in_burst {
+        BURST_WAIT_MS
+    } else {
+        IDLE_WAKE_MS
+    };
+    if poll(&mut waits, timeout_ms).is_err() {
+        thread::sleep(Duration::from_millis(1));
+    }
+    waits[0].any() == Some(true)
+}

@@ -1,0 +1,176 @@
+//! Gets the largest rings that help and are allowed, and sizes the stack copy to fit them.
+//!
+//! Each CPU has a ring for samples and a small one for mappings and tasks, so that a flood of
+//! samples cannot cost the records that name them.
+
+use nix::errno::Errno;
+use nix::sys::resource::{Resource, getrlimit};
+use pitot_result::Stacks;
+
+use crate::sys::perf::{PerfEvent, THIS_THREAD};
+use crate::sys::ring::Ring;
+use crate::{Failure, attr, diagnose, host};
+
+/// A record's size is 16 bits, and the copy a multiple of 8.
+const MOST_STACK_BYTES: u32 = 65_528;
+/// Enough to get from a leaf that has no frame to the first caller that has one.
+const FRAME_POINTER_STACK_BYTES: u32 = 512;
+/// A sample without its stack copy, with a long call chain.
+const SAMPLE_OVERHEAD: usize = 512;
+
+const LARGEST_RING: usize = 16 << 20;
+const SMALLEST_RING: usize = 16 << 10;
+const MOST_BYTES_IN_ALL_RINGS: usize = 512 << 20;
+
+/// How long a reader may be kept waiting: what we ask for, and what we shrink stacks to keep.
+const WANTED_SLACK_MS: usize = 50;
+const LEAST_SLACK_MS: usize = 12;
+const LEAST_SAMPLES_IN_RING: usize = 16;
+
+pub(crate) struct CpuRings {
+    pub cpu: u32,
+    pub samples: Ring,
+    pub tracking: Ring,
+}
+
+pub(crate) struct Rings {
+    pub cpus: Vec<CpuRings>,
+    pub stack_bytes: u32,
+}
+
+/// What the rings must carry.
+#[derive(Clone, Copy)]
+pub(crate) struct Load {
+    /// Samples a second on one CPU.
+    pub rate: usize,
+    pub stacks: Stacks,
+    /// The user's own choice.
+    pub stack_bytes: Option<u32>,
+}
+
+impl Load {
+    fn wanted_stack_bytes(self) -> u32 {
+        let usual = match self.stacks {
+            Stacks::None => return 0,
+            Stacks::Fp => FRAME_POINTER_STACK_BYTES,
+            Stacks::Auto | Stacks::Dwarf => MOST_STACK_BYTES,
+        };
+        self.stack_bytes.unwrap_or(usual).min(MOST_STACK_BYTES)
+    }
+
+    fn wanted_ring(self, cpu_count: usize) -> usize {
+        let samples =
+            (self.rate.saturating_mul(WANTED_SLACK_MS) / 1000).max(2 * LEAST_SAMPLES_IN_RING);
+        let bytes = samples.saturating_mul(self.wanted_stack_bytes() as usize + SAMPLE_OVERHEAD);
+        let share = 1
+            << (MOST_BYTES_IN_ALL_RINGS / cpu_count.max(1))
+                .max(SMALLEST_RING)
+                .ilog2();
+        bytes
+            .clamp(256 << 10, LARGEST_RING)
+            .next_power_of_two()
+            .min(share)
+    }
+
+    /// The ring gives up the whole requested size for every sample, however little is valid.
+    fn stack_bytes(self, ring: usize) -> u32 {
+        let samples = (self.rate.saturating_mul(LEAST_SLACK_MS) / 1000).max(LEAST_SAMPLES_IN_RING);
+        let fitting = match self.stack_bytes {
+            Some(_) => ring / 2 - SAMPLE_OVERHEAD,
+            None => (ring / samples).max((ring / LEAST_SAMPLES_IN_RING).min(4096)) / 1024 * 1024,
+        };
+        self.wanted_stack_bytes().min(fitting as u32) / 8 * 8
+    }
+}
+
+impl Rings {
+    pub fn map(cpus: &[u32], load: Load) -> Result<Self, Failure> {
+        let page_size = host::page_size();
+        let mut size = load.wanted_ring(cpus.len()).max(page_size);
+        loop {
+            let tracking_size = (size / 4).clamp(8 << 10, 256 << 10).max(page_size);
+            // The owners are on pitot's own thread, so the rings outlive any profiled task.
+            let ring = |cpu, size, wakeup_bytes| {
+                Ring::map(
+                    PerfEvent::open(
+                        &attr::ring_owner(wakeup_bytes),
+                        THIS_THREAD,
+                        Some(cpu),
+                        None,
+                    )?,
+                    page_size,
+                    size,
+                )
+            };
+            let both = |&cpu: &u32| {
+                Ok(CpuRings {
+                    cpu,
+                    samples: ring(cpu, size, size as u32 / 4)?,
+                    tracking: ring(cpu, tracking_size, 1)?,
+                })
+            };
+            match cpus.iter().map(both).collect() {
+                Ok(cpus) => {
+                    return Ok(Self {
+                        cpus,
+                        stack_bytes: load.stack_bytes(size),
+                    });
+                }
+                Err(Errno::EPERM | Errno::ENOMEM) if size > SMALLEST_RING.max(page_size) => {
+                    size /= 2
+                }
+                Err(errno @ (Errno::EPERM | Errno::ENOMEM)) => {
+                    return Err(too_little_memory(
+                        errno,
+                        cpus.len() * (size + tracking_size + 2 * page_size),
+                    ));
+                }
+                Err(errno) => return Err(diagnose::refused_helper(errno)),
+            }
+        }
+    }
+}
+
+fn too_little_memory(errno: Errno, needed: usize) -> Failure {
+    let limit = getrlimit(Resource::RLIMIT_MEMLOCK).map_or(0, |(soft, _)| soft / 1024);
+    let allowance: u64 = host::sysctl("perf_event_mlock_kb").unwrap_or(0);
+    Failure::new(format!("cannot lock {} KiB of memory for the kernel's sample rings: {}", needed / 1024, errno.desc()))
+        .note(format!(
+            "`ulimit -l` is {limit} KiB, and all of this user's profilers share kernel.perf_event_mlock_kb, \
+             {allowance} KiB for each CPU"
+        ))
+        .help(format!("raise `ulimit -l` to {} or more, or wait for the other profilers to end", needed / 1024))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_stack_copy_shrinks_with_the_ring_and_the_rate() {
+        let bytes = |rate, ring| {
+            Load {
+                rate,
+                stacks: Stacks::Auto,
+                stack_bytes: None,
+            }
+            .stack_bytes(ring)
+        };
+        assert_eq!(bytes(997, 4 << 20), MOST_STACK_BYTES);
+        assert_eq!(bytes(997, 512 << 10), 32 << 10);
+        assert_eq!(bytes(10_000, 4 << 20), 34 << 10);
+        assert_eq!(bytes(200_000, 512 << 10), 4 << 10);
+        assert_eq!(bytes(997, SMALLEST_RING), 1 << 10);
+    }
+
+    #[test]
+    fn a_big_machine_does_not_lock_more_than_the_cap() {
+        let load = Load {
+            rate: 10_000,
+            stacks: Stacks::Auto,
+            stack_bytes: None,
+        };
+        assert_eq!(load.wanted_ring(2), LARGEST_RING);
+        assert_eq!(load.wanted_ring(384), 1 << 20);
+    }
+}

@@ -1,0 +1,191 @@
+//! Signals sent to pitot: the program gets each exactly once, and pitot always stops when told.
+//!
+//! A terminal or a batch scheduler signals every process of the job, while `kill PID` reaches
+//! pitot alone, and nothing in the signal tells which it was. So an idle witness process stands
+//! beside the program. If the witness got the signal too, so did the program; if not, pitot
+//! passes it on.
+
+use std::os::fd::AsFd;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::Sender;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use nix::sys::signal::{SigSet, SigmaskHow, Signal, kill};
+use nix::sys::signalfd::{SfdFlags, SignalFd, siginfo};
+use nix::unistd::{Pid, getpgid, getpgrp};
+
+use crate::Failure;
+use crate::run::Message;
+use crate::sys::process::{self, Inherited};
+
+const ENDING: [Signal; 3] = [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP];
+/// Requests to the program, for a thread dump or a checkpoint. Collection goes on.
+const PASSED_ON: [Signal; 3] = [Signal::SIGQUIT, Signal::SIGUSR1, Signal::SIGUSR2];
+
+/// How far apart a sender may reach pitot and the witness.
+const WITNESS_WINDOW: Duration = Duration::from_millis(150);
+/// `timeout` signals its child and then its whole group, and systemd follows SIGTERM with
+/// SIGHUP. Each is one request, not two.
+const ECHO_WINDOW: Duration = Duration::from_millis(20);
+
+#[derive(Clone)]
+pub(crate) struct Signals {
+    pub inherited: Inherited,
+    watched: SigSet,
+    /// The lock keeps the id from being reaped, and so reused, while it is being signalled.
+    program: Arc<Mutex<Option<Pid>>>,
+}
+
+struct Watcher {
+    signals: Signals,
+    messages: Sender<Message>,
+    /// Not yet passed on, oldest first.
+    received: Vec<(Signal, Instant)>,
+    witnessed: Vec<(Signal, Instant)>,
+    first_ending: Option<Instant>,
+}
+
+/// Carries the witness's reports. Real-time signals queue, so none is lost.
+fn report_signal() -> i32 {
+    libc::SIGRTMAX()
+}
+
+impl Signals {
+    /// Must be called before any thread starts, since threads inherit the mask.
+    pub fn watch(messages: Sender<Message>) -> Result<Self, Failure> {
+        let failed = || Failure::exhausted("watch for signals");
+        let mut watched: SigSet = ENDING.into_iter().chain(PASSED_ON).collect();
+        // Under `nohup`, a closed terminal must not end the collection.
+        if process::is_ignored(Signal::SIGHUP) {
+            watched.remove(Signal::SIGHUP);
+        }
+        let read = process::with_signal(watched | Signal::SIGCHLD, report_signal());
+        // With SIGXFSZ blocked, a log that passes `ulimit -f` is a write error like any other.
+        let signal_mask = (read | Signal::SIGXFSZ)
+            .thread_swap_mask(SigmaskHow::SIG_BLOCK)
+            .map_err(failed())?;
+        let ignores_children = process::is_ignored(Signal::SIGCHLD);
+        process::set_ignored(Signal::SIGCHLD, false);
+        let open_file_limits = getrlimit(Resource::RLIMIT_NOFILE).map_err(failed())?;
+        // If this is refused, running out of descriptors has its own message.
+        let _ = setrlimit(
+            Resource::RLIMIT_NOFILE,
+            open_file_limits.1,
+            open_file_limits.1,
+        );
+
+        let inherited = Inherited {
+            signal_mask,
+            ignores_children,
+            open_file_limits,
+        };
+        let signals = Self {
+            inherited,
+            watched,
+            program: Arc::default(),
+        };
+        let source = SignalFd::with_flags(&read, SfdFlags::SFD_CLOEXEC | SfdFlags::SFD_NONBLOCK)
+            .map_err(failed())?;
+        let watcher = Watcher {
+            signals: signals.clone(),
+            messages,
+            received: Vec::new(),
+            witnessed: Vec::new(),
+            first_ending: None,
+        };
+        let thread = thread::Builder::new().name("pitot-signals".into());
+        thread
+            .spawn(move || watcher.run(&source))
+            .map_err(Failure::exhausted("start a thread"))?;
+        Ok(signals)
+    }
+
+    pub fn fork_witness(&self) -> nix::Result<Pid> {
+        process::fork_witness(&self.watched, report_signal())
+    }
+
+    /// The process that signals are passed on to.
+    pub fn program(&self) -> MutexGuard<'_, Option<Pid>> {
+        self.program.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Watcher {
+    fn run(mut self, source: &SignalFd) {
+        loop {
+            let due = self.received.first().map(|(_, at)| {
+                WITNESS_WINDOW.saturating_sub(at.elapsed()) + Duration::from_millis(1)
+            });
+            let timeout = due
+                .and_then(|due| due.try_into().ok())
+                .unwrap_or(PollTimeout::NONE);
+            let _ = poll(
+                &mut [PollFd::new(source.as_fd(), PollFlags::POLLIN)],
+                timeout,
+            );
+            while let Ok(Some(info)) = source.read_signal() {
+                self.receive(&info);
+            }
+            self.pass_on(WITNESS_WINDOW);
+        }
+    }
+
+    fn receive(&mut self, info: &siginfo) {
+        let now = Instant::now();
+        match Signal::try_from(info.ssi_signo as i32) {
+            Err(_) => self
+                .witnessed
+                .extend(Signal::try_from(info.ssi_int).map(|signal| (signal, now))),
+            Ok(Signal::SIGCHLD) => drop(self.messages.send(Message::ChildChanged)),
+            Ok(signal)
+                if self
+                    .received
+                    .iter()
+                    .any(|&(last, at)| last == signal && now - at < ECHO_WINDOW) => {}
+            Ok(signal) => {
+                self.received.push((signal, now));
+                if ENDING.contains(&signal) {
+                    self.end(signal, now);
+                }
+            }
+        }
+    }
+
+    fn end(&mut self, signal: Signal, now: Instant) {
+        match self.first_ending {
+            Some(first) if now - first < ECHO_WINDOW => {}
+            Some(_) => {
+                // The second signal is for pitot, but the first must not die with it.
+                self.received.pop();
+                self.pass_on(Duration::ZERO);
+                process::exit_now(128 + signal as i32);
+            }
+            None => {
+                self.first_ending = Some(now);
+                let _ = self.messages.send(Message::Ending(signal));
+            }
+        }
+    }
+
+    fn pass_on(&mut self, least_age: Duration) {
+        for (signal, received_at) in self
+            .received
+            .extract_if(.., |(_, at)| at.elapsed() >= least_age)
+        {
+            let was_witnessed = self
+                .witnessed
+                .iter()
+                .any(|&(seen, at)| seen == signal && at + WITNESS_WINDOW >= received_at);
+            if let Some(program) = *self.signals.program()
+                && (!was_witnessed || getpgid(Some(program)) != Ok(getpgrp()))
+            {
+                let _ = kill(program, signal);
+            }
+        }
+        self.witnessed
+            .retain(|(_, at)| at.elapsed() < 2 * WITNESS_WINDOW);
+    }
+}

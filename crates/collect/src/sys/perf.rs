@@ -1,0 +1,83 @@
+//! An open perf event.
+
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
+
+use nix::errno::Errno;
+use perf_event_open_sys::bindings::{PERF_FLAG_FD_CLOEXEC, perf_event_attr};
+use perf_event_open_sys::{ioctls, perf_event_open};
+
+/// The `pid` that means the calling thread.
+pub const THIS_THREAD: i32 = 0;
+
+#[derive(Debug)]
+pub struct PerfEvent(OwnedFd);
+
+/// What `read` gives, with the time and losses that `read_format` asked for.
+#[derive(Debug, Default, Clone, Copy)]
+pub struct Reading {
+    pub count: u64,
+    pub running_ns: u64,
+    pub lost: u64,
+}
+
+impl PerfEvent {
+    pub fn open(
+        attr: &perf_event_attr,
+        pid: i32,
+        cpu: Option<u32>,
+        leader: Option<&Self>,
+    ) -> nix::Result<Self> {
+        let mut attr = *attr;
+        let (cpu, leader) = (
+            cpu.map_or(-1, |cpu| cpu as i32),
+            leader.map_or(-1, |leader| leader.0.as_raw_fd()),
+        );
+        attr.size = size_of::<perf_event_attr>() as u32;
+        // SAFETY: the kernel reads, and may write, `attr.size` bytes of a local value of that size.
+        let fd =
+            unsafe { perf_event_open(&mut attr, pid, cpu, leader, PERF_FLAG_FD_CLOEXEC.into()) };
+        // SAFETY: the descriptor is new, and nothing else owns it.
+        Errno::result(fd).map(|fd| Self(unsafe { OwnedFd::from_raw_fd(fd) }))
+    }
+
+    /// The identifier in this event's records, and in those of its inherited copies.
+    pub fn id(&self) -> nix::Result<u64> {
+        let mut id = 0;
+        // SAFETY: the ioctl writes one u64 through the pointer.
+        Errno::result(unsafe { ioctls::ID(self.0.as_raw_fd(), &mut id) }).map(|_| id)
+    }
+
+    pub fn write_to(&self, ring_owner: &Self) -> nix::Result<()> {
+        // SAFETY: the argument is a descriptor, not a pointer.
+        let status = unsafe { ioctls::SET_OUTPUT(self.0.as_raw_fd(), ring_owner.0.as_raw_fd()) };
+        Errno::result(status).map(drop)
+    }
+
+    /// Reaches the inherited copies too.
+    pub fn set_enabled(&self, enabled: bool) -> nix::Result<()> {
+        let ioctl = if enabled {
+            ioctls::ENABLE
+        } else {
+            ioctls::DISABLE
+        };
+        // SAFETY: both ioctls take flags, not a pointer.
+        Errno::result(unsafe { ioctl(self.0.as_raw_fd(), 0) }).map(drop)
+    }
+
+    pub fn read(&self) -> nix::Result<Reading> {
+        let mut words = [[0; 8]; 3];
+        nix::unistd::read(&self.0, words.as_flattened_mut())?;
+        let [count, running_ns, lost] = words.map(u64::from_ne_bytes);
+        Ok(Reading {
+            count,
+            running_ns,
+            lost,
+        })
+    }
+}
+
+impl AsFd for PerfEvent {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
+    }
+}

@@ -1,0 +1,58 @@
+//! Things that pitot asks of the kernel about itself.
+
+use std::fs;
+
+/// Asks that the calling thread run as soon as it wakes, since a ring fills in milliseconds.
+/// A higher priority needs privilege; a short time slice does not, and Linux 6.12 honours it.
+pub fn ask_for_prompt_wakeups() {
+    const SLICE_NS: u64 = 100_000;
+    // SAFETY: both calls take only integers.
+    let (policy, nice) = unsafe {
+        (
+            libc::sched_getscheduler(0),
+            libc::getpriority(libc::PRIO_PROCESS, 0),
+        )
+    };
+    if policy != libc::SCHED_OTHER {
+        return;
+    }
+    for sched_nice in [-20, nice] {
+        let attr = libc::sched_attr {
+            size: size_of::<libc::sched_attr>() as u32,
+            sched_policy: libc::SCHED_OTHER as u32,
+            sched_flags: 0,
+            sched_nice,
+            sched_priority: 0,
+            sched_runtime: SLICE_NS,
+            sched_deadline: 0,
+            sched_period: 0,
+        };
+        // SAFETY: the kernel reads `size` bytes of a local value of that size.
+        if unsafe { libc::syscall(libc::SYS_sched_setattr, 0, &raw const attr, 0) } == 0 {
+            return;
+        }
+    }
+}
+
+/// The ELF image of the vDSO, which is the same in every 64-bit process.
+pub fn vdso() -> Option<Vec<u8>> {
+    let maps = fs::read("/proc/self/maps").ok()?;
+    let line = maps
+        .split(|&byte| byte == b'\n')
+        .find(|line| line.ends_with(b" [vdso]") && !line.contains(&b'/'))?;
+    let (start, end) = str::from_utf8(line)
+        .ok()?
+        .split(' ')
+        .next()?
+        .split_once('-')?;
+    let (start, end) = (
+        usize::from_str_radix(start, 16).ok()?,
+        usize::from_str_radix(end, 16).ok()?,
+    );
+    let (first, length) = (
+        std::ptr::with_exposed_provenance(start),
+        end.checked_sub(start)?,
+    );
+    // SAFETY: the kernel maps this range readable and constant for the life of the process.
+    Some(unsafe { std::slice::from_raw_parts(first, length) }.to_vec())
+}

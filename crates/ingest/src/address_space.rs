@@ -1,0 +1,115 @@
+//! A process's executable mappings at one moment.
+
+use std::sync::Arc;
+
+use pitot_unwind::Region;
+
+use crate::module::Module;
+
+#[derive(Clone)]
+pub(crate) struct Mapping {
+    pub start: u64,
+    pub end: u64,
+    /// An address at run time, less the same place's address in the module.
+    pub bias: u64,
+    pub module: Arc<Module>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct AddressSpace {
+    /// Sorted, and without overlaps.
+    mappings: Vec<Mapping>,
+}
+
+impl AddressSpace {
+    /// The kernel does not report unmapping, so a mapping lasts until another covers it.
+    pub fn insert(&mut self, mut new: Mapping) {
+        let first = self.mappings.partition_point(|old| old.end < new.start);
+        let last = self.mappings.partition_point(|old| old.start <= new.end);
+        let touched = &self.mappings[first..last];
+        let mut before = touched
+            .first()
+            .filter(|old| old.start < new.start)
+            .map(|old| Mapping {
+                end: new.start,
+                ..old.clone()
+            });
+        let mut after = touched
+            .last()
+            .filter(|old| old.end > new.end)
+            .map(|old| Mapping {
+                start: new.end,
+                ..old.clone()
+            });
+        // A JIT makes its code executable a page at a time; joining keeps the list short.
+        let (module, bias) = (new.module.id, new.bias);
+        let continues = |old: &mut Mapping| old.module.id == module && old.bias == bias;
+        new.start = before.take_if(continues).map_or(new.start, |old| old.start);
+        new.end = after.take_if(continues).map_or(new.end, |old| old.end);
+        self.mappings.splice(
+            first..last,
+            [before, Some(new), after].into_iter().flatten(),
+        );
+    }
+
+    pub fn module(&self, id: u32) -> Option<&Arc<Module>> {
+        self.mappings
+            .iter()
+            .map(|mapping| &mapping.module)
+            .find(|module| module.id == id)
+    }
+}
+
+impl pitot_unwind::AddressSpace for AddressSpace {
+    type Module = Module;
+
+    fn region(&self, address: u64) -> Option<Region<'_, Module>> {
+        let mapping = self.mappings.get(
+            self.mappings
+                .partition_point(|mapping| mapping.end <= address),
+        )?;
+        let &Mapping {
+            start,
+            end,
+            bias,
+            ref module,
+        } = mapping;
+        (start <= address).then_some(Region {
+            start,
+            end,
+            bias,
+            module,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use pitot_result::ModuleKind;
+    use pitot_unwind::AddressSpace as _;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn an_address_belongs_to_the_last_mapping_that_covered_it(
+            maps in prop::collection::vec((0..30u64, 1..10u64, 0..3u32, 0..2u64), 0..12)
+        ) {
+            let mut space = AddressSpace::default();
+            for &(start, length, id, bias) in &maps {
+                let stored = pitot_result::Module::pseudo(ModuleKind::Anonymous, "");
+                space.insert(Mapping { start, end: start + length, bias, module: Arc::new(Module::without_binary(id, stored, None)) });
+            }
+            for address in 0..40 {
+                let expected = maps.iter().rfind(|map| (map.0..map.0 + map.1).contains(&address)).map(|map| (map.2, map.3));
+                prop_assert_eq!(space.region(address).map(|region| (region.module.id, region.bias)), expected);
+            }
+        }
+    }
+}

@@ -1,0 +1,183 @@
+//! The way into the pipeline for one source of records, such as a reader of rings.
+
+use std::mem;
+use std::ops::Range;
+use std::sync::Arc;
+
+use crossbeam_channel::Sender;
+
+use crate::backlog::{Backlog, Buffer, Pressure};
+use crate::record::{Decoder, Record, StackCopy};
+
+/// Big enough to make a hand-over's cost small, and small enough to stay in cache.
+const BATCH_BYTES: usize = 1 << 20;
+const BYTES_PER_RECORD: usize = 256;
+
+/// Where a part of a record lies in its batch's buffer.
+pub(crate) type Span = Range<usize>;
+
+pub(crate) struct Batch {
+    pub source: usize,
+    /// The source has now sent all its records from before this time.
+    pub horizon: u64,
+    pub records: Vec<(u64, Record<Span>)>,
+    pub buffer: Arc<Buffer>,
+}
+
+/// Dropping a feed sends what it holds and ends its source.
+pub struct Feed {
+    source: usize,
+    decoder: Arc<Decoder>,
+    backlog: Arc<Backlog>,
+    batches: Sender<Batch>,
+    horizon: u64,
+    records: Vec<(u64, Record<Span>)>,
+    bytes: Vec<u8>,
+    has_mappings: bool,
+}
+
+impl Feed {
+    pub(crate) fn new(
+        source: usize,
+        decoder: Arc<Decoder>,
+        backlog: Arc<Backlog>,
+        batches: Sender<Batch>,
+    ) -> Self {
+        Self {
+            source,
+            decoder,
+            backlog,
+            batches,
+            horizon: 0,
+            records: Vec::new(),
+            bytes: Vec::new(),
+            has_mappings: false,
+        }
+    }
+
+    /// Takes one record, header included. Never blocks.
+    pub fn push(&mut self, record: &[u8]) {
+        let Some((time, mut record)) = self.decoder.decode(record) else {
+            return;
+        };
+        match (&mut record, self.backlog.pressure()) {
+            (Record::Map(_), _) => self.has_mappings = true,
+            (Record::Sample(sample), Pressure::ShedStacks) if !sample.stack.is_empty() => {
+                (sample.stack, sample.copy) = (&[], StackCopy::Shed);
+            }
+            (&mut Record::Sample(ref sample), Pressure::DropSamples) => {
+                return self.count_dropped(time, sample.event);
+            }
+            _ => {}
+        }
+        let keep = |part: &[u8]| {
+            self.bytes.extend_from_slice(part);
+            self.bytes.len() - part.len()..self.bytes.len()
+        };
+        self.records.push((time, record.map_bytes(keep)));
+        if self.bytes.len() + self.records.len() * BYTES_PER_RECORD >= BATCH_BYTES {
+            self.send();
+        }
+    }
+
+    /// Says that the ring of mappings and tasks was full, before the kernel gets to say so.
+    pub fn tracking_overflowed(&mut self) {
+        let time = self.records.last().map_or(self.horizon, |(time, _)| *time);
+        self.records.push((time, Record::TrackingLost));
+    }
+
+    /// Promises that every record from before `time` has been pushed.
+    pub fn advance(&mut self, time: u64) {
+        self.horizon = time;
+    }
+
+    /// Whether a file was just mapped: it should be opened before anyone deletes it.
+    pub fn is_urgent(&self) -> bool {
+        self.has_mappings
+    }
+
+    pub fn send(&mut self) {
+        let bytes = mem::replace(&mut self.bytes, self.backlog.empty_buffer());
+        let buffer = self
+            .backlog
+            .hold(bytes, self.records.len() * BYTES_PER_RECORD);
+        let records = mem::take(&mut self.records);
+        self.has_mappings = false;
+        // If the pipeline has died, finishing it reports that.
+        let _ = self.batches.send(Batch {
+            source: self.source,
+            horizon: self.horizon,
+            records,
+            buffer,
+        });
+    }
+
+    fn count_dropped(&mut self, time: u64, dropped_event: u32) {
+        let counter = self
+            .records
+            .iter_mut()
+            .rev()
+            .find_map(|(_, record)| match record {
+                Record::Lost { event, samples } if *event == dropped_event => Some(samples),
+                _ => None,
+            });
+        match counter {
+            Some(samples) => *samples += 1,
+            None => self.records.push((
+                time,
+                Record::Lost {
+                    event: dropped_event,
+                    samples: 1,
+                },
+            )),
+        }
+    }
+}
+
+impl Drop for Feed {
+    fn drop(&mut self) {
+        self.advance(u64::MAX);
+        self.send();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::record::{Layout, sample_field};
+
+    #[test]
+    fn a_stalled_pipeline_costs_stacks_before_it_costs_samples() {
+        let mut decoder = Decoder::default();
+        let sample_type = sample_field::REQUIRED | sample_field::STACK_USER;
+        decoder.add(
+            1,
+            Layout {
+                event: 0,
+                sample_type,
+                register_mask: 0,
+                period: 1,
+            },
+        );
+        let (sender, stalled) = crossbeam_channel::unbounded();
+        let mut feed = Feed::new(0, Arc::new(decoder), Backlog::new(1000, 1), sender);
+        let sample: Vec<u8> = [9, 1, 0, 0, 0, 0, 8, 0xaa, 8u64]
+            .iter()
+            .flat_map(|word| word.to_le_bytes())
+            .collect();
+        for _ in 0..30 {
+            feed.push(&sample);
+            feed.send();
+        }
+        let batches: Vec<Batch> = stalled.try_iter().collect();
+        let mut fates: Vec<_> = (batches.iter().flat_map(|batch| &batch.records))
+            .map(|(_, record)| match record {
+                Record::Sample(sample) => Some(sample.copy),
+                _ => None,
+            })
+            .collect();
+        assert_eq!(fates.len(), 30);
+        fates.dedup();
+        assert_eq!(fates, [Some(StackCopy::Full), Some(StackCopy::Shed), None]);
+    }
+}

@@ -1,0 +1,72 @@
+//! Chooses the functions whose machine code is worth keeping in the result.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use pitot_result::{Code, CodeLine};
+use pitot_symbols::{Binary, Symbolizer};
+use rustc_hash::FxHashMap;
+
+const MOST_CODE_BYTES: u64 = 2 << 20;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Function {
+    pub module: u32,
+    pub range: Range<u64>,
+}
+
+/// Hottest first. `functions` and `leaf_samples` are by frame id.
+pub(crate) fn choose(functions: &FxHashMap<u32, Function>, leaf_samples: &[u64]) -> Vec<Function> {
+    let mut samples = FxHashMap::<&Function, u64>::default();
+    for (&frame, function) in functions {
+        *samples.entry(function).or_default() += leaf_samples.get(frame as usize).unwrap_or(&0);
+    }
+    let total: u64 = leaf_samples.iter().sum();
+    // Fewer samples say nothing about single instructions, unless the whole profile is small.
+    let is_hot =
+        |count: u64| count > 0 && (count * 100 >= total || (count >= 10 && count * 1000 >= total));
+    let mut hot: Vec<_> = samples
+        .into_iter()
+        .filter(|&(_, count)| is_hot(count))
+        .collect();
+    hot.sort_by_key(|&(function, count)| (Reverse(count), function.module, function.range.start));
+    let mut room = MOST_CODE_BYTES;
+    let fits = |function: &Function| {
+        room.checked_sub(size(function))
+            .inspect(|&left| room = left)
+            .is_some()
+    };
+    hot.into_iter()
+        .map(|(function, _)| function.clone())
+        .filter(fits)
+        .collect()
+}
+
+pub(crate) fn read(
+    function: &Function,
+    binary: &Binary,
+    symbolizer: &mut Symbolizer,
+) -> Option<Code> {
+    let address = function.range.start;
+    let bytes = binary.read_code(address, size(function) as usize);
+    let line = |row: pitot_symbols::LineRow| CodeLine {
+        offset: row.address.saturating_sub(address) as u32,
+        file: row.file,
+        line: row.line,
+    };
+    let lines = symbolizer
+        .lines(function.range.clone())
+        .into_iter()
+        .map(line)
+        .collect();
+    (!bytes.is_empty()).then_some(Code {
+        module: function.module,
+        address,
+        bytes,
+        lines,
+    })
+}
+
+fn size(function: &Function) -> u64 {
+    function.range.end.saturating_sub(function.range.start)
+}

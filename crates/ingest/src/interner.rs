@@ -1,0 +1,149 @@
+//! Gives each distinct module, frame and stack one id in the log.
+
+use std::sync::Arc;
+
+use pitot_result::{Caller, LogWriter, ModuleKind, StackEnd};
+use pitot_unwind::Frame;
+use rustc_hash::FxHashMap;
+
+use crate::address_space::AddressSpace;
+use crate::module::Module;
+use crate::module_table::KERNEL;
+
+/// Threads share this many remembered stacks, so that dead threads cost nothing.
+const RECENT_STACKS: usize = 256;
+
+/// A frame that the log has just met, for the namer.
+pub(crate) struct NewFrame {
+    pub id: u32,
+    pub stored: pitot_result::Frame,
+    pub owner: Owner,
+}
+
+pub(crate) enum Owner {
+    Kernel,
+    Module(Arc<Module>),
+    Nothing,
+}
+
+#[derive(Clone, Copy)]
+struct Step {
+    frame: Frame,
+    frame_id: u32,
+    stack_id: u32,
+}
+
+/// A thread's last stack, root first. The next one mostly differs only near the leaf.
+#[derive(Clone, Default)]
+struct Recent {
+    end: Option<StackEnd>,
+    steps: Vec<Step>,
+}
+
+pub(crate) struct Interner {
+    modules: FxHashMap<u32, u32>,
+    frames: FxHashMap<Frame, u32>,
+    stacks: FxHashMap<(Caller, u32), u32>,
+    recent: Vec<Recent>,
+    /// Where the kernel's text starts; `None` if that is hidden from this user.
+    kernel_base: Option<u64>,
+    pub new_frames: Vec<NewFrame>,
+    /// For each frame, the samples that have it as their leaf.
+    pub leaf_samples: Vec<u64>,
+}
+
+impl Interner {
+    pub fn new(kernel_base: Option<u64>) -> Self {
+        Self {
+            modules: FxHashMap::default(),
+            frames: FxHashMap::default(),
+            stacks: FxHashMap::default(),
+            recent: vec![Recent::default(); RECENT_STACKS],
+            kernel_base,
+            new_frames: Vec::new(),
+            leaf_samples: Vec::new(),
+        }
+    }
+
+    /// `frames` is leaf first. `None` only if it is empty.
+    pub fn stack(
+        &mut self,
+        log: &mut LogWriter,
+        thread: u32,
+        frames: &[Frame],
+        end: StackEnd,
+        space: &AddressSpace,
+    ) -> Option<u32> {
+        let slot = thread as usize % RECENT_STACKS;
+        let Recent {
+            end: last_end,
+            mut steps,
+        } = std::mem::take(&mut self.recent[slot]);
+        let shared = steps
+            .iter()
+            .zip(frames.iter().rev())
+            .take_while(|(step, frame)| step.frame == **frame)
+            .count();
+        steps.truncate(if last_end == Some(end) { shared } else { 0 });
+        for &frame in frames.iter().rev().skip(steps.len()) {
+            let caller = steps
+                .last()
+                .map_or(Caller::End(end), |step| Caller::Stack(step.stack_id));
+            let frame_id = match self.frames.get(&frame) {
+                Some(&id) => id,
+                None => self.add_frame(log, frame, space),
+            };
+            let stack_id = *self
+                .stacks
+                .entry((caller, frame_id))
+                .or_insert_with(|| log.add_stack(caller, frame_id));
+            steps.push(Step {
+                frame,
+                frame_id,
+                stack_id,
+            });
+        }
+        let leaf = steps.last().copied();
+        self.recent[slot] = Recent {
+            end: Some(end),
+            steps,
+        };
+        leaf.map(|leaf| {
+            self.leaf_samples[leaf.frame_id as usize] += 1;
+            leaf.stack_id
+        })
+    }
+
+    fn add_frame(&mut self, log: &mut LogWriter, frame: Frame, space: &AddressSpace) -> u32 {
+        let (owner, address) = match frame.module {
+            KERNEL => (
+                Owner::Kernel,
+                self.kernel_base
+                    .map_or(0, |base| frame.address.wrapping_sub(base)),
+            ),
+            id => (
+                space
+                    .module(id)
+                    .cloned()
+                    .map_or(Owner::Nothing, Owner::Module),
+                frame.address,
+            ),
+        };
+        let next_module = self.modules.len() as u32;
+        let module = *self.modules.entry(frame.module).or_insert_with(|| {
+            let stored = match &owner {
+                Owner::Kernel => pitot_result::Module::pseudo(ModuleKind::Kernel, "[kernel]"),
+                Owner::Module(module) => module.stored.clone(),
+                Owner::Nothing => pitot_result::Module::pseudo(ModuleKind::Anonymous, "[unknown]"),
+            };
+            log.define_module(next_module, stored);
+            next_module
+        });
+        let stored = pitot_result::Frame { module, address };
+        let id = log.add_frame(stored);
+        self.frames.insert(frame, id);
+        self.leaf_samples.push(0);
+        self.new_frames.push(NewFrame { id, stored, owner });
+        id
+    }
+}

@@ -1,0 +1,35 @@
+//! Perf records to a result: processes, mappings, unwinding, interning and names.
+//!
+//! ```text
+//! Feed ─┐                 ┌─ worker ─┐
+//! Feed ─┼─▶ sequencer ──▶ ┼─ worker ─┼──▶ writer ──▶ log
+//! Feed ─┘                 └─ worker ─┘     ▲  │
+//!                                          └ namer
+//! ```
+//!
+//! A [`Feed`] copies what matters out of a ring. The sequencer puts records in time order and
+//! gives each sample the mappings of its moment. Workers unwind, the writer interns, and the
+//! namer looks up each distinct address once. Nothing downstream can stall a feed.
+
+mod address_space;
+mod backlog;
+mod feed;
+mod hot_code;
+mod interner;
+mod module;
+mod module_table;
+mod namer;
+mod pipeline;
+mod processes;
+mod procfs;
+mod record;
+mod recover;
+mod sequencer;
+mod worker;
+mod writer;
+
+pub use feed::Feed;
+pub use pipeline::{Config, Ingest, Ingested};
+pub use pitot_unwind::Arch;
+pub use record::{Decoder, Layout, sample_field};
+pub use recover::recover_names;

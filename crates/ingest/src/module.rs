@@ -1,0 +1,102 @@
+//! A mapped file while it is being recorded: held open, with its unwind tables read on demand.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use pitot_result::{FileVersion, ModuleKind, Note};
+use pitot_symbols::Binary;
+use pitot_unwind::{Section, Tables};
+
+pub(crate) struct Module {
+    /// The pipeline's own; a log numbers only the modules that samples reach.
+    pub id: u32,
+    pub stored: pitot_result::Module,
+    pub binary: Option<Arc<Binary>>,
+    /// Why there is no binary, for the user to see if any sample needed it.
+    pub problem: Option<Note>,
+    eh_frame: OnceLock<Option<Tables>>,
+    debug_frame: OnceLock<Option<Tables>>,
+}
+
+impl Module {
+    pub fn without_binary(id: u32, stored: pitot_result::Module, problem: Option<Note>) -> Self {
+        Self {
+            id,
+            stored,
+            binary: None,
+            problem,
+            eh_frame: OnceLock::new(),
+            debug_frame: OnceLock::new(),
+        }
+    }
+
+    pub fn with_binary(id: u32, path: &[u8], binary: Binary) -> Self {
+        let stored = pitot_result::Module {
+            kind: ModuleKind::Binary,
+            path: path.to_vec(),
+            build_id: binary.build_id().unwrap_or_default().to_vec(),
+            version: file_version(&binary),
+        };
+        Self {
+            binary: Some(Arc::new(binary)),
+            ..Self::without_binary(id, stored, None)
+        }
+    }
+}
+
+pub(crate) fn file_version(binary: &Binary) -> Option<FileVersion> {
+    binary.stamp().map(|stamp| FileVersion {
+        size: stamp.size,
+        modified_ns: stamp.modified_ns,
+    })
+}
+
+fn section(section: pitot_symbols::Section) -> Section {
+    Section {
+        address: section.address,
+        bytes: Arc::new(section.bytes),
+    }
+}
+
+impl pitot_unwind::Module for Module {
+    fn id(&self) -> u32 {
+        self.id
+    }
+
+    fn eh_frame(&self) -> Option<&Tables> {
+        let load = || {
+            let binary = self.binary.as_ref()?;
+            Some(Tables::from_eh_frame(
+                section(binary.eh_frame()?),
+                binary.eh_frame_hdr().map(section),
+            ))
+        };
+        self.eh_frame.get_or_init(load).as_ref()
+    }
+
+    fn debug_frame(&self) -> Option<&Tables> {
+        let load = || {
+            Some(Tables::from_debug_frame(section(
+                self.binary.as_ref()?.debug_frame()?,
+            )))
+        };
+        self.debug_frame.get_or_init(load).as_ref()
+    }
+
+    fn read_code(&self, address: u64, len: usize) -> Vec<u8> {
+        self.binary
+            .as_ref()
+            .map(|binary| binary.read_code(address, len))
+            .unwrap_or_default()
+    }
+
+    fn entry_point(&self) -> Option<u64> {
+        self.binary.as_ref()?.entry_point()
+    }
+
+    fn is_thread_base(&self, function: Range<u64>) -> bool {
+        self.binary
+            .as_ref()
+            .is_some_and(|binary| binary.is_thread_base(function))
+    }
+}

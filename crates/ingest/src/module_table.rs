@@ -1,0 +1,215 @@
+//! Finds the very file that a process mapped, even if its path now names another or nothing.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use pitot_result::{ModuleKind, Note};
+use pitot_symbols::{Binary, FileStamp};
+use rustc_hash::FxHashMap;
+
+use crate::address_space::Mapping;
+use crate::module::Module;
+use crate::procfs;
+use crate::record::{Identity, Map};
+
+/// The pipeline's id for the kernel. Like unmapped code, it has no [`Module`].
+pub(crate) const KERNEL: u32 = 0;
+
+/// Files stay open this long after their last process, for the next one of a build or a script.
+const MOST_IDLE_FILES: usize = 256;
+const VDSO: &[u8] = b"[vdso]";
+
+struct Entry {
+    module: Arc<Module>,
+    last_mapped: u64,
+}
+
+pub(crate) struct ModuleTable {
+    files: FxHashMap<(Vec<u8>, Identity), Entry>,
+    anonymous: Arc<Module>,
+    vdso: Option<Arc<Module>>,
+    last_id: u32,
+    mapping_count: u64,
+    next_eviction: usize,
+    /// The wall clock at time 0 of the records.
+    clock_origin: SystemTime,
+}
+
+impl ModuleTable {
+    pub fn new(vdso: Option<Vec<u8>>, clock_origin: SystemTime) -> Self {
+        let anonymous = pitot_result::Module::pseudo(ModuleKind::Anonymous, "[anon]");
+        let vdso = vdso.and_then(|image| Binary::from_image(image).ok());
+        Self {
+            files: FxHashMap::default(),
+            anonymous: Arc::new(Module::without_binary(KERNEL + 1, anonymous, None)),
+            vdso: vdso.map(|binary| Arc::new(Module::with_binary(KERNEL + 2, VDSO, binary))),
+            last_id: KERNEL + 2,
+            mapping_count: 0,
+            next_eviction: 2 * MOST_IDLE_FILES,
+            clock_origin,
+        }
+    }
+
+    /// `time` is when it was mapped, if that is known.
+    pub fn mapping(&mut self, map: &Map, time: Option<u64>) -> Mapping {
+        // A 32-bit process has another vDSO than ours.
+        let vdso = self
+            .vdso
+            .as_ref()
+            .filter(|_| map.path == VDSO && map.start > u64::from(u32::MAX));
+        let module = match vdso {
+            Some(vdso) => vdso.clone(),
+            None if is_file(&map.path) => self.file(map, time),
+            None => self.anonymous.clone(),
+        };
+        let first_address = match (&module.binary, module.stored.kind) {
+            (Some(binary), _) => binary.mapping_address(map.file_offset, map.length),
+            (None, ModuleKind::Unreadable) => Some(map.file_offset),
+            (None, _) => None,
+        };
+        let (start, end) = (map.start, map.start.saturating_add(map.length));
+        match first_address {
+            Some(address) => Mapping {
+                start,
+                end,
+                bias: start.wrapping_sub(address),
+                module,
+            },
+            None => Mapping {
+                start,
+                end,
+                bias: 0,
+                module: self.anonymous.clone(),
+            },
+        }
+    }
+
+    fn file(&mut self, map: &Map, time: Option<u64>) -> Arc<Module> {
+        let path = map.path.strip_suffix(b" (deleted)").unwrap_or(&map.path);
+        let key = (path.to_vec(), map.identity.clone());
+        let known = self.files.remove(&key).map(|entry| entry.module);
+        let module = match known {
+            Some(module) if is_current(&module, &map.identity) => module,
+            _ => {
+                self.last_id += 1;
+                match (self.open(map, &procfs::path_from_bytes(path), time), known) {
+                    (Ok(binary), _) => Arc::new(Module::with_binary(self.last_id, path, binary)),
+                    (Err(_), Some(unreadable)) if unreadable.binary.is_none() => unreadable,
+                    (Err(cause), _) => {
+                        Arc::new(unreadable(self.last_id, path, &map.identity, &cause))
+                    }
+                }
+            }
+        };
+        self.mapping_count += 1;
+        self.files.insert(
+            key,
+            Entry {
+                module: module.clone(),
+                last_mapped: self.mapping_count,
+            },
+        );
+        if self.files.len() >= self.next_eviction {
+            self.close_idle_files();
+        }
+        module
+    }
+
+    fn open(&self, map: &Map, path: &Path, time: Option<u64>) -> Result<Binary, String> {
+        let mapped_at =
+            time.and_then(|time| self.clock_origin.checked_add(Duration::from_nanos(time)));
+        let is_the_mapped_file = |binary: &Binary| {
+            map.identity.fits(binary.build_id(), binary.stamp())
+                && !(matches!(map.identity, Identity::Inode { .. })
+                    && written_since(binary, mapped_at))
+        };
+        let cause = match Binary::open(path) {
+            Ok(binary) if is_the_mapped_file(&binary) => return Ok(binary),
+            Ok(_) => "it was replaced".to_owned(),
+            Err(error) => error.to_string(),
+        };
+        let open_alias = |alias: PathBuf| {
+            Binary::open_as(&alias, path)
+                .ok()
+                .filter(is_the_mapped_file)
+        };
+        let from_memory = || Binary::from_image(procfs::loaded_image(map)?).ok();
+        let is_the_mapped_image = |binary: &Binary| match &map.identity {
+            Identity::BuildId(_) => is_the_mapped_file(binary),
+            Identity::Inode { .. } => true,
+        };
+        (procfs::aliases(map, path).into_iter().find_map(open_alias))
+            .or_else(|| from_memory().filter(is_the_mapped_image))
+            .ok_or(cause)
+    }
+
+    fn close_idle_files(&mut self) {
+        let is_idle = |entry: &Entry| Arc::strong_count(&entry.module) == 1;
+        let mut idle: Vec<u64> = self
+            .files
+            .values()
+            .filter(|entry| is_idle(entry))
+            .map(|entry| entry.last_mapped)
+            .collect();
+        idle.sort_unstable();
+        if let Some(&newest_to_close) = idle.iter().rev().nth(MOST_IDLE_FILES) {
+            self.files
+                .retain(|_, entry| !is_idle(entry) || entry.last_mapped > newest_to_close);
+        }
+        self.next_eviction = self.files.len() + MOST_IDLE_FILES;
+    }
+}
+
+/// JITs map shared memory too, which has a path and no ELF file behind it.
+fn is_file(path: &[u8]) -> bool {
+    let unbacked: [&[u8]; 4] = [b"//", b"/dev/zero", b"/anon_hugepage", b"/SYSV"];
+    path.starts_with(b"/") && !unbacked.iter().any(|prefix| path.starts_with(prefix))
+}
+
+/// False if the file that we hold has been written to, as `cp` does, since we opened it.
+fn is_current(module: &Module, identity: &Identity) -> bool {
+    let Some(binary) = &module.binary else {
+        return false;
+    };
+    let on_disk = fs::metadata(procfs::path_from_bytes(&module.stored.path))
+        .map(|metadata| FileStamp::of(&metadata));
+    match (binary.stamp(), on_disk) {
+        (Some(held), Ok(on_disk)) => held == on_disk || held.inode != on_disk.inode,
+        (None, Ok(on_disk)) => {
+            !identity.fits(None, Some(on_disk)) && matches!(identity, Identity::Inode { .. })
+        }
+        (_, Err(_)) => true,
+    }
+}
+
+/// A time in the future is a file server's clock, not a write.
+fn written_since(binary: &Binary, mapped_at: Option<SystemTime>) -> bool {
+    let modified_ns = binary
+        .stamp()
+        .and_then(|stamp| u64::try_from(stamp.modified_ns).ok());
+    let modified = modified_ns.map(|ns| SystemTime::UNIX_EPOCH + Duration::from_nanos(ns));
+    modified
+        .zip(mapped_at)
+        .is_some_and(|(modified, mapped_at)| mapped_at < modified && modified <= SystemTime::now())
+}
+
+fn unreadable(id: u32, path: &[u8], identity: &Identity, cause: &str) -> Module {
+    let build_id = match identity {
+        Identity::BuildId(build_id) => build_id.clone(),
+        Identity::Inode { .. } => Vec::new(),
+    };
+    let stored = pitot_result::Module {
+        kind: ModuleKind::Unreadable,
+        path: path.to_vec(),
+        build_id,
+        version: None,
+    };
+    let problem = Note::new(format!(
+        "the code of {} has no names or callers: {cause}",
+        stored.path_text()
+    ))
+    .with_help("keep the file in place and readable while the program runs");
+    Module::without_binary(id, stored, Some(problem))
+}

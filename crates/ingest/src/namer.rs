@@ -1,0 +1,180 @@
+//! Looks up each distinct address once, in the background, while its file is still held open.
+
+use std::collections::hash_map::Entry;
+use std::sync::{Arc, Weak};
+
+use crossbeam_channel::{Receiver, Sender};
+use pitot_result::{FrameName, Note, SourceFrame};
+use pitot_symbols::{KernelSymbols, Location, Symbolizer};
+use rustc_hash::FxHashMap;
+
+use crate::hot_code::{self, Function};
+use crate::interner::{NewFrame, Owner};
+use crate::module::Module;
+use crate::writer::Message;
+
+/// A run of thousands of programs could otherwise bury the summary in notes.
+const MOST_NOTES: usize = 8;
+
+pub(crate) enum Request {
+    Name(Vec<NewFrame>),
+    Finish { leaf_samples: Vec<u64> },
+}
+
+struct Source {
+    module: Weak<Module>,
+    symbolizer: Option<Symbolizer>,
+}
+
+pub(crate) struct Namer {
+    /// An error is shown only if a sample needed the kernel's names.
+    kernel: Result<KernelSymbols, Option<Note>>,
+    /// By the module's id in the log.
+    sources: FxHashMap<u32, Source>,
+    /// By frame id.
+    functions: FxHashMap<u32, Function>,
+    notes: Vec<Note>,
+}
+
+impl Namer {
+    pub fn new(kernel: Result<KernelSymbols, Note>) -> Self {
+        Self {
+            kernel: kernel.map_err(Some),
+            sources: FxHashMap::default(),
+            functions: FxHashMap::default(),
+            notes: Vec::new(),
+        }
+    }
+
+    pub fn run(mut self, requests: &Receiver<Request>, writer: &Sender<Message>) {
+        for request in requests {
+            match request {
+                Request::Name(frames) => {
+                    let names = frames
+                        .iter()
+                        .map(|frame| (frame.id, frame.stored.address, self.name(frame)))
+                        .collect();
+                    self.forget(|source| source.module.strong_count() == 0);
+                    if writer.send(Message::Names(names)).is_err() {
+                        return;
+                    }
+                }
+                Request::Finish { leaf_samples } => {
+                    let _ = writer.send(self.finish(&leaf_samples));
+                    return;
+                }
+            }
+        }
+    }
+
+    fn name(&mut self, frame: &NewFrame) -> FrameName {
+        let address = frame.stored.address;
+        match &frame.owner {
+            Owner::Kernel => self.kernel_name(address).unwrap_or_default(),
+            Owner::Module(module) => {
+                let Some(symbolizer) = self.symbolizer(frame.stored.module, module) else {
+                    return FrameName::default();
+                };
+                let location = symbolizer.lookup(address);
+                if let Some(range) = location.function_range.clone() {
+                    self.functions.insert(
+                        frame.id,
+                        Function {
+                            module: frame.stored.module,
+                            range,
+                        },
+                    );
+                }
+                frame_name(location)
+            }
+            Owner::Nothing => FrameName::default(),
+        }
+    }
+
+    fn symbolizer(&mut self, id: u32, module: &Arc<Module>) -> Option<&mut Symbolizer> {
+        let source = match self.sources.entry(id) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => {
+                self.notes.extend(module.problem.clone());
+                entry.insert(Source {
+                    module: Arc::downgrade(module),
+                    symbolizer: module.binary.clone().map(Symbolizer::new),
+                })
+            }
+        };
+        source.symbolizer.as_mut()
+    }
+
+    fn kernel_name(&mut self, offset: u64) -> Option<FrameName> {
+        let symbols = self
+            .kernel
+            .as_mut()
+            .map_err(|problem| self.notes.extend(problem.take()))
+            .ok()?;
+        let base = symbols.base();
+        let symbol = symbols.lookup(base.wrapping_add(offset))?;
+        let function = match symbol.module {
+            Some(module) => format!("{} [{module}]", symbol.name).into(),
+            None => symbol.name,
+        };
+        let source = vec![SourceFrame {
+            function,
+            file: None,
+            line: None,
+        }];
+        Some(FrameName {
+            function_start: Some(symbol.start.wrapping_sub(base)),
+            source,
+        })
+    }
+
+    fn forget(&mut self, is_unwanted: impl Fn(&Source) -> bool) {
+        let symbolizers = self
+            .sources
+            .extract_if(|_, source| is_unwanted(source))
+            .filter_map(|(_, source)| source.symbolizer);
+        self.notes.extend(
+            symbolizers
+                .flat_map(|symbolizer| symbolizer.problems())
+                .map(Note::new),
+        );
+    }
+
+    fn finish(mut self, leaf_samples: &[u64]) -> Message {
+        let read = |function: Function| {
+            let source = self.sources.get_mut(&function.module)?;
+            hot_code::read(
+                &function,
+                source.module.upgrade()?.binary.as_ref()?,
+                source.symbolizer.as_mut()?,
+            )
+        };
+        let code = hot_code::choose(&self.functions, leaf_samples)
+            .into_iter()
+            .filter_map(read)
+            .collect();
+        self.forget(|_| true);
+        let mut notes = self.notes;
+        notes.sort_by(|a, b| a.message.cmp(&b.message));
+        notes.dedup();
+        if notes.len() > MOST_NOTES {
+            let more = notes.drain(MOST_NOTES - 1..).count();
+            notes.push(Note::new(format!(
+                "there were {more} more problems with files of code or debug information"
+            )));
+        }
+        Message::AllNamed { code, notes }
+    }
+}
+
+pub(crate) fn frame_name(location: Location) -> FrameName {
+    let source = |frame: pitot_symbols::SourceFrame| SourceFrame {
+        function: frame.function,
+        file: frame.file,
+        line: frame.line,
+    };
+    FrameName {
+        function_start: location.function_range.map(|range| range.start),
+        source: location.frames.into_iter().map(source).collect(),
+    }
+}

@@ -1,0 +1,157 @@
+//! Starts the pipeline's threads for one run, and ends them in order.
+
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+use std::time::SystemTime;
+
+use crossbeam_channel::{Sender, unbounded};
+use pitot_result::{LogWriter, Loss, Note, Stacks};
+use pitot_symbols::KernelSymbols;
+use pitot_unwind::Arch;
+
+use crate::backlog::Backlog;
+use crate::feed::Feed;
+use crate::interner::Interner;
+use crate::module_table::ModuleTable;
+use crate::namer::Namer;
+use crate::record::Decoder;
+use crate::sequencer::Sequencer;
+use crate::worker::Worker;
+use crate::writer::{Message, Writer, Written};
+
+pub struct Config {
+    pub arch: Arch,
+    pub stacks: Stacks,
+    pub decoder: Decoder,
+    pub event_count: usize,
+    /// The kernel's limit on a call chain.
+    pub most_chain_entries: usize,
+    /// The records' clock at the start of the run, and the wall clock at its zero.
+    pub start_ns: u64,
+    pub clock_origin: SystemTime,
+    pub vdso: Option<Vec<u8>>,
+    pub feed_count: usize,
+    pub worker_count: usize,
+    /// How many bytes may wait before stacks are cut short.
+    pub backlog_limit: usize,
+    /// Called once, from another thread, when the log can no longer be written.
+    pub on_write_failure: Box<dyn FnOnce() + Send>,
+}
+
+pub struct Ingest {
+    sequencer: JoinHandle<(Vec<Loss>, Option<Note>)>,
+    workers: Vec<JoinHandle<()>>,
+    writer: JoinHandle<Written>,
+    to_writer: Sender<Message>,
+}
+
+pub struct Ingested {
+    /// Holds everything but the run's end.
+    pub log: LogWriter,
+    /// These two have an entry for each event.
+    pub samples: Vec<u64>,
+    pub losses: Vec<Loss>,
+    pub notes: Vec<Note>,
+    /// False if one of the pipeline's threads died of a bug, and samples with it.
+    pub is_whole: bool,
+}
+
+fn spawn<T: Send + 'static>(
+    name: &str,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> io::Result<JoinHandle<T>> {
+    thread::Builder::new()
+        .name(format!("pitot-{name}"))
+        .spawn(work)
+}
+
+impl Ingest {
+    pub fn start(config: Config, log: LogWriter) -> io::Result<(Self, Vec<Feed>)> {
+        let (to_sequencer, batches) = unbounded();
+        let (to_workers, jobs) = unbounded();
+        let (to_writer, messages) = unbounded();
+        let (to_namer, requests) = unbounded();
+
+        let modules = ModuleTable::new(config.vdso, config.clock_origin);
+        let sequencer = Sequencer::new(config.feed_count, config.event_count, modules, to_workers);
+        let sequencer = spawn("order", move || sequencer.run(&batches))?;
+
+        let start_worker = |_| {
+            let worker = Worker::new(config.arch, config.stacks, config.most_chain_entries);
+            let (jobs, to_writer) = (jobs.clone(), to_writer.clone());
+            spawn("unwind", move || worker.run(&jobs, &to_writer))
+        };
+        let workers = (0..config.worker_count)
+            .map(start_worker)
+            .collect::<io::Result<_>>()?;
+
+        let kernel = KernelSymbols::open(Path::new("/proc/kallsyms"))
+            .map_err(|error| Note::new(format!("kernel functions have no names: {error}")));
+        let writer = Writer {
+            written: Written {
+                log,
+                samples: vec![0; config.event_count],
+                notes: Vec::new(),
+            },
+            interner: Interner::new(kernel.as_ref().ok().map(KernelSymbols::base)),
+            start_ns: config.start_ns,
+            namer: to_namer,
+            on_failure: Some(config.on_write_failure),
+        };
+        let writer = spawn("write", move || writer.run(&messages))?;
+        let from_namer = to_writer.clone();
+        spawn("name", move || {
+            Namer::new(kernel).run(&requests, &from_namer)
+        })?;
+
+        let decoder = Arc::new(config.decoder);
+        let backlog = Backlog::new(config.backlog_limit, 4 * config.feed_count);
+        let feed = |source| {
+            Feed::new(
+                source,
+                decoder.clone(),
+                backlog.clone(),
+                to_sequencer.clone(),
+            )
+        };
+        Ok((
+            Self {
+                sequencer,
+                workers,
+                writer,
+                to_writer,
+            },
+            (0..config.feed_count).map(feed).collect(),
+        ))
+    }
+
+    /// Waits for all that the feeds sent, so they must have been dropped.
+    /// `None` if the writer itself died of a bug.
+    pub fn finish(self) -> Option<Ingested> {
+        let sequenced = self.sequencer.join();
+        let dead_workers = self
+            .workers
+            .into_iter()
+            .filter_map(|worker| worker.join().err())
+            .count();
+        let is_whole = sequenced.is_ok() && dead_workers == 0;
+        let (losses, tracking_note) = sequenced.unwrap_or_default();
+        self.to_writer.send(Message::AllUnwound).ok()?;
+        drop(self.to_writer);
+        let Written {
+            log,
+            samples,
+            mut notes,
+        } = self.writer.join().ok()?;
+        notes.extend(tracking_note);
+        Some(Ingested {
+            log,
+            samples,
+            losses,
+            notes,
+            is_whole,
+        })
+    }
+}

@@ -1,0 +1,211 @@
+//! Follows processes and threads through fork, exec, renaming and exit.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use crate::address_space::{AddressSpace, Mapping};
+use crate::module_table::ModuleTable;
+use crate::procfs;
+use crate::record::Task;
+
+const UNKNOWN_NAME: &str = "[unknown]";
+
+/// An entry for the log. Only what has been sampled gets one.
+pub(crate) enum Definition {
+    Process(u32, pitot_result::Process),
+    Thread(u32, pitot_result::Thread),
+}
+
+struct Thread {
+    name: String,
+    id: Option<u32>,
+}
+
+#[derive(Default)]
+struct Process {
+    name: String,
+    id: Option<u32>,
+    threads: FxHashMap<u32, Thread>,
+    /// Shared with the samples taken under it, and copied when it changes.
+    space: Arc<AddressSpace>,
+    /// From `exec` to the first sample in user mode, the registers may be the old program's.
+    may_be_in_exec: bool,
+    /// The number of losses of records that its mappings have been read again for.
+    losses_made_good: Option<u64>,
+}
+
+/// Where and when a sample was taken.
+pub(crate) struct Context {
+    pub thread: u32,
+    pub space: Arc<AddressSpace>,
+    pub may_be_in_exec: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Processes {
+    by_pid: FxHashMap<u32, Process>,
+    process_count: u32,
+    thread_count: u32,
+    pub tracking_losses: u64,
+    pub definitions: Vec<Definition>,
+}
+
+impl Processes {
+    pub fn map(&mut self, pid: u32, mapping: Mapping) {
+        // An unknown process is read from /proc when it is first sampled.
+        Arc::make_mut(&mut self.by_pid.entry(pid).or_default().space).insert(mapping);
+    }
+
+    pub fn fork(&mut self, child: Task, parent: Task) {
+        let Some(process) = self.by_pid.get_mut(&parent.pid) else {
+            self.by_pid.remove(&child.tid);
+            return;
+        };
+        let Some(name) = process
+            .threads
+            .get(&parent.tid)
+            .map(|thread| thread.name.clone())
+        else {
+            // The child's id may have belonged to a task whose exit was not seen.
+            process.threads.remove(&child.tid);
+            self.by_pid.remove(&child.tid);
+            return;
+        };
+        let thread = (
+            child.tid,
+            Thread {
+                name: name.clone(),
+                id: None,
+            },
+        );
+        if child.pid == parent.pid {
+            process.threads.extend([thread]);
+        } else {
+            let (space, losses_made_good) = (process.space.clone(), process.losses_made_good);
+            let threads = [thread].into_iter().collect();
+            self.by_pid.insert(
+                child.pid,
+                Process {
+                    name,
+                    threads,
+                    space,
+                    losses_made_good,
+                    ..Process::default()
+                },
+            );
+        }
+    }
+
+    pub fn exec(&mut self, task: Task, name: String) {
+        let threads = [(
+            task.tid,
+            Thread {
+                name: name.clone(),
+                id: None,
+            },
+        )]
+        .into_iter()
+        .collect();
+        let losses_made_good = Some(self.tracking_losses);
+        self.by_pid.insert(
+            task.pid,
+            Process {
+                name,
+                threads,
+                may_be_in_exec: true,
+                losses_made_good,
+                ..Process::default()
+            },
+        );
+    }
+
+    pub fn rename(&mut self, task: Task, name: String) {
+        let Some(process) = self.by_pid.get_mut(&task.pid) else {
+            return;
+        };
+        if task.tid == task.pid {
+            process.name.clone_from(&name);
+            let stored = pitot_result::Process {
+                pid: task.pid,
+                name: name.clone(),
+            };
+            self.definitions
+                .extend(process.id.map(|id| Definition::Process(id, stored)));
+        }
+        let id = process.threads.get(&task.tid).and_then(|thread| thread.id);
+        if let (Some(id), Some(process)) = (id, process.id) {
+            self.definitions.push(Definition::Thread(
+                id,
+                pitot_result::Thread {
+                    process,
+                    tid: task.tid,
+                    name: name.clone(),
+                },
+            ));
+        }
+        process.threads.insert(task.tid, Thread { name, id });
+    }
+
+    pub fn exit(&mut self, task: Task) {
+        let Some(process) = self.by_pid.get_mut(&task.pid) else {
+            return;
+        };
+        let was_known = process.threads.remove(&task.tid).is_some();
+        if process.threads.is_empty() && (was_known || task.tid == task.pid) {
+            self.by_pid.remove(&task.pid);
+        }
+    }
+
+    pub fn sample(&mut self, task: Task, in_user_mode: bool, modules: &mut ModuleTable) -> Context {
+        let process = self.by_pid.entry(task.pid).or_default();
+        if process.losses_made_good != Some(self.tracking_losses) {
+            process.losses_made_good = Some(self.tracking_losses);
+            process.read_again(task.pid, modules);
+        }
+        process.may_be_in_exec &= !in_user_mode;
+        let process_id = *process.id.get_or_insert_with(|| {
+            let stored = pitot_result::Process {
+                pid: task.pid,
+                name: process.name.clone(),
+            };
+            self.definitions
+                .push(Definition::Process(self.process_count, stored));
+            self.process_count += 1;
+            self.process_count - 1
+        });
+        let thread = process.threads.entry(task.tid).or_insert_with(|| Thread {
+            name: procfs::task_name(task).unwrap_or_else(|| process.name.clone()),
+            id: None,
+        });
+        let thread_id = *thread.id.get_or_insert_with(|| {
+            let stored = pitot_result::Thread {
+                process: process_id,
+                tid: task.tid,
+                name: thread.name.clone(),
+            };
+            self.definitions
+                .push(Definition::Thread(self.thread_count, stored));
+            self.thread_count += 1;
+            self.thread_count - 1
+        });
+        Context {
+            thread: thread_id,
+            space: process.space.clone(),
+            may_be_in_exec: process.may_be_in_exec,
+        }
+    }
+}
+
+impl Process {
+    fn read_again(&mut self, pid: u32, modules: &mut ModuleTable) {
+        match procfs::task_name(Task { pid, tid: pid }) {
+            Some(name) => self.name = name,
+            None if self.name.is_empty() => self.name = UNKNOWN_NAME.into(),
+            None => {}
+        }
+        for map in procfs::executable_maps(pid) {
+            Arc::make_mut(&mut self.space).insert(modules.mapping(&map, None));
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! Merges the feeds into time order, and gives each sample the state of its process just then.
+
+use std::mem;
+use std::sync::Arc;
+
+use crossbeam_channel::{Receiver, Sender};
+use pitot_result::{Loss, Note};
+
+use crate::address_space::Mapping;
+use crate::backlog::Buffer;
+use crate::feed::{Batch, Span};
+use crate::module_table::ModuleTable;
+use crate::processes::{Context, Definition, Processes};
+use crate::record::{Record, Sample};
+
+/// Small enough that a burst spreads over the workers.
+const SAMPLES_PER_JOB: usize = 512;
+
+pub(crate) struct PlacedSample {
+    pub time: u64,
+    pub sample: Sample<Span>,
+    pub buffer: Arc<Buffer>,
+    pub context: Context,
+}
+
+pub(crate) struct Job {
+    /// Workers finish out of turn, and the writer restores this order.
+    pub number: u64,
+    pub definitions: Vec<Definition>,
+    pub samples: Vec<PlacedSample>,
+    /// The totals so far, if they have changed.
+    pub losses: Option<Vec<Loss>>,
+}
+
+enum Waiting {
+    Mapping(u32, Mapping),
+    Record(Record<Span>, Arc<Buffer>),
+}
+
+pub(crate) struct Sequencer {
+    horizons: Vec<u64>,
+    waiting: Vec<(u64, Waiting)>,
+    modules: ModuleTable,
+    processes: Processes,
+    losses: Vec<Loss>,
+    losses_changed: bool,
+    samples: Vec<PlacedSample>,
+    job_count: u64,
+    jobs: Sender<Job>,
+}
+
+impl Sequencer {
+    pub fn new(
+        source_count: usize,
+        event_count: usize,
+        modules: ModuleTable,
+        jobs: Sender<Job>,
+    ) -> Self {
+        Self {
+            horizons: vec![0; source_count],
+            waiting: Vec::new(),
+            modules,
+            processes: Processes::default(),
+            losses: vec![Loss::default(); event_count],
+            losses_changed: false,
+            samples: Vec::new(),
+            job_count: 0,
+            jobs,
+        }
+    }
+
+    pub fn run(mut self, batches: &Receiver<Batch>) -> (Vec<Loss>, Option<Note>) {
+        let mut released = 0;
+        for batch in batches {
+            self.accept(batch);
+            let horizon = self.horizons.iter().copied().min().unwrap_or(u64::MAX);
+            if mem::replace(&mut released, horizon) != horizon {
+                self.release(horizon);
+            }
+        }
+        let note = (self.processes.tracking_losses > 0).then(|| {
+            Note::new(
+                "the kernel dropped some reports of new code and processes; pitot read them again from /proc, \
+                 but short-lived code may be unnamed or named wrongly",
+            )
+            .with_help("allow more locked memory (`ulimit -l`), so that the rings can be larger")
+        });
+        (self.losses, note)
+    }
+
+    fn accept(&mut self, batch: Batch) {
+        self.horizons[batch.source] = batch.horizon;
+        for (time, record) in batch.records {
+            let waiting = match record {
+                // Opened now and not in its turn: the file may be about to go.
+                Record::Map(map) => {
+                    Waiting::Mapping(map.pid, self.modules.mapping(&map, Some(time)))
+                }
+                record => Waiting::Record(record, batch.buffer.clone()),
+            };
+            self.waiting.push((time, waiting));
+        }
+    }
+
+    fn release(&mut self, horizon: u64) {
+        // Each ring is already in order, and this sort only merges such runs.
+        self.waiting.sort_by_key(|(time, _)| *time);
+        let mut waiting = mem::take(&mut self.waiting);
+        let due = waiting.partition_point(|(time, _)| *time <= horizon);
+        for (time, item) in waiting.drain(..due) {
+            match item {
+                Waiting::Mapping(pid, mapping) => self.processes.map(pid, mapping),
+                Waiting::Record(record, buffer) => self.apply(time, record, buffer),
+            }
+            if self.samples.len() >= SAMPLES_PER_JOB {
+                self.send_job();
+            }
+        }
+        self.waiting = waiting;
+        if !self.samples.is_empty() || !self.processes.definitions.is_empty() || self.losses_changed
+        {
+            self.send_job();
+        }
+    }
+
+    fn apply(&mut self, time: u64, record: Record<Span>, buffer: Arc<Buffer>) {
+        match record {
+            Record::Sample(sample) => {
+                let context =
+                    self.processes
+                        .sample(sample.task, sample.in_user_mode, &mut self.modules);
+                self.samples.push(PlacedSample {
+                    time,
+                    sample,
+                    buffer,
+                    context,
+                });
+            }
+            Record::Name {
+                task,
+                name,
+                is_exec: true,
+            } => self.processes.exec(task, name),
+            Record::Name { task, name, .. } => self.processes.rename(task, name),
+            Record::Fork { child, parent } => self.processes.fork(child, parent),
+            Record::Exit(task) => self.processes.exit(task),
+            Record::Lost { event, samples } => {
+                self.update_loss(event, |loss| loss.lost = loss.lost.saturating_add(samples))
+            }
+            Record::Throttle { event } => self.update_loss(event, |loss| loss.throttled += 1),
+            Record::TrackingLost => self.processes.tracking_losses += 1,
+            // Became a mapping on arrival.
+            Record::Map(_) => {}
+        }
+    }
+
+    fn update_loss(&mut self, event: u32, update: impl FnOnce(&mut Loss)) {
+        self.losses_changed |= self.losses.get_mut(event as usize).map(update).is_some();
+    }
+
+    fn send_job(&mut self) {
+        let job = Job {
+            number: self.job_count,
+            definitions: mem::take(&mut self.processes.definitions),
+            samples: mem::take(&mut self.samples),
+            losses: mem::take(&mut self.losses_changed).then(|| self.losses.clone()),
+        };
+        self.job_count += 1;
+        // If the workers have died, finishing the pipeline reports that.
+        let _ = self.jobs.send(job);
+    }
+}

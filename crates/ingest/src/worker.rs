@@ -1,0 +1,178 @@
+//! Turns each sample's call chain, registers and stack bytes into frames.
+
+use std::ops::Range;
+
+use crossbeam_channel::{Receiver, Sender};
+use pitot_result::{StackEnd, Stacks};
+use pitot_unwind::{AddressSpace as _, Arch, End, Frame, Method, Registers, Snapshot, Unwinder};
+
+use crate::address_space::AddressSpace;
+use crate::module_table::KERNEL;
+use crate::record::StackCopy;
+use crate::sequencer::{Job, PlacedSample};
+use crate::writer::Message;
+
+/// A call chain's entries from here up are markers, which say whose addresses follow.
+const FIRST_MARKER: u64 = -4095i64 as u64;
+const USER_MARKER: u64 = -512i64 as u64;
+
+pub(crate) struct Unwound {
+    pub job: Job,
+    /// Every sample's frames, each leaf first.
+    pub frames: Vec<Frame>,
+    /// One for each of the job's samples.
+    pub stacks: Vec<(Range<usize>, StackEnd)>,
+}
+
+pub(crate) struct Worker {
+    arch: Arch,
+    /// `None` where stacks were not asked for.
+    unwinder: Option<Unwinder>,
+    most_chain_entries: usize,
+    user_chain: Vec<u64>,
+}
+
+impl Worker {
+    pub fn new(arch: Arch, stacks: Stacks, most_chain_entries: usize) -> Self {
+        let method = match stacks {
+            Stacks::Auto => Some(Method::Auto),
+            Stacks::Fp => Some(Method::FramePointers),
+            Stacks::Dwarf => Some(Method::Dwarf),
+            Stacks::None => None,
+        };
+        Self {
+            arch,
+            unwinder: method.map(|method| Unwinder::new(arch, method)),
+            most_chain_entries,
+            user_chain: Vec::new(),
+        }
+    }
+
+    pub fn run(mut self, jobs: &Receiver<Job>, writer: &Sender<Message>) {
+        let mut usual_frame_count = 0;
+        for job in jobs {
+            let mut frames = Vec::with_capacity(usual_frame_count);
+            let unwind = |placed| {
+                let first = frames.len();
+                let end = self.unwind(placed, &mut frames);
+                (first..frames.len(), end)
+            };
+            let stacks = job.samples.iter().map(unwind).collect();
+            usual_frame_count = frames.len();
+            if writer
+                .send(Message::Unwound(Unwound {
+                    job,
+                    frames,
+                    stacks,
+                }))
+                .is_err()
+            {
+                return;
+            }
+        }
+    }
+
+    /// Appends at least one frame.
+    fn unwind(&mut self, placed: &PlacedSample, frames: &mut Vec<Frame>) -> StackEnd {
+        let (sample, bytes, space) = (&placed.sample, &placed.buffer.bytes, &*placed.context.space);
+        let leaf = frames.len();
+        frames.push(match sample.in_user_mode {
+            true => user_frame(space, sample.ip),
+            false => Frame {
+                module: KERNEL,
+                address: sample.ip,
+            },
+        });
+        let Some(unwinder) = &mut self.unwinder else {
+            return StackEnd::NotRequested;
+        };
+
+        let entries = bytes[sample.chain.clone()]
+            .as_chunks()
+            .0
+            .iter()
+            .map(|entry| u64::from_le_bytes(*entry));
+        let is_address = |entry: &u64| *entry < FIRST_MARKER;
+        let kernel_chain = entries
+            .clone()
+            .take_while(|&entry| entry != USER_MARKER)
+            .filter(is_address);
+        if !sample.in_user_mode {
+            frames.extend(kernel_chain.skip(1).map(|address| Frame {
+                module: KERNEL,
+                address: address.wrapping_sub(1),
+            }));
+        }
+        self.user_chain.clear();
+        self.user_chain.extend(
+            entries
+                .clone()
+                .skip_while(|&entry| entry != USER_MARKER)
+                .filter(is_address),
+        );
+
+        let Some(registers) = Registers::from_perf(
+            self.arch,
+            sample.register_mask,
+            &bytes[sample.registers.clone()],
+        ) else {
+            // A kernel thread, or a task that has given up its memory, has no more frames.
+            return if sample.in_user_mode {
+                StackEnd::StackUnreadable
+            } else {
+                StackEnd::Root
+            };
+        };
+        if !sample.in_user_mode
+            && placed.context.may_be_in_exec
+            && space.region(registers.pc()).is_none()
+        {
+            return StackEnd::Root;
+        }
+        if sample.is_32_bit {
+            frames.extend((!sample.in_user_mode).then(|| user_frame(space, registers.pc())));
+            return StackEnd::ThirtyTwoBit;
+        }
+        let snapshot = Snapshot {
+            registers: &registers,
+            stack: &bytes[sample.stack.clone()],
+            copy_was_full: sample.copy == StackCopy::Full,
+            chain: &self.user_chain,
+            chain_was_full: entries.filter(is_address).count() >= self.most_chain_entries,
+        };
+        // A precise event's address is the one to charge; the registers are from just after it.
+        let sampled = sample.in_user_mode.then(|| frames.remove(leaf));
+        let end = unwinder.walk(&snapshot, space, frames);
+        if let (Some(sampled), Some(walked)) = (sampled, frames.get_mut(leaf)) {
+            *walked = sampled;
+        }
+        stack_end(end, sample.copy)
+    }
+}
+
+fn user_frame(space: &AddressSpace, address: u64) -> Frame {
+    match space.region(address) {
+        Some(region) => Frame {
+            module: region.module.id,
+            address: address.wrapping_sub(region.bias),
+        },
+        None => Frame {
+            module: Frame::UNMAPPED,
+            address,
+        },
+    }
+}
+
+fn stack_end(end: End, copy: StackCopy) -> StackEnd {
+    match end {
+        End::Root => StackEnd::Root,
+        End::RootByGuess => StackEnd::RootByGuess,
+        _ if copy == StackCopy::Shed => StackEnd::Overloaded,
+        End::CopyExhausted => StackEnd::CopyExhausted,
+        End::StackUnreadable => StackEnd::StackUnreadable,
+        End::NoUnwindInfo => StackEnd::NoUnwindInfo,
+        End::BadFrame => StackEnd::BadFrame,
+        End::ChainLimit => StackEnd::ChainLimit,
+        End::NoFramePointer => StackEnd::NoFramePointer,
+    }
+}

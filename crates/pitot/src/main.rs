@@ -1,0 +1,30 @@
+//! The command line: parse, run one command, and turn its outcome into an exit status.
+
+mod arguments;
+mod commands;
+mod output;
+mod problem;
+mod reading;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::commands::Cli;
+
+fn main() -> ExitCode {
+    let status = match Cli::try_parse() {
+        Ok(cli) => cli.command.run().unwrap_or_else(|problem| problem.report()),
+        Err(error) => {
+            // There is nowhere to report a failure to print.
+            let _ = error.print();
+            let command = std::env::args_os().nth(1).unwrap_or_default();
+            if error.use_stderr() {
+                commands::usage_status(&command)
+            } else {
+                0
+            }
+        }
+    };
+    ExitCode::from(status)
+}

@@ -1,0 +1,94 @@
+//! Everything that the user reads. Data goes to stdout, and all else to stderr.
+
+pub mod fields;
+pub mod message;
+pub mod numbers;
+pub mod report_csv;
+pub mod report_json;
+pub mod report_table;
+pub mod summary;
+pub mod table;
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use pitot_export::printable;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::problem::Problem;
+
+/// The version of every JSON output. Fields are only ever added.
+pub const SCHEMA: u32 = 1;
+
+const BUFFER_BYTES: usize = 1 << 16;
+
+pub fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Problem> {
+    buffered(io::stdout().lock(), write)
+        .map_err(|error| Problem::writing("standard output", &error))
+}
+
+pub fn to_file_or_stdout(
+    path: Option<&Path>,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<(), Problem> {
+    let Some(path) = path.filter(|path| *path != Path::new("-")) else {
+        return to_stdout(write);
+    };
+    if pitot_result::is_inside_a_part(path) {
+        let what = format!(
+            "{} is among a result's own files, which pitot never overwrites",
+            path.display()
+        );
+        return Err(Problem::new(what, "choose another place with -o"));
+    }
+    let written = File::create(path).and_then(|file| buffered(file, write));
+    written.map_err(|error| Problem::writing(&path.display().to_string(), &error))
+}
+
+fn buffered(
+    sink: impl Write,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(BUFFER_BYTES, sink);
+    write(&mut out).and_then(|()| out.flush())
+}
+
+/// `None` unless it is a terminal, so that pipes and files get whole names.
+pub fn stdout_width() -> Option<usize> {
+    terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| width.0.into())
+}
+
+pub fn write_json(value: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
+    serde_json::to_writer(&mut *out, value)?;
+    writeln!(out)
+}
+
+/// Null is an empty field. Text that a spreadsheet would run as a formula gets an apostrophe.
+pub fn write_csv(
+    header: impl IntoIterator<Item = impl Into<Value>>,
+    rows: impl IntoIterator<Item = Vec<Value>>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let field = |value: Value| match value {
+        Value::Null => String::new(),
+        Value::String(text) if text.trim_start().starts_with(['=', '+', '-', '@']) => {
+            format!("'{}", printable(&text))
+        }
+        Value::String(text) => printable(&text).into_owned(),
+        other => other.to_string(),
+    };
+    let mut csv = csv::Writer::from_writer(out);
+    for row in [header.into_iter().map(Into::into).collect()]
+        .into_iter()
+        .chain(rows)
+    {
+        csv.write_record(row.into_iter().map(field))
+            .map_err(|error| match error.into_kind() {
+                csv::ErrorKind::Io(error) => error,
+                other => io::Error::other(format!("{other:?}")),
+            })?;
+    }
+    csv.flush()
+}
