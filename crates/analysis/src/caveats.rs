@@ -147,6 +147,7 @@ fn coverage(run: &RunOverview, index: usize) -> Vec<Note> {
         return Vec::new();
     };
     let period = match event.rate {
+        Rate::Counted => return Vec::new(),
         Rate::Period(period) => period as f64,
         Rate::Frequency(hz) if event.unit == Unit::Nanoseconds => 1e9 / hz.max(1) as f64,
         Rate::Frequency(_) => (sampled.count as f64 / sampled.samples.max(1) as f64).max(1.0),

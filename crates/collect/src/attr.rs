@@ -95,6 +95,7 @@ pub(crate) struct Sampling {
 pub(crate) fn fixed_period(event: &Event, rate: Rate) -> Option<u64> {
     match rate {
         Rate::Period(period) => Some(period),
+        Rate::Counted => None,
         Rate::Frequency(hz) => (event.kind == EventKind::Clock).then(|| 1_000_000_000 / hz.max(1)),
     }
 }
@@ -114,6 +115,7 @@ pub(crate) fn sampler(
         (Some(period), _) | (None, Rate::Period(period)) => {
             attr.__bindgen_anon_1.sample_period = period
         }
+        (None, Rate::Counted) => return Some(attr),
         (None, Rate::Frequency(hz)) => {
             attr.set_freq(1);
             attr.__bindgen_anon_1.sample_freq = hz;

@@ -65,6 +65,7 @@ impl SampledEvent {
             EventKind::Software | EventKind::Tracepoint | EventKind::Watchpoint => 100_000,
         };
         match self.rate {
+            Rate::Counted => 0,
             Rate::Frequency(hz) => hz,
             Rate::Period(period) => (events_a_second / period).max(DEFAULT_FREQUENCY),
         }
@@ -206,7 +207,7 @@ fn safe_rate(event: &Event, asked: Rate, notes: &mut Vec<Note>) -> Rate {
             format!("a period of {period} was raised to {least_period}"),
         ),
         Rate::Period(period) => return Rate::Period(period.min(MOST_PERIOD)),
-        Rate::Frequency(_) => return asked,
+        Rate::Frequency(_) | Rate::Counted => return asked,
     };
     let cause = match most_hz {
         MOST_FREQUENCY => "more interrupts would flood the machine",

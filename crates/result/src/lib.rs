@@ -25,13 +25,15 @@ pub use error::Error;
 pub use liveness::{HEARTBEAT_INTERVAL, Recorder, unix_now_ms};
 pub use log_writer::LogWriter;
 pub use machine::{Cpu, Machine};
-pub use manifest::{Command, FORMAT_VERSION, Manifest, OsText, Rank};
+pub use manifest::{Advice, Command, FORMAT_VERSION, JournalEntry, Manifest, Metric, OsText, Rank};
 pub use model::{
     Caller, Code, CodeLine, FileVersion, Frame, FrameName, Module, ModuleKind, Process, Sample,
     SourceFrame, StackEnd, Thread,
 };
 pub use note::Note;
 pub use part_writer::PartWriter;
-pub use run::{Event, Exit, Loss, Outcome, Rate, Run, RunStatus, Stacks, Totals, Unit};
+pub use run::{
+    Event, Exit, Loss, Mark, Outcome, Rate, Run, RunStatus, Stacks, Totals, Unit, Window,
+};
 pub use stored::{Part, RunContents, StoredResult};
 pub use tables::{DAMAGED, Stack, Tables};

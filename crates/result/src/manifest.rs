@@ -26,9 +26,39 @@ pub struct Manifest {
     pub machine: Machine,
     /// The requested events, in the user's order. Runs may each hold some of them.
     pub events: Vec<String>,
+    /// Kept here so that a result reads the same where the tables are different.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub metrics: Vec<Metric>,
     pub runs: Vec<Run>,
+    /// What the recorder did, in order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub journal: Vec<JournalEntry>,
     /// Present until the recorder has finished with the part.
     pub recorder: Option<Recorder>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Metric {
+    pub name: String,
+    /// Of the result's events and of numbers, as `docs/metrics.md` has it.
+    pub formula: String,
+    pub description: String,
+    /// Empty for a plain ratio.
+    pub unit: String,
+    pub advice: Option<Advice>,
+}
+
+/// What it suggests when a metric is high.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Advice {
+    pub above: f64,
+    pub text: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct JournalEntry {
+    pub unix_ms: u64,
+    pub text: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -114,7 +144,9 @@ impl Manifest {
             command,
             machine,
             events,
+            metrics: Vec::new(),
             runs,
+            journal: Vec::new(),
             recorder: None,
         }
     }

@@ -21,6 +21,26 @@ pub struct Run {
     pub outcome: Option<Outcome>,
     pub error: Option<String>,
     pub notes: Vec<Note>,
+    /// When the events were on. Empty if that was from start to end.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub windows: Vec<Window>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub marks: Vec<Mark>,
+}
+
+/// Times are from the start of the run, as the samples' are.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Window {
+    pub start_us: u64,
+    /// Absent while it is open.
+    pub end_us: Option<u64>,
+}
+
+/// A moment that the user or the program has named.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mark {
+    pub label: String,
+    pub time_us: u64,
 }
 
 impl Run {
@@ -36,6 +56,8 @@ impl Run {
             outcome: None,
             error: None,
             notes: Vec::new(),
+            windows: Vec::new(),
+            marks: Vec::new(),
         }
     }
 
@@ -108,6 +130,8 @@ pub enum Rate {
     Frequency(u64),
     /// Events for each sample.
     Period(u64),
+    /// No samples, only the counter's total.
+    Counted,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -1,9 +1,8 @@
-//! One module for each command.
+//! One module for each command, in the groups that the manual has.
 
-mod export;
-mod info;
-mod record;
-mod report;
+mod analysing;
+mod collecting;
+mod keeping;
 
 use std::ffi::OsStr;
 
@@ -25,32 +24,28 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Run a program, sample it with all its threads and children, and print a summary
-    Record(record::Args),
-    /// Show where the samples of a result fell
-    Report(report::Args),
-    /// Show how a result was recorded, and how each run went
-    Info(info::Args),
-    /// Write a result in another tool's format
-    Export(export::Args),
+    #[command(flatten)]
+    Collecting(Box<collecting::Command>),
+    #[command(flatten)]
+    Analysing(Box<analysing::Command>),
+    #[command(flatten)]
+    Keeping(Box<keeping::Command>),
 }
 
 impl Command {
     /// Gives the status to exit with.
     pub fn run(self) -> Result<u8, Problem> {
         match self {
-            Self::Record(args) => return record::run(args),
-            Self::Report(args) => report::run(args)?,
-            Self::Info(args) => info::run(&args)?,
-            Self::Export(args) => export::run(args)?,
+            Self::Collecting(command) => command.run(),
+            Self::Analysing(command) => command.run(),
+            Self::Keeping(command) => command.run(),
         }
-        Ok(0)
     }
 }
 
 /// The status for wrong arguments to `command`.
 pub fn usage_status(command: &OsStr) -> u8 {
-    if command == "record" {
+    if collecting::WRAPPERS.iter().any(|name| command == *name) {
         WRAPPER_FAILURE
     } else {
         USAGE

@@ -129,6 +129,7 @@ fn describe_cpus(machine: &Machine) -> String {
 fn describe_sampling(event: &Event) -> String {
     let rate = match event.rate {
         Rate::Frequency(hz) => format!("{hz} a second"),
+        Rate::Counted => "counted only".into(),
         Rate::Period(period) => format!("one every {}", numbers::count(period, event.unit)),
     };
     let mode = match (event.user, event.kernel) {
