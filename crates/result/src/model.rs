@@ -42,7 +42,7 @@ impl Module {
 }
 
 /// Also says what a frame's address in the module means.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum ModuleKind {
     /// An ELF file or the vDSO: the address that `objdump` shows.
     Binary,
@@ -52,6 +52,44 @@ pub enum ModuleKind {
     Kernel,
     /// Code that no file backs: the address at run time.
     Anonymous,
+    /// Code that a JIT announced in a jitdump or map file. From here on, a frame's address is a
+    /// serial number, since such code moves and its memory is reused.
+    Jit,
+    /// Java's kinds of code are modules with one path, so that a method has one row.
+    JavaInterpreted,
+    JavaC1,
+    JavaC2,
+    /// Compiled to be entered in the middle of a running loop.
+    JavaC1Osr,
+    JavaC2Osr,
+    /// Compiled through JVMCI, as by Graal.
+    JavaJvmci,
+    /// A native method's own frame, between Java and the C function.
+    JavaNative,
+    /// Code that the JVM generated and that belongs to no method.
+    JavaStub,
+}
+
+impl ModuleKind {
+    /// The kind of a frame in such a module, as users see it. Of a frame's
+    /// [`FrameName::source`], all but the last are inlined.
+    pub fn frame_kind(self, is_inlined: bool) -> &'static str {
+        match self {
+            _ if is_inlined => "inlined",
+            Self::Binary | Self::Unreadable => "native",
+            Self::Kernel => "kernel",
+            Self::Anonymous => "unknown",
+            Self::Jit => "jit",
+            Self::JavaInterpreted => "interpreted",
+            Self::JavaC1 => "c1",
+            Self::JavaC2 => "c2",
+            Self::JavaC1Osr => "c1-osr",
+            Self::JavaC2Osr => "c2-osr",
+            Self::JavaJvmci => "jvmci",
+            Self::JavaNative => "jni",
+            Self::JavaStub => "stub",
+        }
+    }
 }
 
 /// Identifies a file that has no build id.
