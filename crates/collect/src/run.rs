@@ -164,6 +164,7 @@ impl<'a> ActiveRun<'a> {
             user_ns: ended.map_or(0, |ended| ended.user_ns),
             system_ns: ended.map_or(0, |ended| ended.system_ns),
             totals,
+            ..Outcome::default()
         });
         run.notes.extend(ingested.notes);
         let collected = if ingested.is_whole {

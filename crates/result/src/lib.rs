@@ -15,6 +15,7 @@ mod model;
 mod note;
 mod part_writer;
 mod payload;
+mod recipe;
 mod renumber;
 mod run;
 mod stored;
@@ -25,13 +26,16 @@ pub use error::Error;
 pub use liveness::{HEARTBEAT_INTERVAL, Recorder, unix_now_ms};
 pub use log_writer::LogWriter;
 pub use machine::{Cpu, Machine};
-pub use manifest::{Advice, Command, FORMAT_VERSION, JournalEntry, Manifest, Metric, OsText, Rank};
+pub use manifest::{
+    Advice, Command, FORMAT_VERSION, JournalEntry, Manifest, Metric, OsText, Rank, Scale,
+};
 pub use model::{
     Caller, Code, CodeLine, FileVersion, Frame, FrameName, Module, ModuleKind, Process, Sample,
     SourceFrame, StackEnd, Thread,
 };
 pub use note::Note;
 pub use part_writer::PartWriter;
+pub use recipe::{FailedCall, Fingerprint, Input, PostMortem, Recipe, Scope, Setup, Timing};
 pub use run::{
     Event, Exit, Loss, Mark, Outcome, Rate, Run, RunStatus, Stacks, Totals, Unit, Window,
 };

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::chunk::MAX_PAYLOAD;
-use crate::{Machine, Recorder, Run, unix_now_ms};
+use crate::{Machine, Recipe, Recorder, Run, unix_now_ms};
 
 pub const FORMAT_VERSION: u32 = 1;
 pub(crate) const FILE_NAME: &str = "manifest.json";
@@ -24,8 +24,14 @@ pub struct Manifest {
     pub created_unix_ms: u64,
     pub command: Command,
     pub machine: Machine,
+    /// Absent if pitot did not collect the samples itself.
+    #[serde(default)]
+    pub recipe: Option<Recipe>,
     /// The requested events, in the user's order. Runs may each hold some of them.
     pub events: Vec<String>,
+    /// For the events whose counts stand for a physical quantity.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub scales: Vec<Scale>,
     /// Kept here so that a result reads the same where the tables are different.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub metrics: Vec<Metric>,
@@ -46,6 +52,14 @@ pub struct Metric {
     /// Empty for a plain ratio.
     pub unit: String,
     pub advice: Option<Advice>,
+}
+
+/// One count of `event` is `factor` of `unit`, such as 2^-32 Joules.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Scale {
+    pub event: String,
+    pub factor: f64,
+    pub unit: String,
 }
 
 /// What it suggests when a metric is high.
@@ -143,7 +157,9 @@ impl Manifest {
             created_unix_ms: unix_now_ms(),
             command,
             machine,
+            recipe: None,
             events,
+            scales: Vec::new(),
             metrics: Vec::new(),
             runs,
             journal: Vec::new(),

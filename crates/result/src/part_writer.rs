@@ -24,6 +24,9 @@ impl PartWriter {
     /// Starts a result at `path`, or under the next default name.
     pub fn create(path: Option<&Path>, mut manifest: Manifest) -> Result<Self, Error> {
         let (result, created_result) = match path {
+            Some(path) if manifest.rank.is_some() => {
+                (path.to_owned(), join_job(path, &manifest.job)?)
+            }
             Some(path) => (path.to_owned(), directory::create_named(path)?),
             None => (directory::create_default()?, true),
         };
@@ -54,12 +57,37 @@ impl PartWriter {
         }
     }
 
+    /// Takes up a result's only part again. The caller has seen that its recorder is gone.
+    pub fn reopen(result: &Path, mut manifest: Manifest) -> Result<Self, Error> {
+        manifest.recorder = Some(Recorder::this_process());
+        let mut writer = Self {
+            result: result.into(),
+            part: directory::part_path(result, manifest.rank.map_or(0, |rank| rank.index)),
+            created_result: false,
+            manifest,
+        };
+        writer.heartbeat().map(|()| writer)
+    }
+
     pub fn result_path(&self) -> &Path {
         &self.result
     }
 
     pub fn manifest(&self) -> &Manifest {
         &self.manifest
+    }
+
+    /// Changes reach the disk with the next heartbeat.
+    pub fn manifest_mut(&mut self) -> &mut Manifest {
+        &mut self.manifest
+    }
+
+    /// Removes the log of `run`'s latest attempt, and puts `earlier` in its place.
+    pub fn undo_run(&mut self, run: &Run, earlier: &Run) -> Result<(), Error> {
+        self.put_run(earlier);
+        self.heartbeat()?;
+        let log = self.part.join(run.log_name());
+        fs::remove_file(&log).map_err(Error::writing(&log))
     }
 
     /// Makes `run` the next attempt at the run with its id, and opens a new log for it.
@@ -113,7 +141,7 @@ impl PartWriter {
         }
     }
 
-    fn put_run(&mut self, run: &Run) {
+    pub fn put_run(&mut self, run: &Run) {
         match self
             .manifest
             .runs
@@ -144,4 +172,21 @@ impl PartWriter {
         };
         replace().map_err(Error::writing(&path))
     }
+}
+
+/// Lets each rank of a job into one directory with no lock, and keeps other jobs out.
+/// Says whether the directory is the job's own to remove if it stays empty.
+fn join_job(result: &Path, job: &str) -> Result<bool, Error> {
+    let is_new = result.symlink_metadata().is_err();
+    if is_new {
+        fs::create_dir_all(result).map_err(Error::writing(result))?;
+    }
+    // Listed first: a part that another rank makes between the two looks is then among `parts`.
+    let has_entries = fs::read_dir(result).map_or(true, |mut entries| entries.next().is_some());
+    let parts = directory::parts(result).unwrap_or_default();
+    let owner = parts.iter().find_map(|part| Manifest::read(part).ok());
+    if (has_entries && parts.is_empty()) || owner.is_some_and(|manifest| manifest.job != job) {
+        return Err(Error::Exists(result.into()));
+    }
+    Ok(is_new)
 }

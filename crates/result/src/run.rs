@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Note;
+use crate::{Note, PostMortem, Setup};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Run {
@@ -26,6 +26,10 @@ pub struct Run {
     pub windows: Vec<Window>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub marks: Vec<Mark>,
+    #[serde(default)]
+    pub setup: Setup,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub post_mortem: Option<PostMortem>,
 }
 
 /// Times are from the start of the run, as the samples' are.
@@ -58,6 +62,8 @@ impl Run {
             notes: Vec::new(),
             windows: Vec::new(),
             marks: Vec::new(),
+            setup: Setup::default(),
+            post_mortem: None,
         }
     }
 
@@ -145,6 +151,9 @@ pub struct Outcome {
     pub system_ns: u64,
     /// One for each of the run's events.
     pub totals: Vec<Totals>,
+    /// The work that was done while the events were on, to compare runs by.
+    pub task_ns: Option<u64>,
+    pub instructions: Option<u64>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
