@@ -1,10 +1,11 @@
 //! Every stack of every run in one tree, by name, with each inlined function a frame of its own.
 
+use std::collections::BTreeMap;
 use std::hash::Hash;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
-use pitot_result::{Caller, Tables};
+use pitot_result::{Caller, Code, Module, Tables};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 pub(crate) type Set<T> = IndexSet<T, FxBuildHasher>;
@@ -28,6 +29,8 @@ pub struct Site {
     pub address: u64,
     /// A file's id and a line.
     pub line: Option<(u32, u32)>,
+    /// True if the caller is the same address's next site, and no call was made.
+    pub is_inlined: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -41,6 +44,9 @@ pub struct Node {
 pub struct CallTree {
     module_paths: Set<String>,
     module_names: Vec<String>,
+    modules: Vec<Module>,
+    /// By module and address.
+    pub(crate) code: BTreeMap<(u32, u64), Code>,
     files: Set<Arc<str>>,
     functions: Set<Function>,
     pub(crate) sites: Set<Site>,
@@ -55,6 +61,11 @@ impl CallTree {
 
     pub fn module_path(&self, module: u32) -> &str {
         &self.module_paths[module as usize]
+    }
+
+    /// As the first run that had it recorded it.
+    pub fn module(&self, module: u32) -> &Module {
+        &self.modules[module as usize]
     }
 
     pub fn file(&self, file: u32) -> &str {
@@ -83,6 +94,11 @@ impl CallTree {
         self.nodes.iter().copied()
     }
 
+    /// In the order of their ids.
+    pub fn sites(&self) -> impl Iterator<Item = Site> {
+        self.sites.iter().copied()
+    }
+
     /// From a leaf to its root. The last node's caller says how the stack ended.
     pub fn walk(&self, node: u32) -> impl Iterator<Item = Node> + '_ {
         std::iter::successors(Some(self.node(node)), |node| match node.caller {
@@ -96,8 +112,17 @@ impl CallTree {
         let modules: Vec<u32> = tables
             .modules
             .iter()
-            .map(|module| intern(&mut self.module_paths, module.path_text().into_owned()))
+            .map(|module| self.add_module(module))
             .collect();
+        for code in &tables.code {
+            let module = modules[code.module as usize];
+            self.code
+                .entry((module, code.address))
+                .or_insert_with(|| Code {
+                    module,
+                    ..code.clone()
+                });
+        }
         let sites: Vec<Vec<u32>> = (0..tables.frames.len())
             .map(|frame| self.add_frame(tables, frame, &modules))
             .collect();
@@ -114,6 +139,14 @@ impl CallTree {
             leaves.push(leaf);
         }
         leaves
+    }
+
+    fn add_module(&mut self, module: &Module) -> u32 {
+        let id = intern(&mut self.module_paths, module.path_text().into_owned());
+        if id as usize == self.modules.len() {
+            self.modules.push(module.clone());
+        }
+        id
     }
 
     /// Innermost first, and never empty.
@@ -144,22 +177,23 @@ impl CallTree {
                     function,
                     address,
                     line: None,
+                    is_inlined: false,
                 },
             )];
         }
-        let site = |source: &pitot_result::SourceFrame| {
+        let site = |(depth, frame): (usize, &pitot_result::SourceFrame)| {
             let function = intern(
                 &mut self.functions,
                 Function {
-                    name: source.function.clone(),
+                    name: frame.function.clone(),
                     module,
                     has_name: true,
                 },
             );
-            let line = source
+            let line = frame
                 .file
                 .clone()
-                .zip(source.line)
+                .zip(frame.line)
                 .map(|(file, line)| (intern(&mut self.files, file), line));
             intern(
                 &mut self.sites,
@@ -167,10 +201,11 @@ impl CallTree {
                     function,
                     address,
                     line,
+                    is_inlined: depth + 1 < source.len(),
                 },
             )
         };
-        source.iter().map(site).collect()
+        source.iter().enumerate().map(site).collect()
     }
 
     /// Called once every run is in.

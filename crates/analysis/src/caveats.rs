@@ -46,6 +46,7 @@ pub(crate) fn all(profile: &Profile, filter: &Filter) -> Vec<Note> {
                 .unwrap_or_default(),
         );
         if recorded == 0
+            && event.is_sampled
             && runs
                 .iter()
                 .all(|(run, _)| run.run.status == RunStatus::Complete)
@@ -324,7 +325,6 @@ mod tests {
     use pitot_result::Loss;
 
     use super::*;
-    use crate::Weight;
 
     #[test]
     fn each_kind_of_loss_is_named_with_its_size_and_remedy() {
@@ -333,12 +333,8 @@ mod tests {
             throttled: 3,
         };
         let event = EventOverview {
-            name: "cycles".into(),
-            unit: Unit::Events,
-            weight: Weight::default(),
-            counted: None,
-            share: None,
             loss,
+            ..EventOverview::new("cycles".into())
         };
         let notes: Vec<String> = losses(&event, 75).map(|note| note.to_string()).collect();
         assert!(

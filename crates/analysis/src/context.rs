@@ -9,6 +9,8 @@ use crate::Key;
 /// Has only the fields that the query's keys ask for, so that all else is summed.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Context {
+    /// Also absent in a result that is not a parallel job's.
+    pub rank: Option<u32>,
     pub process: Option<Task>,
     pub thread: Option<Task>,
     pub cpu: Option<u32>,
@@ -41,6 +43,9 @@ impl Context {
                 .socket
         };
         Self {
+            rank: (manifest.rank)
+                .filter(|_| keys.contains(&Key::Rank))
+                .map(|rank| rank.index),
             process: keys.contains(&Key::Process).then(|| Task {
                 id: process.pid,
                 name: process.name.as_str().into(),

@@ -1,8 +1,12 @@
 //! Which samples a query is about.
 
+use std::ops::Range;
 use std::time::Duration;
 
-use pitot_result::{Module, Tables};
+use pitot_result::{Module, Run, StoredResult, Tables};
+
+use crate::call_tree::Set;
+use crate::{QueryError, UnknownEvent, prose};
 
 /// A sample must fit each field that is set, and any one of a field's values.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -13,16 +17,31 @@ pub struct Filter {
     pub threads: Vec<String>,
     /// Names or paths of the module that the sampled instruction is in.
     pub modules: Vec<String>,
-    /// From each run's own start.
-    pub since: Option<Duration>,
-    pub until: Option<Duration>,
+    pub since: Option<Moment>,
+    pub until: Option<Moment>,
+    /// Leaves out warm-up and wind-down, which are looked for between `since` and `until`.
+    pub steady: bool,
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("the result has no event {name}")]
-pub struct UnknownEvent {
-    pub name: String,
-    pub known: Vec<String>,
+#[derive(Debug, Clone, PartialEq)]
+pub enum Moment {
+    /// From each run's own start.
+    Time(Duration),
+    /// The label of a mark, which each run has at a time of its own.
+    Mark(String),
+}
+
+impl Moment {
+    /// Of the marks with the label, the first from `earliest_us` on.
+    fn time_us(&self, run: &Run, earliest_us: u64) -> Option<u64> {
+        match self {
+            Self::Time(time) => Some(time.as_micros().try_into().unwrap_or(u64::MAX)),
+            Self::Mark(label) => (run.marks.iter())
+                .filter(|mark| mark.label == *label && mark.time_us >= earliest_us)
+                .map(|mark| mark.time_us)
+                .min(),
+        }
+    }
 }
 
 impl Filter {
@@ -44,9 +63,57 @@ impl Filter {
         Ok(if chosen.is_empty() { known } else { chosen })
     }
 
-    pub(crate) fn time_us(&self) -> std::ops::Range<u64> {
-        let us = |time: Duration| time.as_micros().try_into().unwrap_or(u64::MAX);
-        self.since.map_or(0, us)..self.until.map_or(u64::MAX, us)
+    /// False if it only chooses events, so that the counters' totals still apply.
+    pub fn drops_samples(&self) -> bool {
+        *self
+            != Self {
+                events: self.events.clone(),
+                ..Self::default()
+            }
+    }
+
+    /// A mark that the run never reached lies beyond its end.
+    pub(crate) fn time_us(&self, run: &Run) -> Range<u64> {
+        let start =
+            (self.since.as_ref()).map_or(0, |since| since.time_us(run, 0).unwrap_or(u64::MAX));
+        let earliest_end = if self.since.is_some() {
+            start.saturating_add(1)
+        } else {
+            0
+        };
+        let end = self
+            .until
+            .as_ref()
+            .and_then(|until| until.time_us(run, earliest_end).or(until.time_us(run, 0)));
+        start..end.unwrap_or(u64::MAX)
+    }
+
+    pub(crate) fn marks(&self) -> impl Iterator<Item = &str> {
+        [&self.since, &self.until]
+            .into_iter()
+            .filter_map(|moment| match moment {
+                Some(Moment::Mark(label)) => Some(label.as_str()),
+                _ => None,
+            })
+    }
+
+    pub(crate) fn check_marks(&self, result: &StoredResult) -> Result<(), QueryError> {
+        let runs = result.parts.iter().flat_map(|part| &part.manifest.runs);
+        let known: Set<&str> = runs
+            .flat_map(|run| &run.marks)
+            .map(|mark| mark.label.as_str())
+            .collect();
+        let Some(label) = self.marks().find(|label| !known.contains(label)) else {
+            return Ok(());
+        };
+        let marks = match known.len() {
+            0 => "this result has no marks; `pitot control mark --label TEXT` sets one while recording".into(),
+            _ => format!("this result's marks are {}", prose::some_of(known.iter(), 10)),
+        };
+        Err(QueryError::new(
+            format!("{label} is neither a time nor a mark"),
+            format!("a time is 90, 1.5, 250ms, 10s or 2m\n{marks}"),
+        ))
     }
 
     pub(crate) fn needs_threads(&self) -> bool {

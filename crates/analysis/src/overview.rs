@@ -43,13 +43,41 @@ pub struct EventOverview {
     /// The least share of a run's time for which it had a counter, if that was not all.
     pub share: Option<f64>,
     pub loss: Loss,
+    /// False if it was only counted. Its count is then the counter's total, and it is in no row.
+    pub is_sampled: bool,
+    /// False if a run that holds it did not complete, so that its figures are too low.
+    pub is_whole: bool,
+    /// The counter's total in each run, where several runs counted it and `counted` is their mean.
+    pub repeats: Vec<u64>,
+    /// How much unequal periods widen the variance of a count; 1 for a fixed period.
+    pub dispersion: f64,
+}
+
+impl EventOverview {
+    pub(crate) fn new(name: String) -> Self {
+        Self {
+            name,
+            unit: Unit::Events,
+            weight: Weight::default(),
+            counted: Some(0),
+            share: None,
+            loss: Loss::default(),
+            is_sampled: false,
+            is_whole: true,
+            repeats: Vec::new(),
+            dispersion: 1.0,
+        }
+    }
 }
 
 #[derive(Debug)]
 pub struct RunOverview {
     /// A position in the result's parts.
     pub part: usize,
+    pub rank: Option<u32>,
     pub run: Run,
+    /// Above every sample's time, also where the recorder did not see the run end.
+    pub duration_us: u64,
     /// For each of the run's own events, whatever the filter.
     pub sampled: Vec<Weight>,
     pub losses: Vec<Loss>,

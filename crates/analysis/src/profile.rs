@@ -8,7 +8,7 @@ pub struct Profile {
     pub overview: Overview,
     pub tree: CallTree,
     pub contexts: Vec<Context>,
-    /// Sorted by context, and each different in its context, node or event.
+    /// Sorted by context, event and node, and each different in one of them.
     pub cells: Vec<Cell>,
 }
 

@@ -13,6 +13,7 @@ pub enum Key {
     Process,
     Cpu,
     Socket,
+    Rank,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -133,7 +134,7 @@ impl Profile {
                 Key::Line => place.function = Some(site.function),
                 Key::Address => (place.address, place.module) = (Some(site.address), module),
                 Key::Module => place.module = module,
-                Key::Thread | Key::Process | Key::Cpu | Key::Socket => {}
+                Key::Thread | Key::Process | Key::Cpu | Key::Socket | Key::Rank => {}
             }
         }
         place

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
-use pitot_analysis::Filter;
+use pitot_analysis::{Filter, Moment};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, ValueEnum)]
 pub enum Format {
@@ -28,33 +28,39 @@ pub struct FilterArgs {
     /// Only samples taken in this executable or library; may be repeated
     #[arg(long, value_name = "NAME|PATH")]
     module: Vec<String>,
-    /// Only samples from this time on, such as 90, 250ms or 2m from the start of the run
-    #[arg(long, value_name = "TIME", value_parser = parse_time)]
-    since: Option<Duration>,
-    /// Only samples before this time
-    #[arg(long, value_name = "TIME", value_parser = parse_time)]
-    until: Option<Duration>,
+    /// Only samples from this time on (90, 250ms or 2m into the run), or from this mark
+    #[arg(long, value_name = "TIME|MARK", value_parser = parse_moment)]
+    since: Option<Moment>,
+    /// Only samples before this time or mark
+    #[arg(long, value_name = "TIME|MARK", value_parser = parse_moment)]
+    until: Option<Moment>,
 }
 
 impl From<FilterArgs> for Filter {
-    fn from(
-        FilterArgs {
-            event,
-            process,
-            thread,
-            module,
-            since,
-            until,
-        }: FilterArgs,
-    ) -> Self {
+    fn from(args: FilterArgs) -> Self {
         Self {
-            events: event,
-            processes: process,
-            threads: thread,
-            modules: module,
-            since,
-            until,
+            events: args.event,
+            processes: args.process,
+            threads: args.thread,
+            modules: args.module,
+            since: args.since,
+            until: args.until,
+            steady: false,
         }
+    }
+}
+
+/// What starts like a number must be a time, so a mark with such a label is written `mark:LABEL`.
+pub fn parse_moment(text: &str) -> Result<Moment, String> {
+    match text.strip_prefix("mark:") {
+        Some(label) => Ok(Moment::Mark(label.into())),
+        None if text
+            .trim_start()
+            .starts_with(|c: char| !c.is_ascii_digit() && !"+-.".contains(c)) =>
+        {
+            Ok(Moment::Mark(text.into()))
+        }
+        None => parse_time(text).map(Moment::Time),
     }
 }
 

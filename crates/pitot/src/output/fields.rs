@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Field {
+    Rank,
     Socket,
     Cpu,
     Pid,
@@ -35,6 +36,7 @@ impl Field {
                 Key::Module => &[Self::Module],
                 Key::Thread => &[Self::Thread, Self::Tid],
                 Key::Process => &[Self::Process, Self::Pid],
+                Key::Rank => &[Self::Rank],
                 Key::Cpu => &[Self::Cpu],
                 Key::Socket => &[Self::Socket],
             }
@@ -51,6 +53,7 @@ impl Field {
     pub fn name(self) -> &'static str {
         match self {
             Self::Socket => "socket",
+            Self::Rank => "rank",
             Self::Cpu => "cpu",
             Self::Pid => "pid",
             Self::Process => "process",
@@ -71,6 +74,7 @@ impl Field {
         let line = row.site.and_then(|site| site.line);
         match self {
             Self::Socket => json!(context.socket),
+            Self::Rank => json!(context.rank),
             Self::Cpu => json!(context.cpu),
             Self::Pid => json!(context.process.as_ref().map(|process| process.id)),
             Self::Process => json!(context.process.as_ref().map(|process| &*process.name)),

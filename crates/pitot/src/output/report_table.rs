@@ -60,6 +60,7 @@ pub fn write(
 fn column(field: Field) -> (&'static str, Align) {
     match field {
         Field::Socket => ("Socket", Align::Right),
+        Field::Rank => ("Rank", Align::Right),
         Field::Cpu => ("CPU", Align::Right),
         Field::Pid => ("PID", Align::Right),
         Field::Process => ("Process", Align::Left),

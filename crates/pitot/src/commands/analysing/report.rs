@@ -45,6 +45,7 @@ enum By {
     Process,
     Cpu,
     Socket,
+    Rank,
 }
 
 impl From<By> for Key {
@@ -56,6 +57,7 @@ impl From<By> for Key {
             By::Module => Self::Module,
             By::Thread => Self::Thread,
             By::Process => Self::Process,
+            By::Rank => Self::Rank,
             By::Cpu => Self::Cpu,
             By::Socket => Self::Socket,
         }

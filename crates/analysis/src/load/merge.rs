@@ -1,0 +1,216 @@
+//! Merges summed runs, one at a time and in order, into one profile.
+
+use pitot_result::{Note, RunContents, RunStatus, StoredResult, Tables};
+use rustc_hash::FxHashMap;
+
+use super::event_totals::EventTotals;
+use super::run_reader::{Bucket, Job, SummedRun};
+use super::{MergedRun, Query};
+use crate::call_tree::{Set, intern};
+use crate::{CallTree, Cell, Context, EventOverview, Overview, Profile, RunOverview};
+use crate::{StackCounts, Status, Weight, caveats};
+
+pub(super) struct Merger<'a> {
+    result: &'a StoredResult,
+    query: &'a Query<'a>,
+    overview: Overview,
+    totals: Vec<EventTotals>,
+    damage: Vec<Note>,
+    tree: CallTree,
+    contexts: Set<Context>,
+    /// Those before `merged_cells` are sorted and distinct.
+    cells: Vec<Cell>,
+    merged_cells: usize,
+}
+
+impl<'a> Merger<'a> {
+    pub fn new(result: &'a StoredResult, query: &'a Query, events: Set<String>) -> Self {
+        Self {
+            result,
+            query,
+            totals: vec![EventTotals::default(); events.len()],
+            overview: Overview {
+                status: Status::Complete,
+                events: events.into_iter().map(EventOverview::new).collect(),
+                stacks: StackCounts::default(),
+                runs: Vec::new(),
+                warnings: Vec::new(),
+            },
+            damage: result.damage.clone(),
+            tree: CallTree::default(),
+            contexts: Set::default(),
+            cells: Vec::new(),
+            merged_cells: 0,
+        }
+    }
+
+    pub fn add_run(&mut self, job: &Job, summed: SummedRun, on_run: &mut dyn FnMut(MergedRun)) {
+        if self
+            .overview
+            .runs
+            .last()
+            .is_some_and(|last| last.part != job.position)
+        {
+            self.end_part();
+        }
+        for (index, shown) in job.sources.iter().enumerate() {
+            if let Some(shown) = shown.map(|shown| shown as usize) {
+                self.totals[shown].add(&mut self.overview.events[shown], job, &summed, index);
+            }
+        }
+        let RunContents {
+            run,
+            tables,
+            losses,
+            damage,
+            log_size,
+            ..
+        } = summed.contents;
+        let leaves = self.add_stacks(&tables);
+        self.add_buckets(job, &tables, &leaves, summed.buckets);
+        self.damage.extend(damage);
+        let overview = RunOverview {
+            part: job.position,
+            rank: job.part.manifest.rank.map(|rank| rank.index),
+            duration_us: (run.outcome.as_ref())
+                .map_or(0, |outcome| outcome.duration_ns / 1000)
+                .max(summed.last_sample_us.saturating_add(1)),
+            run,
+            sampled: summed.sampled,
+            losses,
+            log_size,
+        };
+        let selection = job.selection(&overview.run);
+        on_run(MergedRun {
+            overview: &overview,
+            tables: &tables,
+            leaves,
+            selection,
+        });
+        self.overview.runs.push(overview);
+    }
+
+    fn add_stacks(&mut self, tables: &Tables) -> Vec<Option<u32>> {
+        let keeps_module: Vec<bool> = tables
+            .modules
+            .iter()
+            .map(|module| self.query.filter.keeps_module(module))
+            .collect();
+        (self.tree.add_run(tables).into_iter().zip(&tables.stacks))
+            .map(|(leaf, stack)| {
+                keeps_module[tables.frames[stack.frame as usize].module as usize].then_some(leaf)
+            })
+            .collect()
+    }
+
+    fn add_buckets(
+        &mut self,
+        job: &Job,
+        tables: &Tables,
+        leaves: &[Option<u32>],
+        buckets: FxHashMap<Bucket, Weight>,
+    ) {
+        let Query { filter, keys, .. } = *self.query;
+        let mut contexts = FxHashMap::default();
+        for (
+            Bucket {
+                event,
+                stack,
+                thread,
+                cpu,
+            },
+            weight,
+        ) in buckets
+        {
+            let context = *contexts.entry((thread, cpu)).or_insert_with(|| {
+                let context = || Context::new(keys, &job.part.manifest, tables, thread, cpu);
+                filter
+                    .keeps_thread(tables, thread)
+                    .then(|| intern(&mut self.contexts, context()))
+            });
+            if let (Some(context), Some(node)) = (context, leaves[stack as usize]) {
+                self.cells.push(Cell {
+                    context,
+                    node,
+                    event,
+                    weight,
+                });
+                self.overview.events[event as usize].weight += weight;
+                self.overview
+                    .stacks
+                    .add(tables.stacks[stack as usize].end, weight.samples);
+            }
+        }
+    }
+
+    fn end_part(&mut self) {
+        for (totals, event) in self.totals.iter_mut().zip(&mut self.overview.events) {
+            totals.end_part(event);
+        }
+        // Only when they have doubled, so that each cell is sorted a few times at most.
+        if self.cells.len() > 2 * self.merged_cells {
+            self.merge_cells();
+        }
+    }
+
+    fn merge_cells(&mut self) {
+        let key = |cell: &Cell| (cell.context, cell.event, cell.node);
+        self.cells.sort_unstable_by_key(key);
+        self.cells.dedup_by(|next, kept| {
+            let is_same = key(next) == key(kept);
+            if is_same {
+                kept.weight += next.weight;
+            }
+            is_same
+        });
+        self.merged_cells = self.cells.len();
+    }
+
+    pub fn finish(mut self) -> Profile {
+        self.end_part();
+        if self.cells.len() > self.merged_cells {
+            self.merge_cells();
+        }
+        let Self {
+            result,
+            query,
+            mut overview,
+            totals,
+            damage,
+            mut tree,
+            contexts,
+            cells,
+            ..
+        } = self;
+        tree.name_modules();
+        for (totals, event) in totals.iter().zip(&mut overview.events) {
+            totals.finish(event);
+        }
+        let is_unfinished = |run: &RunOverview| run.run.status != RunStatus::Complete;
+        if overview
+            .runs
+            .iter()
+            .any(|run| is_unfinished(run) && result.parts[run.part].recorder_is_alive)
+        {
+            overview.status = Status::Recording;
+        } else if !damage.is_empty() || overview.runs.iter().any(is_unfinished) {
+            overview.status = Status::Partial;
+        }
+        let mut profile = Profile {
+            overview,
+            tree,
+            contexts: contexts.into_iter().collect(),
+            cells,
+        };
+        let warnings = damage
+            .into_iter()
+            .chain(caveats::all(&profile, query.filter));
+        for warning in warnings.collect::<Vec<_>>() {
+            // Every run and every rank tends to say the same.
+            if !profile.overview.warnings.contains(&warning) {
+                profile.overview.warnings.push(warning);
+            }
+        }
+        profile
+    }
+}

@@ -1,0 +1,92 @@
+//! Sums one run's samples in the run's own ids. This is the part of loading that runs in parallel.
+
+use std::ops::Range;
+
+use pitot_result::{DAMAGED, Part, Run, RunContents, Sample};
+use rustc_hash::FxHashMap;
+
+use super::{Query, Selection};
+use crate::{Key, Weight};
+
+pub(super) struct Job<'a> {
+    /// A position in the result's parts.
+    pub position: usize,
+    pub part: &'a Part,
+    pub run: &'a Run,
+    /// For each of the run's events, the shown event that it adds to.
+    pub sources: Vec<Option<u32>>,
+    pub time_us: Range<u64>,
+}
+
+/// What tells samples apart. The event is a shown one.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct Bucket {
+    pub event: u32,
+    pub stack: u32,
+    pub thread: u32,
+    pub cpu: u32,
+}
+
+pub(super) struct SummedRun {
+    pub contents: RunContents,
+    pub buckets: FxHashMap<Bucket, Weight>,
+    /// These two are for each of the run's events, whatever the filter.
+    pub sampled: Vec<Weight>,
+    pub squared_periods: Vec<f64>,
+    pub last_sample_us: u64,
+}
+
+impl Job<'_> {
+    pub fn read(&self, query: &Query) -> SummedRun {
+        let mut summed = self.sum(self.run, query);
+        let ended = &summed.contents.run;
+        // Only the log may have lived to tell by how much to scale.
+        if (0..ended.events.len())
+            .any(|event| ended.totals(event).share != self.run.totals(event).share)
+        {
+            summed = self.sum(&ended.clone(), query);
+        }
+        (query.recover_names)(&mut summed.contents.tables);
+        summed
+    }
+
+    pub fn selection(&self, run: &Run) -> Selection {
+        Selection::new(run, &self.sources, self.time_us.clone())
+    }
+
+    fn sum(&self, run: &Run, Query { filter, keys, .. }: &Query) -> SummedRun {
+        let needs_thread =
+            filter.needs_threads() || keys.contains(&Key::Thread) || keys.contains(&Key::Process);
+        let needs_cpu = keys.contains(&Key::Cpu) || keys.contains(&Key::Socket);
+        let mut selection = self.selection(run);
+        let mut sampled = vec![Weight::default(); run.events.len()];
+        let mut squared_periods = vec![0.0; run.events.len()];
+        let (mut buckets, mut last_sample_us) = (FxHashMap::<Bucket, Weight>::default(), 0);
+        let contents = self.part.read_run(run, &mut |samples: &[Sample]| {
+            for sample in samples {
+                sampled[sample.event as usize] += Weight {
+                    count: sample.period,
+                    samples: 1,
+                };
+                squared_periods[sample.event as usize] += (sample.period as f64).powi(2);
+                last_sample_us = sample.time_us.max(last_sample_us);
+                if let Some((event, count)) = selection.admit(sample) {
+                    let bucket = Bucket {
+                        event,
+                        stack: sample.stack,
+                        thread: if needs_thread { sample.thread } else { DAMAGED },
+                        cpu: if needs_cpu { sample.cpu } else { 0 },
+                    };
+                    *buckets.entry(bucket).or_default() += Weight { count, samples: 1 };
+                }
+            }
+        });
+        SummedRun {
+            contents,
+            buckets,
+            sampled,
+            squared_periods,
+            last_sample_us,
+        }
+    }
+}

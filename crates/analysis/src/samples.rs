@@ -1,0 +1,151 @@
+//! Every sample that passes a filter, one at a time. Names follow the samples in a log, so a
+//! first pass builds the [`Profile`] and each further pass streams.
+
+use pitot_result::{Part, StoredResult};
+
+use crate::load::{self, MergedRun, Selection};
+use crate::{Filter, Profile, Query, QueryError, Task};
+
+pub struct Samples<'a> {
+    /// Of the very samples that are streamed, even while the result is still growing.
+    pub profile: Profile,
+    /// Each run's threads that pass the filter. Some may have no samples.
+    pub threads: Vec<RunThread>,
+    parts: &'a [Part],
+    runs: Vec<RunIndex>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct RunThread {
+    /// A position in the overview's runs.
+    pub run: u32,
+    pub process: Task,
+    pub thread: Task,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Sample {
+    /// A position in the overview's runs, which has the part, the rank and the run's id.
+    pub run: u32,
+    /// A position in the overview's events.
+    pub event: u32,
+    /// From the start of the run.
+    pub time_us: u64,
+    pub cpu: u32,
+    /// A position in [`Samples::threads`].
+    pub thread: u32,
+    /// Scaled where the event was multiplexed, so that periods add up to the report's counts.
+    pub period: u64,
+    /// The leaf in the profile's tree.
+    pub node: u32,
+}
+
+/// From a run's own ids to the merged ones. What the filter drops has none.
+struct RunIndex {
+    leaves: Vec<Option<u32>>,
+    threads: Vec<Option<u32>>,
+    selection: Selection,
+    samples_in_log: u64,
+}
+
+impl<'a> Samples<'a> {
+    pub fn open(result: &'a StoredResult, query: &Query) -> Result<Self, QueryError> {
+        let (mut threads, mut runs) = (Vec::new(), Vec::new());
+        let profile = load::load(result, query, &mut |run| {
+            runs.push(RunIndex::new(
+                runs.len() as u32,
+                run,
+                query.filter,
+                &mut threads,
+            ));
+        })?;
+        Ok(Self {
+            profile,
+            threads,
+            parts: &result.parts,
+            runs,
+        })
+    }
+
+    /// Run by run. Within a run, only the samples of one thread and event are in order of time.
+    pub fn try_for_each<E>(&self, mut visit: impl FnMut(Sample) -> Result<(), E>) -> Result<(), E> {
+        for (run, (index, overview)) in (0..).zip(self.runs.iter().zip(&self.profile.overview.runs))
+        {
+            let (mut selection, mut left) = (index.selection.clone(), index.samples_in_log);
+            let mut outcome = Ok(());
+            if left == 0 {
+                continue;
+            }
+            self.parts[overview.part].read_run(&overview.run, &mut |batch| {
+                let batch = &batch[..left.min(batch.len() as u64) as usize];
+                left -= batch.len() as u64;
+                if outcome.is_ok() {
+                    outcome = (batch.iter())
+                        .filter_map(|stored| index.translate(run, stored, &mut selection))
+                        .try_for_each(&mut visit);
+                }
+            });
+            outcome?;
+        }
+        Ok(())
+    }
+
+    pub fn for_each(&self, mut visit: impl FnMut(Sample)) {
+        let Ok(()) = self.try_for_each(|sample| {
+            visit(sample);
+            Ok::<(), std::convert::Infallible>(())
+        });
+    }
+}
+
+impl RunIndex {
+    fn new(run: u32, merged: MergedRun, filter: &Filter, all: &mut Vec<RunThread>) -> Self {
+        let tables = merged.tables;
+        let add = |(position, thread): (u32, &pitot_result::Thread)| {
+            let process = &tables.processes[thread.process as usize];
+            filter.keeps_thread(tables, position).then(|| {
+                all.push(RunThread {
+                    run,
+                    process: Task {
+                        id: process.pid,
+                        name: process.name.as_str().into(),
+                    },
+                    thread: Task {
+                        id: thread.tid,
+                        name: thread.name.as_str().into(),
+                    },
+                });
+                all.len() as u32 - 1
+            })
+        };
+        Self {
+            threads: (0..).zip(&tables.threads).map(add).collect(),
+            leaves: merged.leaves,
+            selection: merged.selection,
+            samples_in_log: merged
+                .overview
+                .sampled
+                .iter()
+                .map(|weight| weight.samples)
+                .sum(),
+        }
+    }
+
+    fn translate(
+        &self,
+        run: u32,
+        stored: &pitot_result::Sample,
+        selection: &mut Selection,
+    ) -> Option<Sample> {
+        let (event, period) = selection.admit(stored)?;
+        Some(Sample {
+            run,
+            event,
+            time_us: stored.time_us,
+            cpu: stored.cpu,
+            thread: (*self.threads.get(stored.thread as usize)?)?,
+            period,
+            node: (*self.leaves.get(stored.stack as usize)?)?,
+        })
+    }
+}
