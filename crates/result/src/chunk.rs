@@ -14,6 +14,10 @@ const COMPRESSION_LEVEL: i32 = 3;
 /// The most that a chunk may hold, compressed or not.
 pub(crate) const MAX_PAYLOAD: usize = 64 << 20;
 
+/// Past one chunk's worth, a log may expand this many times. Real ones stay far below it, and a
+/// stranger's few kilobytes must not cost gigabytes.
+const MOST_EXPANSION: u64 = 1000;
+
 pub(crate) struct Encoder {
     compressor: zstd::bulk::Compressor<'static>,
     sequence: u32,
@@ -94,6 +98,7 @@ pub(crate) struct Scanner<R> {
     source: R,
     decompressor: zstd::bulk::Decompressor<'static>,
     offset: u64,
+    expanded: u64,
     next_sequence: u32,
     /// A header that came after damage; the damage is reported first.
     found_again: Option<Header>,
@@ -106,6 +111,7 @@ impl<R: Read> Scanner<R> {
             source,
             decompressor,
             offset: 0,
+            expanded: 0,
             next_sequence: 0,
             found_again: None,
         })
@@ -153,6 +159,17 @@ impl<R: Read> Scanner<R> {
         }
         if crc32fast::hash(&stored) != header.payload_crc {
             return Ok(Found::Damage);
+        }
+        self.expanded += header.full_size as u64;
+        if self.expanded
+            > self
+                .offset
+                .saturating_mul(MOST_EXPANSION)
+                .saturating_add(MAX_PAYLOAD as u64)
+        {
+            return Err(io::Error::other(
+                "it expands past the limit of 64 MiB plus 1,000 times its size",
+            ));
         }
         Ok(
             match self.decompressor.decompress(&stored, header.full_size) {
@@ -212,6 +229,22 @@ mod tests {
             "0!12"
         );
         assert_eq!(scan(&[a, &b[..30]].concat()), "0…");
+    }
+
+    #[test]
+    fn a_log_that_expands_without_end_is_refused() {
+        let (mut encoder, mut bytes, zeros) =
+            (Encoder::new().unwrap(), Vec::new(), vec![0; MAX_PAYLOAD]);
+        for _ in 0..2 {
+            encoder.append(1, &zeros, &mut bytes).unwrap();
+        }
+        let mut scanner = Scanner::new(bytes.as_slice()).unwrap();
+        assert!(matches!(scanner.next(), Ok(Found::Chunk { .. })));
+        assert!(
+            scanner
+                .next()
+                .is_err_and(|error| error.to_string().contains("limit"))
+        );
     }
 
     #[test]

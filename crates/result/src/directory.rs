@@ -4,6 +4,7 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use crate::folder::Folder;
 use crate::{Error, Manifest};
 
 const RESULT_PREFIX: &str = "pitot-";
@@ -32,6 +33,14 @@ pub(crate) fn parts(result: &Path) -> io::Result<Vec<PathBuf>> {
         .collect())
 }
 
+pub(crate) fn part_number(name: &str) -> Option<u32> {
+    let digits = name.strip_prefix(PART_PREFIX)?;
+    digits
+        .parse()
+        .ok()
+        .filter(|_| crate::folder::is_number(digits))
+}
+
 pub(crate) fn part_path(result: &Path, index: u32) -> PathBuf {
     result.join(format!("{PART_PREFIX}{index}"))
 }
@@ -46,7 +55,7 @@ pub fn is_inside_a_part(path: &Path) -> bool {
         part.file_name()
             .and_then(|name| name.to_str())
             .is_some_and(is_part)
-            && !crate::stored::logs(part).is_empty()
+            && !crate::stored::logs(&Folder::on_disk(part.into())).is_empty()
     })
 }
 
@@ -86,7 +95,7 @@ pub fn newest_result() -> Result<PathBuf, Error> {
             return Some(manifest.created_unix_ms);
         }
         // Passing over a damaged result would show an older one's figures in silence.
-        crate::stored::logs(&part).first()?;
+        crate::stored::logs(&Folder::on_disk(part.clone())).first()?;
         Some(
             part.metadata()
                 .ok()?

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::FORMAT_VERSION;
+use crate::{FORMAT_VERSION, Note};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -29,9 +29,48 @@ pub enum Error {
         found: u32,
         writer: String,
     },
+    #[error("{} is neither a pitot result nor a pack of results", .0.display())]
+    NotAPack(PathBuf),
+    #[error("{} is taken to be Intel VTune's own, a closed format that pitot cannot read", .0.display())]
+    ClosedFormat(PathBuf),
+    #[error("{} is a perf.data file, not a pitot result", .0.display())]
+    PerfData(PathBuf),
+    #[error("{} {fault}", pack.display())]
+    FaultyPack { pack: PathBuf, fault: String },
+    #[error("{} is past the limit for a pack: it has {limit}", pack.display())]
+    OverLimit { pack: PathBuf, limit: String },
+    #[error("{} holds several results: {names}", pack.display())]
+    SeveralResults { pack: PathBuf, names: String },
+    #[error("{} has no result {name}; it holds {names}", pack.display())]
+    NotInPack {
+        pack: PathBuf,
+        name: String,
+        names: String,
+    },
+    #[error("{} already exists, and pitot never overwrites", .0.display())]
+    PackExists(PathBuf),
+    #[error("{} already exists, and pitot never overwrites", .0.display())]
+    UnpackedExists(PathBuf),
+    #[error("{} is a result's directory, not a pack", .0.display())]
+    AlreadyUnpacked(PathBuf),
+    #[error("{} is still being recorded", .0.display())]
+    BeingRecorded(PathBuf),
+    #[error("{} is a pack or lies in one, and pitot never changes a pack", .0.display())]
+    Packed(PathBuf),
+    #[error("{} is a link to a result, not the result itself", .0.display())]
+    Link(PathBuf),
+    #[error("cannot delete {}: {source}", path.display())]
+    Delete { path: PathBuf, source: io::Error },
 }
 
 impl Error {
+    pub(crate) const REPACK: &str =
+        "copy the pack again, or ask for a new one made by `pitot pack`";
+
+    pub fn to_note(&self) -> Note {
+        Note::new(self.to_string()).with_help(self.help())
+    }
+
     pub(crate) fn writing(path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |source| Self::Write {
             path: path.into(),
@@ -64,6 +103,21 @@ impl Error {
             Self::NoResult(_) => "name a result, or make one with `pitot record -- PROGRAM`",
             Self::Unreadable(_) => "copy it again from where it was recorded, or record again",
             Self::NewerFormat { .. } => "upgrade pitot to read it",
+            Self::NotAPack(_) => "name a directory from `pitot record` or a file from `pitot pack`",
+            Self::ClosedFormat(_) => "open it in VTune, or record the program again with pitot",
+            Self::PerfData(_) => "make a result of it with `pitot import`",
+            Self::FaultyPack { .. } => Self::REPACK,
+            Self::OverLimit { .. } => "put fewer results in each pack",
+            Self::SeveralResults { .. } | Self::NotInPack { .. } => "choose one with FILE:NAME",
+            Self::PackExists(_) => "choose another name with -o, or remove that file",
+            Self::UnpackedExists(_) => {
+                "choose another directory with -o, or read the pack in place"
+            }
+            Self::AlreadyUnpacked(_) => "every command reads it as it is",
+            Self::BeingRecorded(_) => "wait for it to end, or end it with `pitot control stop`",
+            Self::Packed(_) => "unpack it first, or remove the whole pack as you would any file",
+            Self::Link(_) => "name the directory that it leads to",
+            Self::Delete { .. } => "check its permissions and its directory's",
         }
     }
 }

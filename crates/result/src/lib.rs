@@ -1,29 +1,39 @@
 //! The model of a result, and its format on disk. `docs/format.md` is the specification.
 //!
 //! A result is a directory of parts. A part has a [`Manifest`] and one log for each run.
-//! [`PartWriter`] and [`LogWriter`] write them; [`StoredResult`] reads all that survives.
+//! [`PartWriter`] and [`LogWriter`] write them; [`StoredResult`] reads all that survives,
+//! from a directory or from inside a pack.
 
 mod chunk;
+mod delete;
 mod directory;
 mod error;
+mod folder;
+mod inspect;
 mod liveness;
+mod locate;
 mod log_reader;
 mod log_writer;
 mod machine;
 mod manifest;
 mod model;
 mod note;
+mod pack;
 mod part_writer;
 mod payload;
 mod recipe;
 mod renumber;
 mod run;
+mod sources;
 mod stored;
 mod tables;
 
+pub use delete::delete;
 pub use directory::{is_inside_a_part, newest_result};
 pub use error::Error;
+pub use inspect::{Condition, Inspection};
 pub use liveness::{HEARTBEAT_INTERVAL, Recorder, unix_now_ms};
+pub use locate::{Located, Location};
 pub use log_writer::LogWriter;
 pub use machine::{Cpu, Machine};
 pub use manifest::{
@@ -34,10 +44,12 @@ pub use model::{
     SourceFrame, StackEnd, Thread,
 };
 pub use note::Note;
+pub use pack::{Arrival, PackOptions, Transfer, pack, unpack};
 pub use part_writer::PartWriter;
 pub use recipe::{FailedCall, Fingerprint, Input, PostMortem, Recipe, Scope, Setup, Timing};
 pub use run::{
     Event, Exit, Loss, Mark, Outcome, Rate, Run, RunStatus, Stacks, Totals, Unit, Window,
 };
+pub use sources::SourceText;
 pub use stored::{Part, RunContents, StoredResult};
 pub use tables::{DAMAGED, Stack, Tables};

@@ -1,31 +1,36 @@
 //! Opens a result and gives all of it that survives, with a note for whatever does not.
 
-use std::fs;
-use std::io::BufReader;
+use std::io::{self, BufReader};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use crate::chunk::{Found, Scanner};
+use crate::folder::{Folder, is_log};
 use crate::log_reader::{self, Log};
-use crate::manifest::{self, Rejected, open_regular};
+use crate::manifest::{self, Rejected};
 use crate::{
-    Error, Loss, Manifest, Note, Recorder, Run, RunStatus, Sample, Tables, directory, payload,
+    Error, Located, Location, Loss, Manifest, Note, Recorder, Run, RunStatus, Sample, Tables,
+    payload, sources,
 };
 
 const DAMAGE_HELP: &str =
     "the figures are from what survives; copy the result again if the original is whole";
 
 pub struct StoredResult {
+    /// Its directory, or `PACK:NAME`.
     pub path: PathBuf,
     /// Never empty.
     pub parts: Vec<Part>,
     /// Parts that had to be left out, and manifests that had to be rebuilt.
     pub damage: Vec<Note>,
+    pub(crate) folder: Folder,
+    pub(crate) sources: OnceLock<io::Result<sources::Index>>,
 }
 
 pub struct Part {
     pub manifest: Manifest,
     pub recorder_is_alive: bool,
-    path: PathBuf,
+    folder: Folder,
 }
 
 pub struct RunContents {
@@ -39,13 +44,30 @@ pub struct RunContents {
 }
 
 impl StoredResult {
+    /// Takes a result's directory, a pack of one result, or `PACK:NAME`.
     pub fn open(path: &Path) -> Result<Self, Error> {
-        if path.is_file() {
-            return Err(Error::NotAResult(path.into()));
-        }
+        let mut located = Located::at(path)?;
+        let faults = std::mem::take(&mut located.faults);
+        let mut result = located.into_only(path)?.open()?;
+        result.damage.extend(faults);
+        Ok(result)
+    }
+
+    pub fn is_packed(&self) -> bool {
+        self.folder.is_packed()
+    }
+
+    pub fn is_being_recorded(&self) -> bool {
+        self.parts.iter().any(|part| part.recorder_is_alive)
+    }
+}
+
+impl Location {
+    pub fn open(&self) -> Result<StoredResult, Error> {
+        let path = self.path();
         let (mut parts, mut damage, mut first_error) = (Vec::<Part>::new(), Vec::new(), None);
-        for part_path in directory::parts(path).map_err(Error::reading(path))? {
-            match Part::open(part_path, &mut damage) {
+        for name in self.folder.part_names().map_err(Error::reading(path))? {
+            match Part::open(self.folder.child(&name), &mut damage) {
                 Ok(part)
                     if parts
                         .first()
@@ -53,14 +75,14 @@ impl StoredResult {
                 {
                     let message = format!(
                         "{} is from another job and is left out",
-                        part.path.display()
+                        part.folder.path.display()
                     );
                     damage.push(Note::new(message).with_help("move it to a directory of its own"));
                 }
                 Ok(part) => parts.push(part),
                 Err(error @ Error::NewerFormat { .. }) => return Err(error),
                 Err(error) => {
-                    damage.push(Note::new(error.to_string()).with_help(error.help()));
+                    damage.push(error.to_note());
                     first_error.get_or_insert(error);
                 }
             }
@@ -68,22 +90,25 @@ impl StoredResult {
         if parts.is_empty() {
             return Err(first_error.unwrap_or_else(|| Error::NotAResult(path.into())));
         }
-        Ok(Self {
+        Ok(StoredResult {
             path: path.into(),
             parts,
             damage,
+            folder: self.folder.clone(),
+            sources: OnceLock::new(),
         })
     }
 }
 
 impl Part {
-    fn open(path: PathBuf, damage: &mut Vec<Note>) -> Result<Self, Error> {
+    fn open(folder: Folder, damage: &mut Vec<Note>) -> Result<Self, Error> {
+        let path = folder.path.clone();
         let file = path.join(manifest::FILE_NAME);
-        let found = Manifest::read(&path).or_else(|rejected| {
+        let found = read_manifest(&folder).or_else(|rejected| {
             let Rejected::Damaged(cause) = rejected else {
                 return Err(rejected);
             };
-            let rebuilt = rebuild_manifest(&path)?;
+            let rebuilt = rebuild_manifest(&folder)?;
             let message = format!(
                 "{} is damaged ({cause}) and was rebuilt from the logs",
                 file.display()
@@ -93,11 +118,12 @@ impl Part {
         });
         match found {
             Ok(manifest) => {
-                let recorder_is_alive = manifest.recorder.as_ref().is_some_and(Recorder::is_alive);
+                let recorder_is_alive = !folder.is_packed()
+                    && manifest.recorder.as_ref().is_some_and(Recorder::is_alive);
                 Ok(Self {
                     manifest,
                     recorder_is_alive,
-                    path,
+                    folder,
                 })
             }
             Err(Rejected::Newer { found, writer }) => Err(Error::NewerFormat {
@@ -105,8 +131,8 @@ impl Part {
                 found,
                 writer,
             }),
-            Err(Rejected::Damaged(_)) => Err(match open_regular(&file) {
-                Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => {
+            Err(Rejected::Damaged(_)) => Err(match folder.open(manifest::FILE_NAME) {
+                Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
                     Error::reading(&file)(error)
                 }
                 _ => Error::Unreadable(path),
@@ -117,11 +143,11 @@ impl Part {
     /// Streams the samples of one of the manifest's runs. Their ids are positions in the
     /// tables that come back.
     pub fn read_run(&self, planned: &Run, on_samples: &mut dyn FnMut(&[Sample])) -> RunContents {
-        let path = self.path.join(planned.log_name());
+        let path = self.folder.path.join(planned.log_name());
         let mut log = match planned.attempt {
             0 => Log::default(),
             _ => log_reader::read(
-                open_regular(&path).map(BufReader::new),
+                self.folder.open(&planned.log_name()).map(BufReader::new),
                 planned.events.len(),
                 on_samples,
             ),
@@ -182,18 +208,42 @@ fn describe_damage(path: &Path, log: &Log, run: &Run, is_cut: bool) -> Option<No
     Some(Note::new(format!("{} {fault}: {cost}", path.display())).with_help(DAMAGE_HELP))
 }
 
-pub(crate) fn logs(part: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(part).into_iter().flatten().flatten();
-    let is_log = |name: &str| name.starts_with("run-") && name.ends_with(".log");
-    entries
-        .filter(|entry| entry.file_name().to_str().is_some_and(is_log))
-        .map(|entry| entry.path())
-        .collect()
+pub(crate) fn logs(part: &Folder) -> Vec<String> {
+    let mut names = part.names().unwrap_or_default();
+    names.retain(|name| is_log(name));
+    names
+}
+
+/// A part that is damaged beyond reading has no recorder; of a later format's, nothing is known.
+pub(crate) fn is_being_recorded(part: Folder) -> Result<bool, Error> {
+    match Part::open(part, &mut Vec::new()) {
+        Ok(part) => Ok(part.recorder_is_alive),
+        Err(Error::Unreadable(_)) => Ok(false),
+        Err(error) => Err(error),
+    }
+}
+
+pub(crate) fn read_manifest(part: &Folder) -> Result<Manifest, Rejected> {
+    #[derive(serde::Deserialize)]
+    struct Envelope {
+        crc32: u32,
+        manifest: Box<serde_json::value::RawValue>,
+    }
+    let file = std::io::Read::take(
+        part.open(manifest::FILE_NAME)?,
+        crate::chunk::MAX_PAYLOAD as u64,
+    );
+    let envelope: Envelope = serde_json::from_reader(BufReader::new(file))?;
+    let json = envelope.manifest.get().as_bytes();
+    if crc32fast::hash(json) != envelope.crc32 {
+        return Err(Rejected::Damaged("its checksum is wrong".into()));
+    }
+    Manifest::from_json(json)
 }
 
 /// Each log starts with the manifest as it then was, so the latest knows of every run before it.
-fn rebuild_manifest(part: &Path) -> Result<Manifest, Rejected> {
-    let start = |log: &PathBuf| match Scanner::new(BufReader::new(open_regular(log)?))?.next()? {
+fn rebuild_manifest(part: &Folder) -> Result<Manifest, Rejected> {
+    let start = |log: &String| match Scanner::new(BufReader::new(part.open(log)?))?.next()? {
         Found::Chunk {
             kind: payload::START,
             payload,

@@ -1,0 +1,146 @@
+//! A directory of a result, on disk or inside a pack, so that one reader serves both.
+
+use std::fs;
+use std::io::{self, Read};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::manifest::{self, Rejected, open_regular};
+use crate::pack::Archive;
+use crate::stored::read_manifest;
+use crate::{directory, sources};
+
+#[derive(Clone)]
+pub(crate) struct Folder {
+    /// As messages show it. It leads to the files only if they are not packed.
+    pub path: PathBuf,
+    /// The pack, and what the names of this folder's entries start with.
+    packed: Option<(Arc<Archive>, String)>,
+}
+
+/// One of the files that make up a result.
+pub(crate) struct Member {
+    /// Within the result. Both names are of pitot's own making, and safe on any system.
+    pub folder_name: String,
+    pub name: String,
+    pub folder: Folder,
+}
+
+impl Folder {
+    pub fn on_disk(path: PathBuf) -> Self {
+        Self { path, packed: None }
+    }
+
+    pub fn in_pack(path: PathBuf, archive: Arc<Archive>, prefix: String) -> Self {
+        let packed = Some((archive, prefix));
+        Self { path, packed }
+    }
+
+    pub fn is_packed(&self) -> bool {
+        self.packed.is_some()
+    }
+
+    pub fn child(&self, name: &str) -> Self {
+        Self {
+            path: self.path.join(name),
+            packed: (self.packed.clone()).map(|(archive, prefix)| (archive, prefix + name + "/")),
+        }
+    }
+
+    pub fn open(&self, name: &str) -> io::Result<Box<dyn Read + '_>> {
+        match &self.packed {
+            Some((archive, prefix)) => archive.read(&format!("{prefix}{name}")),
+            None => Ok(Box::new(open_regular(&self.path.join(name))?)),
+        }
+    }
+
+    /// Holds a packed file to the zip's own checksum, which [`Self::open`] does not.
+    pub fn check(&self, name: &str) -> io::Result<()> {
+        match &self.packed {
+            Some((archive, prefix)) => archive.check(&format!("{prefix}{name}")),
+            None => Ok(()),
+        }
+    }
+
+    pub fn size(&self, name: &str) -> u64 {
+        match &self.packed {
+            Some((archive, prefix)) => archive.size(&format!("{prefix}{name}")),
+            None => fs::metadata(self.path.join(name)).map_or(0, |file| file.len()),
+        }
+    }
+
+    /// Of its files and folders, sorted.
+    pub fn names(&self) -> io::Result<Vec<String>> {
+        let mut names = Vec::new();
+        match &self.packed {
+            Some((archive, prefix)) => names.extend(archive.children(prefix).map(String::from)),
+            None => {
+                for entry in fs::read_dir(&self.path)? {
+                    names.extend(entry?.file_name().into_string());
+                }
+            }
+        }
+        names.sort();
+        names.dedup();
+        Ok(names)
+    }
+
+    /// The names of a result's parts, in the order of their numbers.
+    pub fn part_names(&self) -> io::Result<Vec<String>> {
+        let mut names = self.names()?;
+        names.retain(|name| {
+            directory::part_number(name).is_some()
+                && (self.is_packed() || self.path.join(name).is_dir())
+        });
+        names.sort_by_key(|name| directory::part_number(name));
+        Ok(names)
+    }
+
+    /// Other tools write directories named `part-N` too.
+    pub fn holds_a_recording(&self) -> bool {
+        self.part_names().unwrap_or_default().iter().any(|part| {
+            let part = self.child(part);
+            part.names()
+                .unwrap_or_default()
+                .iter()
+                .any(|name| is_log(name))
+                || !matches!(read_manifest(&part), Err(Rejected::Damaged(_)))
+        })
+    }
+
+    /// All that travels with a result. Whatever else lies in its directory stays behind.
+    pub fn members(&self) -> Vec<Member> {
+        let mut members = Vec::new();
+        let mut add = |folder_name: String, belongs: fn(&str) -> bool| {
+            let folder = self.child(&folder_name);
+            let names = folder.names().unwrap_or_default().into_iter();
+            members.extend(names.filter(|name| belongs(name)).map(|name| Member {
+                folder_name: folder_name.clone(),
+                name,
+                folder: folder.clone(),
+            }));
+        };
+        for part in self.part_names().unwrap_or_default() {
+            add(part, is_recorded_file);
+        }
+        add(sources::FOLDER.into(), sources::is_stored_name);
+        members
+    }
+}
+
+pub(crate) fn is_recorded_file(name: &str) -> bool {
+    name == manifest::FILE_NAME || is_log(name)
+}
+
+pub(crate) fn is_log(name: &str) -> bool {
+    let numbers = || {
+        name.strip_prefix("run-")?
+            .strip_suffix(".log")?
+            .split_once('.')
+    };
+    numbers().is_some_and(|(run, attempt)| is_number(run) && is_number(attempt))
+}
+
+pub(crate) fn is_number(text: &str) -> bool {
+    (1..=10).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_digit())
+}

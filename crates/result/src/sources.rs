@@ -1,0 +1,128 @@
+//! Source files that travel with a result: `sources/index.json`, and `sources/N.txt` for each.
+
+use std::collections::BTreeMap;
+use std::io::{self, Read};
+
+use serde::{Deserialize, Serialize};
+
+use crate::folder::{Folder, is_number};
+use crate::{Note, StoredResult};
+
+pub(crate) const FOLDER: &str = "sources";
+pub(crate) const INDEX: &str = "index.json";
+pub(crate) const MOST_FILE_BYTES: u64 = 4 << 20;
+pub(crate) const MOST_FILES: usize = 2000;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct SourceText {
+    pub text: String,
+    /// The file had changed since the recording began, so its lines may not be the sampled ones.
+    pub is_newer: bool,
+}
+
+/// By the path that the result's frames give.
+pub(crate) type Index = BTreeMap<String, Indexed>;
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Indexed {
+    pub number: u32,
+    /// Of the path and then the contents, so that damage cannot pass one file off as another.
+    pub crc32: u32,
+    pub newer: bool,
+}
+
+impl Indexed {
+    pub fn file_name(&self) -> String {
+        format!("{}.txt", self.number)
+    }
+}
+
+pub(crate) fn checksum(recorded_path: &str, bytes: &[u8]) -> u32 {
+    let mut hasher = crc32fast::Hasher::new();
+    hasher.update(recorded_path.as_bytes());
+    hasher.update(bytes);
+    hasher.finalize()
+}
+
+pub(crate) fn is_stored_name(name: &str) -> bool {
+    name == INDEX || name.strip_suffix(".txt").is_some_and(is_number)
+}
+
+/// Fails for a file past the limit.
+pub(crate) fn read_limited(file: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if file.take(MOST_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MOST_FILE_BYTES {
+        return Err(io::Error::other("it is larger than the limit of 4 MiB"));
+    }
+    Ok(bytes)
+}
+
+pub(crate) fn read_index(result: &Folder) -> io::Result<Index> {
+    let folder = result.child(FOLDER);
+    if !folder
+        .names()
+        .unwrap_or_default()
+        .iter()
+        .any(|name| is_stored_name(name))
+    {
+        return Ok(Index::new());
+    }
+    let index: Index = serde_json::from_slice(&read_limited(folder.open(INDEX)?)?)?;
+    if index.len() > MOST_FILES {
+        return Err(io::Error::other(format!(
+            "it lists more than {MOST_FILES} files"
+        )));
+    }
+    Ok(index)
+}
+
+impl StoredResult {
+    /// The text that `pack --sources` stored for a file, by the path that the result's frames
+    /// give. `None` if none was stored, or if it is damaged.
+    pub fn source_text(&self, recorded_path: &str) -> Option<SourceText> {
+        let indexed = self.source_index().as_ref().ok()?.get(recorded_path)?;
+        let bytes = self.read_source(recorded_path, indexed).ok()?;
+        Some(SourceText {
+            text: String::from_utf8_lossy(&bytes).into_owned(),
+            is_newer: indexed.newer,
+        })
+    }
+
+    /// Gives the number of sound source files.
+    pub(crate) fn check_sources(&self, damage: &mut Vec<Note>) -> usize {
+        let mut report = |what: &str, error: &io::Error| {
+            let message = format!("{}: {what} is damaged ({error})", self.path.display());
+            let help = "the figures are not affected; pack the original again with --sources";
+            damage.push(Note::new(message).with_help(help));
+        };
+        let mut sound = 0;
+        match self.source_index() {
+            Err(error) => report("the index of its source files", error),
+            Ok(index) => {
+                for (path, indexed) in index {
+                    match self.read_source(path, indexed) {
+                        Ok(_) => sound += 1,
+                        Err(error) => report(&format!("its copy of {path}"), &error),
+                    }
+                }
+            }
+        }
+        sound
+    }
+
+    pub(crate) fn source_index(&self) -> &io::Result<Index> {
+        self.sources.get_or_init(|| read_index(&self.folder))
+    }
+
+    pub(crate) fn read_source(
+        &self,
+        recorded_path: &str,
+        indexed: &Indexed,
+    ) -> io::Result<Vec<u8>> {
+        let bytes = read_limited(self.folder.child(FOLDER).open(&indexed.file_name())?)?;
+        if checksum(recorded_path, &bytes) != indexed.crc32 {
+            return Err(io::Error::other("its checksum is wrong"));
+        }
+        Ok(bytes)
+    }
+}
