@@ -4,65 +4,82 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use crate::kernel::pmu::{Pmu, Role};
+use crate::events_file;
 use crate::kernel::tracepoint::Tracepoints;
-use crate::kernel::{TYPE_SOFTWARE, generic, terms, watchpoint};
-use crate::syntax::modifiers::Modifiers;
-use crate::syntax::{list, nearest, strip_prefix_ignoring_case};
-use crate::{Encoding, Event, EventError, EventKind};
+use crate::lookup::Failure;
+use crate::machine::Machine;
+use crate::offcore::Offcore;
+use crate::syntax::{list, wildcard};
+use crate::tables::Tables;
+use crate::{CpuModel, Event, EventError, default_cache};
+
+const MOST_EVENTS: usize = 10_000;
+/// A diagnosis compares a name with every other, so a file of nonsense gets only so many.
+const MOST_DIAGNOSES: usize = 100;
 
 /// Makes no perf system calls, and reads nothing until a name needs it.
 pub struct Catalogue {
-    root: PathBuf,
-    pmus: OnceLock<Vec<Pmu>>,
+    pub(crate) machine: Machine,
+    pub(crate) tables: Tables,
+    offcore: OnceLock<Vec<Offcore>>,
+    pub(crate) may_use_libpfm: bool,
 }
 
 impl Catalogue {
-    pub fn for_this_machine(_tables: Option<PathBuf>) -> Catalogue {
+    /// `tables` is a directory of the vendors' files, to be asked before the user's cache.
+    pub fn for_this_machine(tables: Option<PathBuf>) -> Catalogue {
+        Self::for_cpu(None, tables)
+    }
+
+    /// For `cpu` if it is given. Unless that is this machine's, no hardware event has a
+    /// `perf_type`.
+    pub fn for_cpu(cpu: Option<CpuModel>, tables: Option<PathBuf>) -> Catalogue {
         Catalogue {
-            root: "/".into(),
-            pmus: OnceLock::new(),
+            machine: Machine::new("/".into(), cpu),
+            tables: Tables::new(tables, default_cache()),
+            offcore: OnceLock::new(),
+            may_use_libpfm: std::env::var_os("PITOT_NO_LIBPFM").is_none_or(|v| v.is_empty()),
         }
     }
 
-    /// Reads `sys` and `proc` under `root`.
+    /// Reads `sys`, `proc` and `cache` under `root`, in place of the machine's and the user's.
     pub fn under_root(self, root: impl Into<PathBuf>) -> Catalogue {
+        let root = root.into();
         Catalogue {
-            root: root.into(),
+            tables: Tables::new(self.tables.directory, Some(root.join("cache"))),
+            machine: Machine::new(root, self.machine.given_cpu),
+            offcore: OnceLock::new(),
             ..self
         }
     }
 
+    /// As on a machine where libpfm4 is not installed.
+    pub fn without_libpfm(self) -> Catalogue {
+        Catalogue {
+            may_use_libpfm: false,
+            ..self
+        }
+    }
+
+    /// `None` where the system does not say, and none was given.
+    pub fn cpu(&self) -> Option<&CpuModel> {
+        self.machine.cpu()
+    }
+
+    pub fn is_for_this_machine(&self) -> bool {
+        self.machine.is_host()
+    }
+
     pub fn has_core_pmu(&self) -> bool {
-        self.core_pmus().any(|pmu| pmu.perf_type.is_some())
+        self.machine
+            .core_pmus()
+            .iter()
+            .any(|pmu| pmu.perf_type.is_some())
     }
 
     /// Each item is one `-e` argument. All wrong names are reported together.
     pub fn resolve(&self, lists: &[String]) -> Result<Vec<Event>, Vec<EventError>> {
-        let (mut events, mut errors, mut groups) = (Vec::<Event>::new(), Vec::new(), 0);
-        let mut places = HashMap::new();
-        for list in lists {
-            let items = list::split(list, &mut groups).unwrap_or_else(|error| {
-                errors.push(error);
-                Vec::new()
-            });
-            for item in items {
-                match self.resolve_one(&item.text).map(|e| Event {
-                    group: item.group,
-                    ..e
-                }) {
-                    Ok(event) => match places.get(&event.name) {
-                        None => {
-                            places.insert(event.name.clone(), events.len());
-                            events.push(event);
-                        }
-                        Some(&first) if events[first] == event => {}
-                        Some(_) => errors.push(listed_twice(&event.name)),
-                    },
-                    Err(error) => errors.push(error),
-                }
-            }
-        }
+        let (events, errors) = self.resolve_all(lists, &[]);
         if errors.is_empty() {
             Ok(events)
         } else {
@@ -70,124 +87,134 @@ impl Catalogue {
         }
     }
 
-    fn pmus(&self) -> &[Pmu] {
-        self.pmus.get_or_init(|| {
-            let mut pmus = Pmu::all_under(&self.root);
-            if !pmus.iter().any(|pmu| pmu.role == Role::Core) {
-                let fields = [("event", "config:0-7"), ("umask", "config:8-15")];
-                pmus.push(Pmu::absent("cpu", Role::Core, &fields));
-            }
-            pmus
-        })
-    }
-
-    fn core_pmus(&self) -> impl Iterator<Item = &Pmu> {
-        self.pmus().iter().filter(|pmu| pmu.role == Role::Core)
-    }
-
-    fn resolve_one(&self, typed: &str) -> Result<Event, EventError> {
-        let mut modifiers = Modifiers::default();
-        let (mut event, suffix) = self.find(typed, &mut modifiers)?;
-        modifiers.add_all(suffix, typed)?;
-        for encoding in &mut event.encodings {
-            for (key, value) in &modifiers.fields {
-                let is_raw =
-                    |pmu: &&Pmu| pmu.name == encoding.pmu && pmu.perf_type == encoding.perf_type;
-                let pmu =
-                    self.pmus().iter().find(is_raw).ok_or_else(|| {
-                        EventError::new(format!("`{key}` does not apply to {typed}"))
-                    })?;
-                terms::set_field(pmu, encoding, key, *value, typed)?;
-            }
-        }
-        modifiers.apply(typed, &mut event)?;
-        Ok(event)
-    }
-
-    fn find<'a>(
+    /// Resolves `-e` arguments, then events files. Gives the right events beside the errors, so
+    /// that those which cannot be opened can be reported along with the wrong ones.
+    pub fn resolve_all(
         &self,
-        typed: &'a str,
-        modifiers: &mut Modifiers,
-    ) -> Result<(Event, &'a str), EventError> {
-        if let Some(text) = strip_prefix_ignoring_case(typed, "mem:") {
-            let (encoding, suffix) = watchpoint::parse(text, typed, cfg!(target_arch = "x86_64"))?;
-            return Ok((Event::new(EventKind::Watchpoint, vec![encoding]), suffix));
+        lists: &[String],
+        files: &[PathBuf],
+    ) -> (Vec<Event>, Vec<EventError>) {
+        let mut resolved = Resolved::default();
+        for list in lists {
+            resolved.add_list(self, list, "");
         }
-        let mut on_each = |pmus: Vec<&Pmu>, terms: &str| {
-            let mut all: Option<Event> = None;
-            for pmu in pmus {
-                let event = terms::encode(pmu, terms, typed, modifiers)?;
-                match &mut all {
-                    Some(all) => all.encodings.extend(event.encodings),
-                    None => all = Some(event),
-                }
-            }
-            Ok::<_, EventError>(all)
-        };
-        if let Some((name, rest)) = typed.split_once('/') {
-            let (terms, suffix) = rest.split_once('/').unwrap_or((rest, ""));
-            let event = on_each(
-                self.pmus().iter().filter(|p| p.answers_to(name)).collect(),
-                terms,
-            )?;
-            let missing = || EventError::new(format!("this machine has no PMU named {name}"));
-            return Ok((event.ok_or_else(missing)?, suffix));
-        }
-        let (name, suffix) = typed.split_once(':').unwrap_or((typed, ""));
-        if let Some(generic) = generic::find(name) {
-            let config = generic.config;
-            let encodings = if generic.perf_type == TYPE_SOFTWARE {
-                let (pmu, perf_type) = ("software".into(), Some(TYPE_SOFTWARE));
-                vec![Encoding {
-                    pmu,
-                    perf_type,
-                    config,
-                    ..Encoding::default()
-                }]
-            } else {
-                let hybrid = self.core_pmus().count() > 1;
-                let on = |pmu: &Pmu| Encoding {
-                    perf_type: pmu.perf_type.map(|_| generic.perf_type),
-                    config: config | u64::from(pmu.perf_type.filter(|_| hybrid).unwrap_or(0)) << 32,
-                    ..pmu.blank()
-                };
-                self.core_pmus().map(on).collect()
-            };
-            return Ok((Event::new(generic.kind(), encodings), suffix));
-        }
-        let pmus = match terms::raw_code(name) {
-            Some(_) => self.core_pmus().collect(),
-            None => self
-                .pmus()
-                .iter()
-                .filter(|pmu| pmu.alias(name).is_some())
-                .collect(),
-        };
-        if let Some(event) = on_each(pmus, name)? {
-            return Ok((event, suffix));
-        }
-        let mut error = EventError::new(format!("{name} is not an event on this machine"));
-        let (second, rest) = suffix.split_once(':').unwrap_or((suffix, ""));
-        if !second.is_empty() && Modifiers::default().add(second) == Ok(false) {
-            let tracepoints = Tracepoints::under(&self.root)
-                .map_err(|why| why.explain(EventError::new(format!("cannot look up {typed}"))))?;
-            if let Some(encoding) = tracepoints.find(name, second)? {
-                return Ok((Event::new(EventKind::Tracepoint, vec![encoding]), rest));
+        for file in files {
+            match events_file::read(file) {
+                Ok(lines) => lines
+                    .iter()
+                    .for_each(|(place, list)| resolved.add_list(self, list, place)),
+                Err(error) => resolved.errors.push(error),
             }
         }
-        if let Some(near) =
-            nearest(name, generic::all().iter().map(|(name, _)| name.as_str())).first()
-        {
-            error = error.help(format!("did you mean {near}?"));
+        if resolved.count > MOST_EVENTS {
+            let error = EventError::new(format!("more than {MOST_EVENTS} events are listed"));
+            return (
+                Vec::new(),
+                vec![error.help("measure them in several recordings")],
+            );
         }
-        Err(error)
+        (resolved.events, resolved.errors)
+    }
+
+    pub(crate) fn offcore(&self) -> Result<&[Offcore], EventError> {
+        let tables = self.tables.core(&self.machine)?;
+        Ok(self
+            .offcore
+            .get_or_init(|| Offcore::all(self.machine.known(), &tables)))
+    }
+
+    /// The tracepoints that `sched:*` stands for; any other item stands for itself.
+    fn expand(&self, item: &str) -> Vec<String> {
+        let end = item
+            .match_indices(':')
+            .nth(1)
+            .map_or(item.len(), |(at, _)| at);
+        let (name, modifiers) = item.split_at(end);
+        let matches = wildcard(name)
+            .filter(|_| name.contains(':'))
+            .and_then(|pattern| {
+                let names = Tracepoints::under(&self.machine.root)
+                    .ok()?
+                    .names()
+                    .into_iter();
+                let names = names.filter(|name| pattern.is_match(name));
+                Some(names.map(|name| name + modifiers).collect::<Vec<_>>())
+            });
+        matches
+            .filter(|names| !names.is_empty())
+            .unwrap_or_else(|| vec![item.to_owned()])
     }
 }
 
-fn listed_twice(name: &str) -> EventError {
-    EventError::new(format!(
-        "{name} is listed twice, with different periods, groups or encodings"
-    ))
-    .note("a result knows its events by name")
-    .help("list it once, or add `:name=TEXT` to one of the two")
+#[derive(Default)]
+struct Resolved {
+    events: Vec<Event>,
+    errors: Vec<EventError>,
+    index_by_name: HashMap<String, usize>,
+    groups: usize,
+    count: usize,
+    has_table_error: bool,
+}
+
+impl Resolved {
+    /// `place` leads each message about the list: `events.txt:3: `.
+    fn add_list(&mut self, catalogue: &Catalogue, list: &str, place: &str) {
+        let items = list::split(list, &mut self.groups).unwrap_or_else(|error| {
+            self.count += 1;
+            self.fail(error, place);
+            Vec::new()
+        });
+        for item in items {
+            if self.count > MOST_EVENTS {
+                return;
+            }
+            for name in catalogue.expand(&item.text) {
+                self.count += 1;
+                match catalogue.look_up(&name) {
+                    Ok(event) => self.add(
+                        Event {
+                            group: item.group,
+                            ..event
+                        },
+                        place,
+                    ),
+                    // A malformed table is one fault, however many names needed it.
+                    Err(Failure::Refused(error)) if catalogue.tables.failed_with(&error) => {
+                        if !std::mem::replace(&mut self.has_table_error, true) {
+                            self.errors.push(error);
+                        }
+                    }
+                    Err(Failure::Refused(error)) => self.fail(error, place),
+                    Err(Failure::Unknown(name)) if self.errors.len() < MOST_DIAGNOSES => {
+                        self.fail(catalogue.diagnose(&name), place);
+                    }
+                    Err(Failure::Unknown(name)) => self.fail(catalogue.not_an_event(&name), place),
+                }
+            }
+        }
+    }
+
+    /// An exact repeat adds nothing.
+    fn add(&mut self, event: Event, place: &str) {
+        match self.index_by_name.get(&event.name) {
+            None => {
+                self.index_by_name
+                    .insert(event.name.clone(), self.events.len());
+                self.events.push(event);
+            }
+            Some(&first) if self.events[first] == event => {}
+            Some(_) => {
+                let name = &event.name;
+                let error = EventError::new(format!("{name} is listed twice, in different ways"))
+                    .note("the periods, groups or encodings differ, and a result knows events by name")
+                    .help("list it once, or add `:name=TEXT` to one of the two");
+                self.fail(error, place);
+            }
+        }
+    }
+
+    fn fail(&mut self, mut error: EventError, place: &str) {
+        error.message.insert_str(0, place);
+        self.errors.push(error);
+    }
 }

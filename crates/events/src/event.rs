@@ -22,6 +22,12 @@ pub struct Event {
     /// The PMU counts but cannot interrupt, and takes no `exclude_*` flag.
     pub count_only: bool,
     pub scale: Option<Scale>,
+    /// What it counts, in the words of `source`. May be empty.
+    pub description: String,
+    /// Which table, library or part of the kernel defined it.
+    pub source: String,
+    /// Reasons why its figures may not be what the user expects, to be shown as warnings.
+    pub caveats: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,6 +63,38 @@ pub struct Encoding {
     pub breakpoint_type: u32,
     /// Where to open it: a core type's CPUs, or one CPU for each socket. `None` for all.
     pub cpus: Option<Vec<u32>>,
+    /// `config` is the kernel's number for a generic event, not the CPU's code.
+    pub is_generic: bool,
+    pub constraints: Constraints,
+    pub precision: Precision,
+    /// The vendor's sample-after value.
+    pub default_period: Option<u64>,
+}
+
+/// What an event needs of its PMU. The default asks for no more than any general counter.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Constraints {
+    /// A mask of the general counters that can count it. `None` for any, `Some(0)` for none.
+    pub general: Option<u64>,
+    /// Replaces `general` when SMT is off.
+    pub general_without_smt: Option<u64>,
+    /// The fixed counter that can count it, from 0.
+    pub fixed: Option<u8>,
+    /// The MSRs of which one must hold `config1`. Events with the same value can share one.
+    pub extra_registers: Vec<u32>,
+    /// No other event may use a general counter at the same time.
+    pub taken_alone: bool,
+}
+
+/// Whether the CPU can pin a sample to the instruction that caused it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Precision {
+    #[default]
+    Unknown,
+    No,
+    Available,
+    /// The event counts only in that mode.
+    Required,
 }
 
 impl Event {
@@ -74,6 +112,9 @@ impl Event {
             group: None,
             count_only: kind == EventKind::Uncore,
             scale: None,
+            description: String::new(),
+            source: "the kernel".into(),
+            caveats: Vec::new(),
         }
     }
 }

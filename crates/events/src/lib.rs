@@ -1,11 +1,39 @@
-//! Turns event names into encodings. [`Catalogue`] is the way in.
+//! Turns event names into encodings, for this CPU or any other. [`Catalogue`] is the way in.
+//!
+//! ```text
+//! -e lists, events files ─ syntax ─▶ lookup ─▶ Event
+//!                                      │ asks, in this order
+//!                                      ├─ kernel   generic, raw, watchpoints, tracepoints
+//!                                      ├─ tables   on disk, the project's own, built in
+//!                                      ├─ offcore  built from the tables' parts
+//!                                      ├─ libpfm   if it is installed
+//!                                      ├─ kernel   aliases in sysfs
+//!                                      └─ diagnose says why none of them knew the name
+//! ```
 
 mod catalogue;
+mod cpu;
+mod data;
+mod diagnose;
 mod error;
 mod event;
+mod events_file;
+mod explain;
 mod kernel;
+mod libpfm;
+mod lookup;
+mod machine;
+mod offcore;
+mod search;
 mod syntax;
+mod tables;
 
 pub use catalogue::Catalogue;
+pub use cpu::CpuModel;
 pub use error::EventError;
-pub use event::{Encoding, Event, EventKind, Scale};
+pub use event::{Constraints, Encoding, Event, EventKind, Precision, Scale};
+pub use explain::{Coverage, Explanation};
+pub use offcore::OffcorePart;
+pub use search::Listing;
+pub use tables::fetch::{Fetched, default_cache, fetch, public_home};
+pub use tables::store::{TableDirectory, TableStore};

@@ -191,6 +191,10 @@ fn tracepoints() {
         &refusal(&machine.catalogue(), "sched:sched_swich"),
         &["sched:sched_switch?"],
     );
+    machine.write("sys/kernel/tracing/events/sched/sched_wakeup/id", "317");
+    let events = machine.catalogue().resolve(&["sched:*:k".into()]).unwrap();
+    let names: Vec<_> = events.into_iter().map(|event| event.name).collect();
+    assert_eq!(names, ["sched:sched_switch:k", "sched:sched_wakeup:k"]);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use super::{TYPE_CACHE, TYPE_HARDWARE, TYPE_SOFTWARE};
 use crate::EventKind;
 use crate::syntax::strip_prefix_ignoring_case;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Generic {
     pub perf_type: u32,
     pub config: u64,
@@ -136,9 +136,8 @@ const OPERATIONS: [&[&str]; 3] = [
 const RESULTS: [&[&str]; 2] = [&["refs", "reference", "ops", "access"], &["misses", "miss"]];
 
 pub(crate) fn find(name: &str) -> Option<Generic> {
-    let name = name.replace('_', "-");
     let in_table = |perf_type, table: &[Row]| {
-        let has_name = |(names, _): &Row| names.iter().any(|n| n.eq_ignore_ascii_case(&name));
+        let has_name = |(names, _): &Row| names.iter().any(|n| n.eq_ignore_ascii_case(name));
         Some(Generic {
             perf_type,
             config: table.iter().position(has_name)? as u64,
@@ -146,7 +145,7 @@ pub(crate) fn find(name: &str) -> Option<Generic> {
     };
     in_table(TYPE_HARDWARE, HARDWARE)
         .or_else(|| in_table(TYPE_SOFTWARE, SOFTWARE))
-        .or_else(|| find_cache_event(&name))
+        .or_else(|| find_cache_event(name))
 }
 
 /// `CACHE-OPERATION-RESULT`, where one of the last two may be left out.
@@ -211,4 +210,12 @@ pub(crate) fn all() -> Vec<(String, String)> {
         }
     }
     all
+}
+
+/// What a generic event counts.
+pub(crate) fn meaning(event: Generic) -> String {
+    let mut all = all().into_iter();
+    all.find(|(name, _)| find(name) == Some(event))
+        .map(|(_, meaning)| meaning)
+        .unwrap_or_default()
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod format;
 pub(crate) mod generic;
+pub(crate) mod layouts;
 pub(crate) mod pmu;
 pub(crate) mod terms;
 pub(crate) mod tracepoint;

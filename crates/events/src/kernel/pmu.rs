@@ -88,18 +88,27 @@ impl Pmu {
         }
     }
 
-    /// Whether `name` means this PMU: `imc` and `uncore_imc` mean every `uncore_imc_N`.
-    pub fn answers_to(&self, name: &str) -> bool {
-        let family = match self.name.rsplit_once('_') {
+    /// `uncore_imc` for the box `uncore_imc_3`.
+    pub fn family(&self) -> &str {
+        match self.name.rsplit_once('_') {
             Some((family, number)) if number.parse::<u32>().is_ok() => family,
             _ => &self.name,
-        };
-        [&self.name, family].into_iter().any(|own| {
+        }
+    }
+
+    /// Whether `name` means this PMU: `imc` and `uncore_imc` mean every `uncore_imc_N`.
+    pub fn answers_to(&self, name: &str) -> bool {
+        [&self.name, self.family()].into_iter().any(|own| {
             own.eq_ignore_ascii_case(name)
                 || own
                     .strip_prefix("uncore_")
                     .is_some_and(|own| own.eq_ignore_ascii_case(name))
         })
+    }
+
+    /// Whether this stands for one box of `family`, on a machine that has none of them.
+    pub fn is_absent_box_of(&self, family: &str) -> bool {
+        self.perf_type.is_none() && self.answers_to(family)
     }
 
     pub fn fields(&self) -> &BTreeMap<String, Field> {

@@ -6,29 +6,29 @@ use crate::syntax::modifiers::{Modifiers, wrong_value};
 use crate::syntax::{nearest, number, strip_prefix_ignoring_case};
 use crate::{Encoding, Event, EventError, EventKind};
 
-/// Encodes `terms` for one PMU. `period=` and `name=` go to `modifiers`.
+/// Sets `terms` in `encoding`, and gives the event that results. `period=` and `name=` go to
+/// `modifiers`.
 pub(crate) fn encode(
     pmu: &Pmu,
-    terms: &str,
+    mut encoding: Encoding,
+    terms: &[&str],
     typed: &str,
     modifiers: &mut Modifiers,
 ) -> Result<Event, EventError> {
-    let mut encoding = pmu.blank();
     let mut scale = None;
     // An alias comes first, so that the terms beside it can change its fields.
     let mut others = Vec::new();
-    for term in terms
-        .split(',')
-        .map(str::trim)
-        .filter(|term| !term.is_empty())
-    {
+    for &term in terms {
         let Some(alias) = (!term.contains('=')).then(|| pmu.alias(term)).flatten() else {
             others.push(term);
             continue;
         };
         for term in alias.terms.split(',') {
             match term.strip_suffix("=?") {
-                Some(key) if terms.contains(&format!("{key}=")) => {}
+                Some(key)
+                    if terms
+                        .iter()
+                        .any(|given| given.starts_with(&format!("{key}="))) => {}
                 Some(key) => return Err(wrong_value(typed, format!("it needs `{key}=N`"))),
                 None => set_term(pmu, &mut encoding, term, typed, &mut Modifiers::default())?,
             }
@@ -54,6 +54,22 @@ pub(crate) fn encode(
     };
     event.count_only |= pmu.name == "msr";
     Ok(event)
+}
+
+pub(crate) fn split(terms: &str) -> Vec<&str> {
+    terms
+        .split(',')
+        .map(str::trim)
+        .filter(|term| !term.is_empty())
+        .collect()
+}
+
+/// Whether the PMU itself gives `term` a meaning, so that it is no vendor's event.
+pub(crate) fn is_own(pmu: &Pmu, term: &str) -> bool {
+    term.contains('=')
+        || raw_code(term).is_some()
+        || pmu.field(&term.to_ascii_lowercase()).is_some()
+        || pmu.alias(term).is_some()
 }
 
 /// The number in `r01b7` or `r0x1b7`.
@@ -100,6 +116,11 @@ pub(crate) fn set_field(
     value: u64,
     typed: &str,
 ) -> Result<(), EventError> {
+    let key = if key == "cmask" && pmu.role == Role::Uncore {
+        "thresh"
+    } else {
+        key
+    };
     let Some(field) = pmu.field(key) else {
         return Err(unknown_term(pmu, key, typed));
     };
@@ -115,7 +136,7 @@ pub(crate) fn set_field(
     )
 }
 
-fn unknown_term(pmu: &Pmu, key: &str, typed: &str) -> EventError {
+pub(crate) fn unknown_term(pmu: &Pmu, key: &str, typed: &str) -> EventError {
     let aliases = pmu.alias_names();
     let fields: Vec<&str> = pmu
         .fields()

@@ -78,6 +78,19 @@ impl Tracepoints {
         }))
     }
 
+    /// Every `system:event`.
+    pub fn names(&self) -> Vec<String> {
+        let of_system = |system: String| {
+            self.events_of(&system)
+                .into_iter()
+                .map(move |event| format!("{system}:{event}"))
+        };
+        names_in(&self.events)
+            .into_iter()
+            .flat_map(of_system)
+            .collect()
+    }
+
     fn events_of(&self, system: &str) -> Vec<String> {
         let mut names = names_in(&self.events.join(system));
         names.retain(|name| name != "enable" && name != "filter");

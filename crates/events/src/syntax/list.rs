@@ -87,7 +87,11 @@ fn first_event(text: &str) -> Result<(&str, &str), &'static str> {
         return Err("a `pmu/…` lacks its closing `/`");
     }
     let (event, rest) = text.split_at(end);
-    Ok((event.trim(), rest.trim_start_matches(is_separator)))
+    let is_wrapping = |c: char| c.is_whitespace() || "'\"‘’“”".contains(c);
+    Ok((
+        event.trim_matches(is_wrapping),
+        rest.trim_start_matches(is_separator),
+    ))
 }
 
 fn shortened(text: &str) -> String {

@@ -40,3 +40,21 @@ pub(crate) fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>)
         .take_while(|(distance, _)| *distance <= best + 1);
     close.take(3).map(|(_, name)| name.to_owned()).collect()
 }
+
+/// `a, b and c`.
+pub(crate) fn in_words(items: &[&str]) -> String {
+    match items {
+        [first @ .., last] if !first.is_empty() => format!("{} and {last}", first.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+/// A case-blind pattern for a whole name, in which `*` and `?` are wild. `None` if it has neither.
+pub(crate) fn wildcard(text: &str) -> Option<regex_lite::Regex> {
+    let pattern = regex_lite::escape(text)
+        .replace(r"\*", ".*")
+        .replace(r"\?", ".");
+    regex_lite::Regex::new(&format!("(?i)^{pattern}$"))
+        .ok()
+        .filter(|_| text.contains(['*', '?']))
+}

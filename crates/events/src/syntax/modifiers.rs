@@ -54,6 +54,9 @@ impl Modifiers {
             "i" | "inv" | "invert" => self.fields.push(("inv", flag()?.into())),
             "e" | "edge" => self.fields.push(("edge", flag()?.into())),
             "t" | "any" | "amt" => self.fields.push(("any", flag()?.into())),
+            "eq" => self.fields.push(("eq", flag()?.into())),
+            "intx" | "in_tx" => self.fields.push(("in_tx", flag()?.into())),
+            "intxcp" | "in_tx_cp" => self.fields.push(("in_tx_cp", flag()?.into())),
             "ldlat" => self.fields.push(("ldlat", numeric()?)),
             "offcore_rsp" | "ocr_msr_val" => self.fields.push(("offcore_rsp", numeric()?)),
             _ => return Ok(false),
@@ -69,12 +72,18 @@ impl Modifiers {
             // VTune's mark for an event to be sampled, which all are.
             "sample" => {}
             "inv" | "edge" | "any" | "i" | "e" | "t" => return self.add_pair(&lower, "1"),
+            _ if lower.starts_with("u0x") => {
+                let umask = number(&lower[1..]).ok_or(format!("`{word}` is not a unit mask"))?;
+                self.fields.push(("umask", umask));
+            }
             _ => {
                 // Intel's metrics write `c1`, `e1` and `i1`.
                 let key = lower.trim_end_matches(|c: char| c.is_ascii_digit());
                 return match &lower[key.len()..] {
                     "" => self.add_letters(word),
-                    value if ["c", "e", "i", "amt"].contains(&key) => self.add_pair(key, value),
+                    value if ["c", "e", "i", "eq", "amt"].contains(&key) => {
+                        self.add_pair(key, value)
+                    }
                     _ => Ok(false),
                 };
             }
@@ -122,8 +131,10 @@ impl Modifiers {
         event.privilege_was_given = self.user.is_some() || self.kernel.is_some();
         event.user = self.user.unwrap_or(self.kernel != Some(true));
         event.kernel = self.kernel.unwrap_or(self.user != Some(true));
-        event.precise = event.precise.max(self.precise.unwrap_or(0));
-        event.most_precise = self.most_precise && event.kind == EventKind::Hardware;
+        if let Some(precise) = self.precise {
+            (event.precise, event.most_precise) = (event.precise.max(precise), false);
+        }
+        event.most_precise |= self.most_precise && event.kind == EventKind::Hardware;
         if !event.user && !event.kernel {
             return Err(EventError::new(format!("{typed} would count nothing"))
                 .note("it leaves out both user and kernel mode")

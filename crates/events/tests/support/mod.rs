@@ -5,6 +5,8 @@
     reason = "each test file uses its own part"
 )]
 
+use std::path::{Path, PathBuf};
+
 use pitot_events::{Catalogue, Event};
 use tempfile::TempDir;
 
@@ -14,6 +16,13 @@ impl Machine {
     pub fn without_pmu() -> Self {
         let machine = Self(TempDir::new().unwrap());
         machine.pmu("software", &[("type", "1")]);
+        machine
+    }
+
+    pub fn with_cpu(vendor: &str, family: u32, model: u32) -> Self {
+        let machine = Self::without_pmu();
+        let info = format!("vendor_id\t: {vendor}\ncpu family\t: {family}\nmodel\t\t: {model}");
+        machine.write("proc/cpuinfo", &info);
         machine
     }
 
@@ -50,7 +59,9 @@ impl Machine {
     }
 
     pub fn catalogue(&self) -> Catalogue {
-        Catalogue::for_this_machine(None).under_root(self.0.path())
+        Catalogue::for_this_machine(None)
+            .under_root(self.0.path())
+            .without_libpfm()
     }
 }
 
@@ -81,4 +92,24 @@ pub fn assert_says(text: &str, parts: &[&str]) {
     for part in parts {
         assert!(text.contains(part), "`{part}` is not in:\n{text}");
     }
+}
+
+/// The catalogue of `cpu` on a machine with no PMU, no cache and no libpfm4.
+pub fn bare(cpu: &str) -> Catalogue {
+    with_libpfm(cpu, None).without_libpfm()
+}
+
+pub fn with_tables(cpu: &str, tables: &Path) -> Catalogue {
+    with_libpfm(cpu, Some(tables)).without_libpfm()
+}
+
+pub fn with_libpfm(cpu: &str, tables: Option<&Path>) -> Catalogue {
+    let nowhere = Path::new(env!("CARGO_TARGET_TMPDIR")).join("no-machine");
+    Catalogue::for_cpu(Some(cpu.parse().unwrap()), tables.map(Path::to_owned)).under_root(nowhere)
+}
+
+pub fn shared_data(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("../../../shared/data")
+        .join(name)
 }

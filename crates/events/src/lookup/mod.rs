@@ -1,0 +1,157 @@
+//! From one typed event, modifiers and all, to its encodings.
+
+mod kernel_names;
+mod vendor_names;
+
+use crate::cpu::Vendor;
+use crate::kernel::{terms, watchpoint};
+use crate::offcore::spelling::Spelling;
+use crate::syntax::modifiers::{Modifiers, unknown_modifier, wrong_value};
+use crate::syntax::strip_prefix_ignoring_case;
+use crate::{Catalogue, Encoding, Event, EventError, EventKind, Precision};
+
+pub(crate) use vendor_names::alias_names;
+
+pub(crate) enum Failure {
+    /// No source has this name, which is given less its modifiers.
+    Unknown(String),
+    Refused(EventError),
+}
+
+impl From<EventError> for Failure {
+    fn from(error: EventError) -> Self {
+        Self::Refused(error)
+    }
+}
+
+impl Catalogue {
+    pub(crate) fn look_up(&self, typed: &str) -> Result<Event, Failure> {
+        let mut modifiers = Modifiers::default();
+        let mut event = if let Some(text) = strip_prefix_ignoring_case(typed, "mem:") {
+            let is_x86 = self.machine.vendor() != Vendor::Arm;
+            let (encoding, suffix) = watchpoint::parse(text, typed, is_x86)?;
+            modifiers.add_all(suffix, typed)?;
+            let description = format!("Accesses to the address {:#x}", encoding.config1);
+            Event {
+                description,
+                ..Event::new(EventKind::Watchpoint, vec![encoding])
+            }
+        } else if let Some((pmu, rest)) =
+            typed.split_once('/').filter(|(pmu, _)| !pmu.contains(':'))
+        {
+            let (terms, suffix) = rest.split_once('/').unwrap_or((rest, ""));
+            modifiers.add_all(suffix, typed)?;
+            self.on_pmu(pmu.trim(), terms, typed, &mut modifiers)?
+        } else {
+            self.by_name(typed, &mut modifiers)?
+        };
+        self.set_fields(&mut event, &modifiers, typed)?;
+        self.check_offcore(&mut event, typed)?;
+        if event
+            .encodings
+            .iter()
+            .any(|encoding| encoding.precision == Precision::Required)
+        {
+            (event.precise, event.most_precise) = (1, true);
+        }
+        modifiers.apply(typed, &mut event)?;
+        Ok(event)
+    }
+
+    /// A colon starts a modifier, but also a unit mask, a tracepoint or an offcore part; and `any`
+    /// or `e` can be either a mask or a modifier. So the longest name that exists wins.
+    fn by_name(&self, typed: &str, modifiers: &mut Modifiers) -> Result<Event, Failure> {
+        let (libpfm_pmu, rest) = typed.split_once("::").unwrap_or(("", typed));
+        let mut words = Vec::new();
+        for word in rest.split(':').map(str::trim) {
+            let is_pair = !words.is_empty() && word.contains('=');
+            let is_taken = is_pair && modifiers.add(word).map_err(|c| wrong_value(typed, c))?;
+            if !is_taken && (words.is_empty() || !word.is_empty()) {
+                words.push(word);
+            }
+        }
+        let is_modifier = |word: &&&str| Modifiers::default().add(word) != Ok(false);
+        let shortest = words.len() - words[1..].iter().rev().take_while(is_modifier).count();
+        let name = |length: usize| words[..length].join(":");
+        let mut finish = |event: Event, length: usize| {
+            modifiers.add_all(&words[length..].join(":"), typed)?;
+            Ok(self.on_libpfm_pmu(event, libpfm_pmu, typed)?)
+        };
+
+        if let Some(event) = self.generic(words[0]).or_else(|| self.raw(words[0])) {
+            return finish(event, 1);
+        }
+        if let Some(event) = self.tracepoint(&words)? {
+            return finish(event, 2);
+        }
+        if let Some(spelling) = Spelling::parse(&name(shortest)) {
+            return finish(self.offcore_event(&name(shortest), &spelling)?, shortest);
+        }
+        for length in (shortest..=words.len()).rev() {
+            if let Some(event) = self.vendor_event(&name(length))? {
+                return finish(event, length);
+            }
+        }
+        if let Some(event) = self
+            .sysfs_alias(words[0], typed)?
+            .or_else(|| self.respelled(words[0]))
+        {
+            return finish(event, 1);
+        }
+        for length in (1..shortest).rev() {
+            if self.in_tables(&name(length))?.is_some() {
+                return Err(unknown_modifier(typed, words[length]).into());
+            }
+        }
+        Err(Failure::Unknown(name(shortest)))
+    }
+
+    fn set_fields(
+        &self,
+        event: &mut Event,
+        modifiers: &Modifiers,
+        typed: &str,
+    ) -> Result<(), EventError> {
+        let has_fields = matches!(event.kind, EventKind::Hardware | EventKind::Uncore);
+        for encoding in &mut event.encodings {
+            for (key, value) in &modifiers.fields {
+                let pmus = self.machine.pmus_named(&encoding.pmu);
+                let Some(pmu) = pmus.first().filter(|_| has_fields && !encoding.is_generic) else {
+                    return Err(
+                        EventError::new(format!("`{key}` does not apply to {typed}"))
+                            .note("it is a field of the CPU's own event codes")
+                            .help("use the vendor's name for the event; `pitot events` lists them"),
+                    );
+                };
+                terms::set_field(pmu, encoding, key, *value, typed)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// However the offcore value was given, it must count something.
+    fn check_offcore(&self, event: &mut Event, typed: &str) -> Result<(), EventError> {
+        let may_be_offcore = |encoding: &&Encoding| {
+            !encoding.is_generic && matches!(encoding.config & 0xff, 0xb7 | 0xbb | 0x2a | 0x2b)
+        };
+        if event.kind != EventKind::Hardware {
+            return Ok(());
+        }
+        for encoding in event.encodings.iter().filter(may_be_offcore) {
+            let Some(offcore) = self.offcore()?.iter().find(|o| o.serves(encoding)) else {
+                continue;
+            };
+            let is_raw_code = encoding.constraints.extra_registers.is_empty();
+            match offcore.check(encoding.config1, typed) {
+                // A raw code is taken at its word.
+                Err(_) if is_raw_code && encoding.config1 == 0 => {
+                    event.caveats.push(format!(
+                        "{typed} counts nothing without an `offcore_rsp=` value"
+                    ));
+                }
+                checked => checked?,
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,169 @@
+//! A CPU's tables, in the order in which they are asked: on disk, the project's own, Intel's
+//! built in. Each is read when a name first needs it.
+
+pub(crate) mod builtin;
+pub(crate) mod definition;
+mod encoder;
+pub(crate) mod fetch;
+pub(crate) mod files;
+mod json;
+pub(crate) mod mapfile;
+pub(crate) mod own;
+pub(crate) mod store;
+
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use crate::kernel::names_in;
+use crate::machine::Machine;
+use crate::syntax::strip_prefix_ignoring_case;
+use crate::{CpuModel, EventError};
+use definition::Definition;
+use files::Files;
+use mapfile::Contents;
+use store::{TableDirectory, TableStore};
+
+#[derive(Default)]
+pub(crate) struct Table {
+    pub source: String,
+    pub definitions: Vec<Definition>,
+    pub matrix: Vec<MatrixPart>,
+    /// It holds a few chosen events, not a vendor's whole list.
+    pub is_selection: bool,
+}
+
+/// A request or a response from one of Intel's offcore matrix files.
+pub(crate) struct MatrixPart {
+    pub name: String,
+    pub is_request: bool,
+    pub bits: u64,
+}
+
+#[derive(Default)]
+pub(crate) struct Tables {
+    /// From `--event-tables`.
+    pub directory: Option<PathBuf>,
+    pub cache: Option<PathBuf>,
+    disk: OnceLock<Result<Disk, EventError>>,
+    own: OnceLock<Option<Table>>,
+    builtin_core: OnceLock<Option<Table>>,
+    builtin_uncore: OnceLock<Option<Table>>,
+}
+
+#[derive(Default)]
+pub(crate) struct Disk {
+    pub table: Option<Table>,
+    /// Why `--event-tables` gave less than the user may expect.
+    pub remarks: Vec<String>,
+}
+
+impl Tables {
+    pub fn new(directory: Option<PathBuf>, cache: Option<PathBuf>) -> Self {
+        Self {
+            directory,
+            cache,
+            ..Self::default()
+        }
+    }
+
+    /// The tables that may hold core events.
+    pub fn core(&self, machine: &Machine) -> Result<Vec<&Table>, EventError> {
+        let own = self.own.get_or_init(|| machine.known().map(own::table));
+        let builtin = self
+            .builtin_core
+            .get_or_init(|| builtin::core(machine.known()?));
+        Ok([&self.disk(machine)?.table, own, builtin]
+            .into_iter()
+            .flatten()
+            .collect())
+    }
+
+    pub fn all(&self, machine: &Machine) -> Result<Vec<&Table>, EventError> {
+        let mut tables = self.core(machine)?;
+        tables.extend(
+            self.builtin_uncore
+                .get_or_init(|| builtin::uncore(machine.known()?)),
+        );
+        Ok(tables)
+    }
+
+    /// The tables in which `name` could be.
+    pub fn for_name(&self, machine: &Machine, name: &str) -> Result<Vec<&Table>, EventError> {
+        match strip_prefix_ignoring_case(name, "UNC") {
+            Some(_) => self.all(machine),
+            None => self.core(machine),
+        }
+    }
+
+    /// Whether the vendor's whole list is at hand, so that a name outside it is wrong.
+    pub fn are_complete(&self, machine: &Machine) -> Result<bool, EventError> {
+        let is_built_in = machine
+            .known()
+            .is_some_and(|cpu| builtin::exists_for(cpu) && !cpu.builtin_is_borrowed);
+        Ok(is_built_in || self.disk(machine)?.table.is_some())
+    }
+
+    pub fn disk(&self, machine: &Machine) -> Result<&Disk, EventError> {
+        let read = || {
+            machine
+                .cpu()
+                .map_or(Ok(Disk::default()), |cpu| self.read_disk(cpu))
+        };
+        self.disk.get_or_init(read).as_ref().map_err(Clone::clone)
+    }
+
+    /// Whether `error` is why the tables on disk could not be read.
+    pub fn failed_with(&self, error: &EventError) -> bool {
+        matches!(self.disk.get(), Some(Err(own)) if own == error)
+    }
+
+    /// `--event-tables`, then each CPU's directory in the cache.
+    pub fn stores(&self) -> Vec<TableDirectory> {
+        let cached = self.cache.iter().flat_map(|cache| {
+            names_in(cache)
+                .into_iter()
+                .filter(|n| !n.starts_with('.'))
+                .map(|n| cache.join(n))
+        });
+        self.directory
+            .iter()
+            .cloned()
+            .chain(cached)
+            .map(TableDirectory)
+            .collect()
+    }
+
+    fn read_disk(&self, cpu: &CpuModel) -> Result<Disk, EventError> {
+        let mut disk = Disk::default();
+        for store in self.stores() {
+            let files = Files::find(&store, cpu, &[Contents::CoreEvents, Contents::OtherEvents])?;
+            if Some(&store.0) == self.directory.as_ref() {
+                let files = files.as_ref().ok_or_else(|| no_mapfile(&store))?;
+                if files.entries.is_empty() {
+                    disk.remarks
+                        .push(format!("{} has no table for {cpu}", store.locate("")));
+                }
+                let absent = files
+                    .absent
+                    .iter()
+                    .filter(|(_, c)| *c == Contents::CoreEvents);
+                disk.remarks
+                    .extend(absent.map(|(file, _)| format!("the table {file} is missing")));
+            }
+            if let Some(files) = files.filter(|files| !files.present.is_empty()) {
+                disk.table = Some(files.to_table(cpu, store.locate(""))?);
+                break;
+            }
+        }
+        Ok(disk)
+    }
+}
+
+fn no_mapfile(store: &dyn TableStore) -> EventError {
+    EventError::new(format!(
+        "there are no event tables for this CPU at {}",
+        store.locate("")
+    ))
+    .note("no mapfile.csv is there, nor under arch/ for the CPU's architecture")
+    .help("give the top of a copy of intel/perfmon, or the kernel's tools/perf/pmu-events")
+}
