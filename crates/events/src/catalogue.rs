@@ -5,13 +5,14 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use crate::events_file;
+use crate::kernel::layouts;
 use crate::kernel::tracepoint::Tracepoints;
 use crate::lookup::Failure;
 use crate::machine::Machine;
 use crate::offcore::Offcore;
 use crate::syntax::{list, wildcard};
 use crate::tables::Tables;
-use crate::{CpuModel, Event, EventError, default_cache};
+use crate::{CpuModel, Event, EventError, MetricFile, default_cache};
 
 const MOST_EVENTS: usize = 10_000;
 /// A diagnosis compares a name with every other, so a file of nonsense gets only so many.
@@ -75,6 +76,17 @@ impl Catalogue {
             .core_pmus()
             .iter()
             .any(|pmu| pmu.perf_type.is_some())
+    }
+
+    pub(crate) fn is_core_pmu(&self, name: &str) -> bool {
+        let mut pmus = self.machine.core_pmus().into_iter();
+        layouts::is_core_pmu(name) || pmus.any(|pmu| pmu.name == name)
+    }
+
+    /// The vendor's files of metrics for this CPU, under `--event-tables` or else in the cache.
+    pub fn metric_files(&self) -> Result<Vec<MetricFile>, EventError> {
+        self.cpu()
+            .map_or(Ok(Vec::new()), |cpu| self.tables.metric_files(cpu))
     }
 
     /// Each item is one `-e` argument. All wrong names are reported together.

@@ -65,6 +65,8 @@ pub struct Encoding {
     pub cpus: Option<Vec<u32>>,
     /// `config` is the kernel's number for a generic event, not the CPU's code.
     pub is_generic: bool,
+    /// A generic event of the kernel's second kind: a cache, an operation and a result.
+    pub is_generic_cache: bool,
     pub constraints: Constraints,
     pub precision: Precision,
     /// The vendor's sample-after value.
@@ -116,5 +118,40 @@ impl Event {
             source: "the kernel".into(),
             caveats: Vec::new(),
         }
+    }
+}
+
+impl Event {
+    /// One of Intel's `topdown-*` shares. It counts only in a group that `slots` leads, and then
+    /// neither of them can be sampled.
+    pub fn is_topdown_metric(&self) -> bool {
+        self.kind == EventKind::Hardware
+            && self.encodings.iter().any(|e| e.topdown_metric().is_some())
+    }
+
+    /// The vendor's sample-after value, which gives about 1000 samples a second on busy code.
+    pub fn default_period(&self) -> Option<u64> {
+        self.encodings
+            .iter()
+            .filter_map(|encoding| encoding.default_period)
+            .max()
+    }
+}
+
+impl Encoding {
+    /// Which byte of the metrics register. The kernel gives them the codes 0x8000 to 0x8700.
+    pub(crate) fn topdown_metric(&self) -> Option<u8> {
+        let is_metric = !self.is_generic && self.config & !0x700 == 0x8000;
+        (is_metric && self.pmu.starts_with("cpu")).then_some((self.config >> 8 & 7) as u8)
+    }
+
+    /// The kernel's number for a generic event of a core PMU, such as 0 for `cycles`.
+    pub(crate) fn generic_hardware(&self) -> Option<u8> {
+        (self.is_generic && !self.is_generic_cache).then_some(self.config as u8)
+    }
+
+    /// `LLC-*` and `node-*`, which Intel counts with an offcore register.
+    pub(crate) fn is_generic_beyond_the_core(&self) -> bool {
+        self.is_generic_cache && matches!(self.config & 0xff, 2 | 6)
     }
 }

@@ -9,6 +9,8 @@
 //!                                      ├─ libpfm   if it is installed
 //!                                      ├─ kernel   aliases in sysfs
 //!                                      └─ diagnose says why none of them knew the name
+//!
+//! [Event] ─ plan ─▶ groups and runs
 //! ```
 
 mod catalogue;
@@ -24,6 +26,8 @@ mod libpfm;
 mod lookup;
 mod machine;
 mod offcore;
+mod plan;
+mod rarity;
 mod search;
 mod syntax;
 mod tables;
@@ -34,6 +38,8 @@ pub use error::EventError;
 pub use event::{Constraints, Encoding, Event, EventKind, Precision, Scale};
 pub use explain::{Coverage, Explanation};
 pub use offcore::OffcorePart;
+pub use plan::{Plan, PlanOptions, Proof, Run};
 pub use search::Listing;
+pub use tables::MetricFile;
 pub use tables::fetch::{Fetched, default_cache, fetch, public_home};
 pub use tables::store::{TableDirectory, TableStore};

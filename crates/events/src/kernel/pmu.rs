@@ -31,6 +31,14 @@ pub(crate) struct Alias {
     pub scale: Option<Scale>,
 }
 
+/// `uncore_imc` for the box `uncore_imc_3`.
+pub(crate) fn family_of(pmu: &str) -> &str {
+    match pmu.rsplit_once('_') {
+        Some((family, number)) if number.parse::<u32>().is_ok() => family,
+        _ => pmu,
+    }
+}
+
 impl Pmu {
     pub fn all_under(root: &Path) -> Vec<Pmu> {
         let devices = root.join("sys/bus/event_source/devices");
@@ -88,12 +96,8 @@ impl Pmu {
         }
     }
 
-    /// `uncore_imc` for the box `uncore_imc_3`.
     pub fn family(&self) -> &str {
-        match self.name.rsplit_once('_') {
-            Some((family, number)) if number.parse::<u32>().is_ok() => family,
-            _ => &self.name,
-        }
+        family_of(&self.name)
     }
 
     /// Whether `name` means this PMU: `imc` and `uncore_imc` mean every `uncore_imc_N`.

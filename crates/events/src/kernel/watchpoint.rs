@@ -6,7 +6,7 @@ use crate::{Encoding, EventError};
 
 const READ: u32 = 1;
 const WRITE: u32 = 2;
-const EXECUTE: u32 = 4;
+pub(crate) const EXECUTE: u32 = 4;
 
 /// Reads what follows `mem:`, and returns the modifiers that are left.
 pub(crate) fn parse<'a>(

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Failure;
 use crate::kernel::pmu::Pmu;
 use crate::kernel::tracepoint::Tracepoints;
-use crate::kernel::{TYPE_SOFTWARE, generic, terms};
+use crate::kernel::{TYPE_CACHE, TYPE_SOFTWARE, generic, terms};
 use crate::syntax::modifiers::Modifiers;
 use crate::syntax::{nearest, strip_prefix_ignoring_case};
 use crate::{Catalogue, Encoding, Event, EventError, EventKind};
@@ -31,6 +31,7 @@ impl Catalogue {
                 perf_type: pmu.perf_type.map(|_| generic.perf_type),
                 config: u64::from(selector(pmu)) << 32 | config,
                 is_generic: true,
+                is_generic_cache: generic.perf_type == TYPE_CACHE,
                 ..pmu.blank()
             };
             pmus.iter().map(encode).collect()

@@ -98,6 +98,9 @@ impl Catalogue {
         {
             return finish(event, 1);
         }
+        if let Some(event) = self.topdown_alias(words[0])? {
+            return finish(event, 1);
+        }
         for length in (1..shortest).rev() {
             if self.in_tables(&name(length))?.is_some() {
                 return Err(unknown_modifier(typed, words[length]).into());

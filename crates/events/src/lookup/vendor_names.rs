@@ -11,6 +11,7 @@ use crate::tables::definition::Definition;
 use crate::{Catalogue, Encoding, Event, EventError, EventKind, Precision, data, libpfm};
 
 const ALIASES: &str = include_str!("../../data/aliases.txt");
+const TOPDOWN: &str = include_str!("../../data/topdown.txt");
 
 /// VTune's and libpfm4's names for the commonest events.
 pub(crate) fn alias_names<'a>() -> Vec<&'a str> {
@@ -81,6 +82,15 @@ impl Catalogue {
             }
         }
         Ok(None)
+    }
+
+    /// The names that sysfs has for the top-down events, for when there is no sysfs to ask.
+    pub(super) fn topdown_alias(&self, name: &str) -> Result<Option<Event>, EventError> {
+        let is_it = |row: &data::Row| row[0].eq_ignore_ascii_case(name);
+        match data::rows(TOPDOWN).find(is_it) {
+            Some(row) if !self.has_core_pmu() => self.in_tables(row[1]),
+            _ => Ok(None),
+        }
     }
 
     fn in_libpfm(&self, name: &str) -> Result<Option<Event>, EventError> {

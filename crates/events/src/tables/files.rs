@@ -16,7 +16,7 @@ pub(crate) struct File {
     pub location: String,
     pub text: String,
     pub contents: Contents,
-    core_pmu: &'static str,
+    pub core_pmu: &'static str,
     /// It defines the events that Arm's cores refer to by `ArchStdEvent`.
     pub is_standard: bool,
 }

@@ -39,6 +39,15 @@ pub(crate) struct MatrixPart {
     pub bits: u64,
 }
 
+/// A JSON file that holds metrics: Intel's `{"Metrics": […]}`, or the kernel's rows with a
+/// `MetricExpr`, which may lie among events.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MetricFile {
+    pub path: PathBuf,
+    /// `cpu`, or the core type that it is for.
+    pub pmu: &'static str,
+}
+
 #[derive(Default)]
 pub(crate) struct Tables {
     /// From `--event-tables`.
@@ -131,6 +140,27 @@ impl Tables {
             .chain(cached)
             .map(TableDirectory)
             .collect()
+    }
+
+    pub fn metric_files(&self, cpu: &CpuModel) -> Result<Vec<MetricFile>, EventError> {
+        for store in self.stores() {
+            let files = Files::find(&store, cpu, &[Contents::CoreEvents, Contents::NoEvents])?;
+            let has_metrics = |file: &files::File| {
+                ["\"MetricExpr\"", "\"Metrics\""]
+                    .iter()
+                    .any(|key| file.text.contains(key))
+            };
+            let present = files.into_iter().flat_map(|files| files.present);
+            let found = present.filter(has_metrics).map(|file| MetricFile {
+                path: file.location.into(),
+                pmu: file.core_pmu,
+            });
+            let found: Vec<_> = found.collect();
+            if !found.is_empty() {
+                return Ok(found);
+            }
+        }
+        Ok(Vec::new())
     }
 
     fn read_disk(&self, cpu: &CpuModel) -> Result<Disk, EventError> {

@@ -1,9 +1,7 @@
 //! Tables for CPUs that do not exist, in both layouts; and the cache.
 
-mod support;
-
+use crate::support::{Machine, assert_says, configs, one, refusal, with_tables};
 use pitot_events::{Catalogue, Constraints, TableDirectory, fetch};
-use support::{Machine, assert_says, configs, one, refusal, with_tables};
 
 const CPU: &str = "GenuineIntel-6-FE-2";
 const MAPFILE: &str =

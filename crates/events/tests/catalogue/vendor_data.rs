@@ -1,13 +1,11 @@
 //! Against the vendors' published tables and the list of known encodings.
 
-mod support;
-
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use crate::support::{bare, one, refusal, shared_data, with_libpfm, with_tables};
 use pitot_events::Catalogue;
 use serde_json::Value;
-use support::{bare, one, refusal, shared_data, with_libpfm, with_tables};
 
 fn hex(text: &str) -> u64 {
     let text = text

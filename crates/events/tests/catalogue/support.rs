@@ -1,13 +1,8 @@
 //! Machines made of files, for the catalogue to read.
-#![allow(
-    dead_code,
-    clippy::unwrap_used,
-    reason = "each test file uses its own part"
-)]
 
 use std::path::{Path, PathBuf};
 
-use pitot_events::{Catalogue, Event};
+use pitot_events::{Catalogue, Event, EventError, PlanOptions};
 use tempfile::TempDir;
 
 pub struct Machine(pub TempDir);
@@ -112,4 +107,28 @@ pub fn shared_data(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))
         .join("../../../shared/data")
         .join(name)
+}
+
+pub fn events(catalogue: &Catalogue, list: &str) -> Vec<Event> {
+    catalogue.resolve(&[list.to_owned()]).unwrap()
+}
+
+pub const MULTI_RUN: PlanOptions = PlanOptions {
+    multi_run: true,
+    together: &[],
+};
+
+pub fn watchpoints(count: usize) -> String {
+    let cells = (0..count).map(|cell| format!("mem:{:#x}/8:w", 0x1000 + 8 * cell));
+    cells.collect::<Vec<_>>().join(",")
+}
+
+/// Raw codes that no table constrains.
+pub fn plain_events(count: usize) -> String {
+    let codes = (1..=count).map(|mask| format!("r{mask:x}fe"));
+    codes.collect::<Vec<_>>().join(",")
+}
+
+pub fn all_text(errors: &[EventError]) -> String {
+    errors.iter().map(|error| format!("{error}\n")).collect()
 }

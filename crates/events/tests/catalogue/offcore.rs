@@ -1,9 +1,7 @@
 //! Building, decoding and refusing offcore values.
 #![cfg(builtin_tables)]
 
-mod support;
-
-use support::{assert_says, bare, configs, one, refusal};
+use crate::support::{assert_says, bare, configs, one, refusal};
 
 #[test]
 fn every_form_builds_on_sandy_bridge_ep() {

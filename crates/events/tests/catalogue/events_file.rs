@@ -1,8 +1,6 @@
 //! Events files as people save them.
 
-mod support;
-
-use support::{Machine, assert_says};
+use crate::support::{Machine, assert_says};
 
 /// The names, or all of the messages.
 #[cfg(test)]

@@ -1,10 +1,8 @@
 //! Seeded properties of the grammar.
 
-mod support;
-
+use crate::support::{bare, configs};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
-use support::{bare, configs};
 
 fn runner(cases: u32) -> TestRunner {
     let rng_seed = RngSeed::Fixed(3);

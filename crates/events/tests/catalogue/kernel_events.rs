@@ -1,9 +1,7 @@
 //! Lists, modifiers and the events that the kernel names.
 
-mod support;
-
+use crate::support::{Machine, assert_says, configs, one, refusal};
 use pitot_events::EventKind;
-use support::{Machine, assert_says, configs, one, refusal};
 
 fn intel() -> Machine {
     let machine = Machine::without_pmu();

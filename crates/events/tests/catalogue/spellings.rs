@@ -1,9 +1,7 @@
 //! Every way to write a vendor's event, with nothing installed.
 
-mod support;
-
+use crate::support::{Machine, assert_says, bare, configs, one, refusal, with_libpfm};
 use pitot_events::{Constraints, CpuModel, EventKind, Precision};
-use support::{Machine, assert_says, bare, configs, one, refusal, with_libpfm};
 
 #[test]
 #[cfg_attr(not(builtin_tables), ignore = "needs an x86-64 build host")]

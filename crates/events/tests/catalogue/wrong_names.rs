@@ -1,9 +1,7 @@
 //! What a wrong name is told, and what a search finds.
 #![cfg(builtin_tables)]
 
-mod support;
-
-use support::{assert_says, bare, refusal};
+use crate::support::{assert_says, bare, refusal};
 
 #[test]
 fn another_cpus_event_gets_its_home_and_its_stand_ins() {

@@ -1,0 +1,86 @@
+//! Says whether events can be counted at once: by the model, and if need be by running them.
+
+use std::collections::HashMap;
+
+use super::needs::Model;
+use super::{Plan, Proof, fit};
+
+pub(super) enum Refusal {
+    Model,
+    /// With the proof's own words.
+    Machine(String),
+}
+
+pub(super) struct Judge<'a, 'p> {
+    pub model: &'a Model<'a>,
+    pub proves_each_step: bool,
+    /// The `instructions` that must fit beside whatever is checked.
+    pub companion: Option<usize>,
+    proof: Option<&'a mut Proof<'p>>,
+    verdicts: HashMap<Vec<usize>, Result<(), String>>,
+}
+
+impl<'a, 'p> Judge<'a, 'p> {
+    pub fn new(model: &'a Model<'a>, proof: Option<&'a mut Proof<'p>>) -> Self {
+        Self {
+            model,
+            proves_each_step: false,
+            companion: None,
+            proof,
+            verdicts: HashMap::new(),
+        }
+    }
+
+    pub fn check(&mut self, events: &[usize]) -> Result<(), Refusal> {
+        let model = self.model;
+        let has_own = || events.iter().any(|&e| model.demands[e].is_instructions);
+        let companion = self.companion.filter(|_| !has_own());
+        let all = model
+            .needs_of(events)
+            .chain(model.needs_of(companion.as_slice()));
+        if !fit::fits(&mut all.collect::<Vec<_>>(), &model.taken) {
+            return Err(Refusal::Model);
+        }
+        if self.proves_each_step {
+            let events = [events, companion.as_slice()].concat();
+            self.prove(&events).map_err(Refusal::Machine)?;
+        }
+        Ok(())
+    }
+
+    /// Whether every group of `plan` runs.
+    pub fn confirms(&mut self, plan: &Plan) -> bool {
+        let companion = self
+            .model
+            .instructions
+            .filter(|_| plan.has_room_for_instructions);
+        plan.runs.iter().all(
+            |run| match companion.filter(|_| run.instructions.is_none()) {
+                Some(companion) => self
+                    .prove(&[run.groups.concat(), vec![companion]].concat())
+                    .is_ok(),
+                None => run.groups.iter().all(|group| self.prove(group).is_ok()),
+            },
+        )
+    }
+
+    fn prove(&mut self, events: &[usize]) -> Result<(), String> {
+        let Some(proof) = &mut self.proof else {
+            return Ok(());
+        };
+        self.model
+            .groups_of(events)
+            .into_iter()
+            .try_for_each(|group| {
+                let verdict = self.verdicts.entry(group).or_insert_with_key(|group| {
+                    proof(
+                        &group
+                            .iter()
+                            .map(|&index| self.model.event(index))
+                            .collect::<Vec<_>>(),
+                    )
+                });
+                verdict.clone()
+            })
+    }
+}

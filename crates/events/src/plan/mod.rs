@@ -1,0 +1,153 @@
+//! Packs events into the fewest groups and runs that the CPU's counters allow.
+//!
+//! ```text
+//! events ─ needs ─▶ what each asks of each PMU          (the only part that knows of CPUs)
+//!        ─ units ─▶ the sets that must stay together
+//!        ─ pack  ─▶ turns: what the PMUs hold at once   (asks `judge`, which asks `fit`)
+//! ```
+//!
+//! A turn is a run of its own, or a group that the kernel multiplexes with the others.
+
+mod bound;
+mod fit;
+mod judge;
+mod needs;
+mod pack;
+mod units;
+
+use crate::{Catalogue, Event, EventError};
+use judge::Judge;
+use needs::Model;
+use units::{Unit, Units};
+
+/// Opens the events as one group, leader first, and sees whether it runs. The error says why not.
+pub type Proof<'a> = dyn FnMut(&[&Event]) -> Result<(), String> + 'a;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct PlanOptions<'a> {
+    /// Launch as often as it takes to multiplex nothing.
+    pub multi_run: bool,
+    /// Sets of indices, such as a metric's inputs, to keep together if they fit. Where sets
+    /// overlap and not all can be kept, the earlier ones are.
+    pub together: &'a [Vec<usize>],
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Plan {
+    /// Every event is in exactly one group of one run.
+    pub runs: Vec<Run>,
+    /// The indices in `together` of the sets that are not counted at the same time.
+    pub split: Vec<usize>,
+    /// Some groups take turns on a PMU.
+    pub is_multiplexed: bool,
+    /// With `multi_run`: every run has `instructions`, or a counter free for it.
+    pub has_room_for_instructions: bool,
+    /// No plan with the same sets together is shorter. Else the search gave up, or a proof failed.
+    pub is_fewest: bool,
+    /// What the plan takes the core PMUs to be, in words. Empty if it uses none.
+    pub counters: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Run {
+    /// Indices of events, leader first. A group is opened once for each core type or uncore box,
+    /// with the members that have an encoding there.
+    pub groups: Vec<Vec<usize>>,
+    /// One of the run's own events that counts instructions, and so needs no second counter.
+    pub instructions: Option<usize>,
+}
+
+impl Catalogue {
+    /// With a `proof`, every group of the plan has passed it.
+    pub fn plan(
+        &self,
+        events: &[Event],
+        options: PlanOptions<'_>,
+        proof: Option<&mut Proof<'_>>,
+    ) -> Result<Plan, Vec<EventError>> {
+        let model = Model::new(self, events, options.multi_run)?;
+        let mut judge = Judge::new(&model, proof);
+        let plan = attempt(&mut judge, options)?;
+        if judge.confirms(&plan) {
+            return Ok(plan);
+        }
+        // The PMU is not as the tables say, so let it have its say on every step.
+        judge.proves_each_step = true;
+        attempt(&mut judge, options)
+    }
+}
+
+fn attempt(judge: &mut Judge<'_, '_>, options: PlanOptions<'_>) -> Result<Plan, Vec<EventError>> {
+    let model = judge.model;
+    let units = Units::new(judge, options)?;
+    let rivals = units.rivals(model, options.multi_run);
+    let mut is_fewest = !judge.proves_each_step;
+    let mut turns = Vec::new();
+    for units in &rivals {
+        let packed = pack::fewest(judge, units, bound::least_turns(model, units));
+        is_fewest &= packed.is_fewest;
+        turns.push(packed.turns);
+    }
+    let most_turns = turns.iter().map(Vec::len).max().unwrap_or(1);
+    let roomy = with_room_for_instructions(judge, &rivals, most_turns);
+    let has_room_for_instructions = roomy.is_some();
+
+    let mut runs = vec![Run::default(); if options.multi_run { most_turns } else { 1 }];
+    for turns in roomy.unwrap_or(turns) {
+        for (number, turn) in turns.iter().enumerate() {
+            let run = &mut runs[if options.multi_run { number } else { 0 }];
+            run.groups.extend(model.groups_of(turn));
+        }
+    }
+    runs.retain(|run| !run.groups.is_empty());
+    for run in &mut runs {
+        run.groups.sort_by_key(|group| group.iter().min().copied());
+        let mut members = run.groups.iter().flatten().copied();
+        run.instructions = members.find(|&event| model.demands[event].is_instructions);
+    }
+    Ok(Plan {
+        split: split_sets(model, &runs, options),
+        runs,
+        is_multiplexed: !options.multi_run && most_turns > 1,
+        has_room_for_instructions,
+        is_fewest,
+        counters: model.in_words.clone(),
+    })
+}
+
+/// The turns of each set of rivals beside `instructions`, if that takes no more than `most_turns`.
+fn with_room_for_instructions(
+    judge: &mut Judge<'_, '_>,
+    rivals: &[Vec<Unit>],
+    most_turns: usize,
+) -> Option<Vec<Vec<Vec<usize>>>> {
+    judge.companion = Some(judge.model.instructions?);
+    let has_counter = judge.check(&[]).is_ok();
+    let pack = |units: &Vec<Unit>| {
+        let each_fits = has_counter && units.iter().all(|unit| judge.check(unit).is_ok());
+        let turns = each_fits.then(|| pack::fewest(judge, units, most_turns).turns);
+        turns.filter(|turns| turns.len() <= most_turns)
+    };
+    let turns = rivals.iter().map(pack).collect();
+    judge.companion = None;
+    turns
+}
+
+fn split_sets(model: &Model<'_>, runs: &[Run], options: PlanOptions<'_>) -> Vec<usize> {
+    let mut places = vec![(0, 0); model.events.len()];
+    for (run, Run { groups, .. }) in runs.iter().enumerate() {
+        for (group, members) in groups.iter().enumerate() {
+            members
+                .iter()
+                .for_each(|&event| places[event] = (run, group));
+        }
+    }
+    let are_apart = |a: usize, b: usize| {
+        let are_rivals = model.demands[a].home == model.demands[b].home;
+        places[a].0 != places[b].0 || are_rivals && places[a] != places[b]
+    };
+    let is_split = |set: &[usize]| set.iter().any(|&a| set.iter().any(|&b| are_apart(a, b)));
+    (0..options.together.len())
+        .filter(|&set| is_split(&options.together[set]))
+        .collect()
+}

@@ -1,0 +1,19 @@
+//! The catalogue and the planner, through their public interface.
+#![allow(
+    clippy::unwrap_used,
+    clippy::panic,
+    reason = "a test fails by panicking"
+)]
+
+mod events_file;
+mod kernel_events;
+mod offcore;
+mod plan_optimal;
+mod plan_proofs;
+mod plan_rules;
+mod properties;
+mod spellings;
+mod support;
+mod tables_on_disk;
+mod vendor_data;
+mod wrong_names;
