@@ -7,6 +7,7 @@ mod diagnose;
 mod failure;
 mod host;
 mod prepare;
+pub mod probe;
 mod program;
 mod reader;
 mod rings;

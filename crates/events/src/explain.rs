@@ -1,5 +1,8 @@
 //! What there is to say about one event, and about the catalogue's sources.
 
+use std::collections::BTreeSet;
+
+use crate::kernel::pmu::Role;
 use crate::offcore::spelling::Spelling;
 use crate::{Catalogue, Encoding, Event, EventError, EventKind, OffcorePart, libpfm};
 
@@ -96,6 +99,14 @@ impl Catalogue {
         ));
         Err(error
             .help("Intel CPUs have them from Nehalem on; `pitot events fetch` gets a CPU's tables"))
+    }
+
+    /// This machine's PMUs outside the cores, each family once.
+    pub fn uncore_pmus(&self) -> BTreeSet<&str> {
+        let pmus = self.machine.pmus().iter();
+        pmus.filter(|pmu| pmu.role == Role::Uncore)
+            .map(|pmu| pmu.family())
+            .collect()
     }
 
     pub fn coverage(&self) -> Result<Coverage, EventError> {

@@ -1,6 +1,7 @@
 //! The command line: parse, run one command, and turn its outcome into an exit status.
 
 mod arguments;
+mod catalogue;
 mod commands;
 mod output;
 mod problem;

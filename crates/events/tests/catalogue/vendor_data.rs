@@ -215,7 +215,10 @@ fn what_is_built_in_agrees_with_todays_tables() {
         let (mut compared, mut missing) = (0, 0);
         for listing in published.search("").unwrap() {
             let ours = encodings(&built_in, &listing.name);
-            if listing.source.starts_with("built in (pitot") {
+            if listing.name.starts_with("PERF_METRICS.") {
+                // Intel's metrics use these names, and its lists of events leave them out.
+                continue;
+            } else if listing.source.starts_with("built in (pitot") {
                 panic!("{cpu}: the vendor has no {}", listing.name);
             } else if !listing.source.contains("shared") || !listing.pmus[0].starts_with("cpu") {
                 continue;

@@ -3,6 +3,7 @@
 mod analysing;
 mod collecting;
 mod keeping;
+mod machine;
 
 use std::ffi::OsStr;
 
@@ -30,6 +31,8 @@ pub enum Command {
     Analysing(Box<analysing::Command>),
     #[command(flatten)]
     Keeping(Box<keeping::Command>),
+    #[command(flatten)]
+    Machine(Box<machine::Command>),
 }
 
 impl Command {
@@ -39,6 +42,7 @@ impl Command {
             Self::Collecting(command) => command.run(),
             Self::Analysing(command) => command.run(),
             Self::Keeping(command) => command.run(),
+            Self::Machine(command) => command.run(),
         }
     }
 }

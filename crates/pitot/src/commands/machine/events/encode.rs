@@ -1,0 +1,140 @@
+//! `pitot events encode`
+
+use std::io::{self, Write};
+
+use pitot_events::{Catalogue, Encoding, Event, Explanation, OffcorePart, Precision};
+use serde_json::{Value, json};
+
+use super::{details, hex};
+use crate::arguments::Format;
+use crate::catalogue::CatalogueArgs;
+use crate::output::table::{Align, Table};
+use crate::output::{self, SCHEMA, message};
+use crate::problem::{Problem, USAGE};
+
+const COLUMNS: [&str; 4] = ["pmu", "config", "config1", "counters"];
+const PART_COLUMNS: [&str; 5] = ["pmu", "kind", "name", "bits", "meaning"];
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A name, a raw code or perf's syntax. OFFCORE_RESPONSE:offcore_rsp=VALUE decodes a value
+    event: String,
+    #[command(flatten)]
+    catalogue: CatalogueArgs,
+}
+
+/// `earlier` are the options that stood before the word `encode`.
+pub fn run(args: Args, earlier: CatalogueArgs, format: Format) -> Result<(), Problem> {
+    let catalogue = args.catalogue.or(earlier).open();
+    if Catalogue::is_bare_offcore(&args.event) {
+        return list_parts(&catalogue, format);
+    }
+    let Ok([event]) = <[Event; 1]>::try_from(catalogue.resolve(std::slice::from_ref(&args.event))?)
+    else {
+        let what = format!("`{}` is more than one event", args.event);
+        return Err(Problem::new(what, "encode them one at a time").with_status(USAGE));
+    };
+    let Explanation {
+        event,
+        same_as,
+        offcore,
+    } = catalogue.explain(event)?;
+    let encodings: Vec<Value> = event.encodings.iter().map(|e| to_json(&event, e)).collect();
+    let parts: Vec<Value> = offcore.iter().map(part_to_json).collect();
+    output::to_stdout(|out| match format {
+        Format::Csv => output::write_csv(COLUMNS, cells(&COLUMNS, &encodings), out),
+        Format::Json => {
+            let all = json!({
+                "schema": SCHEMA, "name": event.name, "source": event.source, "encodings": encodings,
+                "offcore": parts, "same_as": same_as, "warnings": event.caveats,
+            });
+            output::write_json(&all, out)
+        }
+        Format::Table => {
+            write_table(&COLUMNS, &encodings, out)?;
+            if !parts.is_empty() {
+                writeln!(out)?;
+                write_table(&PART_COLUMNS, &parts, out)?;
+            }
+            let mut names = Table::new([("Same as", Align::Left)]);
+            same_as.iter().for_each(|name| names.push([name.clone()]));
+            match same_as.is_empty() {
+                true => Ok(()),
+                false => writeln!(out).and_then(|()| names.write(None, out)),
+            }
+        }
+    })?;
+    super::warn(&event.caveats);
+    Ok(())
+}
+
+fn list_parts(catalogue: &Catalogue, format: Format) -> Result<(), Problem> {
+    let (blanks, offered) = catalogue.offcore_parts()?;
+    let parts: Vec<Value> = offered.iter().map(part_to_json).collect();
+    output::to_stdout(|out| match format {
+        Format::Table => write_table(&PART_COLUMNS, &parts, out),
+        Format::Csv => output::write_csv(PART_COLUMNS, cells(&PART_COLUMNS, &parts), out),
+        Format::Json => {
+            let blank =
+                |e: &Encoding| json!({"pmu": e.pmu, "config": hex(e.config), "config1": hex(0)});
+            let encodings = Vec::from_iter(blanks.iter().map(blank));
+            output::write_json(
+                &json!({"schema": SCHEMA, "encodings": encodings, "offcore": parts}),
+                out,
+            )
+        }
+    })?;
+    if offered.iter().any(|part| part.kind == "RESPONSE") {
+        message::note("join one REQUEST and one RESPONSE: OFFCORE_RESPONSE.REQUEST.RESPONSE");
+    }
+    if offered.iter().any(|part| part.kind == "request") {
+        message::note(
+            "the lower-case kinds are single bits; join any of them: OFFCORE_RESPONSE_0:BIT:BIT:BIT",
+        );
+    }
+    Ok(())
+}
+
+pub fn to_json(event: &Event, encoding: &Encoding) -> Value {
+    let precise = match encoding.precision {
+        Precision::Unknown => None,
+        Precision::No => Some("no"),
+        Precision::Available => Some("available"),
+        Precision::Required => Some("required"),
+    };
+    json!({
+        "pmu": encoding.pmu,
+        "config": hex(encoding.config),
+        "config1": hex(encoding.config1),
+        "config2": hex(encoding.config2),
+        "type": encoding.perf_type,
+        "generic": encoding.is_generic,
+        "counters": details::counters(event, encoding),
+        "precise": precise,
+        "period": encoding.default_period,
+    })
+}
+
+pub fn part_to_json(part: &OffcorePart) -> Value {
+    json!({"pmu": part.pmu, "kind": part.kind, "name": part.name, "bits": hex(part.bits), "meaning": part.meaning})
+}
+
+fn cells(columns: &[&str], rows: &[Value]) -> impl Iterator<Item = Vec<Value>> {
+    rows.iter()
+        .map(|row| columns.iter().map(|column| row[column].clone()).collect())
+}
+
+fn write_table(columns: &[&str], rows: &[Value], out: &mut dyn Write) -> io::Result<()> {
+    let title = |column: &&str| match *column {
+        "pmu" => "PMU".to_owned(),
+        other => other[..1].to_uppercase() + &other[1..],
+    };
+    let mut table = Table::new(columns.iter().map(|column| (title(column), Align::Left)));
+    for row in cells(columns, rows) {
+        table.push(
+            row.iter()
+                .map(|cell| cell.as_str().unwrap_or("").to_owned()),
+        );
+    }
+    table.write(None, out)
+}
