@@ -102,7 +102,8 @@ impl Catalogue {
             .into_iter()
             .filter_map(|l| Some((rank(&l)?, l)))
             .collect();
-        ranked.sort_by_key(|(rank, _)| *rank);
+        let place_in_offer = |name: &str| offered.iter().position(|own| *own == name);
+        ranked.sort_by_cached_key(|(rank, listing)| (*rank, place_in_offer(&listing.name)));
         Ok(ranked.into_iter().map(|(_, listing)| listing).collect())
     }
 

@@ -176,7 +176,7 @@ impl Library {
                 .map(|(mask, meaning, _)| {
                     (
                         format!("{name}:{mask}"),
-                        format!("{description}: {meaning}"),
+                        format!("{}: {meaning}", description.trim_end_matches('.')),
                     )
                 })
                 .collect();

@@ -165,6 +165,7 @@ pub fn counters(event: &Event, encoding: &Encoding) -> String {
         _ if event.kind == EventKind::Hardware && encoding.is_generic => {
             return "as the kernel chooses".into();
         }
+        EventKind::Hardware if event.count_only => return "one of its own".into(),
         EventKind::Hardware | EventKind::Uncore => {}
         _ => return "needs none".into(),
     }
@@ -206,7 +207,7 @@ fn listed(mask: u64) -> String {
 }
 
 fn precision(event: &Event, encoding: &Encoding) -> Option<&'static str> {
-    (event.kind == EventKind::Hardware).then_some(match encoding.precision {
+    (event.kind == EventKind::Hardware && !event.count_only).then_some(match encoding.precision {
         Precision::Unknown => "not known; `:P` takes the best that the CPU has",
         Precision::No => "no",
         Precision::Available => "yes, with `:p`",

@@ -64,6 +64,9 @@ pub fn run(args: Args, earlier: CatalogueArgs, format: Format) -> Result<(), Pro
             }
         }
     })?;
+    if event.encodings.iter().any(|encoding| encoding.is_generic) {
+        message::note("config is the kernel's number for this generic event, not a CPU's code");
+    }
     super::warn(&event.caveats);
     Ok(())
 }

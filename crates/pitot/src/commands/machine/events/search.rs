@@ -63,7 +63,7 @@ pub fn run(
         message::note(&format!(
             "{} more match; --limit {} lists them",
             found - others.len(),
-            found + 1
+            found + details.iter().len()
         ));
     }
     if details.is_some() {
@@ -79,8 +79,9 @@ pub fn run(
 
 /// A pattern that is plainly a search gets no diagnosis as a misspelled name.
 fn looks_like_a_name(pattern: &str) -> bool {
-    !pattern.contains(['*', '?', ' '])
-        || pattern.starts_with(char::is_uppercase) && !pattern.contains('*')
+    let is_phrase = pattern.contains(' ') && !pattern.starts_with(char::is_uppercase);
+    let is_pmu = pattern.ends_with('/') && pattern.matches('/').count() == 1;
+    !(is_phrase || is_pmu || pattern.contains(['*', '?']))
 }
 
 fn write_limits(catalogue: &Catalogue, is_complete: bool) {
