@@ -1,11 +1,11 @@
 //! Every stack of every run in one tree, by name, with each inlined function a frame of its own.
 
 use std::collections::BTreeMap;
-use std::hash::Hash;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use indexmap::IndexSet;
-use pitot_result::{Caller, Code, Module, Tables};
+use pitot_result::{Caller, Code, Module, ModuleKind, Tables};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 pub(crate) type Set<T> = IndexSet<T, FxBuildHasher>;
@@ -23,7 +23,7 @@ pub struct Function {
 }
 
 /// One function's part in one address. An address in inlined code has several.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Site {
     pub function: u32,
     pub address: u64,
@@ -31,6 +31,27 @@ pub struct Site {
     pub line: Option<(u32, u32)>,
     /// True if the caller is the same address's next site, and no call was made.
     pub is_inlined: bool,
+    /// A method's sites differ in this as the JVM compiles it.
+    pub module_kind: ModuleKind,
+}
+
+impl Site {
+    /// `native`, `kernel`, `inlined`, `interpreted`, `c2` and so on.
+    pub fn kind(self) -> &'static str {
+        self.module_kind.frame_kind(self.is_inlined)
+    }
+
+    /// False for a JIT's code, which moves, so that its frames have serial numbers instead.
+    pub fn has_address(self) -> bool {
+        use ModuleKind::{Anonymous, Binary, Kernel, Unreadable};
+        matches!(self.module_kind, Binary | Unreadable | Kernel | Anonymous)
+    }
+}
+
+impl Hash for Site {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.function, self.address, self.line).hash(state);
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -47,6 +68,8 @@ pub struct CallTree {
     modules: Vec<Module>,
     /// By module and address.
     pub(crate) code: BTreeMap<(u32, u64), Code>,
+    /// The function that starts at a module's address.
+    pub(crate) starts: FxHashMap<(u32, u64), u32>,
     files: Set<Arc<str>>,
     functions: Set<Function>,
     pub(crate) sites: Set<Site>,
@@ -66,6 +89,11 @@ impl CallTree {
     /// As the first run that had it recorded it.
     pub fn module(&self, module: u32) -> &Module {
         &self.modules[module as usize]
+    }
+
+    /// In the order of their ids.
+    pub fn modules(&self) -> impl Iterator<Item = &Module> {
+        self.modules.iter()
     }
 
     pub fn file(&self, file: u32) -> &str {
@@ -97,6 +125,14 @@ impl CallTree {
     /// In the order of their ids.
     pub fn sites(&self) -> impl Iterator<Item = Site> {
         self.sites.iter().copied()
+    }
+
+    pub fn node_count(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub fn function_at(&self, node: u32) -> u32 {
+        self.site(self.node(node).site).function
     }
 
     /// From a leaf to its root. The last node's caller says how the stack ended.
@@ -152,60 +188,42 @@ impl CallTree {
     /// Innermost first, and never empty.
     fn add_frame(&mut self, tables: &Tables, position: usize, modules: &[u32]) -> Vec<u32> {
         let (frame, name) = (tables.frames[position], tables.names[position].as_ref());
-        let (module, address) = (modules[frame.module as usize], frame.address);
+        let (module, stored) = (
+            modules[frame.module as usize],
+            &tables.modules[frame.module as usize],
+        );
+        let start = name.and_then(|name| name.function_start);
         let source = name.map_or(&[][..], |name| &name.source);
-        if source.is_empty() {
-            let name = match name.and_then(|name| name.function_start) {
-                Some(start) => format!(
-                    "{}+{start:#x}",
-                    tables.modules[frame.module as usize].name()
-                )
-                .into(),
-                None => "[unknown]".into(),
+        let add = |depth: usize| {
+            let named = source.get(depth);
+            let name = match (named, start) {
+                (Some(named), _) => named.function.clone(),
+                (None, Some(start)) => format!("{}+{start:#x}", stored.name()).into(),
+                (None, None) => "[unknown]".into(),
             };
-            let function = intern(
-                &mut self.functions,
-                Function {
-                    name,
-                    module,
-                    has_name: false,
-                },
-            );
-            return vec![intern(
-                &mut self.sites,
-                Site {
-                    function,
-                    address,
-                    line: None,
-                    is_inlined: false,
-                },
-            )];
-        }
-        let site = |(depth, frame): (usize, &pitot_result::SourceFrame)| {
-            let function = intern(
-                &mut self.functions,
-                Function {
-                    name: frame.function.clone(),
-                    module,
-                    has_name: true,
-                },
-            );
-            let line = frame
-                .file
-                .clone()
-                .zip(frame.line)
-                .map(|(file, line)| (intern(&mut self.files, file), line));
-            intern(
-                &mut self.sites,
-                Site {
-                    function,
-                    address,
-                    line,
-                    is_inlined: depth + 1 < source.len(),
-                },
-            )
+            let line = named.and_then(|named| named.file.clone().zip(named.line));
+            let mut site = Site {
+                function: intern(
+                    &mut self.functions,
+                    Function {
+                        name,
+                        module,
+                        has_name: named.is_some(),
+                    },
+                ),
+                address: frame.address,
+                line: line.map(|(file, line)| (intern(&mut self.files, file), line)),
+                is_inlined: depth + 1 < source.len(),
+                module_kind: stored.kind,
+            };
+            if !site.has_address() {
+                site.address = 0;
+            } else if let (Some(start), false) = (start, site.is_inlined) {
+                self.starts.insert((module, start), site.function);
+            }
+            intern(&mut self.sites, site)
         };
-        source.iter().enumerate().map(site).collect()
+        (0..source.len().max(1)).map(add).collect()
     }
 
     /// Called once every run is in.

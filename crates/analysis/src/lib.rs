@@ -1,24 +1,44 @@
 //! Queries over a result. [`Profile::load`] streams every run of every part into one merged
-//! model, and each output reads that.
+//! model, and each output reads that. [`Samples`] is for those that need each sample.
 
+mod annotate;
 mod call_tree;
 mod caveats;
 mod context;
+mod diff;
 mod error;
 mod filter;
+mod findings;
 mod load;
+mod lookup;
+mod metrics;
+mod order;
+mod outline;
 mod overview;
 mod profile;
 mod prose;
+mod ranks;
 mod rows;
 mod samples;
+mod steady;
+mod tally;
 
+pub use annotate::{Annotation, Instruction, SourceFile, SourceLine, SourceState, near_samples};
 pub use call_tree::{CallTree, Function, Node, Site};
 pub use context::{Context, Task};
+pub use diff::{Change, Diff, DiffRow};
 pub use error::{QueryError, UnknownEvent};
 pub use filter::{Filter, Moment};
+pub use findings::{Finding, Next};
 pub use load::Query;
+pub use metrics::BoundMetric;
+pub use order::{Column, Order};
+pub use outline::{Branch, Direction};
 pub use overview::{EventOverview, Overview, RunOverview, StackCounts, Status};
+pub use pitot_metrics::Estimate;
 pub use profile::{Cell, Profile, Weight};
+pub use prose::numbered;
+pub use ranks::{Imbalance, Imbalances, Ranks, Spread};
 pub use rows::{Figures, Key, Row};
 pub use samples::{RunThread, Sample, Samples};
+pub use steady::SteadyState;

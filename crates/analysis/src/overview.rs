@@ -1,8 +1,8 @@
 //! A profile's totals, and how far they can be trusted.
 
-use pitot_result::{Loss, Note, Run, StackEnd, Unit};
+use pitot_result::{Loss, Note, Run, RunStatus, Scale, StackEnd, Unit, Window};
 
-use crate::Weight;
+use crate::{Ranks, SteadyState, Weight};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Status {
@@ -27,14 +27,35 @@ pub struct Overview {
     pub events: Vec<EventOverview>,
     pub stacks: StackCounts,
     pub runs: Vec<RunOverview>,
+    /// True if the filter may have dropped samples, so that the counters' totals do not apply.
+    pub is_filtered: bool,
+    /// True if a part or some of a log is damaged or missing.
+    pub is_damaged: bool,
+    /// Present for a parallel job.
+    pub ranks: Option<Ranks>,
+    /// What `steady` in the filter chose. Absent if it found none, and all was kept.
+    pub steady: Option<SteadyState>,
     /// Whatever makes a figure partial, estimated or doubtful, each with its remedy.
     pub warnings: Vec<Note>,
 }
 
-#[derive(Debug)]
+impl Overview {
+    /// The event that shares and order go by unless the user chooses: the first with samples.
+    pub fn lead_event(&self) -> usize {
+        let first = |needs_whole: bool| {
+            (self.events.iter())
+                .position(|event| event.weight.samples > 0 && (event.is_whole || !needs_whole))
+        };
+        first(true).or(first(false)).unwrap_or(0)
+    }
+}
+
+#[derive(Debug, Clone)]
 pub struct EventOverview {
     pub name: String,
     pub unit: Unit,
+    /// Present if a count stands for a physical quantity.
+    pub scale: Option<Scale>,
     /// Of the samples that pass the filter.
     pub weight: Weight,
     /// The counter's own total for whole runs, scaled where multiplexed. Absent if a recorder
@@ -58,6 +79,7 @@ impl EventOverview {
         Self {
             name,
             unit: Unit::Events,
+            scale: None,
             weight: Weight::default(),
             counted: Some(0),
             share: None,
@@ -67,6 +89,16 @@ impl EventOverview {
             repeats: Vec::new(),
             dispersion: 1.0,
         }
+    }
+
+    /// How many samples of equal period would be as precise as `samples` of this event's.
+    pub fn effective(&self, samples: u64) -> f64 {
+        samples as f64 / self.dispersion
+    }
+
+    /// Absent without samples.
+    pub fn mean_period(&self) -> Option<f64> {
+        (self.weight.samples > 0).then(|| self.weight.count as f64 / self.weight.samples as f64)
     }
 }
 
@@ -82,6 +114,28 @@ pub struct RunOverview {
     pub sampled: Vec<Weight>,
     pub losses: Vec<Loss>,
     pub log_size: u64,
+}
+
+impl RunOverview {
+    pub fn is_complete(&self) -> bool {
+        self.run.status == RunStatus::Complete
+    }
+
+    /// For how long the events were on.
+    pub fn measured_us(&self) -> u64 {
+        let length = |window: &Window| {
+            window
+                .end_us
+                .unwrap_or(self.duration_us)
+                .saturating_sub(window.start_us)
+        };
+        self.run
+            .windows
+            .iter()
+            .map(length)
+            .reduce(u64::saturating_add)
+            .unwrap_or(self.duration_us)
+    }
 }
 
 /// Samples by how their stack ended.

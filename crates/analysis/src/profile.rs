@@ -2,14 +2,17 @@
 
 use std::ops::AddAssign;
 
-use crate::{CallTree, Context, Overview};
+use crate::{BoundMetric, CallTree, Context, Imbalances, Overview};
 
 pub struct Profile {
     pub overview: Overview,
+    pub metrics: Vec<BoundMetric>,
     pub tree: CallTree,
     pub contexts: Vec<Context>,
     /// Sorted by context, event and node, and each different in one of them.
     pub cells: Vec<Cell>,
+    /// Empty unless several ranks were loaded by function alone.
+    pub imbalances: Imbalances,
 }
 
 /// The samples that share a stack, a context and an event.

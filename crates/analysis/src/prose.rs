@@ -1,6 +1,7 @@
 //! Lists and figures inside messages, short however large the result.
 
 use std::fmt::Display;
+use std::ops::RangeInclusive;
 
 /// `a, b, c and 7 more`
 pub(crate) fn some_of(items: impl IntoIterator<Item = impl Display>, most: usize) -> String {
@@ -13,5 +14,45 @@ pub(crate) fn some_of(items: impl IntoIterator<Item = impl Display>, most: usize
     match items.count() {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+pub(crate) fn percent(share: f64) -> String {
+    if share > 0.0 && share < 0.0005 {
+        "under 0.1 %".into()
+    } else {
+        format!("{:.1} %", 100.0 * share)
+    }
+}
+
+/// Joins ascending numbers into ranges.
+pub(crate) fn ranges(numbers: impl IntoIterator<Item = u32>) -> Vec<RangeInclusive<u32>> {
+    let mut ranges: Vec<RangeInclusive<u32>> = Vec::new();
+    for number in numbers {
+        match ranges.last_mut() {
+            Some(last) if number <= last.end().saturating_add(1) => *last = *last.start()..=number,
+            _ => ranges.push(number..=number),
+        }
+    }
+    ranges
+}
+
+/// `rank 3`, or `ranks 0-2, 7 and 12 more`
+pub fn numbered(noun: &str, ranges: &[RangeInclusive<u32>]) -> String {
+    const MOST_RANGES: usize = 8;
+    let size = |range: &RangeInclusive<u32>| u64::from(range.end() - range.start()) + 1;
+    let text = |range: &RangeInclusive<u32>| match size(range) {
+        1 => range.start().to_string(),
+        _ => format!("{}-{}", range.start(), range.end()),
+    };
+    let plural = if ranges.iter().map(size).sum::<u64>() == 1 {
+        ""
+    } else {
+        "s"
+    };
+    let shown: Vec<String> = ranges.iter().take(MOST_RANGES).map(text).collect();
+    match ranges.iter().skip(MOST_RANGES).map(size).sum::<u64>() {
+        0 => format!("{noun}{plural} {}", shown.join(", ")),
+        more => format!("{noun}s {} and {more} more", shown.join(", ")),
     }
 }

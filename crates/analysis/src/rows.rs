@@ -1,7 +1,10 @@
 //! Groups a profile into rows, each with its own figures and those of all that it calls.
 
+use std::ops::AddAssign;
+
 use crate::call_tree::{Set, intern};
-use crate::{Profile, Site, Weight};
+use crate::tally::Tally;
+use crate::{CallTree, Profile, Site, Weight};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Key {
@@ -14,6 +17,8 @@ pub enum Key {
     Cpu,
     Socket,
     Rank,
+    /// The kind of frame: see [`Site::kind`].
+    Kind,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,6 +40,42 @@ pub struct Row {
     pub figures: Vec<Figures>,
 }
 
+impl AddAssign for Figures {
+    fn add_assign(&mut self, other: Self) {
+        self.own += other.own;
+        self.total += other.total;
+    }
+}
+
+impl Row {
+    pub(crate) fn new(site: Option<Site>, context: u32, events: usize) -> Self {
+        Self {
+            site,
+            has_several_functions: false,
+            has_several_modules: false,
+            context,
+            figures: vec![Figures::default(); events],
+        }
+    }
+
+    fn take_in(&mut self, site: Site, tree: &CallTree) {
+        if let Some(first) = self.site.filter(|first| first.function != site.function) {
+            let module = |site: Site| tree.function(site.function).module;
+            self.has_several_functions = true;
+            self.has_several_modules |= module(first) != module(site);
+        }
+    }
+}
+
+impl Key {
+    pub fn is_about_code(self) -> bool {
+        matches!(
+            self,
+            Self::Function | Self::Line | Self::Address | Self::Module | Self::Kind
+        )
+    }
+}
+
 /// What the keys keep of a site.
 #[derive(Default, PartialEq, Eq, Hash)]
 struct Place {
@@ -42,66 +83,16 @@ struct Place {
     line: Option<(u32, u32)>,
     address: Option<u64>,
     module: Option<u32>,
+    kind: Option<&'static str>,
 }
 
 impl Profile {
     /// Hottest first. `keys` must be those that the profile was loaded for.
     pub fn rows(&self, keys: &[Key]) -> Vec<Row> {
-        let mut distinct = Set::default();
-        let places: Vec<u32> = self
-            .tree
-            .sites
-            .iter()
-            .map(|site| intern(&mut distinct, self.place(site, keys)))
-            .collect();
-        let is_by_code = keys
-            .iter()
-            .any(|key| matches!(key, Key::Function | Key::Line | Key::Address | Key::Module));
-
-        let mut rows: Vec<Row> = Vec::new();
-        // For each place: its latest row, and the last cell that was counted in it.
-        let mut latest: Vec<Option<(usize, usize)>> = vec![None; distinct.len()];
-        for (number, cell) in self.cells.iter().enumerate() {
-            for (height, node) in
-                self.tree
-                    .walk(cell.node)
-                    .enumerate()
-                    .take(if is_by_code { usize::MAX } else { 1 })
-            {
-                let (site, latest) = (
-                    self.tree.site(node.site),
-                    &mut latest[places[node.site as usize] as usize],
-                );
-                let index = match *latest {
-                    Some((_, last_cell)) if last_cell == number => continue,
-                    Some((index, _)) if rows[index].context == cell.context => index,
-                    _ => {
-                        let figures = vec![Figures::default(); self.overview.events.len()];
-                        let site = is_by_code.then_some(site);
-                        rows.push(Row {
-                            site,
-                            has_several_functions: false,
-                            has_several_modules: false,
-                            context: cell.context,
-                            figures,
-                        });
-                        rows.len() - 1
-                    }
-                };
-                *latest = Some((index, number));
-                let row = &mut rows[index];
-                if let Some(first) = row.site.filter(|first| first.function != site.function) {
-                    let module = |site: Site| self.tree.function(site.function).module;
-                    row.has_several_functions = true;
-                    row.has_several_modules |= module(first) != module(site);
-                }
-                let figures = &mut row.figures[cell.event as usize];
-                figures.total += cell.weight;
-                if height == 0 {
-                    figures.own += cell.weight;
-                }
-            }
-        }
+        let mut rows = match keys.iter().any(|key| key.is_about_code()) {
+            true => self.rows_of_code(keys),
+            false => self.rows_of_contexts(),
+        };
         // Ties are settled by name, so that equal results print alike.
         let name = |site: Site| {
             let function = self.tree.function(site.function);
@@ -110,16 +101,65 @@ impl Profile {
                 self.tree.module_name(function.module),
                 site.line.map(|(_, line)| line),
                 site.address,
+                site.kind(),
             )
         };
         let order = |row: &Row| (row.site.map(name), &self.contexts[row.context as usize]);
-        rows.sort_by(|a, b| {
+        rows.sort_unstable_by(|a, b| {
             let own = |figures: &Figures| figures.own;
             let by_own = b.figures.iter().map(own).cmp(a.figures.iter().map(own));
             by_own
                 .then_with(|| b.figures.cmp(&a.figures))
                 .then_with(|| order(a).cmp(&order(b)))
         });
+        rows
+    }
+
+    fn rows_of_contexts(&self) -> Vec<Row> {
+        let row = |cells: &[crate::Cell]| {
+            let mut row = Row::new(None, cells[0].context, self.overview.events.len());
+            for cell in cells {
+                let figures = &mut row.figures[cell.event as usize];
+                figures.own += cell.weight;
+                figures.total += cell.weight;
+            }
+            row
+        };
+        self.cells
+            .chunk_by(|a, b| a.context == b.context)
+            .map(row)
+            .collect()
+    }
+
+    fn rows_of_code(&self, keys: &[Key]) -> Vec<Row> {
+        let (tree, mut distinct) = (&self.tree, Set::default());
+        let places: Vec<u32> = tree
+            .sites()
+            .map(|site| intern(&mut distinct, self.place(&site, keys)))
+            .collect();
+        let (mut rows, mut tally) = (Vec::<Row>::new(), Tally::default());
+        // For each place, its row in the latest context that had it.
+        let mut latest = vec![usize::MAX; distinct.len()];
+        for cells in self
+            .cells
+            .chunk_by(|a, b| (a.context, a.event) == (b.context, b.event))
+        {
+            let (context, event) = (cells[0].context, cells[0].event as usize);
+            let place_of = |site: u32| places[site as usize];
+            tally.totals(tree, cells, place_of, |site, total| {
+                let (index, site) = (&mut latest[place_of(site) as usize], tree.site(site));
+                if rows.get(*index).is_none_or(|row| row.context != context) {
+                    *index = rows.len();
+                    rows.push(Row::new(Some(site), context, self.overview.events.len()));
+                }
+                rows[*index].take_in(site, tree);
+                rows[*index].figures[event].total += total;
+            });
+            for cell in cells {
+                let index = latest[place_of(tree.node(cell.node).site) as usize];
+                rows[index].figures[event].own += cell.weight;
+            }
+        }
         rows
     }
 
@@ -133,6 +173,7 @@ impl Profile {
                 // Code without lines is still told apart by function.
                 Key::Line => place.function = Some(site.function),
                 Key::Address => (place.address, place.module) = (Some(site.address), module),
+                Key::Kind => place.kind = Some(site.kind()),
                 Key::Module => place.module = module,
                 Key::Thread | Key::Process | Key::Cpu | Key::Socket | Key::Rank => {}
             }

@@ -27,6 +27,15 @@ impl EventTotals {
         let (run, loss) = (&summed.contents.run, summed.contents.losses[index]);
         let (event, totals) = (&run.events[index], run.totals(index));
         overview.unit = event.unit;
+        if overview.scale.is_none() {
+            overview.scale = job
+                .part
+                .manifest
+                .scales
+                .iter()
+                .find(|scale| scale.event == event.name)
+                .cloned();
+        }
         overview.is_sampled |= event.rate != Rate::Counted;
         overview.is_whole &= run.status == RunStatus::Complete;
         overview.share = overview

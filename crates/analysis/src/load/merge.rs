@@ -1,30 +1,42 @@
 //! Merges summed runs, one at a time and in order, into one profile.
 
-use pitot_result::{Note, RunContents, RunStatus, StoredResult, Tables};
+use pitot_result::{RunContents, StoredResult, Tables};
 use rustc_hash::FxHashMap;
 
 use super::event_totals::EventTotals;
 use super::run_reader::{Bucket, Job, SummedRun};
 use super::{MergedRun, Query};
 use crate::call_tree::{Set, intern};
+use crate::caveats::RankNote;
+use crate::tally::Tally;
+use crate::{
+    BoundMetric, Filter, Imbalances, Key, Ranks, StackCounts, Status, SteadyState, Weight, caveats,
+};
 use crate::{CallTree, Cell, Context, EventOverview, Overview, Profile, RunOverview};
-use crate::{StackCounts, Status, Weight, caveats};
 
 pub(super) struct Merger<'a> {
     result: &'a StoredResult,
     query: &'a Query<'a>,
     overview: Overview,
     totals: Vec<EventTotals>,
-    damage: Vec<Note>,
+    damage: Vec<RankNote>,
     tree: CallTree,
     contexts: Set<Context>,
     /// Those before `merged_cells` are sorted and distinct.
     cells: Vec<Cell>,
     merged_cells: usize,
+    /// Where the cells of the part that is being read begin.
+    part_start: usize,
+    imbalances: Option<(Imbalances, Tally)>,
 }
 
 impl<'a> Merger<'a> {
-    pub fn new(result: &'a StoredResult, query: &'a Query, events: Set<String>) -> Self {
+    pub fn new(
+        result: &'a StoredResult,
+        query: &'a Query,
+        events: Set<String>,
+        steady: Option<SteadyState>,
+    ) -> Self {
         Self {
             result,
             query,
@@ -34,13 +46,28 @@ impl<'a> Merger<'a> {
                 events: events.into_iter().map(EventOverview::new).collect(),
                 stacks: StackCounts::default(),
                 runs: Vec::new(),
+                is_filtered: Filter {
+                    steady: steady.is_some(),
+                    ..query.filter.clone()
+                }
+                .drops_samples(),
+                is_damaged: false,
+                ranks: Ranks::of(result),
+                steady,
                 warnings: Vec::new(),
             },
-            damage: result.damage.clone(),
+            damage: result
+                .damage
+                .iter()
+                .map(|note| (None, note.clone()))
+                .collect(),
             tree: CallTree::default(),
             contexts: Set::default(),
             cells: Vec::new(),
             merged_cells: 0,
+            part_start: 0,
+            imbalances: (query.keys == [Key::Function] && result.parts.len() > 1)
+                .then(Default::default),
         }
     }
 
@@ -68,10 +95,12 @@ impl<'a> Merger<'a> {
         } = summed.contents;
         let leaves = self.add_stacks(&tables);
         self.add_buckets(job, &tables, &leaves, summed.buckets);
-        self.damage.extend(damage);
+        let rank = job.part.manifest.rank.map(|rank| rank.index);
+        self.damage
+            .extend(damage.into_iter().map(|note| (rank, note)));
         let overview = RunOverview {
             part: job.position,
-            rank: job.part.manifest.rank.map(|rank| rank.index),
+            rank,
             duration_us: (run.outcome.as_ref())
                 .map_or(0, |outcome| outcome.duration_ns / 1000)
                 .max(summed.last_sample_us.saturating_add(1)),
@@ -147,10 +176,17 @@ impl<'a> Merger<'a> {
         for (totals, event) in self.totals.iter_mut().zip(&mut self.overview.events) {
             totals.end_part(event);
         }
+        if let (Some((imbalances, tally)), Some(run)) =
+            (&mut self.imbalances, self.overview.runs.last())
+        {
+            let rank = run.rank.unwrap_or(run.part as u32);
+            imbalances.add_rank(rank, &self.tree, &mut self.cells[self.part_start..], tally);
+        }
         // Only when they have doubled, so that each cell is sorted a few times at most.
         if self.cells.len() > 2 * self.merged_cells {
             self.merge_cells();
         }
+        self.part_start = self.cells.len();
     }
 
     fn merge_cells(&mut self) {
@@ -180,37 +216,40 @@ impl<'a> Merger<'a> {
             mut tree,
             contexts,
             cells,
+            imbalances,
             ..
         } = self;
         tree.name_modules();
         for (totals, event) in totals.iter().zip(&mut overview.events) {
             totals.finish(event);
         }
-        let is_unfinished = |run: &RunOverview| run.run.status != RunStatus::Complete;
+        overview.is_damaged = !damage.is_empty()
+            || overview
+                .ranks
+                .as_ref()
+                .is_some_and(|ranks| !ranks.missing.is_empty());
+        let is_unfinished = |run: &RunOverview| !run.is_complete();
         if overview
             .runs
             .iter()
             .any(|run| is_unfinished(run) && result.parts[run.part].recorder_is_alive)
         {
             overview.status = Status::Recording;
-        } else if !damage.is_empty() || overview.runs.iter().any(is_unfinished) {
+        } else if overview.is_damaged || overview.runs.iter().any(is_unfinished) {
             overview.status = Status::Partial;
         }
+        let (metrics, metric_notes) = BoundMetric::all(result, &overview, query.filter);
         let mut profile = Profile {
+            metrics,
             overview,
             tree,
             contexts: contexts.into_iter().collect(),
             cells,
+            imbalances: imbalances
+                .map(|(imbalances, _)| imbalances)
+                .unwrap_or_default(),
         };
-        let warnings = damage
-            .into_iter()
-            .chain(caveats::all(&profile, query.filter));
-        for warning in warnings.collect::<Vec<_>>() {
-            // Every run and every rank tends to say the same.
-            if !profile.overview.warnings.contains(&warning) {
-                profile.overview.warnings.push(warning);
-            }
-        }
+        profile.overview.warnings = caveats::all(&profile, query.filter, damage, metric_notes);
         profile
     }
 }

@@ -13,7 +13,7 @@ use self::merge::Merger;
 use self::run_reader::Job;
 pub(crate) use self::selection::Selection;
 use crate::call_tree::Set;
-use crate::{Filter, Key, Profile, QueryError, RunOverview};
+use crate::{Filter, Key, Profile, QueryError, RunOverview, steady};
 
 #[derive(Clone, Copy)]
 pub struct Query<'a> {
@@ -50,6 +50,11 @@ pub(crate) fn load(
         .choose_events(event_names(result))?
         .into_iter()
         .collect();
+    let steady = if query.filter.steady {
+        steady::find(result, query)?
+    } else {
+        None
+    };
     let mut jobs = Vec::new();
     for (position, part) in result.parts.iter().enumerate() {
         for (run, sources) in part
@@ -58,7 +63,10 @@ pub(crate) fn load(
             .iter()
             .zip(selection::sources(part, &shown))
         {
-            let time_us = query.filter.time_us(run);
+            let mut time_us = query.filter.time_us(run);
+            if let Some(window) = steady.as_ref().map(|steady| steady.window_in(run)) {
+                time_us = time_us.start.max(window.start)..time_us.end.min(window.end);
+            }
             jobs.push(Job {
                 position,
                 part,
@@ -68,7 +76,7 @@ pub(crate) fn load(
             });
         }
     }
-    let mut merger = Merger::new(result, query, shown);
+    let mut merger = Merger::new(result, query, shown, steady);
     parallel::in_order(
         &jobs,
         |job| job.read(query),

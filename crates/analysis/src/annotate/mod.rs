@@ -1,0 +1,186 @@
+//! One function's samples by source line and by instruction, from what the result stores.
+
+mod disassemble;
+mod instructions;
+mod source;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use pitot_result::{Note, StoredResult};
+
+use self::instructions::Hit;
+pub use self::instructions::{Instruction, near_samples};
+pub use self::source::{SourceFile, SourceLine, SourceState};
+use crate::call_tree::{Set, intern};
+use crate::tally::Tally;
+use crate::{Figures, Profile, Site};
+
+/// Here a figure's own part has all that was sampled in the function's machine code, what is
+/// inlined into it included, so that lines and instructions add up to the same.
+#[derive(Debug)]
+pub struct Annotation {
+    pub function: Arc<str>,
+    pub module: u32,
+    /// One for each of the overview's events.
+    pub figures: Vec<Figures>,
+    /// The file with most samples first.
+    pub files: Vec<SourceFile>,
+    pub instructions: Vec<Instruction>,
+    pub warnings: Vec<Note>,
+}
+
+impl Profile {
+    /// `functions` are as [`Profile::find_function`] gives them. Source that has moved is looked
+    /// for under `source_directories`.
+    pub fn annotate(
+        &self,
+        result: &StoredResult,
+        functions: &[u32],
+        source_directories: &[PathBuf],
+    ) -> Option<Annotation> {
+        let (tree, function) = (&self.tree, self.tree.function(*functions.first()?));
+        let mut warnings = Vec::new();
+
+        let mut by_file = BTreeMap::<u32, BTreeMap<u32, Vec<Figures>>>::new();
+        for ((file, line), _, figures) in
+            self.sum_by(functions, |site| site.line.filter(|&(_, line)| line > 0))
+        {
+            by_file.entry(file).or_default().insert(line, figures);
+        }
+        let finder = source::Finder {
+            result,
+            module: tree.module(function.module),
+            directories: source_directories,
+        };
+        let mut files: Vec<SourceFile> = (by_file.into_iter())
+            .map(|(file, lines)| finder.listing(tree.file(file), lines, &mut warnings))
+            .collect();
+        let samples = |file: &SourceFile| {
+            file.lines
+                .iter()
+                .flat_map(|line| &line.figures)
+                .map(|figures| figures.total.samples)
+                .sum::<u64>()
+        };
+        files.sort_by_cached_key(|file| std::cmp::Reverse(samples(file)));
+        if files.is_empty() {
+            let message = format!("{} has no line numbers", function.name);
+            warnings.push(
+                Note::new(message)
+                    .with_help("build it with -g, or install its debug symbols, and record again"),
+            );
+        }
+
+        let address = |site: Site| {
+            site.has_address()
+                .then(|| (tree.function(site.function).module, site.address))
+        };
+        let hits = (self.sum_by(functions, address).into_iter()).map(|(address, site, figures)| {
+            (
+                address,
+                Hit {
+                    line: site.line,
+                    is_inlined: site.is_inlined,
+                    figures,
+                },
+            )
+        });
+        let instructions =
+            instructions::lay_out(tree, &result.parts[0].manifest.machine.arch, hits.collect());
+        if !instructions.is_empty()
+            && instructions
+                .iter()
+                .all(|instruction| instruction.text.is_none())
+        {
+            let message = format!(
+                "the result has no machine code that pitot can show for {}, so only its sampled addresses are listed",
+                function.name
+            );
+            warnings.push(Note::new(message).with_help("code is kept for the functions of a binary that are hot themselves, on x86-64 and aarch64"));
+        }
+
+        let (_, _, figures) = self.sum_by(functions, |_| Some(())).pop()?;
+        Some(Annotation {
+            function: function.name.clone(),
+            module: function.module,
+            figures,
+            files,
+            instructions,
+            warnings,
+        })
+    }
+
+    /// The figures of the sites of `functions`, by `key`, each with one of its sites.
+    fn sum_by<K: std::hash::Hash + Eq>(
+        &self,
+        functions: &[u32],
+        key: impl Fn(Site) -> Option<K>,
+    ) -> Vec<(K, Site, Vec<Figures>)> {
+        const ELSEWHERE: u32 = 0;
+        let (tree, mut keys) = (&self.tree, Set::from_iter([None]));
+        let place = |site: Site| {
+            intern(
+                &mut keys,
+                functions
+                    .contains(&site.function)
+                    .then(|| key(site))
+                    .flatten(),
+            )
+        };
+        let places: Vec<u32> = tree.sites().map(place).collect();
+        let mut sums: Vec<Option<(Site, Vec<Figures>)>> = vec![None; keys.len()];
+        let mut credit = |site: u32, event: u32, figures: Figures| {
+            let new = || {
+                (
+                    tree.site(site),
+                    vec![Figures::default(); self.overview.events.len()],
+                )
+            };
+            sums[places[site as usize] as usize]
+                .get_or_insert_with(new)
+                .1[event as usize] += figures;
+        };
+        let mut tally = Tally::default();
+        for cells in self.cells.chunk_by(|a, b| a.event == b.event) {
+            let event = cells[0].event;
+            tally.totals(
+                tree,
+                cells,
+                |site| places[site as usize],
+                |site, total| {
+                    credit(
+                        site,
+                        event,
+                        Figures {
+                            total,
+                            ..Figures::default()
+                        },
+                    )
+                },
+            );
+            for cell in cells {
+                // The leaf, and the functions that it is inlined into.
+                let is_last = |site: &u32| {
+                    places[*site as usize] != ELSEWHERE || !tree.site(*site).is_inlined
+                };
+                if let Some(site) = tree.walk(cell.node).map(|node| node.site).find(is_last) {
+                    credit(
+                        site,
+                        event,
+                        Figures {
+                            own: cell.weight,
+                            ..Figures::default()
+                        },
+                    );
+                }
+            }
+        }
+        let joined = |(key, sum): (Option<K>, Option<(Site, Vec<Figures>)>)| {
+            sum.zip(key)
+                .map(|((site, figures), key)| (key, site, figures))
+        };
+        keys.into_iter().zip(sums).filter_map(joined).collect()
+    }
+}

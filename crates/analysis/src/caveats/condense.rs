@@ -1,0 +1,147 @@
+//! Keeps warnings short when a thousand ranks or fifty runs say much the same.
+
+use indexmap::IndexMap;
+use pitot_result::Note;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::prose::{numbered, ranges};
+
+/// A note, and the rank that it is about.
+pub(crate) type RankNote = (Option<u32>, Note);
+
+const MOST_ALIKE: usize = 4;
+const MOST_NOTES: usize = 30;
+
+/// The message less each word with a digit in it: counts, ids, addresses and most hosts.
+fn shape(note: &Note) -> String {
+    note.message
+        .split(' ')
+        .filter(|word| !word.contains(|c: char| c.is_ascii_digit()))
+        .collect()
+}
+
+struct Group {
+    first: RankNote,
+    ranks: Vec<u32>,
+    is_verbatim: bool,
+}
+
+pub(super) fn condense(notes: Vec<RankNote>, rank_count: u64) -> Vec<Note> {
+    let mut seen = FxHashSet::default();
+    let mut repeats = FxHashMap::<(Option<u32>, String), usize>::default();
+    // A rank's second note of a shape goes with the other ranks' second.
+    let mut groups = IndexMap::<(String, usize), Group>::new();
+    for (rank, note) in notes {
+        if !seen.insert((rank, note.message.clone())) {
+            continue;
+        }
+        let repeat = repeats.entry((rank, shape(&note))).or_default();
+        *repeat += 1;
+        let group = groups
+            .entry((shape(&note), *repeat))
+            .or_insert_with(|| Group {
+                first: (rank, note.clone()),
+                ranks: Vec::new(),
+                is_verbatim: true,
+            });
+        group.ranks.extend(rank);
+        group.is_verbatim &= group.first.1.message == note.message;
+    }
+
+    let mut alike = FxHashMap::<String, usize>::default();
+    groups
+        .keys()
+        .for_each(|(shape, _)| *alike.entry(shape.clone()).or_default() += 1);
+    let mut condensed = Vec::new();
+    for ((shape, repeat), group) in groups
+        .into_iter()
+        .filter(|((_, repeat), _)| *repeat <= MOST_ALIKE)
+    {
+        let mut note = group.into_note(rank_count);
+        if repeat == MOST_ALIKE && alike[&shape] > MOST_ALIKE {
+            note.message += &format!(" (and {} more like this)", alike[&shape] - MOST_ALIKE);
+        }
+        condensed.push(note);
+    }
+    if condensed.len() > MOST_NOTES {
+        let more = condensed.drain(MOST_NOTES - 1..).count();
+        condensed.push(
+            Note::new(format!("there are {more} more warnings"))
+                .with_help("`pitot info --format json` has each run's"),
+        );
+    }
+    condensed
+}
+
+impl Group {
+    fn into_note(mut self, rank_count: u64) -> Note {
+        let (Some(first), note) = self.first else {
+            return self.first.1;
+        };
+        self.ranks.sort_unstable();
+        let message = if !self.is_verbatim {
+            let others = ranges(self.ranks.into_iter().filter(|&rank| rank != first));
+            format!(
+                "rank {first}, and likewise {}: {}",
+                numbered("rank", &others),
+                note.message
+            )
+        } else if self.ranks.len() as u64 == rank_count {
+            note.message
+        } else {
+            format!(
+                "{}: {}",
+                numbered("rank", &ranges(self.ranks)),
+                note.message
+            )
+        };
+        Note { message, ..note }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn messages(notes: impl Iterator<Item = (Option<u32>, String)>, ranks: u64) -> Vec<String> {
+        let notes = notes
+            .map(|(rank, message)| (rank, Note::new(message)))
+            .collect();
+        condense(notes, ranks)
+            .into_iter()
+            .map(|note| note.message)
+            .collect()
+    }
+
+    #[test]
+    fn a_thousand_ranks_say_each_thing_once() {
+        let said = (0..1000).flat_map(|rank| {
+            let killed = [3, 4, 5, 9].contains(&rank).then(|| "killed".to_owned());
+            let all = [
+                Some("no PMU".to_owned()),
+                Some(format!("cut at byte {rank}")),
+                killed,
+            ];
+            all.into_iter()
+                .flatten()
+                .map(move |message| (Some(rank), message))
+        });
+        assert_eq!(
+            messages(said, 1000),
+            [
+                "no PMU",
+                "rank 0, and likewise ranks 1-999: cut at byte 0",
+                "ranks 3-5, 9: killed"
+            ]
+        );
+    }
+
+    #[test]
+    fn one_parts_like_notes_are_kept_up_to_a_few() {
+        let said = messages((1..=10).map(|run| (None, format!("run {run} failed"))), 1);
+        assert_eq!(
+            said[2..],
+            ["run 3 failed", "run 4 failed (and 6 more like this)"]
+        );
+    }
+}

@@ -1,0 +1,81 @@
+//! Compares an event's samples with the counter that ran beside them.
+
+use pitot_result::{Note, Rate, Unit};
+
+use crate::RunOverview;
+use crate::prose::percent;
+
+/// Samples that stand for less of the counter's total than this give a skewed picture.
+const ENOUGH_COVERAGE: f64 = 0.8;
+/// Each CPU keeps the remainder of a period, so a gap of a few is always there.
+const USUAL_GAP_IN_PERIODS: f64 = 10.0;
+
+pub(super) fn coverage(run: &RunOverview, index: usize) -> Vec<Note> {
+    let (event, sampled, loss) = (
+        &run.run.events[index],
+        run.sampled[index],
+        run.losses[index],
+    );
+    let (Some(outcome), Some(counted)) = (&run.run.outcome, run.run.totals(index).counted) else {
+        return Vec::new();
+    };
+    let period = match event.rate {
+        Rate::Counted => return Vec::new(),
+        Rate::Period(period) => period as f64,
+        Rate::Frequency(hz) if event.unit == Unit::Nanoseconds => 1e9 / hz.max(1) as f64,
+        Rate::Frequency(_) => (sampled.count as f64 / sampled.samples.max(1) as f64).max(1.0),
+    };
+    // Lost, throttled and damaged samples have warnings of their own.
+    let missing = loss.lost.saturating_add(
+        run.run
+            .totals(index)
+            .samples
+            .saturating_sub(sampled.samples),
+    );
+    let (covered, counted) = (
+        sampled.count as f64 + missing as f64 * period,
+        counted as f64,
+    );
+    let falls_short_of = |whole: f64| {
+        covered < ENOUGH_COVERAGE * whole && whole - covered > USUAL_GAP_IN_PERIODS * period
+    };
+    if loss.throttled > 0 || !falls_short_of(counted) {
+        return Vec::new();
+    }
+
+    // A clock counts in both modes, whichever it samples.
+    let (user, system) = (outcome.user_ns as f64, outcome.system_ns as f64);
+    let unsampled_mode = match (event.unit, event.user, event.kernel) {
+        (Unit::Nanoseconds, true, false) if user + system > 0.0 => {
+            Some(("the kernel", system / (user + system)))
+        }
+        (Unit::Nanoseconds, false, true) if user + system > 0.0 => {
+            Some(("user mode", user / (user + system)))
+        }
+        _ => None,
+    };
+    let mut notes = Vec::new();
+    if let Some((mode, share)) = unsampled_mode.filter(|&(_, share)| share > 0.1) {
+        notes.push(Note::new(format!(
+            "{} of the CPU time was in {mode}, which {} did not sample",
+            percent(share),
+            event.name
+        )));
+    }
+    if falls_short_of(counted * (1.0 - unsampled_mode.map_or(0.0, |(_, share)| share))) {
+        let message = format!(
+            "the samples cover only {} of the counted {}, and miss the rest: a process or thread that ends within one \
+             sampling period yields no sample",
+            percent(covered / counted),
+            event.name
+        );
+        let help = match (event.unit, event.rate) {
+            (Unit::Events, Rate::Frequency(_)) => {
+                "give a short fixed period with -c; a frequency also lags behind bursts"
+            }
+            _ => "sample more often, with a higher -F or a shorter -c",
+        };
+        notes.push(Note::new(message).with_help(help));
+    }
+    notes
+}

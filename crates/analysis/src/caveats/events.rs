@@ -1,0 +1,151 @@
+//! Events that were lost, multiplexed or never sampled.
+
+use pitot_result::{Note, Rate};
+
+use super::coverage::coverage;
+use crate::prose::{percent, some_of};
+use crate::{EventOverview, Overview};
+
+const MOST_NAMES: usize = 6;
+
+pub(super) fn all(overview: &Overview) -> Vec<Note> {
+    let (mut notes, mut without_samples) = (Vec::new(), Vec::new());
+    for event in overview.events.iter().filter(|event| event.is_sampled) {
+        let is_it = |own: &pitot_result::Event| own.name == event.name && own.rate != Rate::Counted;
+        let runs = || {
+            (overview.runs.iter())
+                .filter_map(|run| Some((run, run.run.events.iter().position(is_it)?)))
+        };
+        let recorded: u64 = runs().map(|(run, index)| run.sampled[index].samples).sum();
+        notes.extend(losses(event, recorded));
+        notes.extend(
+            runs()
+                .map(|(run, index)| coverage(run, index))
+                .find(|notes| !notes.is_empty())
+                .unwrap_or_default(),
+        );
+        if recorded == 0 && event.is_whole && event.share != Some(0.0) {
+            without_samples.push(event);
+        }
+    }
+    let never = |event: &&EventOverview| event.counted == Some(0);
+    notes.extend(about(
+        without_samples.iter().copied().filter(never),
+        |names, many| {
+            Note::new(match many {
+                true => format!("{names} have no samples, because they never happened"),
+                false => format!("{names} has no samples, because it never happened"),
+            })
+        },
+    ));
+    notes.extend(about(
+        without_samples
+            .iter()
+            .copied()
+            .filter(|event| !never(event)),
+        |names, many| {
+            let has = if many { "have" } else { "has" };
+            Note::new(format!(
+                "{names} {has} no samples: the program did too little to fill one sampling period"
+            ))
+            .with_help("give it more work, or sample more often (-F, -c)")
+        },
+    ));
+    let unfiltered = overview
+        .events
+        .iter()
+        .filter(|event| !event.is_sampled && overview.is_filtered);
+    notes.extend(about(unfiltered, |names, _| {
+        Note::new(format!(
+            "the filters do not apply to what was only counted: {names}"
+        ))
+    }));
+    notes.extend(multiplexing(&overview.events));
+    notes
+}
+
+/// One note for all the events, if there are any. It is told whether there are several.
+fn about<'a>(
+    events: impl Iterator<Item = &'a EventOverview>,
+    note: impl Fn(String, bool) -> Note,
+) -> Option<Note> {
+    let names: Vec<&str> = events.map(|event| event.name.as_str()).collect();
+    (!names.is_empty()).then(|| note(some_of(&names, MOST_NAMES), names.len() > 1))
+}
+
+fn multiplexing(events: &[EventOverview]) -> impl Iterator<Item = Note> {
+    let starved = about(
+        events.iter().filter(|event| event.share == Some(0.0)),
+        |names, many| {
+            let it = if many { "them" } else { "it" };
+            Note::new(format!(
+                "{names} never got a counter, so nothing is known of {it}"
+            ))
+        },
+    );
+    let shared = || {
+        events
+            .iter()
+            .filter(|event| event.share.is_some_and(|share| share > 0.0))
+    };
+    let shares = || shared().filter_map(|event| event.share);
+    let (least, most) = (
+        percent(shares().fold(1.0, f64::min)),
+        percent(shares().fold(0.0, f64::max)),
+    );
+    let span = if least == most {
+        least
+    } else {
+        format!("{least} to {most}")
+    };
+    let scaled = about(shared(), |names, many| {
+        let its = if many { "their" } else { "its" };
+        Note::new(format!(
+            "{names} had a counter for {span} of the time, so {its} counts are scaled estimates"
+        ))
+    });
+    let help = "for exact counts, record fewer events at a time or use --multi-run";
+    starved
+        .into_iter()
+        .chain(scaled)
+        .map(move |note| note.with_help(help))
+}
+
+fn losses(event: &EventOverview, recorded: u64) -> impl Iterator<Item = Note> {
+    let (name, lost, throttled) = (&event.name, event.loss.lost, event.loss.throttled);
+    let lost = (lost > 0).then(|| {
+        let share = percent(lost as f64 / (lost as f64 + recorded as f64));
+        Note::new(format!("{lost} samples of {name} ({share}) were lost, because they came faster than pitot could take them"))
+            .with_help("sample less often (-F, -c), copy less stack (--stack-size), or allow more locked memory (`ulimit -l`)")
+    });
+    let throttled = (throttled > 0).then(|| {
+        Note::new(format!("the kernel throttled {name} {throttled} times for sampling too fast, so its figures are too low"))
+            .with_help("sample less often (-F, -c)")
+    });
+    lost.into_iter().chain(throttled)
+}
+
+#[cfg(test)]
+mod tests {
+    use pitot_result::Loss;
+
+    use super::*;
+
+    #[test]
+    fn each_kind_of_loss_is_named_with_its_size_and_remedy() {
+        let loss = Loss {
+            lost: 25,
+            throttled: 3,
+        };
+        let event = EventOverview {
+            loss,
+            ..EventOverview::new("cycles".into())
+        };
+        let notes: Vec<String> = losses(&event, 75).map(|note| note.to_string()).collect();
+        assert!(
+            notes[0].starts_with("25 samples of cycles (25.0 %) were lost")
+                && notes[0].contains("ulimit -l")
+        );
+        assert!(notes[1].contains("throttled cycles 3 times") && notes[1].contains("-F"));
+    }
+}

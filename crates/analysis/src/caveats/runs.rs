@@ -1,0 +1,88 @@
+//! Runs that did not complete, and what their recorders had to say.
+
+use pitot_result::{Note, RunStatus};
+
+use super::RankNote;
+use crate::prose::{numbered, ranges, some_of};
+use crate::{Filter, Overview, RunOverview};
+
+const MOST_NAMES: usize = 8;
+
+pub(super) fn all(overview: &Overview, filter: &Filter) -> Vec<RankNote> {
+    let mut notes = Vec::new();
+    for runs in overview.runs.chunk_by(|a, b| a.part == b.part) {
+        let mut own: Vec<Note> = runs
+            .iter()
+            .filter_map(|run| unfinished(overview, run, runs.len() > 1))
+            .collect();
+        own.extend(those(runs, |run| run.run.status == RunStatus::Pending).map(|which| {
+            Note::new(format!("nothing is known of the events of {which}, which did not start"))
+                .with_help("once the recorder has ended, `pitot retry` does the runs that are not complete")
+        }));
+        for label in filter.marks() {
+            let lacks = |run: &RunOverview| {
+                run.run.status != RunStatus::Pending
+                    && run.run.marks.iter().all(|mark| mark.label != label)
+            };
+            own.extend(those(runs, lacks).map(|which| {
+                Note::new(format!(
+                    "the mark {label} is not in {which}, and is taken to lie after the end"
+                ))
+            }));
+        }
+        own.extend(runs.iter().flat_map(|run| run.run.notes.iter().cloned()));
+        notes.extend(own.into_iter().map(|note| (runs[0].rank, note)));
+    }
+    notes
+}
+
+fn those(runs: &[RunOverview], fits: impl Fn(&RunOverview) -> bool) -> Option<String> {
+    let mut ids: Vec<u32> = runs
+        .iter()
+        .filter(|run| fits(run))
+        .map(|run| run.run.id)
+        .collect();
+    ids.sort_unstable();
+    (!ids.is_empty()).then(|| numbered("run", &ranges(ids)))
+}
+
+fn unfinished(
+    overview: &Overview,
+    RunOverview { run, .. }: &RunOverview,
+    is_one_of_several: bool,
+) -> Option<Note> {
+    let (id, cause) = (
+        run.id,
+        run.error.as_deref().unwrap_or("the cause was not recorded"),
+    );
+    let what = match run.status {
+        RunStatus::Complete | RunStatus::Pending => return None,
+        RunStatus::Recording => {
+            return Some(Note::new(format!(
+                "run {id} is still being recorded, and these are its samples so far"
+            )));
+        }
+        RunStatus::Failed => "failed",
+        RunStatus::Interrupted => "was interrupted",
+    };
+    if !is_one_of_several {
+        return Some(Note::new(format!(
+            "run {id} {what}, and these are its samples up to then: {cause}"
+        )));
+    }
+    let cut: Vec<&str> = (overview.events.iter())
+        .filter(|event| !event.is_whole && run.events.iter().any(|own| own.name == event.name))
+        .map(|event| event.name.as_str())
+        .collect();
+    let effect = match cut.len() {
+        0 => "and is left out".into(),
+        _ => format!(
+            "so the figures of {} are incomplete",
+            some_of(cut, MOST_NAMES)
+        ),
+    };
+    Some(
+        Note::new(format!("run {id} {what}, {effect}: {cause}"))
+            .with_help("`pitot retry` does it again, and keeps the complete runs"),
+    )
+}

@@ -1,0 +1,122 @@
+//! Stacks that do not reach their root, and code without names.
+
+use pitot_result::{Note, StackEnd};
+use rustc_hash::FxHashMap;
+
+use crate::prose::percent;
+use crate::{Overview, Profile};
+
+/// A smaller share of the samples changes no conclusion, and is left to the JSON.
+const WORTH_SAYING: f64 = 0.01;
+
+pub(super) fn stack_ends(overview: &Overview) -> Vec<Note> {
+    let stack_bytes = overview
+        .runs
+        .iter()
+        .map(|run| run.run.stack_bytes)
+        .max()
+        .unwrap_or(0);
+    let total = overview.stacks.total() as f64;
+    let mut ends: Vec<_> = overview.stacks.ends().collect();
+    ends.sort_by_key(|&(_, samples)| std::cmp::Reverse(samples));
+    let note = |(end, samples): (StackEnd, u64)| {
+        let (what, help) = explain(end, stack_bytes)?;
+        let share = samples as f64 / total;
+        let matters = (share >= WORTH_SAYING && samples > 1) || end == StackEnd::ThirtyTwoBit;
+        matters
+            .then(|| Note::new(format!("{} of the stacks {what}", percent(share))).with_help(help))
+    };
+    ends.into_iter().filter_map(note).collect()
+}
+
+fn explain(end: StackEnd, stack_bytes: u32) -> Option<(String, &'static str)> {
+    const FRAME_POINTERS: &str =
+        "build with -fno-omit-frame-pointer, and pitot follows frame pointers from there";
+    let (what, help) = match end {
+        StackEnd::Root | StackEnd::NotRequested => return None,
+        StackEnd::CopyExhausted => {
+            let what = format!(
+                "are truncated: they are deeper than the {} KiB that the kernel copied",
+                stack_bytes.div_ceil(1024)
+            );
+            let more = "allow more locked memory (`ulimit -l`) or lower -F, for a copy of up to 64 KiB; or set --stack-size";
+            return Some((
+                what,
+                if stack_bytes < 60 << 10 {
+                    more
+                } else {
+                    FRAME_POINTERS
+                },
+            ));
+        }
+        StackEnd::RootByGuess => (
+            "are inferred: they cross code without unwind tables by its frame pointer, and may lack a caller",
+            "`--stacks dwarf` cuts them there instead",
+        ),
+        StackEnd::StackUnreadable => (
+            "are truncated where the kernel's copy stopped, at an untouched page or the end of a signal stack",
+            FRAME_POINTERS,
+        ),
+        StackEnd::NoUnwindInfo => (
+            "are truncated in code that has no unwind tables",
+            "build it with -fasynchronous-unwind-tables or -fno-omit-frame-pointer",
+        ),
+        StackEnd::BadFrame => (
+            "are truncated where unwinding led outside any code",
+            "look for assembly with wrong CFI, or switched stacks, at the roots in `pitot export --to folded`",
+        ),
+        StackEnd::ChainLimit => (
+            "are truncated at the kernel's limit on frame-pointer chains",
+            "ask for a higher `sysctl kernel.perf_event_max_stack`",
+        ),
+        StackEnd::NoFramePointer => (
+            "are truncated at a function that keeps no frame pointer",
+            "use `--stacks auto`, and build all the code with -fno-omit-frame-pointer if the stacks are very deep",
+        ),
+        StackEnd::Overloaded => (
+            "were truncated because pitot fell behind",
+            "sample less often (-F, -c), or leave pitot a free CPU",
+        ),
+        StackEnd::ThirtyTwoBit => (
+            "are of a 32-bit process, for which pitot names the sampled function but not its callers",
+            "build it for 64 bits to get whole stacks",
+        ),
+        StackEnd::Damaged => (
+            "lost their callers to damage, and are under [damaged]",
+            "copy the result again if the original is whole",
+        ),
+    };
+    Some((what.into(), help))
+}
+
+pub(super) fn unnamed(profile: &Profile) -> Option<Note> {
+    let tree = &profile.tree;
+    let mut by_module = FxHashMap::<u32, u64>::default();
+    for cell in &profile.cells {
+        let function = tree.function(tree.function_at(cell.node));
+        if !function.has_name {
+            *by_module.entry(function.module).or_default() += cell.weight.samples;
+        }
+    }
+    let samples: u64 = by_module.values().sum();
+    let (module, _) = by_module
+        .into_iter()
+        .max_by_key(|&(module, samples)| (samples, tree.module_name(module)))?;
+    let share = samples as f64 / profile.overview.stacks.total() as f64;
+    let help = match tree.module_name(module) {
+        "[anon]" | "[unknown]" => "no file backs that code, so there is nothing to name it from",
+        "[kernel]" => "run as root, or ask for `sysctl kernel.kptr_restrict=0`",
+        "[vdso]" => {
+            "the kernel ships the vDSO without its inner names; the callers show which call it was"
+        }
+        _ => {
+            "install its debug symbols or point PITOT_DEBUG_DIRS at them, or build it without stripping, and record again"
+        }
+    };
+    let message = format!(
+        "{} of the samples are in unnamed code, most in {}",
+        percent(share),
+        tree.module_path(module)
+    );
+    (share >= WORTH_SAYING && samples > 1).then(|| Note::new(message).with_help(help))
+}

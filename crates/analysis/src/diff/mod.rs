@@ -1,0 +1,235 @@
+//! Compares two profiles function by function, and tells change from sampling noise.
+
+mod matching;
+mod names;
+mod significance;
+
+use pitot_result::{Note, Unit};
+
+use self::significance::{FALSE_ALARMS, Observed};
+use crate::{EventOverview, Profile, QueryError, Weight, prose};
+
+/// With very many samples, the least drift of a machine would be significant. It must be this too.
+const LEAST_CHANGE: f64 = 0.03;
+
+#[derive(Debug)]
+pub struct Diff {
+    pub event: String,
+    pub unit: Unit,
+    /// False if a run on either side did not complete.
+    pub is_whole: bool,
+    pub total: Change,
+    /// Of each function's own samples. The significant come first, then by size of change.
+    pub rows: Vec<DiffRow>,
+    /// About the comparison. Each profile has its own as well.
+    pub warnings: Vec<Note>,
+}
+
+#[derive(Debug)]
+pub struct DiffRow {
+    pub function: String,
+    pub module: String,
+    pub change: Change,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Change {
+    pub before: Weight,
+    pub after: Weight,
+    /// Half the width of the 95 % interval of the difference. Absent for single counts.
+    pub margin: Option<f64>,
+    /// For a row, after allowing for the number of rows compared.
+    pub p_value: Option<f64>,
+    pub is_significant: bool,
+}
+
+impl Change {
+    pub fn difference(&self) -> f64 {
+        self.after.count as f64 - self.before.count as f64
+    }
+
+    /// Infinite for what is new.
+    pub fn percent(&self) -> f64 {
+        match self.difference() {
+            0.0 => 0.0,
+            difference => 100.0 * difference / self.before.count as f64,
+        }
+    }
+
+    fn of_samples(
+        [before, after]: [Weight; 2],
+        observed: (Observed, Observed),
+        p_value: f64,
+    ) -> Self {
+        let margin = Some(significance::margin(observed.0, observed.1));
+        let change = Self {
+            before,
+            after,
+            margin,
+            p_value: Some(p_value),
+            is_significant: false,
+        };
+        let is_significant =
+            p_value <= FALSE_ALARMS && change.percent().abs() >= 100.0 * LEAST_CHANGE;
+        Self {
+            is_significant,
+            ..change
+        }
+    }
+}
+
+impl Diff {
+    /// Compares the first event that both have, for choice one with samples.
+    pub fn new(before: &Profile, after: &Profile) -> Result<Self, QueryError> {
+        let (old, new) = common_event(before, after)?;
+        let events = [&before.overview.events[old], &after.overview.events[new]];
+        let mut diff = Self {
+            event: events[1].name.clone(),
+            unit: events[1].unit,
+            is_whole: events.iter().all(|event| event.is_whole)
+                && [before, after]
+                    .iter()
+                    .all(|profile| !profile.overview.is_damaged),
+            total: counted_change(events),
+            rows: Vec::new(),
+            warnings: warnings([before, after], events),
+        };
+        if events.iter().all(|event| event.is_sampled) {
+            let totals = events.map(|event| event.weight);
+            let observed = observe(events, totals);
+            diff.total = Change::of_samples(
+                totals,
+                observed,
+                significance::p_value(observed.0, observed.1),
+            );
+            diff.rows = rows(events, matching::pairs([(before, old), (after, new)]));
+        }
+        Ok(diff)
+    }
+}
+
+fn common_event(before: &Profile, after: &Profile) -> Result<(usize, usize), QueryError> {
+    let (old, new) = (&before.overview.events, &after.overview.events);
+    let common = (0..old.len()).filter_map(|index| {
+        Some((
+            index,
+            new.iter().position(|event| event.name == old[index].name)?,
+        ))
+    });
+    let names =
+        |events: &[EventOverview]| prose::some_of(events.iter().map(|event| &event.name), 10);
+    common
+        .min_by_key(|&(first, second)| old[first].weight.samples + new[second].weight.samples == 0)
+        .ok_or_else(|| {
+            let help = format!(
+                "record both with the same -e\nthe first has {}\nthe second has {}",
+                names(old),
+                names(new)
+            );
+            QueryError::new("the two results have no event in common", help)
+        })
+}
+
+fn rows(events: [&EventOverview; 2], pairs: Vec<matching::Pair>) -> Vec<DiffRow> {
+    let observed: Vec<_> = pairs
+        .iter()
+        .map(|pair| observe(events, pair.weights))
+        .collect();
+    let p_values = significance::adjusted_p_values(&observed);
+    let row = |((pair, observed), p_value): ((matching::Pair, _), f64)| DiffRow {
+        function: pair.function,
+        module: pair.module,
+        change: Change::of_samples(pair.weights, observed, p_value),
+    };
+    let mut rows: Vec<DiffRow> = pairs
+        .into_iter()
+        .zip(observed)
+        .zip(p_values)
+        .map(row)
+        .collect();
+    let size = |row: &DiffRow| {
+        (
+            row.change.is_significant,
+            row.change.before.count.abs_diff(row.change.after.count),
+        )
+    };
+    rows.sort_by(|a, b| {
+        size(b)
+            .cmp(&size(a))
+            .then_with(|| (&a.function, &a.module).cmp(&(&b.function, &b.module)))
+    });
+    rows
+}
+
+fn observe(events: [&EventOverview; 2], weights: [Weight; 2]) -> (Observed, Observed) {
+    let side = |side: usize| {
+        let (event, weight) = (events[side], weights[side]);
+        let period = (weight.samples > 0)
+            .then(|| weight.count as f64 / weight.samples as f64)
+            .or(event.mean_period())
+            .or(events[1 - side].mean_period());
+        Observed {
+            samples: event.effective(weight.samples),
+            step: period.unwrap_or(1.0).max(1.0) * event.dispersion,
+        }
+    };
+    (side(0), side(1))
+}
+
+/// Counters have no sampling noise, but repeats show the noise between runs.
+fn counted_change(events: [&EventOverview; 2]) -> Change {
+    let [before, after] = events.map(|event| Weight {
+        count: event.counted.unwrap_or(event.weight.count),
+        samples: 0,
+    });
+    let margin = events[0]
+        .repeat_margin()
+        .zip(events[1].repeat_margin())
+        .map(|(old, new)| old.hypot(new));
+    let is_significant =
+        margin.is_some_and(|margin| before.count.abs_diff(after.count) as f64 > margin);
+    Change {
+        before,
+        after,
+        margin,
+        p_value: None,
+        is_significant,
+    }
+}
+
+fn warnings(profiles: [&Profile; 2], events: [&EventOverview; 2]) -> Vec<Note> {
+    let mut warnings = Vec::new();
+    if events.iter().any(|event| event.repeats.is_empty()) {
+        let message = "one run of each cannot show the noise between runs, such as a busier machine or another clock speed";
+        warnings.push(Note::new(message).with_help("to see that noise, compare two runs of the same build, or two results of `pitot stat --repeat`"));
+    }
+    let [old, new] = profiles.map(|profile| &profile.overview);
+    if old.steady.is_some() || new.steady.is_some() {
+        let message = "each result has its own steady state, so the counts compare only if both windows hold the same work";
+        warnings.push(
+            Note::new(message)
+                .with_help("marks around the same work, with --since and --until, are surer"),
+        );
+    }
+    let ranks = [old, new].map(|overview| overview.ranks.as_ref().map_or(1, |ranks| ranks.present));
+    if ranks[0] != ranks[1] {
+        warnings.push(Note::new(format!(
+            "the counts are sums over {} and {} ranks",
+            ranks[0], ranks[1]
+        )));
+    }
+    let modes = [old, new].map(|overview| {
+        let mut all = overview.runs.iter().flat_map(|run| &run.run.events);
+        all.find(|event| event.name == events[0].name)
+            .map(|event| (event.user, event.kernel))
+    });
+    if modes[0] != modes[1] {
+        let message = format!(
+            "only one of the results has {} in both user and kernel mode",
+            events[0].name
+        );
+        warnings
+            .push(Note::new(message).with_help("record both as the same user, or both with :u"));
+    }
+    warnings
+}

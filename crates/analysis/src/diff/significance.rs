@@ -1,0 +1,119 @@
+//! Tells a change in a count from the noise of sampling.
+
+use std::f64::consts::SQRT_2;
+
+/// The chance, for a whole comparison of equal runs, that any row is called significant.
+pub(super) const FALSE_ALARMS: f64 = 0.05;
+/// Standard deviations either side of a 95 % interval.
+const Z_95: f64 = 1.96;
+
+/// A count as so many independent samples that each stand for `step` events.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Observed {
+    pub samples: f64,
+    pub step: f64,
+}
+
+/// The chance of so uneven a split of the samples if the true counts were equal: a likelihood
+/// ratio test, moved half a sample towards no change so that it holds for few samples too.
+pub(super) fn p_value(before: Observed, after: Observed) -> f64 {
+    let all = before.samples + after.samples;
+    let expected = all * before.step / (before.step + after.step);
+    let excess = after.samples - expected;
+    let found = expected + excess.signum() * (excess.abs() - 0.5).max(0.0);
+    let term = |found: f64, expected: f64| {
+        if found > 0.0 {
+            found * (found / expected).ln()
+        } else {
+            0.0
+        }
+    };
+    let deviance = 2.0 * (term(found, expected) + term(all - found, all - expected));
+    if deviance > 0.0 {
+        libm::erfc(deviance.sqrt() / SQRT_2)
+    } else {
+        1.0
+    }
+}
+
+/// Half the width of the 95 % interval of the difference in counts.
+pub(super) fn margin(before: Observed, after: Observed) -> f64 {
+    let variance = |side: Observed| side.samples.max(1.0) * side.step.powi(2);
+    Z_95 * (variance(before) + variance(after)).sqrt()
+}
+
+/// Each pair's p-value, raised by Holm's method for the number of pairs compared. Pairs with so
+/// few samples that no split could be significant are not counted against the others (Tarone).
+pub(super) fn adjusted_p_values(pairs: &[(Observed, Observed)]) -> Vec<f64> {
+    let least_possible = |&(before, after): &(Observed, Observed)| {
+        let all = before.samples + after.samples;
+        let split = |first: f64| {
+            p_value(
+                Observed {
+                    samples: first,
+                    ..before
+                },
+                Observed {
+                    samples: all - first,
+                    ..after
+                },
+            )
+        };
+        split(0.0).min(split(all))
+    };
+    let floors: Vec<f64> = pairs.iter().map(least_possible).collect();
+    let mut tested: Vec<usize> = (0..pairs.len()).collect();
+    tested.sort_by(|&a, &b| floors[a].total_cmp(&floors[b]));
+    let count = (1..)
+        .zip(&tested)
+        .take_while(|&(count, &index)| floors[index] * f64::from(count) <= FALSE_ALARMS)
+        .count();
+    tested.truncate(count);
+
+    let raw: Vec<f64> = pairs
+        .iter()
+        .map(|&(before, after)| p_value(before, after))
+        .collect();
+    tested.sort_by(|&a, &b| raw[a].total_cmp(&raw[b]));
+    let (mut adjusted, mut highest) = (vec![1.0; pairs.len()], 0.0f64);
+    for (position, &index) in tested.iter().enumerate() {
+        highest = highest.max(raw[index] * (count - position) as f64).min(1.0);
+        adjusted[index] = highest;
+    }
+    adjusted
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn seen(samples: f64, step: f64) -> Observed {
+        Observed { samples, step }
+    }
+
+    #[test]
+    fn p_values_are_near_the_exact_binomial_ones() {
+        // Two-sided tails of a fair coin: 40 of 100, and 3 of 20.
+        for (before, after, exact) in [(40.0, 60.0, 0.0569), (3.0, 17.0, 0.00258)] {
+            let found = p_value(seen(before, 1.0), seen(after, 1.0));
+            assert!((0.8..1.2).contains(&(found / exact)), "{found} for {exact}");
+        }
+    }
+
+    #[test]
+    fn twice_the_samples_at_half_the_period_is_no_change() {
+        assert_eq!(p_value(seen(1000.0, 2.0), seen(2000.0, 1.0)), 1.0);
+        assert!(p_value(seen(1000.0, 2.0), seen(1000.0, 1.0)) < 1e-9);
+    }
+
+    #[test]
+    fn rows_with_a_few_samples_do_not_hide_a_change() {
+        let changed = (seen(100.0, 1.0), seen(140.0, 1.0));
+        let among = |others: f64| {
+            let mut pairs = vec![(seen(others, 1.0), seen(others, 1.0)); 1000];
+            pairs.push(changed);
+            adjusted_p_values(&pairs)[1000]
+        };
+        assert!(among(1.0) < FALSE_ALARMS && among(100.0) > FALSE_ALARMS);
+    }
+}

@@ -1,0 +1,192 @@
+//! What a profile suggests, and where to look next.
+
+use std::sync::Arc;
+
+use pitot_result::ModuleKind;
+use rustc_hash::FxHashMap;
+
+use crate::prose::percent;
+use crate::{Cell, Profile, Row, Site};
+
+/// With fewer, the hottest function may be any.
+const LEAST_SAMPLES: u64 = 10;
+/// A profile whose hottest function has less is flat.
+const HOT_SHARE: f64 = 0.08;
+const KERNEL_SHARE: f64 = 0.3;
+/// The share of a mean rank's work by which one rank must exceed the mean in a function.
+const IMBALANCE_SHARE: f64 = 0.05;
+const MOST_ADVICE: usize = 3;
+const MOST_NAME_CHARS: usize = 80;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Finding {
+    /// One or two sentences.
+    pub text: String,
+    pub next: Option<Next>,
+}
+
+/// The view that follows a finding up.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Next {
+    Annotate(Arc<str>),
+    Callers(Arc<str>),
+    Tree,
+    ByRank,
+    /// The rows in the order of this event or metric.
+    SortBy(String),
+}
+
+impl Profile {
+    /// `rows` are by function alone.
+    pub fn findings(&self, rows: &[Row]) -> Vec<Finding> {
+        let lead = self.overview.lead_event();
+        let mut findings = Vec::new();
+        if self
+            .overview
+            .events
+            .get(lead)
+            .is_some_and(|event| event.weight.samples >= LEAST_SAMPLES)
+        {
+            findings.extend(self.hottest(rows, lead));
+            findings.extend(self.kernel_share(lead));
+            findings.extend(self.worst_imbalance(rows, lead));
+        }
+        findings.extend(self.advice().take(MOST_ADVICE));
+        findings
+    }
+
+    fn share(&self, count: u64, event: usize) -> f64 {
+        count as f64 / self.overview.events[event].weight.count.max(1) as f64
+    }
+
+    fn leaves(&self, event: usize) -> impl Iterator<Item = (Site, &Cell)> {
+        let cells = self
+            .cells
+            .iter()
+            .filter(move |cell| cell.event as usize == event);
+        cells.map(|cell| (self.tree.site(self.tree.node(cell.node).site), cell))
+    }
+
+    fn hottest(&self, rows: &[Row], event: usize) -> Option<Finding> {
+        let row = rows.iter().rev().max_by_key(|row| row.figures[event].own)?;
+        let (id, own) = (row.site?.function, row.figures[event].own.count);
+        let (function, event_name) = (self.tree.function(id), &self.overview.events[event].name);
+        let (name, share) = (short(&function.name), self.share(own, event));
+        if share < HOT_SHARE {
+            let text = format!(
+                "No function has more than {} of {event_name}, so look for a costly caller.",
+                percent(share)
+            );
+            return Some(Finding {
+                text,
+                next: Some(Next::Tree),
+            });
+        }
+        let mut lines = FxHashMap::<(u32, u32), u64>::default();
+        for (site, cell) in self.leaves(event).filter(|(site, _)| site.function == id) {
+            if let Some(line) = site.line {
+                let sum = lines.entry(line).or_default();
+                *sum = sum.saturating_add(cell.weight.count);
+            }
+        }
+        let text = format!("{name} has {} of {event_name}", percent(share));
+        let path = self.tree.module_path(function.module);
+        let is_the_systems = ["/lib", "/usr/lib"]
+            .iter()
+            .any(|start| path.starts_with(start));
+        let finding = match lines.into_iter().max_by_key(|&(line, count)| (count, line)) {
+            Some(((file, line), count)) if !is_the_systems => {
+                let file = self.tree.file(file).rsplit('/').next().unwrap_or_default();
+                let text = format!(
+                    "{text}, and {file}:{line} has {} of that.",
+                    percent(count as f64 / own as f64)
+                );
+                Finding {
+                    text,
+                    next: Some(Next::Annotate(function.name.clone())),
+                }
+            }
+            _ => {
+                let text = format!(
+                    "{text}. It is in {}, and its callers show why.",
+                    self.tree.module_name(function.module)
+                );
+                Finding {
+                    text,
+                    next: Some(Next::Callers(function.name.clone())),
+                }
+            }
+        };
+        Some(finding)
+    }
+
+    fn kernel_share(&self, event: usize) -> Option<Finding> {
+        let in_kernel = self
+            .leaves(event)
+            .filter(|(site, _)| site.module_kind == ModuleKind::Kernel);
+        let share = self.share(
+            in_kernel.fold(0, |sum, (_, cell)| cell.weight.count.saturating_add(sum)),
+            event,
+        );
+        let name = &self.overview.events[event].name;
+        (share >= KERNEL_SHARE).then(|| Finding {
+            text: format!(
+                "The kernel has {} of {name}: look for system calls and page faults.",
+                percent(share)
+            ),
+            next: Some(Next::Tree),
+        })
+    }
+
+    fn worst_imbalance(&self, rows: &[Row], event: usize) -> Option<Finding> {
+        let spreads = rows
+            .iter()
+            .filter_map(|row| Some((row.site?, self.imbalance(row, event)?.own)));
+        let excess = |spread: &crate::Spread| spread.max as f64 - spread.mean;
+        let (site, spread) = spreads
+            .filter(|(_, spread)| spread.is_significant)
+            .max_by(|a, b| excess(&a.1).total_cmp(&excess(&b.1)))?;
+        let mean_rank = self.overview.events[event].weight.count as f64
+            / self.overview.ranks.as_ref()?.present as f64;
+        let (name, ratio) = (
+            short(&self.tree.function(site.function).name),
+            spread.ratio()?,
+        );
+        (excess(&spread) >= IMBALANCE_SHARE * mean_rank).then(|| Finding {
+            text: format!(
+                "{name} is out of balance: rank {} has {ratio:.2} times the mean.",
+                spread.max_rank
+            ),
+            next: Some(Next::ByRank),
+        })
+    }
+
+    fn advice(&self) -> impl Iterator<Item = Finding> {
+        self.metrics.iter().filter_map(|metric| {
+            let (definition, estimate) = (&metric.definition, metric.of_whole(&self.overview)?);
+            let advice = definition
+                .advice
+                .as_ref()
+                .filter(|advice| estimate.exceeds(advice.above))?;
+            let value = format!("{:.2} {}", estimate.value, definition.unit);
+            Some(Finding {
+                text: format!(
+                    "{} is {}: {}.",
+                    definition.name,
+                    value.trim_end(),
+                    advice.text.trim_end_matches('.')
+                ),
+                next: metric
+                    .has_rows
+                    .then(|| Next::SortBy(definition.name.clone())),
+            })
+        })
+    }
+}
+
+fn short(name: &str) -> String {
+    match name.char_indices().nth(MOST_NAME_CHARS) {
+        Some((end, _)) => format!("{}...", &name[..end]),
+        None => name.into(),
+    }
+}

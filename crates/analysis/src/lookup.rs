@@ -1,0 +1,122 @@
+//! Finds the function that a user means.
+
+use std::cmp::Reverse;
+
+use crate::call_tree::Set;
+use crate::{Key, Profile, QueryError};
+
+const MOST_SUGGESTIONS: usize = 8;
+
+impl Profile {
+    /// The sampled functions of one name, one for each module that has it, hottest first.
+    /// The name may lack its scope and parameters, or be any part that only one function has.
+    pub fn find_function(&self, wanted: &str) -> Result<Vec<u32>, QueryError> {
+        let mut rows = self.rows(&[Key::Function]);
+        let lead = self.overview.lead_event();
+        rows.sort_by_key(|row| Reverse(row.figures[lead].total));
+        let sampled: Set<u32> = rows
+            .iter()
+            .filter_map(|row| Some(row.site?.function))
+            .collect();
+        let name = |function: &u32| &*self.tree.function(*function).name;
+        let lower = wanted.to_lowercase();
+        let tests: [&dyn Fn(&str) -> bool; 3] = [
+            &|name| name == wanted,
+            &|name| is_short_for(wanted, name),
+            &|name| name.to_lowercase().contains(&lower),
+        ];
+        for fits in tests {
+            let found: Vec<u32> = sampled
+                .iter()
+                .copied()
+                .filter(|function| fits(name(function)))
+                .collect();
+            let names: Set<&str> = found.iter().map(name).collect();
+            match names.len() {
+                0 => {}
+                1 => return Ok(found),
+                count => {
+                    let message = format!("{count} functions match {wanted}");
+                    return Err(QueryError::new(
+                        message,
+                        listed("name one of them, such as", names),
+                    ));
+                }
+            }
+        }
+        let mut names: Vec<&str> = sampled
+            .iter()
+            .map(name)
+            .collect::<Set<_>>()
+            .into_iter()
+            .collect();
+        names.retain(|name| {
+            wanted.len() < 200 && strsim::jaro_winkler(&lower, &bare(name).to_lowercase()) > 0.8
+        });
+        let help = match names.len() {
+            0 => {
+                "`pitot report --limit 0`, with the same filters, lists the functions that have any"
+                    .into()
+            }
+            _ => listed("these have samples and a like name:", names),
+        };
+        Err(QueryError::new(
+            format!("no sample is in a function named {wanted}"),
+            help,
+        ))
+    }
+}
+
+fn listed<'a>(heading: &str, names: impl IntoIterator<Item = &'a str>) -> String {
+    let line = |name: &str| format!("\n  {}", name.replace('\n', "\\n"));
+    heading.to_owned()
+        + &names
+            .into_iter()
+            .take(MOST_SUGGESTIONS)
+            .map(line)
+            .collect::<String>()
+}
+
+fn is_short_for(short: &str, name: &str) -> bool {
+    bare(name)
+        .strip_suffix(short)
+        .is_some_and(|scope| scope.is_empty() || scope.ends_with([':', '.', ' ']))
+}
+
+/// Without parameters and template arguments: `ns::Grid<3>::solve(int) const` is `ns::Grid::solve`.
+fn bare(name: &str) -> String {
+    let mut depth = 0u32;
+    let is_outside = |c: &char| {
+        match c {
+            '<' | '(' => depth += 1,
+            '>' | ')' if depth > 0 => depth -= 1,
+            _ => return depth == 0,
+        }
+        false
+    };
+    let bare: String = name.chars().filter(is_outside).collect();
+    bare.trim_end_matches(" const")
+        .trim_end_matches("::")
+        .into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_may_lack_its_scope_and_parameters() {
+        for name in [
+            "solve",
+            "ns::Grid<3>::solve(int) const",
+            "void solve<int>(int)",
+            "pkg.Grid.solve",
+            "<G as T>::solve::<u8>",
+        ] {
+            assert!(is_short_for("solve", name), "{name}");
+        }
+        for name in ["presolve", "solve_all", "run(solve)", "solve::inner"] {
+            assert!(!is_short_for("solve", name), "{name}");
+        }
+    }
+}

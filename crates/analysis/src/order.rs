@@ -1,0 +1,115 @@
+//! Puts rows in the order of any event or metric.
+
+use std::cmp::Reverse;
+
+use crate::{Figures, Profile, QueryError, Row, Weight, prose};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Order {
+    pub column: Column,
+    /// Counts what a row calls as well.
+    pub is_by_total: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Column {
+    /// A position in the overview's events.
+    Event(usize),
+    /// A position in the profile's metrics.
+    Metric(usize),
+}
+
+impl Figures {
+    pub fn part(self, is_total: bool) -> Weight {
+        if is_total { self.total } else { self.own }
+    }
+}
+
+impl Profile {
+    /// Reads `NAME`, `total:NAME`, `total` or `self`, where `NAME` is an event's or a metric's.
+    pub fn parse_order(&self, text: &str) -> Result<Order, QueryError> {
+        let events = self
+            .overview
+            .events
+            .iter()
+            .enumerate()
+            .filter(|(_, event)| event.is_sampled);
+        let metrics = self
+            .metrics
+            .iter()
+            .enumerate()
+            .filter(|(_, metric)| metric.has_rows);
+        let columns: Vec<(&str, Column)> = (events
+            .map(|(index, event)| (event.name.as_str(), Column::Event(index))))
+        .chain(
+            metrics.map(|(index, metric)| (metric.definition.name.as_str(), Column::Metric(index))),
+        )
+        .collect();
+        let find = |wanted: &str| {
+            let exact = columns.iter().find(|(name, _)| *name == wanted);
+            exact
+                .or_else(|| {
+                    columns
+                        .iter()
+                        .find(|(name, _)| name.eq_ignore_ascii_case(wanted))
+                })
+                .map(|&(_, column)| column)
+        };
+        let (prefix, name) = text.split_once(':').unwrap_or((text, ""));
+        let is_by_total = prefix.eq_ignore_ascii_case("total");
+        let column = match name {
+            _ if !is_by_total && !prefix.eq_ignore_ascii_case("self") => find(text),
+            "" => Some(Column::Event(self.overview.lead_event())),
+            name => find(name),
+        };
+        column
+            .map(|column| Order {
+                column,
+                is_by_total,
+            })
+            .ok_or_else(|| {
+                let names = prose::some_of(columns.iter().map(|(name, _)| name), 60);
+                QueryError::new(
+                    format!("there is no event or metric {text} to sort by"),
+                    format!("give total, self or one of {names}"),
+                )
+            })
+    }
+
+    /// Highest first, and ties as they were. A metric of too few samples comes after the rest.
+    pub fn sort(
+        &self,
+        rows: &mut [Row],
+        Order {
+            column,
+            is_by_total,
+        }: Order,
+    ) {
+        let weight = |row: &Row, event: usize| row.figures[event].part(is_by_total);
+        match column {
+            Column::Event(event) => rows.sort_by_key(|row| Reverse(weight(row, event))),
+            Column::Metric(metric) => rows.sort_by_cached_key(|row| {
+                let estimate =
+                    self.metrics[metric].of_row(&self.overview, |event| weight(row, event));
+                Reverse(
+                    estimate
+                        .map(|estimate| (!estimate.too_few_samples, ordered_bits(estimate.value))),
+                )
+            }),
+        }
+    }
+
+    /// The event whose shares go with an order: its own, or a metric's first input.
+    pub fn event_of(&self, order: Order) -> usize {
+        match order.column {
+            Column::Event(event) => event,
+            Column::Metric(metric) => self.metrics[metric].inputs().first().copied().unwrap_or(0),
+        }
+    }
+}
+
+/// Integers in the order of the numbers.
+fn ordered_bits(number: f64) -> i64 {
+    let magnitude = number.abs().to_bits() as i64;
+    if number < 0.0 { -magnitude } else { magnitude }
+}

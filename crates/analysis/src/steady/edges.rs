@@ -1,0 +1,54 @@
+//! Places a steady stretch's edges exactly. The search tolerates a little drift, so the stretch
+//! that it finds still has the last of the warm-up and the first of the wind-down.
+
+use std::ops::Range;
+
+use super::shape::Shape;
+
+/// An edge moves by this share of the stretch at most.
+const MOST_TRIM: f64 = 0.25;
+/// Code is foreign to the steady state when it is this many times as common at an edge.
+const FOREIGN_RATIO: f64 = 4.0;
+/// The log of the likelihood ratio that moving an edge needs.
+const LEAST_EVIDENCE: f64 = 6.0;
+
+pub(super) fn trimmed(shape: &Shape, slices: Range<usize>) -> Range<usize> {
+    let most = (slices.len() as f64 * MOST_TRIM) as usize;
+    let core: Vec<f64> = shape
+        .by_region(slices.start + most..slices.end - most)
+        .collect();
+    let front = best_cut(most, &core, shape, |cut| slices.start..slices.start + cut);
+    let back = best_cut(most, &core, shape, |cut| slices.end - cut..slices.end);
+    slices.start + front..slices.end - back
+}
+
+/// How many slices to cut: those whose foreign code is least likely to be chance.
+fn best_cut(
+    most: usize,
+    core: &[f64],
+    shape: &Shape,
+    edge: impl Fn(usize) -> Range<usize>,
+) -> usize {
+    let core_samples: f64 = core.iter().sum();
+    let evidence = |cut: usize| {
+        let samples = shape.total(edge(cut));
+        let of_region = |(found, in_core): (f64, &f64)| {
+            let expected = FOREIGN_RATIO * samples * (in_core + 1.0) / (core_samples + 1.0);
+            if found > expected {
+                found * (found / expected).ln() - (found - expected)
+            } else {
+                0.0
+            }
+        };
+        shape
+            .by_region(edge(cut))
+            .zip(core)
+            .map(of_region)
+            .sum::<f64>()
+    };
+    let better = |best: (usize, f64), cut: usize| match evidence(cut) {
+        found if found > best.1 => (cut, found),
+        _ => best,
+    };
+    (1..=most).fold((0, LEAST_EVIDENCE), better).0
+}

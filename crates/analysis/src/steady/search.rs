@@ -1,0 +1,120 @@
+//! Looks, in coarse steps, for the longest stretch through which the profile does not drift.
+//!
+//! Comparing neighbouring slices would cut a program that alternates between two kernels into as
+//! many phases. Drift is measured over the whole stretch instead, where such a rhythm evens out.
+
+use std::ops::Range;
+
+use super::edges;
+use super::shape::Shape;
+
+const STEPS: usize = 100;
+/// The share of a stretch's samples that may lie earlier or later than an even spread would put them.
+const MOST_DRIFT: f64 = 0.03;
+/// So many standard deviations of each region's drift are put down to sampling.
+const NOISE_DEVIATIONS: f64 = 1.0;
+/// A shorter stretch is one phase of many, and no steady state.
+const LEAST_LENGTH: f64 = 0.28;
+/// Fewer show no drift, whatever the program did.
+const LEAST_SAMPLES: f64 = 100.0;
+/// What is shorter is no phase.
+const SLIGHT: f64 = 0.04;
+
+struct Search<'a> {
+    shape: &'a Shape,
+    slices_in_step: usize,
+    /// For each boundary between steps, the share of the run's length that lies before it.
+    lengths: Vec<f64>,
+}
+
+pub(super) fn steady_slices(shape: &Shape) -> Option<Range<usize>> {
+    let search = Search::new(shape);
+    let longest = search.longest(0..STEPS)?;
+    // Of three phases the middle one is wanted, even if warm-up or wind-down is somewhat longer.
+    let (before, after) = (0..longest.start, longest.end..STEPS);
+    let middle = if search.length(&before) < SLIGHT {
+        search
+            .longest(after)
+            .filter(|next| search.length(&(next.end..STEPS)) >= SLIGHT)
+    } else if search.length(&after) < SLIGHT {
+        let rivals = |next: &Range<usize>| search.length(next) >= 0.8 * search.length(&longest);
+        search
+            .longest(before)
+            .filter(|next| search.length(&(0..next.start)) >= SLIGHT && rivals(next))
+    } else {
+        None
+    };
+    Some(edges::trimmed(
+        shape,
+        search.slices(&middle.unwrap_or(longest)),
+    ))
+}
+
+impl<'a> Search<'a> {
+    /// By time alone a long wait would be the steady state, and by samples alone a short burst
+    /// on many threads. The square root of a step's samples lies between the two.
+    fn new(shape: &'a Shape) -> Self {
+        let mut search = Self {
+            shape,
+            slices_in_step: shape.slices() / STEPS,
+            lengths: vec![0.0],
+        };
+        let mut sum = 0.0;
+        for step in 0..STEPS {
+            sum += shape.total(search.slices(&(step..step + 1))).sqrt();
+            search.lengths.push(sum);
+        }
+        search
+            .lengths
+            .iter_mut()
+            .for_each(|length| *length /= sum.max(1.0));
+        search
+    }
+
+    fn slices(&self, steps: &Range<usize>) -> Range<usize> {
+        steps.start * self.slices_in_step..steps.end * self.slices_in_step
+    }
+
+    fn length(&self, steps: &Range<usize>) -> f64 {
+        self.lengths[steps.end] - self.lengths[steps.start]
+    }
+
+    fn longest(&self, within: Range<usize>) -> Option<Range<usize>> {
+        let mut stretches: Vec<Range<usize>> = (within.clone())
+            .flat_map(|start| (start + 1..=within.end).map(move |end| start..end))
+            .filter(|steps| self.length(steps) >= LEAST_LENGTH)
+            .collect();
+        stretches.sort_by(|a, b| {
+            self.length(b)
+                .total_cmp(&self.length(a))
+                .then(a.len().cmp(&b.len()))
+        });
+        stretches.into_iter().find(|steps| self.is_steady(steps))
+    }
+
+    fn is_steady(&self, steps: &Range<usize>) -> bool {
+        let whole: Vec<f64> = self.shape.by_region(self.slices(steps)).collect();
+        let samples: f64 = whole.iter().sum();
+        let drift_at = |boundary: usize| {
+            let earlier = self.slices(&(steps.start..boundary));
+            let share = self.shape.total(earlier.clone()) / samples;
+            let misplaced = |(earlier, whole): (f64, &f64)| {
+                let variance = whole * (1.0 - whole / samples) * share * (1.0 - share);
+                ((earlier - share * whole).abs() - NOISE_DEVIATIONS * variance.max(0.0).sqrt())
+                    .max(0.0)
+            };
+            self.shape
+                .by_region(earlier)
+                .zip(&whole)
+                .map(misplaced)
+                .sum::<f64>()
+                / 2.0
+                / samples
+        };
+        samples >= LEAST_SAMPLES
+            && steps
+                .clone()
+                .skip(1)
+                .all(|boundary| drift_at(boundary) <= MOST_DRIFT)
+    }
+}
