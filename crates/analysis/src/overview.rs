@@ -107,6 +107,8 @@ pub struct RunOverview {
     /// A position in the result's parts.
     pub part: usize,
     pub rank: Option<u32>,
+    /// True if every process was measured, and a clock counted idle time too.
+    pub is_system_wide: bool,
     pub run: Run,
     /// Above every sample's time, also where the recorder did not see the run end.
     pub duration_us: u64,

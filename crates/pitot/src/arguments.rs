@@ -34,6 +34,9 @@ pub struct FilterArgs {
     /// Only samples before this time or mark
     #[arg(long, value_name = "TIME|MARK", value_parser = parse_moment)]
     until: Option<Moment>,
+    /// Only the steady state, without warm-up and wind-down, which pitot finds by itself
+    #[arg(long)]
+    steady: bool,
 }
 
 impl From<FilterArgs> for Filter {
@@ -45,7 +48,7 @@ impl From<FilterArgs> for Filter {
             modules: args.module,
             since: args.since,
             until: args.until,
-            steady: false,
+            steady: args.steady,
         }
     }
 }

@@ -39,7 +39,8 @@ pub(super) fn coverage(run: &RunOverview, index: usize) -> Vec<Note> {
     let falls_short_of = |whole: f64| {
         covered < ENOUGH_COVERAGE * whole && whole - covered > USUAL_GAP_IN_PERIODS * period
     };
-    if loss.throttled > 0 || !falls_short_of(counted) {
+    let counts_idle_time = run.is_system_wide && event.unit == Unit::Nanoseconds;
+    if loss.throttled > 0 || counts_idle_time || !falls_short_of(counted) {
         return Vec::new();
     }
 

@@ -24,7 +24,9 @@ pub(super) fn all(overview: &Overview) -> Vec<Note> {
                 .find(|notes| !notes.is_empty())
                 .unwrap_or_default(),
         );
-        if recorded == 0 && event.is_whole && event.share != Some(0.0) {
+        // If the events were never on, the recorder has said why.
+        let was_on = runs().any(|(run, _)| run.measured_us() > 0);
+        if recorded == 0 && was_on && event.is_whole && event.share != Some(0.0) {
             without_samples.push(event);
         }
     }

@@ -1,6 +1,6 @@
 //! Merges summed runs, one at a time and in order, into one profile.
 
-use pitot_result::{RunContents, StoredResult, Tables};
+use pitot_result::{RunContents, Scope, StoredResult, Tables};
 use rustc_hash::FxHashMap;
 
 use super::event_totals::EventTotals;
@@ -100,6 +100,12 @@ impl<'a> Merger<'a> {
             .extend(damage.into_iter().map(|note| (rank, note)));
         let overview = RunOverview {
             part: job.position,
+            is_system_wide: job
+                .part
+                .manifest
+                .recipe
+                .as_ref()
+                .is_some_and(|recipe| recipe.scope == Scope::System),
             rank,
             duration_us: (run.outcome.as_ref())
                 .map_or(0, |outcome| outcome.duration_ns / 1000)

@@ -13,6 +13,7 @@ pub enum Field {
     Tid,
     Thread,
     Module,
+    Kind,
     Address,
     File,
     Line,
@@ -37,6 +38,7 @@ impl Field {
                 Key::Thread => &[Self::Thread, Self::Tid],
                 Key::Process => &[Self::Process, Self::Pid],
                 Key::Rank => &[Self::Rank],
+                Key::Kind => &[Self::Kind],
                 Key::Cpu => &[Self::Cpu],
                 Key::Socket => &[Self::Socket],
             }
@@ -54,6 +56,7 @@ impl Field {
         match self {
             Self::Socket => "socket",
             Self::Rank => "rank",
+            Self::Kind => "kind",
             Self::Cpu => "cpu",
             Self::Pid => "pid",
             Self::Process => "process",
@@ -75,6 +78,7 @@ impl Field {
         match self {
             Self::Socket => json!(context.socket),
             Self::Rank => json!(context.rank),
+            Self::Kind => json!(row.site.map(|site| site.kind())),
             Self::Cpu => json!(context.cpu),
             Self::Pid => json!(context.process.as_ref().map(|process| process.id)),
             Self::Process => json!(context.process.as_ref().map(|process| &*process.name)),
@@ -85,7 +89,11 @@ impl Field {
                     .filter(|_| !row.has_several_modules)
                     .map(|function| tree.module_name(function.module))
             ),
-            Self::Address => json!(row.site.map(|site| format!("{:#x}", site.address))),
+            Self::Address => json!(
+                row.site
+                    .filter(|site| site.has_address())
+                    .map(|site| format!("{:#x}", site.address))
+            ),
             Self::File => json!(line.map(|(file, _)| tree.file(file))),
             Self::Line => json!(line.map(|(_, line)| line)),
             Self::Function => json!(

@@ -61,6 +61,7 @@ fn column(field: Field) -> (&'static str, Align) {
     match field {
         Field::Socket => ("Socket", Align::Right),
         Field::Rank => ("Rank", Align::Right),
+        Field::Kind => ("Kind", Align::Left),
         Field::Cpu => ("CPU", Align::Right),
         Field::Pid => ("PID", Align::Right),
         Field::Process => ("Process", Align::Left),

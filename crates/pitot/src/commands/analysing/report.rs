@@ -46,6 +46,7 @@ enum By {
     Cpu,
     Socket,
     Rank,
+    Kind,
 }
 
 impl From<By> for Key {
@@ -58,6 +59,7 @@ impl From<By> for Key {
             By::Thread => Self::Thread,
             By::Process => Self::Process,
             By::Rank => Self::Rank,
+            By::Kind => Self::Kind,
             By::Cpu => Self::Cpu,
             By::Socket => Self::Socket,
         }
