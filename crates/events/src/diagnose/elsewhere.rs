@@ -73,9 +73,7 @@ impl Catalogue {
                 &x86
             };
             let mut files = (mapfiles.iter())
-                .flat_map(|(store, mapfile)| {
-                    Files::read(*store, mapfile, &cpu, &[Contents::CoreEvents])
-                })
+                .flat_map(|(store, mapfile)| Files::read(*store, mapfile, &cpu, &[Contents::Core]))
                 .flat_map(|files| files.present);
             files
                 .any(|file| !file.is_standard && quoted.iter().any(|name| file.text.contains(name)))

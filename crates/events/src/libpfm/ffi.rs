@@ -166,8 +166,8 @@ impl Library {
         while let Some(event) = ask(tail(), |i| unsafe { (self.event_info)(index, OS_NONE, i) }) {
             let (name, description, EntryTail { numbers, .. }) = event;
             let masks: Vec<_> = (0..numbers[3])
-                // SAFETY: as above.
                 .filter_map(|n| {
+                    // SAFETY: as above.
                     ask(tail(), |i| unsafe {
                         (self.attribute_info)(index, n, OS_NONE, i)
                     })

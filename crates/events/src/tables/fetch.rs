@@ -45,11 +45,7 @@ pub fn default_cache() -> Option<PathBuf> {
 
 /// Reads and checks every file before it writes any.
 pub fn fetch(store: &dyn TableStore, cpu: &CpuModel, cache: &Path) -> Result<Fetched, EventError> {
-    let everything = [
-        Contents::CoreEvents,
-        Contents::OtherEvents,
-        Contents::NoEvents,
-    ];
+    let everything = [Contents::Core, Contents::BeyondCore, Contents::Metrics];
     let files = Files::find(store, cpu, &everything)?.ok_or_else(|| super::no_mapfile(store))?;
     let no_tables = || {
         EventError::new(format!(
@@ -63,11 +59,7 @@ pub fn fetch(store: &dyn TableStore, cpu: &CpuModel, cache: &Path) -> Result<Fet
             .note("its mapfile.csv does not list that CPU")
             .help("`pitot events` with the same --cpu-model lists what pitot knows without them"));
     };
-    if let Some((location, _)) = files
-        .absent
-        .iter()
-        .find(|(_, c)| *c == Contents::CoreEvents)
-    {
+    if let Some((location, _)) = files.absent.iter().find(|(_, c)| *c == Contents::Core) {
         return Err(no_tables()
             .note(format!(
                 "its mapfile.csv names {location}, which is not there"
@@ -83,7 +75,7 @@ pub fn fetch(store: &dyn TableStore, cpu: &CpuModel, cache: &Path) -> Result<Fet
     for file in files
         .present
         .iter()
-        .filter(|file| file.contents == Contents::NoEvents)
+        .filter(|file| file.contents == Contents::Metrics)
     {
         let checked = serde_json::from_str::<serde::de::IgnoredAny>(&file.text);
         checked.map_err(|error| file.invalid_json(&error))?;

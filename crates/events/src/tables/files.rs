@@ -116,7 +116,7 @@ impl Files {
         for file in self
             .present
             .iter()
-            .filter(|file| file.contents != Contents::NoEvents)
+            .filter(|file| file.contents != Contents::Metrics)
         {
             let rows = json::rows(&file.text).map_err(|error| file.invalid_json(&error))?;
             for (index, row) in rows.into_iter().enumerate() {

@@ -34,11 +34,11 @@ pub(crate) struct Entry {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Contents {
-    CoreEvents,
+    Core,
     /// Uncore events, or the offcore matrix.
-    OtherEvents,
-    /// Metrics and the like.
-    NoEvents,
+    BeyondCore,
+    /// Or anything else that holds no events.
+    Metrics,
 }
 
 impl Entry {
@@ -95,9 +95,9 @@ impl Mapfile {
                 return Err(malformed(&location, line, &cause));
             }
             let contents = match kind.to_ascii_lowercase().as_str() {
-                "core" | "hybridcore" => Contents::CoreEvents,
-                "offcore" | "uncore" | "uncore experimental" => Contents::OtherEvents,
-                _ => Contents::NoEvents,
+                "core" | "hybridcore" => Contents::Core,
+                "offcore" | "uncore" | "uncore experimental" => Contents::BeyondCore,
+                _ => Contents::Metrics,
             };
             let core_pmu = match record.get(6).unwrap_or("").to_ascii_lowercase().as_str() {
                 "core" => "cpu_core",

@@ -144,7 +144,7 @@ impl Tables {
 
     pub fn metric_files(&self, cpu: &CpuModel) -> Result<Vec<MetricFile>, EventError> {
         for store in self.stores() {
-            let files = Files::find(&store, cpu, &[Contents::CoreEvents, Contents::NoEvents])?;
+            let files = Files::find(&store, cpu, &[Contents::Core, Contents::Metrics])?;
             let has_metrics = |file: &files::File| {
                 ["\"MetricExpr\"", "\"Metrics\""]
                     .iter()
@@ -166,17 +166,14 @@ impl Tables {
     fn read_disk(&self, cpu: &CpuModel) -> Result<Disk, EventError> {
         let mut disk = Disk::default();
         for store in self.stores() {
-            let files = Files::find(&store, cpu, &[Contents::CoreEvents, Contents::OtherEvents])?;
+            let files = Files::find(&store, cpu, &[Contents::Core, Contents::BeyondCore])?;
             if Some(&store.0) == self.directory.as_ref() {
                 let files = files.as_ref().ok_or_else(|| no_mapfile(&store))?;
                 if files.entries.is_empty() {
                     disk.remarks
                         .push(format!("{} has no table for {cpu}", store.locate("")));
                 }
-                let absent = files
-                    .absent
-                    .iter()
-                    .filter(|(_, c)| *c == Contents::CoreEvents);
+                let absent = files.absent.iter().filter(|(_, c)| *c == Contents::Core);
                 disk.remarks
                     .extend(absent.map(|(file, _)| format!("the table {file} is missing")));
             }

@@ -104,9 +104,8 @@ pub fn with_libpfm(cpu: &str, tables: Option<&Path>) -> Catalogue {
 }
 
 pub fn shared_data(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("../../../shared/data")
-        .join(name)
+    let beside = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../shared/data");
+    Path::new(&std::env::var_os("PITOT_TEST_DATA").unwrap_or(beside.into())).join(name)
 }
 
 pub fn events(catalogue: &Catalogue, list: &str) -> Vec<Event> {

@@ -94,6 +94,11 @@ fn lists_obey_the_limit_and_wrong_input_gets_its_cause() {
     events(&sandbox, "page-fualts")
         .exits(1)
         .says("did you mean page-faults?");
+    let tracepoints = events(&sandbox, "sched:");
+    assert!(
+        tracepoints.stdout.contains("sched:sched_switch")
+            || tracepoints.stderr.contains("tracepoint")
+    );
     events(&sandbox, "no such words")
         .exits(1)
         .says("no event matches");

@@ -23,11 +23,13 @@ pub fn run(
 ) -> Result<(), Problem> {
     let coverage = catalogue.coverage()?;
     let mut others = catalogue.search(pattern)?;
-    let details = match catalogue.resolve(&[pattern.to_owned()]) {
-        Ok(mut events) if events.len() == 1 && !pattern.contains(['*', '?']) => {
+    // `sched:` is a system of tracepoints, and resolving them says why there are none.
+    let name = format!("{pattern}{}", if pattern.ends_with(':') { "*" } else { "" });
+    let details = match catalogue.resolve(std::slice::from_ref(&name)) {
+        Ok(mut events) if events.len() == 1 && !name.contains(['*', '?']) => {
             Some(Details::of(catalogue, events.remove(0))?)
         }
-        Err(errors) if others.is_empty() && looks_like_a_name(pattern) => return Err(errors.into()),
+        Err(errors) if others.is_empty() && looks_like_a_name(&name) => return Err(errors.into()),
         _ => None,
     };
     if details.is_some() {
@@ -81,7 +83,7 @@ pub fn run(
 fn looks_like_a_name(pattern: &str) -> bool {
     let is_phrase = pattern.contains(' ') && !pattern.starts_with(char::is_uppercase);
     let is_pmu = pattern.ends_with('/') && pattern.matches('/').count() == 1;
-    !(is_phrase || is_pmu || pattern.contains(['*', '?']))
+    pattern.ends_with(":*") || !(is_phrase || is_pmu || pattern.contains(['*', '?']))
 }
 
 fn write_limits(catalogue: &Catalogue, is_complete: bool) {
