@@ -1,7 +1,20 @@
-//! Other tools' formats.
+//! Other tools' formats. `docs/exports.md` says what each holds.
 
+mod firefox;
+mod flame_graph;
 mod folded;
+mod interner;
+mod name_tree;
+mod parquet;
+mod pprof;
 mod text;
 
+pub use firefox::write_firefox;
+pub use flame_graph::write_flame_graph;
 pub use folded::write_folded;
+pub use parquet::write_parquet;
+pub use pprof::{PPROF_KEYS, write_pprof};
 pub use text::printable;
+
+/// The root of every stack that did not reach its real one.
+const TRUNCATED: &str = "[truncated]";

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::folder::Folder;
-use crate::{Error, Manifest};
+use crate::{Error, Located, Manifest};
 
 const RESULT_PREFIX: &str = "pitot-";
 const PART_PREFIX: &str = "part-";
@@ -45,11 +45,14 @@ pub(crate) fn part_path(result: &Path, index: u32) -> PathBuf {
     result.join(format!("{PART_PREFIX}{index}"))
 }
 
-/// Whether writing to `path` would touch the files of a result.
+/// Whether writing to `path` would touch the files of a result, or a pack of results.
 pub fn is_inside_a_part(path: &Path) -> bool {
     let Ok(path) = path.canonicalize() else {
         return false;
     };
+    if path.is_file() && Located::at(&path).is_ok() {
+        return true;
+    }
     let is_part = |name: &str| name.starts_with(PART_PREFIX);
     path.parent().is_some_and(|part| {
         part.file_name()
