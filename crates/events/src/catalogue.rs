@@ -89,6 +89,15 @@ impl Catalogue {
             .map_or(Ok(Vec::new()), |cpu| self.tables.metric_files(cpu))
     }
 
+    /// One event, or `None` for a wrong name, whose diagnosis `resolve` would give. The error is
+    /// that of a malformed table.
+    pub fn find(&self, name: &str) -> Result<Option<Event>, EventError> {
+        match self.look_up(name) {
+            Err(Failure::Refused(error)) if self.tables.failed_with(&error) => Err(error),
+            found => Ok(found.ok()),
+        }
+    }
+
     /// Each item is one `-e` argument. All wrong names are reported together.
     pub fn resolve(&self, lists: &[String]) -> Result<Vec<Event>, Vec<EventError>> {
         let (events, errors) = self.resolve_all(lists, &[]);

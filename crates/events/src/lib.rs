@@ -14,6 +14,7 @@
 //! ```
 
 mod catalogue;
+mod constants;
 mod cpu;
 mod data;
 mod diagnose;

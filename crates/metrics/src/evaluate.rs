@@ -41,10 +41,7 @@ impl Evaluator {
                 Node::If(operands) => Step::If(operands),
                 Node::Leaf(Leaf::Constant(name)) if name == SECONDS => Step::Seconds,
                 Node::Leaf(Leaf::Name(name)) => {
-                    let names = || events.iter().map(AsRef::as_ref);
-                    let event = names()
-                        .position(|own| own == name)
-                        .or_else(|| names().position(|own| own.eq_ignore_ascii_case(&name)))
+                    let event = position_of(&name, events)
                         .ok_or_else(|| refuse(format!("{name} is not among the events")))?;
                     let known = inputs.iter().position(|own| *own == event);
                     Step::Input(known.unwrap_or_else(|| {
@@ -183,11 +180,23 @@ impl Evaluator {
     }
 }
 
-/// For each metric, the indices of the events that it reads; none if it cannot be computed.
+/// For each metric, the indices of those of its events that are among `events`.
 pub fn inputs_of(metrics: &[Metric], events: &[impl AsRef<str>]) -> Vec<Vec<usize>> {
-    let inputs = |metric: &Metric| Evaluator::new(&metric.formula, events).map(|own| own.inputs);
-    metrics
-        .iter()
-        .map(|metric| inputs(metric).unwrap_or_default())
-        .collect()
+    let position = |leaf: &Leaf| match leaf {
+        Leaf::Name(name) => position_of(name, events),
+        _ => None,
+    };
+    let inputs = |metric: &Metric| {
+        let formula = Formula::parse(&metric.formula, Dialect::Pitot);
+        let leaves = formula.iter().flat_map(Formula::leaves);
+        leaves.filter_map(position).collect()
+    };
+    metrics.iter().map(inputs).collect()
+}
+
+fn position_of(name: &str, events: &[impl AsRef<str>]) -> Option<usize> {
+    let names = || events.iter().map(AsRef::as_ref);
+    names()
+        .position(|own| own == name)
+        .or_else(|| names().position(|own| own.eq_ignore_ascii_case(name)))
 }

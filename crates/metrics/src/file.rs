@@ -11,13 +11,13 @@ use toml::{Spanned, Value};
 use crate::bind::{Choices, Recipe};
 use crate::error::{Explain, MetricError, error, place};
 use crate::formula::{Dialect, Formula, Leaf};
+use crate::standard::STANDARD;
 
 pub(crate) const LARGEST_ANALYSIS: u64 = 256 << 10;
 
 /// The top of a file, or one of its variants.
 #[derive(Default)]
 pub(crate) struct Section {
-    pub name: String,
     pub description: String,
     pub per_core_type: bool,
     pub cpus: Vec<String>,
@@ -32,7 +32,6 @@ pub(crate) struct Section {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct RawSection {
-    name: String,
     description: String,
     per_core_type: bool,
     cpus: Vec<String>,
@@ -48,7 +47,8 @@ struct RawSection {
 #[serde(deny_unknown_fields)]
 struct RawMetric {
     name: Spanned<String>,
-    formula: Spanned<Value>,
+    /// Left out, the standard metric of this name is meant.
+    formula: Option<Spanned<Value>>,
     #[serde(default)]
     description: String,
     #[serde(default)]
@@ -157,7 +157,6 @@ impl Source<'_> {
                 .into_iter()
                 .map(|own| self.section(own.into_inner()))
                 .collect::<Result<_, _>>()?,
-            name: raw.name,
             description: raw.description,
             per_core_type: raw.per_core_type,
             cpus: raw.cpus,
@@ -176,14 +175,41 @@ impl Source<'_> {
                 "the advice's `above` must be a finite number",
             ));
         }
+        let Some(formula) = &raw.formula else {
+            return self.standard_recipe(raw);
+        };
         Ok(Recipe {
-            choices: self.formulas(&raw.formula)?,
+            choices: self.formulas(formula)?,
             name: raw.name.into_inner(),
             scale: 1.0,
             description: raw.description,
             unit: raw.unit,
             advice: raw.advice,
             is_optional: raw.optional,
+        })
+    }
+
+    fn standard_recipe(&self, raw: RawMetric) -> Result<Recipe, MetricError> {
+        let (name, start) = (raw.name.get_ref(), raw.name.span().start);
+        let mut standard = STANDARD.metrics.iter();
+        let Some(recipe) = standard.find(|own| own.name.eq_ignore_ascii_case(name)) else {
+            let cause = format!("`{name}` has no formula, and is not a standard metric");
+            return Err(self.fault(start, &cause));
+        };
+        let mut recipe = recipe.clone();
+        recipe.choices.place = place(self.file, self.text, start);
+        for (own, given) in [
+            (&mut recipe.description, raw.description),
+            (&mut recipe.unit, raw.unit),
+        ] {
+            if !given.is_empty() {
+                *own = given;
+            }
+        }
+        Ok(Recipe {
+            advice: raw.advice.or(recipe.advice),
+            is_optional: raw.optional,
+            ..recipe
         })
     }
 

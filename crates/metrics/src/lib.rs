@@ -1,13 +1,28 @@
 //! Formulas over events, their 95 % intervals, and the analyses that choose them.
+//!
+//! ```text
+//! data/*.toml, a user's file ─ file ───┐
+//!                                      ├▶ Section ─ choose ─▶ events and metrics for one machine
+//! a vendor's JSON ──────────── vendor ─┘              │ `bind` writes definitions out
+//!                                                     └ `supply` says which events are at hand
+//! a stored metric ─ evaluate ─▶ Estimate
+//! ```
 
+mod analysis;
 mod bind;
+mod choose;
 mod error;
 mod estimate;
 mod evaluate;
 mod file;
 mod formula;
+mod refusal;
 mod standard;
+mod supply;
+mod vendor;
 
+pub use analysis::{Offer, built_in_analyses, built_in_text, vendor_groups};
+pub use choose::{Chooser, Chosen};
 pub use error::MetricError;
 pub use estimate::{Estimate, Input, mean_of};
 pub use evaluate::{Evaluator, inputs_of};

@@ -9,7 +9,7 @@ use crate::bind::Binder;
 use crate::file::Section;
 use crate::formula::{Formula, Leaf};
 
-static STANDARD: LazyLock<Section> = LazyLock::new(|| {
+pub(crate) static STANDARD: LazyLock<Section> = LazyLock::new(|| {
     Section::parse("standard.toml", include_str!("../data/standard.toml")).unwrap_or_default()
 });
 

@@ -6,9 +6,9 @@ mod fetch;
 mod search;
 mod server;
 
+use super::warn;
 use crate::arguments::Format;
 use crate::catalogue::CatalogueArgs;
-use crate::output::message::{self, Message};
 use crate::problem::Problem;
 
 const EXAMPLES: &str = "Examples:
@@ -51,17 +51,6 @@ pub fn run(args: Args) -> Result<(), Problem> {
         ),
         Some(Action::Encode(own)) => encode::run(own, args.catalogue, args.format),
         Some(Action::Fetch(own)) => fetch::run(own, args.catalogue.cpu_model, args.format),
-    }
-}
-
-fn warn(texts: &[String]) {
-    for text in texts {
-        let message = Message {
-            text: text.clone(),
-            notes: Vec::new(),
-            help: Vec::new(),
-        };
-        message::print("warning", &message);
     }
 }
 

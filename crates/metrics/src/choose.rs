@@ -1,0 +1,256 @@
+//! Fits an analysis to one machine: which variant, which of each metric's formulas, which events.
+
+use pitot_events::{Catalogue, Event};
+use pitot_result::Metric;
+
+use crate::analysis::{Analysis, Origin};
+use crate::bind::{Binder, Fault};
+use crate::error::MetricError;
+use crate::file::Section;
+use crate::formula::{Dialect, Formula, Leaf};
+use crate::refusal::{Gap, refusal, some_of};
+use crate::standard::STANDARD;
+use crate::supply::Supply;
+
+pub struct Chooser<'a> {
+    pub(crate) catalogue: &'a Catalogue,
+    opens: &'a dyn Fn(&Event) -> bool,
+    pub(crate) is_on_paper: bool,
+    is_sampling: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Chosen {
+    pub name: String,
+    pub description: String,
+    /// Each as it would be typed after `-e`.
+    pub events: Vec<String>,
+    pub metrics: Vec<Metric>,
+    /// The optional metrics that this machine cannot measure.
+    pub left_out: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+/// The inner error is what the machine lacks; the outer, what is wrong on any machine.
+type Attempt = Result<Result<Chosen, Vec<Gap>>, MetricError>;
+
+impl<'a> Chooser<'a> {
+    pub fn new(catalogue: &'a Catalogue) -> Self {
+        Self {
+            catalogue,
+            opens: &|_| true,
+            is_on_paper: false,
+            is_sampling: false,
+        }
+    }
+
+    /// Takes only the events for which `opens` holds.
+    pub fn opening(self, opens: &'a dyn Fn(&Event) -> bool) -> Self {
+        Self { opens, ..self }
+    }
+
+    /// Takes every event that the CPU has, whether or not it is at hand. For plans, not results.
+    pub fn on_paper(self, is_on_paper: bool) -> Self {
+        Self {
+            is_on_paper,
+            ..self
+        }
+    }
+
+    /// Prefers events that can be sampled.
+    pub fn sampling(self, is_sampling: bool) -> Self {
+        Self {
+            is_sampling,
+            ..self
+        }
+    }
+
+    /// `asked` is a built-in analysis, a file, or a list of the vendor's metrics and groups.
+    pub fn choose(&self, asked: &str) -> Result<Chosen, MetricError> {
+        let analysis = Analysis::load(self.catalogue, asked)?;
+        let mut outcome = Err(Vec::new());
+        if self.is_sampling && analysis.origin != Origin::Vendor {
+            outcome = self.on_all_cores(&analysis, true)?;
+        }
+        if outcome.is_err() {
+            outcome = self.on_all_cores(&analysis, false)?;
+        }
+        let mut chosen = outcome.map_err(|gaps| refusal(self, &analysis, &gaps))?;
+        chosen.warnings.extend(analysis.warnings);
+        if analysis.origin != Origin::BuiltIn && !chosen.left_out.is_empty() {
+            chosen.warnings.push(format!(
+                "metrics are left out where their events are not to be had here: {}",
+                some_of(&chosen.left_out)
+            ));
+        }
+        Ok(Chosen {
+            name: analysis.name,
+            description: analysis.top.description,
+            ..chosen
+        })
+    }
+
+    pub(crate) fn can_open(&self, event: &Event) -> bool {
+        let has_pmu = event.encodings.iter().all(|own| own.perf_type.is_some());
+        self.is_on_paper || has_pmu && (self.opens)(event)
+    }
+
+    /// A hybrid CPU's core types get metrics of their own where their events differ.
+    fn on_all_cores(&self, analysis: &Analysis, must_sample: bool) -> Attempt {
+        let core_types = self.catalogue.core_types();
+        if core_types.len() < 2 || !analysis.top.per_core_type {
+            let whole = self.first_variant(analysis, None, must_sample)?;
+            if whole.is_ok() || core_types.len() < 2 {
+                return Ok(whole);
+            }
+        }
+        let (mut all, mut first_gaps) = (Chosen::default(), None);
+        for core_type in &core_types {
+            let suffix = |name: &str| format!("{name} ({core_type})");
+            match self.first_variant(analysis, Some(core_type), must_sample)? {
+                Ok(own) => {
+                    add_new(&mut all.events, own.events);
+                    add_new(&mut all.warnings, own.warnings);
+                    all.left_out
+                        .extend(own.left_out.iter().map(|name| suffix(name)));
+                    all.metrics
+                        .extend(own.metrics.into_iter().map(|metric| Metric {
+                            name: suffix(&metric.name),
+                            ..metric
+                        }));
+                }
+                Err(gaps) => {
+                    first_gaps.get_or_insert(gaps);
+                    all.warnings.push(format!(
+                        "the analysis leaves out time on {core_type} cores, for which it has no events"
+                    ));
+                }
+            }
+        }
+        Ok(first_gaps
+            .filter(|_| all.events.is_empty())
+            .map_or(Ok(all), Err))
+    }
+
+    fn first_variant(
+        &self,
+        analysis: &Analysis,
+        core_type: Option<&str>,
+        must_sample: bool,
+    ) -> Attempt {
+        let supply = Supply::new(self, core_type, must_sample);
+        // With its small cores switched off, a hybrid CPU has only big ones.
+        let pmu = core_type.unwrap_or("cpu_core");
+        let is_meant = |pattern: &String| pattern == pmu || self.catalogue.is_cpu(pattern);
+        let applies = |own: &&Section| own.cpus.is_empty() || own.cpus.iter().any(is_meant);
+        let (top, plain) = (&analysis.top, [Section::default()]);
+        let variants = if top.variants.is_empty() {
+            &plain
+        } else {
+            &top.variants[..]
+        };
+        let mut outcome = Err(Vec::new());
+        for variant in variants.iter().filter(|own| applies(&top) && applies(own)) {
+            let attempt = attempt(&supply, analysis, variant);
+            if let Some(fault) = supply.broken_table.take() {
+                return Err(fault);
+            }
+            outcome = attempt?;
+            if outcome.is_ok() {
+                break;
+            }
+        }
+        Ok(outcome)
+    }
+}
+
+/// All that is required must be at hand, and one metric at least if there are any.
+fn attempt(supply: &Supply<'_>, analysis: &Analysis, variant: &Section) -> Attempt {
+    let sections = [&analysis.top, variant];
+    let (mut chosen, mut names) = (Chosen::default(), Vec::new());
+    let (mut gaps, mut optional_gaps) = (Vec::new(), Vec::new());
+    let mut note = |fault, place: &str, is_optional| match fault {
+        Fault::Broken(fault) => Err(fault),
+        Fault::Lacks(lacking) => {
+            let place = place.to_owned();
+            if is_optional {
+                &mut optional_gaps
+            } else {
+                &mut gaps
+            }
+            .push(Gap { place, lacking });
+            Ok(())
+        }
+    };
+
+    let listed = |leaf: &Leaf| supply.listed(leaf);
+    for section in sections {
+        for (list, is_optional) in [(&section.events, false), (&section.optional_events, true)] {
+            for choices in list {
+                match Binder::new(&listed, []).first_of(choices) {
+                    Ok(event) => add_new(&mut names, events_in(&event)),
+                    Err(fault) => note(fault, &choices.place, is_optional)?,
+                }
+            }
+        }
+    }
+
+    let meaning = |leaf: &Leaf| supply.meaning(leaf);
+    let standard = (analysis.origin != Origin::Vendor).then_some(&*STANDARD);
+    let definitions = standard
+        .into_iter()
+        .chain(sections)
+        .flat_map(Section::names);
+    let mut binder = Binder::new(&meaning, definitions);
+    let is_replaced = |name: &str| {
+        variant
+            .metrics
+            .iter()
+            .any(|own| own.name.eq_ignore_ascii_case(name))
+    };
+    let shared = analysis
+        .top
+        .metrics
+        .iter()
+        .filter(|own| !is_replaced(&own.name));
+    for recipe in shared.chain(&variant.metrics) {
+        match binder.metric(recipe) {
+            Ok(metric) => {
+                let formula = Formula::parse(&metric.formula, Dialect::Pitot);
+                add_new(&mut names, formula.iter().flat_map(events_in));
+                chosen.metrics.push(metric);
+            }
+            Err(fault) => {
+                note(fault, &recipe.choices.place, recipe.is_optional)?;
+                chosen.left_out.push(recipe.name.clone());
+            }
+        }
+    }
+
+    if !gaps.is_empty() {
+        return Ok(Err(gaps));
+    } else if names.is_empty() || chosen.metrics.is_empty() && !chosen.left_out.is_empty() {
+        return Ok(Err(optional_gaps));
+    }
+    chosen.events = supply.typed(&names);
+    chosen.warnings = sections
+        .iter()
+        .filter_map(|own| own.warning.clone())
+        .collect();
+    Ok(Ok(chosen))
+}
+
+fn events_in(formula: &Formula) -> impl Iterator<Item = String> {
+    formula.leaves().filter_map(|leaf| match leaf {
+        Leaf::Name(name) => Some(name.clone()),
+        _ => None,
+    })
+}
+
+fn add_new(list: &mut Vec<String>, items: impl IntoIterator<Item = String>) {
+    for item in items {
+        if !list.contains(&item) {
+            list.push(item);
+        }
+    }
+}
