@@ -9,7 +9,8 @@ use crate::formula::{Dialect, Formula, Leaf, Node, Operator, SECONDS};
 /// An input with few samples marks the metric if its interval moves the value by this share.
 const NOTICEABLE: f64 = 0.1;
 
-#[derive(Clone, Debug)]
+/// The viewer's page runs the serialised steps, and mirrors `estimate`.
+#[derive(Clone, Debug, serde::Serialize)]
 pub struct Evaluator {
     steps: Vec<Step>,
     inputs: Vec<usize>,
@@ -17,7 +18,7 @@ pub struct Evaluator {
     is_proportional: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 enum Step {
     Number(f64),
     /// An index into `inputs`.

@@ -46,7 +46,7 @@ pub(crate) enum Leaf {
 /// The functions that ask about the machine.
 pub(crate) const QUESTIONS: [&str; 3] = ["has_event", "source_count", "strcmp_cpuid_str"];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
 pub(crate) enum Operator {
     Or,
     Xor,
