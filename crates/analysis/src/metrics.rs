@@ -10,9 +10,9 @@ pub struct BoundMetric {
     pub definition: Metric,
     /// False if an input was only counted, so that no row has a part of it.
     pub has_rows: bool,
-    evaluator: Evaluator,
+    pub evaluator: Evaluator,
     /// How long the inputs were on: the wall time, and the program's CPU time.
-    seconds: f64,
+    pub seconds: f64,
     cpu_seconds: f64,
     repeat_seconds: Vec<f64>,
 }

@@ -26,6 +26,13 @@ impl Figures {
 }
 
 impl Profile {
+    pub fn default_order(&self) -> Order {
+        Order {
+            column: Column::Event(self.overview.lead_event()),
+            is_by_total: false,
+        }
+    }
+
     /// Reads `NAME`, `total:NAME`, `total` or `self`, where `NAME` is an event's or a metric's.
     pub fn parse_order(&self, text: &str) -> Result<Order, QueryError> {
         let events = self

@@ -123,6 +123,26 @@ impl RunOverview {
         self.run.status == RunStatus::Complete
     }
 
+    /// When the events were on: none if they never were.
+    pub fn windows(&self) -> Vec<Window> {
+        let is_empty = |window: &Window| {
+            window
+                .end_us
+                .is_some_and(|end_us| end_us <= window.start_us)
+        };
+        let whole = (self.run.windows.is_empty() && self.run.attempt > 0).then(|| Window {
+            start_us: 0,
+            end_us: self.run.outcome.as_ref().map(|_| self.duration_us),
+        });
+        self.run
+            .windows
+            .iter()
+            .copied()
+            .filter(|window| !is_empty(window))
+            .chain(whole)
+            .collect()
+    }
+
     /// For how long the events were on.
     pub fn measured_us(&self) -> u64 {
         let length = |window: &Window| {

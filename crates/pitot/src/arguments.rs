@@ -14,6 +14,27 @@ pub enum Format {
 }
 
 #[derive(Debug, Args)]
+pub struct OutputArgs {
+    /// How to print the data
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    pub format: Format,
+    /// Show only N rows; 0 shows all [default: the top of a table, and all of CSV and JSON]
+    #[arg(long, value_name = "N")]
+    pub limit: Option<usize>,
+}
+
+impl OutputArgs {
+    /// `in_table` applies to a table unless the user has chosen.
+    pub fn most_rows(&self, in_table: usize) -> usize {
+        match (self.limit, self.format) {
+            (None, Format::Table) => in_table,
+            (None | Some(0), _) => usize::MAX,
+            (Some(limit), _) => limit,
+        }
+    }
+}
+
+#[derive(Debug, Args)]
 #[command(next_help_heading = "Filters")]
 pub struct FilterArgs {
     /// Only this event; repeat for several, the first of which sorts the rows
@@ -91,6 +112,12 @@ pub fn parse_time(text: &str) -> Result<Duration, String> {
     time.ok_or_else(|| {
         "a time is a number of seconds, or has a unit: 90, 1.5, 250ms, 10s, 2m, 1h".into()
     })
+}
+
+pub fn parse_percent(text: &str) -> Result<f64, String> {
+    let number = text.trim().trim_end_matches('%').trim_end().parse::<f64>();
+    (number.ok().filter(|number| number.is_finite()))
+        .ok_or_else(|| "a percentage is a number, such as 5, 2.5 or 5%".into())
 }
 
 #[cfg(test)]

@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use pitot_analysis::{Filter, Key, Profile, Query, QueryError};
+use pitot_analysis::{Filter, Key, Overview, Profile, Query, QueryError};
 use pitot_result::{StoredResult, newest_result};
 
+use crate::output::{heading, message};
 use crate::problem::Problem;
 
 /// With no path, the newest result in the working directory.
@@ -16,7 +17,22 @@ pub fn open(path: Option<&Path>) -> Result<StoredResult, Problem> {
 }
 
 pub fn load(result: &StoredResult, filter: &Filter, keys: &[Key]) -> Result<Profile, Problem> {
-    Ok(Profile::load(result, &query(filter, keys))?)
+    let profile = Profile::load(result, &query(filter, keys))?;
+    tell_steady_state(result, &profile.overview);
+    Ok(profile)
+}
+
+/// [`load`] does this by itself.
+pub fn tell_steady_state(result: &StoredResult, overview: &Overview) {
+    if let Some(steady) = &overview.steady {
+        message::note(&format!(
+            "the steady state of {} is {}, with {:.1} % of the samples of {}",
+            result.path.display(),
+            heading::span(&steady.window_us),
+            100.0 * steady.share,
+            steady.event
+        ));
+    }
 }
 
 /// For `Samples::open`, and whatever else loads by itself.

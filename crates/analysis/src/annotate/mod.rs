@@ -31,6 +31,51 @@ pub struct Annotation {
     pub warnings: Vec<Note>,
 }
 
+impl Annotation {
+    /// Keeps at most `most` lines and as many instructions, the heaviest in `event`, in their order.
+    pub fn keep_hottest(&mut self, most: usize, event: usize) {
+        let keeper = |figures: &mut dyn Iterator<Item = &Vec<Figures>>| {
+            let mut ranked: Vec<_> = figures
+                .map(|figures| std::cmp::Reverse(figures[event].total))
+                .zip(0..)
+                .collect();
+            ranked.sort_unstable();
+            let mut is_kept = vec![false; ranked.len()];
+            ranked
+                .iter()
+                .take(most)
+                .for_each(|&(_, position): &(_, usize)| is_kept[position] = true);
+            is_kept
+        };
+        let mut is_kept = keeper(
+            &mut self
+                .files
+                .iter()
+                .flat_map(|file| &file.lines)
+                .map(|line| &line.figures),
+        )
+        .into_iter();
+        for file in &mut self.files {
+            file.lines.retain(|_| is_kept.next() == Some(true));
+        }
+        self.files.retain(|file| !file.lines.is_empty());
+
+        let mut is_kept = keeper(
+            &mut self
+                .instructions
+                .iter()
+                .map(|instruction| &instruction.figures),
+        )
+        .into_iter();
+        let mut has_previous = true;
+        self.instructions.retain_mut(|instruction| {
+            instruction.follows_gap |= !has_previous;
+            has_previous = is_kept.next() == Some(true);
+            has_previous
+        });
+    }
+}
+
 impl Profile {
     /// `functions` are as [`Profile::find_function`] gives them. Source that has moved is looked
     /// for under `source_directories`.

@@ -18,6 +18,8 @@ pub struct Diff {
     pub unit: Unit,
     /// False if a run on either side did not complete.
     pub is_whole: bool,
+    /// True if a side has no samples although the event may have happened, so that 0 says nothing.
+    pub is_blind: bool,
     pub total: Change,
     /// Of each function's own samples. The significant come first, then by size of change.
     pub rows: Vec<DiffRow>,
@@ -90,6 +92,16 @@ impl Diff {
                 && [before, after]
                     .iter()
                     .all(|profile| !profile.overview.is_damaged),
+            is_blind: events.iter().any(|event| {
+                let is_unseen = event.is_sampled && event.weight.samples == 0;
+                event.share == Some(0.0) || (is_unseen && event.counted != Some(0))
+            }) || [before, after].iter().any(|profile| {
+                profile
+                    .overview
+                    .runs
+                    .iter()
+                    .all(|run| run.measured_us() == 0)
+            }),
             total: counted_change(events),
             rows: Vec::new(),
             warnings: warnings([before, after], events),

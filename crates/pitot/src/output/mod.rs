@@ -1,11 +1,16 @@
 //! Everything that the user reads. Data goes to stdout, and all else to stderr.
 
+pub mod annotation;
+mod columns;
+pub mod comparison;
 pub mod fields;
+pub mod figures;
+pub mod heading;
+pub mod info;
 pub mod message;
 pub mod numbers;
-pub mod report_csv;
-pub mod report_json;
-pub mod report_table;
+pub mod overview;
+pub mod report;
 pub mod summary;
 pub mod table;
 
@@ -91,4 +96,15 @@ pub fn write_csv(
             })?;
     }
     csv.flush()
+}
+
+pub fn write_more_rows(more: usize, out: &mut dyn Write) -> io::Result<()> {
+    match more {
+        0 => Ok(()),
+        _ => writeln!(
+            out,
+            "... and {}; --limit 0 shows all",
+            numbers::several(more as u64, "more row")
+        ),
+    }
 }

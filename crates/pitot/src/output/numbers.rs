@@ -1,5 +1,6 @@
 //! Figures as people read them.
 
+use pitot_analysis::{Estimate, EventOverview};
 use pitot_result::Unit;
 
 pub fn grouped(number: u64) -> String {
@@ -27,6 +28,59 @@ pub fn count(count: u64, unit: Unit) -> String {
         Unit::Nanoseconds => time(count),
         Unit::Events => grouped(count),
     }
+}
+
+pub fn time_us(us: u64) -> String {
+    time(us.saturating_mul(1000))
+}
+
+/// In the event's own unit, such as Joules, where it has one.
+pub fn amount(number: u64, event: &EventOverview) -> String {
+    match &event.scale {
+        Some(scale) => format!("{} {}", decimal(number as f64 * scale.factor), scale.unit),
+        None => count(number, event.unit),
+    }
+}
+
+/// With at least three significant digits.
+pub fn decimal(number: f64) -> String {
+    with_digits_of(number, number)
+}
+
+fn with_digits_of(number: f64, model: f64) -> String {
+    match model.abs() {
+        _ if number >= 1000.0 => grouped(number.round() as u64),
+        0.0 => format!("{number:.2}"),
+        ..1e-5 => format!("{number:.2e}"),
+        size => format!(
+            "{number:.*}",
+            (2.0 - size.log10().floor()).max(0.0) as usize
+        ),
+    }
+}
+
+/// With the wider side of its interval, or `?` if it rests on too few samples.
+pub fn estimate(estimate: Estimate) -> String {
+    let Estimate {
+        value,
+        low,
+        high,
+        too_few_samples,
+    } = estimate;
+    match (high - value).max(value - low) {
+        _ if too_few_samples => format!("{}?", decimal(value)),
+        0.0 => decimal(value),
+        margin => format!("{} ±{}", decimal(value), with_digits_of(margin, value)),
+    }
+}
+
+/// `1 run`, or `1,200 runs`
+pub fn several(number: u64, noun: &str) -> String {
+    format!(
+        "{} {noun}{}",
+        grouped(number),
+        if number == 1 { "" } else { "s" }
+    )
 }
 
 pub fn percent(part: u64, whole: u64) -> String {
@@ -67,5 +121,27 @@ mod tests {
             ["1.5 us", "2.5 ms", "61.00 s"]
         );
         assert_eq!([percent(1, 3), percent(0, 0)], ["33.3%", "-"]);
+        assert_eq!(
+            [0.0, 0.001234, 1.314, -27.18, 314.2, 12345.6, 1e-9].map(decimal),
+            [
+                "0.00", "0.00123", "1.31", "-27.2", "314", "12,346", "1.00e-9"
+            ]
+        );
+    }
+
+    #[test]
+    fn an_estimate_shows_its_margin_or_its_doubt() {
+        let shown = |(low, high, too_few_samples)| {
+            estimate(Estimate {
+                value: 1.31,
+                low,
+                high,
+                too_few_samples,
+            })
+        };
+        assert_eq!(
+            [(1.25, 1.38, false), (1.31, 1.31, false), (0.2, 9.0, true)].map(shown),
+            ["1.31 ±0.07", "1.31", "1.31?"]
+        );
     }
 }

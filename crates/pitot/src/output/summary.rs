@@ -1,125 +1,91 @@
-//! What `record` says when it is done, and the heading that a report shares with it.
+//! What `record` says when it is done: the hottest code, what it suggests, and what to run next.
 
 use std::io::{self, Write};
 use std::path::Path;
 
-use pitot_analysis::{Filter, Key, Overview, StackCounts, Status};
+use pitot_analysis::{Filter, Finding, Key, Next};
 use pitot_export::printable;
-use pitot_result::{Command, Exit, StackEnd, StoredResult, Unit};
+use pitot_result::Command;
 
-use super::{message, numbers, report_table};
+use super::report::{Listing, Rows};
+use super::{heading, message};
 use crate::problem::Problem;
 use crate::reading;
 
 const SUMMARY_ROWS: usize = 10;
-const MOST_COMMAND_CHARS: usize = 100;
+/// For a job's log, where fifty events would make lines that nobody can read.
+const WIDTH_WITHOUT_TERMINAL: usize = 200;
 
 /// On stderr, because stdout is the program's.
 pub fn print(path: &Path) -> Result<(), Problem> {
     let result = reading::open(Some(path))?;
     let keys = [Key::Function];
     let profile = reading::load(&result, &Filter::default(), &keys)?;
-    let mut rows = profile.rows(&keys);
-    rows.truncate(SUMMARY_ROWS);
+    let (mut rows, order) = (profile.rows(&keys), profile.default_order());
+    let findings = profile.findings(&rows);
+    profile.sort(&mut rows, order);
     rows.retain(|row| row.figures.iter().any(|figures| figures.own.samples > 0));
+    rows.truncate(SUMMARY_ROWS);
+    let listing = Listing {
+        profile: &profile,
+        keys: &keys,
+        rows: Rows::Flat(&rows),
+        order,
+    };
 
-    let width = terminal_size::terminal_size_of(io::stderr()).map(|(width, _)| width.0.into());
-    let mut text = b"\n".to_vec();
-    write_heading(&result, &profile.overview, &mut text)
-        .and_then(|()| report_table::write(&profile, &keys, &rows, width, &mut text))
+    let width = terminal_size::terminal_size_of(io::stderr())
+        .map_or(WIDTH_WITHOUT_TERMINAL, |(width, _)| width.0.into());
+    let (mut text, mut advice) = (b"\n".to_vec(), Vec::new());
+    heading::write(&result, &profile, &mut text)
+        .and_then(|()| listing.write_table(Some(width), &mut text))
+        .and_then(|()| write_findings(&findings, path, &mut text))
         .and_then(|()| writeln!(text))
+        .and_then(|()| {
+            writeln!(
+                advice,
+                "Next: pitot report {0}, or pitot view {0}",
+                path_argument(path)
+            )
+        })
         .map_err(|error| Problem::writing("the summary", &error))?;
     message::to_stderr(&text);
     message::warnings(&profile.overview.warnings);
-    let path = path.to_string_lossy();
-    let path = quoted(
-        if path.starts_with('-') {
-            format!("./{path}")
-        } else {
-            path.into()
-        }
-        .as_str(),
-    );
-    message::to_stderr(format!("Next: pitot report {path} [--by line]\n").as_bytes());
+    if !rows.is_empty() {
+        message::to_stderr(&advice);
+    }
     Ok(())
 }
 
-pub fn write_heading(
-    result: &StoredResult,
-    overview: &Overview,
-    out: &mut dyn Write,
-) -> io::Result<()> {
-    let mut command = command_line(&result.parts[0].manifest.command);
-    if let Some((end, _)) = command.char_indices().nth(MOST_COMMAND_CHARS) {
-        command.replace_range(end.., "...");
+/// Each with the command that follows it up.
+pub fn write_findings(findings: &[Finding], result: &Path, out: &mut dyn Write) -> io::Result<()> {
+    let result = path_argument(result);
+    if !findings.is_empty() {
+        writeln!(out)?;
     }
-    let mut facts = Vec::new();
-    if let [only] = &overview.runs[..]
-        && let Some(outcome) = &only.run.outcome
-    {
-        facts.push(format!("{} elapsed", numbers::time(outcome.duration_ns)));
-        facts.extend(
-            outcome
-                .exit
-                .iter()
-                .filter(|&exit| *exit != Exit::Code(0))
-                .map(Exit::to_string),
-        );
-    }
-    facts
-        .extend((overview.status != Status::Complete).then(|| overview.status.as_str().to_owned()));
-    let facts = if facts.is_empty() {
-        String::new()
-    } else {
-        format!(" ({})", facts.join(", "))
-    };
-    writeln!(
-        out,
-        "{}",
-        printable(&format!("{}: {command}{facts}", result.path.display()))
-    )?;
-
-    for event in &overview.events {
-        let what = if event.unit == Unit::Nanoseconds {
-            "of CPU time"
-        } else {
-            "events"
+    for Finding { text, next } in findings {
+        writeln!(out, "{}", printable(text))?;
+        let command = match next {
+            None => continue,
+            Some(Next::Annotate(name)) if name.starts_with('-') => {
+                format!("annotate -- {} {result}", quoted(name))
+            }
+            Some(Next::Annotate(name)) => format!("annotate {} {result}", quoted(name)),
+            Some(Next::Callers(name)) => format!("report {result} --callers {}", quoted(name)),
+            Some(Next::Tree) => format!("report {result} --tree"),
+            Some(Next::ByRank) => format!("report {result} --by rank,function"),
+            Some(Next::SortBy(name)) => format!("report {result} --sort {}", quoted(name)),
         };
-        let estimate = if event.share.is_some() { "about " } else { "" };
-        let (samples, count) = (
-            numbers::grouped(event.weight.samples),
-            numbers::count(event.weight.count, event.unit),
-        );
-        writeln!(
-            out,
-            "  {}: {samples} samples, {estimate}{count} {what}",
-            printable(&event.name)
-        )?;
-    }
-    if overview.stacks.total() > 0 {
-        writeln!(out, "  stacks: {}", stack_shares(&overview.stacks))?;
+        writeln!(out, "    pitot {command}")?;
     }
     Ok(())
 }
 
-pub fn stack_shares(stacks: &StackCounts) -> String {
-    if stacks.total() == stacks.of(StackEnd::NotRequested) {
-        return "none".into();
-    }
-    let kinds = [
-        (stacks.complete(), "complete"),
-        (stacks.inferred(), "inferred"),
-        (stacks.truncated(), "truncated"),
-    ];
-    let share = |&(samples, kind): &(u64, &str)| {
-        format!("{} {kind}", numbers::percent(samples, stacks.total()))
-    };
-    kinds
-        .iter()
-        .filter(|(samples, _)| *samples > 0)
-        .map(share)
-        .collect::<Vec<_>>()
-        .join(", ")
+fn path_argument(path: &Path) -> String {
+    let path = path.to_string_lossy();
+    quoted(&format!(
+        "{}{path}",
+        if path.starts_with('-') { "./" } else { "" }
+    ))
 }
 
 /// Safe to paste into a shell.

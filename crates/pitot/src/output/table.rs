@@ -43,6 +43,15 @@ impl Table {
         );
     }
 
+    pub fn write_without_header(
+        mut self,
+        width: Option<usize>,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        self.rows.remove(0);
+        self.write(width, out)
+    }
+
     /// With a width, the last column is shortened to fit it.
     pub fn write(&self, width: Option<usize>, out: &mut dyn Write) -> io::Result<()> {
         let widest = |column: usize| {

@@ -3,14 +3,16 @@
 use std::path::PathBuf;
 
 use clap::ValueEnum;
-use pitot_analysis::Key;
+use pitot_analysis::{Branch, Direction, Filter, Key, Order, Profile};
 
-use crate::arguments::{FilterArgs, Format};
-use crate::output::{self, message, report_csv, report_json, report_table, summary};
-use crate::problem::Problem;
+use crate::arguments::{FilterArgs, Format, OutputArgs, parse_percent};
+use crate::output::report::{Listing, Rows};
+use crate::output::{self, heading, message, summary};
+use crate::problem::{Problem, USAGE};
 use crate::reading;
 
 const TABLE_ROWS: usize = 30;
+const TABLE_MIN_PERCENT: f64 = 1.0;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,13 +28,32 @@ pub struct Args {
         ignore_case = true
     )]
     by: Vec<By>,
-    #[arg(long, value_enum, default_value_t, ignore_case = true)]
-    format: Format,
-    /// Show only the first N rows; 0 shows all [default: 30 in a table, otherwise all]
-    #[arg(long, value_name = "N")]
-    limit: Option<usize>,
+    #[command(flatten)]
+    calls: Calls,
+    /// In a tree, leave out branches with a smaller share [default: 1 in a table, otherwise 0]
+    #[arg(long, value_name = "PERCENT", value_parser = parse_percent, requires = "Calls")]
+    min_percent: Option<f64>,
+    /// Order by this event or metric; `total` or `total:NAME` counts what a row calls as well
+    #[arg(long, value_name = "NAME")]
+    sort: Option<String>,
+    #[command(flatten)]
+    output: OutputArgs,
     #[command(flatten)]
     filter: FilterArgs,
+}
+
+#[derive(clap::Args)]
+#[group(multiple = false)]
+struct Calls {
+    /// Show the call tree, from the roots down
+    #[arg(long)]
+    tree: bool,
+    /// Show who calls this function, and who calls them
+    #[arg(long, value_name = "FUNCTION")]
+    callers: Option<String>,
+    /// Show the call tree under this function
+    #[arg(long, value_name = "FUNCTION")]
+    callees: Option<String>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -67,27 +88,106 @@ impl From<By> for Key {
 }
 
 pub fn run(args: Args) -> Result<(), Problem> {
-    let keys: Vec<Key> = args.by.into_iter().map(Key::from).collect();
+    let is_tree = args.calls.tree || args.calls.callers.is_some() || args.calls.callees.is_some();
+    let (keys, filter) = (keys(&args.by, is_tree)?, Filter::from(args.filter));
     let result = reading::open(args.result.as_deref())?;
-    let profile = reading::load(&result, &args.filter.into(), &keys)?;
-    let rows = profile.rows(&keys);
-    let limit = args
-        .limit
-        .or((args.format == Format::Table).then_some(TABLE_ROWS))
-        .filter(|&limit| limit > 0);
-    let shown = &rows[..limit.unwrap_or(usize::MAX).min(rows.len())];
-    output::to_stdout(|out| match args.format {
-        Format::Table => {
-            summary::write_heading(&result, &profile.overview, out)?;
-            report_table::write(&profile, &keys, shown, output::stdout_width(), out)?;
-            match rows.len() - shown.len() {
-                0 => Ok(()),
-                more => writeln!(out, "... and {more} more rows; --limit 0 shows all"),
-            }
+    let profile = reading::load(&result, &filter, &keys)?;
+    let mut order = match &args.sort {
+        Some(name) => profile.parse_order(name)?,
+        None => profile.default_order(),
+    };
+    order.is_by_total |= is_tree;
+
+    let is_table = args.output.format == Format::Table;
+    let min_percent = args
+        .min_percent
+        .unwrap_or(if is_table { TABLE_MIN_PERCENT } else { 0.0 });
+    let (mut flat, mut branches, mut findings) = (Vec::new(), Vec::new(), Vec::new());
+    if is_tree {
+        branches = args.calls.outline(&profile, order, min_percent)?;
+    } else {
+        flat = profile.rows(&keys);
+        profile.sort(&mut flat, order);
+        // The commands that follow findings up would need the filters too.
+        if is_table && keys == [Key::Function] && args.sort.is_none() && filter == Filter::default()
+        {
+            findings = profile.findings(&flat);
         }
-        Format::Csv => report_csv::write(&profile, &keys, shown, out),
-        Format::Json => report_json::write(&profile, &keys, shown, out),
+    }
+    let most_rows = args
+        .output
+        .most_rows(if is_tree { usize::MAX } else { TABLE_ROWS });
+    let more_rows = (flat.len() + branches.len()).saturating_sub(most_rows);
+    flat.truncate(most_rows);
+    branches.truncate(most_rows);
+    let rows = if is_tree {
+        Rows::Tree(&branches)
+    } else {
+        Rows::Flat(&flat)
+    };
+    let listing = Listing {
+        profile: &profile,
+        keys: &keys,
+        rows,
+        order,
+    };
+
+    output::to_stdout(|out| match args.output.format {
+        Format::Table => {
+            heading::write(&result, &profile, out)?;
+            listing.write_table(output::stdout_width(), out)?;
+            output::write_more_rows(more_rows, out)?;
+            if is_tree && min_percent > 0.0 && profile.overview.stacks.total() > 0 {
+                writeln!(
+                    out,
+                    "Branches under {min_percent}% are left out; --min-percent 0 shows all"
+                )?;
+            }
+            summary::write_findings(&findings, &result.path, out)
+        }
+        Format::Csv => listing.write_csv(out),
+        Format::Json => listing.write_json(out),
     })?;
     message::warnings(&profile.overview.warnings);
     Ok(())
+}
+
+/// A tree is of functions, and there is one for each thread, process, CPU, socket or rank asked for.
+fn keys(by: &[By], is_tree: bool) -> Result<Vec<Key>, Problem> {
+    let mut keys = Vec::new();
+    for key in by
+        .iter()
+        .map(|&by| Key::from(by))
+        .chain(is_tree.then_some(Key::Function))
+    {
+        if is_tree && key.is_about_code() && key != Key::Function {
+            let what = "a call tree has a row for each function, and cannot be by line, address, module or kind";
+            let help = "a tree can be by thread, process, cpu, socket or rank; `pitot annotate` shows a function's lines";
+            return Err(Problem::new(what, help).with_status(USAGE));
+        }
+        if !keys.contains(&key) {
+            keys.push(key);
+        }
+    }
+    Ok(keys)
+}
+
+impl Calls {
+    fn outline(
+        &self,
+        profile: &Profile,
+        order: Order,
+        min_percent: f64,
+    ) -> Result<Vec<Branch>, Problem> {
+        let name = self.callers.as_ref().or(self.callees.as_ref());
+        let functions = name
+            .map(|name| super::find_function(profile, name))
+            .transpose()?;
+        let direction = match &functions {
+            None => Direction::FromRoots,
+            Some(functions) if self.callers.is_some() => Direction::CallersOf(functions),
+            Some(functions) => Direction::CalleesOf(functions),
+        };
+        Ok(profile.outline_by_context(direction, profile.event_of(order), min_percent / 100.0))
+    }
 }

@@ -1,0 +1,11 @@
+//! One function by source line and by instruction, in each format.
+
+mod data;
+mod table;
+
+use pitot_analysis::{Annotation, Profile};
+
+pub struct Annotated<'a> {
+    pub profile: &'a Profile,
+    pub annotation: Annotation,
+}

@@ -1,0 +1,55 @@
+//! A report's rows, flat or as a call tree, in each format.
+
+mod data;
+mod table;
+mod tree_lines;
+
+use pitot_analysis::{Branch, Imbalance, Key, Order, Profile, Row};
+use serde_json::{Value, json};
+
+use super::fields::Field;
+
+pub struct Listing<'a> {
+    pub profile: &'a Profile,
+    pub keys: &'a [Key],
+    pub rows: Rows<'a>,
+    pub order: Order,
+}
+
+#[derive(Clone, Copy)]
+pub enum Rows<'a> {
+    Flat(&'a [Row]),
+    Tree(&'a [Branch]),
+}
+
+impl Listing<'_> {
+    fn rows(&self) -> impl Iterator<Item = (&Row, Option<&Branch>)> + Clone {
+        let (rows, branches) = match self.rows {
+            Rows::Flat(rows) => (rows, &[][..]),
+            Rows::Tree(branches) => (&[][..], branches),
+        };
+        (rows.iter().map(|row| (row, None)))
+            .chain(branches.iter().map(|branch| (&branch.row, Some(branch))))
+    }
+
+    fn is_tree(&self) -> bool {
+        matches!(self.rows, Rows::Tree(_))
+    }
+
+    fn value(&self, field: Field, row: &Row) -> Value {
+        match (field, row.site) {
+            (Field::Function, None) => json!("[truncated]"),
+            _ => field.value(self.profile, row),
+        }
+    }
+
+    fn has_imbalances(&self) -> bool {
+        !self.is_tree() && !self.profile.imbalances.is_empty()
+    }
+
+    fn imbalance(&self, row: &Row, event: usize) -> Option<Imbalance> {
+        self.profile
+            .imbalance(row, event)
+            .filter(|_| self.has_imbalances())
+    }
+}

@@ -1,0 +1,157 @@
+//! A report's rows for a terminal: figures first, and the long names last.
+
+use std::io::{self, Write};
+
+use pitot_analysis::{Column, Row};
+use pitot_export::printable;
+use serde_json::Value;
+use unicode_width::UnicodeWidthStr;
+
+use super::{Listing, Rows, tree_lines};
+use crate::output::columns::{self, Columns};
+use crate::output::fields::Field;
+use crate::output::numbers;
+use crate::output::table::{Align, Table};
+
+/// What the shares and the samples take, and what names may claim before events give way.
+const SHARES_WIDTH: usize = 25;
+const MOST_NAMES_WIDTH: usize = 44;
+
+impl Listing<'_> {
+    pub fn write_table(&self, width: Option<usize>, out: &mut dyn Write) -> io::Result<()> {
+        if self.rows().next().is_none() {
+            return Ok(());
+        }
+        let mut fields = Field::of(self.keys);
+        fields.sort();
+        fields.retain(|&field| field != Field::Line);
+        let names = self.names(&fields);
+        let widest = |column: usize| {
+            names
+                .iter()
+                .map(|cells| cells[column].width() + 2)
+                .max()
+                .unwrap_or(0)
+        };
+        let names_width = (0..names[0].len())
+            .map(widest)
+            .sum::<usize>()
+            .min(MOST_NAMES_WIDTH);
+        let room = width.map(|width| width.saturating_sub(SHARES_WIDTH + names_width));
+        let columns = Columns::new(
+            self.profile,
+            self.order,
+            self.rows().map(|(row, _)| &row.figures[..]),
+            room,
+        );
+
+        let has_callees = self.keys.iter().any(|key| key.is_about_code());
+        let shares = if has_callees {
+            &["Self", "Total", "Samples"][..]
+        } else {
+            &["Share", "Samples"]
+        };
+        let mut table = Table::new(
+            (shares.iter().map(|&title| (title, Align::Right)))
+                .chain(columns.titles())
+                .chain(self.has_imbalances().then_some(("Max/mean", Align::Left)))
+                .chain(fields.iter().map(|&field| column(field))),
+        );
+        let event = self.profile.event_of(self.order);
+        let whole = self.profile.overview.events[event].weight.count;
+        for ((row, _), names) in self.rows().zip(names) {
+            let figures = row.figures[event];
+            let mut cells = vec![numbers::percent(figures.own.count, whole)];
+            cells.extend(has_callees.then(|| numbers::percent(figures.total.count, whole)));
+            cells.push(numbers::grouped(
+                figures.part(self.order.is_by_total).samples,
+            ));
+            table.push(
+                cells
+                    .into_iter()
+                    .chain(columns.cells(&row.figures))
+                    .chain(names),
+            );
+        }
+        writeln!(out)?;
+        table.write(width, out)?;
+        if self.profile.overview.events.len() > 1 {
+            let name = printable(columns::name(self.profile, Column::Event(event)));
+            writeln!(out, "Shares and samples are those of {name}")?;
+        }
+        columns.write_legend(out)
+    }
+
+    /// For each row, the cells that follow the events and metrics.
+    fn names(&self, fields: &[Field]) -> Vec<Vec<String>> {
+        let of_row = |(row, _)| {
+            let imbalance = self.has_imbalances().then(|| self.imbalance_cell(row));
+            imbalance
+                .into_iter()
+                .chain(fields.iter().map(|&field| self.cell(field, row)))
+                .collect()
+        };
+        let mut names: Vec<Vec<String>> = self.rows().map(of_row).collect();
+        if let Rows::Tree(branches) = self.rows {
+            let functions = names.iter_mut().filter_map(|cells| cells.last_mut());
+            for (function, prefix) in functions.zip(tree_lines::prefixes(branches)) {
+                function.insert_str(0, &prefix);
+            }
+        }
+        names
+    }
+
+    /// Names the highest rank only where sampling alone would not explain it.
+    fn imbalance_cell(&self, row: &Row) -> String {
+        let imbalance = self.imbalance(row, self.profile.event_of(self.order));
+        let spread = imbalance.map(|imbalance| {
+            if self.order.is_by_total {
+                imbalance.total
+            } else {
+                imbalance.own
+            }
+        });
+        match spread.and_then(|spread| Some((spread.ratio()?, spread))) {
+            Some((ratio, spread)) if spread.is_significant => {
+                format!("{ratio:.2} rank {}", spread.max_rank)
+            }
+            Some((ratio, _)) => format!("{ratio:.2}"),
+            None => "-".into(),
+        }
+    }
+
+    fn cell(&self, field: Field, row: &Row) -> String {
+        match (field, self.value(field, row)) {
+            // Whole paths are in the CSV and JSON.
+            (Field::File, Value::String(path)) => {
+                format!(
+                    "{}:{}",
+                    path.rsplit('/').next().unwrap_or_default(),
+                    self.value(Field::Line, row)
+                )
+            }
+            (_, Value::String(text)) => text,
+            (Field::Module, Value::Null) if row.site.is_none() => String::new(),
+            (Field::Function | Field::Module, Value::Null) => "(several)".into(),
+            (_, Value::Null) => "?".into(),
+            (_, number) => number.to_string(),
+        }
+    }
+}
+
+fn column(field: Field) -> (&'static str, Align) {
+    match field {
+        Field::Socket => ("Socket", Align::Right),
+        Field::Rank => ("Rank", Align::Right),
+        Field::Kind => ("Kind", Align::Left),
+        Field::Cpu => ("CPU", Align::Right),
+        Field::Pid => ("PID", Align::Right),
+        Field::Process => ("Process", Align::Left),
+        Field::Tid => ("TID", Align::Right),
+        Field::Thread => ("Thread", Align::Left),
+        Field::Module => ("Module", Align::Left),
+        Field::Address => ("Address", Align::Right),
+        Field::File | Field::Line => ("Line", Align::Left),
+        Field::Function => ("Function", Align::Left),
+    }
+}
