@@ -78,9 +78,8 @@ pub(super) fn pairs(sides: [(&Profile, usize); 2]) -> Vec<Pair> {
         }
     }
     let joins: Vec<(usize, usize)> = (loose.values())
-        .filter_map(|[before, after]| {
-            (before.len() == 1 && after.len() == 1).then(|| (before[0], after[0]))
-        })
+        .filter(|[before, after]| before.len() == 1 && after.len() == 1)
+        .map(|[before, after]| (before[0], after[0]))
         .collect();
     for (before, after) in joins {
         pairs[after].weights[0] = std::mem::take(&mut pairs[before].weights[0]);

@@ -129,10 +129,8 @@ impl<'a> Outliner<'a> {
         });
         let children = |parent: Option<usize>| {
             let start = kept.partition_point(|&slot| self.parent(slot) < parent);
-            kept[start..]
-                .iter()
-                .copied()
-                .take_while(move |&slot| self.parent(slot) == parent)
+            let end = kept.partition_point(|&slot| self.parent(slot) <= parent);
+            kept[start..end].iter().copied()
         };
 
         let (first, mut shown) = (branches.len(), Vec::new());

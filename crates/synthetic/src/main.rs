@@ -1,0 +1,42 @@
+//! Writes a large result for a benchmark.
+
+use std::path::Path;
+
+use pitot_synthetic::Large;
+
+const USAGE: &str =
+    "pitot-synthetic DIR [samples=N] [ranks=N] [threads=N] [events=N] [stacks=N] [seed=N]";
+
+fn main() -> Result<(), &'static str> {
+    let mut arguments = std::env::args().skip(1);
+    let result = arguments
+        .next()
+        .filter(|path| !path.starts_with('-'))
+        .ok_or(USAGE)?;
+    let mut large = Large {
+        samples: 10_000_000,
+        ranks: 1,
+        threads: 16,
+        events: 1,
+        stacks: 100_000,
+        seed: 1,
+    };
+    for argument in arguments {
+        let (name, number) = argument.split_once('=').ok_or(USAGE)?;
+        let number = number
+            .parse::<std::num::NonZeroU32>()
+            .map_err(|_| USAGE)?
+            .get();
+        match name {
+            "samples" => large.samples = number.into(),
+            "ranks" => large.ranks = number,
+            "threads" => large.threads = number,
+            "events" => large.events = number,
+            "stacks" => large.stacks = number as usize,
+            "seed" => large.seed = number.into(),
+            _ => return Err(USAGE),
+        }
+    }
+    large.write(Path::new(&result));
+    Ok(())
+}
