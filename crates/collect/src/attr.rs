@@ -18,7 +18,7 @@ pub(crate) const ARCH: Arch = Arch::Aarch64;
 static HAS_BUILD_IDS: LazyLock<bool> =
     LazyLock::new(|| kernel_accepts(|attr| attr.set_build_id(1)));
 /// Linux 6.0 and later.
-static COUNTS_LOSSES: LazyLock<bool> =
+pub(crate) static COUNTS_LOSSES: LazyLock<bool> =
     LazyLock::new(|| kernel_accepts(|attr| attr.read_format = perf::PERF_FORMAT_LOST.into()));
 
 pub(crate) fn kernel_accepts(change: impl FnOnce(&mut perf_event_attr)) -> bool {
@@ -30,7 +30,8 @@ pub(crate) fn kernel_accepts(change: impl FnOnce(&mut perf_event_attr)) -> bool 
 fn base() -> perf_event_attr {
     let mut attr = perf_event_attr::default();
     attr.set_disabled(1);
-    attr.read_format = perf::PERF_FORMAT_TOTAL_TIME_RUNNING.into();
+    attr.read_format =
+        (perf::PERF_FORMAT_TOTAL_TIME_ENABLED | perf::PERF_FORMAT_TOTAL_TIME_RUNNING).into();
     attr.sample_type = sample_field::REQUIRED;
     attr.set_sample_id_all(1);
     // Events that share a ring must share a clock, and this one can be read from user mode.
@@ -47,6 +48,23 @@ pub(crate) fn dummy() -> perf_event_attr {
     attr.set_exclude_kernel(1);
     attr.set_exclude_hv(1);
     attr
+}
+
+/// The CPU time of its tasks, in both modes whatever the privilege.
+pub(crate) fn task_clock() -> perf_event_attr {
+    perf_event_attr {
+        config: perf::PERF_COUNT_SW_TASK_CLOCK.into(),
+        ..dummy()
+    }
+}
+
+/// In user mode, where a program does the same in every run.
+pub(crate) fn instructions() -> perf_event_attr {
+    perf_event_attr {
+        type_: perf::PERF_TYPE_HARDWARE,
+        config: perf::PERF_COUNT_HW_INSTRUCTIONS.into(),
+        ..dummy()
+    }
 }
 
 /// Holds a ring, and wakes its reader after every `wakeup_bytes`.
@@ -77,6 +95,10 @@ pub(crate) fn counter(event: &Event, encoding: &Encoding) -> Option<perf_event_a
     attr.__bindgen_anon_3.config1 = encoding.config1;
     attr.__bindgen_anon_4.config2 = encoding.config2;
     attr.bp_type = encoding.breakpoint_type;
+    if event.count_only {
+        // Such PMUs refuse every filter.
+        return Some(attr);
+    }
     attr.set_exclude_user((!event.user).into());
     attr.set_exclude_kernel((!event.kernel).into());
     attr.set_exclude_hv((!event.user || !event.kernel).into());
@@ -106,6 +128,9 @@ pub(crate) fn sampler(
     sampling: Sampling,
 ) -> Option<perf_event_attr> {
     let mut attr = counter(event, encoding)?;
+    if sampling.rate == Rate::Counted {
+        return Some(attr);
+    }
     attr.set_precise_ip(event.precise.into());
     if *COUNTS_LOSSES {
         attr.read_format |= u64::from(perf::PERF_FORMAT_LOST);
@@ -115,7 +140,7 @@ pub(crate) fn sampler(
         (Some(period), _) | (None, Rate::Period(period)) => {
             attr.__bindgen_anon_1.sample_period = period
         }
-        (None, Rate::Counted) => return Some(attr),
+        (None, Rate::Counted) => {}
         (None, Rate::Frequency(hz)) => {
             attr.set_freq(1);
             attr.__bindgen_anon_1.sample_freq = hz;

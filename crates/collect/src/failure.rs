@@ -2,8 +2,11 @@
 
 use std::fmt::Display;
 
+use nix::errno::Errno;
+use pitot_result::FailedCall;
+
 /// As `env` has them.
-const PITOT_FAILED: u8 = 125;
+pub(crate) const PITOT_FAILED: u8 = 125;
 pub(crate) const CANNOT_RUN: u8 = 126;
 pub(crate) const NOT_FOUND: u8 = 127;
 
@@ -13,6 +16,7 @@ pub struct Failure {
     pub notes: Vec<String>,
     pub help: Vec<String>,
     pub exit_status: u8,
+    pub call: Option<Box<FailedCall>>,
 }
 
 impl Failure {
@@ -22,6 +26,7 @@ impl Failure {
             notes: Vec::new(),
             help: Vec::new(),
             exit_status: PITOT_FAILED,
+            call: None,
         }
     }
 
@@ -35,6 +40,19 @@ impl Failure {
         self
     }
 
+    /// For the post-mortem.
+    pub(crate) fn in_call(self, name: &str, errno: Errno, event: Option<&str>) -> Self {
+        let call = FailedCall {
+            name: name.into(),
+            errno: format!("{errno:?}"),
+            event: event.map(Into::into),
+        };
+        Self {
+            call: Some(Box::new(call)),
+            ..self
+        }
+    }
+
     /// For calls that fail only when the machine has run out of something.
     pub(crate) fn exhausted<E: Display>(action: &str) -> impl FnOnce(E) -> Self {
         move |error| {
@@ -46,6 +64,24 @@ impl Failure {
 
 impl From<pitot_result::Error> for Failure {
     fn from(error: pitot_result::Error) -> Self {
-        Self::new(error.to_string()).help(error.help())
+        let failure = Self::new(error.to_string()).help(error.help());
+        match &error {
+            pitot_result::Error::Write { source, .. } => failure.in_call(
+                "write",
+                Errno::from_raw(source.raw_os_error().unwrap_or(0)),
+                None,
+            ),
+            _ => failure,
+        }
+    }
+}
+
+impl From<pitot_events::EventError> for Failure {
+    fn from(error: pitot_events::EventError) -> Self {
+        Self {
+            notes: error.notes,
+            help: error.help,
+            ..Self::new(error.message)
+        }
     }
 }

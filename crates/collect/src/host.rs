@@ -5,13 +5,14 @@ use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::str::FromStr;
 
+use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
 use nix::time::{ClockId, clock_gettime};
-use nix::unistd::{SysconfVar, sysconf};
+use nix::unistd::{Pid, SysconfVar, sysconf};
 use pitot_result::{Cpu, Machine};
 
 const CPU_DIRECTORY: &str = "/sys/devices/system/cpu";
 
-fn read<T: FromStr>(path: impl AsRef<Path>) -> Option<T> {
+pub(crate) fn read<T: FromStr>(path: impl AsRef<Path>) -> Option<T> {
     fs::read_to_string(path).ok()?.trim().parse().ok()
 }
 
@@ -71,7 +72,7 @@ pub(crate) fn machine() -> Machine {
     }
 }
 
-fn online_cpus() -> Vec<u32> {
+pub(crate) fn online_cpus() -> Vec<u32> {
     // Each CPU's own directory, since some containers rewrite the list in `online`.
     let mut cpus = numbered_entries(CPU_DIRECTORY, "cpu");
     cpus.retain(|id| read(format!("{CPU_DIRECTORY}/cpu{id}/online")) != Some(0));
@@ -86,6 +87,49 @@ fn cpu(id: u32) -> Cpu {
         socket: read(format!("{directory}/topology/physical_package_id")),
         node: numbered_entries(&directory, "node").pop(),
     }
+}
+
+/// A process that had not ended when it was looked at.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct TaskStat {
+    pub pid: u32,
+    pub parent: u32,
+    /// Tells it from a later process with the same id.
+    start_ticks: u64,
+}
+
+impl TaskStat {
+    pub fn is_alive(&self) -> bool {
+        task_stat(self.pid).is_some_and(|now| now.start_ticks == self.start_ticks)
+    }
+}
+
+pub(crate) fn task_stat(pid: u32) -> Option<TaskStat> {
+    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let stat = String::from_utf8_lossy(&stat);
+    let fields: Vec<&str> = stat.rsplit_once(')')?.1.split_whitespace().collect();
+    // A main thread that has ended is a zombie while the others go on.
+    let has_ended = matches!(*fields.first()?, "Z" | "X") && matches!(*fields.get(17)?, "0" | "1");
+    let stat = TaskStat {
+        pid,
+        parent: fields.get(1)?.parse().ok()?,
+        start_ticks: fields.get(19)?.parse().ok()?,
+    };
+    (!has_ended).then_some(stat)
+}
+
+/// The value in a file of `Name: value` lines.
+pub(crate) fn field(path: &str, name: &str) -> Option<String> {
+    let text = fs::read(path).ok()?;
+    let value = |line: &str| {
+        Some(
+            line.strip_prefix(name)?
+                .strip_prefix(':')?
+                .trim()
+                .to_owned(),
+        )
+    };
+    String::from_utf8_lossy(&text).lines().find_map(value)
 }
 
 /// The clock of perf records: `CLOCK_MONOTONIC`, without any time namespace's offset.
@@ -119,4 +163,34 @@ impl RecordClock {
             .unwrap_or_default();
         (now.as_nanos() as u64).saturating_sub_signed(self.namespace_offset_ns)
     }
+}
+
+/// The CPUs that this thread may run on, if the kernel says.
+pub(crate) fn allowed_cpus() -> Option<Vec<u32>> {
+    let allowed = sched_getaffinity(Pid::from_raw(0)).ok()?;
+    Some(
+        (0..CpuSet::count())
+            .filter(|&cpu| allowed.is_set(cpu) == Ok(true))
+            .map(|cpu| cpu as u32)
+            .collect(),
+    )
+}
+
+/// Does `work` on a thread that is bound to one of `cpus`, if there may be such a thread.
+pub(crate) fn on_one_of<T: Send>(cpus: &[u32], work: impl FnOnce(u32) -> T + Send) -> Option<T> {
+    let cpu = allowed_cpus()?.into_iter().find(|cpu| cpus.contains(cpu))?;
+    let bound = move || {
+        let mut only = CpuSet::new();
+        only.set(cpu as usize)
+            .and_then(|()| sched_setaffinity(Pid::from_raw(0), &only))
+            .ok()?;
+        Some(work(cpu))
+    };
+    std::thread::scope(|scope| {
+        std::thread::Builder::new()
+            .spawn_scoped(scope, bound)
+            .ok()?
+            .join()
+            .ok()?
+    })
 }

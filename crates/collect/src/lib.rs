@@ -1,21 +1,29 @@
-//! All that talks to the kernel: probing, opening events, rings, launching and signals.
+//! All that talks to the kernel: probing, opening events, rings, launching, attaching and control.
+//!
+//! ```text
+//! prepare ─▶ plan ─▶ series ─▶ measure ─▶ ingest
+//!                      │          ▲
+//!                    launch    control
+//! ```
 #![cfg(target_os = "linux")]
 
 mod attr;
-mod counters;
+mod control;
 mod diagnose;
 mod failure;
 mod host;
+mod launch;
+mod measure;
+mod plan;
 mod prepare;
 pub mod probe;
-mod program;
-mod reader;
-mod rings;
-mod run;
-mod session;
-mod signals;
+mod rates;
+mod series;
 mod sys;
 
+pub use control::{Action, Collection, State, Status};
 pub use failure::Failure;
-pub use prepare::{DEFAULT_FREQUENCY, Prepared, prepare, prepare_default};
-pub use session::{Options, Recorded, record};
+pub use plan::{Plan, PlannedRun, Wanted};
+pub use prepare::default_events;
+pub use rates::DEFAULT_FREQUENCY;
+pub use series::{JobRank, Options, Progress, Recorded, Retry, record, sees_whole_system};

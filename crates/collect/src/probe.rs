@@ -110,7 +110,7 @@ fn refused(event: &Event, errno: Errno) -> Failure {
         ))
 }
 
-fn sees_kernel() -> bool {
+pub(crate) fn sees_kernel() -> bool {
     attr::kernel_accepts(|attr| attr.set_exclude_kernel(0))
 }
 

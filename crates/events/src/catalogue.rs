@@ -195,6 +195,7 @@ impl Resolved {
                     Ok(event) => self.add(
                         Event {
                             group: item.group,
+                            spelling: name.clone(),
                             ..event
                         },
                         place,

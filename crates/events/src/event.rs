@@ -4,6 +4,8 @@
 pub struct Event {
     /// As typed, less `:sa=N`; or what `name=` gave.
     pub name: String,
+    /// The item that resolves to it again.
+    pub spelling: String,
     pub kind: EventKind,
     /// One for each core type or uncore box. Never empty.
     pub encodings: Vec<Encoding>,
@@ -103,6 +105,7 @@ impl Event {
     pub(crate) fn new(kind: EventKind, encodings: Vec<Encoding>) -> Self {
         Self {
             name: String::new(),
+            spelling: String::new(),
             kind,
             encodings,
             user: true,
@@ -127,6 +130,12 @@ impl Event {
     pub fn is_topdown_metric(&self) -> bool {
         self.kind == EventKind::Hardware
             && self.encodings.iter().any(|e| e.topdown_metric().is_some())
+    }
+
+    /// Intel's count of issue slots, which leads the `topdown-*` shares.
+    pub fn is_slots(&self) -> bool {
+        self.kind == EventKind::Hardware
+            && (self.encodings.iter()).any(|e| !e.is_generic && e.config == 0x400)
     }
 
     /// The vendor's sample-after value, which gives about 1000 samples a second on busy code.

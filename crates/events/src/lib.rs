@@ -38,6 +38,7 @@ pub use cpu::CpuModel;
 pub use error::EventError;
 pub use event::{Constraints, Encoding, Event, EventKind, Precision, Scale};
 pub use explain::{Coverage, Explanation};
+pub use kernel::format::numbers_in;
 pub use offcore::OffcorePart;
 pub use plan::{Plan, PlanOptions, Proof, Run};
 pub use search::Listing;

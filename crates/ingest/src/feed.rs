@@ -34,6 +34,7 @@ pub struct Feed {
     records: Vec<(u64, Record<Span>)>,
     bytes: Vec<u8>,
     has_mappings: bool,
+    dropped: Vec<u64>,
 }
 
 impl Feed {
@@ -52,6 +53,7 @@ impl Feed {
             records: Vec::new(),
             bytes: Vec::new(),
             has_mappings: false,
+            dropped: Vec::new(),
         }
     }
 
@@ -86,6 +88,17 @@ impl Feed {
         self.records.push((time, Record::TrackingLost));
     }
 
+    /// Says that a process was running before there were records of it.
+    pub fn found_running(&mut self, pid: u32) {
+        self.records
+            .push((self.horizon, Record::FoundRunning { pid }));
+    }
+
+    /// By event, the samples that there was no room for.
+    pub fn dropped(&self) -> &[u64] {
+        &self.dropped
+    }
+
     /// Promises that every record from before `time` has been pushed.
     pub fn advance(&mut self, time: u64) {
         self.horizon = time;
@@ -113,6 +126,9 @@ impl Feed {
     }
 
     fn count_dropped(&mut self, time: u64, dropped_event: u32) {
+        let index = dropped_event as usize;
+        self.dropped.resize(self.dropped.len().max(index + 1), 0);
+        self.dropped[index] += 1;
         let counter = self
             .records
             .iter_mut()

@@ -32,4 +32,4 @@ pub use feed::Feed;
 pub use pipeline::{Config, Ingest, Ingested};
 pub use pitot_unwind::Arch;
 pub use record::{Decoder, Layout, sample_field};
-pub use recover::recover_names;
+pub use recover::{recover_names, was_replaced};

@@ -57,6 +57,19 @@ impl Processes {
         Arc::make_mut(&mut self.by_pid.entry(pid).or_default().space).insert(mapping);
     }
 
+    /// Reads from /proc what the records have not told of a task.
+    pub fn adopt(&mut self, task: Task, modules: &mut ModuleTable) {
+        let process = self.by_pid.entry(task.pid).or_default();
+        if process.losses_made_good.is_none() {
+            process.losses_made_good = Some(self.tracking_losses);
+            process.read_again(task.pid, modules);
+        }
+        process.threads.entry(task.tid).or_insert_with(|| Thread {
+            name: procfs::task_name(task).unwrap_or_else(|| process.name.clone()),
+            id: None,
+        });
+    }
+
     pub fn fork(&mut self, child: Task, parent: Task) {
         let Some(process) = self.by_pid.get_mut(&parent.pid) else {
             self.by_pid.remove(&child.tid);

@@ -77,6 +77,10 @@ pub(crate) enum Record<B> {
     },
     /// Some of the records that tell of mappings and tasks were dropped.
     TrackingLost,
+    /// Not from the kernel: the recorder has attached to this process.
+    FoundRunning {
+        pid: u32,
+    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -357,6 +361,7 @@ impl<B> Record<B> {
             Self::Lost { event, samples } => Record::Lost { event, samples },
             Self::Throttle { event } => Record::Throttle { event },
             Self::TrackingLost => Record::TrackingLost,
+            Self::FoundRunning { pid } => Record::FoundRunning { pid },
         }
     }
 }

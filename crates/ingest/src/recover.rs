@@ -28,8 +28,17 @@ pub fn recover_names(tables: &mut Tables) {
     }
 }
 
+/// Whether another file now stands where the module's was.
+pub fn was_replaced(module: &Module) -> bool {
+    is_file(module) && path_from_bytes(&module.path).exists() && reopen(module).is_none()
+}
+
+fn is_file(module: &Module) -> bool {
+    module.kind == ModuleKind::Binary && module.path.starts_with(b"/")
+}
+
 fn reopen(module: &Module) -> Option<Symbolizer> {
-    if module.kind != ModuleKind::Binary || !module.path.starts_with(b"/") {
+    if !is_file(module) {
         return None;
     }
     let binary = Binary::open(&path_from_bytes(&module.path)).ok()?;

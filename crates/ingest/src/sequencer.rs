@@ -11,7 +11,7 @@ use crate::backlog::Buffer;
 use crate::feed::{Batch, Span};
 use crate::module_table::ModuleTable;
 use crate::processes::{Context, Definition, Processes};
-use crate::record::{Record, Sample};
+use crate::record::{Record, Sample, Task};
 
 /// Small enough that a burst spreads over the workers.
 const SAMPLES_PER_JOB: usize = 512;
@@ -142,7 +142,14 @@ impl Sequencer {
                 is_exec: true,
             } => self.processes.exec(task, name),
             Record::Name { task, name, .. } => self.processes.rename(task, name),
-            Record::Fork { child, parent } => self.processes.fork(child, parent),
+            Record::Fork { child, parent } => {
+                // The child may be gone before it can be asked what it has from its parent.
+                self.processes.adopt(parent, &mut self.modules);
+                self.processes.fork(child, parent);
+            }
+            Record::FoundRunning { pid } => self
+                .processes
+                .adopt(Task { pid, tid: pid }, &mut self.modules),
             Record::Exit(task) => self.processes.exit(task),
             Record::Lost { event, samples } => {
                 self.update_loss(event, |loss| loss.lost = loss.lost.saturating_add(samples))

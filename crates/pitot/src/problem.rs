@@ -33,6 +33,15 @@ impl Problem {
         Self { status, ..self }
     }
 
+    /// As `with_status`, but a closed pipe stays a quiet success.
+    pub fn failing_with(self, status: u8) -> Self {
+        if self.status == 0 {
+            self
+        } else {
+            self.with_status(status)
+        }
+    }
+
     /// A closed pipe is the reader's way of saying that it has seen enough.
     pub fn writing(destination: &str, error: &io::Error) -> Self {
         match error.kind() {

@@ -77,6 +77,10 @@ pub struct Setup {
     pub groups: Vec<Vec<usize>>,
     /// Whether a counter is free to measure the run's work in instructions.
     pub counts_instructions: bool,
+    /// The run's own event that counts them, if it has one.
+    pub instructions_event: Option<usize>,
+    /// How many of the run's notes were made before its launch, and so hold for another attempt.
+    pub note_count: usize,
 }
 
 /// What a bug report needs of a run that failed.

@@ -1,5 +1,7 @@
 //! One launch of the program: what was asked for, and how it went.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Note, PostMortem, Setup};
@@ -74,6 +76,19 @@ impl Run {
             .as_ref()
             .and_then(|outcome| outcome.totals.get(event));
         totals.copied().unwrap_or_default()
+    }
+
+    /// How long the events were on, as far as is known.
+    pub fn measured_time(&self) -> Duration {
+        if self.windows.is_empty() {
+            return Duration::from_nanos(
+                self.outcome
+                    .as_ref()
+                    .map_or(0, |outcome| outcome.duration_ns),
+            );
+        }
+        let length = |window: &Window| window.end_us.unwrap_or(0).saturating_sub(window.start_us);
+        Duration::from_micros(self.windows.iter().map(length).fold(0, u64::saturating_add))
     }
 
     pub(crate) fn log_name(&self) -> String {

@@ -77,6 +77,7 @@ impl Sandbox {
         command
             .current_dir(&self.directory)
             .env("PITOT", &self.pitot)
+            .env("XDG_STATE_HOME", self.path(".state"))
             .stdin(Stdio::null());
         if self.drops_root {
             command

@@ -3,11 +3,14 @@
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 
 use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use perf_event_open_sys::bindings::{PERF_FLAG_FD_CLOEXEC, perf_event_attr};
 use perf_event_open_sys::{ioctls, perf_event_open};
 
 /// The `pid` that means the calling thread.
 pub const THIS_THREAD: i32 = 0;
+/// The `pid` that means whatever runs on a CPU.
+pub const ANY_TASK: i32 = -1;
 
 #[derive(Debug)]
 pub struct PerfEvent(OwnedFd);
@@ -16,6 +19,7 @@ pub struct PerfEvent(OwnedFd);
 #[derive(Debug, Default, Clone, Copy)]
 pub struct Reading {
     pub count: u64,
+    pub enabled_ns: u64,
     pub running_ns: u64,
     pub lost: u64,
 }
@@ -64,12 +68,22 @@ impl PerfEvent {
         Errno::result(unsafe { ioctl(self.0.as_raw_fd(), 0) }).map(drop)
     }
 
+    /// Whether its task and all that inherited it have ended. Only for an event with a ring.
+    pub fn has_no_tasks(&self) -> bool {
+        let mut waits = [PollFd::new(self.as_fd(), PollFlags::empty())];
+        poll(&mut waits, PollTimeout::ZERO).is_ok()
+            && waits[0]
+                .revents()
+                .is_some_and(|flags| flags.contains(PollFlags::POLLHUP))
+    }
+
     pub fn read(&self) -> nix::Result<Reading> {
-        let mut words = [[0; 8]; 3];
+        let mut words = [[0; 8]; 4];
         nix::unistd::read(&self.0, words.as_flattened_mut())?;
-        let [count, running_ns, lost] = words.map(u64::from_ne_bytes);
+        let [count, enabled_ns, running_ns, lost] = words.map(u64::from_ne_bytes);
         Ok(Reading {
             count,
+            enabled_ns,
             running_ns,
             lost,
         })
@@ -79,5 +93,18 @@ impl PerfEvent {
 impl AsFd for PerfEvent {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.0.as_fd()
+    }
+}
+
+impl std::ops::Add for Reading {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            count: self.count.saturating_add(other.count),
+            enabled_ns: self.enabled_ns.saturating_add(other.enabled_ns),
+            running_ns: self.running_ns.saturating_add(other.running_ns),
+            lost: self.lost.saturating_add(other.lost),
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! Forking. pitot has threads, so a child may only make calls that take no lock: everything
 //! that it needs is made ready beforehand.
 
-use std::ffi::{CStr, CString};
+use std::ffi::CString;
 use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
 use std::ptr;
@@ -11,7 +11,7 @@ use nix::fcntl::OFlag;
 use nix::sys::prctl;
 use nix::sys::resource::{Resource, setrlimit};
 use nix::sys::signal::{SigHandler, SigSet, Signal, signal};
-use nix::unistd::{ForkResult, Pid, fork, getpid, getppid, pipe2, read, write};
+use nix::unistd::{ForkResult, Pid, dup2_stdin, fork, getpid, getppid, pipe2, read, write};
 
 /// What pitot changes for itself, and gives back to the program.
 #[derive(Clone, Copy)]
@@ -29,18 +29,24 @@ pub struct Held {
     pub exec_errno: OwnedFd,
 }
 
+/// The first of `arguments` names the program.
 pub fn fork_held(
-    program: &CStr,
     arguments: &[CString],
+    environment: &[CString],
+    stdin: Option<OwnedFd>,
     inherited: &Inherited,
 ) -> nix::Result<Held> {
-    let argv: Vec<_> = arguments
-        .iter()
-        .map(|argument| argument.as_ptr())
-        .chain([ptr::null()])
-        .collect();
+    let program = arguments.first().ok_or(Errno::EINVAL)?;
+    let pointers = |strings: &[CString]| -> Vec<_> {
+        strings
+            .iter()
+            .map(|string| string.as_ptr())
+            .chain([ptr::null()])
+            .collect()
+    };
+    let (argv, envp) = (pointers(arguments), pointers(environment));
     let ((wait, go), (exec_errno, report)) = (pipe2(OFlag::O_CLOEXEC)?, pipe2(OFlag::O_CLOEXEC)?);
-    // SAFETY: the child makes only plain system calls and `execvp`, which does not allocate.
+    // SAFETY: the child makes only plain system calls and `execvpe`, which does not allocate.
     if let ForkResult::Parent { child } = unsafe { fork() }? {
         return Ok(Held {
             pid: child,
@@ -59,8 +65,9 @@ pub fn fork_held(
             inherited.open_file_limits.1,
         );
         let _ = inherited.signal_mask.thread_set_mask();
-        // SAFETY: `argv` ends with a null pointer, and the strings outlive the call.
-        unsafe { libc::execvp(program.as_ptr(), argv.as_ptr()) };
+        let _ = stdin.as_ref().map(dup2_stdin);
+        // SAFETY: both arrays end with a null pointer, and the strings outlive the call.
+        unsafe { libc::execvpe(program.as_ptr(), argv.as_ptr(), envp.as_ptr()) };
         let _ = write(&report, &Errno::last_raw().to_ne_bytes());
     }
     exit_now(127)

@@ -43,12 +43,12 @@ impl Field {
 }
 
 /// Reads the kernel's lists of bits or CPUs: `0-3,8`.
-pub(crate) fn numbers_in(list: &str) -> Option<Vec<u32>> {
+pub fn numbers_in(list: &str) -> Option<Vec<u32>> {
     let mut numbers = Vec::new();
     for range in list.split(',').filter(|range| !range.is_empty()) {
         let (first, last) = range.split_once('-').unwrap_or((range, range));
         let (first, last): (u16, u16) = (first.parse().ok()?, last.parse().ok()?);
-        numbers.extend(u32::from(first)..=u32::from(last));
+        numbers.extend((first <= last).then_some(u32::from(first)..=u32::from(last))?);
     }
     Some(numbers)
 }

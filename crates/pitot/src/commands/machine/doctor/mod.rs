@@ -2,8 +2,10 @@
 
 #[cfg(target_os = "linux")]
 mod linux;
+mod post_mortem;
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 
 use pitot_events::Catalogue;
 use pitot_export::printable;
@@ -17,6 +19,8 @@ use crate::problem::Problem;
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// A result whose failures to explain, for a bug report
+    result: Option<PathBuf>,
     #[command(flatten)]
     tables: TablesArg,
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
@@ -62,6 +66,9 @@ impl Check {
 pub fn run(args: &Args) -> Result<(), Problem> {
     let catalogue = Catalogue::for_this_machine(args.tables.directory());
     let checks = examine(&catalogue);
+    if let Some(path) = &args.result {
+        return post_mortem::print(&crate::reading::open(Some(path))?, &checks, args.format);
+    }
     output::to_stdout(|out| match args.format {
         Format::Table => write_text(&checks, out),
         Format::Csv => {

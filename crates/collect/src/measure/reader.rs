@@ -10,8 +10,8 @@ use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::eventfd::{EfdFlags, EventFd};
 use pitot_ingest::Feed;
 
+use super::rings::CpuRings;
 use crate::host::RecordClock;
-use crate::rings::CpuRings;
 use crate::sys::thread::ask_for_prompt_wakeups;
 
 pub(crate) const CPUS_PER_READER: usize = 16;
@@ -28,7 +28,7 @@ const LARGEST_TRACKING_RECORD: usize = 4096 + 256;
 /// Dropping them makes them empty the rings once more, and waits for that.
 pub(crate) struct Readers {
     stop: Arc<EventFd>,
-    threads: Vec<JoinHandle<()>>,
+    threads: Vec<JoinHandle<Vec<u64>>>,
 }
 
 impl Readers {
@@ -51,18 +51,24 @@ impl Readers {
         }
         Ok(readers)
     }
+
+    /// Gives each reader's count, by event, of the samples that the pipeline had no room for.
+    pub fn finish(&mut self) -> Vec<Vec<u64>> {
+        let _ = self.stop.write(1);
+        self.threads
+            .drain(..)
+            .filter_map(|thread| thread.join().ok())
+            .collect()
+    }
 }
 
 impl Drop for Readers {
     fn drop(&mut self) {
-        let _ = self.stop.write(1);
-        for thread in self.threads.drain(..) {
-            let _ = thread.join();
-        }
+        self.finish();
     }
 }
 
-fn read(mut rings: Vec<CpuRings>, mut feed: Feed, stop: &EventFd, clock: RecordClock) {
+fn read(mut rings: Vec<CpuRings>, mut feed: Feed, stop: &EventFd, clock: RecordClock) -> Vec<u64> {
     ask_for_prompt_wakeups();
     let (mut last_send, mut in_burst) = (Instant::now(), false);
     loop {
@@ -82,7 +88,7 @@ fn read(mut rings: Vec<CpuRings>, mut feed: Feed, stop: &EventFd, clock: RecordC
             cpu.samples.drain(|record| feed.push(record));
         }
         if must_stop {
-            return;
+            return feed.dropped().to_vec();
         }
         feed.advance(horizon);
         if feed.is_urgent() || last_send.elapsed() >= SEND_INTERVAL {

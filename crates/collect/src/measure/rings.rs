@@ -5,6 +5,7 @@
 
 use nix::errno::Errno;
 use nix::sys::resource::{Resource, getrlimit};
+use nix::unistd::{SysconfVar, Uid, sysconf};
 use pitot_result::Stacks;
 
 use crate::sys::perf::{PerfEvent, THIS_THREAD};
@@ -46,6 +47,8 @@ pub(crate) struct Load {
     pub stacks: Stacks,
     /// The user's own choice.
     pub stack_bytes: Option<u32>,
+    /// How many recorders of one job are on this machine.
+    pub sharers: usize,
 }
 
 impl Load {
@@ -63,7 +66,7 @@ impl Load {
             (self.rate.saturating_mul(WANTED_SLACK_MS) / 1000).max(2 * LEAST_SAMPLES_IN_RING);
         let bytes = samples.saturating_mul(self.wanted_stack_bytes() as usize + SAMPLE_OVERHEAD);
         let share = 1
-            << (MOST_BYTES_IN_ALL_RINGS / cpu_count.max(1))
+            << (MOST_BYTES_IN_ALL_RINGS / (cpu_count * self.sharers).max(1))
                 .max(SMALLEST_RING)
                 .ilog2();
         bytes
@@ -87,8 +90,13 @@ impl Rings {
     pub fn map(cpus: &[u32], load: Load) -> Result<Self, Failure> {
         let page_size = host::page_size();
         let mut size = load.wanted_ring(cpus.len()).max(page_size);
+        let tracking_size = |size: usize| (size / 4).clamp(8 << 10, 256 << 10).max(page_size);
+        let locked = |size: usize| cpus.len() * (size + tracking_size(size) + 2 * page_size);
+        while size > SMALLEST_RING.max(page_size) && locked(size) > fair_share(load.sharers) {
+            size /= 2;
+        }
         loop {
-            let tracking_size = (size / 4).clamp(8 << 10, 256 << 10).max(page_size);
+            let tracking_size = tracking_size(size);
             // The owners are on pitot's own thread, so the rings outlive any profiled task.
             let ring = |cpu, size, wakeup_bytes| {
                 Ring::map(
@@ -120,15 +128,29 @@ impl Rings {
                     size /= 2
                 }
                 Err(errno @ (Errno::EPERM | Errno::ENOMEM)) => {
-                    return Err(too_little_memory(
-                        errno,
-                        cpus.len() * (size + tracking_size + 2 * page_size),
-                    ));
+                    return Err(too_little_memory(errno, locked(size)));
                 }
                 Err(errno) => return Err(diagnose::refused_helper(errno)),
             }
         }
     }
+}
+
+/// The kernel charges the allowance that all of a user's recorders share before a process's own
+/// limit, so a rank that took both would leave the last ranks nothing.
+fn fair_share(sharers: usize) -> usize {
+    if sharers <= 1 || Uid::effective().is_root() {
+        return usize::MAX;
+    }
+    let online = sysconf(SysconfVar::_NPROCESSORS_ONLN)
+        .ok()
+        .flatten()
+        .unwrap_or(1) as usize;
+    let shared = host::sysctl::<usize>("perf_event_mlock_kb")
+        .unwrap_or(0)
+        .saturating_mul(1024 * online);
+    let own = getrlimit(Resource::RLIMIT_MEMLOCK).map_or(0, |(soft, _)| soft as usize);
+    own.max(shared / sharers)
 }
 
 fn too_little_memory(errno: Errno, needed: usize) -> Failure {
@@ -140,6 +162,7 @@ fn too_little_memory(errno: Errno, needed: usize) -> Failure {
              {allowance} KiB for each CPU"
         ))
         .help(format!("raise `ulimit -l` to {} or more, or wait for the other profilers to end", needed / 1024))
+        .in_call("mmap", errno, None)
 }
 
 #[cfg(test)]
@@ -153,6 +176,7 @@ mod tests {
                 rate,
                 stacks: Stacks::Auto,
                 stack_bytes: None,
+                sharers: 1,
             }
             .stack_bytes(ring)
         };
@@ -169,6 +193,7 @@ mod tests {
             rate: 10_000,
             stacks: Stacks::Auto,
             stack_bytes: None,
+            sharers: 1,
         };
         assert_eq!(load.wanted_ring(2), LARGEST_RING);
         assert_eq!(load.wanted_ring(384), 1 << 20);

@@ -6,6 +6,7 @@
 //! passes it on.
 
 use std::os::fd::AsFd;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -18,7 +19,7 @@ use nix::sys::signalfd::{SfdFlags, SignalFd, siginfo};
 use nix::unistd::{Pid, getpgid, getpgrp};
 
 use crate::Failure;
-use crate::run::Message;
+use crate::measure::Message;
 use crate::sys::process::{self, Inherited};
 
 const ENDING: [Signal; 3] = [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP];
@@ -34,7 +35,8 @@ const ECHO_WINDOW: Duration = Duration::from_millis(20);
 #[derive(Clone)]
 pub(crate) struct Signals {
     pub inherited: Inherited,
-    watched: SigSet,
+    witness: Arc<Mutex<Option<Pid>>>,
+    is_ending: Arc<AtomicBool>,
     /// The lock keeps the id from being reaped, and so reused, while it is being signalled.
     program: Arc<Mutex<Option<Pid>>>,
 }
@@ -54,7 +56,8 @@ fn report_signal() -> i32 {
 }
 
 impl Signals {
-    /// Must be called before any thread starts, since threads inherit the mask.
+    /// Must be called before any thread starts, since threads inherit the mask, and before
+    /// anything is opened, since the witness would keep it open.
     pub fn watch(messages: Sender<Message>) -> Result<Self, Failure> {
         let failed = || Failure::exhausted("watch for signals");
         let mut watched: SigSet = ENDING.into_iter().chain(PASSED_ON).collect();
@@ -82,9 +85,12 @@ impl Signals {
             ignores_children,
             open_file_limits,
         };
+        let witness = process::fork_witness(&watched, report_signal())
+            .map_err(Failure::exhausted("start a helper process"))?;
         let signals = Self {
             inherited,
-            watched,
+            witness: Arc::new(Mutex::new(Some(witness))),
+            is_ending: Arc::default(),
             program: Arc::default(),
         };
         let source = SignalFd::with_flags(&read, SfdFlags::SFD_CLOEXEC | SfdFlags::SFD_NONBLOCK)
@@ -103,8 +109,22 @@ impl Signals {
         Ok(signals)
     }
 
-    pub fn fork_witness(&self) -> nix::Result<Pid> {
-        process::fork_witness(&self.watched, report_signal())
+    /// Whether pitot has been told to end.
+    pub fn is_ending(&self) -> bool {
+        self.is_ending.load(Ordering::Relaxed)
+    }
+
+    /// For when the last program has ended. Where no init reaps orphans, it would stay a zombie.
+    pub fn dismiss_witness(&self) {
+        if let Some(witness) = self
+            .witness
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .take()
+        {
+            let _ = kill(witness, Signal::SIGKILL);
+            let _ = process::reap(witness);
+        }
     }
 
     /// The process that signals are passed on to.
@@ -161,10 +181,12 @@ impl Watcher {
                 // The second signal is for pitot, but the first must not die with it.
                 self.received.pop();
                 self.pass_on(Duration::ZERO);
+                self.signals.dismiss_witness();
                 process::exit_now(128 + signal as i32);
             }
             None => {
                 self.first_ending = Some(now);
+                self.signals.is_ending.store(true, Ordering::Relaxed);
                 let _ = self.messages.send(Message::Ending(signal));
             }
         }

@@ -1,19 +1,25 @@
 //! The launched program: held back until its events are open, then left to itself.
 
-use std::ffi::{CString, OsString};
+use std::ffi::OsString;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use nix::errno::Errno;
-use nix::sys::signal::{Signal, kill};
+use nix::sys::signal::Signal;
 use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
 use nix::unistd::{Pid, read, write};
 use pitot_result::Exit;
 
+use super::descendants::Family;
+use super::input::Feeder;
+use super::{Launcher, Signals};
 use crate::failure::{CANNOT_RUN, Failure, NOT_FOUND};
-use crate::signals::Signals;
 use crate::sys::process::{self, Held};
+
+/// How long a program has to end on SIGTERM.
+const KILL_GRACE: Duration = Duration::from_secs(3);
 
 #[derive(Debug, Clone)]
 pub(crate) struct Ended {
@@ -27,45 +33,38 @@ pub(crate) struct Program {
     name: OsString,
     /// Until it is released.
     pipes: Option<(OwnedFd, OwnedFd)>,
-    witness: Option<Pid>,
     ended: Option<Ended>,
+    was_killed: bool,
     signals: Signals,
+    _feeder: Option<Feeder>,
 }
 
 impl Program {
-    pub fn hold(command: &[OsString], signals: &Signals) -> Result<Self, Failure> {
-        let arguments = command
-            .iter()
-            .map(|argument| CString::new(argument.as_bytes()))
-            .collect::<Result<Vec<_>, _>>();
-        let arguments =
-            arguments.map_err(|_| Failure::new("an argument of the program holds a NUL byte"))?;
-        let (Some(name), Some(program)) = (command.first(), arguments.first()) else {
-            return Err(Failure::new("there is no program to run")
-                .help("name one: `pitot record -- PROGRAM`"));
-        };
+    pub fn hold(launcher: &Launcher, signals: &Signals) -> Result<Self, Failure> {
+        let (stdin, feeder) = launcher.stdin.open()?;
         let Held {
             pid,
             go,
             exec_errno,
-        } = process::fork_held(program, &arguments, &signals.inherited)
-            .map_err(Failure::exhausted("start the program"))?;
+        } = process::fork_held(
+            &launcher.arguments,
+            &launcher.environment,
+            stdin,
+            &signals.inherited,
+        )
+        .map_err(|errno| {
+            Failure::exhausted("start the program")(errno).in_call("fork", errno, None)
+        })?;
         *signals.program() = Some(pid);
-        let pipes = Some((go, exec_errno));
-        let mut program = Self {
+        Ok(Self {
             pid,
-            name: name.clone(),
-            pipes,
-            witness: None,
+            name: launcher.name.clone(),
+            pipes: Some((go, exec_errno)),
             ended: None,
+            was_killed: false,
             signals: signals.clone(),
-        };
-        program.witness = Some(
-            signals
-                .fork_witness()
-                .map_err(Failure::exhausted("start a helper process"))?,
-        );
-        Ok(program)
+            _feeder: feeder,
+        })
     }
 
     pub fn pid(&self) -> Pid {
@@ -99,6 +98,29 @@ impl Program {
         self.reap(WaitPidFlag::empty())
     }
 
+    /// What a shell would show, but 0 if pitot ended it.
+    pub fn wait_for_status(&mut self) -> u8 {
+        let status = self.wait().map_or(0, |ended| ended.exit.status() as u8);
+        if self.was_killed { 0 } else { status }
+    }
+
+    /// Ends the program and its descendants. One that `was_signalled` is not asked again.
+    pub fn kill(&mut self, was_signalled: bool) {
+        if self.try_wait().is_some() {
+            return;
+        }
+        self.was_killed = true;
+        let (mut family, deadline) = (Family::of(self.pid), Instant::now() + KILL_GRACE);
+        family.signal(Signal::SIGTERM, was_signalled.then_some(self.pid));
+        while !family.has_ended() && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        if !family.has_ended() {
+            family.refresh();
+            family.signal(Signal::SIGKILL, None);
+        }
+    }
+
     fn reap(&mut self, flags: WaitPidFlag) -> Option<&Ended> {
         let flags = flags | WaitPidFlag::WEXITED | WaitPidFlag::WNOWAIT;
         // nix gives EINVAL for death by a real-time signal, which is an end like any other.
@@ -114,11 +136,6 @@ impl Program {
 
 impl Drop for Program {
     fn drop(&mut self) {
-        // First the witness, which holds a copy of the pipe that a held child waits on.
-        if let Some(witness) = self.witness {
-            let _ = kill(witness, Signal::SIGKILL);
-            let _ = process::reap(witness);
-        }
         if self.pipes.take().is_some() {
             self.wait();
         }
@@ -159,6 +176,8 @@ fn cannot_run(name: &Path, errno: Errno) -> Failure {
     };
     Failure {
         exit_status,
-        ..Failure::new(format!("cannot run `{}`: {}", name.display(), errno.desc())).help(help)
+        ..Failure::new(format!("cannot run `{}`: {}", name.display(), errno.desc()))
+            .help(help)
+            .in_call("execve", errno, None)
     }
 }

@@ -1,5 +1,4 @@
 //! A program whose answer is known: 60, 30 and 10 % of its CPU time in three functions.
-#![cfg(target_os = "linux")]
 
 use pitot_testing::{Sandbox, User, sandbox};
 

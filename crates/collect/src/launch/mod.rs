@@ -1,0 +1,57 @@
+//! Starting the program, the same way each time, and living beside it.
+
+mod descendants;
+mod fingerprint;
+mod input;
+mod program;
+mod signals;
+
+use std::collections::BTreeMap;
+use std::ffi::{CString, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+
+pub(crate) use fingerprint::{changed_file, find_program, fingerprint, gains_privilege};
+pub(crate) use input::{Stdin, describe_stdin};
+pub(crate) use program::Program;
+pub(crate) use signals::Signals;
+
+use crate::Failure;
+
+pub(crate) type Environment = BTreeMap<OsString, OsString>;
+
+pub(crate) struct Launcher {
+    name: OsString,
+    arguments: Vec<CString>,
+    environment: Vec<CString>,
+    stdin: Stdin,
+}
+
+impl Launcher {
+    pub fn new(
+        command: &[OsString],
+        environment: Environment,
+        stdin: Stdin,
+    ) -> Result<Self, Failure> {
+        let variable =
+            |(name, value): (OsString, OsString)| [name.into_vec(), value.into_vec()].join(&b'=');
+        let arguments = command
+            .iter()
+            .map(|argument| CString::new(argument.as_bytes()))
+            .collect();
+        let environment = environment
+            .into_iter()
+            .map(variable)
+            .map(CString::new)
+            .collect();
+        match (command.first(), arguments, environment) {
+            (Some(name), Ok(arguments), Ok(environment)) => Ok(Self {
+                name: name.clone(),
+                arguments,
+                environment,
+                stdin,
+            }),
+            _ => Err(Failure::new("the command is empty, or holds a NUL byte")
+                .help("name a program: `pitot record -- PROGRAM`")),
+        }
+    }
+}

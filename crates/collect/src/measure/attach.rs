@@ -1,0 +1,213 @@
+//! Opens events on every thread of running processes, each thread exactly once.
+//!
+//! A thread that starts meanwhile has inherited the events if its parent had them, and needs its
+//! own if not. Only the kernel's record of the fork tells which, so forks are watched until a
+//! listing shows no thread that is not accounted for.
+
+use std::collections::HashSet;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::time::Duration;
+
+use nix::errno::Errno;
+use nix::unistd::{Uid, User};
+use perf_event_open_sys::bindings::PERF_RECORD_FORK;
+use pitot_result::Note;
+
+use super::counters::{Opener, Place, Refusal, Task};
+use crate::sys::perf::{PerfEvent, THIS_THREAD};
+use crate::sys::ring::Ring;
+use crate::{Failure, attr, host};
+
+const MOST_ROUNDS: usize = 50;
+/// A thread that starts another while it has only some of its events passes on only those.
+const MOST_TRIES_FOR_A_THREAD: usize = 10;
+/// A new thread shows in /proc a moment before its fork is reported.
+const FORK_REPORT_DELAY: Duration = Duration::from_millis(3);
+
+/// Gives each process once, by its own id where a thread's was given, and their number of threads.
+pub(crate) fn check_targets(pids: &[u32]) -> Result<(Vec<u32>, usize), Failure> {
+    let mut processes = Vec::new();
+    for &pid in pids {
+        let status = format!("/proc/{pid}/status");
+        let process = host::field(&status, "Tgid")
+            .and_then(|id| id.parse().ok())
+            .filter(|&id| host::task_stat(id).is_some());
+        let process = process.ok_or_else(|| {
+            Failure::new(format!("there is no running process {pid}")).help("`ps -e` lists them")
+        })?;
+        let is_open_to = |tid: i32| PerfEvent::open(&attr::dummy(), tid, None, None).map(drop);
+        let refusal = threads(process)
+            .into_iter()
+            .map(|tid| is_open_to(tid as i32))
+            .find(|opened| *opened != Err(Errno::ESRCH));
+        if let Some(Err(errno @ (Errno::EACCES | Errno::EPERM))) = refusal {
+            return Err(not_permitted(process).in_call("perf_event_open", errno, None));
+        }
+        if !processes.contains(&process) {
+            processes.push(process);
+        }
+    }
+    let thread_count = processes.iter().map(|&pid| threads(pid).len()).sum();
+    Ok((processes, thread_count))
+}
+
+fn not_permitted(pid: u32) -> Failure {
+    let failure = Failure::new(format!("this user may not profile process {pid}"));
+    let owner = host::field(&format!("/proc/{pid}/status"), "Uid")
+        .and_then(|ids| ids.split_whitespace().next()?.parse().ok());
+    match owner
+        .map(Uid::from_raw)
+        .filter(|&owner| owner != Uid::effective())
+    {
+        Some(owner) => {
+            let name = User::from_uid(owner)
+                .ok()
+                .flatten()
+                .map_or(format!("user {owner}"), |user| user.name);
+            failure
+                .note(format!("it belongs to {name}"))
+                .help("run pitot as that user, or as root")
+        }
+        None => failure
+            .note("it has changed its user or privileges, or has forbidden others to look into it")
+            .help("run pitot as root, or launch the program under pitot"),
+    }
+}
+
+fn threads(pid: u32) -> Vec<u32> {
+    host::numbered_entries(&format!("/proc/{pid}/task"), "")
+}
+
+/// Far cheaper than listing them.
+fn thread_count(pid: u32) -> u64 {
+    fs::metadata(format!("/proc/{pid}/task")).map_or(0, |directory| directory.nlink())
+}
+
+pub(super) fn attach(
+    opener: &Opener,
+    pids: &[u32],
+    cpus: &[u32],
+    notes: &mut Vec<Note>,
+) -> Result<Vec<Place>, Refusal> {
+    let mut forks = ForkWatch::new(cpus);
+    let (mut places, mut covered) = (Vec::new(), HashSet::new());
+    for round in 0.. {
+        let mut listed: Vec<_> = pids
+            .iter()
+            .flat_map(|&pid| threads(pid).into_iter().map(move |tid| (pid, tid)))
+            .collect();
+        listed.retain(|(_, tid)| !covered.contains(tid));
+        if round > 0 && !listed.is_empty() {
+            std::thread::sleep(FORK_REPORT_DELAY);
+            forks.add_children_to(&mut covered);
+            listed.retain(|(_, tid)| !covered.contains(tid));
+        }
+        if listed.is_empty() {
+            break;
+        }
+        if round == MOST_ROUNDS || (round > 0 && forks.is_blind) {
+            let message = format!(
+                "{} threads started while pitot was attaching, and may not be measured",
+                listed.len()
+            );
+            notes.push(
+                Note::new(message).with_help("attach again, or launch the program under pitot"),
+            );
+            break;
+        }
+        for (pid, tid) in listed {
+            covered.insert(tid);
+            match open_thread(opener, &mut forks, pid, tid as i32) {
+                Ok(opened) => places.extend(opened),
+                Err(Refusal {
+                    errno: Errno::ESRCH,
+                    ..
+                }) => {}
+                Err(refusal) => return Err(refusal),
+            }
+            forks.add_children_to(&mut covered);
+        }
+    }
+    Ok(places)
+}
+
+fn open_thread(
+    opener: &Opener,
+    forks: &mut ForkWatch,
+    pid: u32,
+    tid: i32,
+) -> Result<Vec<Place>, Refusal> {
+    let mut tries = 1;
+    loop {
+        let before = thread_count(pid);
+        let places = opener.open(Task::Running(tid))?;
+        let watchers = forks.open_watchers(tid);
+        // Closing them takes their copies away from a new thread too.
+        if thread_count(pid) == before || tries == MOST_TRIES_FOR_A_THREAD {
+            forks.keep(watchers);
+            return Ok(places);
+        }
+        tries += 1;
+    }
+}
+
+struct ForkWatch {
+    rings: Vec<(u32, Ring)>,
+    watchers: Vec<PerfEvent>,
+    ids: HashSet<u64>,
+    /// Some forks may have gone unseen.
+    is_blind: bool,
+}
+
+impl ForkWatch {
+    fn new(cpus: &[u32]) -> Self {
+        let page_size = host::page_size();
+        let ring = |&cpu: &u32| {
+            let owner = PerfEvent::open(&attr::dummy(), THIS_THREAD, Some(cpu), None)?;
+            Ok((cpu, Ring::map(owner, page_size, 4 * page_size)?))
+        };
+        let rings: nix::Result<_> = cpus.iter().map(ring).collect();
+        Self {
+            is_blind: rings.is_err(),
+            rings: rings.unwrap_or_default(),
+            watchers: Vec::new(),
+            ids: HashSet::new(),
+        }
+    }
+
+    fn open_watchers(&self, tid: i32) -> nix::Result<Vec<(u64, PerfEvent)>> {
+        let mut attr = attr::dummy();
+        attr.set_task(1);
+        attr.set_inherit(1);
+        attr.set_disabled(0);
+        let open = |(cpu, ring): &(u32, Ring)| {
+            let watcher = PerfEvent::open(&attr, tid, Some(*cpu), None)?;
+            watcher.write_to(&ring.owner)?;
+            Ok((watcher.id()?, watcher))
+        };
+        self.rings.iter().map(open).collect()
+    }
+
+    fn keep(&mut self, watchers: nix::Result<Vec<(u64, PerfEvent)>>) {
+        self.is_blind |= !matches!(watchers, Ok(_) | Err(Errno::ESRCH));
+        for (id, watcher) in watchers.unwrap_or_default() {
+            self.ids.insert(id);
+            self.watchers.push(watcher);
+        }
+    }
+
+    fn add_children_to(&mut self, covered: &mut HashSet<u32>) {
+        for (_, ring) in &mut self.rings {
+            // After the header: pid, parent's pid, tid, parent's tid. The identifier comes last.
+            let room = ring.drain(|record| {
+                let word = |at: usize| Some(u32::from_ne_bytes(*record.get(at..)?.first_chunk()?));
+                let is_kept = record
+                    .last_chunk()
+                    .is_some_and(|id| self.ids.contains(&u64::from_ne_bytes(*id)));
+                covered.extend(word(16).filter(|_| is_kept && word(0) == Some(PERF_RECORD_FORK)));
+            });
+            self.is_blind |= room < 128;
+        }
+    }
+}

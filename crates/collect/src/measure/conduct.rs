@@ -1,0 +1,167 @@
+//! Follows a run until something ends it: keeps its window, and answers control.
+
+use std::time::{Duration, Instant};
+
+use nix::sys::signal::Signal;
+use pitot_result::{HEARTBEAT_INTERVAL, Mark, Run};
+
+use super::counters::Place;
+use super::window::Window;
+use super::{Message, Stage};
+use crate::control::{Action, Call, Origin, Status};
+use crate::host::TaskStat;
+use crate::launch::Program;
+
+/// A thread that is being forked can miss a switch, so each is made again a little later.
+const SECOND_SWITCH_DELAY: Duration = Duration::from_millis(5);
+/// Before Linux 5.3, nothing wakes us when a process that is not our child ends.
+const TARGET_POLL_INTERVAL: Duration = Duration::from_millis(100);
+/// A write to a slow file system this close to an edge could make it late.
+const QUIET_BEFORE_EDGE: Duration = Duration::from_secs(1);
+
+const MOST_MARKS: usize = 10_000;
+const MOST_LABEL_BYTES: usize = 256;
+
+pub(crate) enum End {
+    /// The program, or every attached process.
+    Exited,
+    DurationOver,
+    Signalled(Signal),
+    /// By `stop` or `cancel`, whose sender waits for the result.
+    Asked(Call),
+    WriteFailed,
+}
+
+pub(super) struct Conductor<'a> {
+    pub stage: &'a mut Stage,
+    pub run: &'a mut Run,
+    pub program: Option<&'a mut Program>,
+    pub targets: Vec<TaskStat>,
+    pub places: &'a [Place],
+    pub window: &'a mut Window,
+    pub started: Instant,
+    pub second_switch: Option<Duration>,
+}
+
+impl Conductor<'_> {
+    /// The events are off when it returns.
+    pub fn conduct(mut self) -> End {
+        let end = self.follow();
+        self.places
+            .iter()
+            .for_each(|place| place.set_enabled(false));
+        self.window.close(self.started.elapsed());
+        end
+    }
+
+    fn follow(&mut self) -> End {
+        let mut next_heartbeat = HEARTBEAT_INTERVAL;
+        loop {
+            if self.has_exited() {
+                return End::Exited;
+            }
+            self.keep_window();
+            let now = self.started.elapsed();
+            if self.window.is_over(now) {
+                return End::DurationOver;
+            }
+            if now >= next_heartbeat {
+                if self
+                    .window
+                    .next_edge()
+                    .is_none_or(|edge| edge > now + QUIET_BEFORE_EDGE)
+                {
+                    self.save();
+                }
+                next_heartbeat = now + HEARTBEAT_INTERVAL;
+            }
+            let poll = (!self.targets.is_empty()).then(|| now + TARGET_POLL_INTERVAL);
+            let wakes = [self.window.next_edge(), self.second_switch, poll];
+            let wake = wakes
+                .into_iter()
+                .flatten()
+                .fold(next_heartbeat, Duration::min);
+            match self.stage.messages.recv_deadline(self.started + wake) {
+                Ok(Message::Ending(signal)) => return End::Signalled(signal),
+                Ok(Message::WriteFailed) => return End::WriteFailed,
+                Ok(Message::Control(call))
+                    if matches!(call.request.action, Action::Stop | Action::Cancel) =>
+                {
+                    return End::Asked(call);
+                }
+                Ok(Message::Control(call)) => self.answer(call),
+                Ok(Message::ChildChanged) | Err(_) => {}
+            }
+        }
+    }
+
+    fn has_exited(&mut self) -> bool {
+        self.program
+            .as_mut()
+            .is_some_and(|program| program.try_wait().is_some())
+            || (!self.targets.is_empty() && !self.targets.iter().any(TaskStat::is_alive))
+    }
+
+    fn keep_window(&mut self) {
+        let now = self.started.elapsed();
+        let has_changed = self.window.update(now).is_some();
+        if has_changed || self.second_switch.is_some_and(|due| due <= now) {
+            self.places
+                .iter()
+                .for_each(|place| place.set_enabled(self.window.is_on()));
+            self.second_switch = has_changed.then(|| self.started.elapsed() + SECOND_SWITCH_DELAY);
+        }
+    }
+
+    fn answer(&mut self, call: Call) {
+        let (action, origin) = (call.request.action, call.request.origin);
+        let mut outcome = Ok(());
+        match action {
+            Action::Pause => self.window.is_paused = true,
+            Action::Resume => {
+                self.window.is_paused = false;
+                // The program does not know that its user asked for a delay.
+                if origin == Origin::User {
+                    self.window.end_delay();
+                }
+            }
+            Action::Mark => outcome = self.mark(call.request.label.clone()),
+            Action::Status | Action::Stop | Action::Cancel => {}
+        }
+        self.keep_window();
+        if action != Action::Status && origin != Origin::Itt {
+            self.save();
+        }
+        let now = self.started.elapsed();
+        call.answer(outcome.map(|()| Status {
+            state: self.window.state(),
+            run: self.run.id,
+            runs: self.stage.part.manifest().runs.len(),
+            seconds: now.as_secs_f64(),
+            sampled_seconds: self.window.time_on(now).as_secs_f64(),
+        }));
+    }
+
+    fn mark(&mut self, label: Option<String>) -> Result<(), String> {
+        let label = label.unwrap_or_else(|| format!("mark-{}", self.run.marks.len() + 1));
+        if label.len() > MOST_LABEL_BYTES || self.run.marks.len() >= MOST_MARKS {
+            return Err(format!(
+                "a run holds up to {MOST_MARKS} marks, with labels of up to {MOST_LABEL_BYTES} bytes"
+            ));
+        }
+        self.run.marks.push(Mark {
+            label,
+            time_us: self.started.elapsed().as_micros() as u64,
+        });
+        Ok(())
+    }
+
+    fn save(&mut self) {
+        if self.run.attempt > 0 {
+            self.run.windows = self.window.stored();
+            self.stage.part.put_run(self.run);
+        }
+        // A missed heartbeat harms no sample, and the log's own writes report a full disk.
+        let _ = self.stage.part.heartbeat();
+    }
+}

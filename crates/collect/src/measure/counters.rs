@@ -1,0 +1,308 @@
+//! Opens a run's events. A sampled event takes a descriptor on each CPU, because the kernel gives
+//! no ring to an inherited event that roams.
+
+use nix::errno::Errno;
+use nix::sys::resource::{Resource, getrlimit};
+use perf_event_open_sys::bindings::perf_event_attr;
+use pitot_events::{Encoding, EventKind};
+use pitot_ingest::Layout;
+use pitot_result::{Rate, Setup, Stacks};
+
+use super::rings::Rings;
+use crate::attr::{self, Sampling};
+use crate::prepare::PreparedEvent;
+use crate::sys::perf::{ANY_TASK, PerfEvent};
+use crate::{Failure, diagnose};
+
+/// Left for the log, the program's files and the like.
+const SPARE_DESCRIPTORS: usize = 32;
+
+pub(super) struct Counter {
+    pub event: usize,
+    pub open: PerfEvent,
+    is_leader: bool,
+    /// With the identifier in its records.
+    pub layout: Option<(u64, Layout)>,
+}
+
+/// The events on one task and one CPU, or on any of either.
+#[derive(Default)]
+pub(super) struct Place {
+    pub counters: Vec<Counter>,
+    pub tracker: Option<PerfEvent>,
+    /// Runs whenever the task is here, so its time is what a hardware event's share is of. An
+    /// event's own "enabled" time also grows while the task runs on other CPUs.
+    pub task_clock: Option<PerfEvent>,
+    pub instructions: Option<PerfEvent>,
+    starts_on_exec: bool,
+}
+
+impl Place {
+    pub fn set_enabled(&self, enabled: bool) {
+        let leaders = self
+            .counters
+            .iter()
+            .filter(|counter| counter.is_leader)
+            .map(|counter| &counter.open);
+        for event in leaders.chain(&self.task_clock).chain(&self.instructions) {
+            // This cannot fail on an open event.
+            let _ = event.set_enabled(enabled);
+        }
+    }
+
+    /// Switches on what the program's `exec` will not.
+    pub fn start(&self) {
+        if !self.starts_on_exec {
+            self.set_enabled(true);
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Task {
+    /// A child that is about to `exec` the program, and whether the events start then.
+    Held {
+        pid: i32,
+        starts_on: bool,
+    },
+    Running(i32),
+    Any,
+}
+
+#[derive(Debug)]
+pub(super) struct Refusal {
+    pub errno: Errno,
+    /// Absent for the events that pitot opens for its own purposes.
+    pub event: Option<usize>,
+}
+
+pub(super) struct Opener<'a> {
+    pub events: &'a [PreparedEvent],
+    pub setup: &'a Setup,
+    pub stacks: Stacks,
+    /// Absent when no event is sampled.
+    pub rings: Option<&'a Rings>,
+    /// Absent if the events may follow a task wherever it runs.
+    pub cpus: Option<&'a [u32]>,
+    pub measures_work: bool,
+}
+
+impl Opener<'_> {
+    /// The events follow all the threads and children that `task` starts from now on.
+    pub fn open(&self, task: Task) -> Result<Vec<Place>, Refusal> {
+        match self.cpus {
+            Some(cpus) => cpus
+                .iter()
+                .map(|&cpu| self.open_place(task, Some(cpu)))
+                .collect(),
+            None => Ok(vec![self.open_place(task, None)?]),
+        }
+    }
+
+    /// Events that count for a whole socket, whatever runs there.
+    pub fn open_uncore(&self) -> Result<Place, Refusal> {
+        let mut place = Place::default();
+        for group in &self.setup.groups {
+            let members = group
+                .iter()
+                .filter(|&&index| self.events[index].event.kind == EventKind::Uncore);
+            let mut boxes: Vec<(&str, u32)> = Vec::new();
+            for encoding in members
+                .clone()
+                .flat_map(|&index| &self.events[index].event.encodings)
+            {
+                boxes.extend(
+                    encoding
+                        .cpus
+                        .as_deref()
+                        .unwrap_or(&[0])
+                        .iter()
+                        .map(|&cpu| (&*encoding.pmu, cpu)),
+                );
+            }
+            boxes.sort_unstable();
+            boxes.dedup();
+            for (pmu, cpu) in boxes {
+                self.open_group(
+                    &mut place,
+                    members.clone(),
+                    |encoding| encoding.pmu == pmu,
+                    Task::Any,
+                    Some(cpu),
+                )?;
+            }
+        }
+        Ok(place)
+    }
+
+    /// Counts the task's time on every CPU, to show how much of it the chosen CPUs saw.
+    pub fn open_roaming_clock(task: Task) -> Result<Place, Refusal> {
+        let task_clock = open(attr::task_clock(), task, None, None).map_err(own_refusal)?;
+        Ok(Place {
+            task_clock: Some(task_clock),
+            ..Place::empty(task)
+        })
+    }
+
+    pub fn open_place(&self, task: Task, cpu: Option<u32>) -> Result<Place, Refusal> {
+        let mut place = Place::empty(task);
+        let is_here = |encoding: &Encoding| {
+            encoding
+                .cpus
+                .as_ref()
+                .zip(cpu)
+                .is_none_or(|(cpus, cpu)| cpus.contains(&cpu))
+        };
+        for group in &self.setup.groups {
+            let members = group
+                .iter()
+                .filter(|&&index| self.events[index].event.kind != EventKind::Uncore);
+            self.open_group(&mut place, members, is_here, task, cpu)?;
+        }
+        let has_hardware = self
+            .events
+            .iter()
+            .any(|prepared| prepared.event.kind == EventKind::Hardware);
+        if task != Task::Any && (has_hardware || self.measures_work) {
+            place.task_clock =
+                Some(open(attr::task_clock(), task, cpu, None).map_err(own_refusal)?);
+        }
+        if self.measures_work
+            && self.setup.counts_instructions
+            && self.setup.instructions_event.is_none()
+        {
+            // Without it, the runs are compared by time.
+            place.instructions = open(attr::instructions(), task, cpu, None).ok();
+        }
+        if let Some(rings) = self
+            .rings
+            .and_then(|rings| rings.cpus.iter().find(|rings| Some(rings.cpu) == cpu))
+        {
+            // Mappings and names are followed whether the events are on or not.
+            let task = match task {
+                Task::Held { pid, .. } => Task::Held {
+                    pid,
+                    starts_on: true,
+                },
+                other => other,
+            };
+            let tracker = open(attr::tracker(), task, cpu, None).map_err(own_refusal)?;
+            tracker
+                .write_to(&rings.tracking.owner)
+                .map_err(own_refusal)?;
+            if !matches!(task, Task::Held { .. }) {
+                tracker.set_enabled(true).map_err(own_refusal)?;
+            }
+            place.tracker = Some(tracker);
+        }
+        Ok(place)
+    }
+
+    fn open_group<'i>(
+        &self,
+        place: &mut Place,
+        members: impl Iterator<Item = &'i usize>,
+        fits: impl Fn(&Encoding) -> bool,
+        task: Task,
+        cpu: Option<u32>,
+    ) -> Result<(), Refusal> {
+        let first = place.counters.len();
+        let ring = self
+            .rings
+            .and_then(|rings| rings.cpus.iter().find(|rings| Some(rings.cpu) == cpu));
+        for &index in members {
+            let PreparedEvent { ref event, rate } = self.events[index];
+            let sampling = Sampling {
+                rate,
+                stacks: self.stacks,
+                stack_bytes: self.rings.map_or(0, |rings| rings.stack_bytes),
+            };
+            let encoding = event.encodings.iter().find(|encoding| fits(encoding));
+            let Some(mut attr) =
+                encoding.and_then(|encoding| attr::sampler(event, encoding, sampling))
+            else {
+                continue;
+            };
+            // The idle task would fill a profile of the whole system.
+            attr.set_exclude_idle((task == Task::Any && event.kind == EventKind::Clock).into());
+            let refusal = |errno| Refusal {
+                errno,
+                event: Some(index),
+            };
+            let leader = place.counters.get(first).map(|counter| &counter.open);
+            let (is_leader, open) = (
+                leader.is_none(),
+                open(attr, task, cpu, leader).map_err(refusal)?,
+            );
+            let mut layout = None;
+            if let Some(ring) = ring.filter(|_| rate != Rate::Counted) {
+                open.write_to(&ring.samples.owner).map_err(refusal)?;
+                let period = attr::fixed_period(event, rate).unwrap_or(0);
+                let fields = Layout {
+                    event: index as u32,
+                    sample_type: attr.sample_type,
+                    register_mask: attr.sample_regs_user,
+                    period,
+                };
+                layout = Some((open.id().map_err(refusal)?, fields));
+            }
+            place.counters.push(Counter {
+                event: index,
+                open,
+                is_leader,
+                layout,
+            });
+        }
+        Ok(())
+    }
+
+    pub fn explain(&self, Refusal { errno, event }: Refusal) -> Failure {
+        let event = event.map(|index| &self.events[index].event);
+        let failure = event.map_or_else(
+            || diagnose::refused_helper(errno),
+            |event| diagnose::refused(event, errno),
+        );
+        failure.in_call("perf_event_open", errno, event.map(|event| &*event.name))
+    }
+}
+
+impl Place {
+    fn empty(task: Task) -> Self {
+        Self {
+            starts_on_exec: matches!(task, Task::Held { .. }),
+            ..Self::default()
+        }
+    }
+}
+
+fn own_refusal(errno: Errno) -> Refusal {
+    Refusal { errno, event: None }
+}
+
+fn open(
+    mut attr: perf_event_attr,
+    task: Task,
+    cpu: Option<u32>,
+    leader: Option<&PerfEvent>,
+) -> nix::Result<PerfEvent> {
+    let (pid, starts_on_exec) = match task {
+        Task::Held { pid, starts_on } => (pid, starts_on),
+        Task::Running(tid) => (tid, false),
+        Task::Any => (ANY_TASK, false),
+    };
+    attr.set_inherit((task != Task::Any).into());
+    // A member runs whenever its leader does.
+    attr.set_disabled(leader.is_none().into());
+    attr.set_enable_on_exec((leader.is_none() && starts_on_exec).into());
+    PerfEvent::open(&attr, pid, cpu, leader)
+}
+
+/// Refuses in advance what would fail half way, and can then say how many are needed.
+pub(crate) fn check_descriptors(events: usize, tasks: usize, cpus: usize) -> Result<(), Failure> {
+    // Each place also has a tracker and a clock, and each CPU two rings.
+    let needed = ((events + 2) * tasks + 2) * cpus + SPARE_DESCRIPTORS;
+    match getrlimit(Resource::RLIMIT_NOFILE) {
+        Ok((_, limit)) if limit < needed as u64 => Err(diagnose::out_of_descriptors(Some(needed))),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,30 @@
+//! One run: its events, its rings and its window, from the launch to the end of its log.
+
+mod attach;
+mod conduct;
+mod counters;
+mod proof;
+mod reader;
+mod rings;
+mod run;
+mod sampler;
+mod totals;
+mod window;
+
+use nix::sys::signal::Signal;
+
+pub(crate) use attach::check_targets;
+pub(crate) use conduct::End;
+pub(crate) use counters::check_descriptors;
+pub(crate) use proof::prove_group;
+pub(crate) use run::{Measured, Stage, measure};
+
+use crate::control::Call;
+
+/// What the other threads tell the one that conducts the run.
+pub(crate) enum Message {
+    ChildChanged,
+    Ending(Signal),
+    WriteFailed,
+    Control(Call),
+}

@@ -1,0 +1,299 @@
+//! Sets a run up, has it conducted, and gathers how it went.
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, Sender};
+use pitot_events::EventKind;
+use pitot_result::{LogWriter, Note, PartWriter, Rate, Recipe, Run, Scope};
+
+use super::conduct::{Conductor, End};
+use super::counters::{Opener, Place, Task};
+use super::rings::{Load, Rings};
+use super::sampler::{self, Sampler, Source};
+use super::window::Window;
+use super::{Message, attach, totals};
+use crate::host::{self, RecordClock};
+use crate::launch::{Launcher, Program, Signals};
+use crate::prepare::PreparedEvent;
+use crate::{Failure, sys};
+
+/// After a signal most programs end at once, and then the result can say how.
+const EXIT_GRACE: Duration = Duration::from_millis(500);
+
+/// What every run of a collection has in common.
+pub(crate) struct Stage {
+    pub recipe: Recipe,
+    pub launcher: Option<Launcher>,
+    pub part: PartWriter,
+    pub signals: Signals,
+    pub sender: Sender<Message>,
+    pub messages: Receiver<Message>,
+    /// The CPUs that a rank is bound to, if its events are opened on those alone.
+    pub bound_cpus: Option<Vec<u32>>,
+    /// How many recorders of this job are on the machine.
+    pub sharers: usize,
+}
+
+/// A run that has ended, with its outcome and notes filled in. Its program may not have.
+pub(crate) struct Measured {
+    pub end: End,
+    pub program: Option<Program>,
+    /// Yet to be finished.
+    pub log: Option<LogWriter>,
+    pub failure: Option<Failure>,
+    pub ended_in_delay: bool,
+}
+
+/// Run 0 is for calibration, and leaves no log. An error means that nothing was launched.
+pub(crate) fn measure(
+    stage: &mut Stage,
+    run: &mut Run,
+    events: &[PreparedEvent],
+    on_start: &dyn Fn(),
+) -> Result<Measured, Failure> {
+    let launcher = stage.launcher.as_ref();
+    let mut program = launcher
+        .map(|launcher| Program::hold(launcher, &stage.signals))
+        .transpose()?;
+    let Opened {
+        rings,
+        places,
+        roaming_clock,
+    } = open(stage, run, events, program.as_ref())?;
+    let attached = match &stage.recipe.scope {
+        Scope::Processes(pids) => pids.clone(),
+        Scope::Program | Scope::System => Vec::new(),
+    };
+    let targets: Vec<_> = attached
+        .iter()
+        .filter_map(|&pid| host::task_stat(pid))
+        .collect();
+    if targets.is_empty() && !attached.is_empty() {
+        return Err(Failure::new("the process has ended").help("attach to one that is running"));
+    }
+
+    run.stack_bytes = rings.as_ref().map_or(0, |rings| rings.stack_bytes);
+    let mut log = (run.id > 0)
+        .then(|| stage.part.start_run(run))
+        .transpose()?;
+    let clock = RecordClock::new();
+    let (start_ns, started) = (clock.now_ns(), Instant::now());
+    let mut sampler = None;
+    if let Some(rings) = rings
+        && let Some(log) = log.take()
+    {
+        let source = Source {
+            rings,
+            places: &places,
+            attached: &attached,
+            clock,
+            start_ns,
+        };
+        sampler = Some(Sampler::start(source, run, log, stage.sender.clone())?);
+    }
+    let mut window = Window::new(&stage.recipe.timing, started.elapsed());
+    if window.update(started.elapsed()) == Some(true) {
+        places.iter().for_each(Place::start);
+    }
+    program.as_mut().map(Program::release).transpose()?;
+    on_start();
+
+    let conductor = Conductor {
+        stage,
+        run,
+        program: program.as_mut(),
+        targets,
+        places: &places,
+        window: &mut window,
+        started,
+        second_switch: None,
+    };
+    let (end, mut failure) = on_prompt_thread(|| conductor.conduct()).map_or_else(
+        |failure| (End::WriteFailed, Some(failure)),
+        |end| (end, None),
+    );
+    let elapsed = started.elapsed();
+    if let (End::Signalled(_), Some(program)) = (&end, &mut program) {
+        while program.try_wait().is_none() && started.elapsed() < elapsed + EXIT_GRACE {
+            thread::sleep(Duration::from_millis(5));
+        }
+    }
+
+    let mut outcome = totals::read(&places, events);
+    outcome.duration_ns = elapsed.as_nanos() as u64;
+    if let Some(own) = run
+        .setup
+        .instructions_event
+        .and_then(|index| outcome.totals.get(index))
+    {
+        outcome.instructions = own.counted.filter(|_| own.share.is_none());
+    }
+    let left_running = matches!((&end, &stage.recipe.scope), (End::Exited, Scope::Program))
+        && places
+            .first()
+            .and_then(|place| place.tracker.as_ref())
+            .is_some_and(|tracker| !tracker.has_no_tasks());
+    if let Some(sampler) = sampler {
+        let ingested;
+        (log, ingested) = sampler.finish(run, &mut outcome.totals);
+        failure = failure.or(ingested.err());
+    }
+    if let Some(ended) = program.as_mut().and_then(Program::try_wait) {
+        outcome.exit = Some(ended.exit.clone());
+        if stage.recipe.scope == Scope::Program {
+            (outcome.user_ns, outcome.system_ns) = (ended.user_ns, ended.system_ns);
+        }
+    }
+    run.notes.extend(left_running.then(|| {
+        Note::new("processes that the program started were still running when it ended, and are not sampled after that")
+            .with_help("keep them in the foreground, or attach to them with -p")
+    }));
+    run.notes.extend(
+        roaming_clock
+            .and_then(|clock| time_elsewhere(clock, outcome.task_ns))
+            .filter(|_| window.stored().is_empty()),
+    );
+    run.notes
+        .extend(explain_end(&end, &window, &stage.recipe, elapsed));
+    run.windows = window.stored();
+    run.outcome = Some(outcome);
+    let ended_in_delay = matches!(end, End::Exited) && window.is_in_delay();
+    Ok(Measured {
+        end,
+        program,
+        log,
+        failure,
+        ended_in_delay,
+    })
+}
+
+struct Opened {
+    rings: Option<Rings>,
+    places: Vec<Place>,
+    roaming_clock: Option<Place>,
+}
+
+fn open(
+    stage: &Stage,
+    run: &mut Run,
+    events: &[PreparedEvent],
+    program: Option<&Program>,
+) -> Result<Opened, Failure> {
+    let Recipe {
+        scope,
+        timing,
+        stack_bytes,
+        ..
+    } = &stage.recipe;
+    let online: Vec<u32> = host::online_cpus();
+    let chosen = stage.recipe.cpus.as_ref().or(stage.bound_cpus.as_ref());
+    let cpus = chosen.unwrap_or(&online);
+    let rate = events.iter().map(PreparedEvent::peak_rate).sum::<u64>() as usize;
+    let load = Load {
+        rate,
+        stacks: run.stacks,
+        stack_bytes: *stack_bytes,
+        sharers: stage.sharers,
+    };
+    let is_sampled = events.iter().any(|prepared| prepared.rate != Rate::Counted);
+    let rings = is_sampled.then(|| Rings::map(cpus, load)).transpose()?;
+
+    let core_events = events
+        .iter()
+        .map(|prepared| &prepared.event)
+        .filter(|event| event.kind != EventKind::Uncore);
+    let has_core_types = core_events
+        .flat_map(|event| &event.encodings)
+        .any(|encoding| encoding.cpus.is_some());
+    let is_by_cpu = is_sampled || has_core_types || chosen.is_some() || *scope == Scope::System;
+    let opener = Opener {
+        events,
+        setup: &run.setup,
+        stacks: run.stacks,
+        rings: rings.as_ref(),
+        cpus: is_by_cpu.then_some(cpus),
+        measures_work: run.id == 0
+            || stage.part.manifest().runs.len() > 1
+            || stage.bound_cpus.is_some(),
+    };
+    let starts_on = timing.delay.is_zero() && !timing.starts_paused;
+    let held = program.map(|program| Task::Held {
+        pid: program.pid().as_raw(),
+        starts_on,
+    });
+    let places = match (scope, held) {
+        (Scope::Program, Some(held)) => opener.open(held),
+        (Scope::Processes(pids), _) => attach::attach(&opener, pids, &online, &mut run.notes),
+        _ => opener.open(Task::Any),
+    };
+    let with_uncore =
+        places.and_then(|places| Ok(places.into_iter().chain([opener.open_uncore()?]).collect()));
+    let places = with_uncore.map_err(|refusal| opener.explain(refusal))?;
+    let roaming_clock = held
+        .filter(|_| stage.bound_cpus.is_some())
+        .and_then(|held| Opener::open_roaming_clock(held).ok());
+    Ok(Opened {
+        rings,
+        places,
+        roaming_clock,
+    })
+}
+
+/// Not the main thread, whose priority the next launch would inherit.
+fn on_prompt_thread<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Failure> {
+    thread::scope(|scope| {
+        let conductor = thread::Builder::new()
+            .name("pitot-conduct".into())
+            .spawn_scoped(scope, || {
+                sys::thread::ask_for_prompt_wakeups();
+                work()
+            });
+        conductor
+            .map_err(Failure::exhausted("start a thread"))?
+            .join()
+            .map_err(|_| sampler::bug())
+    })
+}
+
+fn time_elsewhere(roaming_clock: Place, seen_ns: Option<u64>) -> Option<Note> {
+    let whole_ns = totals::read(&[roaming_clock], &[]).task_ns?;
+    let missed_ns = whole_ns
+        .checked_sub(seen_ns?)
+        .filter(|&missed| missed > whole_ns / 20 + 20_000_000)?;
+    let message = format!(
+        "a rank left the CPUs that it was bound to for {} % of its time, which is not measured",
+        100 * missed_ns / whole_ns
+    );
+    Some(Note::new(message).with_help("bind each rank to all the CPUs that it uses, or to none"))
+}
+
+fn explain_end(end: &End, window: &Window, recipe: &Recipe, elapsed: Duration) -> Option<Note> {
+    let (seconds, delay) = (elapsed.as_secs_f64(), recipe.timing.delay.as_secs_f64());
+    let what = match end {
+        End::Signalled(signal) => format!("collection was ended by {signal} after {seconds:.2} s"),
+        End::Exited => format!("the program ended after {seconds:.2} s"),
+        End::Asked(_) => format!("collection was stopped after {seconds:.2} s"),
+        End::DurationOver | End::WriteFailed => return None,
+    };
+    let time_on = window.time_on(elapsed).as_secs_f64();
+    match (end, recipe.timing.duration) {
+        _ if window.is_in_delay() => Some(
+            Note::new(format!(
+                "{what}, before the delay of {delay} s was over, so nothing was measured"
+            ))
+            .with_help("shorten --delay"),
+        ),
+        _ if !window.has_been_on() => Some(
+            Note::new(format!("{what}, and collection was paused all the time")).with_help(
+                "resume it with `pitot control resume` or __itt_resume(), or leave out --paused",
+            ),
+        ),
+        (End::Exited, Some(duration)) => Some(Note::new(format!(
+            "{what}, when {time_on:.2} s of the {} s duration had been measured",
+            duration.as_secs_f64()
+        ))),
+        (End::Signalled(_), _) => Some(Note::new(what)),
+        _ => None,
+    }
+}

@@ -1,0 +1,116 @@
+//! The threads that turn a run's rings into its log.
+
+use std::time::{Duration, SystemTime};
+
+use crossbeam_channel::Sender;
+use pitot_ingest::{Config, Decoder, Ingest};
+use pitot_result::{LogWriter, Run, Totals};
+
+use super::Message;
+use super::counters::Place;
+use super::reader::{CPUS_PER_READER, Readers};
+use super::rings::Rings;
+use crate::host::{self, RecordClock};
+use crate::{Failure, attr, sys};
+
+const CPUS_PER_WORKER: usize = 8;
+const BACKLOG_BYTES: usize = 32 << 20;
+const BACKLOG_BYTES_PER_CPU: usize = 4 << 20;
+
+pub(super) struct Sampler {
+    readers: Readers,
+    ingest: Ingest,
+}
+
+/// Where a run's samples come from.
+pub(super) struct Source<'a> {
+    pub rings: Rings,
+    pub places: &'a [Place],
+    pub attached: &'a [u32],
+    pub clock: RecordClock,
+    pub start_ns: u64,
+}
+
+impl Sampler {
+    pub fn start(
+        source: Source,
+        run: &Run,
+        log: LogWriter,
+        messages: Sender<Message>,
+    ) -> Result<Self, Failure> {
+        let Source {
+            rings,
+            places,
+            attached,
+            clock,
+            start_ns,
+        } = source;
+        let mut decoder = Decoder::default();
+        let layouts = places
+            .iter()
+            .flat_map(|place| &place.counters)
+            .filter_map(|counter| counter.layout);
+        layouts.for_each(|(id, layout)| decoder.add(id, layout));
+        let cpu_count = rings.cpus.len();
+        let config = Config {
+            arch: attr::ARCH,
+            stacks: run.stacks,
+            decoder,
+            event_count: run.events.len(),
+            most_chain_entries: host::sysctl("perf_event_max_stack").unwrap_or(127),
+            start_ns,
+            clock_origin: SystemTime::now() - Duration::from_nanos(clock.now_ns()),
+            vdso: sys::thread::vdso(),
+            feed_count: cpu_count.div_ceil(CPUS_PER_READER),
+            worker_count: cpu_count.div_ceil(CPUS_PER_WORKER),
+            backlog_limit: BACKLOG_BYTES + BACKLOG_BYTES_PER_CPU * cpu_count,
+            on_write_failure: Box::new(move || drop(messages.send(Message::WriteFailed))),
+        };
+        let (ingest, mut feeds) =
+            Ingest::start(config, log).map_err(Failure::exhausted("start a thread"))?;
+        if let Some(feed) = feeds.first_mut() {
+            attached.iter().for_each(|&pid| feed.found_running(pid));
+        }
+        let readers = Readers::start(rings.cpus, feeds, clock)
+            .map_err(Failure::exhausted("start a thread"))?;
+        Ok(Self { readers, ingest })
+    }
+
+    /// Adds the samples and losses to `totals`. Gives the log back unless its writer has died.
+    pub fn finish(
+        mut self,
+        run: &mut Run,
+        totals: &mut [Totals],
+    ) -> (Option<LogWriter>, Result<(), Failure>) {
+        let dropped = self.readers.finish();
+        let Some(ingested) = self.ingest.finish() else {
+            return (None, Err(bug()));
+        };
+        for (index, totals) in totals.iter_mut().enumerate() {
+            let seen = ingested.losses.get(index).copied().unwrap_or_default();
+            totals.samples = ingested.samples.get(index).copied().unwrap_or_default();
+            totals.loss.throttled = seen.throttled;
+            // A ring reports its losses late, and under the name of whichever event writes next.
+            totals.loss.lost = match *attr::COUNTS_LOSSES {
+                true => {
+                    totals.loss.lost
+                        + dropped
+                            .iter()
+                            .filter_map(|reader| reader.get(index))
+                            .sum::<u64>()
+                }
+                false => seen.lost,
+            };
+        }
+        run.notes.extend(ingested.notes);
+        (
+            Some(ingested.log),
+            ingested.is_whole.then_some(()).ok_or_else(bug),
+        )
+    }
+}
+
+pub(super) fn bug() -> Failure {
+    Failure::new("one of pitot's threads died of a bug, and samples are missing")
+        .help("please report it, with the message above; what was written before still opens")
+}

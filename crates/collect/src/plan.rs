@@ -1,0 +1,186 @@
+//! Which events each launch will measure, with every group proved on this machine.
+
+use pitot_events::{Catalogue, Event, EventKind, PlanOptions};
+use pitot_result::{Metric, Note, Rate, Run, Scale, Setup, Stacks};
+
+use crate::Failure;
+use crate::measure::prove_group;
+use crate::prepare::{PreparedEvent, prepare};
+
+const MOST_RUNS: usize = 1000;
+
+/// What the user wants measured.
+pub struct Wanted {
+    pub events: Vec<Event>,
+    /// For events without a period of their own.
+    pub rate: Rate,
+    pub stacks: Stacks,
+    pub multi_run: bool,
+    pub repeat: usize,
+    /// The samples a second to choose periods for.
+    pub calibrate: Option<u64>,
+    /// Those of the metrics to store, and each metric's name and inputs.
+    pub metrics: Vec<Metric>,
+    pub inputs: Vec<(String, Vec<usize>)>,
+    pub notes: Vec<Note>,
+    /// For a plan that will not be run: nothing is opened.
+    pub on_paper: bool,
+}
+
+/// A run as it will be stored, and its events as they will be opened.
+#[derive(Clone)]
+pub struct PlannedRun {
+    pub run: Run,
+    pub(crate) events: Vec<PreparedEvent>,
+}
+
+#[derive(Default)]
+pub struct Plan {
+    pub event_names: Vec<String>,
+    pub runs: Vec<PlannedRun>,
+    /// Launches that only count, before the others.
+    pub calibration: Vec<PlannedRun>,
+    pub is_multiplexed: bool,
+    /// What the planner took the CPU's counters to be, in words.
+    pub counters: Vec<String>,
+    pub notes: Vec<Note>,
+    pub(crate) calibration_hz: u64,
+    pub(crate) metrics: Vec<Metric>,
+    pub(crate) scales: Vec<Scale>,
+}
+
+impl Plan {
+    pub fn new(catalogue: &Catalogue, wanted: Wanted) -> Result<Self, Vec<Failure>> {
+        let Wanted {
+            mut events,
+            rate,
+            stacks,
+            multi_run,
+            repeat,
+            calibrate,
+            metrics,
+            inputs,
+            mut notes,
+            on_paper,
+        } = wanted;
+        if calibrate.is_some() {
+            // A given period is then only a first guess, and needs no warning.
+            events.iter_mut().for_each(|event| event.period = None);
+        }
+        let prepared = prepare(events, rate, on_paper, &mut notes)?;
+        let events: Vec<Event> = prepared
+            .iter()
+            .map(|prepared| prepared.event.clone())
+            .collect();
+        let together: Vec<_> = inputs.iter().map(|(_, inputs)| inputs.clone()).collect();
+        let plan = |multi_run| {
+            let mut proof = |group: &[&Event]| prove_group(group);
+            let proof = (!on_paper).then_some(&mut proof as _);
+            let planned = catalogue.plan(
+                &events,
+                PlanOptions {
+                    multi_run,
+                    together: &together,
+                },
+                proof,
+            );
+            planned.map_err(|errors| errors.into_iter().map(Failure::from).collect::<Vec<_>>())
+        };
+        let planned = plan(multi_run)?;
+        if planned.runs.len().saturating_mul(repeat) > MOST_RUNS {
+            let failure = Failure::new(format!("this would take more than {MOST_RUNS} launches"));
+            return Err(vec![failure.help("ask for fewer events or repeats")]);
+        }
+        if !planned.split.is_empty() {
+            let names: Vec<&str> = planned
+                .split
+                .iter()
+                .map(|&metric| &*inputs[metric].0)
+                .collect();
+            let message = format!(
+                "the counters cannot hold all the inputs of these metrics at once: {}",
+                names.join(", ")
+            );
+            notes.push(
+                Note::new(message).with_help("they are right if the program behaves steadily"),
+            );
+        }
+
+        let run = |planned: &pitot_events::Plan, index: usize, id: usize, is_counted: bool| {
+            let groups = &planned.runs[index].groups;
+            let mut members: Vec<usize> = groups.iter().flatten().copied().collect();
+            members.sort_unstable();
+            let position = |event: &usize| members.partition_point(|member| member < event);
+            let own = |&member: &usize| PreparedEvent {
+                rate: if is_counted {
+                    Rate::Counted
+                } else {
+                    prepared[member].rate
+                },
+                ..prepared[member].clone()
+            };
+            let events: Vec<_> = members.iter().map(own).collect();
+            let setup = Setup {
+                spellings: events
+                    .iter()
+                    .map(|prepared| prepared.event.spelling.clone())
+                    .collect(),
+                groups: groups
+                    .iter()
+                    .map(|group| group.iter().map(position).collect())
+                    .collect(),
+                counts_instructions: planned.has_room_for_instructions,
+                note_count: notes.len(),
+                instructions_event: planned.runs[index].instructions.as_ref().map(position),
+            };
+            let stacks = if events.iter().all(|prepared| prepared.rate == Rate::Counted) {
+                Stacks::None
+            } else {
+                stacks
+            };
+            let stored = events.iter().map(PreparedEvent::stored).collect();
+            PlannedRun {
+                run: Run {
+                    setup,
+                    notes: notes.clone(),
+                    ..Run::pending(id as u32, stored, stacks)
+                },
+                events,
+            }
+        };
+        let count = planned.runs.len();
+        let runs = (0..count * repeat)
+            .map(|index| run(&planned, index % count, index + 1, false))
+            .collect();
+        let mut calibration = Vec::new();
+        if calibrate.is_some() {
+            // Estimates will do for this, so one launch is enough if the events can take turns.
+            let at_once = (count > 1
+                && events
+                    .iter()
+                    .all(|event| event.kind != EventKind::Watchpoint))
+            .then(|| plan(false).ok())
+            .flatten();
+            let counting = at_once.as_ref().unwrap_or(&planned);
+            calibration.extend((0..counting.runs.len()).map(|index| run(counting, index, 0, true)));
+        }
+        let scale = |event: &Event| {
+            event.scale.as_ref().map(|scale| Scale {
+                event: event.name.clone(),
+                factor: scale.factor,
+                unit: scale.unit.clone(),
+            })
+        };
+        Ok(Self {
+            event_names: events.iter().map(|event| event.name.clone()).collect(),
+            runs,
+            calibration,
+            is_multiplexed: planned.is_multiplexed,
+            counters: planned.counters.clone(),
+            calibration_hz: calibrate.unwrap_or(0),
+            metrics,
+            scales: events.iter().filter_map(scale).collect(),
+            notes,
+        })
+    }
+}

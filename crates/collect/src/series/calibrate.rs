@@ -1,0 +1,113 @@
+//! Counts first, and chooses fixed periods from the counts.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use pitot_result::{Note, Rate, Run};
+
+use super::session::Session;
+use crate::measure::measure;
+use crate::plan::PlannedRun;
+use crate::{Failure, rates};
+
+/// For a running process, when neither a duration nor a program sets the time.
+const DURATION_WITHOUT_END: Duration = Duration::from_secs(1);
+
+/// Leaves `runs` as they are if the user ends the collection meanwhile.
+pub(super) fn calibrate(
+    session: &mut Session,
+    counting: Vec<PlannedRun>,
+    hz: u64,
+    runs: &mut [PlannedRun],
+) -> Result<(), Failure> {
+    let (mut periods, mut notes) = (HashMap::new(), Vec::new());
+    let (launches, timing) = (counting.len(), session.stage.recipe.timing);
+    if session.stage.launcher.is_none() {
+        session
+            .stage
+            .recipe
+            .timing
+            .duration
+            .get_or_insert(DURATION_WITHOUT_END);
+    }
+    for (index, PlannedRun { mut run, events }) in counting.into_iter().enumerate() {
+        if !session.may_launch() {
+            return Ok(());
+        }
+        session.log(format!(
+            "calibration {} of {launches}: counting {}",
+            index + 1,
+            super::session::event_list(&run)
+        ));
+        let measured = measure(&mut session.stage, &mut run, &events, &|| ())?;
+        if measured.ended_in_delay {
+            let note = run.notes.pop().map(|note| note.message).unwrap_or_default();
+            return Err(Failure::new(format!("cannot calibrate: {note}")).help("shorten --delay"));
+        }
+        session.wind_up(measured.end, measured.program);
+        notes.extend(bad_exit(&run));
+        let Some(outcome) = &run.outcome else {
+            continue;
+        };
+        // The whole system has no task's time.
+        let cpu_count = session
+            .stage
+            .recipe
+            .cpus
+            .as_ref()
+            .map_or(session.stage.part.manifest().machine.cpus.len(), Vec::len);
+        let cpu_ns = outcome.task_ns.unwrap_or_else(|| {
+            (run.measured_time().as_nanos() as u64).saturating_mul(cpu_count as u64)
+        });
+        for (prepared, totals) in events.iter().zip(&outcome.totals) {
+            let share = totals.share.unwrap_or(1.0);
+            if let Some(count) = totals.counted.filter(|_| share > 0.0 && cpu_ns > 0) {
+                periods.insert(
+                    prepared.event.name.clone(),
+                    rates::calibrated(&prepared.event, count as f64 / share, cpu_ns, hz),
+                );
+            }
+        }
+    }
+    session.stage.recipe.timing = timing;
+    if !session.may_launch() {
+        return Ok(());
+    }
+    for PlannedRun { run, events } in runs {
+        for (stored, prepared) in run
+            .events
+            .iter_mut()
+            .zip(events)
+            .filter(|(stored, _)| stored.rate != Rate::Counted)
+        {
+            match periods.get(&stored.name) {
+                Some(&rate @ Rate::Period(period)) => {
+                    (stored.rate, prepared.rate) = (rate, rate);
+                    session.log(format!(
+                        "calibration: {} gets a period of {period}",
+                        stored.name
+                    ));
+                }
+                _ => run.notes.push(Note::new(format!(
+                    "{} was not counted in calibration, so the kernel adjusts its period",
+                    stored.name
+                ))),
+            }
+        }
+        run.notes.extend(notes.iter().cloned());
+        session.stage.part.put_run(run);
+    }
+    Ok(())
+}
+
+fn bad_exit(run: &Run) -> Option<Note> {
+    let exit = run
+        .outcome
+        .as_ref()?
+        .exit
+        .as_ref()
+        .filter(|exit| exit.status() != 0)?;
+    Some(Note::new(format!(
+        "the program {exit} in calibration, so the periods may not suit a whole run"
+    )))
+}

@@ -1,0 +1,293 @@
+//! Does again the runs of a result that are not complete.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use pitot_events::Catalogue;
+use pitot_result::{
+    Input, Manifest, Note, OsText, PartWriter, Recipe, Run, RunStatus, Scope, StoredResult,
+};
+
+use super::provenance;
+use super::session::{Launch, Progress, Recorded, Session, Watched};
+use crate::launch::{self, Environment, Stdin};
+use crate::plan::PlannedRun;
+use crate::prepare::{PreparedEvent, try_open};
+use crate::{Failure, host};
+
+/// A result that has been looked over, and not yet touched.
+pub struct Retry {
+    result: PathBuf,
+    /// With each run as it really stands.
+    pub manifest: Manifest,
+    recipe: Recipe,
+    /// The ids of the runs to do.
+    pub unfinished: Vec<u32>,
+    /// What is no longer as it was, each as a sentence.
+    pub changes: Vec<String>,
+    /// Whether this user recorded this very command. If not, it is a stranger's.
+    pub is_own: bool,
+    environment: Option<Environment>,
+}
+
+fn path(text: &OsText) -> &Path {
+    Path::new(OsStr::from_bytes(text.as_bytes()))
+}
+
+impl Retry {
+    pub fn examine(result: &StoredResult) -> Result<Self, Failure> {
+        let refuse = |why: &str, help: &str| {
+            Failure::new(format!("cannot retry {}: {why}", result.path.display())).help(help)
+        };
+        if result.is_packed() {
+            return Err(refuse("it is in a pack", "`pitot unpack` it first"));
+        } else if result.is_being_recorded() {
+            return Err(refuse(
+                "it is still being recorded",
+                "wait for it, or end it with `pitot control stop`",
+            ));
+        }
+        let part = &result.parts[0];
+        let mut manifest = part.manifest.clone();
+        let recipe = match &manifest.recipe {
+            _ if manifest.rank.is_some() => Err(refuse(
+                "it is from the ranks of a job",
+                "launch the job again, with a new -o",
+            )),
+            None => Err(refuse(
+                "it was imported",
+                "record the program with `pitot record`",
+            )),
+            Some(Recipe {
+                scope: Scope::Processes(_),
+                ..
+            }) => Err(refuse(
+                "it is of a process that was attached to",
+                "attach again with -p",
+            )),
+            Some(recipe) => Ok(recipe.clone()),
+        }?;
+
+        let input = match &recipe.input {
+            Input::File { file, .. } => Some(file),
+            Input::Device | Input::Pipe => None,
+        };
+        let mut changed: Vec<String> = recipe
+            .program
+            .iter()
+            .chain(input)
+            .filter_map(launch::changed_file)
+            .collect();
+        let mut unfinished = Vec::new();
+        let mut checked = Vec::new();
+        for run in &mut manifest.runs {
+            let contents = part.read_run(run, &mut |_| {});
+            *run = contents.run;
+            if run.status != RunStatus::Complete || !contents.damage.is_empty() {
+                unfinished.push(run.id);
+            } else if recipe.scope == Scope::Program {
+                // The command may be only a script or a wrapper.
+                for module in contents.tables.modules {
+                    if !checked.contains(&module) {
+                        changed.extend(
+                            pitot_ingest::was_replaced(&module).then(|| module.path_text().into()),
+                        );
+                        checked.push(module);
+                    }
+                }
+            }
+        }
+        changed.sort();
+        changed.dedup_by_key(|file| {
+            Path::new(file)
+                .canonicalize()
+                .unwrap_or_else(|_| file.as_str().into())
+        });
+        let mut changes: Vec<String> = changed
+            .iter()
+            .map(|file| format!("{file} has changed since it was recorded"))
+            .collect();
+        let (then, now) = (&manifest.machine.cpu_name, host::machine().cpu_name);
+        changes.extend(
+            (*then != now).then(|| format!("it was recorded on another kind of CPU, {then}")),
+        );
+
+        let environment = provenance::kept_environment(&manifest);
+        let is_own = environment.is_some() || recipe.seal == provenance::seal(&manifest);
+        let result = std::path::absolute(&result.path).unwrap_or_else(|_| result.path.clone());
+        Ok(Self {
+            result,
+            manifest,
+            recipe,
+            unfinished,
+            changes,
+            is_own,
+            environment,
+        })
+    }
+
+    /// The file that the program will get as its standard input.
+    pub fn input_file(&self) -> Option<String> {
+        match &self.recipe.input {
+            Input::File { file, .. } => Some(file.path.to_text().into()),
+            Input::Device | Input::Pipe => None,
+        }
+    }
+
+    /// Moves this process to the directory that the program ran in.
+    pub fn run(self, progress: Box<dyn Fn(Progress)>) -> Result<Recorded, Vec<Failure>> {
+        let Self {
+            result,
+            manifest,
+            recipe,
+            unfinished,
+            changes,
+            environment,
+            ..
+        } = self;
+        let watched = Watched::new().map_err(|failure| vec![failure])?;
+        if let Some(directory) = manifest.command.directory.as_ref().map(path) {
+            let gone = |error| {
+                Failure::new(format!(
+                    "cannot enter {}, where the program ran: {error}",
+                    directory.display()
+                ))
+                .help("bring it back, or record again")
+            };
+            std::env::set_current_dir(directory).map_err(|error| vec![gone(error)])?;
+        }
+        let mut notes: Vec<Note> = changes
+            .iter()
+            .map(|change| Note::new(format!("a run was retried although {change}")))
+            .collect();
+        if environment.is_none() && manifest.runs.len() > 1 {
+            notes.push(Note::new("a run was retried in the environment of `retry`, since that of the first runs was not kept"));
+        }
+        let catalogue = Catalogue::for_this_machine(
+            recipe
+                .event_tables
+                .as_ref()
+                .map(|tables| path(tables).into()),
+        );
+        let runs = manifest
+            .runs
+            .iter()
+            .filter(|run| unfinished.contains(&run.id));
+        let runs = runs
+            .map(|run| plan_again(run, &catalogue, &notes))
+            .collect::<Result<Vec<_>, _>>()?;
+
+        let start = || {
+            let stdin = match &recipe.input {
+                Input::File { file, offset } => {
+                    let gone = |error| {
+                        Failure::new(format!(
+                            "cannot open {}, the program's input: {error}",
+                            file.path.to_text()
+                        ))
+                        .help("bring it back, or record again")
+                    };
+                    Stdin::Rewound(File::open(path(&file.path)).map_err(gone)?, *offset)
+                }
+                Input::Device | Input::Pipe => Stdin::repeatable()?,
+            };
+            let command: Vec<OsString> = manifest
+                .command
+                .arguments
+                .iter()
+                .map(|argument| path(argument).into())
+                .collect();
+            let environment = environment.unwrap_or_else(|| std::env::vars_os().collect());
+            let (is_piped, launch) = (
+                recipe.input == Input::Pipe,
+                Launch {
+                    command,
+                    environment,
+                    stdin,
+                },
+            );
+            let mut session = Session::open(
+                watched,
+                PartWriter::reopen(&result, manifest)?,
+                recipe,
+                launch,
+                true,
+                progress,
+            )?;
+            session.is_verbose = true;
+            session.log(format!(
+                "retrying {} of {} runs",
+                runs.len(),
+                session.stage.part.manifest().runs.len()
+            ));
+            if is_piped {
+                session.log(
+                    "the program's input was a pipe, and it now gets the input of `retry`".into(),
+                );
+            }
+            session.run_all(runs)
+        };
+        start().map_err(|failure| vec![failure])
+    }
+}
+
+fn plan_again(
+    earlier: &Run,
+    catalogue: &Catalogue,
+    notes: &[Note],
+) -> Result<PlannedRun, Vec<Failure>> {
+    let setup = &earlier.setup;
+    let mut members: Vec<usize> = setup.groups.iter().flatten().copied().collect();
+    members.sort_unstable();
+    let damaged = || {
+        vec![
+            Failure::new(format!(
+                "the result does not say how to open the events of run {}",
+                earlier.id
+            ))
+            .help("record it again"),
+        ]
+    };
+    if setup.spellings.len() != earlier.events.len()
+        || !members.into_iter().eq(0..earlier.events.len())
+    {
+        return Err(damaged());
+    }
+    let prepare = |(spelling, stored): (&String, &pitot_result::Event)| {
+        let found = catalogue.resolve(std::slice::from_ref(spelling));
+        let mut event = found
+            .map_err(|errors| errors.into_iter().map(Failure::from).collect::<Vec<_>>())?
+            .pop()
+            .ok_or_else(damaged)?;
+        // The modes of the other runs, whatever this user may do.
+        (event.user, event.kernel, event.privilege_was_given) = (stored.user, stored.kernel, true);
+        let rate = crate::rates::safe(&event, stored.rate).0;
+        try_open(&mut event, rate).map_err(|failure| vec![failure])?;
+        Ok(PreparedEvent { event, rate })
+    };
+    let events: Vec<_> = setup
+        .spellings
+        .iter()
+        .zip(&earlier.events)
+        .map(prepare)
+        .collect::<Result<_, Vec<_>>>()?;
+    let run = Run {
+        attempt: earlier.attempt,
+        setup: setup.clone(),
+        notes: earlier
+            .notes
+            .iter()
+            .take(setup.note_count)
+            .chain(notes)
+            .cloned()
+            .collect(),
+        ..Run::pending(
+            earlier.id,
+            events.iter().map(PreparedEvent::stored).collect(),
+            earlier.stacks,
+        )
+    };
+    Ok(PlannedRun { run, events })
+}

@@ -1,0 +1,97 @@
+//! `pitot retry`
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, IsTerminal};
+
+use pitot_collect::Retry;
+use pitot_export::printable;
+
+use super::super::args;
+use super::finish::{self, Summary};
+use crate::output::message::{self, Message};
+use crate::output::summary;
+use crate::problem::{Problem, WRAPPER_FAILURE};
+use crate::reading;
+
+pub fn retry(args: &args::Retry) -> Result<u8, Problem> {
+    let result = reading::open(args.result.as_deref())
+        .map_err(|problem| problem.with_status(WRAPPER_FAILURE))?;
+    let (retry, name) = (Retry::examine(&result)?, result.path.display());
+    let refuse = |text: String, notes: Vec<String>, help: &str| {
+        Problem::from(Message {
+            text,
+            notes,
+            help: vec![help.into()],
+        })
+        .with_status(WRAPPER_FAILURE)
+    };
+    if retry.unfinished.is_empty() {
+        message::note(&format!(
+            "every run of {name} is complete; there is nothing to do"
+        ));
+        return Ok(0);
+    }
+    if !retry.changes.is_empty() && !args.force {
+        let help =
+            "bring back what was there, or record again; --force mixes the runs all the same";
+        return Err(refuse(
+            format!("new runs would not match those in {name}"),
+            retry.changes,
+            help,
+        ));
+    }
+    if !retry.is_own && !args.yes {
+        let (command, host) = (&retry.manifest.command, &retry.manifest.machine.host);
+        let directory = command
+            .directory
+            .as_ref()
+            .map(|directory| format!(" in {}", directory.to_text()))
+            .unwrap_or_default();
+        let input = retry
+            .input_file()
+            .map(|file| format!(" < {}", summary::quoted(&file)))
+            .unwrap_or_default();
+        let text =
+            format!("{name} was not recorded by this user on this machine (it names {host})");
+        let what = format!(
+            "it would run{directory}: {}{input}",
+            summary::command_line(command)
+        );
+        if !is_confirmed(&format!(
+            "{}\n{}\nRun it? [y/N] ",
+            printable(&text),
+            printable(&what)
+        )) {
+            return Err(refuse(
+                text,
+                vec![what],
+                "if you trust that command, add --yes",
+            ));
+        }
+    }
+    let recorded = retry.run(finish::progress(args.quiet, false))?;
+    Ok(finish::finish(
+        recorded,
+        Summary {
+            is_quiet: args.quiet,
+            ..Summary::default()
+        },
+    ))
+}
+
+/// Asks at the terminal, since stdin is the program's.
+fn is_confirmed(question: &str) -> bool {
+    let Some(terminal) = File::open("/dev/tty")
+        .ok()
+        .filter(|_| io::stderr().is_terminal())
+    else {
+        return false;
+    };
+    message::to_stderr(question.as_bytes());
+    let answer = BufReader::new(terminal)
+        .lines()
+        .next()
+        .and_then(Result::ok)
+        .unwrap_or_default();
+    matches!(&*answer.trim().to_lowercase(), "y" | "yes")
+}

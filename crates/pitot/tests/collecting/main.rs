@@ -1,0 +1,7 @@
+//! The commands that collect, on the real kernel.
+#![cfg(target_os = "linux")]
+
+mod cluster;
+mod record;
+mod runs;
+mod windows;

@@ -1,0 +1,64 @@
+//! Periods that would ruin a result.
+
+use pitot_testing::sandbox;
+
+#[test]
+fn calibration_ends_near_a_thousand_samples_a_second() {
+    let sandbox = sandbox!();
+    let program = sandbox.build("split", &[]);
+    sandbox
+        .pitot(&[
+            "record",
+            "-e",
+            "cpu-clock:sa=1",
+            "--calibrate",
+            &program,
+            "0.5",
+        ])
+        .ok()
+        .says("calibration");
+    let samples = sandbox.report(&[]).samples();
+    assert!((450..600).contains(&samples), "{samples}");
+}
+
+#[test]
+fn a_rarer_event_gets_a_period_from_its_count() {
+    let sandbox = sandbox!();
+    let script = "i=0; while [ $i -lt 300 ]; do /bin/true; i=$((i + 1)); done";
+    sandbox
+        .pitot(&[
+            "record",
+            "-e",
+            "page-faults:sa=1,task-clock",
+            "--calibrate",
+            "-F",
+            "5000",
+            "sh",
+            "-c",
+            script,
+        ])
+        .ok();
+    let events = &sandbox.report(&[]).0["events"];
+    let figure = |event: usize, name: &str| events[event][name].as_f64().unwrap();
+    let (period, ideal) = (
+        figure(0, "count") / figure(0, "samples"),
+        figure(0, "counted") / (5000.0 * figure(1, "counted") / 1e9),
+    );
+    assert!(
+        (0.3..3.0).contains(&(period / ideal)),
+        "{period} for {ideal}"
+    );
+}
+
+#[test]
+fn without_it_a_flood_is_raised_to_a_safe_period_and_the_result_says_so() {
+    let sandbox = sandbox!();
+    let program = sandbox.build("split", &[]);
+    sandbox
+        .pitot(&["record", "-e", "cpu-clock:sa=1", &program, "0.1"])
+        .ok()
+        .says("raised");
+    let report = sandbox.report(&[]);
+    assert!(report.warnings().contains("a period of 1 was raised"));
+    assert!(report.0["events"][0]["count"].as_u64().unwrap() >= 50_000 * report.samples());
+}

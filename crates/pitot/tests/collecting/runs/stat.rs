@@ -1,0 +1,102 @@
+//! Counts without samples.
+
+use pitot_testing::{User, sandbox};
+use serde_json::Value;
+
+use super::{cell, cells, launches};
+
+#[test]
+fn counts_are_exact_and_nothing_is_kept_unasked() {
+    let sandbox = sandbox!(User::Unprivileged);
+    let program = sandbox.build("cells", &[]);
+    let ran = sandbox
+        .shell(&format!(
+            "TMPDIR=$PWD $PITOT stat -e {} {program}; ls",
+            cell(47)
+        ))
+        .ok();
+    assert_eq!(
+        ran.says(&format!("{}  144", cell(47))).stdout,
+        "cells\nlaunches\n"
+    );
+}
+
+#[test]
+fn repeats_of_several_runs_give_each_events_mean() {
+    let sandbox = sandbox!();
+    let program = sandbox.build("cells", &[]);
+    let ran = sandbox
+        .pitot(&[
+            "stat",
+            "--multi-run",
+            "--repeat",
+            "3",
+            "-o",
+            "r",
+            "--format",
+            "json",
+            "-e",
+            &cells(8),
+            &program,
+        ])
+        .ok();
+    assert_eq!(launches(&sandbox), 6);
+    let printed: Value = serde_json::from_str(&ran.stderr).unwrap();
+    assert_eq!(printed["events"], sandbox.report(&["r"]).0["events"]);
+    for index in 0..8 {
+        assert_eq!(printed["events"][index]["count"], 3 * (index + 1));
+    }
+}
+
+#[test]
+fn the_interval_holds_the_mean_of_runs_that_differ() {
+    let sandbox = sandbox!();
+    let program = sandbox.build("cells", &[]);
+    // One launch of the program in the first run, two in the second and three in the third.
+    let script = format!("echo {program} >> steps; . ./steps");
+    let ran = sandbox
+        .pitot(&[
+            "stat",
+            "-r",
+            "3",
+            "--format",
+            "csv",
+            "-e",
+            &cell(9),
+            "sh",
+            "-c",
+            &script,
+        ])
+        .ok();
+    // 30, 60 and 90 have a standard error of 17.3, and t is 4.303.
+    let line = ran.stderr.lines().nth(1).unwrap();
+    let figures = line
+        .split(',')
+        .skip(2)
+        .take(3)
+        .map(|figure| figure.parse::<f64>().unwrap().round());
+    assert_eq!(Vec::from_iter(figures), [60.0, -15.0, 135.0]);
+}
+
+#[test]
+fn the_default_events_have_the_programs_time_and_status() {
+    let sandbox = sandbox!();
+    let program = sandbox.build("split", &[]);
+    sandbox
+        .pitot(&[
+            "stat",
+            "-o",
+            "r",
+            "sh",
+            "-c",
+            &format!("{program} 0.3; exit 4"),
+        ])
+        .exits(4)
+        .says("page-faults");
+    let clock = &sandbox.report(&["r"]).0["events"][0];
+    assert_eq!(clock["name"], "task-clock");
+    assert!(
+        (0.28e9..0.45e9).contains(&clock["count"].as_f64().unwrap()),
+        "{clock}"
+    );
+}

@@ -1,0 +1,77 @@
+//! Control by the program itself.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use pitot_testing::{Ran, User, sandbox};
+
+/// Intel's own library, from the crate that carries it.
+fn ittnotify() -> PathBuf {
+    let mut cargo = Command::new(env!("CARGO"));
+    let metadata = Ran::of(cargo.args([
+        "metadata",
+        "--format-version=1",
+        "--locked",
+        "--filter-platform=host-tuple",
+    ]))
+    .ok()
+    .json();
+    let package = metadata["packages"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|package| package["name"] == "ittapi-sys")
+        .unwrap();
+    Path::new(package["manifest_path"].as_str().unwrap()).with_file_name("c-library")
+}
+
+#[test]
+fn code_that_calls_the_itt_api_works_unchanged() {
+    let (sandbox, library) = (
+        sandbox!(User::Unprivileged),
+        ittnotify().display().to_string(),
+    );
+    let program = sandbox.build(
+        "instrumented",
+        &[
+            &format!("-I{library}/include"),
+            &format!("{library}/src/ittnotify/ittnotify_static.c"),
+            "-O1",
+            "-ldl",
+        ],
+    );
+    sandbox.record(&["--paused", &program]);
+    let report = sandbox.report(&[]);
+    assert_eq!(
+        [
+            report.total_percent("set_up"),
+            report.total_percent("write_out")
+        ],
+        [0.0; 2]
+    );
+    assert!(report.sum("function", "wanted", "total_samples") > 270);
+}
+
+#[test]
+fn a_script_steers_its_own_collection_from_any_directory() {
+    let sandbox = sandbox!();
+    let program = sandbox.build("timed_phases", &[]);
+    let control = |action| format!("(cd /; $PITOT control {action})");
+    let script = format!(
+        "{program} 0.1 0 0; {}; {program} 0 0.3 0; {}; {program} 0 0 0.1; exit 5",
+        control("resume"),
+        control("stop")
+    );
+    sandbox
+        .pitot(&["record", "--paused", "sh", "-c", &script])
+        .exits(5);
+    let report = sandbox.report(&["--process", "timed_phases"]);
+    assert!(report.status() == "complete" && report.total_percent("wanted") > 90.0);
+    assert_eq!(
+        [
+            report.total_percent("before"),
+            report.total_percent("after")
+        ],
+        [0.0; 2]
+    );
+}

@@ -1,0 +1,89 @@
+//! Signals, as terminals and batch schedulers send them.
+
+use std::time::Duration;
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use pitot_testing::{Running, is_alive, sandbox};
+
+use super::{let_it_end, record_stubborn};
+
+/// Longer than pitot waits to learn whether the program has had a signal too.
+const SETTLE: Duration = Duration::from_millis(400);
+
+fn check_once(signal: Signal, send: impl Fn(&Running, i32)) {
+    let sandbox = sandbox!();
+    let (mut running, pid) = record_stubborn(&sandbox, &[]);
+    send(&running, pid);
+    running.wait_for("waiting for the program");
+    let report = sandbox.report(&[]);
+    assert!(report.status() == "complete" && report.total_percent("work") > 50.0);
+    running.wait_for("got");
+    std::thread::sleep(SETTLE);
+    let_it_end(&sandbox);
+    let ran = running
+        .wait()
+        .exits(7)
+        .prints(&format!("got {:02}", signal as i32));
+    assert_eq!(ran.stdout.matches("got").count(), 1);
+}
+
+#[test]
+fn a_terminals_signal_reaches_the_program_once() {
+    for signal in [Signal::SIGINT, Signal::SIGHUP] {
+        check_once(signal, |running, _| running.signal_group(signal));
+    }
+}
+
+#[test]
+fn a_signal_to_pitot_alone_is_passed_on_once() {
+    check_once(Signal::SIGTERM, |running, _| {
+        running.signal(Signal::SIGTERM)
+    });
+}
+
+#[test]
+fn a_scheduler_that_signals_each_process_reaches_the_program_once() {
+    check_once(Signal::SIGTERM, |running, _| {
+        let children =
+            std::fs::read_to_string(format!("/proc/{0}/task/{0}/children", running.pid())).unwrap();
+        for pid in children
+            .split_whitespace()
+            .map(|pid| pid.parse().unwrap())
+            .chain([running.pid()])
+        {
+            kill(Pid::from_raw(pid), Signal::SIGTERM).unwrap();
+        }
+    });
+}
+
+#[test]
+fn a_second_signal_ends_pitot_and_not_the_program() {
+    let sandbox = sandbox!();
+    let (mut running, pid) = record_stubborn(&sandbox, &[]);
+    running.signal(Signal::SIGTERM);
+    running.wait_for("waiting for the program");
+    running.signal(Signal::SIGTERM);
+    running.wait().exits(143);
+    assert!(is_alive(pid));
+    assert_eq!(sandbox.report(&[]).status(), "complete");
+}
+
+#[test]
+fn control_c_ends_an_ordinary_program_with_a_complete_result() {
+    let sandbox = sandbox!();
+    let mut running = sandbox.spawn(&["record", "sh", "-c", "echo ready; exec sleep 100"]);
+    running.wait_for("ready\n");
+    running.signal_group(Signal::SIGINT);
+    running.wait().exits(130);
+    assert_eq!(sandbox.report(&[]).status(), "complete");
+}
+
+#[test]
+fn a_request_for_a_checkpoint_is_passed_on_and_collection_goes_on() {
+    let sandbox = sandbox!();
+    let (running, _) = record_stubborn(&sandbox, &[]);
+    running.signal(Signal::SIGUSR1);
+    running.wait_for("got 10");
+    assert_eq!(sandbox.json(&["control", "status"])["state"], "sampling");
+}

@@ -1,0 +1,21 @@
+/* Asks through the ITT API for `wanted` alone to be sampled. */
+#include "spin.h"
+#include <ittnotify.h>
+
+KEEP void set_up(void) { SPIN(0.05); }
+KEEP void wanted(void) { SPIN(0.1); }
+KEEP void write_out(void) { SPIN(0.06); }
+
+int main(void) {
+    __itt_domain *domain = __itt_domain_create("solver");
+    for (int step = 0; step < 3; step++) {
+        set_up();
+        __itt_resume();
+        __itt_task_begin(domain, __itt_null, __itt_null, __itt_string_handle_create("step"));
+        wanted();
+        __itt_task_end(domain);
+        __itt_pause();
+        write_out();
+    }
+    return 0;
+}
