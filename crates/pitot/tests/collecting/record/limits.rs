@@ -19,7 +19,7 @@ fn few_descriptors_are_raised_or_named() {
     sandbox
         .shell("ulimit -n 16; $PITOT record touch ran")
         .exits(125)
-        .says("ulimit -n");
+        .says("ulimit -Hn");
     assert!(!sandbox.path("ran").exists());
 }
 

@@ -22,7 +22,8 @@ fn input_output_and_bytes_that_are_not_text_pass_through() {
 #[test]
 fn the_program_inherits_no_descriptor_mask_or_limit_of_pitots() {
     let sandbox = sandbox!();
-    let look = "sh -c 'ls /proc/self/fd; grep -E \"^Sig(Blk|Ign)\" /proc/self/status; ulimit -n'";
+    // Signals 1 to 28, since libc keeps some of the higher ones for itself.
+    let look = "sh -c 'ls /proc/self/fd; grep -E \"^Sig(Blk|Ign)\" /proc/self/status | cut -c 18-; ulimit -n'";
     let seen = |wrapper| {
         sandbox
             .shell(&format!("ulimit -Sn 200; {wrapper} {look}"))

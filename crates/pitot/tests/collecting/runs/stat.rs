@@ -68,14 +68,14 @@ fn the_interval_holds_the_mean_of_runs_that_differ() {
             &script,
         ])
         .ok();
-    // 30, 60 and 90 have a standard error of 17.3, and t is 4.303.
+    // 30, 60 and 90 have a standard error of 17.3, and t is 4.303. No count is below 0.
     let line = ran.stderr.lines().nth(1).unwrap();
     let figures = line
         .split(',')
         .skip(2)
         .take(3)
         .map(|figure| figure.parse::<f64>().unwrap().round());
-    assert_eq!(Vec::from_iter(figures), [60.0, -15.0, 135.0]);
+    assert_eq!(Vec::from_iter(figures), [60.0, 0.0, 135.0]);
 }
 
 #[test]

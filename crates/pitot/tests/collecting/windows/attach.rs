@@ -105,7 +105,7 @@ fn the_whole_system_includes_a_container_whose_files_are_its_own() {
         &sandbox,
         &format!("unshare -mpf --kill-child sh -c '{inside}'"),
     );
-    sandbox.record(&["-a", "--duration", "1"]);
+    sandbox.record(&["-a", "-F", "200", "--duration", "1"]);
     let report = sandbox.report(&["--process", "contained"]);
     assert!(report.total_percent("early") > 90.0);
     report.assert_complete(95.0);
