@@ -47,17 +47,34 @@ impl Moment {
 impl Filter {
     /// The events to show, in the filter's order or else the result's.
     pub(crate) fn choose_events(&self, known: Vec<String>) -> Result<Vec<String>, UnknownEvent> {
-        let mut chosen = Vec::new();
-        for name in &self.events {
+        let find = |name: &str| {
             let exact = known.iter().find(|event| *event == name);
-            let event =
-                exact.or_else(|| known.iter().find(|event| event.eq_ignore_ascii_case(name)));
-            let event = event.ok_or_else(|| UnknownEvent {
-                name: name.clone(),
-                known: known.clone(),
-            })?;
-            if !chosen.contains(event) {
-                chosen.push(event.clone());
+            exact.or_else(|| {
+                known
+                    .iter()
+                    .find(|event| event.eq_ignore_ascii_case(name.trim()))
+            })
+        };
+        let mut chosen = Vec::new();
+        for list in &self.events {
+            let mut rest = Some(list.as_str());
+            // A name may have commas of its own, so the longest that is known comes off first.
+            while let Some(list) = rest {
+                let splits = list
+                    .rmatch_indices(',')
+                    .map(|(at, _)| (&list[..at], Some(&list[at + 1..])));
+                let found = [(list, None)]
+                    .into_iter()
+                    .chain(splits)
+                    .find_map(|(name, rest)| Some((find(name)?, rest)));
+                let (event, after) = found.ok_or_else(|| UnknownEvent {
+                    name: list.into(),
+                    known: known.clone(),
+                })?;
+                if !chosen.contains(event) {
+                    chosen.push(event.clone());
+                }
+                rest = after;
             }
         }
         Ok(if chosen.is_empty() { known } else { chosen })
@@ -97,7 +114,15 @@ impl Filter {
             })
     }
 
-    pub(crate) fn check_marks(&self, result: &StoredResult) -> Result<(), QueryError> {
+    pub(crate) fn check_moments(&self, result: &StoredResult) -> Result<(), QueryError> {
+        if let (Some(Moment::Time(since)), Some(Moment::Time(until))) = (&self.since, &self.until)
+            && until <= since
+        {
+            return Err(QueryError::new(
+                "--until must be later than --since",
+                "both count from the start of the run",
+            ));
+        }
         let runs = result.parts.iter().flat_map(|part| &part.manifest.runs);
         let known: Set<&str> = runs
             .flat_map(|run| &run.marks)

@@ -21,7 +21,8 @@ impl Profile {
         let name = |function: &u32| &*self.tree.function(*function).name;
         let lower = wanted.to_lowercase();
         let tests: [&dyn Fn(&str) -> bool; 3] = [
-            &|name| name == wanted,
+            // A terminal shows a control character escaped, and that is what the user copies.
+            &|name| name == wanted || (wanted.contains('\\') && escaped(name) == wanted),
             &|name| is_short_for(wanted, name),
             &|name| name.to_lowercase().contains(&lower),
         ];
@@ -67,8 +68,19 @@ impl Profile {
     }
 }
 
+fn escaped(name: &str) -> String {
+    let one = |c: char| {
+        if c.is_control() {
+            c.escape_default().to_string()
+        } else {
+            c.into()
+        }
+    };
+    name.chars().map(one).collect()
+}
+
 fn listed<'a>(heading: &str, names: impl IntoIterator<Item = &'a str>) -> String {
-    let line = |name: &str| format!("\n  {}", name.replace('\n', "\\n"));
+    let line = |name: &str| format!("\n  {}", escaped(name));
     heading.to_owned()
         + &names
             .into_iter()

@@ -58,7 +58,11 @@ impl Row {
         }
     }
 
-    fn take_in(&mut self, site: Site, tree: &CallTree) {
+    /// An address goes by the innermost function that is inlined there, whose site comes last.
+    fn take_in(&mut self, site: Site, tree: &CallTree, is_by_address: bool) {
+        if is_by_address && site.has_address() {
+            self.site = Some(site);
+        }
         if let Some(first) = self.site.filter(|first| first.function != site.function) {
             let module = |site: Site| tree.function(site.function).module;
             self.has_several_functions = true;
@@ -152,7 +156,7 @@ impl Profile {
                     *index = rows.len();
                     rows.push(Row::new(Some(site), context, self.overview.events.len()));
                 }
-                rows[*index].take_in(site, tree);
+                rows[*index].take_in(site, tree, keys.contains(&Key::Address));
                 rows[*index].figures[event].total += total;
             });
             for cell in cells {

@@ -37,8 +37,8 @@ impl OutputArgs {
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Filters")]
 pub struct FilterArgs {
-    /// Only this event; repeat for several, the first of which sorts the rows
-    #[arg(long, short, value_name = "EVENT")]
+    /// Only these events; the first sorts the rows
+    #[arg(long, short, value_name = "EVENT,...")]
     event: Vec<String>,
     /// Only this process, by name or id; may be repeated
     #[arg(long, value_name = "NAME|PID")]

@@ -1,5 +1,6 @@
 //! Compares two profiles function by function, and tells change from sampling noise.
 
+mod doubts;
 mod matching;
 mod names;
 mod significance;
@@ -16,10 +17,8 @@ const LEAST_CHANGE: f64 = 0.03;
 pub struct Diff {
     pub event: String,
     pub unit: Unit,
-    /// False if a run on either side did not complete.
-    pub is_whole: bool,
-    /// True if a side has no samples although the event may have happened, so that 0 says nothing.
-    pub is_blind: bool,
+    /// Why the totals cannot be held against a limit, if they cannot.
+    pub obstacle: Option<Note>,
     pub total: Change,
     /// Of each function's own samples. The significant come first, then by size of change.
     pub rows: Vec<DiffRow>,
@@ -88,23 +87,10 @@ impl Diff {
         let mut diff = Self {
             event: events[1].name.clone(),
             unit: events[1].unit,
-            is_whole: events.iter().all(|event| event.is_whole)
-                && [before, after]
-                    .iter()
-                    .all(|profile| !profile.overview.is_damaged),
-            is_blind: events.iter().any(|event| {
-                let is_unseen = event.is_sampled && event.weight.samples == 0;
-                event.share == Some(0.0) || (is_unseen && event.counted != Some(0))
-            }) || [before, after].iter().any(|profile| {
-                profile
-                    .overview
-                    .runs
-                    .iter()
-                    .all(|run| run.measured_us() == 0)
-            }),
+            obstacle: doubts::obstacle([before, after], events),
             total: counted_change(events),
             rows: Vec::new(),
-            warnings: warnings([before, after], events),
+            warnings: doubts::warnings([before, after], events),
         };
         if events.iter().all(|event| event.is_sampled) {
             let totals = events.map(|event| event.weight);
@@ -115,6 +101,7 @@ impl Diff {
                 significance::p_value(observed.0, observed.1),
             );
             diff.rows = rows(events, matching::pairs([(before, old), (after, new)]));
+            diff.warnings.extend(doubts::common_factor(&diff));
         }
         Ok(diff)
     }
@@ -207,41 +194,4 @@ fn counted_change(events: [&EventOverview; 2]) -> Change {
         p_value: None,
         is_significant,
     }
-}
-
-fn warnings(profiles: [&Profile; 2], events: [&EventOverview; 2]) -> Vec<Note> {
-    let mut warnings = Vec::new();
-    if events.iter().any(|event| event.repeats.is_empty()) {
-        let message = "one run of each cannot show the noise between runs, such as a busier machine or another clock speed";
-        warnings.push(Note::new(message).with_help("to see that noise, compare two runs of the same build, or two results of `pitot stat --repeat`"));
-    }
-    let [old, new] = profiles.map(|profile| &profile.overview);
-    if old.steady.is_some() || new.steady.is_some() {
-        let message = "each result has its own steady state, so the counts compare only if both windows hold the same work";
-        warnings.push(
-            Note::new(message)
-                .with_help("marks around the same work, with --since and --until, are surer"),
-        );
-    }
-    let ranks = [old, new].map(|overview| overview.ranks.as_ref().map_or(1, |ranks| ranks.present));
-    if ranks[0] != ranks[1] {
-        warnings.push(Note::new(format!(
-            "the counts are sums over {} and {} ranks",
-            ranks[0], ranks[1]
-        )));
-    }
-    let modes = [old, new].map(|overview| {
-        let mut all = overview.runs.iter().flat_map(|run| &run.run.events);
-        all.find(|event| event.name == events[0].name)
-            .map(|event| (event.user, event.kernel))
-    });
-    if modes[0] != modes[1] {
-        let message = format!(
-            "only one of the results has {} in both user and kernel mode",
-            events[0].name
-        );
-        warnings
-            .push(Note::new(message).with_help("record both as the same user, or both with :u"));
-    }
-    warnings
 }

@@ -3,6 +3,7 @@
 use pitot_result::{RunContents, Scope, StoredResult, Tables};
 use rustc_hash::FxHashMap;
 
+use super::counterparts::Counterparts;
 use super::event_totals::EventTotals;
 use super::run_reader::{Bucket, Job, SummedRun};
 use super::{MergedRun, Query};
@@ -20,6 +21,7 @@ pub(super) struct Merger<'a> {
     overview: Overview,
     totals: Vec<EventTotals>,
     damage: Vec<RankNote>,
+    counterparts: Counterparts,
     tree: CallTree,
     contexts: Set<Context>,
     /// Those before `merged_cells` are sorted and distinct.
@@ -61,6 +63,7 @@ impl<'a> Merger<'a> {
                 .iter()
                 .map(|note| (None, note.clone()))
                 .collect(),
+            counterparts: Counterparts::default(),
             tree: CallTree::default(),
             contexts: Set::default(),
             cells: Vec::new(),
@@ -87,12 +90,15 @@ impl<'a> Merger<'a> {
         }
         let RunContents {
             run,
-            tables,
+            mut tables,
             losses,
             damage,
             log_size,
             ..
         } = summed.contents;
+        if job.part.manifest.runs.len() > 1 {
+            self.counterparts.renumber(&mut tables);
+        }
         let leaves = self.add_stacks(&tables);
         self.add_buckets(job, &tables, &leaves, summed.buckets);
         let rank = job.part.manifest.rank.map(|rank| rank.index);
@@ -179,6 +185,7 @@ impl<'a> Merger<'a> {
     }
 
     fn end_part(&mut self) {
+        self.counterparts = Counterparts::default();
         for (totals, event) in self.totals.iter_mut().zip(&mut self.overview.events) {
             totals.end_part(event);
         }

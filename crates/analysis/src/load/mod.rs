@@ -1,6 +1,7 @@
 //! Streams a result's samples into a [`Profile`]. Memory follows the number of distinct stacks,
 //! not of samples.
 
+mod counterparts;
 mod event_totals;
 mod merge;
 mod parallel;
@@ -44,7 +45,7 @@ pub(crate) fn load(
     query: &Query,
     on_run: &mut dyn FnMut(MergedRun),
 ) -> Result<Profile, QueryError> {
-    query.filter.check_marks(result)?;
+    query.filter.check_moments(result)?;
     let shown: Set<String> = query
         .filter
         .choose_events(event_names(result))?

@@ -60,9 +60,22 @@ fn buffered(
     write(&mut out).and_then(|()| out.flush())
 }
 
-/// `None` unless it is a terminal, so that pipes and files get whole names.
+/// `None` for a pipe or a file, which get whole names and every column, unless `COLUMNS` is set.
 pub fn stdout_width() -> Option<usize> {
-    terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| width.0.into())
+    width_of(terminal_size::terminal_size_of(io::stdout()))
+}
+
+fn stderr_width() -> Option<usize> {
+    width_of(terminal_size::terminal_size_of(io::stderr()))
+}
+
+fn width_of(terminal: Option<(terminal_size::Width, terminal_size::Height)>) -> Option<usize> {
+    let chosen = std::env::var("COLUMNS")
+        .ok()
+        .and_then(|columns| columns.parse().ok());
+    chosen
+        .filter(|&width| width > 0)
+        .or(terminal.map(|(width, _)| width.0.into()))
 }
 
 pub fn write_json(value: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {

@@ -33,8 +33,7 @@ pub fn print(path: &Path) -> Result<(), Problem> {
         order,
     };
 
-    let width = terminal_size::terminal_size_of(io::stderr())
-        .map_or(WIDTH_WITHOUT_TERMINAL, |(width, _)| width.0.into());
+    let width = super::stderr_width().unwrap_or(WIDTH_WITHOUT_TERMINAL);
     let (mut text, mut advice) = (b"\n".to_vec(), Vec::new());
     heading::write(&result, &profile, &mut text)
         .and_then(|()| listing.write_table(Some(width), &mut text))
@@ -70,6 +69,9 @@ pub fn write_findings(findings: &[Finding], result: &Path, out: &mut dyn Write) 
                 format!("annotate -- {} {result}", quoted(name))
             }
             Some(Next::Annotate(name)) => format!("annotate {} {result}", quoted(name)),
+            Some(Next::Callers(name)) if name.starts_with('-') => {
+                format!("report {result} --callers={}", quoted(name))
+            }
             Some(Next::Callers(name)) => format!("report {result} --callers {}", quoted(name)),
             Some(Next::Tree) => format!("report {result} --tree"),
             Some(Next::ByRank) => format!("report {result} --by rank,function"),

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use pitot_analysis::{Diff, Filter, Profile, QueryError};
-use pitot_result::StoredResult;
+use pitot_result::{Note, StoredResult};
 
 use crate::arguments::{FilterArgs, Format, OutputArgs, parse_percent};
 use crate::output::comparison::Comparison;
@@ -64,20 +64,11 @@ fn load(result: &StoredResult, filter: &Filter) -> Result<Profile, QueryError> {
     Ok(profile)
 }
 
-/// A gate must not pass because half of a result is missing, or a filter matches nothing.
 fn judge(diff: &Diff, limit: f64) -> Result<(), Problem> {
     let (event, total) = (&diff.event, &diff.total);
-    if !diff.is_whole {
-        return Err(Problem::new(
-            format!("--fail-above cannot judge {event}, because a result is not complete"),
-            "`pitot info` says what is missing; record it again, or finish it with `pitot retry`",
-        ));
-    }
-    if diff.is_blind {
-        return Err(Problem::new(
-            format!("--fail-above cannot judge {event}, because a result has no samples of it"),
-            "check the filters, or give the program more work",
-        ));
+    if let Some(Note { message, help }) = &diff.obstacle {
+        let what = format!("--fail-above cannot judge {event}, because {message}");
+        return Err(Problem::new(what, help.clone().unwrap_or_default()));
     }
     if total.percent() <= limit {
         return Ok(());

@@ -1,0 +1,110 @@
+//! Reasons why a difference may not be the program's.
+
+use pitot_result::{Exit, Note};
+
+use super::{Diff, DiffRow};
+use crate::{EventOverview, Profile};
+
+/// So many functions, with so many samples each, must move together to suggest the machine.
+const LEAST_FUNCTIONS: usize = 3;
+const LEAST_SAMPLES: u64 = 100;
+/// A function moves with the total if it is within this many of its margins of doing so.
+const MOST_MARGINS: f64 = 1.5;
+
+/// Less work must not pass for faster work.
+pub(super) fn obstacle(profiles: [&Profile; 2], events: [&EventOverview; 2]) -> Option<Note> {
+    if events.iter().any(|event| !event.is_whole)
+        || profiles.iter().any(|profile| profile.overview.is_damaged)
+    {
+        let help =
+            "`pitot info` says what is missing; record it again, or finish it with `pitot retry`";
+        return Some(Note::new("a result is not complete").with_help(help));
+    }
+    let is_unseen = |event: &&EventOverview| {
+        event.share == Some(0.0)
+            || (event.is_sampled && event.weight.samples == 0 && event.counted != Some(0))
+    };
+    let was_never_on = |profile: &&Profile| {
+        profile
+            .overview
+            .runs
+            .iter()
+            .all(|run| run.measured_us() == 0)
+    };
+    if events.iter().any(is_unseen) || profiles.iter().any(was_never_on) {
+        return Some(
+            Note::new("a result has measured none of it")
+                .with_help("check the filters, or give the program more work"),
+        );
+    }
+    unequal_endings(profiles)
+}
+
+fn unequal_endings(profiles: [&Profile; 2]) -> Option<Note> {
+    let worst = |profile: &Profile| -> Option<Exit> {
+        let runs = profile.overview.runs.iter().filter(|run| run.is_complete());
+        runs.filter_map(|run| run.run.outcome.as_ref()?.exit.clone())
+            .max_by_key(Exit::status)
+    };
+    let (before, after) = (worst(profiles[0])?, worst(profiles[1])?);
+    (before != after).then(|| {
+        Note::new(format!("the program {before} before, and {after} after"))
+            .with_help("compare runs that did the same work")
+    })
+}
+
+pub(super) fn common_factor(Diff { total, rows, .. }: &Diff) -> Option<Note> {
+    let factor = total.after.count as f64 / total.before.count as f64;
+    let large = || {
+        rows.iter()
+            .filter(|row| row.change.before.samples.max(row.change.after.samples) >= LEAST_SAMPLES)
+    };
+    let moves_along = |DiffRow { change, .. }: &DiffRow| {
+        let excess = change.after.count as f64 - factor * change.before.count as f64;
+        change
+            .margin
+            .is_some_and(|margin| excess.abs() <= MOST_MARGINS * margin)
+    };
+    (total.is_significant && large().count() >= LEAST_FUNCTIONS && large().all(moves_along)).then(|| {
+        Note::new(format!("every large function changed by about the same factor, {factor:.2}"))
+            .with_help("a busier machine, another clock speed or another input does that too; record both again, in turn")
+    })
+}
+
+pub(super) fn warnings(profiles: [&Profile; 2], events: [&EventOverview; 2]) -> Vec<Note> {
+    let mut warnings = Vec::new();
+    if events.iter().any(|event| event.repeats.is_empty()) {
+        let message = "one run of each cannot show the noise between runs, such as a busier machine or another clock speed";
+        warnings.push(Note::new(message).with_help("to see that noise, compare two runs of the same build, or two results of `pitot stat --repeat`"));
+    }
+    let [old, new] = profiles.map(|profile| &profile.overview);
+    if old.steady.is_some() || new.steady.is_some() {
+        let message = "each result has its own steady state, so the counts compare only if both windows hold the same work";
+        warnings.push(
+            Note::new(message)
+                .with_help("marks around the same work, with --since and --until, are surer"),
+        );
+    }
+    warnings.extend(unequal_endings(profiles));
+    let ranks = [old, new].map(|overview| overview.ranks.as_ref().map_or(1, |ranks| ranks.present));
+    if ranks[0] != ranks[1] {
+        warnings.push(Note::new(format!(
+            "the counts are sums over {} and {} ranks",
+            ranks[0], ranks[1]
+        )));
+    }
+    let modes = [old, new].map(|overview| {
+        let mut all = overview.runs.iter().flat_map(|run| &run.run.events);
+        all.find(|event| event.name == events[0].name)
+            .map(|event| (event.user, event.kernel))
+    });
+    if modes[0] != modes[1] {
+        let message = format!(
+            "only one of the results has {} in both user and kernel mode",
+            events[0].name
+        );
+        warnings
+            .push(Note::new(message).with_help("record both as the same user, or both with :u"));
+    }
+    warnings
+}

@@ -1,0 +1,189 @@
+//! Rows by each key, in each format.
+
+use pitot_testing::Sandbox;
+use serde_json::json;
+
+use crate::{assert_has_line, brief, csv, text, with_result};
+
+const KEYS: [&str; 10] = [
+    "function", "line", "address", "module", "thread", "process", "cpu", "socket", "rank", "kind",
+];
+
+fn two_processes() -> Sandbox {
+    with_result(|run| {
+        run.on(("sim", 10), ("sim", 10))
+            .add("main@/s/m.c:1;solve@/s/m.c:7", 40)
+            .add("main@/s/m.c:1;solve@/s/m.c:8 > dot@/s/v.h:3", 30);
+        run.cpu = 5;
+        run.on(("sim", 10), ("io", 11))
+            .add("main@/s/m.c:1;/lib/libc.so.6!memcpy", 20);
+        run.cpu = 6;
+        run.on(("gzip", 20), ("gzip", 20))
+            .add("/bin/gzip!deflate;[kernel]!read", 10);
+    })
+}
+
+#[test]
+fn each_key_has_its_own_fields_and_sums() {
+    let sandbox = two_processes();
+    let by = |keys, fields: &[&str]| brief(&sandbox.report(&["--by", keys]), fields);
+    assert_eq!(
+        by("function", &["function", "module"]),
+        [
+            "solve sim 40/70",
+            "dot sim 30/30",
+            "memcpy libc.so.6 20/20",
+            "read [kernel] 10/10",
+            "main sim 0/90",
+            "deflate gzip 0/10"
+        ]
+    );
+    assert_eq!(
+        by("line", &["file", "line"])[..3],
+        ["/s/m.c 7 40/40", "/s/v.h 3 30/30", "null null 20/20"]
+    );
+    assert_eq!(
+        by("module", &["module"]),
+        [
+            "sim 70/90",
+            "libc.so.6 20/20",
+            "[kernel] 10/10",
+            "gzip 0/10"
+        ]
+    );
+    assert_eq!(
+        by("thread", &["thread", "tid"]),
+        ["sim 10 70/70", "io 11 20/20", "gzip 20 10/10"]
+    );
+    assert_eq!(
+        by("process", &["process", "pid"]),
+        ["sim 10 90/90", "gzip 20 10/10"]
+    );
+    assert_eq!(by("cpu", &["cpu"]), ["0 70/70", "5 20/20", "6 10/10"]);
+    assert_eq!(by("socket", &["socket"]), ["0 70/70", "1 30/30"]);
+    assert_eq!(
+        by("kind", &["kind"]),
+        ["native 60/100", "inlined 30/30", "kernel 10/10"]
+    );
+    assert_eq!(
+        by("Socket,MODULE", &["socket", "module"])[..2],
+        ["0 sim 70/70", "1 libc.so.6 20/20"]
+    );
+    assert_eq!(
+        by("address", &["function"])[..2],
+        ["solve 40/40", "dot 30/30"]
+    );
+}
+
+#[test]
+fn the_three_formats_agree_for_every_key() {
+    let sandbox = two_processes();
+    for key in KEYS {
+        let (report, lines) = (
+            sandbox.report(&["--by", key]),
+            csv(&sandbox, &["report", "--by", key]),
+        );
+        assert_eq!(
+            report
+                .rows()
+                .iter()
+                .map(|row| report.figure(row, "samples"))
+                .sum::<u64>(),
+            100,
+            "{key}"
+        );
+        assert_eq!(lines.len(), report.rows().len(), "{key}");
+        for (line, row) in lines.iter().zip(report.rows()) {
+            for (name, cell) in line {
+                let value = name
+                    .split_once(':')
+                    .map_or(&row[name], |(event, figure)| &row["events"][event][figure]);
+                assert_eq!(
+                    *cell,
+                    if value.is_null() {
+                        String::new()
+                    } else {
+                        text(value)
+                    },
+                    "{name} by {key}"
+                );
+            }
+        }
+        let table = sandbox.pitot(&["report", "--by", key]).ok().stdout;
+        let rows = table
+            .lines()
+            .skip_while(|line| !line.contains("Samples"))
+            .skip(1)
+            .take_while(|line| !line.is_empty());
+        assert_eq!(rows.count(), lines.len(), "{table}");
+    }
+    let table = sandbox.pitot(&["report", "--by", "line"]).ok().stdout;
+    assert_has_line(&table, "30.0% 30.0% 30 30.0 ms sim v.h:3 dot");
+}
+
+#[test]
+fn the_json_has_the_documented_shape() {
+    let report = two_processes().report(&[]).0;
+    assert_eq!(
+        (&report["schema"], &report["status"], &report["warnings"]),
+        (&json!(1), &json!("complete"), &json!([]))
+    );
+    assert_eq!(
+        report["stacks"],
+        json!({"complete": 100, "inferred": 0, "truncated": 0})
+    );
+    let figures =
+        json!({"samples": 40, "count": 40_000_000, "total_samples": 70, "total_count": 70_000_000});
+    assert_eq!(
+        report["rows"][0],
+        json!({"function": "solve", "module": "sim", "events": {"cpu-clock": figures}, "metrics": {}})
+    );
+}
+
+#[test]
+fn only_a_table_is_cut_unless_a_limit_is_given() {
+    let sandbox = with_result(|run| {
+        (0..50).for_each(|number| _ = run.add(&format!("f{number}"), 1 + number))
+    });
+    sandbox.pitot(&["report"]).prints("... and 20 more rows");
+    sandbox.pitot(&["report", "--limit", "0"]).prints("  f0\n");
+    assert_eq!(sandbox.report(&[]).rows().len(), 50);
+    assert_eq!(
+        brief(&sandbox.report(&["--limit", "1"]), &["function"]),
+        ["f49 50/50"]
+    );
+    assert_eq!(csv(&sandbox, &["report", "--limit", "2"]).len(), 2);
+}
+
+#[test]
+fn recursion_counts_once_in_a_total() {
+    let sandbox = with_result(|run| _ = run.add("main;f;g;f;g;f", 10).add("main;other", 90));
+    assert_eq!(
+        brief(&sandbox.report(&["--sort", "total"]), &["function"]),
+        ["main 0/100", "other 90/90", "f 10/10", "g 0/10"]
+    );
+}
+
+#[test]
+fn a_result_without_samples_reads_in_every_way() {
+    let sandbox = with_result(|_| {});
+    for view in [
+        &["report"][..],
+        &["report", "--tree"],
+        &["report", "--steady"],
+        &["info"],
+        &["diff", "r", "r"],
+    ] {
+        for format in ["table", "csv", "json"] {
+            let ran = sandbox
+                .pitot(&[view, &["--format", format]].concat())
+                .ok()
+                .says("no samples");
+            assert!(!ran.stdout.contains("NaN"), "{}", ran.stdout);
+        }
+    }
+    sandbox
+        .pitot(&["annotate", "main"])
+        .exits(1)
+        .says("no sample is in a function named main");
+}

@@ -1,0 +1,42 @@
+//! Names from a profiled program stay text.
+
+use crate::{csv, with_result};
+
+const NAME: &str = "=cmd|\x1b[2J\u{202e}\"<img src=x onerror=alert(1)>\",\nend";
+
+#[test]
+fn no_output_obeys_a_name() {
+    let sandbox = with_result(|run| {
+        run.on((NAME, 1), (NAME, 1))
+            .mark(NAME)
+            .add(&format!("/{NAME}!{NAME}@{NAME}:1"), 100);
+    });
+    let views = [
+        "report",
+        "report --by thread,process,line",
+        "report --tree",
+        "report --callers cmd",
+        "annotate cmd",
+        "diff r r",
+        "info",
+    ];
+    for view in views {
+        for format in ["table", "csv"] {
+            let ran = sandbox
+                .pitot(
+                    &view
+                        .split(' ')
+                        .chain(["--format", format])
+                        .collect::<Vec<_>>(),
+                )
+                .ok();
+            let printed = ran.stdout + &ran.stderr;
+            assert!(
+                !printed.contains(['\x1b', '\u{202e}']) && !printed.contains("\nend"),
+                "{printed}"
+            );
+        }
+    }
+    assert!(csv(&sandbox, &["report"])[0]["function"].starts_with("'=cmd"));
+    assert_eq!(sandbox.report(&[]).rows()[0]["function"], NAME);
+}

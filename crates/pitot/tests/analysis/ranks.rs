@@ -1,0 +1,111 @@
+//! A parallel job's ranks as one result.
+
+use pitot_result::Rank;
+use pitot_synthetic::{NewPart, NewRun};
+use pitot_testing::{Sandbox, sandbox};
+use serde_json::json;
+
+use crate::{assert_has_line, brief, csv, poisson, row};
+
+fn job(
+    ranks: impl IntoIterator<Item = u32>,
+    of: u32,
+    mut fill: impl FnMut(u32, &mut NewRun),
+) -> Sandbox {
+    let sandbox = sandbox!();
+    for index in ranks {
+        let part = NewPart::create(
+            &sandbox.path("r"),
+            Some(Rank {
+                index,
+                of: Some(of),
+            }),
+        );
+        part.run(&["cpu-clock"], |run| fill(index, run)).finish();
+    }
+    sandbox
+}
+
+#[test]
+fn each_function_shows_how_unevenly_the_ranks_share_it() {
+    let sandbox = job(0..4, 4, |rank, run| {
+        run.add("main;even", 500)
+            .add("main;uneven", if rank == 2 { 1000 } else { 200 });
+        run.add("main;wait", if rank == 2 { 0 } else { 100 });
+    });
+    let report = sandbox.report(&[]).0;
+    let figures = |function| &row(&report, function)["events"]["cpu-clock"];
+    assert_eq!(
+        figures("uneven")["imbalance"],
+        json!({"min": 200_000_000, "mean": 4e8, "max": 1_000_000_000, "max_rank": 2, "ratio": 2.5, "significant": true})
+    );
+    assert_eq!(figures("wait")["imbalance"]["min"], 0);
+    assert_eq!(figures("main")["total_imbalance"]["max"], 1_500_000_000);
+    assert_eq!(
+        csv(&sandbox, &["report"])[1]["cpu-clock:imbalance_ratio"],
+        "2.5"
+    );
+
+    let table = sandbox
+        .pitot(&["report"])
+        .prints("(4 ranks")
+        .prints("uneven is out of balance: rank 2 has 2.50 times")
+        .stdout;
+    assert_has_line(&table, "41.0% 41.0% 1,600 1.60 s 2.50 rank 2 sim uneven");
+    assert_has_line(&table, "51.3% 51.3% 2,000 2.00 s 1.00 sim even");
+    let by_rank = sandbox.report(&["--by", "rank"]);
+    assert_eq!(
+        brief(&by_rank, &["rank"]),
+        ["2 1500/1500", "0 800/800", "1 800/800", "3 800/800"]
+    );
+    assert_eq!(by_rank.rows()[0]["rank"], json!(2));
+}
+
+#[test]
+fn sampling_noise_over_many_ranks_is_no_imbalance() {
+    let mut random = fastrand::Rng::with_seed(7);
+    let sandbox = job(0..64, 64, |_, run| {
+        (1..=40).for_each(|size| {
+            _ = run.add(
+                &format!("f{size}"),
+                poisson(f64::from(size * size) / 8.0, &mut random),
+            )
+        });
+    });
+    let report = sandbox.report(&[]);
+    assert!(
+        report
+            .rows()
+            .iter()
+            .all(|row| row["events"]["cpu-clock"]["imbalance"]["significant"] == false)
+    );
+    sandbox
+        .pitot(&["info"])
+        .prints("and 56 more complete ranks");
+}
+
+#[test]
+fn missing_and_failed_ranks_are_named() {
+    let sandbox = job([1, 2, 5, 6], 8, |rank, run| {
+        run.add("f", 10);
+        if rank == 5 {
+            run.fail("no space left on the device");
+        }
+    });
+    let report = sandbox.report(&[]);
+    assert_eq!((report.status(), report.samples()), ("partial", 40));
+    assert_eq!(
+        report.0["ranks"],
+        json!({"present": 4, "expected": 8, "missing": [0, 3, 4, 7]})
+    );
+    sandbox
+        .pitot(&["report"])
+        .ok()
+        .prints("4 of 8 ranks")
+        .says("ranks 0, 3-4, 7 are missing")
+        .says("rank 5: run 1 failed");
+    sandbox
+        .pitot(&["info"])
+        .prints("without ranks 0, 3-4, 7")
+        .prints("of rank 5 on synthetic: failed");
+}

@@ -1,0 +1,140 @@
+//! `--steady`
+
+use fastrand::Rng;
+use pitot_synthetic::{NewPart, NewRun};
+use pitot_testing::{Report, Sandbox, sandbox};
+
+use crate::{number, with_result};
+
+/// At least 95 % of `wanted` is kept, and at most 3 % of what is kept is anything else.
+#[track_caller]
+fn assert_keeps(sandbox: &Sandbox, wanted: &str, case: &str) -> Report {
+    let (all, steady) = (sandbox.report(&[]), sandbox.report(&["--steady"]));
+    let samples = |report: &Report| report.sum("function", wanted, "total_samples") as f64;
+    let (kept, purity) = (
+        100.0 * samples(&steady) / samples(&all),
+        steady.total_percent(wanted),
+    );
+    assert!(
+        kept >= 95.0 && purity >= 97.0,
+        "{case}: {kept:.1} % kept, {purity:.1} % pure, {}",
+        steady.0["steady"]
+    );
+    steady
+}
+
+/// Every phase has functions of its own, and shares a leaf with the others.
+fn phase(run: &mut NewRun, name: &str, samples: u64, random: &mut Rng) {
+    for _ in 0..samples {
+        let leaf = ["a", "a", "b", "c", "libc!memcpy"][random.usize(..5)];
+        run.add(&format!("main;{name};{leaf}"), 1);
+    }
+}
+
+#[test]
+fn a_real_programs_middle_phase_is_kept_and_named() {
+    let sandbox = sandbox!();
+    sandbox.record(&[
+        "-o",
+        "r",
+        &sandbox.build("phases", &[]),
+        "0.5",
+        "1.2",
+        "0.3",
+    ]);
+    let window = assert_keeps(&sandbox, "work", "phases").0["steady"].clone();
+    assert!(
+        number(&window["since"]) > 0.45 && number(&window["until"]) > 1.6,
+        "{window}"
+    );
+    sandbox
+        .pitot(&["report", "--steady"])
+        .prints("steady from")
+        .says("the steady state of r is from");
+    sandbox
+        .pitot(&["export", "--to", "folded", "--steady"])
+        .says("the steady state of r is from");
+}
+
+#[test]
+fn the_middle_of_three_phases_is_found_whatever_their_lengths() {
+    let cases = [
+        [1000, 3000, 1000],
+        [300, 9000, 200],
+        [2000, 2000, 2000],
+        [3000, 2500, 500],
+        [500, 2500, 2500],
+        [0, 3000, 1000],
+        [1000, 3000, 0],
+        [150, 500, 100],
+    ];
+    for (seed, lengths) in (0..).zip(cases) {
+        let mut random = Rng::with_seed(seed);
+        let sandbox = with_result(|run| {
+            ["load", "work", "save"]
+                .into_iter()
+                .zip(lengths)
+                .for_each(|(name, samples)| phase(run, name, samples, &mut random));
+        });
+        assert_keeps(&sandbox, "work", &format!("{lengths:?}"));
+    }
+}
+
+#[test]
+fn a_program_that_is_steady_throughout_keeps_everything_even_with_a_rhythm() {
+    let sandbox = with_result(|run| {
+        (0..25).for_each(|_| _ = run.add("work;assemble", 70).add("work;solve", 130))
+    });
+    assert_keeps(&sandbox, "work", "rhythm");
+}
+
+#[test]
+fn a_warm_up_that_fades_is_left_out() {
+    let mut random = Rng::with_seed(1);
+    let sandbox = with_result(|run| {
+        for time in 0..10_000 {
+            let is_cold = random.f64() < (-f64::from(time) / 700.0).exp();
+            run.add(
+                if is_cold {
+                    "main;interpret"
+                } else {
+                    "main;compiled"
+                },
+                1,
+            );
+        }
+    });
+    let steady = sandbox.report(&["--steady"]);
+    assert!(
+        steady.total_percent("interpret") < 1.0 && steady.samples() > 6000,
+        "{}",
+        steady.0["steady"]
+    );
+}
+
+#[test]
+fn a_program_that_keeps_changing_has_none_and_loses_nothing() {
+    let mut random = Rng::with_seed(1);
+    let sandbox = with_result(|run| {
+        (0..8).for_each(|pass| phase(run, &format!("pass{pass}"), 500, &mut random))
+    });
+    let report = sandbox.report(&["--steady"]);
+    assert!(report.0["steady"].is_null() && report.warnings().contains("there is no steady state"));
+    assert_eq!(report.samples(), 4000);
+}
+
+#[test]
+fn a_slower_launch_gets_the_same_part_of_its_own_length() {
+    let (sandbox, mut random) = (sandbox!(), Rng::with_seed(1));
+    let mut launch = |part: NewPart, event, pace: u64| {
+        part.run(&[event], |run| {
+            [("load", 1000), ("work", 3000), ("save", 500)]
+                .into_iter()
+                .for_each(|(name, samples)| phase(run, name, pace * samples, &mut random));
+        })
+    };
+    let first = launch(NewPart::create(&sandbox.path("r"), None), "a", 1);
+    launch(first, "b", 2).finish();
+    let second = sandbox.report(&["--steady", "--event", "b"]);
+    assert!(second.total_percent("work") > 99.0 && second.samples() > 5900);
+}
