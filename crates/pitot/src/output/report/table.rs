@@ -16,6 +16,7 @@ use crate::output::table::{Align, Table};
 /// What the shares and the samples take, and what names may claim before events give way.
 const SHARES_WIDTH: usize = 25;
 const MOST_NAMES_WIDTH: usize = 44;
+const TITLE_WIDTH: usize = 10;
 
 impl Listing<'_> {
     pub fn write_table(&self, width: Option<usize>, out: &mut dyn Write) -> io::Result<()> {
@@ -30,8 +31,7 @@ impl Listing<'_> {
             names
                 .iter()
                 .map(|cells| cells[column].width() + 2)
-                .max()
-                .unwrap_or(0)
+                .fold(TITLE_WIDTH, usize::max)
         };
         let names_width = (0..names[0].len())
             .map(widest)
