@@ -13,6 +13,7 @@ pub struct Context {
     pub rank: Option<u32>,
     pub process: Option<Task>,
     pub thread: Option<Task>,
+    /// Also absent for imported samples that do not say.
     pub cpu: Option<u32>,
     /// Also absent where the kernel did not tell the topology.
     pub socket: Option<u32>,
@@ -54,7 +55,7 @@ impl Context {
                 id: thread.tid,
                 name: thread.name.as_str().into(),
             }),
-            cpu: keys.contains(&Key::Cpu).then_some(cpu),
+            cpu: (keys.contains(&Key::Cpu) && cpu != u32::MAX).then_some(cpu),
             socket: keys.contains(&Key::Socket).then(socket).flatten(),
         }
     }

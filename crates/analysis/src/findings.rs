@@ -51,6 +51,15 @@ impl Profile {
             findings.extend(self.kernel_share(lead));
             findings.extend(self.worst_imbalance(rows, lead));
         }
+        if !self.overview.stacks.has_callers() {
+            let needs_callers = |finding: &&mut Finding| {
+                matches!(finding.next, Some(Next::Tree | Next::Callers(_)))
+            };
+            for finding in findings.iter_mut().filter(needs_callers) {
+                finding.text += " That needs a recording with call stacks.";
+                finding.next = None;
+            }
+        }
         findings.extend(self.advice().take(MOST_ADVICE));
         findings
     }
@@ -71,6 +80,10 @@ impl Profile {
         let row = rows.iter().rev().max_by_key(|row| row.figures[event].own)?;
         let (id, own) = (row.site?.function, row.figures[event].own.count);
         let (function, event_name) = (self.tree.function(id), &self.overview.events[event].name);
+        // The warning about unnamed code is all that can be said of it.
+        if &*function.name == "[unknown]" {
+            return None;
+        }
         let (name, share) = (short(&function.name), self.share(own, event));
         if share < HOT_SHARE {
             let text = format!(

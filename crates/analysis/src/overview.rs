@@ -31,6 +31,8 @@ pub struct Overview {
     pub is_filtered: bool,
     /// True if a part or some of a log is damaged or missing.
     pub is_damaged: bool,
+    /// True if perf recorded the samples, so that remedies must be in its terms.
+    pub is_imported: bool,
     /// Present for a parallel job.
     pub ranks: Option<Ranks>,
     /// What `steady` in the filter chose. Absent if it found none, and all was kept.
@@ -179,6 +181,10 @@ impl StackCounts {
             .into_iter()
             .zip(self.0)
             .filter(|&(_, samples)| samples > 0)
+    }
+
+    pub fn has_callers(&self) -> bool {
+        self.total() > self.of(StackEnd::NotRequested)
     }
 
     pub fn complete(&self) -> u64 {

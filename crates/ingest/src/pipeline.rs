@@ -41,7 +41,7 @@ pub struct Config {
 }
 
 pub struct Ingest {
-    sequencer: JoinHandle<(Vec<Loss>, Option<Note>)>,
+    sequencer: JoinHandle<crate::sequencer::Sequenced>,
     workers: Vec<JoinHandle<()>>,
     writer: JoinHandle<Written>,
     to_writer: Sender<Message>,
@@ -137,7 +137,7 @@ impl Ingest {
             .filter_map(|worker| worker.join().err())
             .count();
         let is_whole = sequenced.is_ok() && dead_workers == 0;
-        let (losses, tracking_note) = sequenced.unwrap_or_default();
+        let (losses, tracking_note, _open_modules) = sequenced.unwrap_or_default();
         self.to_writer.send(Message::AllUnwound).ok()?;
         drop(self.to_writer);
         let Written {

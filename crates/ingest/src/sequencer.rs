@@ -13,6 +13,9 @@ use crate::module_table::ModuleTable;
 use crate::processes::{Context, Definition, Processes};
 use crate::record::{Record, Sample, Task};
 
+/// The modules must stay open until the hot functions' code has been read from them.
+pub(crate) type Sequenced = (Vec<Loss>, Option<Note>, Option<ModuleTable>);
+
 /// Small enough that a burst spreads over the workers.
 const SAMPLES_PER_JOB: usize = 512;
 
@@ -69,7 +72,7 @@ impl Sequencer {
         }
     }
 
-    pub fn run(mut self, batches: &Receiver<Batch>) -> (Vec<Loss>, Option<Note>) {
+    pub fn run(mut self, batches: &Receiver<Batch>) -> Sequenced {
         let mut released = 0;
         for batch in batches {
             self.accept(batch);
@@ -85,7 +88,7 @@ impl Sequencer {
             )
             .with_help("allow more locked memory (`ulimit -l`), so that the rings can be larger")
         });
-        (self.losses, note)
+        (self.losses, note, Some(self.modules))
     }
 
     fn accept(&mut self, batch: Batch) {

@@ -69,6 +69,7 @@ impl NewPart {
         };
         let manifest = Manifest {
             rank,
+            recipe: Some(pitot_result::Recipe::default()),
             ..Manifest::new("synthetic".into(), command, machine, Vec::new(), Vec::new())
         };
         Self(PartWriter::create(Some(result), manifest).unwrap())

@@ -17,7 +17,7 @@ pub(super) fn all(overview: &Overview) -> Vec<Note> {
                 .filter_map(|run| Some((run, run.run.events.iter().position(is_it)?)))
         };
         let recorded: u64 = runs().map(|(run, index)| run.sampled[index].samples).sum();
-        notes.extend(losses(event, recorded));
+        notes.extend(losses(event, recorded, overview.is_imported));
         notes.extend(
             runs()
                 .map(|(run, index)| coverage(run, index))
@@ -113,12 +113,22 @@ fn multiplexing(events: &[EventOverview]) -> impl Iterator<Item = Note> {
         .map(move |note| note.with_help(help))
 }
 
-fn losses(event: &EventOverview, recorded: u64) -> impl Iterator<Item = Note> {
+fn losses(event: &EventOverview, recorded: u64, is_imported: bool) -> impl Iterator<Item = Note> {
     let (name, lost, throttled) = (&event.name, event.loss.lost, event.loss.throttled);
+    let (recorder, help) = match is_imported {
+        true => (
+            "perf",
+            "sample less often (-F, -c), or give `perf record` larger rings with -m",
+        ),
+        false => (
+            "pitot",
+            "sample less often (-F, -c), copy less stack (--stack-size), or allow more locked memory (`ulimit -l`)",
+        ),
+    };
     let lost = (lost > 0).then(|| {
         let share = percent(lost as f64 / (lost as f64 + recorded as f64));
-        Note::new(format!("{lost} samples of {name} ({share}) were lost, because they came faster than pitot could take them"))
-            .with_help("sample less often (-F, -c), copy less stack (--stack-size), or allow more locked memory (`ulimit -l`)")
+        Note::new(format!("{lost} samples of {name} ({share}) were lost, because they came faster than {recorder} could take them"))
+            .with_help(help)
     });
     let throttled = (throttled > 0).then(|| {
         Note::new(format!("the kernel throttled {name} {throttled} times for sampling too fast, so its figures are too low"))
@@ -143,7 +153,9 @@ mod tests {
             loss,
             ..EventOverview::new("cycles".into())
         };
-        let notes: Vec<String> = losses(&event, 75).map(|note| note.to_string()).collect();
+        let notes: Vec<String> = losses(&event, 75, false)
+            .map(|note| note.to_string())
+            .collect();
         assert!(
             notes[0].starts_with("25 samples of cycles (25.0 %) were lost")
                 && notes[0].contains("ulimit -l")

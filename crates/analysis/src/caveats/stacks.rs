@@ -21,12 +21,30 @@ pub(super) fn stack_ends(overview: &Overview) -> Vec<Note> {
     ends.sort_by_key(|&(_, samples)| std::cmp::Reverse(samples));
     let note = |(end, samples): (StackEnd, u64)| {
         let (what, help) = explain(end, stack_bytes)?;
+        let help = if overview.is_imported {
+            perf_remedy(end).unwrap_or(help)
+        } else {
+            help
+        };
         let share = samples as f64 / total;
         let matters = (share >= WORTH_SAYING && samples > 1) || end == StackEnd::ThirtyTwoBit;
         matters
             .then(|| Note::new(format!("{} of the stacks {what}", percent(share))).with_help(help))
     };
     ends.into_iter().filter_map(note).collect()
+}
+
+fn perf_remedy(end: StackEnd) -> Option<&'static str> {
+    use StackEnd::{CopyExhausted, NoFramePointer, NoUnwindInfo, RootByGuess, StackUnreadable};
+    match end {
+        CopyExhausted | StackUnreadable | NoFramePointer => {
+            Some("record with `perf record --call-graph dwarf,65528`")
+        }
+        RootByGuess | NoUnwindInfo => {
+            Some("import where the recorded binaries are, and build them with unwind tables")
+        }
+        _ => None,
+    }
 }
 
 fn explain(end: StackEnd, stack_bytes: u32) -> Option<(String, &'static str)> {
@@ -105,6 +123,9 @@ pub(super) fn unnamed(profile: &Profile) -> Option<Note> {
     let share = samples as f64 / profile.overview.stacks.total() as f64;
     let help = match tree.module_name(module) {
         "[anon]" | "[unknown]" => "no file backs that code, so there is nothing to name it from",
+        _ if profile.overview.is_imported => {
+            "import on the machine that has the recorded binaries, or point PITOT_DEBUG_DIRS at their debug symbols"
+        }
         "[kernel]" => "run as root, or ask for `sysctl kernel.kptr_restrict=0`",
         "[vdso]" => {
             "the kernel ships the vDSO without its inner names; the callers show which call it was"

@@ -54,6 +54,7 @@ impl<'a> Merger<'a> {
                 }
                 .drops_samples(),
                 is_damaged: false,
+                is_imported: result.parts[0].manifest.recipe.is_none(),
                 ranks: Ranks::of(result),
                 steady,
                 warnings: Vec::new(),

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use pitot_analysis::{BoundMetric, EventOverview, Overview, Profile, StackCounts, Status};
 use pitot_export::printable;
-use pitot_result::{Exit, Manifest, Scope, StackEnd, StoredResult, Unit};
+use pitot_result::{Exit, Manifest, Scope, StoredResult, Unit};
 
 use super::table::{Align, Table};
 use super::{numbers, summary};
@@ -188,7 +188,7 @@ fn metric_line(metric: &BoundMetric, overview: &Overview) -> [String; 3] {
 }
 
 pub fn stack_shares(stacks: &StackCounts) -> String {
-    if stacks.total() == stacks.of(StackEnd::NotRequested) {
+    if !stacks.has_callers() {
         return "none".into();
     }
     let kinds = [

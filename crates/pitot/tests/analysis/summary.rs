@@ -70,3 +70,25 @@ fn a_suggestion_survives_any_name() {
         }
     }
 }
+
+#[test]
+fn without_stacks_it_does_not_send_the_user_to_the_callers() {
+    let sandbox = sandbox!();
+    let ran = sandbox.record(&[
+        "--stacks",
+        "none",
+        &sandbox.build("two_loops", &["-g0"]),
+        "0.2",
+    ]);
+    assert_eq!(
+        follow(
+            &sandbox,
+            &ran.says("needs a recording with call stacks").stderr
+        ),
+        [""; 0]
+    );
+    sandbox
+        .pitot(&["report", "--tree"])
+        .ok()
+        .says("no call stacks");
+}
