@@ -111,6 +111,9 @@ impl Machine {
                 .unwrap_or_default(),
             _ => answering(&name),
         };
+        if found.is_empty() && layouts::INTEL_BOXES.contains(&name.as_str()) {
+            return self.pmus_named(&format!("uncore_{name}"));
+        }
         if !found.is_empty() || !layouts::is_vendor_pmu(&name) {
             return found;
         }

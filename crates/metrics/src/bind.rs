@@ -79,16 +79,16 @@ impl<'a> Binder<'a> {
         })
     }
 
-    /// If no choice will do, what the last one lacks.
+    /// If no choice will do, what the first one lacks.
     pub fn first_of(&mut self, choices: &Choices) -> Bound {
-        let mut bound = Err(Fault::Lacks(Vec::new()));
+        let mut first_lacks = None;
         for formula in &choices.formulas {
-            bound = self.bind(formula, choices);
-            if !matches!(bound, Err(Fault::Lacks(_))) {
-                break;
+            match self.bind(formula, choices) {
+                Err(Fault::Lacks(lacking)) => _ = first_lacks.get_or_insert(lacking),
+                bound => return bound,
             }
         }
-        bound
+        Err(Fault::Lacks(first_lacks.unwrap_or_default()))
     }
 
     /// What is lacking counts only if it is left after the conditions have been decided.

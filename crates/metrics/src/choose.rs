@@ -92,7 +92,8 @@ impl<'a> Chooser<'a> {
 
     pub(crate) fn can_open(&self, event: &Event) -> bool {
         let has_pmu = event.encodings.iter().all(|own| own.perf_type.is_some());
-        self.is_on_paper || has_pmu && (self.opens)(event)
+        self.is_on_paper
+            || has_pmu && !self.catalogue.is_unimplemented(event) && (self.opens)(event)
     }
 
     /// A hybrid CPU's core types get metrics of their own where their events differ.

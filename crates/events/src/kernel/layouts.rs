@@ -56,6 +56,11 @@ pub(crate) fn is_vendor_pmu(name: &str) -> bool {
     is_core_pmu(name) || name.starts_with("uncore") || name.starts_with("amd_")
 }
 
+/// perf lets these stand without their `uncore_`.
+pub(crate) const INTEL_BOXES: [&str; 11] = [
+    "arb", "cbox", "cha", "ha", "iio", "imc", "irp", "m2m", "pcu", "qpi", "upi",
+];
+
 pub(crate) fn pmu(name: &str, vendor: Vendor, cpu: Option<&KnownCpu>) -> Pmu {
     let role = if is_core_pmu(name) {
         Role::Core

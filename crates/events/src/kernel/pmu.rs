@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use super::format::{Field, numbers_in};
 use super::{names_in, read_trimmed};
+use crate::syntax::number;
 use crate::{Encoding, Scale};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -158,6 +159,25 @@ impl Pmu {
             terms: self.read_file("events", &name)?,
             scale,
         })
+    }
+
+    /// Arm's kernel driver names those of the architecture's events that the CPU says it has.
+    /// The others open too, and read 0.
+    pub fn omits_arm_event(&self, code: u64) -> bool {
+        const SOFTWARE_INCREMENT: u64 = 0;
+        const CHAIN: u64 = 0x1e;
+        // The driver had names for them all by the time that it had `caps`.
+        let named_below = match self.read_file("caps", "slots") {
+            Some(_) => 0x40,
+            None => 0x31,
+        };
+        if code >= named_below || [SOFTWARE_INCREMENT, CHAIN].contains(&code) {
+            return false;
+        }
+        let code_of =
+            |name: &String| number(self.read_file("events", name)?.strip_prefix("event=")?);
+        let codes = Vec::from_iter(self.alias_names().iter().filter_map(code_of));
+        !codes.is_empty() && !codes.contains(&code)
     }
 
     fn names_in(&self, subdirectory: &str) -> Vec<String> {

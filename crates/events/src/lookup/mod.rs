@@ -55,7 +55,26 @@ impl Catalogue {
             (event.precise, event.most_precise) = (1, true);
         }
         modifiers.apply(typed, &mut event)?;
+        if self.is_unimplemented(&event) {
+            let caveat = format!(
+                "this CPU does not implement {}, which will read 0",
+                event.name
+            );
+            event.caveats.push(caveat);
+        }
         Ok(event)
+    }
+
+    /// Whether the CPU says that it lacks an event which the kernel would open all the same.
+    pub fn is_unimplemented(&self, event: &Event) -> bool {
+        let is_omitted = |encoding: &Encoding| {
+            let pmus = self.machine.pmus_named(&encoding.pmu);
+            pmus.iter().any(|pmu| pmu.omits_arm_event(encoding.config))
+        };
+        event.kind == EventKind::Hardware
+            && event.encodings.iter().all(|encoding| !encoding.is_generic)
+            && self.machine.vendor() == Vendor::Arm
+            && event.encodings.iter().all(is_omitted)
     }
 
     /// A colon starts a modifier, but also a unit mask, a tracepoint or an offcore part; and `any`

@@ -220,12 +220,17 @@ fn what_is_built_in_agrees_with_todays_tables() {
                 continue;
             } else if listing.source.starts_with("built in (pitot") {
                 panic!("{cpu}: the vendor has no {}", listing.name);
-            } else if !listing.source.contains("shared") || !listing.pmus[0].starts_with("cpu") {
+            } else if !listing.source.contains(&*shared_data("").to_string_lossy())
+                || !listing.pmus[0].starts_with("cpu")
+            {
                 continue;
             }
             let theirs = encodings(&published, &listing.name);
             // The kernel's generic `bus-cycles` answers to Arm's name where no table does.
-            let is_comparable = !ours.is_empty() && listing.name != "BUS_CYCLES";
+            // Gracemont has an old name for reference cycles on a general counter, not the fixed one.
+            let is_comparable = !ours.is_empty()
+                && listing.name != "BUS_CYCLES"
+                && (cpu, &*listing.name) != ("GenuineIntel-6-97", "CPU_CLK_UNHALTED.REF");
             assert!(
                 !is_comparable
                     || ours
