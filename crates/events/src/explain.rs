@@ -109,6 +109,17 @@ impl Catalogue {
             .collect()
     }
 
+    /// The next step where the tables at hand are not the vendor's whole list.
+    pub fn way_to_more_events(&self) -> String {
+        let generation = self.machine.known().map(|cpu| cpu.generation);
+        if matches!(generation, Some("Pentium 4" | "Core 2")) {
+            return "Intel publishes no table for it; an installed libpfm4 knows more, and raw codes work".into();
+        }
+        let given = self.machine.given_cpu.iter();
+        let option = String::from_iter(given.map(|cpu| format!(" --cpu-model {cpu}")));
+        format!("`pitot events fetch{option}` gets the vendor's whole list")
+    }
+
     pub fn coverage(&self) -> Result<Coverage, EventError> {
         let mut tables: Vec<(String, usize)> = Vec::new();
         for table in self

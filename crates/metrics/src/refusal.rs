@@ -60,9 +60,10 @@ pub(crate) fn refusal(chooser: &Chooser<'_>, analysis: &Analysis, gaps: &[Gap]) 
         "`pitot analyses` says which analyses work here",
     );
     let fault = match catalogue.coverage().is_ok_and(|own| !own.is_complete) && !names.is_empty() {
-        true => fault.advise(
-            "`pitot events fetch` gets the vendor's whole list of events, which may have them",
-        ),
+        true => fault.advise(format!(
+            "pitot has only some of this CPU's events; {}",
+            catalogue.way_to_more_events()
+        )),
         false => fault,
     };
     let is_for_some = !top.cpus.is_empty() || top.variants.iter().any(|own| !own.cpus.is_empty());

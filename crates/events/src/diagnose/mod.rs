@@ -98,17 +98,9 @@ impl Catalogue {
         if is_complete {
             return error;
         }
-        let option = self
-            .machine
-            .given_cpu
-            .as_ref()
-            .map(|cpu| format!(" --cpu-model {cpu}"))
-            .unwrap_or_default();
         error
             .note("pitot has only some of this CPU's events")
-            .help(format!(
-                "`pitot events fetch{option}` gets the vendor's whole list"
-            ))
+            .help(self.way_to_more_events())
     }
 
     /// The same event under this CPU's name; or else what does its job, or its nearest relatives.

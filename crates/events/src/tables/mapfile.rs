@@ -4,6 +4,7 @@ use super::store::{self, TableStore};
 use crate::cpu::Vendor;
 use crate::{CpuModel, EventError};
 
+const COLUMNS: &str = "Family-model,Version,Filename,EventType";
 /// Where a mapfile may lie: at the top of intel/perfmon, or in the kernel's tree from any level.
 const PLACES: [&str; 6] = [
     "",
@@ -69,7 +70,13 @@ impl Mapfile {
     fn parse(text: &str, base: String, location: String) -> Result<Mapfile, EventError> {
         let mut entries = Vec::new();
         let mut format = csv::ReaderBuilder::new();
+        // A spreadsheet may have saved it with another separator.
+        let rows = text.lines().filter(|line| !line.starts_with('#'));
+        let separator = rows
+            .flat_map(str::bytes)
+            .find(|byte| b",;\t".contains(byte));
         format
+            .delimiter(separator.unwrap_or(b','))
             .has_headers(false)
             .flexible(true)
             .comment(Some(b'#'))
@@ -80,14 +87,23 @@ impl Mapfile {
             let record = record.map_err(|error| malformed(&location, 0, &error.to_string()))?;
             let line = record.position().map_or(0, csv::Position::line);
             let columns: Vec<String> = record.iter().map(str::to_owned).collect();
-            if columns.iter().all(String::is_empty)
-                || columns[0].eq_ignore_ascii_case("Family-model")
-            {
-                continue;
+            let place_of = |title: &str| {
+                columns
+                    .iter()
+                    .position(|own| own.eq_ignore_ascii_case(title))
+            };
+            match (place_of("Family-model"), place_of("Filename")) {
+                (Some(0), Some(2) | None) => continue,
+                (Some(_), _) => {
+                    let cause = format!("the columns must start with {COLUMNS}");
+                    return Err(malformed(&location, line, &cause));
+                }
+                (None, _) if columns.iter().all(String::is_empty) => continue,
+                (None, _) => {}
             }
             let [pattern, _version, path, kind, ..] = &columns[..] else {
-                let cause = "a row needs four columns: Family-model,Version,Filename,EventType";
-                return Err(malformed(&location, line, cause));
+                let cause = format!("a row needs four columns: {COLUMNS}");
+                return Err(malformed(&location, line, &cause));
             };
             let path = path.trim_matches('/');
             if !path.split('/').all(is_plain_name) {

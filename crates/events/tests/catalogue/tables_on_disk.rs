@@ -230,3 +230,15 @@ fn fetched_tables_serve_later_look_ups_and_a_bad_fetch_changes_nothing() {
     assert_eq!(configs(&catalogue(), "WIDE.ONE").0, 0x310_0200_112b);
     assert_eq!(std::fs::read_dir(&cache).unwrap().count(), 1);
 }
+
+#[test]
+fn a_mapfile_may_have_another_separator_but_not_another_order() {
+    let files = perfmon();
+    for separator in [";", "\t"] {
+        files.write("mapfile.csv", &MAPFILE.replace(',', separator));
+        one(&with_tables(CPU, files.0.path()), "WIDE.ONE");
+    }
+    files.write("mapfile.csv", "Filename,Version,Family-model,EventType");
+    let refusal = refusal(&with_tables(CPU, files.0.path()), "WIDE.ONE");
+    assert_says(&refusal, &["mapfile.csv:1", "columns must start with"]);
+}

@@ -55,6 +55,9 @@ fn offcore_events_are_built_decoded_and_checked() {
     encode("OFFCORE_RESPONSE:offcore_rsp=0x10002")
         .ok()
         .prints("demand read for ownership");
+    encode("0x107FC00001")
+        .ok()
+        .prints("DEMAND_DATA_RD.LLC_MISS.REMOTE_HITM");
     encode("OFFCORE_RESPONSE_0:DMND_DATA_RD:HITM")
         .exits(1)
         .says("would count nothing");
@@ -111,4 +114,10 @@ fn lists_obey_the_limit_and_wrong_input_gets_its_cause() {
     events(&sandbox, "--cpu-model zen3 --event-tables nowhere")
         .exits(1)
         .says("nowhere");
+}
+
+#[test]
+fn no_fetch_is_advised_where_the_vendor_publishes_nothing() {
+    let ran = events(&sandbox!(), "L2_LINES_IN --cpu-model core2");
+    assert!(!ran.ok().says("publishes no table").stderr.contains("fetch"));
 }

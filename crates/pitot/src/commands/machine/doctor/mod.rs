@@ -128,7 +128,7 @@ fn event_tables(catalogue: &Catalogue) -> Check {
     let sources = sources
         .map(|(source, events)| format!("{source}: {} events", numbers::grouped(events as u64)));
     let finding = Vec::from_iter(sources.chain(coverage.remarks)).join("; ");
-    let help = "`pitot events fetch` gets the vendor's whole list, with uncore events and metrics";
+    let help = &catalogue.way_to_more_events();
     match (coverage.is_complete, finding.is_empty()) {
         (true, _) => Check::ok(NAME, finding),
         (false, false) => Check::limited(NAME, finding, help),

@@ -17,7 +17,7 @@ const PART_COLUMNS: [&str; 5] = ["pmu", "kind", "name", "bits", "meaning"];
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A name, a raw code or perf's syntax. OFFCORE_RESPONSE:offcore_rsp=VALUE decodes a value
+    /// A name, a raw code or perf's syntax. A value such as 0x107fc00001 is decoded as an offcore event
     event: String,
     #[command(flatten)]
     catalogue: CatalogueArgs,
@@ -29,8 +29,14 @@ pub fn run(args: Args, earlier: CatalogueArgs, format: Format) -> Result<(), Pro
     if Catalogue::is_bare_offcore(&args.event) {
         return list_parts(&catalogue, format);
     }
-    let Ok([event]) = <[Event; 1]>::try_from(catalogue.resolve(std::slice::from_ref(&args.event))?)
-    else {
+    let name = match args.event.trim() {
+        value if value.to_ascii_lowercase().starts_with("0x") => {
+            catalogue.offcore_parts()?;
+            format!("OFFCORE_RESPONSE:offcore_rsp={value}")
+        }
+        name => name.to_owned(),
+    };
+    let Ok([event]) = <[Event; 1]>::try_from(catalogue.resolve(&[name])?) else {
         let what = format!("`{}` is more than one event", args.event);
         return Err(Problem::new(what, "encode them one at a time").with_status(USAGE));
     };

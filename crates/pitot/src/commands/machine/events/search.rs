@@ -92,8 +92,9 @@ fn write_limits(catalogue: &Catalogue, is_complete: bool) {
     };
     if !is_complete {
         message::note(&format!(
-            "pitot has only some events of {}; `pitot events fetch --cpu-model {cpu}` gets the vendor's whole list",
-            cpu.title()
+            "pitot has only some events of {}; {}",
+            cpu.title(),
+            catalogue.way_to_more_events()
         ));
     }
     if catalogue.is_for_this_machine() && !catalogue.has_core_pmu() {
