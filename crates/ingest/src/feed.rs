@@ -2,12 +2,13 @@
 
 use std::mem;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use crossbeam_channel::Sender;
 
 use crate::backlog::{Backlog, Buffer, Pressure};
-use crate::record::{Decoder, Record, StackCopy};
+use crate::decoder::{Decoded, Decoder};
+use crate::record::{Record, StackCopy};
 
 /// Big enough to make a hand-over's cost small, and small enough to stay in cache.
 const BATCH_BYTES: usize = 1 << 20;
@@ -59,7 +60,12 @@ impl Feed {
 
     /// Takes one record, header included. Never blocks.
     pub fn push(&mut self, record: &[u8]) {
-        let Some((time, mut record)) = self.decoder.decode(record) else {
+        let Some(Decoded {
+            time: Some(time),
+            mut record,
+            ..
+        }) = self.decoder.decode(record)
+        else {
             return;
         };
         match (&mut record, self.backlog.pressure()) {
@@ -72,14 +78,19 @@ impl Feed {
             }
             _ => {}
         }
+        if self.keep(time, record) >= BATCH_BYTES {
+            self.send();
+        }
+    }
+
+    /// Gives the bytes that the batch now takes.
+    pub(crate) fn keep(&mut self, time: u64, record: Record<&[u8]>) -> usize {
         let keep = |part: &[u8]| {
             self.bytes.extend_from_slice(part);
             self.bytes.len() - part.len()..self.bytes.len()
         };
         self.records.push((time, record.map_bytes(keep)));
-        if self.bytes.len() + self.records.len() * BYTES_PER_RECORD >= BATCH_BYTES {
-            self.send();
-        }
+        self.bytes.len() + self.records.len() * BYTES_PER_RECORD
     }
 
     /// Says that the ring of mappings and tasks was full, before the kernel gets to say so.
@@ -110,12 +121,18 @@ impl Feed {
     }
 
     pub fn send(&mut self) {
+        self.send_watched();
+    }
+
+    /// What comes back lives until the pipeline is done with the batch.
+    pub(crate) fn send_watched(&mut self) -> Weak<Buffer> {
         let bytes = mem::replace(&mut self.bytes, self.backlog.empty_buffer());
         let buffer = self
             .backlog
             .hold(bytes, self.records.len() * BYTES_PER_RECORD);
         let records = mem::take(&mut self.records);
         self.has_mappings = false;
+        let watch = Arc::downgrade(&buffer);
         // If the pipeline has died, finishing it reports that.
         let _ = self.batches.send(Batch {
             source: self.source,
@@ -123,6 +140,7 @@ impl Feed {
             records,
             buffer,
         });
+        watch
     }
 
     fn count_dropped(&mut self, time: u64, dropped_event: u32) {
@@ -160,7 +178,7 @@ impl Drop for Feed {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::record::{Layout, sample_field};
+    use crate::layout::{Layout, sample_field};
 
     #[test]
     fn a_stalled_pipeline_costs_stacks_before_it_costs_samples() {

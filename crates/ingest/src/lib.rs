@@ -13,23 +13,33 @@
 
 mod address_space;
 mod backlog;
+mod decoder;
 mod feed;
+mod fields;
+mod file_feed;
 mod hot_code;
+mod imported;
 mod interner;
+mod layout;
 mod module;
 mod module_table;
 mod namer;
 mod pipeline;
 mod processes;
 mod procfs;
-mod record;
+pub mod record;
+mod recorded_chain;
 mod recover;
 mod sequencer;
 mod worker;
 mod writer;
 
+pub use decoder::{Decoded, Decoder, UNKNOWN_CPU, record_kind};
 pub use feed::Feed;
+pub use fields::Fields;
+pub use file_feed::FileFeed;
+pub use imported::{FindFile, FoundFile, Imported};
+pub use layout::{Dialect, Layout, sample_field};
 pub use pipeline::{Config, Ingest, Ingested};
 pub use pitot_unwind::Arch;
-pub use record::{Decoder, Layout, sample_field};
 pub use recover::{recover_names, was_replaced};

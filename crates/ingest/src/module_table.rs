@@ -10,6 +10,7 @@ use pitot_symbols::{Binary, FileStamp};
 use rustc_hash::FxHashMap;
 
 use crate::address_space::Mapping;
+use crate::imported::{self, FindFile};
 use crate::module::Module;
 use crate::procfs;
 use crate::record::{Identity, Map};
@@ -35,10 +36,16 @@ pub(crate) struct ModuleTable {
     next_eviction: usize,
     /// The wall clock at time 0 of the records.
     clock_origin: SystemTime,
+    /// Present if the records are imported.
+    find_file: Option<FindFile>,
 }
 
 impl ModuleTable {
-    pub fn new(vdso: Option<Vec<u8>>, clock_origin: SystemTime) -> Self {
+    pub fn new(
+        vdso: Option<Vec<u8>>,
+        clock_origin: SystemTime,
+        find_file: Option<FindFile>,
+    ) -> Self {
         let anonymous = pitot_result::Module::pseudo(ModuleKind::Anonymous, "[anon]");
         let vdso = vdso.and_then(|image| Binary::from_image(image).ok());
         Self {
@@ -49,7 +56,13 @@ impl ModuleTable {
             mapping_count: 0,
             next_eviction: 2 * MOST_IDLE_FILES,
             clock_origin,
+            find_file,
         }
+    }
+
+    /// Whether the records' processes are this machine's, so that `/proc` may be asked.
+    pub fn is_live(&self) -> bool {
+        self.find_file.is_none()
     }
 
     /// `time` is when it was mapped, if that is known.
@@ -62,6 +75,7 @@ impl ModuleTable {
         let module = match vdso {
             Some(vdso) => vdso.clone(),
             None if is_file(&map.path) => self.file(map, time),
+            None if map.path == VDSO && !self.is_live() => self.file(map, time),
             None => self.anonymous.clone(),
         };
         let first_address = match (&module.binary, module.stored.kind) {
@@ -90,9 +104,19 @@ impl ModuleTable {
         let path = map.path.strip_suffix(b" (deleted)").unwrap_or(&map.path);
         let key = (path.to_vec(), map.identity.clone());
         let known = self.files.remove(&key).map(|entry| entry.module);
-        let module = match known {
-            Some(module) if is_current(&module, &map.identity) => module,
-            _ => {
+        let module = match (known, &self.find_file) {
+            (Some(module), Some(_)) => module,
+            (None, Some(find_file)) => {
+                self.last_id += 1;
+                Arc::new(imported::module(
+                    find_file,
+                    self.last_id,
+                    path,
+                    &map.identity,
+                ))
+            }
+            (Some(module), None) if is_current(&module, &map.identity) => module,
+            (known, None) => {
                 self.last_id += 1;
                 match (self.open(map, &procfs::path_from_bytes(path), time), known) {
                     (Ok(binary), _) => Arc::new(Module::with_binary(self.last_id, path, binary)),

@@ -12,11 +12,12 @@ use pitot_symbols::KernelSymbols;
 use pitot_unwind::Arch;
 
 use crate::backlog::Backlog;
+use crate::decoder::Decoder;
 use crate::feed::Feed;
+use crate::imported::Imported;
 use crate::interner::Interner;
 use crate::module_table::ModuleTable;
 use crate::namer::Namer;
-use crate::record::Decoder;
 use crate::sequencer::Sequencer;
 use crate::worker::Worker;
 use crate::writer::{Message, Writer, Written};
@@ -69,12 +70,33 @@ fn spawn<T: Send + 'static>(
 
 impl Ingest {
     pub fn start(config: Config, log: LogWriter) -> io::Result<(Self, Vec<Feed>)> {
+        Self::start_from(None, config, log)
+    }
+
+    /// Without `imported`, the records are of this machine as it runs.
+    pub fn start_from(
+        imported: Option<Imported>,
+        config: Config,
+        log: LogWriter,
+    ) -> io::Result<(Self, Vec<Feed>)> {
+        let (kernel_base, kernel, find_file) = match imported {
+            Some(imported) => (
+                imported.kernel_base,
+                imported.kernel_symbols,
+                Some(imported.find_file),
+            ),
+            None => {
+                let kernel = KernelSymbols::open(Path::new("/proc/kallsyms"))
+                    .map_err(|error| Note::new(format!("kernel functions have no names: {error}")));
+                (kernel.as_ref().ok().map(KernelSymbols::base), kernel, None)
+            }
+        };
         let (to_sequencer, batches) = unbounded();
         let (to_workers, jobs) = unbounded();
         let (to_writer, messages) = unbounded();
         let (to_namer, requests) = unbounded();
 
-        let modules = ModuleTable::new(config.vdso, config.clock_origin);
+        let modules = ModuleTable::new(config.vdso, config.clock_origin, find_file);
         let sequencer = Sequencer::new(config.feed_count, config.event_count, modules, to_workers);
         let sequencer = spawn("order", move || sequencer.run(&batches))?;
 
@@ -87,15 +109,13 @@ impl Ingest {
             .map(start_worker)
             .collect::<io::Result<_>>()?;
 
-        let kernel = KernelSymbols::open(Path::new("/proc/kallsyms"))
-            .map_err(|error| Note::new(format!("kernel functions have no names: {error}")));
         let writer = Writer {
             written: Written {
                 log,
                 samples: vec![0; config.event_count],
                 notes: Vec::new(),
             },
-            interner: Interner::new(kernel.as_ref().ok().map(KernelSymbols::base)),
+            interner: Interner::new(kernel_base),
             start_ns: config.start_ns,
             namer: to_namer,
             on_failure: Some(config.on_write_failure),

@@ -65,7 +65,7 @@ impl Processes {
             process.read_again(task.pid, modules);
         }
         process.threads.entry(task.tid).or_insert_with(|| Thread {
-            name: procfs::task_name(task).unwrap_or_else(|| process.name.clone()),
+            name: live_name(task, modules).unwrap_or_else(|| process.name.clone()),
             id: None,
         });
     }
@@ -134,9 +134,7 @@ impl Processes {
     }
 
     pub fn rename(&mut self, task: Task, name: String) {
-        let Some(process) = self.by_pid.get_mut(&task.pid) else {
-            return;
-        };
+        let process = self.by_pid.entry(task.pid).or_default();
         if task.tid == task.pid {
             process.name.clone_from(&name);
             let stored = pitot_result::Process {
@@ -188,7 +186,7 @@ impl Processes {
             self.process_count - 1
         });
         let thread = process.threads.entry(task.tid).or_insert_with(|| Thread {
-            name: procfs::task_name(task).unwrap_or_else(|| process.name.clone()),
+            name: live_name(task, modules).unwrap_or_else(|| process.name.clone()),
             id: None,
         });
         let thread_id = *thread.id.get_or_insert_with(|| {
@@ -210,12 +208,19 @@ impl Processes {
     }
 }
 
+fn live_name(task: Task, modules: &ModuleTable) -> Option<String> {
+    modules.is_live().then(|| procfs::task_name(task))?
+}
+
 impl Process {
     fn read_again(&mut self, pid: u32, modules: &mut ModuleTable) {
-        match procfs::task_name(Task { pid, tid: pid }) {
+        match live_name(Task { pid, tid: pid }, modules) {
             Some(name) => self.name = name,
             None if self.name.is_empty() => self.name = UNKNOWN_NAME.into(),
             None => {}
+        }
+        if !modules.is_live() {
+            return;
         }
         for map in procfs::executable_maps(pid) {
             Arc::make_mut(&mut self.space).insert(modules.mapping(&map, None));

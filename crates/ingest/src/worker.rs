@@ -9,6 +9,7 @@ use pitot_unwind::{AddressSpace as _, Arch, End, Frame, Method, Registers, Snaps
 use crate::address_space::AddressSpace;
 use crate::module_table::KERNEL;
 use crate::record::StackCopy;
+use crate::recorded_chain::RecordedChain;
 use crate::sequencer::{Job, PlacedSample};
 use crate::writer::Message;
 
@@ -116,12 +117,11 @@ impl Worker {
             sample.register_mask,
             &bytes[sample.registers.clone()],
         ) else {
-            // A kernel thread, or a task that has given up its memory, has no more frames.
-            return if sample.in_user_mode {
-                StackEnd::StackUnreadable
-            } else {
-                StackEnd::Root
+            let chain = RecordedChain {
+                addresses: &self.user_chain,
+                was_full: entries.filter(is_address).count() >= self.most_chain_entries,
             };
+            return chain.walk(sample, unwinder, space, frames);
         };
         if !sample.in_user_mode
             && placed.context.may_be_in_exec
