@@ -177,10 +177,12 @@ impl Manifest {
     }
 
     pub(crate) fn read(part: &Path) -> Result<Self, Rejected> {
+        Self::read_from(open_regular(&part.join(FILE_NAME))?)
+    }
+
+    pub(crate) fn read_from(file: impl Read) -> Result<Self, Rejected> {
         let mut bytes = Vec::new();
-        open_regular(&part.join(FILE_NAME))?
-            .take(MAX_PAYLOAD as u64)
-            .read_to_end(&mut bytes)?;
+        file.take(MAX_PAYLOAD as u64).read_to_end(&mut bytes)?;
         let envelope: Envelope = serde_json::from_slice(&bytes)?;
         let json = envelope.manifest.get().as_bytes();
         if crc32fast::hash(json) != envelope.crc32 {

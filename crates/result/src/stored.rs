@@ -224,21 +224,7 @@ pub(crate) fn is_being_recorded(part: Folder) -> Result<bool, Error> {
 }
 
 pub(crate) fn read_manifest(part: &Folder) -> Result<Manifest, Rejected> {
-    #[derive(serde::Deserialize)]
-    struct Envelope {
-        crc32: u32,
-        manifest: Box<serde_json::value::RawValue>,
-    }
-    let file = std::io::Read::take(
-        part.open(manifest::FILE_NAME)?,
-        crate::chunk::MAX_PAYLOAD as u64,
-    );
-    let envelope: Envelope = serde_json::from_reader(BufReader::new(file))?;
-    let json = envelope.manifest.get().as_bytes();
-    if crc32fast::hash(json) != envelope.crc32 {
-        return Err(Rejected::Damaged("its checksum is wrong".into()));
-    }
-    Manifest::from_json(json)
+    Manifest::read_from(part.open(manifest::FILE_NAME)?)
 }
 
 /// Each log starts with the manifest as it then was, so the latest knows of every run before it.
