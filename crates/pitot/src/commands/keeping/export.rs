@@ -74,6 +74,7 @@ pub fn run(args: Args) -> Result<(), Problem> {
         }
         Target::Firefox | Target::Parquet => {
             let samples = Samples::open(&result, &reading::query(&filter, &[]))?;
+            reading::tell_steady_state(&result, &samples.profile.overview);
             first_sampled(&result, &samples.profile.overview)?;
             output::to_file_or_stdout(path, |out| match args.to {
                 Target::Firefox => pitot_export::write_firefox(&samples, &title, manifest, out),

@@ -2,6 +2,7 @@
 
 mod delete;
 mod export;
+mod import;
 mod list;
 mod pack;
 mod verify;
@@ -26,6 +27,8 @@ pub enum Command {
     Unpack(pack::UnpackArgs),
     /// Check results or packs for damage
     Verify(verify::Args),
+    /// Make a result of what `perf record` wrote
+    Import(import::Args),
     /// Write a result in another tool's format
     Export(export::Args),
 }
@@ -38,6 +41,7 @@ impl Command {
             Self::Pack(args) => pack::pack(args)?,
             Self::Unpack(args) => pack::unpack(&args)?,
             Self::Verify(args) => verify::run(args)?,
+            Self::Import(args) => import::run(args)?,
             Self::Export(args) => export::run(args)?,
         }
         Ok(0)

@@ -1,0 +1,248 @@
+//! The manifest of an imported result, with all that its readers should know of its source.
+
+use std::time::UNIX_EPOCH;
+
+use pitot_ingest::sample_field;
+use pitot_result::{
+    Command, JournalEntry, Loss, Manifest, Note, OsText, Outcome, Run, Stacks, Totals, unix_now_ms,
+};
+use rustc_hash::FxHashSet;
+
+use crate::Input;
+use crate::attr::Attr;
+use crate::survey::Survey;
+use crate::tally::Tally;
+
+const MOST_NAMES: usize = 8;
+
+/// The journal's first entry names the source, and the others say what was skipped.
+pub(crate) fn manifest_and_run(input: &Input, survey: &Survey) -> (Manifest, Run) {
+    let header = &survey.header;
+    let attrs: Vec<&Attr> = survey
+        .tally
+        .sampled_events()
+        .map(|event| &header.attrs[event])
+        .collect();
+    let names = unique(
+        survey
+            .tally
+            .sampled_events()
+            .map(|event| header.event_name(event)),
+    );
+    let events = attrs
+        .iter()
+        .zip(&names)
+        .map(|(attr, name)| attr.event(name.clone()));
+    let stack_bytes = attrs
+        .iter()
+        .map(|attr| attr.stack_bytes())
+        .max()
+        .unwrap_or(0);
+    let stacks = match stack_bytes > 0
+        || attrs
+            .iter()
+            .any(|attr| attr.samples(sample_field::CALLCHAIN))
+    {
+        true => Stacks::Auto,
+        false => Stacks::None,
+    };
+    let mut run = Run::pending(1, events.collect(), stacks);
+    run.stack_bytes = stack_bytes;
+    run.notes = notes(survey, &attrs, &names);
+
+    let arguments = match &header.arguments[..] {
+        [] => vec![OsText::Text(input.name.clone())],
+        arguments => arguments.to_vec(),
+    };
+    let mut machine = header.machine.clone();
+    machine.cpus = header.topology.cpus();
+    let unix_ms = unix_now_ms();
+    let job = format!("import-{unix_ms:x}-{:x}", std::process::id());
+    let mut manifest = Manifest::new(
+        job,
+        Command {
+            arguments,
+            directory: None,
+        },
+        machine,
+        names,
+        vec![run.clone()],
+    );
+    let source = match header.perf_version.as_deref() {
+        None | Some("") => format!("imported from {}", input.name),
+        Some(version) => format!("imported from {}, which perf {version} wrote", input.name),
+    };
+    let journal = [source].into_iter().chain(skipped(survey, &attrs));
+    manifest.journal = journal.map(|text| JournalEntry { unix_ms, text }).collect();
+    (manifest, run)
+}
+
+/// perf can open one event twice, and a result knows its events by their names.
+fn unique(names: impl Iterator<Item = String>) -> Vec<String> {
+    let mut taken = FxHashSet::default();
+    let claim = |name: String| {
+        let numbered = (2..).map(|number| format!("{name}#{number}"));
+        [name.clone()]
+            .into_iter()
+            .chain(numbered)
+            .find(|name| taken.insert(name.clone()))
+    };
+    names.filter_map(claim).collect()
+}
+
+/// What limits the figures, which every report repeats.
+fn notes(survey: &Survey, attrs: &[&Attr], names: &[String]) -> Vec<Note> {
+    let (mut notes, tally) = (Vec::new(), &survey.tally);
+    let those = |fits: &dyn Fn(&Attr) -> bool| {
+        listed(
+            attrs
+                .iter()
+                .zip(names)
+                .filter(|(attr, _)| fits(attr))
+                .map(|(_, name)| name.clone()),
+        )
+    };
+    notes.extend(those(&Attr::lacks_periods).map(|names| {
+        Note::new(format!(
+            "perf stored no periods for {names}, so each sample counts as one event"
+        ))
+        .with_help("record without --no-period, or with a fixed period (-c)")
+    }));
+    notes.extend(
+        those(&|attr| !attr.samples(sample_field::TIME)).map(|names| {
+            Note::new(format!(
+                "perf stored no times for {names}, so the timeline and --since mean nothing"
+            ))
+            .with_help("record with -T")
+        }),
+    );
+    if survey.header.arch().is_none() && attrs.iter().any(|attr| attr.stack_bytes() > 0) {
+        let arch = &survey.header.machine.arch;
+        notes.push(
+            Note::new(format!(
+                "pitot cannot unwind stacks of {arch}, so the samples have no callers in user mode"
+            ))
+            .with_help("record with `--call-graph fp`"),
+        );
+    }
+    if tally.foreign_samples > 0 {
+        notes.push(Note::new(format!(
+            "{} samples are from a guest or a hypervisor, and count as [unknown]",
+            tally.foreign_samples
+        )));
+    }
+    if tally.malformed > 0 {
+        let message = format!(
+            "{} records of mappings, tasks or losses are malformed, so some code may be unnamed or named wrongly",
+            tally.malformed
+        );
+        notes.push(Note::new(message).with_help("copy the file again from where it was recorded"));
+    }
+    notes
+}
+
+fn skipped(survey: &Survey, attrs: &[&Attr]) -> Vec<String> {
+    let (header, tally, mut texts) = (&survey.header, &survey.tally, Vec::new());
+    let is_idle =
+        |&event: &usize| tally.events[event].samples == 0 && !header.attrs[event].is_dummy();
+    let idle = (0..header.attrs.len())
+        .filter(is_idle)
+        .map(|event| header.event_name(event));
+    texts.extend(listed(idle).map(|names| format!("left out, with no samples: {names}")));
+    let kinds = tally
+        .unused
+        .iter()
+        .map(|(&kind, count)| format!("{count} {}", kind_name(kind)));
+    if !tally.unused.is_empty() {
+        let total: u64 = tally.unused.values().sum();
+        texts.push(format!(
+            "skipped {total} records that pitot does not use: {}",
+            kinds.collect::<Vec<_>>().join(", ")
+        ));
+    }
+    let fields = [
+        (sample_field::BRANCH_STACK, "branch records"),
+        (sample_field::ADDR, "data addresses"),
+        (sample_field::RAW, "raw data"),
+    ];
+    let present = fields
+        .into_iter()
+        .filter(|(field, _)| attrs.iter().any(|attr| attr.samples(*field)));
+    texts.extend(
+        listed(present.map(|(_, name)| name.into()))
+            .map(|names| format!("skipped in each sample: {names}")),
+    );
+    texts
+}
+
+fn listed(names: impl Iterator<Item = String>) -> Option<String> {
+    let mut names: Vec<String> = names.collect();
+    if names.len() > MOST_NAMES {
+        let more = names.split_off(MOST_NAMES).len();
+        names.push(format!("and {more} more"));
+    }
+    (!names.is_empty()).then(|| names.join(", "))
+}
+
+/// As `perf report --stats` has them.
+fn kind_name(kind: u32) -> String {
+    let name = match kind {
+        1 => "MMAP",
+        6 => "UNTHROTTLE",
+        8 => "READ",
+        10 => "MMAP2",
+        11 => "AUX",
+        12 => "ITRACE_START",
+        13 => "LOST_SAMPLES",
+        14 => "SWITCH",
+        15 => "SWITCH_CPU_WIDE",
+        16 => "NAMESPACES",
+        17 => "KSYMBOL",
+        18 => "BPF_EVENT",
+        19 => "CGROUP",
+        20 => "TEXT_POKE",
+        22 => "CALLCHAIN_DEFERRED",
+        66 => "TRACING_DATA",
+        68 => "FINISHED_ROUND",
+        69 => "ID_INDEX",
+        70 => "AUXTRACE_INFO",
+        71 => "AUXTRACE",
+        73 => "THREAD_MAP",
+        74 => "CPU_MAP",
+        79 => "TIME_CONV",
+        82 => "FINISHED_INIT",
+        _ => return format!("of type {kind}"),
+    };
+    name.into()
+}
+
+pub(crate) fn outcome(tally: &Tally, samples: &[u64]) -> Outcome {
+    let totals = |(event, &samples): (usize, &u64)| Totals {
+        samples,
+        loss: Loss {
+            lost: tally.lost(event),
+            throttled: tally.events[event].throttled,
+        },
+        ..Totals::default()
+    };
+    let (first, last) = tally.times.unwrap_or_default();
+    Outcome {
+        duration_ns: last - first,
+        totals: tally.sampled_events().zip(samples).map(totals).collect(),
+        ..Outcome::default()
+    }
+}
+
+/// Without `perf record -k`, only the file's own time tells when that was.
+pub(crate) fn started_unix_ms(input: &Input, survey: &Survey) -> u64 {
+    let (first, last) = survey.tally.times.unwrap_or_default();
+    let ended = input
+        .modified
+        .and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+    let by_file = (ended.unwrap_or_default().as_nanos() as u64).saturating_sub(last - first);
+    survey
+        .header
+        .clock_origin
+        .map_or(by_file, |origin| origin.saturating_add(first))
+        / 1_000_000
+}

@@ -1,0 +1,202 @@
+//! What perf says of a recording: its events, its machine and its binaries.
+
+use pitot_ingest::{Arch, Decoder, Fields};
+use pitot_result::{Machine, OsText};
+use rustc_hash::FxHashMap;
+
+use crate::Fault;
+use crate::attr::Attr;
+use crate::topology::Topology;
+
+const MOST_EVENTS: usize = 4096;
+const MOST_IDS: usize = 4 << 20;
+const MOST_ARGUMENTS: u32 = 4096;
+const MOST_TEXT_BYTES: usize = 1024;
+
+const BUILD_IDS: u64 = 2;
+const HOST: u64 = 3;
+const KERNEL_RELEASE: u64 = 4;
+const PERF_VERSION: u64 = 5;
+const ARCH: u64 = 6;
+const CPU_COUNT: u64 = 7;
+const CPU_NAME: u64 = 8;
+const COMMAND: u64 = 11;
+const EVENT_NAMES: u64 = 12;
+const CPU_TOPOLOGY: u64 = 13;
+const NUMA_TOPOLOGY: u64 = 14;
+const DIRECTORY_FORM: u64 = 24;
+const CLOCK: u64 = 29;
+
+const EVENT_TYPE_BYTES: usize = 72;
+const UPDATE_NAME: u64 = 2;
+const MISC_BUILD_ID_SIZE: u32 = 1 << 15;
+const MISC_MODE_MASK: u32 = 7;
+const MISC_GUEST_KERNEL: u32 = 4;
+
+#[derive(Default)]
+pub(crate) struct Header {
+    pub attrs: Vec<Attr>,
+    /// Its events are positions in `attrs`.
+    pub decoder: Decoder,
+    id_count: usize,
+    /// An old perf's names, by the event's config alone.
+    names_by_config: FxHashMap<u64, String>,
+    pub build_ids: FxHashMap<Vec<u8>, Vec<u8>>,
+    /// Without its CPUs, which `topology` gives.
+    pub machine: Machine,
+    pub topology: Topology,
+    pub perf_version: Option<String>,
+    pub arguments: Vec<OsText>,
+    pub is_directory: bool,
+    /// The wall clock when the samples' clock was zero, in nanoseconds.
+    pub clock_origin: Option<u64>,
+}
+
+impl Header {
+    pub fn add_attr(&mut self, attr: &[u8], ids: &[u8]) -> Result<(), Fault> {
+        self.id_count += ids.len() / 8;
+        if self.attrs.len() == MOST_EVENTS || self.id_count > MOST_IDS {
+            return Err(Fault::OverLimit(
+                "it has more than 4,096 events, or 4 million descriptors of them",
+            ));
+        }
+        let attr = Attr::new(attr);
+        let ids = ids.as_chunks().0.iter().map(|id| u64::from_le_bytes(*id));
+        self.decoder
+            .add_in_dialect(ids, attr.layout(self.attrs.len() as u32), attr.dialect());
+        self.attrs.push(attr);
+        Ok(())
+    }
+
+    pub fn add_event_types(&mut self, bytes: &[u8]) {
+        for mut entry in bytes.chunks(EVENT_TYPE_BYTES).take(MOST_EVENTS).map(Fields) {
+            self.names_by_config
+                .extend(entry.u64().map(|config| (config, text(entry.text()))));
+        }
+    }
+
+    pub fn update_event(&mut self, mut fields: Fields) -> Option<()> {
+        fields.u64().filter(|&what| what == UPDATE_NAME)?;
+        let event = self.decoder.event_of(fields.u64()?)?;
+        self.attrs[event as usize].name = Some(text(fields.text()));
+        Some(())
+    }
+
+    pub fn event_name(&self, event: usize) -> String {
+        let attr = &self.attrs[event];
+        // `cycles` and `cpu-clock` both have the config 0.
+        let is_alone = || {
+            self.attrs
+                .iter()
+                .filter(|other| other.config() == attr.config())
+                .count()
+                == 1
+        };
+        let by_config = || {
+            self.names_by_config
+                .get(&attr.config())
+                .filter(|_| is_alone())
+                .cloned()
+        };
+        let name = attr
+            .name
+            .clone()
+            .or_else(by_config)
+            .filter(|name| !name.is_empty());
+        name.unwrap_or_else(|| attr.name_by_encoding())
+    }
+
+    /// Takes one record, with its header, off the front of `fields`.
+    pub fn add_build_id(&mut self, fields: &mut Fields) -> Option<()> {
+        let (_kind, misc_and_size) = (fields.u32()?, fields.u32()?);
+        let mut record = Fields(fields.bytes(u64::from(misc_and_size >> 16).checked_sub(8)?)?);
+        let (_pid, id): (_, [u8; 24]) = (record.u32()?, record.array()?);
+        let size = match misc_and_size & MISC_BUILD_ID_SIZE {
+            // Before perf 5.11, the shorter kinds of id are only padded.
+            0 => [8, 16]
+                .into_iter()
+                .find(|&size| id[size..20].iter().all(|&byte| byte == 0))
+                .unwrap_or(20),
+            _ => id[20].min(20).into(),
+        };
+        if misc_and_size & MISC_MODE_MASK < MISC_GUEST_KERNEL
+            && id[..size].iter().any(|&byte| byte != 0)
+        {
+            self.build_ids
+                .insert(record.text().into(), id[..size].into());
+        }
+        Some(())
+    }
+
+    /// `None` for one whose stacks pitot cannot unwind. A file that does not tell is taken to be
+    /// from this kind of machine.
+    pub fn arch(&self) -> Option<Arch> {
+        match &*self.machine.arch {
+            "" if cfg!(target_arch = "aarch64") => Some(Arch::Aarch64),
+            "" | "x86_64" => Some(Arch::X86_64),
+            "aarch64" | "arm64" => Some(Arch::Aarch64),
+            _ => None,
+        }
+    }
+
+    pub fn uses(feature: u64) -> bool {
+        matches!(feature, BUILD_IDS..=NUMA_TOPOLOGY | DIRECTORY_FORM | CLOCK)
+    }
+
+    /// What is wrong in one is left out, since no figure depends on it.
+    pub fn add_feature(&mut self, feature: u64, bytes: &[u8]) -> Option<()> {
+        let fields = &mut Fields(bytes);
+        match feature {
+            BUILD_IDS => while self.add_build_id(fields).is_some() {},
+            HOST => self.machine.host = text(string(fields)?),
+            KERNEL_RELEASE => self.machine.kernel = text(string(fields)?),
+            PERF_VERSION => self.perf_version = Some(text(string(fields)?)),
+            ARCH => self.machine.arch = text(string(fields)?),
+            CPU_COUNT => self.topology.cpu_count = fields.u32()?,
+            CPU_NAME => self.machine.cpu_name = text(string(fields)?),
+            COMMAND => {
+                let arguments =
+                    (0..fields.u32()?.min(MOST_ARGUMENTS)).map_while(|_| string(fields));
+                self.arguments = arguments
+                    .map(|argument| OsText::from_bytes(cut(argument)))
+                    .collect();
+            }
+            EVENT_NAMES => self.add_event_names(fields)?,
+            CPU_TOPOLOGY => self.topology.cores = bytes.into(),
+            NUMA_TOPOLOGY => self.topology.nodes = bytes.into(),
+            DIRECTORY_FORM => self.is_directory = true,
+            CLOCK => {
+                let (_version_and_clock, wall, own) = (fields.u64()?, fields.u64()?, fields.u64()?);
+                self.clock_origin = wall.checked_sub(own);
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    fn add_event_names(&mut self, fields: &mut Fields) -> Option<()> {
+        let (count, attr_size) = (fields.u32()?, fields.u32()?);
+        for position in 0..count {
+            fields.bytes(attr_size.into())?;
+            let (id_count, name) = (fields.u32()?, text(string(fields)?));
+            let first_id = Fields(fields.words(id_count.into())?).u64();
+            let event = first_id.and_then(|id| self.decoder.event_of(id));
+            self.attrs.get_mut(event.unwrap_or(position) as usize)?.name = Some(name);
+        }
+        Some(())
+    }
+}
+
+/// A length, and a text that is padded to it.
+pub(crate) fn string<'a>(fields: &mut Fields<'a>) -> Option<&'a [u8]> {
+    let size = fields.u32()?;
+    Some(Fields(fields.bytes(size.into())?).text())
+}
+
+fn cut(bytes: &[u8]) -> &[u8] {
+    &bytes[..bytes.len().min(MOST_TEXT_BYTES)]
+}
+
+fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(cut(bytes)).into_owned()
+}

@@ -1,0 +1,88 @@
+//! perf.data to a result, through the same ingest as live samples.
+//!
+//! ```text
+//! container ─▶ stream ─▶ translate ─┬─▶ survey   first reading: events, totals, order of times
+//!     └─ header ◀────────┘          └─▶ replay   second reading: into the ingest
+//! ```
+//!
+//! perf writes what it knows of a recording after the samples or among them, and the samples out
+//! of order. Having read everything once, pitot can stream the second reading.
+
+mod attr;
+mod container;
+mod describe;
+mod error;
+mod files;
+mod header;
+mod kernel;
+mod replay;
+mod stream;
+mod survey;
+mod tally;
+mod topology;
+mod translate;
+
+use std::path::{Path, PathBuf};
+
+pub use container::Input;
+pub use error::{Error, Fault};
+use pitot_result::{PartWriter, RunStatus};
+
+#[derive(Default, Clone)]
+pub struct Options {
+    /// Holds the recorded machine's binaries, under their full paths or their names alone.
+    pub symfs: Option<PathBuf>,
+    /// A copy of the recorded kernel's `/proc/kallsyms`.
+    pub kallsyms: Option<PathBuf>,
+    /// Where perf keeps copies of the binaries that it has recorded.
+    pub build_id_cache: Option<PathBuf>,
+}
+
+pub struct Outcome {
+    pub result: PathBuf,
+    /// What was read and not used, in words. It is in the result's journal too.
+    pub skipped: Vec<String>,
+}
+
+/// Makes a result at `output`, or under the next default name. A failure leaves none.
+pub fn import(input: &Input, output: Option<&Path>, options: &Options) -> Result<Outcome, Error> {
+    let unusable = |fault| Error::Input {
+        name: input.name.clone(),
+        fault,
+    };
+    let mut survey = survey::Survey::of(input).map_err(unusable)?;
+    let (manifest, mut run) = describe::manifest_and_run(input, &survey);
+    let skipped = manifest
+        .journal
+        .iter()
+        .skip(1)
+        .map(|entry| entry.text.clone())
+        .collect();
+    let imported = pitot_ingest::Imported {
+        kernel_base: survey.tally.kernel_base,
+        kernel_symbols: kernel::symbols(&survey, options)?,
+        find_file: files::finder(&survey.header, options),
+    };
+
+    let mut part = PartWriter::create(output, manifest)?;
+    let fill = || {
+        let log = part.start_run(&mut run)?;
+        let ingested = replay::replay(input, &mut survey, imported, run.stacks, log, &mut part)?;
+        run.started_unix_ms = Some(describe::started_unix_ms(input, &survey));
+        run.outcome = Some(describe::outcome(&survey.tally, &ingested.samples));
+        run.notes.extend(ingested.notes);
+        run.error = survey.damage.take();
+        run.status = match run.error {
+            None => RunStatus::Complete,
+            Some(_) => RunStatus::Interrupted,
+        };
+        Ok(part.finish_run(&mut run, ingested.log)?)
+    };
+    if let Err(error) = fill() {
+        part.discard();
+        return Err(error);
+    }
+    let result = part.result_path().to_owned();
+    part.close()?;
+    Ok(Outcome { result, skipped })
+}

@@ -1,0 +1,136 @@
+//! The second reading: feeds the ingest, as fast as that can take it.
+
+use std::num::NonZero;
+use std::time::{Instant, SystemTime};
+
+use pitot_ingest::record::Record;
+use pitot_ingest::{Arch, Config, Decoder, FileFeed, Imported, Ingest, Ingested};
+use pitot_result::{HEARTBEAT_INTERVAL, LogWriter, PartWriter, Stacks};
+
+use crate::stream::Stream;
+use crate::survey::{Block, Survey};
+use crate::translate::{Item, Translator};
+use crate::{Error, Fault, Input};
+
+const MOST_WORKERS: usize = 8;
+/// Real files are out of order by at most two turns of all their rings.
+const MOST_WAITING_BYTES: u64 = 4 << 30;
+
+struct Cursor<'a> {
+    stream: Stream<'a>,
+    translator: Translator,
+    blocks: &'a [Block],
+}
+
+impl Cursor<'_> {
+    fn earliest(&self) -> Option<u64> {
+        Some(self.blocks.first()?.earliest)
+    }
+}
+
+pub(crate) fn replay(
+    input: &Input,
+    survey: &mut Survey,
+    imported: Imported,
+    stacks: Stacks,
+    log: LogWriter,
+    part: &mut PartWriter,
+) -> Result<Ingested, Error> {
+    let attrs = || {
+        survey
+            .tally
+            .sampled_events()
+            .map(|event| &survey.header.attrs[event])
+    };
+    let config = Config {
+        arch: survey.header.arch().unwrap_or(Arch::X86_64),
+        stacks,
+        decoder: Decoder::default(),
+        event_count: attrs().count(),
+        most_chain_entries: attrs()
+            .map(|attr| attr.most_chain_entries())
+            .max()
+            .unwrap_or_default(),
+        start_ns: survey.tally.times.unwrap_or_default().0,
+        clock_origin: SystemTime::UNIX_EPOCH,
+        vdso: None,
+        feed_count: 1,
+        worker_count: std::thread::available_parallelism()
+            .map_or(1, NonZero::get)
+            .min(MOST_WORKERS),
+        backlog_limit: usize::MAX,
+        // Finishing the log reports it.
+        on_write_failure: Box::new(|| {}),
+    };
+    let (ingest, mut feeds) =
+        Ingest::start_from(Some(imported), config, log).map_err(Error::Thread)?;
+    let fed = feed_all(survey, FileFeed::new(feeds.remove(0)), part);
+    let ingested = ingest.finish();
+    fed.map_err(|fault| Error::Input {
+        name: input.name.clone(),
+        fault,
+    })?;
+    ingested
+        .filter(|ingested| ingested.is_whole)
+        .ok_or(Error::Bug)
+}
+
+fn feed_all(survey: &mut Survey, mut feed: FileFeed, part: &mut PartWriter) -> Result<(), Fault> {
+    for record in survey.tally.standing.drain(..) {
+        feed.push(0, record);
+    }
+    let mut positions = vec![None; survey.header.attrs.len()];
+    for (position, event) in (0..).zip(survey.tally.sampled_events()) {
+        positions[event] = Some(position);
+    }
+    let mut cursors: Vec<Cursor> = (survey.sources.iter())
+        .map(|source| Cursor {
+            stream: Stream::new(source.records.clone()),
+            translator: Translator::default(),
+            blocks: &source.blocks,
+        })
+        .collect();
+    let mut last_heartbeat = Instant::now();
+    // The file that is furthest behind goes next, so that little has to wait for its turn.
+    while let Some(cursor) = (cursors
+        .iter_mut()
+        .filter(|cursor| !cursor.blocks.is_empty()))
+    .min_by_key(|cursor| cursor.earliest())
+    {
+        for _ in 0..cursor
+            .blocks
+            .split_off_first()
+            .map_or(0, |block| block.records)
+        {
+            let Some(record) = cursor.stream.next()? else {
+                return Err(Fault::Read(std::io::Error::other(
+                    "it changed while pitot was reading it",
+                )));
+            };
+            cursor
+                .translator
+                .translate(&survey.header, record, |item| match item {
+                    Item::Timed(time, Record::Sample(mut sample)) => {
+                        if let Some(position) = positions[sample.event as usize] {
+                            sample.event = position;
+                            feed.push(time, Record::Sample(sample));
+                        }
+                    }
+                    Item::Timed(time, record) => feed.push(time, record),
+                    _ => {}
+                });
+        }
+        let horizon = cursors.iter().filter_map(Cursor::earliest).min();
+        if feed.send(horizon.unwrap_or(u64::MAX)) > MOST_WAITING_BYTES {
+            return Err(Fault::OverLimit(
+                "more than 4 GiB of its records are out of order",
+            ));
+        }
+        if last_heartbeat.elapsed() > HEARTBEAT_INTERVAL {
+            // A missed one harms no sample, and the log's own writes report a full disk.
+            let _ = part.heartbeat();
+            last_heartbeat = Instant::now();
+        }
+    }
+    Ok(())
+}

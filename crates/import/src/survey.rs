@@ -1,0 +1,134 @@
+//! The first reading: all that must be known before the first sample can go into a result.
+
+use pitot_ingest::Fields;
+
+use crate::container::Records;
+use crate::header::Header;
+use crate::stream::Stream;
+use crate::tally::{RECORD_OVERHEAD, Tally};
+use crate::translate::{self, Item, Translator};
+use crate::{Fault, Input};
+
+const ATTR: u32 = 64;
+const EVENT_TYPE: u32 = 65;
+const BUILD_ID: u32 = 67;
+const EVENT_UPDATE: u32 = 78;
+const FEATURE: u32 = 80;
+
+const BLOCK_BYTES: usize = 1 << 20;
+const MOST_STANDING_BYTES: usize = 2 << 30;
+
+pub(crate) struct Survey<'a> {
+    pub header: Header,
+    pub sources: Vec<Source<'a>>,
+    pub tally: Tally,
+    pub damage: Option<String>,
+}
+
+pub(crate) struct Source<'a> {
+    pub records: Records<'a>,
+    pub blocks: Vec<Block>,
+}
+
+/// A run of records that goes to the ingest as one batch.
+#[derive(Clone, Copy)]
+pub(crate) struct Block {
+    pub records: usize,
+    /// The earliest time in this block and all that follow it in its file.
+    pub earliest: u64,
+}
+
+impl<'a> Survey<'a> {
+    pub fn of(input: &'a Input) -> Result<Self, Fault> {
+        let contents = input.contents()?;
+        let mut survey = Self {
+            header: contents.header,
+            sources: Vec::new(),
+            tally: Tally::default(),
+            damage: contents.damage,
+        };
+        for records in contents.records {
+            let blocks = survey.read(Stream::new(records.clone()))?;
+            survey.sources.push(Source { records, blocks });
+        }
+        survey
+            .tally
+            .events
+            .resize(survey.header.attrs.len(), Default::default());
+        if survey.tally.malformed_samples > 0 {
+            let count = survey.tally.malformed_samples;
+            survey.damage.get_or_insert(format!(
+                "{count} of its samples fit none of the file's events, and are left out"
+            ));
+        }
+        if survey.tally.sampled_events().next().is_none() {
+            return Err(survey.damage.map_or(Fault::NoSamples, Fault::Damaged));
+        }
+        Ok(survey)
+    }
+
+    fn read(&mut self, mut stream: Stream) -> Result<Vec<Block>, Fault> {
+        const EMPTY: Block = Block {
+            records: 0,
+            earliest: u64::MAX,
+        };
+        let (mut blocks, mut block, mut block_bytes) = (Vec::new(), EMPTY, 0);
+        let (mut translator, mut items) = (Translator::default(), 0);
+        while let Some(record) = stream.next()? {
+            if !self.read_into_header(record)? {
+                translator.translate(&self.header, record, |item| {
+                    items += 1;
+                    if let Item::Timed(time, _) = item {
+                        block.earliest = block.earliest.min(time);
+                    }
+                    self.tally.add(item, record);
+                });
+            }
+            if self.tally.standing_bytes > MOST_STANDING_BYTES {
+                return Err(Fault::OverLimit(
+                    "its list of running processes takes more than 2 GiB",
+                ));
+            }
+            block.records += 1;
+            block_bytes += std::mem::take(&mut items).max(1) * (record.len() + RECORD_OVERHEAD);
+            if block_bytes >= BLOCK_BYTES {
+                blocks.push(std::mem::replace(&mut block, EMPTY));
+                block_bytes = 0;
+            }
+        }
+        blocks.push(block);
+        let mut earliest = u64::MAX;
+        for block in blocks.iter_mut().rev() {
+            earliest = earliest.min(block.earliest);
+            block.earliest = earliest;
+        }
+        self.damage = self.damage.take().or(stream.damage);
+        Ok(blocks)
+    }
+
+    /// The pipe form has in records what the file form has in its header.
+    fn read_into_header(&mut self, record: &[u8]) -> Result<bool, Fault> {
+        let mut fields = Fields(&record[8..]);
+        match translate::kind(record) {
+            ATTR => {
+                let size = Fields(fields.0)
+                    .u64()
+                    .map(|type_and_size| type_and_size >> 32);
+                let attr = size.and_then(|size| fields.bytes(size));
+                let attr =
+                    attr.ok_or_else(|| Fault::Damaged("an event's record is too short".into()))?;
+                self.header.add_attr(attr, fields.0)?;
+            }
+            EVENT_TYPE => self.header.add_event_types(fields.0),
+            BUILD_ID => _ = self.header.add_build_id(&mut Fields(record)),
+            EVENT_UPDATE => _ = self.header.update_event(fields),
+            FEATURE => {
+                _ = fields
+                    .u64()
+                    .map(|feature| self.header.add_feature(feature, fields.0))
+            }
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+}

@@ -1,0 +1,111 @@
+//! What the records add up to.
+
+use std::collections::BTreeMap;
+
+use pitot_ingest::record::{Identity, Record};
+use pitot_ingest::record_kind::SAMPLE;
+
+use crate::kernel::KERNEL_PATH;
+use crate::translate::{self, Item, LossReport};
+
+/// What a record takes in memory beside its own bytes.
+pub(crate) const RECORD_OVERHEAD: usize = 256;
+
+#[derive(Default)]
+pub(crate) struct Tally {
+    pub standing: Vec<Record<&'static [u8]>>,
+    pub standing_bytes: usize,
+    /// One for each of the header's attributes.
+    pub events: Vec<EventTally>,
+    /// The first and the last sample's.
+    pub times: Option<(u64, u64)>,
+    pub kernel_base: Option<u64>,
+    /// If its mapping has one.
+    pub kernel_build_id: Option<Vec<u8>>,
+    /// The records of each kind that were of no use.
+    pub unused: BTreeMap<u32, u64>,
+    pub malformed: u64,
+    pub malformed_samples: u64,
+    pub foreign_samples: u64,
+}
+
+#[derive(Default, Clone, Copy)]
+pub(crate) struct EventTally {
+    pub samples: u64,
+    /// By [`LossReport`].
+    lost: [u64; 3],
+    pub throttled: u64,
+}
+
+impl Tally {
+    /// The attributes that become the result's events, in order.
+    pub fn sampled_events(&self) -> impl Iterator<Item = usize> {
+        (0..self.events.len()).filter(|&event| self.events[event].samples > 0)
+    }
+
+    pub fn lost(&self, event: usize) -> u64 {
+        let has_tally = self
+            .events
+            .iter()
+            .any(|event| event.lost[LossReport::Tally as usize] > 0);
+        let of = |tally: &EventTally| {
+            let by_rings = if has_tally {
+                LossReport::Tally
+            } else {
+                LossReport::Ring
+            };
+            tally.lost[by_rings as usize].saturating_add(tally.lost[LossReport::Hardware as usize])
+        };
+        // A ring's loss may be reported under an event that takes no samples.
+        let is_first = self.sampled_events().next() == Some(event);
+        let others = self
+            .events
+            .iter()
+            .filter(|other| is_first && !has_tally && other.samples == 0);
+        others
+            .map(of)
+            .fold(of(&self.events[event]), u64::saturating_add)
+    }
+
+    pub fn add(&mut self, item: Item, record: &[u8]) {
+        match item {
+            Item::Timed(time, Record::Sample(sample)) => {
+                self.event(sample.event).samples += 1;
+                let (first, last) = self.times.unwrap_or((time, time));
+                self.times = Some((first.min(time), last.max(time)));
+            }
+            Item::Standing(standing) => {
+                self.standing_bytes += record.len() + RECORD_OVERHEAD;
+                self.standing.push(standing.map_bytes(|_| &[][..]));
+            }
+            // Its offset is the address of the symbol that its name ends with.
+            Item::KernelMap(map) if map.path.starts_with(KERNEL_PATH) => {
+                self.kernel_base = Some(map.file_offset).filter(|&base| base != 0);
+                if let Identity::BuildId(id) = map.identity {
+                    self.kernel_build_id = Some(id);
+                }
+            }
+            Item::KernelMap(_) | Item::Timed(..) => {}
+            Item::Lost {
+                event,
+                samples,
+                how,
+            } => {
+                let lost = &mut self.event(event).lost[how as usize];
+                *lost = lost.saturating_add(samples);
+            }
+            Item::Throttled { event } => self.event(event).throttled += 1,
+            Item::Foreign => self.foreign_samples += 1,
+            Item::Unused => *self.unused.entry(translate::kind(record)).or_default() += 1,
+            Item::Malformed if translate::kind(record) == SAMPLE => self.malformed_samples += 1,
+            Item::Malformed => self.malformed += 1,
+        }
+    }
+
+    fn event(&mut self, event: u32) -> &mut EventTally {
+        let event = event as usize;
+        self.events
+            .resize(self.events.len().max(event + 1), EventTally::default());
+        &mut self.events[event]
+    }
+}

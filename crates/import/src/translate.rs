@@ -1,0 +1,191 @@
+//! Makes of perf's records those that a live recording would have had.
+
+use pitot_ingest::record::{Map, Record, Sample};
+use pitot_ingest::record_kind::{
+    COMM, EXIT, FORK, LOST, LOST_SAMPLES, MMAP, MMAP2, SAMPLE, THROTTLE,
+};
+use pitot_ingest::{Decoded, Fields};
+use rustc_hash::FxHashMap;
+
+use crate::header::Header;
+
+const MODE_MASK: u16 = 7;
+const KERNEL_MODE: u16 = 1;
+const USER_MODE: u16 = 2;
+/// On a mapping: it is not code.
+const MISC_DATA: u16 = 1 << 13;
+/// On a loss: a filter dropped the samples, as it was meant to.
+const MISC_FILTERED: u16 = 1 << 15;
+
+/// Events are positions in the header's attributes.
+pub(crate) enum Item<'a> {
+    /// For the ingest, at this time.
+    Timed(u64, Record<&'a [u8]>),
+    /// A name or a mapping from before the recording began, wherever in the file it stands.
+    Standing(Record<&'a [u8]>),
+    KernelMap(Box<Map>),
+    Lost {
+        event: u32,
+        samples: u64,
+        how: LossReport,
+    },
+    Throttled {
+        event: u32,
+    },
+    /// A sample that loses its address, since that is a guest's or a hypervisor's.
+    Foreign,
+    Unused,
+    Malformed,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum LossReport {
+    /// A ring was full. The event is whichever next wrote to it.
+    Ring,
+    /// perf's tally of the same losses by their own events, from version 6.1.
+    Tally,
+    /// The hardware dropped them.
+    Hardware,
+}
+
+/// Holds what one file's records mean for its later ones.
+#[derive(Default)]
+pub(crate) struct Translator {
+    latest_time: u64,
+    /// By a counter's id, and its thread if each has its own.
+    totals: FxHashMap<(u64, u32), u64>,
+}
+
+pub(crate) fn kind(record: &[u8]) -> u32 {
+    Fields(record).u32().unwrap_or_default()
+}
+
+impl Translator {
+    /// A record gives one item, except that a sample gives one for each counter read with it.
+    pub fn translate<'a>(
+        &mut self,
+        header: &Header,
+        bytes: &'a [u8],
+        mut emit: impl FnMut(Item<'a>),
+    ) {
+        let (kind, misc) = (kind(bytes), u16::from_le_bytes([bytes[4], bytes[5]]));
+        if !matches!(
+            kind,
+            MMAP | MMAP2 | COMM | FORK | EXIT | SAMPLE | LOST | LOST_SAMPLES | THROTTLE
+        ) {
+            return emit(Item::Unused);
+        }
+        let decoded = header
+            .decoder
+            .decode(bytes)
+            .filter(|_| !header.attrs.is_empty());
+        let Some(Decoded {
+            time,
+            record,
+            readings,
+        }) = decoded
+        else {
+            return emit(Item::Malformed);
+        };
+        // perf gives the time 0 to what it makes up. With no times at all, the order is the file's.
+        let is_made_up = time == Some(0);
+        let time = time
+            .filter(|&time| time != u64::MAX)
+            .unwrap_or(self.latest_time.saturating_add(1));
+        self.latest_time = self.latest_time.max(time);
+        emit(match record {
+            Record::Sample(mut sample) => {
+                if !matches!(misc & MODE_MASK, KERNEL_MODE | USER_MODE) {
+                    (
+                        sample.ip,
+                        sample.in_user_mode,
+                        sample.chain,
+                        sample.registers,
+                    ) = (0, true, &[], &[]);
+                    emit(Item::Foreign);
+                }
+                return self.sample(header, sample, readings, |sample| {
+                    emit(Item::Timed(time, Record::Sample(sample)))
+                });
+            }
+            Record::Map(map) if misc & MODE_MASK == KERNEL_MODE => Item::KernelMap(map),
+            Record::Map(_) if misc & MISC_DATA != 0 || misc & MODE_MASK > USER_MODE => Item::Unused,
+            Record::Map(mut map) => {
+                // Old kernels give its address as its offset.
+                if map.path == b"[vdso]" {
+                    map.file_offset = 0;
+                }
+                match is_made_up {
+                    true => Item::Standing(Record::Map(map)),
+                    false => Item::Timed(time, Record::Map(map)),
+                }
+            }
+            Record::Name { task, name, .. } if is_made_up => Item::Standing(Record::Name {
+                task,
+                name,
+                is_exec: false,
+            }),
+            // Such a child has its own names and mappings in the file, and none of its parent's.
+            Record::Fork { .. } if is_made_up => return,
+            Record::Lost { .. } if kind == LOST_SAMPLES && misc & MISC_FILTERED != 0 => {
+                Item::Unused
+            }
+            Record::Lost { event, samples } => {
+                let how = match (kind, is_made_up) {
+                    (LOST, _) => LossReport::Ring,
+                    (_, true) => LossReport::Tally,
+                    (_, false) => LossReport::Hardware,
+                };
+                Item::Lost {
+                    event,
+                    samples,
+                    how,
+                }
+            }
+            Record::Throttle { event } => Item::Throttled { event },
+            Record::TrackingLost => Item::Malformed,
+            record => Item::Timed(time, record),
+        });
+    }
+
+    fn sample<'a>(
+        &mut self,
+        header: &Header,
+        mut sample: Sample<&'a [u8]>,
+        readings: &[u8],
+        mut emit: impl FnMut(Sample<&'a [u8]>),
+    ) {
+        let attr = &header.attrs[sample.event as usize];
+        let can_unwind = header.arch().is_some();
+        sample.is_32_bit |= !can_unwind;
+        if attr.stack_bytes() == 0 || !can_unwind {
+            (sample.registers, sample.stack) = (&[], &[]);
+            sample.wants_callers = attr.has_user_chain();
+        }
+        let mut readings = attr.dialect().readings(readings).peekable();
+        if readings.peek().is_none() {
+            return emit(sample);
+        }
+        // A group's leader samples for all its members: each is charged what it counted since.
+        for (id, total) in readings {
+            let thread = if attr.is_inherited() {
+                sample.task.tid
+            } else {
+                0
+            };
+            let Some(event) = header.decoder.event_of(id) else {
+                continue;
+            };
+            let before = self.totals.insert((id, thread), total).unwrap_or(0);
+            // A total falls only if a new thread has an old one's number.
+            let period = total.checked_sub(before).unwrap_or(total);
+            if period > 0 {
+                emit(Sample {
+                    event,
+                    period,
+                    ..sample
+                });
+            }
+        }
+    }
+}
