@@ -1,0 +1,85 @@
+//! Files from perf 3.2 to 6.16, on 32-bit x86, Arm and hybrid CPUs.
+
+use pitot_testing::{Ran, Sandbox, sandbox, shared_data};
+
+use crate::{rows, totals};
+
+fn import_public(sandbox: &Sandbox, name: &str) -> Ran {
+    let path = shared_data("perf-data").join(name);
+    sandbox
+        .pitot(&["import", path.to_str().unwrap(), "-o", name])
+        .ok()
+}
+
+#[test]
+#[ignore = "needs the public test data"]
+fn every_file_has_the_totals_in_its_index() {
+    let sandbox = sandbox!();
+    let index = std::fs::read_to_string(shared_data("perf-data/index.tsv")).unwrap();
+    let lines: Vec<Vec<&str>> = index
+        .lines()
+        .skip(1)
+        .map(|line| line.split('\t').collect())
+        .collect();
+    assert!(lines.len() >= 14);
+    for line in lines {
+        import_public(&sandbox, line[0]);
+        let report = sandbox.report(&[line[0]]);
+        let totals = totals(&report);
+        let figures: Vec<_> = totals
+            .iter()
+            .map(|total| total.rsplit(' ').next().unwrap())
+            .collect();
+        assert_eq!(
+            (report.status(), &*figures.join(" ")),
+            ("complete", line[1]),
+            "{}",
+            line[0]
+        );
+        assert!(!report.warnings().contains("malformed"), "{}", line[0]);
+    }
+}
+
+#[test]
+#[ignore = "needs the public test data and perf"]
+fn samples_fall_in_the_modules_where_perf_puts_them() {
+    let sandbox = sandbox!();
+    for name in [
+        "quipper-callgraph-3.8.data",
+        "quipper-remmap-3.2.data",
+        "quipper-i686-3.4.data",
+    ] {
+        import_public(&sandbox, name);
+        let mut perf = sandbox.command("perf");
+        perf.args(["script", "-f", "-G", "-F", "event,ip,dso", "-i"])
+            .arg(shared_data("perf-data").join(name));
+        let mut wanted = std::collections::BTreeMap::<String, u64>::new();
+        for line in Ran::of(&mut perf)
+            .ok()
+            .stdout
+            .lines()
+            .filter(|line| line.contains("cycles"))
+        {
+            let module = line
+                .trim_end_matches(')')
+                .rsplit(['/', '('])
+                .next()
+                .unwrap();
+            let is_kernel =
+                module.starts_with("[kernel") || module.ends_with(".ko") || module == "vmlinux";
+            *wanted
+                .entry(if is_kernel { "[kernel]" } else { module }.into())
+                .or_default() += 1;
+        }
+        let mut wanted: Vec<_> = wanted
+            .iter()
+            .map(|(module, samples)| format!("{module} {samples}"))
+            .collect();
+        wanted.sort();
+        assert_eq!(
+            rows(&sandbox.report(&[name, "--by", "module"]), "module"),
+            wanted,
+            "{name}"
+        );
+    }
+}
