@@ -30,7 +30,7 @@ const SCHEMA: &str = "message samples {
     required binary process (STRING);
     required int32 tid;
     required binary thread (STRING);
-    required int32 cpu;
+    optional int32 cpu;
     required binary function (STRING);
     required binary module (STRING);
     optional binary file (STRING);
@@ -125,7 +125,8 @@ impl<'a> Columns<'a> {
         group.texts(|row| Some(&thread(row).process.name))?;
         group.column::<Int32Type>(|row| Some(thread(row).thread.id.cast_signed()))?;
         group.texts(|row| Some(&thread(row).thread.name))?;
-        group.column::<Int32Type>(|row| Some(row.cpu.cast_signed()))?;
+        // An unknown CPU has the largest number.
+        group.column::<Int32Type>(|row| row.cpu.try_into().ok())?;
         group.column::<ByteArrayType>(|row| {
             Some(self.functions[site(row).function as usize].clone())
         })?;

@@ -1,0 +1,73 @@
+//! What holds for every format.
+
+use pitot_synthetic::NewPart;
+use pitot_testing::sandbox;
+
+use crate::{AWKWARD, export, varied};
+
+const FORMATS: [&str; 5] = ["folded", "flamegraph", "pprof", "firefox", "parquet"];
+
+#[test]
+fn folded_stacks_are_of_one_event_and_follow_the_filters() {
+    let sandbox = varied();
+    let folded =
+        |options: &[&str]| sandbox.pitot(&[&["export", "--to", "folded"], options].concat());
+    let wanted = format!(
+        "[truncated];walk 14\nmain;read;vfs_read 10\nmain;solve;dot 101\nmain;walk;walk;walk 40\nstart;{AWKWARD} 6\n"
+    );
+    assert_eq!(
+        folded(&[])
+            .ok()
+            .says("these are the stacks of cycles")
+            .stdout,
+        wanted
+    );
+    assert_eq!(
+        folded(&["--event", "instructions"]).ok().stdout,
+        "start;walk 22\n"
+    );
+    assert_eq!(
+        folded(&["--thread", "helper"]).ok().stdout.lines().count(),
+        2
+    );
+    folded(&["--event", "cycles", "--event", "instructions"]).exits(2);
+}
+
+#[test]
+fn a_file_and_standard_output_get_the_same_bytes() {
+    let sandbox = varied();
+    for format in FORMATS {
+        export(&sandbox, format, "file");
+        sandbox
+            .shell(&format!(
+                "test -s file && \"$PITOT\" export --to {format} | cmp - file"
+            ))
+            .ok();
+    }
+}
+
+#[test]
+fn a_failed_write_is_a_failure() {
+    let sandbox = varied();
+    for format in FORMATS {
+        sandbox
+            .pitot(&["export", "--to", format, "-o", "/dev/full"])
+            .exits(1)
+            .says("cannot write to /dev/full");
+    }
+}
+
+#[test]
+fn counts_alone_have_nothing_to_export() {
+    let sandbox = sandbox!();
+    NewPart::create(&sandbox.path("r"), None)
+        .counts(&[("cycles", 5)])
+        .finish();
+    for format in FORMATS {
+        sandbox
+            .pitot(&["export", "--to", format, "-o", "file"])
+            .exits(1)
+            .says("no samples to export");
+    }
+    assert!(!sandbox.path("file").exists());
+}

@@ -1,0 +1,93 @@
+//! The Firefox Profiler's own loader, through its command line.
+
+use pitot_testing::{Ran, Sandbox, wait_until};
+use serde_json::Value;
+
+use crate::{Figures, add, export, recorded, reported, varied};
+
+/// The loader keeps a profile in a server of its own, which ends with this.
+struct Loaded<'a>(&'a Sandbox);
+
+impl<'a> Loaded<'a> {
+    fn new(sandbox: &'a Sandbox) -> Self {
+        export(sandbox, "firefox", "p.json");
+        let loaded = Self(sandbox);
+        let load = loaded.run(&["load", "p.json"]);
+        // It waits only half a second for its server, which goes on starting.
+        assert!(
+            load.status == 0 || load.stderr.contains("did not become ready"),
+            "{load:?}"
+        );
+        wait_until("the profile to load", || {
+            loaded.run(&["thread", "list"]).status == 0
+        });
+        loaded
+    }
+
+    fn run(&self, arguments: &[&str]) -> Ran {
+        let mut command = self.0.command("profiler-cli");
+        command.env("PROFILER_CLI_SESSION_DIR", self.0.path("sessions"));
+        Ran::of(command.args(arguments).args(["--session", "test"]))
+    }
+
+    fn list(&self, arguments: &[&str], field: &str) -> Vec<Value> {
+        let json = self.run(&[arguments, &["--json"]].concat()).ok().json();
+        json[field].as_array().unwrap().clone()
+    }
+
+    /// Sums the tracks whose names end so.
+    fn figures(&self, ending: &str) -> Figures {
+        let mut figures = Figures::new();
+        for track in self.list(&["thread", "list"], "threads") {
+            if track["name"].as_str().unwrap().ends_with(ending) {
+                let handle = track["threadHandle"].as_str().unwrap();
+                for row in self.list(&["thread", "functions", "--thread", handle], "functions") {
+                    let samples =
+                        ["selfSamples", "totalSamples"].map(|field| row[field].as_u64().unwrap());
+                    add(&mut figures, row["name"].as_str().unwrap(), samples);
+                }
+            }
+        }
+        figures
+    }
+}
+
+impl Drop for Loaded<'_> {
+    fn drop(&mut self) {
+        self.run(&["stop"]);
+    }
+}
+
+#[test]
+#[ignore = "needs @firefox-devtools/profiler-cli"]
+fn the_profiler_has_a_track_for_each_thread_and_event() {
+    let sandbox = varied();
+    let loaded = Loaded::new(&sandbox);
+    for event in ["cycles", "instructions"] {
+        assert_eq!(
+            loaded.figures(&format!("({event})")),
+            reported(&sandbox, event, "samples")
+        );
+    }
+    let tracks = loaded.list(&["thread", "list"], "threads");
+    assert_eq!(tracks.len(), 6);
+    assert!(
+        tracks
+            .iter()
+            .any(|track| track["processName"] == "sim (rank 1)")
+    );
+    loaded
+        .run(&["thread", "markers", "--thread", "t-0"])
+        .ok()
+        .prints("halfway");
+}
+
+#[test]
+#[ignore = "needs @firefox-devtools/profiler-cli"]
+fn the_profiler_reads_a_recording() {
+    let sandbox = recorded();
+    assert_eq!(
+        Loaded::new(&sandbox).figures(""),
+        reported(&sandbox, "cpu-clock", "samples")
+    );
+}

@@ -1,0 +1,82 @@
+//! Each export, read back by the tool that it is for.
+#![cfg(target_os = "linux")]
+#![expect(clippy::unwrap_used, reason = "a test fails by panicking")]
+
+mod command;
+mod firefox;
+mod flame_graph;
+mod parquet;
+mod pprof;
+
+use std::collections::BTreeMap;
+
+use pitot_result::Rank;
+use pitot_synthetic::NewPart;
+use pitot_testing::{Report, Sandbox, sandbox};
+
+const AWKWARD: &str = "größe<'a, \"b\">&</title><script>alert(1)</script>";
+
+/// Two ranks and two events, with threads, recursion, inlining, a cut stack and multiplexing.
+fn varied() -> Sandbox {
+    let sandbox = sandbox!();
+    for index in 0..2 {
+        let part = NewPart::create(&sandbox.path("r"), Some(Rank { index, of: Some(2) }));
+        let part = part.run(&["cycles", "instructions"], |run| {
+            run.on(("sim", 10), ("sim", 10));
+            run.add(
+                "main@sim.c:9;solve@sim.c:4 > dot@dot.h:2",
+                50 + u64::from(index),
+            );
+            run.mark("halfway").add("main@sim.c:9;walk;walk;walk", 20);
+            run.add("main@sim.c:9;/lib/libc.so.6!read;[kernel]!vfs_read", 5);
+            run.on(("sim", 10), ("helper", 11))
+                .add("[truncated];walk", 7);
+            run.period = 3000;
+            run.add(&format!("start;{AWKWARD}"), 3);
+            run.of_event(1).add("start;walk", 11);
+            run.totals(1).share = Some(0.5);
+        });
+        part.finish();
+    }
+    sandbox
+}
+
+fn recorded() -> Sandbox {
+    let sandbox = sandbox!();
+    sandbox.record(&["-o", "r", &sandbox.build("split", &[]), "0.2"]);
+    sandbox
+}
+
+/// A function's own and total figure.
+type Figures = BTreeMap<String, (u64, u64)>;
+
+/// What `pitot report` gives. `figure` is `samples` or `count`.
+fn reported(sandbox: &Sandbox, event: &str, figure: &str) -> Figures {
+    let report: Report = sandbox.report(&["r", "--event", event]);
+    let mut figures = Figures::new();
+    for row in report.rows() {
+        let own_and_total =
+            [figure, &format!("total_{figure}")].map(|figure| report.figure(row, figure));
+        add(
+            &mut figures,
+            row["function"].as_str().unwrap(),
+            own_and_total,
+        );
+    }
+    assert!(figures.len() >= 2);
+    figures
+}
+
+/// `[truncated]` is a frame in the exports, and no row of a report.
+fn add(figures: &mut Figures, function: &str, [own, total]: [u64; 2]) {
+    if total > 0 && function != "[truncated]" {
+        let sum = figures.entry(function.into()).or_default();
+        *sum = (sum.0 + own, sum.1 + total);
+    }
+}
+
+fn export(sandbox: &Sandbox, format: &str, file: &str) {
+    sandbox
+        .pitot(&["export", "r", "--to", format, "-o", file])
+        .ok();
+}

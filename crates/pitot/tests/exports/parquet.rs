@@ -1,0 +1,98 @@
+//! DuckDB
+
+use pitot_synthetic::NewPart;
+use pitot_testing::{Ran, Sandbox, sandbox};
+use serde_json::{Value, json};
+
+use crate::{Figures, add, export, recorded, reported, varied};
+
+fn query(sandbox: &Sandbox, sql: &str) -> Value {
+    let script = "import duckdb, json, sys; print(json.dumps(duckdb.sql(sys.argv[1]).fetchall()))";
+    Ran::of(sandbox.command("python3").args(["-c", script, sql]))
+        .ok()
+        .json()
+}
+
+fn by_function(sandbox: &Sandbox, event: &str, weight: &str) -> Figures {
+    let sql = format!(
+        "select name, sum(if(name = function, {weight}, 0)), sum({weight})
+         from (select *, unnest(list_distinct(stack)) as name from 's.parquet')
+         where event = '{event}' group by name"
+    );
+    let mut figures = Figures::new();
+    for row in query(sandbox, &sql).as_array().unwrap() {
+        add(
+            &mut figures,
+            row[0].as_str().unwrap(),
+            [1, 2].map(|column| row[column].as_u64().unwrap()),
+        );
+    }
+    figures
+}
+
+#[test]
+#[ignore = "needs DuckDB for Python"]
+fn duckdb_sums_to_the_reports_figures() {
+    for (sandbox, events) in [
+        (varied(), &["cycles", "instructions"][..]),
+        (recorded(), &["cpu-clock"]),
+    ] {
+        export(&sandbox, "parquet", "s.parquet");
+        for event in events {
+            assert_eq!(
+                by_function(&sandbox, event, "1"),
+                reported(&sandbox, event, "samples")
+            );
+            assert_eq!(
+                by_function(&sandbox, event, "period"),
+                reported(&sandbox, event, "count")
+            );
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs DuckDB for Python"]
+fn each_column_holds_its_own_field_in_every_row_group() {
+    let sandbox = sandbox!();
+    NewPart::only_run(&sandbox.path("r"), &["cycles"], |run| {
+        run.cpu = pitot_ingest::UNKNOWN_CPU;
+        run.on(("sim", 10), ("sim", 10)).add("main", 300_000);
+        (run.time_us, run.cpu, run.period) = (1 << 40, 5, 77);
+        run.on(("sim", 10), ("helper", 11))
+            .add("[truncated];/lib/m.so!solve@m.c:4 > dot@dot.h:2", 1);
+    });
+    export(&sandbox, "parquet", "s.parquet");
+    let last = json!([[
+        1u64 << 40,
+        null,
+        1,
+        "cycles",
+        77,
+        10,
+        "sim",
+        11,
+        "helper",
+        5,
+        "dot",
+        "m.so",
+        "dot.h",
+        2,
+        "copy_exhausted",
+        ["[truncated]", "solve", "dot"]
+    ]]);
+    assert_eq!(
+        query(
+            &sandbox,
+            "select * exclude address from 's.parquet' where tid = 11"
+        ),
+        last
+    );
+    assert_eq!(
+        query(
+            &sandbox,
+            "select count(*), count(cpu), count(line) from 's.parquet'"
+        ),
+        json!([[300_001, 1, 1]])
+    );
+}

@@ -1,0 +1,72 @@
+//! `go tool pprof`
+
+use pitot_testing::Sandbox;
+
+use crate::{Figures, add, export, recorded, reported, varied};
+
+fn pprof(sandbox: &Sandbox, options: &str) -> String {
+    sandbox
+        .shell(&format!("go tool pprof {options} p.pb.gz"))
+        .ok()
+        .stdout
+}
+
+fn top(sandbox: &Sandbox, options: &str) -> Figures {
+    let (text, mut figures) = (
+        pprof(sandbox, &format!("-top -nodefraction=0 {options}")),
+        Figures::new(),
+    );
+    for line in text
+        .lines()
+        .skip_while(|line| !line.contains("flat%"))
+        .skip(1)
+    {
+        let words: Vec<_> = line
+            .trim_end_matches(" (inline)")
+            .split_whitespace()
+            .collect();
+        let number = |column: usize| words[column].trim_end_matches("ns").parse().unwrap();
+        add(&mut figures, &words[5..].join(" "), [number(0), number(3)]);
+    }
+    figures
+}
+
+#[test]
+#[ignore = "needs Go"]
+fn pprof_reads_each_events_samples_and_counts() {
+    let sandbox = varied();
+    export(&sandbox, "pprof", "p.pb.gz");
+    for event in ["cycles", "instructions"] {
+        assert_eq!(
+            top(&sandbox, &format!("-sample_index={event}")),
+            reported(&sandbox, event, "count")
+        );
+        assert_eq!(
+            top(&sandbox, &format!("-sample_index={event}_samples")),
+            reported(&sandbox, event, "samples")
+        );
+    }
+    let of = |tag: &str| {
+        top(
+            &sandbox,
+            &format!("-sample_index=cycles_samples -tagfocus={tag}"),
+        )
+    };
+    assert_eq!(
+        (of("rank='^1$'")["dot"], of("thread=helper")["walk"]),
+        ((51, 51), (14, 14))
+    );
+    assert!(pprof(&sandbox, "-top -lines").contains("dot dot.h:2 (inline)"));
+}
+
+#[test]
+#[ignore = "needs Go"]
+fn pprof_reads_a_recording() {
+    let sandbox = recorded();
+    export(&sandbox, "pprof", "p.pb.gz");
+    assert_eq!(
+        top(&sandbox, "-unit=ns"),
+        reported(&sandbox, "cpu-clock", "count")
+    );
+    assert!(pprof(&sandbox, "-top").starts_with("File: split"));
+}
