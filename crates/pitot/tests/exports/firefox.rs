@@ -3,7 +3,7 @@
 use pitot_testing::{Ran, Sandbox, wait_until};
 use serde_json::Value;
 
-use crate::{Figures, add, export, recorded, reported, varied};
+use crate::{Figures, add, expect_reported, export, recorded, varied};
 
 /// The loader keeps a profile in a server of its own, which ends with this.
 struct Loaded<'a>(&'a Sandbox);
@@ -64,9 +64,11 @@ fn the_profiler_has_a_track_for_each_thread_and_event() {
     let sandbox = varied();
     let loaded = Loaded::new(&sandbox);
     for event in ["cycles", "instructions"] {
-        assert_eq!(
+        expect_reported(
             loaded.figures(&format!("({event})")),
-            reported(&sandbox, event, "samples")
+            &sandbox,
+            event,
+            "samples",
         );
     }
     let tracks = loaded.list(&["thread", "list"], "threads");
@@ -86,8 +88,10 @@ fn the_profiler_has_a_track_for_each_thread_and_event() {
 #[ignore = "needs @firefox-devtools/profiler-cli"]
 fn the_profiler_reads_a_recording() {
     let sandbox = recorded();
-    assert_eq!(
+    expect_reported(
         Loaded::new(&sandbox).figures(""),
-        reported(&sandbox, "cpu-clock", "samples")
+        &sandbox,
+        "cpu-clock",
+        "samples",
     );
 }

@@ -67,6 +67,25 @@ fn reported(sandbox: &Sandbox, event: &str, figure: &str) -> Figures {
     figures
 }
 
+/// Tools know a function by its name alone, so where two modules have one name (libc and the vDSO
+/// do), only its own figure must be the sum of the report's.
+#[track_caller]
+fn expect_reported(mut found: Figures, sandbox: &Sandbox, event: &str, figure: &str) {
+    let (mut wanted, report) = (reported(sandbox, event, figure), sandbox.report(&["r"]));
+    for (name, (_, total)) in found.iter_mut().chain(&mut wanted) {
+        if report
+            .rows()
+            .iter()
+            .filter(|row| row["function"] == **name)
+            .count()
+            > 1
+        {
+            *total = 0;
+        }
+    }
+    assert_eq!(found, wanted);
+}
+
 /// `[truncated]` is a frame in the exports, and no row of a report.
 fn add(figures: &mut Figures, function: &str, [own, total]: [u64; 2]) {
     if total > 0 && function != "[truncated]" {

@@ -4,7 +4,7 @@ use pitot_synthetic::NewPart;
 use pitot_testing::{Ran, Sandbox, sandbox};
 use serde_json::{Value, json};
 
-use crate::{Figures, add, export, recorded, reported, varied};
+use crate::{Figures, add, expect_reported, export, recorded, varied};
 
 fn query(sandbox: &Sandbox, sql: &str) -> Value {
     let script = "import duckdb, json, sys; print(json.dumps(duckdb.sql(sys.argv[1]).fetchall()))";
@@ -39,13 +39,17 @@ fn duckdb_sums_to_the_reports_figures() {
     ] {
         export(&sandbox, "parquet", "s.parquet");
         for event in events {
-            assert_eq!(
+            expect_reported(
                 by_function(&sandbox, event, "1"),
-                reported(&sandbox, event, "samples")
+                &sandbox,
+                event,
+                "samples",
             );
-            assert_eq!(
+            expect_reported(
                 by_function(&sandbox, event, "period"),
-                reported(&sandbox, event, "count")
+                &sandbox,
+                event,
+                "count",
             );
         }
     }

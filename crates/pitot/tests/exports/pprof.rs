@@ -2,7 +2,7 @@
 
 use pitot_testing::Sandbox;
 
-use crate::{Figures, add, export, recorded, reported, varied};
+use crate::{Figures, add, expect_reported, export, recorded, varied};
 
 fn pprof(sandbox: &Sandbox, options: &str) -> String {
     sandbox
@@ -37,13 +37,17 @@ fn pprof_reads_each_events_samples_and_counts() {
     let sandbox = varied();
     export(&sandbox, "pprof", "p.pb.gz");
     for event in ["cycles", "instructions"] {
-        assert_eq!(
+        expect_reported(
             top(&sandbox, &format!("-sample_index={event}")),
-            reported(&sandbox, event, "count")
+            &sandbox,
+            event,
+            "count",
         );
-        assert_eq!(
+        expect_reported(
             top(&sandbox, &format!("-sample_index={event}_samples")),
-            reported(&sandbox, event, "samples")
+            &sandbox,
+            event,
+            "samples",
         );
     }
     let of = |tag: &str| {
@@ -64,9 +68,6 @@ fn pprof_reads_each_events_samples_and_counts() {
 fn pprof_reads_a_recording() {
     let sandbox = recorded();
     export(&sandbox, "pprof", "p.pb.gz");
-    assert_eq!(
-        top(&sandbox, "-unit=ns"),
-        reported(&sandbox, "cpu-clock", "count")
-    );
+    expect_reported(top(&sandbox, "-unit=ns"), &sandbox, "cpu-clock", "count");
     assert!(pprof(&sandbox, "-top").starts_with("File: split"));
 }
