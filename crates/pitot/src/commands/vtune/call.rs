@@ -1,0 +1,104 @@
+//! A pitot command that stands for one of VTune's, and what the user is told about it.
+
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
+
+use clap::Parser;
+use pitot_result::Note;
+
+use crate::commands::Cli;
+use crate::output::{message, summary};
+use crate::problem::Problem;
+
+#[derive(Default)]
+pub struct Voice {
+    pub is_quiet: bool,
+    said: Vec<String>,
+}
+
+impl Voice {
+    /// Says each thing once.
+    pub fn warn(&mut self, text: impl Into<String>) {
+        let text = text.into();
+        if !self.said.contains(&text) {
+            message::warnings(&[Note::new(&text)]);
+            self.said.push(text);
+        }
+    }
+
+    pub fn pass_over(&mut self, what: &str) {
+        self.warn(format!("{what} only tunes VTune, and is passed over"));
+    }
+
+    pub fn announce(&self, call: &Call) {
+        if !self.is_quiet {
+            message::note(&format!("in pitot's own words: {}", call.to_shell()));
+        }
+    }
+
+    /// Gives the command's status.
+    pub fn run(&self, call: &Call) -> Result<u8, Problem> {
+        self.announce(call);
+        call.run()
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Call {
+    words: Vec<OsString>,
+    /// Where to run it, if not here.
+    pub directory: Option<PathBuf>,
+}
+
+impl Call {
+    pub fn new(command: &str) -> Self {
+        Self { words: vec![command.into()], directory: None }
+    }
+
+    pub fn arg(&mut self, word: impl AsRef<OsStr>) -> &mut Self {
+        self.words.push(word.as_ref().into());
+        self
+    }
+
+    pub fn args(&mut self, words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> &mut Self {
+        self.words.extend(words.into_iter().map(|word| word.as_ref().into()));
+        self
+    }
+
+    pub fn option(&mut self, name: &str, value: impl AsRef<OsStr>) -> &mut Self {
+        match value.as_ref().as_encoded_bytes().starts_with(b"-") {
+            true => self.arg([name.as_ref(), value.as_ref()].join("=".as_ref())),
+            false => self.arg(name).arg(value),
+        }
+    }
+
+    /// VTune has the time between samples, where pitot has their frequency.
+    pub fn interval_ms(&mut self, ms: f64) -> &mut Self {
+        self.option("-F", (1000.0 / ms).round().clamp(1.0, 1e9).to_string())
+    }
+
+    fn to_shell(&self) -> String {
+        let words: Vec<String> = self.words.iter().map(|word| summary::quoted(&word.to_string_lossy())).collect();
+        match &self.directory {
+            Some(directory) => format!("(cd {} && pitot {})", summary::quoted(&directory.to_string_lossy()), words.join(" ")),
+            None => format!("pitot {}", words.join(" ")),
+        }
+    }
+
+    fn run(&self) -> Result<u8, Problem> {
+        let cli = Cli::try_parse_from([&"pitot".into()].into_iter().chain(&self.words)).map_err(|error| {
+            let text = error.to_string();
+            let cause = text.lines().next().unwrap_or_default().trim_start_matches("error: ");
+            Problem::new(cause, format!("the arguments were taken to mean: {}", self.to_shell()))
+        })?;
+        let Some(directory) = &self.directory else { return cli.command.run() };
+        let here = std::env::current_dir();
+        std::env::set_current_dir(directory).map_err(|error| {
+            Problem::new(format!("cannot enter the program's working directory, {}: {error}", directory.display()), "create it, or name another")
+        })?;
+        let status = cli.command.run();
+        // If it has gone meanwhile, whatever needs it next says so.
+        let _ = here.and_then(std::env::set_current_dir);
+        status
+    }
+}

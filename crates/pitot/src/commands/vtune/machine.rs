@@ -1,0 +1,56 @@
+//! What a translation depends on. Away from Linux the answer is always no, and `record` says why.
+
+#[cfg(target_os = "linux")]
+pub use linux::*;
+#[cfg(not(target_os = "linux"))]
+pub use elsewhere::*;
+
+#[cfg(target_os = "linux")]
+mod linux {
+    use std::ffi::OsString;
+
+    pub use pitot_collect::{processes_named, sees_whole_system};
+    use pitot_collect::{Collection, JobRank, default_events};
+    use pitot_events::Catalogue;
+
+    pub fn has_counters() -> bool {
+        default_events(&Catalogue::for_this_machine(None), false).1.is_none()
+    }
+
+    /// The id of the parallel job that this process is a rank of.
+    pub fn job() -> Option<String> {
+        JobRank::from_environment().map(|rank| rank.job)
+    }
+
+    /// For each of the user's live collections, the arguments that name it to `pitot control`.
+    pub fn collections() -> Vec<Vec<OsString>> {
+        let name = |collection: Collection| match collection.result {
+            Some(result) => vec![result.into()],
+            None => vec!["--pid".into(), collection.pids.first().unwrap_or(&0).to_string().into()],
+        };
+        Collection::all().into_iter().map(name).collect()
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod elsewhere {
+    pub fn has_counters() -> bool {
+        false
+    }
+
+    pub fn sees_whole_system() -> bool {
+        false
+    }
+
+    pub fn job() -> Option<String> {
+        None
+    }
+
+    pub fn collections() -> Vec<Vec<std::ffi::OsString>> {
+        Vec::new()
+    }
+
+    pub fn processes_named(_: &str) -> Vec<u32> {
+        Vec::new()
+    }
+}
