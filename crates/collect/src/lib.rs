@@ -23,6 +23,7 @@ mod sys;
 
 pub use control::{Action, Collection, State, Status};
 pub use failure::Failure;
+pub use measure::processes_named;
 pub use plan::{Plan, PlannedRun, Wanted};
 pub use prepare::default_events;
 pub use rates::DEFAULT_FREQUENCY;

@@ -14,12 +14,13 @@ use clap::Parser;
 use crate::commands::Cli;
 
 fn main() -> ExitCode {
-    let status = match Cli::try_parse() {
+    let arguments = commands::shield(std::env::args_os().collect());
+    let status = match Cli::try_parse_from(&arguments) {
         Ok(cli) => cli.command.run().unwrap_or_else(|problem| problem.report()),
         Err(error) => {
             // There is nowhere to report a failure to print.
             let _ = error.print();
-            let command = std::env::args_os().nth(1).unwrap_or_default();
+            let command = arguments.get(1).cloned().unwrap_or_default();
             if error.use_stderr() {
                 commands::usage_status(&command)
             } else {

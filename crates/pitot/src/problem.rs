@@ -29,6 +29,14 @@ impl Problem {
         .into()
     }
 
+    /// One whose errors the user has seen already.
+    pub fn reported(status: u8) -> Self {
+        Self {
+            errors: Vec::new(),
+            status,
+        }
+    }
+
     pub fn with_status(self, status: u8) -> Self {
         Self { status, ..self }
     }
@@ -45,10 +53,7 @@ impl Problem {
     /// A closed pipe is the reader's way of saying that it has seen enough.
     pub fn writing(destination: &str, error: &io::Error) -> Self {
         match error.kind() {
-            io::ErrorKind::BrokenPipe => Self {
-                errors: Vec::new(),
-                status: 0,
-            },
+            io::ErrorKind::BrokenPipe => Self::reported(0),
             _ => Self::new(
                 format!("cannot write to {destination}: {error}"),
                 "check that the place exists, is writable and has room",

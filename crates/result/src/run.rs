@@ -14,7 +14,7 @@ pub struct Run {
     /// A sample names its event by its position here.
     pub events: Vec<Event>,
     pub stacks: Stacks,
-    /// How many bytes of stack the kernel copied for a sample at most.
+    /// How many bytes of stack the kernel copied for a sample, for the event that got the fewest.
     pub stack_bytes: u32,
     /// How often the run has been started. Each attempt has a log of its own.
     pub attempt: u32,

@@ -78,6 +78,7 @@ impl Sandbox {
             .current_dir(&self.directory)
             .env("PITOT", &self.pitot)
             .env("XDG_STATE_HOME", self.path(".state"))
+            .env("XDG_DATA_HOME", self.path(".data"))
             .stdin(Stdio::null());
         if self.drops_root {
             command

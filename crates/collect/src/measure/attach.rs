@@ -211,3 +211,20 @@ impl ForkWatch {
         }
     }
 }
+
+/// The running processes, but for this one, whose program has this file name.
+pub fn processes_named(name: &str) -> Vec<u32> {
+    let has_name = |&pid: &u32| {
+        let program = fs::read_link(format!("/proc/{pid}/exe")).unwrap_or_default();
+        program.ends_with(name)
+            || host::read::<String>(format!("/proc/{pid}/comm")).is_some_and(|short| short == name)
+    };
+    let is_another = |&pid: &u32| {
+        pid != std::process::id() && host::task_stat(pid).is_some_and(|task| task.is_alive())
+    };
+    host::numbered_entries("/proc", "")
+        .into_iter()
+        .filter(has_name)
+        .filter(is_another)
+        .collect()
+}

@@ -215,7 +215,7 @@ impl Opener<'_> {
             let sampling = Sampling {
                 rate,
                 stacks: self.stacks,
-                stack_bytes: self.rings.map_or(0, |rings| rings.stack_bytes),
+                stack_bytes: self.rings.map_or(0, |rings| rings.stack_bytes[index]),
             };
             let encoding = event.encodings.iter().find(|encoding| fits(encoding));
             let Some(mut attr) =

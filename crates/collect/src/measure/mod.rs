@@ -14,6 +14,7 @@ mod window;
 use nix::sys::signal::Signal;
 
 pub(crate) use attach::check_targets;
+pub use attach::processes_named;
 pub(crate) use conduct::End;
 pub(crate) use counters::check_descriptors;
 pub(crate) use proof::prove_group;

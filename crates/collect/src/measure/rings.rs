@@ -36,14 +36,15 @@ pub(crate) struct CpuRings {
 
 pub(crate) struct Rings {
     pub cpus: Vec<CpuRings>,
-    pub stack_bytes: u32,
+    /// For each event; 0 for one that is only counted.
+    pub stack_bytes: Vec<u32>,
 }
 
 /// What the rings must carry.
 #[derive(Clone, Copy)]
-pub(crate) struct Load {
-    /// Samples a second on one CPU.
-    pub rate: usize,
+pub(crate) struct Load<'a> {
+    /// Each event's samples a second on one CPU.
+    pub rates: &'a [usize],
     pub stacks: Stacks,
     /// The user's own choice.
     pub stack_bytes: Option<u32>,
@@ -51,7 +52,7 @@ pub(crate) struct Load {
     pub sharers: usize,
 }
 
-impl Load {
+impl Load<'_> {
     fn wanted_stack_bytes(self) -> u32 {
         let usual = match self.stacks {
             Stacks::None => return 0,
@@ -62,8 +63,13 @@ impl Load {
     }
 
     fn wanted_ring(self, cpu_count: usize) -> usize {
-        let samples =
-            (self.rate.saturating_mul(WANTED_SLACK_MS) / 1000).max(2 * LEAST_SAMPLES_IN_RING);
+        let samples = (self
+            .rates
+            .iter()
+            .sum::<usize>()
+            .saturating_mul(WANTED_SLACK_MS)
+            / 1000)
+            .max(2 * LEAST_SAMPLES_IN_RING);
         let bytes = samples.saturating_mul(self.wanted_stack_bytes() as usize + SAMPLE_OVERHEAD);
         let share = 1
             << (MOST_BYTES_IN_ALL_RINGS / (cpu_count * self.sharers).max(1))
@@ -75,14 +81,31 @@ impl Load {
             .min(share)
     }
 
-    /// The ring gives up the whole requested size for every sample, however little is valid.
-    fn stack_bytes(self, ring: usize) -> u32 {
-        let samples = (self.rate.saturating_mul(LEAST_SLACK_MS) / 1000).max(LEAST_SAMPLES_IN_RING);
-        let fitting = match self.stack_bytes {
-            Some(_) => ring / 2 - SAMPLE_OVERHEAD,
-            None => (ring / samples).max((ring / LEAST_SAMPLES_IN_RING).min(4096)) / 1024 * 1024,
-        };
-        self.wanted_stack_bytes().min(fitting as u32) / 8 * 8
+    /// The ring gives up the whole requested size for every sample, however little is valid. The
+    /// slow events choose first, so that a fast one does not cut their stacks too.
+    fn stack_bytes(self, ring: usize) -> Vec<u32> {
+        let samples_in = |rate: usize| rate.saturating_mul(LEAST_SLACK_MS).div_ceil(1000);
+        let mut order: Vec<usize> = (0..self.rates.len())
+            .filter(|&event| self.rates[event] > 0)
+            .collect();
+        order.sort_by_key(|&event| self.rates[event]);
+        let (mut room, mut sizes) = (ring, vec![0; self.rates.len()]);
+        for (done, &event) in order.iter().enumerate() {
+            let samples = samples_in(self.rates[event]);
+            let fitting = match self.stack_bytes {
+                Some(_) => ring / 2 - SAMPLE_OVERHEAD,
+                None => {
+                    (room / (order.len() - done) / samples)
+                        .max(4096)
+                        .min(ring / LEAST_SAMPLES_IN_RING)
+                        / 1024
+                        * 1024
+                }
+            };
+            sizes[event] = self.wanted_stack_bytes().min(fitting as u32) / 8 * 8;
+            room = room.saturating_sub(samples.saturating_mul(sizes[event] as usize));
+        }
+        sizes
     }
 }
 
@@ -169,17 +192,18 @@ fn too_little_memory(errno: Errno, needed: usize) -> Failure {
 mod tests {
     use super::*;
 
+    fn load(rates: &[usize]) -> Load<'_> {
+        Load {
+            rates,
+            stacks: Stacks::Auto,
+            stack_bytes: None,
+            sharers: 1,
+        }
+    }
+
     #[test]
     fn the_stack_copy_shrinks_with_the_ring_and_the_rate() {
-        let bytes = |rate, ring| {
-            Load {
-                rate,
-                stacks: Stacks::Auto,
-                stack_bytes: None,
-                sharers: 1,
-            }
-            .stack_bytes(ring)
-        };
+        let bytes = |rate, ring| load(&[rate]).stack_bytes(ring)[0];
         assert_eq!(bytes(997, 4 << 20), MOST_STACK_BYTES);
         assert_eq!(bytes(997, 512 << 10), 32 << 10);
         assert_eq!(bytes(10_000, 4 << 20), 34 << 10);
@@ -188,14 +212,16 @@ mod tests {
     }
 
     #[test]
+    fn a_fast_event_does_not_cut_a_slow_ones_stacks() {
+        assert_eq!(
+            load(&[100_000, 0, 997]).stack_bytes(LARGEST_RING),
+            [13 << 10, 0, MOST_STACK_BYTES]
+        );
+    }
+
+    #[test]
     fn a_big_machine_does_not_lock_more_than_the_cap() {
-        let load = Load {
-            rate: 10_000,
-            stacks: Stacks::Auto,
-            stack_bytes: None,
-            sharers: 1,
-        };
-        assert_eq!(load.wanted_ring(2), LARGEST_RING);
-        assert_eq!(load.wanted_ring(384), 1 << 20);
+        assert_eq!(load(&[10_000]).wanted_ring(2), LARGEST_RING);
+        assert_eq!(load(&[10_000]).wanted_ring(384), 1 << 20);
     }
 }

@@ -73,7 +73,12 @@ pub(crate) fn measure(
         return Err(Failure::new("the process has ended").help("attach to one that is running"));
     }
 
-    run.stack_bytes = rings.as_ref().map_or(0, |rings| rings.stack_bytes);
+    let copies = rings.iter().flat_map(|rings| &rings.stack_bytes);
+    run.stack_bytes = copies
+        .copied()
+        .filter(|&bytes| bytes > 0)
+        .min()
+        .unwrap_or(0);
     let mut log = (run.id > 0)
         .then(|| stage.part.start_run(run))
         .transpose()?;
@@ -189,9 +194,12 @@ fn open(
     let online: Vec<u32> = host::online_cpus();
     let chosen = stage.recipe.cpus.as_ref().or(stage.bound_cpus.as_ref());
     let cpus = chosen.unwrap_or(&online);
-    let rate = events.iter().map(PreparedEvent::peak_rate).sum::<u64>() as usize;
+    let rates: Vec<usize> = events
+        .iter()
+        .map(|event| event.peak_rate() as usize)
+        .collect();
     let load = Load {
-        rate,
+        rates: &rates,
         stacks: run.stacks,
         stack_bytes: *stack_bytes,
         sharers: stage.sharers,
@@ -289,10 +297,12 @@ fn explain_end(end: &End, window: &Window, recipe: &Recipe, elapsed: Duration) -
                 "resume it with `pitot control resume` or __itt_resume(), or leave out --paused",
             ),
         ),
-        (End::Exited, Some(duration)) => Some(Note::new(format!(
-            "{what}, when {time_on:.2} s of the {} s duration had been measured",
-            duration.as_secs_f64()
-        ))),
+        (End::Exited, Some(duration)) if time_on < 0.98 * duration.as_secs_f64() => {
+            Some(Note::new(format!(
+                "{what}, when {time_on:.2} s of the {} s duration had been measured",
+                duration.as_secs_f64()
+            )))
+        }
         (End::Signalled(_), _) => Some(Note::new(what)),
         _ => None,
     }

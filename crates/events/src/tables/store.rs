@@ -53,7 +53,7 @@ fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 }
 
 /// Reads all of a text, as UTF-8 unless a byte-order mark says otherwise.
-pub(crate) fn read_text(reader: impl Read, largest: u64) -> io::Result<String> {
+pub fn read_text(reader: impl Read, largest: u64) -> io::Result<String> {
     let mut bytes = Vec::new();
     reader.take(largest + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > largest {

@@ -4,11 +4,13 @@ mod analysing;
 mod collecting;
 mod keeping;
 mod machine;
+mod vtune;
 
 use std::ffi::OsStr;
 
 use clap::{Parser, Subcommand};
 
+pub use self::vtune::shield;
 use crate::problem::{Problem, USAGE, WRAPPER_FAILURE};
 
 /// An event-based sampling profiler for Linux
@@ -33,6 +35,8 @@ pub enum Command {
     Keeping(Box<keeping::Command>),
     #[command(flatten)]
     Machine(Box<machine::Command>),
+    #[command(flatten)]
+    Vtune(Box<vtune::Command>),
 }
 
 impl Command {
@@ -43,6 +47,7 @@ impl Command {
             Self::Analysing(command) => command.run(),
             Self::Keeping(command) => command.run(),
             Self::Machine(command) => command.run(),
+            Self::Vtune(command) => command.run(),
         }
     }
 }

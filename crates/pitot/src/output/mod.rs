@@ -83,7 +83,13 @@ pub fn write_json(value: &impl Serialize, out: &mut dyn Write) -> io::Result<()>
     writeln!(out)
 }
 
-/// Null is an empty field. Text that a spreadsheet would run as a formula gets an apostrophe.
+/// Text that a spreadsheet would run as a formula gets an apostrophe.
+pub fn csv_text(text: &str) -> String {
+    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']);
+    format!("{}{}", if is_formula { "'" } else { "" }, printable(text))
+}
+
+/// Null is an empty field.
 pub fn write_csv(
     header: impl IntoIterator<Item = impl Into<Value>>,
     rows: impl IntoIterator<Item = Vec<Value>>,
@@ -91,10 +97,7 @@ pub fn write_csv(
 ) -> io::Result<()> {
     let field = |value: Value| match value {
         Value::Null => String::new(),
-        Value::String(text) if text.trim_start().starts_with(['=', '+', '-', '@']) => {
-            format!("'{}", printable(&text))
-        }
-        Value::String(text) => printable(&text).into_owned(),
+        Value::String(text) => csv_text(&text),
         other => other.to_string(),
     };
     let mut csv = csv::Writer::from_writer(out);

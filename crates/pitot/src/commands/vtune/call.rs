@@ -2,25 +2,34 @@
 
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
+use std::process::Command;
 
 use clap::Parser;
 use pitot_result::Note;
 
 use crate::commands::Cli;
 use crate::output::{message, summary};
-use crate::problem::Problem;
+use crate::problem::{FAILURE, Problem};
 
 #[derive(Default)]
 pub struct Voice {
     pub is_quiet: bool,
+    is_silent: bool,
     said: Vec<String>,
 }
 
 impl Voice {
+    pub fn silent() -> Self {
+        Self {
+            is_silent: true,
+            ..Self::default()
+        }
+    }
+
     /// Says each thing once.
     pub fn warn(&mut self, text: impl Into<String>) {
         let text = text.into();
-        if !self.said.contains(&text) {
+        if !self.is_silent && !self.said.contains(&text) {
             message::warnings(&[Note::new(&text)]);
             self.said.push(text);
         }
@@ -41,6 +50,31 @@ impl Voice {
         self.announce(call);
         call.run()
     }
+
+    /// In a process of its own, because a process can collect only once.
+    pub fn run_apart(&self, call: &Call) -> Result<(), Problem> {
+        self.announce(call);
+        let directory = call.directory.as_deref().unwrap_or(".".as_ref());
+        let ended = std::env::current_exe().and_then(|pitot| {
+            Command::new(pitot)
+                .args(&call.words)
+                .current_dir(directory)
+                .status()
+        });
+        match ended
+            .map_err(|error| {
+                Problem::new(
+                    format!("cannot run pitot in {}: {error}", directory.display()),
+                    "give each `run` a call of its own",
+                )
+            })?
+            .code()
+        {
+            // The statuses that pitot keeps for its own failures.
+            Some(125..=127) | None => Err(Problem::reported(FAILURE)),
+            Some(_) => Ok(()),
+        }
+    }
 }
 
 #[derive(Clone, Default)]
@@ -52,7 +86,10 @@ pub struct Call {
 
 impl Call {
     pub fn new(command: &str) -> Self {
-        Self { words: vec![command.into()], directory: None }
+        Self {
+            words: vec![command.into()],
+            directory: None,
+        }
     }
 
     pub fn arg(&mut self, word: impl AsRef<OsStr>) -> &mut Self {
@@ -61,7 +98,8 @@ impl Call {
     }
 
     pub fn args(&mut self, words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> &mut Self {
-        self.words.extend(words.into_iter().map(|word| word.as_ref().into()));
+        self.words
+            .extend(words.into_iter().map(|word| word.as_ref().into()));
         self
     }
 
@@ -78,23 +116,48 @@ impl Call {
     }
 
     fn to_shell(&self) -> String {
-        let words: Vec<String> = self.words.iter().map(|word| summary::quoted(&word.to_string_lossy())).collect();
+        let words: Vec<String> = self
+            .words
+            .iter()
+            .map(|word| summary::quoted(&word.to_string_lossy()))
+            .collect();
         match &self.directory {
-            Some(directory) => format!("(cd {} && pitot {})", summary::quoted(&directory.to_string_lossy()), words.join(" ")),
+            Some(directory) => format!(
+                "(cd {} && pitot {})",
+                summary::quoted(&directory.to_string_lossy()),
+                words.join(" ")
+            ),
             None => format!("pitot {}", words.join(" ")),
         }
     }
 
     fn run(&self) -> Result<u8, Problem> {
-        let cli = Cli::try_parse_from([&"pitot".into()].into_iter().chain(&self.words)).map_err(|error| {
-            let text = error.to_string();
-            let cause = text.lines().next().unwrap_or_default().trim_start_matches("error: ");
-            Problem::new(cause, format!("the arguments were taken to mean: {}", self.to_shell()))
-        })?;
-        let Some(directory) = &self.directory else { return cli.command.run() };
+        let cli = Cli::try_parse_from([&"pitot".into()].into_iter().chain(&self.words)).map_err(
+            |error| {
+                let text = error.to_string();
+                let cause = text
+                    .lines()
+                    .next()
+                    .unwrap_or_default()
+                    .trim_start_matches("error: ");
+                Problem::new(
+                    cause,
+                    format!("the arguments were taken to mean: {}", self.to_shell()),
+                )
+            },
+        )?;
+        let Some(directory) = &self.directory else {
+            return cli.command.run();
+        };
         let here = std::env::current_dir();
         std::env::set_current_dir(directory).map_err(|error| {
-            Problem::new(format!("cannot enter the program's working directory, {}: {error}", directory.display()), "create it, or name another")
+            Problem::new(
+                format!(
+                    "cannot enter the program's working directory, {}: {error}",
+                    directory.display()
+                ),
+                "create it, or name another",
+            )
         })?;
         let status = cli.command.run();
         // If it has gone meanwhile, whatever needs it next says so.

@@ -22,31 +22,52 @@ pub fn run(words: &[OsString]) -> Result<(), Problem> {
     for word in words {
         match word.to_string_lossy().trim_start_matches('-') {
             "q" | "quiet" => voice.is_quiet = true,
-            "h" | "help" | "?" => return print(&MENU.map(|(action, meaning)| format!("-{action:8}{meaning}\n")).concat()),
+            "h" | "help" | "?" => {
+                return print(
+                    &MENU
+                        .map(|(action, meaning)| format!("-{action:8}{meaning}\n"))
+                        .concat(),
+                );
+            }
             name => actions.push(action(name)?),
         }
     }
     match actions.is_empty() {
         true => offer_menu(&voice),
-        false => actions.into_iter().try_for_each(|action| act(action, &voice)),
+        false => actions
+            .into_iter()
+            .try_for_each(|action| act(action, &voice)),
     }
 }
 
 fn action(name: &str) -> Result<&'static str, Problem> {
-    one_of("the action", name, &MENU.map(|(action, _)| (action, action)))
+    one_of(
+        "the action",
+        name,
+        &MENU.map(|(action, _)| (action, action)),
+    )
 }
 
 fn offer_menu(voice: &Voice) -> Result<(), Problem> {
-    let menu: String = (1..).zip(MENU).map(|(number, (_, meaning))| format!("{number}. {meaning}\n")).collect();
+    let menu: String = (1..)
+        .zip(MENU)
+        .map(|(number, (_, meaning))| format!("{number}. {meaning}\n"))
+        .collect();
     let (mut answers, mut outcome) = (io::stdin().lines().map_while(Result::ok), Ok(()));
     loop {
-        print(&format!("{menu}Choose 1 to {}, or q to leave: ", MENU.len()))?;
+        print(&format!(
+            "{menu}Choose 1 to {}, or q to leave: ",
+            MENU.len()
+        ))?;
         let answer = answers.next().unwrap_or_default().trim().to_lowercase();
         print("\n")?;
         if matches!(&*answer, "" | "0" | "q" | "quit" | "exit") {
             return outcome;
         }
-        let numbered = answer.parse::<usize>().ok().and_then(|number| MENU.get(number.checked_sub(1)?));
+        let numbered = answer
+            .parse::<usize>()
+            .ok()
+            .and_then(|number| MENU.get(number.checked_sub(1)?));
         match numbered.map_or_else(|| action(&answer), |&(action, _)| Ok(action)) {
             Ok(action @ ("stop" | "cancel")) => return act(action, voice),
             Ok(action) => outcome = Ok(act(action, voice)?),
@@ -57,14 +78,31 @@ fn offer_menu(voice: &Voice) -> Result<(), Problem> {
 
 fn act(action: &str, voice: &Voice) -> Result<(), Problem> {
     let call = match (&machine::collections()[..], action) {
-        ([], _) => return Err(Problem::new("you have no collection going on here", "`vtl run` or `pitot record` starts one")),
+        ([], _) => {
+            return Err(Problem::new(
+                "you have no collection going on here",
+                "`vtl run` or `pitot record` starts one",
+            ));
+        }
         ([only], "info") if only.len() == 1 => Call::new("info").args(only).clone(),
         ([only], "info") => Call::new("control").arg("status").args(only).clone(),
         ([only], _) => Call::new("control").arg(action).args(only).clone(),
         (several, _) => {
-            let line = |name: &Vec<OsString>| Vec::from_iter(name.iter().map(|word| summary::quoted(&word.to_string_lossy()))).join(" ");
-            let names: String = several.iter().map(|name| format!("\n  {}", line(name))).collect();
-            return Err(Problem::new(format!("you have {} collections going on", several.len()), format!("give `pitot control ACTION` one of{names}")));
+            let line = |name: &Vec<OsString>| {
+                Vec::from_iter(
+                    name.iter()
+                        .map(|word| summary::quoted(&word.to_string_lossy())),
+                )
+                .join(" ")
+            };
+            let names: String = several
+                .iter()
+                .map(|name| format!("\n  {}", line(name)))
+                .collect();
+            return Err(Problem::new(
+                format!("you have {} collections going on", several.len()),
+                format!("give `pitot control ACTION` one of{names}"),
+            ));
         }
     };
     voice.run(&call).map(drop)

@@ -1,20 +1,22 @@
 //! What a translation depends on. Away from Linux the answer is always no, and `record` says why.
 
-#[cfg(target_os = "linux")]
-pub use linux::*;
 #[cfg(not(target_os = "linux"))]
 pub use elsewhere::*;
+#[cfg(target_os = "linux")]
+pub use linux::*;
 
 #[cfg(target_os = "linux")]
 mod linux {
     use std::ffi::OsString;
 
-    pub use pitot_collect::{processes_named, sees_whole_system};
     use pitot_collect::{Collection, JobRank, default_events};
+    pub use pitot_collect::{processes_named, sees_whole_system};
     use pitot_events::Catalogue;
 
     pub fn has_counters() -> bool {
-        default_events(&Catalogue::for_this_machine(None), false).1.is_none()
+        default_events(&Catalogue::for_this_machine(None), false)
+            .1
+            .is_none()
     }
 
     /// The id of the parallel job that this process is a rank of.
@@ -26,7 +28,10 @@ mod linux {
     pub fn collections() -> Vec<Vec<OsString>> {
         let name = |collection: Collection| match collection.result {
             Some(result) => vec![result.into()],
-            None => vec!["--pid".into(), collection.pids.first().unwrap_or(&0).to_string().into()],
+            None => vec![
+                "--pid".into(),
+                collection.pids.first().unwrap_or(&0).to_string().into(),
+            ],
         };
         Collection::all().into_iter().map(name).collect()
     }

@@ -50,11 +50,16 @@ impl Command {
 
 /// Turns a call through a link into a call of the command, and keeps pitot's parser off its words.
 pub fn shield(mut arguments: Vec<OsString>) -> Vec<OsString> {
-    let called = arguments.first().and_then(|path| Path::new(path).file_stem());
+    let called = arguments
+        .first()
+        .and_then(|path| Path::new(path).file_stem());
     if let Some(tool) = TOOLS.into_iter().find(|tool| called == Some(tool.as_ref())) {
         arguments.splice(..1, ["pitot".into(), tool.into()]);
     }
-    if arguments.get(1).is_some_and(|command| TOOLS.iter().any(|tool| command == tool)) {
+    if arguments
+        .get(1)
+        .is_some_and(|command| TOOLS.iter().any(|tool| command == tool))
+    {
         arguments.insert(2, "--".into());
     }
     arguments
@@ -62,16 +67,30 @@ pub fn shield(mut arguments: Vec<OsString>) -> Vec<OsString> {
 
 /// The value that `text` names among `choices`, in any letter case.
 fn one_of<T: Copy>(what: &str, text: &str, choices: &[(&str, T)]) -> Result<T, Problem> {
-    let found = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(text.trim()));
+    let found = choices
+        .iter()
+        .find(|(name, _)| name.eq_ignore_ascii_case(text.trim()));
     found.map(|&(_, value)| value).ok_or_else(|| {
         let names: Vec<&str> = choices.iter().map(|&(name, _)| name).collect();
-        Problem::new(format!("{what} cannot be `{text}`"), format!("the values allowed are {}", names.join(", ")))
+        Problem::new(
+            format!("{what} cannot be `{text}`"),
+            format!("the values allowed are {}", names.join(", ")),
+        )
     })
 }
 
 fn number(what: &str, text: &str) -> Result<f64, Problem> {
-    let number = text.trim().parse().ok().filter(|number| (0.0..1e18).contains(number));
-    number.ok_or_else(|| Problem::new(format!("{what} cannot be `{text}`"), "it takes a number from 0 up, such as 10 or 0.5"))
+    let number = text
+        .trim()
+        .parse()
+        .ok()
+        .filter(|number| (0.0..1e18).contains(number));
+    number.ok_or_else(|| {
+        Problem::new(
+            format!("{what} cannot be `{text}`"),
+            "it takes a number from 0 up, such as 10 or 0.5",
+        )
+    })
 }
 
 fn print(text: &str) -> Result<(), Problem> {
@@ -79,5 +98,9 @@ fn print(text: &str) -> Result<(), Problem> {
 }
 
 fn print_version() -> Result<(), Problem> {
-    print(concat!("pitot ", env!("CARGO_PKG_VERSION"), ", which takes VTune's arguments and is not Intel's\n"))
+    print(concat!(
+        "pitot ",
+        env!("CARGO_PKG_VERSION"),
+        ", which takes VTune's arguments and is not Intel's\n"
+    ))
 }

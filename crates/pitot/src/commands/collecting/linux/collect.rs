@@ -148,7 +148,7 @@ fn collect(args: Common, manner: &Manner) -> Result<u8, Problem> {
         options,
         finish::progress(args.quiet || args.format != Format::Table, is_open_ended),
     )?;
-    Ok(finish::finish(recorded, summary))
+    finish::finish(recorded, summary)
 }
 
 fn scope(args: &Common, notes: &mut Vec<Note>) -> Scope {

@@ -59,8 +59,8 @@ fn rough_time(seconds: u64) -> String {
     }
 }
 
-/// Gives the status to exit with, once the program has ended.
-pub fn finish(mut recorded: Recorded, summary: Summary) -> u8 {
+/// Returns once the program has ended: with its status, unless pitot itself has failed.
+pub fn finish(mut recorded: Recorded, summary: Summary) -> Result<u8, Problem> {
     Problem::from(recorded.failures.clone()).report();
     let mut summarised = Ok(());
     match (recorded.result.clone(), summary.rank) {
@@ -93,7 +93,11 @@ pub fn finish(mut recorded: Recorded, summary: Summary) -> u8 {
         ));
     }
     let status = recorded.wait();
-    summarised.err().unwrap_or(status)
+    match summarised {
+        Err(status) => Err(Problem::reported(status)),
+        Ok(()) if recorded.failures.is_empty() => Ok(status),
+        Ok(()) => Err(Problem::reported(status)),
+    }
 }
 
 fn summarise(path: &Path, summary: &Summary) -> Result<(), Problem> {

@@ -70,13 +70,13 @@ pub fn retry(args: &args::Retry) -> Result<u8, Problem> {
         }
     }
     let recorded = retry.run(finish::progress(args.quiet, false))?;
-    Ok(finish::finish(
+    finish::finish(
         recorded,
         Summary {
             is_quiet: args.quiet,
             ..Summary::default()
         },
-    ))
+    )
 }
 
 /// Asks at the terminal, since stdin is the program's.

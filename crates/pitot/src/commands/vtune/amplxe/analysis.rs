@@ -27,7 +27,10 @@ const ANALYSES: [(&str, (Plan, &str)); 7] = [
     ("hpc-performance", (Plan::Analysis("cpi"), "hpc")),
     ("threading", (Plan::Threads, "tr")),
 ];
-const COLLECTORS: [(&str, (Plan, &str)); 2] = [("runsa", (Plan::Events, "runsa")), ("runss", (Plan::Time, "runss"))];
+const COLLECTORS: [(&str, (Plan, &str)); 2] = [
+    ("runsa", (Plan::Events, "runsa")),
+    ("runss", (Plan::Time, "runss")),
+];
 
 pub struct Analysis {
     plan: Plan,
@@ -42,18 +45,34 @@ impl Analysis {
     pub fn new(options: &Options, voice: &mut Voice) -> Result<Self, Problem> {
         let (plan, suffix) = match options.text("collect") {
             Some(name) => one_of("", &name, &ANALYSES).map_err(|_| {
-                Problem::new(format!("pitot has no analysis `{name}`"), format!("it has {}", ANALYSES.map(|(name, _)| name).join(", ")))
+                Problem::new(
+                    format!("pitot has no analysis `{name}`"),
+                    format!("it has {}", ANALYSES.map(|(name, _)| name).join(", ")),
+                )
             })?,
-            None => one_of("-collect-with", &options.text("collect-with").unwrap_or_default(), &COLLECTORS)?,
+            None => one_of(
+                "-collect-with",
+                &options.text("collect-with").unwrap_or_default(),
+                &COLLECTORS,
+            )?,
         };
-        let mut analysis = Self { plan, suffix, event_config: Vec::new(), interval_ms: None, has_stacks: true, takes_turns: !options.is_on("allow-multiple-runs") };
+        let mut analysis = Self {
+            plan,
+            suffix,
+            event_config: Vec::new(),
+            interval_ms: None,
+            has_stacks: true,
+            takes_turns: !options.is_on("allow-multiple-runs"),
+        };
         for knob in options.texts("knob") {
             let (name, value) = knob.split_once('=').unwrap_or((&knob, "true"));
             let (name, value) = (name.trim().to_lowercase(), value.trim().trim_matches('"'));
             let what = format!("the knob {name}");
             match &*name {
                 "event-config" => analysis.event_config.push(value.into()),
-                "sampling-interval" => analysis.interval_ms = Some(number(&what, value)?).filter(|&ms| ms > 0.0),
+                "sampling-interval" => {
+                    analysis.interval_ms = Some(number(&what, value)?).filter(|&ms| ms > 0.0)
+                }
                 "enable-stack-collection" => analysis.has_stacks = truth(&what, value)?,
                 "event-mux" => analysis.takes_turns &= truth(&what, value)?,
                 "sampling-mode" => {
@@ -62,7 +81,12 @@ impl Analysis {
                     }
                 }
                 "event-mode" if !value.eq_ignore_ascii_case("all") => {
-                    return Err(Problem::new(format!("pitot cannot do {what}={value}, and the figures would mean something else without it"), "add :usr=yes:os=no, or the reverse, to each event"));
+                    return Err(Problem::new(
+                        format!(
+                            "pitot cannot do {what}={value}, and the figures would mean something else without it"
+                        ),
+                        "add :usr=yes:os=no, or the reverse, to each event",
+                    ));
                 }
                 _ => voice.pass_over(&what),
             }
@@ -94,20 +118,29 @@ impl Analysis {
             }
         };
         let configured = self.event_config.iter().map(|list| self.translate(list));
-        configured.chain(events.map(Into::into)).fold(&mut *call, |call, events| call.option("-e", events));
+        configured
+            .chain(events.map(Into::into))
+            .fold(&mut *call, |call, events| call.option("-e", events));
         match self.interval_ms {
-            Some(ms) if events == Some("cpu-clock") && self.plan == Plan::Time => call.option("-c", ((ms * 1e6).ceil() as u64).to_string()),
+            Some(ms) if events == Some("cpu-clock") && self.plan == Plan::Time => {
+                call.option("-c", ((ms * 1e6).ceil() as u64).to_string())
+            }
             Some(ms) => call.interval_ms(ms),
             None => call,
         };
-        call.args((!self.has_stacks).then_some("--stacks=none")).args((!self.takes_turns).then_some("--multi-run"));
+        call.args((!self.has_stacks).then_some("--stacks=none"))
+            .args((!self.takes_turns).then_some("--multi-run"));
     }
 
     /// Drops `:sample`, which would stay in the event's name, and multiplies each `:sa=`.
     fn translate(&self, list: &str) -> String {
         let modifier = |text: &str| {
             let lower = text.trim().to_lowercase();
-            match lower.strip_prefix("sa=").and_then(|period| period.parse::<u64>().ok()).zip(self.interval_ms) {
+            match lower
+                .strip_prefix("sa=")
+                .and_then(|period| period.parse::<u64>().ok())
+                .zip(self.interval_ms)
+            {
                 Some((period, ms)) => Some(format!("sa={}", (period as f64 * ms).ceil() as u64)),
                 None => (lower != "sample").then(|| text.into()),
             }

@@ -14,7 +14,9 @@ const LEAST_MILLISECONDS: u64 = 1000;
 
 pub fn run(options: &Options, voice: &mut Voice) -> Result<u8, Problem> {
     let analysis = Analysis::new(options, voice)?;
-    let cpu_model = options.value("cpu-model").map(|model| ["--cpu-model".as_ref(), model]);
+    let cpu_model = options
+        .value("cpu-model")
+        .map(|model| ["--cpu-model".as_ref(), model]);
     if analysis.event_config.iter().any(|list| list == "?") {
         return voice.run(Call::new("events").args(cpu_model.into_iter().flatten()));
     }
@@ -23,33 +25,63 @@ pub fn run(options: &Options, voice: &mut Voice) -> Result<u8, Problem> {
     add_timing(&mut call, options, voice)?;
     add_target(&mut call, options)?;
     call.args(cpu_model.into_iter().flatten());
-    call.args(options.value("summary").filter(|&value| value == "false").map(|_| "--quiet"));
+    call.args(
+        options
+            .value("summary")
+            .filter(|&value| value == "false")
+            .map(|_| "--quiet"),
+    );
 
     call.directory = options.value("app-working-dir").map(PathBuf::from);
     let moves = call.directory.is_some();
-    let from_anywhere = |path: &Path| std::path::absolute(path).ok().filter(|_| moves).unwrap_or_else(|| path.into());
+    let from_anywhere = |path: &Path| {
+        std::path::absolute(path)
+            .ok()
+            .filter(|_| moves)
+            .unwrap_or_else(|| path.into())
+    };
     match options.is_on("dry-run") {
         true => call.arg("--dry-run"),
-        false => call.option("-o", from_anywhere(&result_name::for_writing(options, analysis.suffix)?)),
+        false => call.option(
+            "-o",
+            from_anywhere(&result_name::for_writing(options, analysis.suffix)?),
+        ),
     };
     if let Some((program, arguments)) = options.program.split_first() {
         let program = Path::new(program);
         let is_here = program.components().count() > 1 && program.is_file();
-        call.arg("--").arg(if is_here { from_anywhere(program) } else { program.into() }).args(arguments);
+        call.arg("--")
+            .arg(if is_here {
+                from_anywhere(program)
+            } else {
+                program.into()
+            })
+            .args(arguments);
     }
     let status = voice.run(&call)?;
-    Ok(if options.is_on("return-app-exitcode") { status } else { 0 })
+    Ok(if options.is_on("return-app-exitcode") {
+        status
+    } else {
+        0
+    })
 }
 
 fn add_timing(call: &mut Call, options: &Options, voice: &mut Voice) -> Result<(), Problem> {
-    if let Some(text) = options.text("duration").filter(|text| !text.eq_ignore_ascii_case("unlimited")) {
+    if let Some(text) = options
+        .text("duration")
+        .filter(|text| !text.eq_ignore_ascii_case("unlimited"))
+    {
         let seconds = number("-duration", &text)?;
         if seconds > 0.0 {
             call.option("--duration", seconds.to_string());
         }
     }
     match options.text("resume-after") {
-        Some(text) if text.parse().is_ok_and(|whole: u64| whole >= LEAST_MILLISECONDS) => {
+        Some(text)
+            if text
+                .parse()
+                .is_ok_and(|whole: u64| whole >= LEAST_MILLISECONDS) =>
+        {
             voice.warn(format!("-resume-after {text} is taken as milliseconds, as old scripts mean it; write {text}.0 for seconds"));
             call.option("--delay", format!("{text}ms"))
         }
@@ -62,22 +94,41 @@ fn add_timing(call: &mut Call, options: &Options, voice: &mut Voice) -> Result<(
 fn add_target(call: &mut Call, options: &Options) -> Result<(), Problem> {
     let mut pids = options.list("target-pid");
     for name in options.texts("target-process") {
-        let found: Vec<String> = machine::processes_named(&name).iter().map(u32::to_string).collect();
+        let found: Vec<String> = machine::processes_named(&name)
+            .iter()
+            .map(u32::to_string)
+            .collect();
         match found.len() {
-            0 => return Err(Problem::new(format!("no running process is called {name}"), "`ps -e` lists them")),
+            0 => {
+                return Err(Problem::new(
+                    format!("no running process is called {name}"),
+                    "`ps -e` lists them",
+                ));
+            }
             1 => pids.extend(found),
-            count => return Err(Problem::new(format!("{count} processes are called {name}"), format!("give -target-pid one of {}", found.join(", ")))),
+            count => {
+                return Err(Problem::new(
+                    format!("{count} processes are called {name}"),
+                    format!("give -target-pid one of {}", found.join(", ")),
+                ));
+            }
         }
     }
     let has_no_target = pids.is_empty() && options.program.is_empty() && !options.is_on("dry-run");
     if options.is_on("analyze-system") || (has_no_target && options.value("duration").is_some()) {
         call.arg("-a");
     } else if has_no_target {
-        return Err(Problem::new("there is nothing to profile", "name a program, give -target-pid, or give -duration for the whole system"));
+        return Err(Problem::new(
+            "there is nothing to profile",
+            "name a program, give -target-pid, or give -duration for the whole system",
+        ));
     } else if !pids.is_empty() {
         call.option("-p", pids.join(","));
     }
-    if let Some(cpus) = options.text("cpu-mask").filter(|cpus| !cpus.eq_ignore_ascii_case("all")) {
+    if let Some(cpus) = options
+        .text("cpu-mask")
+        .filter(|cpus| !cpus.eq_ignore_ascii_case("all"))
+    {
         call.option("-C", cpus);
     }
     Ok(())

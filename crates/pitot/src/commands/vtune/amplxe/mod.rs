@@ -36,7 +36,14 @@ pitot, taking the arguments of VTune's amplxe-cl and vtune. `pitot --help` shows
   -q, -quiet            do not print the equivalent pitot command
 ";
 
-const ACTIONS: [&str; 6] = ["collect", "collect-with", "command", "report", "import", "finalize"];
+const ACTIONS: [&str; 6] = [
+    "collect",
+    "collect-with",
+    "command",
+    "report",
+    "import",
+    "finalize",
+];
 
 pub fn run(words: Vec<OsString>) -> Result<u8, Problem> {
     let mut voice = Voice::default();
@@ -47,24 +54,51 @@ pub fn run(words: Vec<OsString>) -> Result<u8, Problem> {
     } else if options.is_on("version") {
         return print_version().map(|()| 0);
     }
-    let actions: Vec<&str> = ACTIONS.into_iter().filter(|action| options.text(action).is_some()).collect();
+    let actions: Vec<&str> = ACTIONS
+        .into_iter()
+        .filter(|action| options.text(action).is_some())
+        .collect();
     match (&actions[..], options.program.first()) {
         (["collect" | "collect-with"], _) => collect::run(&options, &mut voice),
-        ([action], Some(word)) => Err(Problem::new(format!("-{action} runs no program, so `{}` has no meaning", word.display()), "name a result with -r")),
+        ([action], Some(word)) => Err(Problem::new(
+            format!(
+                "-{action} runs no program, so `{}` has no meaning",
+                word.display()
+            ),
+            "name a result with -r",
+        )),
         (["report"], _) => report::run(&options, &mut voice).map(|()| 0),
         (["command"], _) => command(&options, &voice),
         (["import"], _) => {
             let result = result_name::for_writing(&options, "")?;
-            voice.run(Call::new("import").args(options.value("import")).option("-o", result))
+            voice.run(
+                Call::new("import")
+                    .args(options.value("import"))
+                    .option("-o", result),
+            )
         }
         // A result is final once it is written, so all that is left is to check it.
-        (["finalize"], _) => voice.run(Call::new("verify").arg(result_name::for_reading(&options)?)),
-        _ => Err(Problem::new(format!("one action is needed, and {} were given", actions.len()), "give -collect, -collect-with, -command or -report; -help lists the options")),
+        (["finalize"], _) => {
+            voice.run(Call::new("verify").arg(result_name::for_reading(&options)?))
+        }
+        _ => Err(Problem::new(
+            format!("one action is needed, and {} were given", actions.len()),
+            "give -collect, -collect-with, -command or -report; -help lists the options",
+        )),
     }
 }
 
 fn command(options: &Options, voice: &Voice) -> Result<u8, Problem> {
-    let same = ["pause", "resume", "stop", "cancel", "status", "mark"].map(|action| (action, action));
-    let action = one_of("-command", &options.text("command").unwrap_or_default(), &[&same[..], &[("detach", "stop")]].concat())?;
-    voice.run(Call::new("control").arg(action).args(result_name::named_or_highest(options)))
+    let same =
+        ["pause", "resume", "stop", "cancel", "status", "mark"].map(|action| (action, action));
+    let action = one_of(
+        "-command",
+        &options.text("command").unwrap_or_default(),
+        &[&same[..], &[("detach", "stop")]].concat(),
+    )?;
+    voice.run(
+        Call::new("control")
+            .arg(action)
+            .args(result_name::named_or_highest(options)),
+    )
 }

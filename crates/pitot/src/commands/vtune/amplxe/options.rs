@@ -17,26 +17,85 @@ enum Kind {
 }
 
 const KINDS: [(Kind, &str); 11] = [
-    (Kind::Value, "collect collect-with command report import knob result-dir user-data-dir duration resume-after \
+    (
+        Kind::Value,
+        "collect collect-with command report import knob result-dir user-data-dir duration resume-after \
         target-pid target-process cpu-mask app-working-dir group-by column filter time-filter limit sort-desc sort-asc \
-        show-as format csv-delimiter report-output cpu-model"),
-    (Kind::Flag, "help version quiet finalize summary start-paused analyze-system allow-multiple-runs return-app-exitcode dry-run"),
-    (Kind::TuningValue, "call-stack-mode report-knob mrte-mode target-duration-type target-tmp-dir target-install-dir \
-        finalization-mode search-dir source-search-dir data-limit run-pass-thru report-width log-to"),
-    (Kind::TuningFlag, "follow-child discard-raw-data auto-finalize trace-mpi verbose"),
-    (Kind::Refused("on", "an inlined function always has a row of its own"), "inline-mode"),
-    (Kind::Refused("function-only", "pitot finds no loops; `-group-by source-line` comes closest"), "loop-mode"),
-    (Kind::Refused("0", "record all of it, and report the end with -time-filter"), "ring-buffer"),
-    (Kind::Refused(":trace:trace", "pitot follows every child; choose among them with `-filter process=NAME`"), "strategy"),
-    (Kind::Refused("localhost", "run pitot on that machine, and copy the result here"), "target-system"),
-    (Kind::Refused("", "`pitot annotate FUNCTION` shows source and instructions"), "source-object"),
-    (Kind::Refused("", "leave it out"), "custom-collector cumulative-threshold-percent option-file"),
+        show-as format csv-delimiter report-output cpu-model",
+    ),
+    (
+        Kind::Flag,
+        "help version quiet finalize summary start-paused analyze-system allow-multiple-runs return-app-exitcode dry-run",
+    ),
+    (
+        Kind::TuningValue,
+        "call-stack-mode report-knob mrte-mode target-duration-type target-tmp-dir target-install-dir \
+        finalization-mode search-dir source-search-dir data-limit run-pass-thru report-width log-to",
+    ),
+    (
+        Kind::TuningFlag,
+        "follow-child discard-raw-data auto-finalize trace-mpi verbose",
+    ),
+    (
+        Kind::Refused("on", "an inlined function always has a row of its own"),
+        "inline-mode",
+    ),
+    (
+        Kind::Refused(
+            "function-only",
+            "pitot finds no loops; `-group-by source-line` comes closest",
+        ),
+        "loop-mode",
+    ),
+    (
+        Kind::Refused(
+            "0",
+            "record all of it, and report the end with -time-filter",
+        ),
+        "ring-buffer",
+    ),
+    (
+        Kind::Refused(
+            ":trace:trace",
+            "pitot follows every child; choose among them with `-filter process=NAME`",
+        ),
+        "strategy",
+    ),
+    (
+        Kind::Refused(
+            "localhost",
+            "run pitot on that machine, and copy the result here",
+        ),
+        "target-system",
+    ),
+    (
+        Kind::Refused(
+            "",
+            "`pitot annotate FUNCTION` shows source and instructions",
+        ),
+        "source-object",
+    ),
+    (
+        Kind::Refused("", "leave it out"),
+        "custom-collector cumulative-threshold-percent option-file",
+    ),
 ];
 
 /// These alone keep their letter case.
 const SHORT: [(&str, &str); 13] = [
-    ("r", "result-dir"), ("R", "report"), ("k", "knob"), ("d", "duration"), ("q", "quiet"), ("c", "collect"), ("C", "command"),
-    ("s", "sort-asc"), ("S", "sort-desc"), ("h", "help"), ("V", "version"), ("v", "verbose"), ("I", "finalize"),
+    ("r", "result-dir"),
+    ("R", "report"),
+    ("k", "knob"),
+    ("d", "duration"),
+    ("q", "quiet"),
+    ("c", "collect"),
+    ("C", "command"),
+    ("s", "sort-asc"),
+    ("S", "sort-desc"),
+    ("h", "help"),
+    ("V", "version"),
+    ("v", "verbose"),
+    ("I", "finalize"),
 ];
 
 #[derive(Default)]
@@ -48,11 +107,20 @@ pub struct Options {
 
 /// The options that `name` may stand for.
 fn candidates(name: &str) -> Vec<(&'static str, Kind)> {
-    let name = SHORT.iter().find(|(short, _)| *short == name).map_or(name, |(_, long)| long).to_lowercase();
-    let all = KINDS.iter().flat_map(|&(kind, names)| names.split_whitespace().map(move |name| (name, kind)));
+    let name = SHORT
+        .iter()
+        .find(|(short, _)| *short == name)
+        .map_or(name, |(_, long)| long)
+        .to_lowercase();
+    let all = KINDS
+        .iter()
+        .flat_map(|&(kind, names)| names.split_whitespace().map(move |name| (name, kind)));
     let mut found: Vec<_> = all.filter(|(known, _)| known.starts_with(&name)).collect();
     // Of `collect` and `collect-with`, a prefix means the first.
-    if let Some(&shortest) = found.iter().find(|(one, _)| found.iter().all(|(other, _)| other.starts_with(one))) {
+    if let Some(&shortest) = found
+        .iter()
+        .find(|(one, _)| found.iter().all(|(other, _)| other.starts_with(one)))
+    {
         found = vec![shortest];
     }
     found
@@ -67,23 +135,51 @@ impl Options {
                 break;
             }
             let bare = word.trim_start_matches('-');
-            let (name, attached) = bare.split_once('=').map_or((bare, None), |(name, value)| (name, Some(value)));
-            let (name, is_on) = name.strip_prefix("no-").map_or((name, true), |name| (name, false));
+            let (name, attached) = bare
+                .split_once('=')
+                .map_or((bare, None), |(name, value)| (name, Some(value)));
+            let (name, is_on) = name
+                .strip_prefix("no-")
+                .map_or((name, true), |name| (name, false));
             let (name, kind) = match candidates(name)[..] {
-                [(name, kind)] if is_on || matches!(kind, Kind::Flag | Kind::TuningFlag) => (name, kind),
+                [(name, kind)] if is_on || matches!(kind, Kind::Flag | Kind::TuningFlag) => {
+                    (name, kind)
+                }
                 ref found if !is_on || (found.is_empty() && attached.is_some()) => {
-                    voice.warn(format!("{word} is not an option that pitot knows, and is passed over"));
+                    voice.warn(format!(
+                        "{word} is not an option that pitot knows, and is passed over"
+                    ));
                     continue;
                 }
-                [] => return Err(Problem::new(format!("{word} is not an option that pitot knows"), "-help lists those that are; `--` ends them, before a program")),
+                [] => {
+                    return Err(Problem::new(
+                        format!("{word} is not an option that pitot knows"),
+                        "-help lists those that are; `--` ends them, before a program",
+                    ));
+                }
                 ref several => {
                     let names: Vec<&str> = several.iter().map(|&(name, _)| name).collect();
-                    return Err(Problem::new(format!("{word} could be several options"), format!("write one of -{}", names.join(", -"))));
+                    return Err(Problem::new(
+                        format!("{word} could be several options"),
+                        format!("write one of -{}", names.join(", -")),
+                    ));
                 }
             };
             let value = match kind {
-                Kind::Flag | Kind::TuningFlag => (attached.map_or(Ok(true), |text| truth(&format!("-{name}"), text))? == is_on).to_string().into(),
-                _ => attached.map(Into::into).or_else(|| words.next()).ok_or_else(|| Problem::new(format!("-{name} needs a value"), "-help shows what it takes"))?,
+                Kind::Flag | Kind::TuningFlag => {
+                    (attached.map_or(Ok(true), |text| truth(&format!("-{name}"), text))? == is_on)
+                        .to_string()
+                        .into()
+                }
+                _ => attached
+                    .map(Into::into)
+                    .or_else(|| words.next())
+                    .ok_or_else(|| {
+                        Problem::new(
+                            format!("-{name} needs a value"),
+                            "-help shows what it takes",
+                        )
+                    })?,
             };
             match kind {
                 Kind::Flag | Kind::Value => options.given.push((name, value)),
@@ -92,7 +188,15 @@ impl Options {
                 }
                 Kind::TuningFlag | Kind::TuningValue => voice.pass_over(&format!("-{name}")),
                 Kind::Refused(harmless, _) if !harmless.is_empty() && value == harmless => {}
-                Kind::Refused(_, help) => return Err(Problem::new(format!("pitot cannot do -{name} {}, and the figures would mean something else without it", value.display()), help)),
+                Kind::Refused(_, help) => {
+                    return Err(Problem::new(
+                        format!(
+                            "pitot cannot do -{name} {}, and the figures would mean something else without it",
+                            value.display()
+                        ),
+                        help,
+                    ));
+                }
             }
         }
         options.program = words.collect();
@@ -100,18 +204,32 @@ impl Options {
     }
 
     pub fn texts(&self, name: &str) -> impl Iterator<Item = String> {
-        self.given.iter().filter(move |(given, _)| *given == name).map(|(_, value)| value.to_string_lossy().into())
+        self.given
+            .iter()
+            .filter(move |(given, _)| *given == name)
+            .map(|(_, value)| value.to_string_lossy().into())
     }
 
     /// The items of every use of an option that takes a list.
     pub fn list(&self, name: &str) -> Vec<String> {
-        let items = |list: String| Vec::from_iter(list.split(',').map(|item| item.trim().trim_matches('"').to_owned()));
-        self.texts(name).flat_map(items).filter(|item| !item.is_empty()).collect()
+        let items = |list: String| {
+            Vec::from_iter(
+                list.split(',')
+                    .map(|item| item.trim().trim_matches('"').to_owned()),
+            )
+        };
+        self.texts(name)
+            .flat_map(items)
+            .filter(|item| !item.is_empty())
+            .collect()
     }
 
     /// The last one given.
     pub fn value(&self, name: &str) -> Option<&OsStr> {
-        self.given.iter().rfind(|(given, _)| *given == name).map(|(_, value)| &**value)
+        self.given
+            .iter()
+            .rfind(|(given, _)| *given == name)
+            .map(|(_, value)| &**value)
     }
 
     pub fn text(&self, name: &str) -> Option<String> {
@@ -124,7 +242,14 @@ impl Options {
 }
 
 pub fn truth(what: &str, text: &str) -> Result<bool, Problem> {
-    let choices = [("true", true), ("false", false), ("yes", true), ("no", false), ("1", true), ("0", false)];
+    let choices = [
+        ("true", true),
+        ("false", false),
+        ("yes", true),
+        ("no", false),
+        ("1", true),
+        ("0", false),
+    ];
     crate::commands::vtune::one_of(what, text, &choices)
 }
 
@@ -133,22 +258,50 @@ mod tests {
     use super::*;
 
     fn parse(line: &str) -> Option<Options> {
-        Options::parse(line.split(' ').map(Into::into).collect(), &mut Voice::default()).ok()
+        Options::parse(
+            line.split(' ').map(Into::into).collect(),
+            &mut Voice::default(),
+        )
+        .ok()
     }
 
     #[test]
     fn every_spelling_of_an_option_means_the_same() {
-        for line in ["-result-dir x", "--result-dir=x", "-r x", "-r=x", "-result x", "-RESULT-DIR x"] {
-            assert_eq!(parse(line).unwrap().text("result-dir").unwrap(), "x", "{line}");
+        for line in [
+            "-result-dir x",
+            "--result-dir=x",
+            "-r x",
+            "-r=x",
+            "-result x",
+            "-RESULT-DIR x",
+        ] {
+            assert_eq!(
+                parse(line).unwrap().text("result-dir").unwrap(),
+                "x",
+                "{line}"
+            );
         }
-        assert_eq!(parse("-R x -report-out y").unwrap().given, [("report", "x".into()), ("report-output", "y".into())]);
-        assert_eq!(["-summary", "-no-summary", "-summary=false"].map(|line| parse(line).unwrap().is_on("summary")), [true, false, false]);
+        assert_eq!(
+            parse("-R x -report-out y").unwrap().given,
+            [("report", "x".into()), ("report-output", "y".into())]
+        );
+        assert_eq!(
+            ["-summary", "-no-summary", "-summary=false"]
+                .map(|line| parse(line).unwrap().is_on("summary")),
+            [true, false, false]
+        );
         assert!(parse("-target-p 1").is_none());
     }
 
     #[test]
     fn the_program_keeps_its_own_options() {
-        assert_eq!(parse("-c hotspots ls -r -q").unwrap().program, ["ls", "-r", "-q"]);
-        assert_eq!(parse("-c hotspots -- -odd --").unwrap().program, ["-odd", "--"]);
+        assert_eq!(
+            parse("-c hotspots ls -r -q").unwrap().program,
+            ["ls", "-r", "-q"]
+        );
+        assert_eq!(
+            parse("-c hotspots -- -odd --").unwrap().program,
+            ["-odd", "--"]
+        );
     }
 }

@@ -19,7 +19,8 @@ struct Pattern {
 
 impl Pattern {
     fn new(options: &Options) -> Self {
-        let path = Path::new(options.value("user-data-dir").unwrap_or_default()).join(options.value("result-dir").unwrap_or(DEFAULT.as_ref()));
+        let path = Path::new(options.value("user-data-dir").unwrap_or_default())
+            .join(options.value("result-dir").unwrap_or(DEFAULT.as_ref()));
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let counter = name.split_once('@').map(|(before, rest)| {
             let after = rest.trim_start_matches('@');
@@ -32,11 +33,18 @@ impl Pattern {
     fn highest(&self) -> Option<(u32, PathBuf)> {
         let (before, width, _) = self.counter.as_ref()?;
         let entries = fs::read_dir(Path::new(".").join(self.path.parent()?)).ok()?;
-        let numbered = entries.flatten().filter(|entry| entry.path().is_dir()).filter_map(|entry| {
-            let name = entry.file_name().into_string().ok()?;
-            let digits = name.strip_prefix(before)?.split(|c: char| !c.is_ascii_digit()).next().filter(|digits| digits.len() >= *width)?;
-            Some((digits.parse().ok()?, self.path.with_file_name(&name)))
-        });
+        let numbered = entries
+            .flatten()
+            .filter(|entry| entry.path().is_dir())
+            .filter_map(|entry| {
+                let name = entry.file_name().into_string().ok()?;
+                let digits = name
+                    .strip_prefix(before)?
+                    .split(|c: char| !c.is_ascii_digit())
+                    .next()
+                    .filter(|digits| digits.len() >= *width)?;
+                Some((digits.parse().ok()?, self.path.with_file_name(&name)))
+            });
         numbered.max()
     }
 }
@@ -49,11 +57,18 @@ pub fn for_writing(options: &Options, suffix: &str) -> Result<PathBuf, Problem> 
             let number = highest.map_or(0, |(number, _)| u64::from(number) + 1);
             Some(format!("{before}{number:0width$}{after}"))
         }
-        (None, _) => pattern.path.file_name().and_then(|name| name.to_str()).map(Into::into),
+        (None, _) => pattern
+            .path
+            .file_name()
+            .and_then(|name| name.to_str())
+            .map(Into::into),
     };
-    let path = name.map_or(pattern.path.clone(), |name| pattern.path.with_file_name(name.replace("{at}", suffix)));
+    let path = name.map_or(pattern.path.clone(), |name| {
+        pattern.path.with_file_name(name.replace("{at}", suffix))
+    });
     let parent = path.parent().unwrap_or(&path);
-    fs::create_dir_all(parent).map_err(|error| Problem::writing(&parent.display().to_string(), &error))?;
+    fs::create_dir_all(parent)
+        .map_err(|error| Problem::writing(&parent.display().to_string(), &error))?;
     Ok(path)
 }
 
@@ -61,7 +76,11 @@ pub fn for_writing(options: &Options, suffix: &str) -> Result<PathBuf, Problem> 
 fn is_of_this_job(result: &Path) -> bool {
     machine::job().is_some_and(|job| match StoredResult::open(result) {
         Ok(result) => result.parts[0].manifest.job == job,
-        Err(_) => fs::read_dir(result).is_ok_and(|entries| entries.flatten().all(|entry| entry.file_name().as_encoded_bytes().starts_with(b"part-"))),
+        Err(_) => fs::read_dir(result).is_ok_and(|entries| {
+            entries
+                .flatten()
+                .all(|entry| entry.file_name().as_encoded_bytes().starts_with(b"part-"))
+        }),
     })
 }
 
@@ -72,9 +91,16 @@ pub fn named_or_highest(options: &Options) -> Option<PathBuf> {
     }
     options.value("result-dir")?;
     // VTune adds a dot and the host's name to a job's result, and so its scripts do too.
-    let is_of_a_job = |path: &PathBuf| StoredResult::open(path).is_ok_and(|result| result.parts[0].manifest.rank.is_some());
-    let mut stems = std::iter::successors(Some(pattern.path.clone()), |path| path.extension().map(|_| path.with_extension("")));
-    (!pattern.path.exists()).then(|| stems.find(is_of_a_job)).flatten().or(Some(pattern.path))
+    let is_of_a_job = |path: &PathBuf| {
+        StoredResult::open(path).is_ok_and(|result| result.parts[0].manifest.rank.is_some())
+    };
+    let mut stems = std::iter::successors(Some(pattern.path.clone()), |path| {
+        path.extension().map(|_| path.with_extension(""))
+    });
+    (!pattern.path.exists())
+        .then(|| stems.find(is_of_a_job))
+        .flatten()
+        .or(Some(pattern.path))
 }
 
 pub fn for_reading(options: &Options) -> Result<PathBuf, Problem> {

@@ -18,7 +18,12 @@ pub struct Label {
 }
 
 const fn label(title: &'static str, by: &'static str, key: Key, field: Field) -> Label {
-    Label { title, by, key, field }
+    Label {
+        title,
+        by,
+        key,
+        field,
+    }
 }
 
 impl Label {
@@ -44,18 +49,25 @@ impl Label {
             ("process-id", Self::PID),
             ("thread", Self::THREAD),
             ("thread-id", Self::TID),
-            ("package", label("Package", "socket", Key::Socket, Field::Socket)),
+            (
+                "package",
+                label("Package", "socket", Key::Socket, Field::Socket),
+            ),
             ("cpuid", label("Logical Core", "cpu", Key::Cpu, Field::Cpu)),
             ("rank", label("Rank", "rank", Key::Rank, Field::Rank)),
         ];
-        let titled = all.iter().find(|(_, label)| label.title.eq_ignore_ascii_case(name.trim()));
+        let titled = all
+            .iter()
+            .find(|(_, label)| label.title.eq_ignore_ascii_case(name.trim()));
         titled.map_or_else(|| one_of(what, name, &all), |&(_, label)| Ok(label))
     }
 
     pub fn text(self, profile: &Profile, row: &Row) -> String {
         match self.field.value(profile, row) {
             Value::Null => "[Unknown]".into(),
-            Value::String(path) if self == Self::FILE => path.rsplit('/').next().unwrap_or_default().into(),
+            Value::String(path) if self == Self::FILE => {
+                path.rsplit('/').next().unwrap_or_default().into()
+            }
             Value::String(text) => text,
             number if self.field == Field::Socket => format!("package_{number}"),
             number if self.field == Field::Cpu => format!("cpu_{number}"),
@@ -64,7 +76,13 @@ impl Label {
     }
 
     pub fn cell(self, text: String) -> Cell {
-        let is_number = matches!(self.field, Field::Line | Field::Pid | Field::Tid | Field::Rank);
-        text.parse().ok().filter(|_| is_number).map_or(Cell::Text(text), Cell::Count)
+        let is_number = matches!(
+            self.field,
+            Field::Line | Field::Pid | Field::Tid | Field::Rank
+        );
+        text.parse()
+            .ok()
+            .filter(|_| is_number)
+            .map_or(Cell::Text(text), Cell::Count)
     }
 }

@@ -59,14 +59,18 @@ impl Cell {
     /// A tree's blanks stand before the quote, as its readers expect.
     fn delimited(&self, delimiter: &str) -> String {
         let field = |text: &str| match csv_text(text) {
-            text if text.contains(delimiter) || text.contains('"') || text.starts_with(' ') => format!("\"{}\"", text.replace('"', "\"\"")),
+            text if text.contains(delimiter) || text.contains('"') || text.starts_with(' ') => {
+                format!("\"{}\"", text.replace('"', "\"\""))
+            }
             text => text,
         };
         match self {
             Self::Text(text) => field(text),
             Self::Indented(depth, text) => " ".repeat(*depth as usize) + &field(text),
             Self::Count(count) => field(&count.to_string()),
-            Self::Seconds(number) | Self::Percent(number) | Self::Number(number) => field(&format!("{number:.6}")),
+            Self::Seconds(number) | Self::Percent(number) | Self::Number(number) => {
+                field(&format!("{number:.6}"))
+            }
         }
     }
 }
@@ -75,10 +79,16 @@ impl Sheet {
     /// The columns whose title holds `part`, in any letter case.
     pub fn columns_like(&self, part: &str) -> Vec<usize> {
         let plain = |text: &str| text.to_lowercase().replace(": ", ":");
-        let like = |part: &str| Vec::from_iter((0..self.header.len()).filter(|&column| plain(&self.header[column]).contains(part)));
+        let like = |part: &str| {
+            Vec::from_iter(
+                (0..self.header.len()).filter(|&column| plain(&self.header[column]).contains(part)),
+            )
+        };
         // In a flat report every figure is a row's own.
         let part = plain(part.trim());
-        Some(like(&part)).filter(|found| !found.is_empty()).unwrap_or_else(|| like(part.strip_suffix(":self").unwrap_or(&part)))
+        Some(like(&part))
+            .filter(|found| !found.is_empty())
+            .unwrap_or_else(|| like(part.strip_suffix(":self").unwrap_or(&part)))
     }
 
     pub fn keep_columns(&mut self, wanted: &[usize]) {
@@ -96,31 +106,70 @@ impl Sheet {
             (None, None) => a.for_people().cmp(&b.for_people()),
             (a, b) => a.partial_cmp(&b).unwrap_or(Ordering::Equal),
         };
-        self.rows.sort_by(|a, b| if is_descending { compare(&b[column], &a[column]) } else { compare(&a[column], &b[column]) });
+        self.rows.sort_by(|a, b| {
+            if is_descending {
+                compare(&b[column], &a[column])
+            } else {
+                compare(&a[column], &b[column])
+            }
+        });
     }
 
     pub fn write(&self, delimiter: Option<&str>, out: &mut dyn Write) -> io::Result<()> {
-        let Some(delimiter) = delimiter else { return self.write_table(out) };
+        let Some(delimiter) = delimiter else {
+            return self.write_table(out);
+        };
         let header: Vec<Cell> = self.header.iter().cloned().map(Cell::Text).collect();
         for row in [&header].into_iter().chain(&self.rows) {
-            writeln!(out, "{}", Vec::from_iter(row.iter().map(|cell| cell.delimited(delimiter))).join(delimiter))?;
+            writeln!(
+                out,
+                "{}",
+                Vec::from_iter(row.iter().map(|cell| cell.delimited(delimiter))).join(delimiter)
+            )?;
         }
         Ok(())
     }
 
     fn write_table(&self, out: &mut dyn Write) -> io::Result<()> {
         let is_numeric = |column: usize| self.rows.iter().any(|row| row[column].number().is_some());
-        let align = |column| if is_numeric(column) { Align::Right } else { Align::Left };
-        let mut table = Table::new(self.header.iter().enumerate().map(|(column, title)| (title, align(column))));
+        let align = |column| {
+            if is_numeric(column) {
+                Align::Right
+            } else {
+                Align::Left
+            }
+        };
+        let mut table = Table::new(
+            self.header
+                .iter()
+                .enumerate()
+                .map(|(column, title)| (title, align(column))),
+        );
         // Scripts skip a rule under the header.
-        table.push(self.header.iter().map(|title| "-".repeat(printable(title).chars().count())));
-        self.rows.iter().for_each(|row| table.push(row.iter().map(Cell::for_people)));
+        table.push(
+            self.header
+                .iter()
+                .map(|title| "-".repeat(printable(title).chars().count())),
+        );
+        self.rows
+            .iter()
+            .for_each(|row| table.push(row.iter().map(Cell::for_people)));
         table.write(None, out)
     }
 }
 
 /// A delimiter may be given by its name.
 pub fn delimiter(text: &str) -> String {
-    let names = [("comma", ","), ("tab", "\t"), ("\\t", "\t"), ("semicolon", ";"), ("colon", ":")];
-    names.iter().find(|(name, _)| name.eq_ignore_ascii_case(text)).map_or(text, |(_, delimiter)| delimiter).into()
+    let names = [
+        ("comma", ","),
+        ("tab", "\t"),
+        ("\\t", "\t"),
+        ("semicolon", ";"),
+        ("colon", ":"),
+    ];
+    names
+        .iter()
+        .find(|(name, _)| name.eq_ignore_ascii_case(text))
+        .map_or(text, |(_, delimiter)| delimiter)
+        .into()
 }

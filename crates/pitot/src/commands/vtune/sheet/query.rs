@@ -36,9 +36,17 @@ impl Query {
 
     /// As in `2.3:5.4`; either end may be empty.
     pub fn limit_time(&mut self, range: &str) -> Result<(), Problem> {
-        let wrong = || Problem::new(format!("-time-filter cannot be `{range}`"), "it takes seconds as BEGIN:END, such as 2.3:5.4");
+        let wrong = || {
+            Problem::new(
+                format!("-time-filter cannot be `{range}`"),
+                "it takes seconds as BEGIN:END, such as 2.3:5.4",
+            )
+        };
         let (since, until) = range.split_once(':').ok_or_else(wrong)?;
-        for (option, text, moment) in [("--since", since, &mut self.filter.since), ("--until", until, &mut self.filter.until)] {
+        for (option, text, moment) in [
+            ("--since", since, &mut self.filter.since),
+            ("--until", until, &mut self.filter.until),
+        ] {
             if !text.trim().is_empty() {
                 *moment = Some(parse_moment(text).map_err(|_| wrong())?);
                 self.filter_words.push((option, text.trim().into()));
@@ -52,18 +60,31 @@ impl Query {
     }
 
     pub fn keys(&self) -> Vec<Key> {
-        distinct(self.labels().chain(self.conditions.iter().map(|&(label, ..)| label)).map(|label| label.key))
+        distinct(
+            self.labels()
+                .chain(self.conditions.iter().map(|&(label, ..)| label))
+                .map(|label| label.key),
+        )
     }
 
     /// The `pitot report` that shows the same samples.
     pub fn to_call(&self, result: &Path) -> Call {
         let mut call = Call::new("report");
-        let by = distinct(self.groups.iter().chain(self.conditions.iter().map(|(label, ..)| label)).map(|label| label.by));
+        let by = distinct(
+            self.groups
+                .iter()
+                .chain(self.conditions.iter().map(|(label, ..)| label))
+                .map(|label| label.by),
+        );
         call.arg(result);
         if !matches!(by[..], [] | ["function"]) {
             call.option("--by", by.join(","));
         }
-        self.filter_words.iter().fold(&mut call, |call, (option, value)| call.option(option, value));
+        self.filter_words
+            .iter()
+            .fold(&mut call, |call, (option, value)| {
+                call.option(option, value)
+            });
         call
     }
 
@@ -78,7 +99,10 @@ impl Query {
         self.conditions.iter().all(|(label, is_equal, value)| {
             let text = label.text(profile, row);
             match is_equal {
-                true => self.conditions.iter().any(|(other, is_equal, value)| other == label && *is_equal && *value == text),
+                true => self
+                    .conditions
+                    .iter()
+                    .any(|(other, is_equal, value)| other == label && *is_equal && *value == text),
                 false => *value != text,
             }
         })

@@ -15,10 +15,21 @@ pub fn flat(query: &Query, figures: &Figures) -> Sheet {
     let profile = figures.profile;
     let mut merged = BTreeMap::<Vec<String>, Vec<Weight>>::new();
     let has_samples = |row: &Row| row.figures.iter().any(|figures| figures.own.samples > 0);
-    for row in profile.rows(&query.keys()).iter().filter(|row| has_samples(row) && query.keeps(profile, row)) {
-        let labels = query.labels().map(|label| label.text(profile, row)).collect();
-        let sums = merged.entry(labels).or_insert_with(|| vec![Weight::default(); row.figures.len()]);
-        sums.iter_mut().zip(own(row)).for_each(|(sum, weight)| *sum += weight);
+    for row in profile
+        .rows(&query.keys())
+        .iter()
+        .filter(|row| has_samples(row) && query.keeps(profile, row))
+    {
+        let labels = query
+            .labels()
+            .map(|label| label.text(profile, row))
+            .collect();
+        let sums = merged
+            .entry(labels)
+            .or_insert_with(|| vec![Weight::default(); row.figures.len()]);
+        sums.iter_mut()
+            .zip(own(row))
+            .for_each(|(sum, weight)| *sum += weight);
     }
     let mut rows = Vec::from_iter(merged);
     rows.sort_by_key(|(_, weights)| Reverse(weights.get(figures.lead_event()).copied()));
@@ -27,11 +38,19 @@ pub fn flat(query: &Query, figures: &Figures) -> Sheet {
     let mut header: Vec<String> = query.labels().map(|label| label.title.into()).collect();
     header.splice(key_columns..key_columns, figures.titles());
     let cells = |(texts, weights): (Vec<String>, Vec<Weight>)| {
-        let mut cells: Vec<Cell> = query.labels().zip(texts).map(|(label, text)| label.cell(text)).collect();
+        let mut cells: Vec<Cell> = query
+            .labels()
+            .zip(texts)
+            .map(|(label, text)| label.cell(text))
+            .collect();
         cells.splice(key_columns..key_columns, figures.cells(&weights));
         cells
     };
-    Sheet { header, rows: rows.into_iter().map(cells).collect(), key_columns }
+    Sheet {
+        header,
+        rows: rows.into_iter().map(cells).collect(),
+        key_columns,
+    }
 }
 
 fn names(profile: &Profile, branch: &Branch) -> [String; 2] {
@@ -46,43 +65,118 @@ pub fn top_down(figures: &Figures, shown: Option<Shown>) -> Sheet {
     let profile = figures.profile;
     let both = |(title, figure, own_shown): &(String, Figure, Shown)| {
         let is_time = matches!(figure, Figure::Time(..));
-        let total_shown = shown.unwrap_or(if is_time { Shown::Percent } else { Shown::Values });
-        [(format!("{title}:Total"), *figure, total_shown, true), (format!("{title}:Self"), *figure, *own_shown, false)]
+        let total_shown = shown.unwrap_or(if is_time {
+            Shown::Percent
+        } else {
+            Shown::Values
+        });
+        [
+            (format!("{title}:Total"), *figure, total_shown, true),
+            (format!("{title}:Self"), *figure, *own_shown, false),
+        ]
     };
     let columns: Vec<_> = figures.columns.iter().flat_map(both).collect();
     let cells = |depth, [function, module]: [String; 2], own: &[Weight], total: &[Weight]| {
-        let numbers = columns.iter().map(|&(_, figure, shown, is_total)| figures.cell(figure, shown, if is_total { total } else { own }));
-        Vec::from_iter([Cell::Indented(depth, function)].into_iter().chain(numbers).chain([Cell::Text(module)]))
+        let numbers = columns.iter().map(|&(_, figure, shown, is_total)| {
+            figures.cell(figure, shown, if is_total { total } else { own })
+        });
+        Vec::from_iter(
+            [Cell::Indented(depth, function)]
+                .into_iter()
+                .chain(numbers)
+                .chain([Cell::Text(module)]),
+        )
     };
-    let whole: Vec<Weight> = profile.overview.events.iter().map(|event| event.weight).collect();
-    let mut rows = vec![cells(0, ["Total".into(), "[Unknown]".into()], &vec![Weight::default(); whole.len()], &whole)];
+    let whole: Vec<Weight> = profile
+        .overview
+        .events
+        .iter()
+        .map(|event| event.weight)
+        .collect();
+    let mut rows = vec![cells(
+        0,
+        ["Total".into(), "[Unknown]".into()],
+        &vec![Weight::default(); whole.len()],
+        &whole,
+    )];
     for branch in profile.outline(Direction::FromRoots, figures.lead_event(), 0.0) {
-        let total: Vec<Weight> = branch.row.figures.iter().map(|figures| figures.total).collect();
-        rows.push(cells(branch.depth + 1, names(profile, &branch), &own(&branch.row), &total));
+        let total: Vec<Weight> = branch
+            .row
+            .figures
+            .iter()
+            .map(|figures| figures.total)
+            .collect();
+        rows.push(cells(
+            branch.depth + 1,
+            names(profile, &branch),
+            &own(&branch.row),
+            &total,
+        ));
     }
     let titles = columns.iter().map(|(title, ..)| title.clone());
-    Sheet { header: ["Function Stack".into()].into_iter().chain(titles).chain(["Module".into()]).collect(), rows, key_columns: 1 }
+    Sheet {
+        header: ["Function Stack".into()]
+            .into_iter()
+            .chain(titles)
+            .chain(["Module".into()])
+            .collect(),
+        rows,
+        key_columns: 1,
+    }
 }
 
 /// Each stack of each function: a row with its figures, then one for each caller.
 pub fn call_stacks(query: &Query, figures: &Figures, most_stacks: usize) -> Sheet {
     let (profile, lead) = (figures.profile, figures.lead_event());
     let outline = profile.outline(Direction::FromRoots, lead, 0.0);
-    let mut leaves: Vec<&Branch> = outline.iter().filter(|branch| own(&branch.row).iter().any(|weight| weight.samples > 0) && query.keeps(profile, &branch.row)).collect();
-    let (function, count) = (|leaf: &Branch| leaf.row.site.map(|site| site.function), |leaf: &Branch| leaf.row.figures[lead].own.count);
+    let mut leaves: Vec<&Branch> = outline
+        .iter()
+        .filter(|branch| {
+            own(&branch.row).iter().any(|weight| weight.samples > 0)
+                && query.keeps(profile, &branch.row)
+        })
+        .collect();
+    let (function, count) = (
+        |leaf: &Branch| leaf.row.site.map(|site| site.function),
+        |leaf: &Branch| leaf.row.figures[lead].own.count,
+    );
     let mut by_function = HashMap::<_, u128>::new();
-    leaves.iter().for_each(|leaf| *by_function.entry(function(leaf)).or_default() += u128::from(count(leaf)));
+    leaves.iter().for_each(|leaf| {
+        *by_function.entry(function(leaf)).or_default() += u128::from(count(leaf))
+    });
     leaves.sort_by_key(|leaf| Reverse((by_function[&function(leaf)], function(leaf), count(leaf))));
 
-    let (nothing, mut rows) = (vec![Weight::default(); profile.overview.events.len()], Vec::new());
+    let (nothing, mut rows) = (
+        vec![Weight::default(); profile.overview.events.len()],
+        Vec::new(),
+    );
     for leaf in leaves.into_iter().take(most_stacks) {
-        for (depth, branch) in std::iter::successors(Some(leaf), |branch| outline.get(branch.parent?)).enumerate() {
+        for (depth, branch) in
+            std::iter::successors(Some(leaf), |branch| outline.get(branch.parent?)).enumerate()
+        {
             let [name, module] = names(profile, branch).map(Cell::Text);
             let empty = Cell::Text(String::new());
-            let (start, weights) = if depth == 0 { ([name, empty], &own(&leaf.row)) } else { ([empty, name], &nothing) };
-            rows.push(start.into_iter().chain(figures.cells(weights)).chain([module]).collect());
+            let (start, weights) = if depth == 0 {
+                ([name, empty], &own(&leaf.row))
+            } else {
+                ([empty, name], &nothing)
+            };
+            rows.push(
+                start
+                    .into_iter()
+                    .chain(figures.cells(weights))
+                    .chain([module])
+                    .collect(),
+            );
         }
     }
-    let header = ["Function".into(), "Function Stack".into()].into_iter().chain(figures.titles()).chain(["Module".into()]);
-    Sheet { header: header.collect(), rows, key_columns: 2 }
+    let header = ["Function".into(), "Function Stack".into()]
+        .into_iter()
+        .chain(figures.titles())
+        .chain(["Module".into()]);
+    Sheet {
+        header: header.collect(),
+        rows,
+        key_columns: 2,
+    }
 }

@@ -37,27 +37,48 @@ impl Activity {
             };
             let mut value = || words.value(&word);
             match option.trim_start_matches('-').to_lowercase().as_str() {
-                "d" | "duration" => activity.seconds = Some(number(&word, &value()?)?).filter(|&seconds| seconds > 0.0),
+                "d" | "duration" => {
+                    activity.seconds =
+                        Some(number(&word, &value()?)?).filter(|&seconds| seconds > 0.0)
+                }
                 "c" | "collector" => {
-                    if let Some(other) = Some(value()?).filter(|name| !name.eq_ignore_ascii_case("sampling")) {
-                        return Err(Problem::new(format!("pitot has no collector `{other}`"), "use `-c sampling`; its results have call stacks too"));
+                    if let Some(other) =
+                        Some(value()?).filter(|name| !name.eq_ignore_ascii_case("sampling"))
+                    {
+                        return Err(Problem::new(
+                            format!("pitot has no collector `{other}`"),
+                            "use `-c sampling`; its results have call stacks too",
+                        ));
                     }
                 }
                 "o" | "option" | "options" => sampling.read("-o", &value()?, voice)?,
                 "of" | "option-file" => sampling.read_file(&value()?, voice)?,
                 "app" | "application" => activity.set_application(&value()?)?,
-                "moi" => activity.modules_of_interest.extend(value()?.split(',').map(|module| module.trim().into())),
+                "moi" => activity
+                    .modules_of_interest
+                    .extend(value()?.split(',').map(|module| module.trim().into())),
                 "q" | "quiet" => voice.is_quiet = true,
                 _ => return Err(words::unknown("activity", &word)),
             }
         }
         match activity.seconds {
             Some(seconds) if seconds <= sampling.delay_seconds => Err(Problem::new(
-                format!("the start delay of {} s leaves nothing of the {seconds} s of -d", sampling.delay_seconds),
+                format!(
+                    "the start delay of {} s leaves nothing of the {seconds} s of -d",
+                    sampling.delay_seconds
+                ),
                 "-d includes the delay; add the time to sample for",
             )),
-            None if !sampling.stops_with_program && !activity.command.is_empty() => Err(Problem::new("with -sterm no, nothing would end the collection", "give -d SECONDS")),
-            _ => Ok(Self { sampling: Some(sampling), ..activity }),
+            None if !sampling.stops_with_program && !activity.command.is_empty() => {
+                Err(Problem::new(
+                    "with -sterm no, nothing would end the collection",
+                    "give -d SECONDS",
+                ))
+            }
+            _ => Ok(Self {
+                sampling: Some(sampling),
+                ..activity
+            }),
         }
     }
 
@@ -66,33 +87,66 @@ impl Activity {
     fn set_application(&mut self, text: &str) -> Result<(), Problem> {
         let unquoted = |part: &str| part.trim().trim_matches('"').to_owned();
         let (program, rest) = text.split_once(',').unwrap_or((text, ""));
-        let is_directory = |last: &str| last.is_empty() || last.starts_with(['/', '.']) || Path::new(last).is_dir();
-        let (arguments, directory) = rest.rsplit_once(',').filter(|(_, last)| is_directory(&unquoted(last))).unwrap_or((rest, ""));
+        let is_directory = |last: &str| {
+            last.is_empty() || last.starts_with(['/', '.']) || Path::new(last).is_dir()
+        };
+        let (arguments, directory) = rest
+            .rsplit_once(',')
+            .filter(|(_, last)| is_directory(&unquoted(last)))
+            .unwrap_or((rest, ""));
         let mut program = unquoted(program);
         if program.is_empty() {
-            return Err(Problem::new("-app names no program", "write -app PROGRAM,ARGS,DIR"));
+            return Err(Problem::new(
+                "-app names no program",
+                "write -app PROGRAM,ARGS,DIR",
+            ));
         }
         // The activity may be run from anywhere.
         let here = std::env::current_dir().unwrap_or_default();
         let directory = here.join(unquoted(directory));
-        if let Some(path) = [&here, &directory].map(|place| place.join(&program)).into_iter().find(|path| path.is_file()) {
+        if let Some(path) = [&here, &directory]
+            .map(|place| place.join(&program))
+            .into_iter()
+            .find(|path| path.is_file())
+        {
             program = path.components().as_path().to_string_lossy().into();
         }
-        self.command = [program].into_iter().chain(unquoted(arguments).split_whitespace().map(Into::into)).collect();
+        self.command = [program]
+            .into_iter()
+            .chain(unquoted(arguments).split_whitespace().map(Into::into))
+            .collect();
         self.directory = Some(directory.components().collect());
         Ok(())
     }
 
     /// `extra` is for `pitot record` as it is.
-    pub fn to_call(&self, result: &Path, extra: &[String], voice: &mut Voice) -> Result<Call, Problem> {
+    pub fn to_call(
+        &self,
+        result: &Path,
+        extra: &[String],
+        voice: &mut Voice,
+    ) -> Result<Call, Problem> {
         let Some(sampling) = &self.sampling else {
-            return Err(Problem::new(format!("{} holds only results, since it came from a pack or has lost its definition", self.name), "define it again with `vtl activity`"));
+            return Err(Problem::new(
+                format!(
+                    "{} holds only results, since it came from a pack or has lost its definition",
+                    self.name
+                ),
+                "define it again with `vtl activity`",
+            ));
         };
         let mut call = Call::new("record");
         let is_for_another_cpu = extra.iter().any(|word| word.starts_with("--cpu-model"));
-        sampling.add_to(&mut call, || is_for_another_cpu || machine::has_counters(), voice);
+        sampling.add_to(
+            &mut call,
+            || is_for_another_cpu || machine::has_counters(),
+            voice,
+        );
         if let Some(seconds) = self.seconds {
-            call.option("--duration", (((seconds - sampling.delay_seconds) * 1e6).round() / 1e6).to_string());
+            call.option(
+                "--duration",
+                (((seconds - sampling.delay_seconds) * 1e6).round() / 1e6).to_string(),
+            );
         }
         if self.command.is_empty() || machine::sees_whole_system() {
             call.arg("-a");
@@ -101,13 +155,17 @@ impl Activity {
         }
         call.args(extra).option("-o", result);
         if !self.command.is_empty() {
-            call.args(sampling.kills_program.then_some("--kill")).arg("--");
+            call.args(sampling.kills_program.then_some("--kill"))
+                .arg("--");
             if let Some(seconds) = self.seconds.filter(|_| !sampling.stops_with_program) {
                 call.args(["sh", "-c", &format!("sleep {seconds} & \"$@\"; wait"), "sh"]);
             }
             call.args(&self.command);
         }
-        call.directory = self.directory.clone().filter(|directory| std::env::current_dir().ok().as_ref() != Some(directory));
+        call.directory = self
+            .directory
+            .clone()
+            .filter(|directory| std::env::current_dir().ok().as_ref() != Some(directory));
         Ok(call)
     }
 }

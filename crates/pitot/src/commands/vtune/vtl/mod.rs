@@ -44,7 +44,12 @@ struct Session {
 }
 
 pub fn run(words: Vec<OsString>) -> Result<(), Problem> {
-    let mut session = Session { project: Project::of_user()?, voice: Voice::default(), words: Words::new(words)?, current: None };
+    let mut session = Session {
+        project: Project::of_user()?,
+        voice: Voice::default(),
+        words: Words::new(words)?,
+        current: None,
+    };
     let mut has_acted = false;
     while let Some(word) = session.words.next() {
         match word.trim_start_matches('-').to_lowercase().as_str() {
@@ -63,11 +68,20 @@ pub fn run(words: Vec<OsString>) -> Result<(), Problem> {
             "delete" => session.delete()?,
             "help" | "h" | "?" => return print(HELP),
             "version" => print_version()?,
-            _ => return Err(Problem::new(format!("`{word}` is not a verb of vtl's"), "`vtl help` lists them")),
+            _ => {
+                return Err(Problem::new(
+                    format!("`{word}` is not a verb of vtl's"),
+                    "`vtl help` lists them",
+                ));
+            }
         }
         has_acted = true;
     }
-    if has_acted { Ok(()) } else { Err(Problem::new("vtl needs a verb", "`vtl help` lists them")) }
+    if has_acted {
+        Ok(())
+    } else {
+        Err(Problem::new("vtl needs a verb", "`vtl help` lists them"))
+    }
 }
 
 impl Session {
@@ -84,7 +98,11 @@ impl Session {
         let activity = Activity::parse(&mut self.words, &mut self.voice)?;
         let entry = self.project.add(activity)?;
         if !self.words.is_next("run") {
-            self.voice.announce(&entry.activity.to_call(&entry.next_result(), &[], &mut Voice::silent())?);
+            self.voice.announce(&entry.activity.to_call(
+                &entry.next_result(),
+                &[],
+                &mut Voice::silent(),
+            )?);
         }
         self.current = Some(entry);
         Ok(())
@@ -97,12 +115,16 @@ impl Session {
                 "-a" | "-activity" => name = Some(self.words.value(&word)?),
                 "-dry-run" => extra.push("--dry-run".into()),
                 "-cpu-model" => extra.push(format!("--cpu-model={}", self.words.value(&word)?)),
-                _ if word.starts_with('-') || name.is_some() => return Err(words::unknown("run", &word)),
+                _ if word.starts_with('-') || name.is_some() => {
+                    return Err(words::unknown("run", &word));
+                }
                 _ => name = Some(word),
             }
         }
         let entry = self.choose(name.as_deref())?;
-        let call = entry.activity.to_call(&entry.next_result(), &extra, &mut self.voice)?;
+        let call = entry
+            .activity
+            .to_call(&entry.next_result(), &extra, &mut self.voice)?;
         match self.words.holds("run") {
             true => self.voice.run_apart(&call),
             false => self.voice.run(&call).map(drop),
@@ -114,21 +136,41 @@ impl Session {
         let mut text = String::new();
         for entry in self.project.entries() {
             self.voice.announce(Call::new("list").arg(&entry.directory));
-            text += &format!("{}__{}\n", entry.id, pitot_export::printable(&entry.activity.name));
+            text += &format!(
+                "{}__{}\n",
+                entry.id,
+                pitot_export::printable(&entry.activity.name)
+            );
             for (index, result) in entry.results().iter().enumerate() {
                 let inspection = result.inspect();
-                let started = inspection.manifest.as_ref().map(|manifest| crate::output::numbers::date(manifest.created_unix_ms));
+                let started = inspection
+                    .manifest
+                    .as_ref()
+                    .map(|manifest| crate::output::numbers::date(manifest.created_unix_ms));
                 let id = project::result_id(result, index);
-                text += &format!("    {id}___Sampling Results ({}) {}\n", inspection.condition.as_str(), started.unwrap_or_default());
+                text += &format!(
+                    "    {id}___Sampling Results ({}) {}\n",
+                    inspection.condition.as_str(),
+                    started.unwrap_or_default()
+                );
             }
         }
-        print(if text.is_empty() { "The project has no activities.\n" } else { &text })
+        print(if text.is_empty() {
+            "The project has no activities.\n"
+        } else {
+            &text
+        })
     }
 
     fn query(&mut self) -> Result<(), Problem> {
-        let asks_for_collectors = Vec::from_iter(std::iter::from_fn(|| self.words.argument())) == ["-lc"];
+        let asks_for_collectors =
+            Vec::from_iter(std::iter::from_fn(|| self.words.argument())) == ["-lc"];
         print("Collectors:\n    sampling\n")?;
-        if asks_for_collectors { Ok(()) } else { self.voice.run(&Call::new("events")).map(drop) }
+        if asks_for_collectors {
+            Ok(())
+        } else {
+            self.voice.run(&Call::new("events")).map(drop)
+        }
     }
 
     fn pack(&mut self) -> Result<(), Problem> {
@@ -139,7 +181,13 @@ impl Session {
             return Err(entry.has_no_results());
         }
         let file = format!("{}.vxp", entry.activity.name.replace(['/', '\\'], "_"));
-        self.voice.run(Call::new("pack").args(results.iter().map(|result| result.path())).option("--output", file)).map(drop)
+        self.voice
+            .run(
+                Call::new("pack")
+                    .args(results.iter().map(|result| result.path()))
+                    .option("--output", file),
+            )
+            .map(drop)
     }
 
     fn unpack(&mut self) -> Result<(), Problem> {
@@ -148,9 +196,20 @@ impl Session {
             file += ".vxp";
         }
         pitot_result::Located::at(file.as_ref())?;
-        let name = Path::new(&file).file_stem().unwrap_or_default().to_string_lossy().into();
-        let entry = self.project.add(Activity { name, ..Activity::default() })?;
-        let unpacked = self.voice.run(Call::new("unpack").option("-o", &entry.directory).args(["--", &file]));
+        let name = Path::new(&file)
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into();
+        let entry = self.project.add(Activity {
+            name,
+            ..Activity::default()
+        })?;
+        let unpacked = self.voice.run(
+            Call::new("unpack")
+                .option("-o", &entry.directory)
+                .args(["--", &file]),
+        );
         match entry.results().is_empty() {
             true => entry.remove()?,
             false => self.current = Some(entry),
@@ -171,19 +230,40 @@ impl Session {
         self.current = None;
         // As in `run -a a9`, where it names one activity.
         if names.is_empty() {
-            let needs_name = || Problem::new("delete needs to know what", format!("write `vtl delete NAME`, or `vtl delete -a` for all in {}", summary::quoted(&self.project.directory.to_string_lossy())));
-            return is_all.then(|| self.project.entries()).ok_or_else(needs_name)?.iter().try_for_each(|entry| self.delete_activity(entry));
+            let needs_name = || {
+                Problem::new(
+                    "delete needs to know what",
+                    format!(
+                        "write `vtl delete NAME`, or `vtl delete -a` for all in {}",
+                        summary::quoted(&self.project.directory.to_string_lossy())
+                    ),
+                )
+            };
+            return is_all
+                .then(|| self.project.entries())
+                .ok_or_else(needs_name)?
+                .iter()
+                .try_for_each(|entry| self.delete_activity(entry));
         }
-        names.iter().try_for_each(|name| match name.split_once("::") {
-            Some((activity, result)) => self.voice.run(Call::new("delete").arg(self.project.find(Some(activity))?.result(Some(result))?)).map(drop),
-            None => self.delete_activity(&self.project.find(Some(name))?),
-        })
+        names
+            .iter()
+            .try_for_each(|name| match name.split_once("::") {
+                Some((activity, result)) => self
+                    .voice
+                    .run(
+                        Call::new("delete")
+                            .arg(self.project.find(Some(activity))?.result(Some(result))?),
+                    )
+                    .map(drop),
+                None => self.delete_activity(&self.project.find(Some(name))?),
+            })
     }
 
     fn delete_activity(&self, entry: &Entry) -> Result<(), Problem> {
         let results = entry.results();
         if !results.is_empty() {
-            self.voice.run(Call::new("delete").args(results.iter().map(|result| result.path())))?;
+            self.voice
+                .run(Call::new("delete").args(results.iter().map(|result| result.path())))?;
         }
         entry.remove()
     }

@@ -28,21 +28,41 @@ fn number(name: &str, letter: char) -> Option<u32> {
 
 /// One from a pack that vtl did not make goes by its position.
 pub fn result_id(result: &Location, index: usize) -> String {
-    format!("r{}", number(&result.name, 'r').map_or(index + 1, |number| number as usize))
+    format!(
+        "r{}",
+        number(&result.name, 'r').map_or(index + 1, |number| number as usize)
+    )
 }
 
 impl Project {
     pub fn of_user() -> Result<Self, Problem> {
-        let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let data = || variable("XDG_DATA_HOME").or_else(|| Some(env::home_dir()?.join(".local/share")));
+        let variable = |name| {
+            env::var_os(name)
+                .filter(|value| !value.is_empty())
+                .map(PathBuf::from)
+        };
+        let data =
+            || variable("XDG_DATA_HOME").or_else(|| Some(env::home_dir()?.join(".local/share")));
         let directory = variable("PITOT_VTL_PROJECT").or_else(|| Some(data()?.join("pitot/vtl")));
         let directory = directory.and_then(|directory| std::path::absolute(directory).ok());
-        Ok(Self { directory: directory.ok_or_else(|| Problem::new("there is no home directory to keep activities in", "name a directory in PITOT_VTL_PROJECT"))? })
+        Ok(Self {
+            directory: directory.ok_or_else(|| {
+                Problem::new(
+                    "there is no home directory to keep activities in",
+                    "name a directory in PITOT_VTL_PROJECT",
+                )
+            })?,
+        })
     }
 
     fn numbers(&self) -> Vec<u32> {
-        let names = fs::read_dir(&self.directory).into_iter().flatten().flatten();
-        let mut numbers: Vec<u32> = names.filter_map(|entry| number(entry.file_name().to_str()?, 'a')).collect();
+        let names = fs::read_dir(&self.directory)
+            .into_iter()
+            .flatten()
+            .flatten();
+        let mut numbers: Vec<u32> = names
+            .filter_map(|entry| number(entry.file_name().to_str()?, 'a'))
+            .collect();
         numbers.sort_unstable();
         numbers
     }
@@ -50,9 +70,20 @@ impl Project {
     /// Oldest first. One whose definition is damaged still has its results.
     pub fn entries(&self) -> Vec<Entry> {
         let entry = |number| {
-            let (id, directory) = (format!("a{number}"), self.directory.join(format!("a{number}")));
-            let activity = serde_json::from_slice(&fs::read(directory.join(DEFINITION)).ok()?).unwrap_or_else(|_| Activity { name: id.clone(), ..Activity::default() });
-            Some(Entry { id, directory, activity })
+            let (id, directory) = (
+                format!("a{number}"),
+                self.directory.join(format!("a{number}")),
+            );
+            let activity = serde_json::from_slice(&fs::read(directory.join(DEFINITION)).ok()?)
+                .unwrap_or_else(|_| Activity {
+                    name: id.clone(),
+                    ..Activity::default()
+                });
+            Some(Entry {
+                id,
+                directory,
+                activity,
+            })
         };
         self.numbers().into_iter().filter_map(entry).collect()
     }
@@ -60,11 +91,24 @@ impl Project {
     /// The newest with that id or name, or the newest of all.
     pub fn find(&self, name: Option<&str>) -> Result<Entry, Problem> {
         let entries = self.entries();
-        let by_id = entries.iter().find(|entry| name.is_some_and(|name| entry.id.eq_ignore_ascii_case(name)));
-        let found = by_id.or_else(|| entries.iter().rfind(|entry| name.is_none_or(|name| entry.activity.name == name)));
+        let by_id = entries
+            .iter()
+            .find(|entry| name.is_some_and(|name| entry.id.eq_ignore_ascii_case(name)));
+        let found = by_id.or_else(|| {
+            entries
+                .iter()
+                .rfind(|entry| name.is_none_or(|name| entry.activity.name == name))
+        });
         found.cloned().ok_or_else(|| {
-            let what = format!("there is no activity {}in {}", name.map(|name| format!("{name} ")).unwrap_or_default(), self.directory.display());
-            Problem::new(what, "`vtl show` lists them, and `vtl activity` defines one")
+            let what = format!(
+                "there is no activity {}in {}",
+                name.map(|name| format!("{name} ")).unwrap_or_default(),
+                self.directory.display()
+            );
+            Problem::new(
+                what,
+                "`vtl show` lists them, and `vtl activity` defines one",
+            )
         })
     }
 
@@ -84,12 +128,26 @@ impl Project {
             if activity.name.is_empty() {
                 activity.name = format!("Activity{number}");
             }
-            fs::write(directory.join(DEFINITION), serde_json::to_vec_pretty(&activity)?).map(|()| (id, directory))
+            fs::write(
+                directory.join(DEFINITION),
+                serde_json::to_vec_pretty(&activity)?,
+            )
+            .map(|()| (id, directory))
         };
         let (id, directory) = add().map_err(|error| {
-            Problem::new(format!("cannot keep the activity in {}: {error}", self.directory.display()), "name a directory that you can write to in PITOT_VTL_PROJECT")
+            Problem::new(
+                format!(
+                    "cannot keep the activity in {}: {error}",
+                    self.directory.display()
+                ),
+                "name a directory that you can write to in PITOT_VTL_PROJECT",
+            )
         })?;
-        Ok(Entry { id, directory, activity })
+        Ok(Entry {
+            id,
+            directory,
+            activity,
+        })
     }
 }
 
@@ -102,28 +160,43 @@ impl Entry {
     }
 
     pub fn next_result(&self) -> PathBuf {
-        let last = self.results().last().and_then(|result| number(&result.name, 'r'));
-        self.directory.join(format!("r{}", u64::from(last.unwrap_or(0)) + 1))
+        let last = self
+            .results()
+            .last()
+            .and_then(|result| number(&result.name, 'r'));
+        self.directory
+            .join(format!("r{}", u64::from(last.unwrap_or(0)) + 1))
     }
 
     /// The one with that id, or the newest.
     pub fn result(&self, id: Option<&str>) -> Result<PathBuf, Problem> {
         let results = self.results();
-        let found = results.iter().enumerate().rfind(|(index, result)| id.is_none_or(|id| result_id(result, *index).eq_ignore_ascii_case(id)));
-        found.map(|(_, result)| result.path().into()).ok_or_else(|| match id.filter(|_| !results.is_empty()) {
-            Some(id) => Problem::new(format!("{} has no result {id}", self.id), "`vtl show` lists them"),
-            None => self.has_no_results(),
-        })
+        let found = results.iter().enumerate().rfind(|(index, result)| {
+            id.is_none_or(|id| result_id(result, *index).eq_ignore_ascii_case(id))
+        });
+        found
+            .map(|(_, result)| result.path().into())
+            .ok_or_else(|| match id.filter(|_| !results.is_empty()) {
+                Some(id) => Problem::new(
+                    format!("{} has no result {id}", self.id),
+                    "`vtl show` lists them",
+                ),
+                None => self.has_no_results(),
+            })
     }
 
     pub fn has_no_results(&self) -> Problem {
-        Problem::new(format!("{} ({}) has no result yet", self.id, self.activity.name), format!("`vtl run {}` adds one", self.id))
+        Problem::new(
+            format!("{} ({}) has no result yet", self.id, self.activity.name),
+            format!("`vtl run {}` adds one", self.id),
+        )
     }
 
     /// Whatever else the user has put there stays.
     pub fn remove(&self) -> Result<(), Problem> {
         let definition = self.directory.join(DEFINITION);
-        fs::remove_file(&definition).map_err(|error| Problem::writing(&definition.display().to_string(), &error))?;
+        fs::remove_file(&definition)
+            .map_err(|error| Problem::writing(&definition.display().to_string(), &error))?;
         let _ = fs::remove_dir(&self.directory);
         Ok(())
     }

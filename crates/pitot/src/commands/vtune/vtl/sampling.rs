@@ -10,7 +10,19 @@ use crate::commands::vtune::{number, one_of};
 use crate::problem::Problem;
 
 const LARGEST_FILE: u64 = 1 << 20;
-const OPTIONS: [&str; 11] = ["ec", "cal", "si", "sb", "sd", "term", "sterm", "msc", "ttc", "sm", "avail-cpu-mask"];
+const OPTIONS: [&str; 11] = [
+    "ec",
+    "cal",
+    "si",
+    "sb",
+    "sd",
+    "term",
+    "sterm",
+    "msc",
+    "ttc",
+    "sm",
+    "avail-cpu-mask",
+];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -27,14 +39,29 @@ pub struct Sampling {
 
 impl Default for Sampling {
     fn default() -> Self {
-        Self { events: Vec::new(), calibrates: false, interval_ms: None, is_by_time: false, cpus: None, delay_seconds: 0.0, kills_program: true, stops_with_program: true }
+        Self {
+            events: Vec::new(),
+            calibrates: false,
+            interval_ms: None,
+            is_by_time: false,
+            cpus: None,
+            delay_seconds: 0.0,
+            kills_program: true,
+            stops_with_program: true,
+        }
     }
 }
 
 impl Sampling {
     pub fn read_file(&mut self, path: &str, voice: &mut Voice) -> Result<(), Problem> {
-        let text = std::fs::File::open(path).and_then(|file| pitot_events::read_text(file, LARGEST_FILE));
-        let text = text.map_err(|error| Problem::new(format!("cannot read the option file {path}: {error}"), "it should be a text file of sampling options"))?;
+        let text =
+            std::fs::File::open(path).and_then(|file| pitot_events::read_text(file, LARGEST_FILE));
+        let text = text.map_err(|error| {
+            Problem::new(
+                format!("cannot read the option file {path}: {error}"),
+                "it should be a text file of sampling options",
+            )
+        })?;
         self.read(path, &text, voice)
     }
 
@@ -44,20 +71,43 @@ impl Sampling {
             let place = |token: &Token| format!("{source}:{}:{}:", token.line, token.column);
             let Some(option) = token.text.strip_prefix('-') else {
                 if token.text.contains('=') {
-                    return Err(Problem::new(format!("{} `{}` follows no option", place(&token), token.text), "events follow -ec"));
+                    return Err(Problem::new(
+                        format!("{} `{}` follows no option", place(&token), token.text),
+                        "events follow -ec",
+                    ));
                 }
-                voice.warn(format!("{} the word `{}` is no option, and is passed over", place(&token), token.text));
+                voice.warn(format!(
+                    "{} the word `{}` is no option, and is passed over",
+                    place(&token),
+                    token.text
+                ));
                 continue;
             };
-            let (name, attached) = option.split_once('=').map_or((option, None), |(name, value)| (name, Some(value)));
+            let (name, attached) = option
+                .split_once('=')
+                .map_or((option, None), |(name, value)| (name, Some(value)));
             let name = name.trim_start_matches('-').to_lowercase();
             if !OPTIONS.contains(&&*name) {
-                return Err(Problem::new(format!("{} -{name} is not a sampling option that pitot knows", place(&token)), format!("it knows -{}", OPTIONS.join(", -"))));
+                return Err(Problem::new(
+                    format!(
+                        "{} -{name} is not a sampling option that pitot knows",
+                        place(&token)
+                    ),
+                    format!("it knows -{}", OPTIONS.join(", -")),
+                ));
             }
-            let attached = attached.filter(|text| !text.is_empty()).map(|text| Token { text: text.into(), ..token });
+            let attached = attached.filter(|text| !text.is_empty()).map(|text| Token {
+                text: text.into(),
+                ..token
+            });
             tokens.next_if(|next| attached.is_none() && next.text == "=");
             let value = attached.or_else(|| tokens.next_if(|next| !next.text.starts_with('-')));
-            let value = value.ok_or_else(|| Problem::new(format!("{} -{name} needs a value", place(&token)), "`vtl help` shows what it takes"))?;
+            let value = value.ok_or_else(|| {
+                Problem::new(
+                    format!("{} -{name} needs a value", place(&token)),
+                    "`vtl help` shows what it takes",
+                )
+            })?;
             let what = format!("{} -{name}", place(&value));
             match &*name {
                 "ec" => self.events.extend(events(&what, value, &mut tokens)?),
@@ -67,7 +117,13 @@ impl Sampling {
         Ok(())
     }
 
-    fn set(&mut self, name: &str, what: &str, text: &str, voice: &mut Voice) -> Result<(), Problem> {
+    fn set(
+        &mut self,
+        name: &str,
+        what: &str,
+        text: &str,
+        voice: &mut Voice,
+    ) -> Result<(), Problem> {
         let is_yes = || one_of(what, text, &[("yes", true), ("no", false)]);
         match name {
             "cal" => self.calibrates = is_yes()?,
@@ -93,9 +149,12 @@ impl Sampling {
             _ if self.is_by_time => call.option("-e", "cpu-clock"),
             [] if has_counters() => call.option("-e", "Clockticks,Instructions Retired"),
             // pitot's own default is then the clock, and says so.
-            events => events.iter().fold(&mut *call, |call, event| call.option("-e", event)),
+            events => events
+                .iter()
+                .fold(&mut *call, |call, event| call.option("-e", event)),
         };
-        call.args((self.events.len() > 1).then_some("--multi-run")).args(self.calibrates.then_some("--calibrate"));
+        call.args((self.events.len() > 1).then_some("--multi-run"))
+            .args(self.calibrates.then_some("--calibrate"));
         if let Some(ms) = self.interval_ms {
             call.interval_ms(ms);
         }
@@ -109,33 +168,56 @@ impl Sampling {
 }
 
 fn starts_event(text: &str) -> bool {
-    text.get(..3).is_some_and(|start| start.eq_ignore_ascii_case("en="))
+    text.get(..3)
+        .is_some_and(|start| start.eq_ignore_ascii_case("en="))
 }
 
 /// The list may go on after a blank or on the next line.
-fn events(what: &str, first: Token, rest: &mut Peekable<impl Iterator<Item = Token>>) -> Result<Vec<String>, Problem> {
+fn events(
+    what: &str,
+    first: Token,
+    rest: &mut Peekable<impl Iterator<Item = Token>>,
+) -> Result<Vec<String>, Problem> {
     let (mut list, mut last) = (first.text.clone(), first);
     loop {
         let is_open_name = !last.was_quoted && !last.text.contains(':');
         let goes_on = |next: &Token| {
-            let is_joined = last.text.ends_with([',', ';', ':', '=']) || next.text.starts_with([',', ';', ':', '=']);
-            !next.text.starts_with('-') && (is_joined || starts_event(&next.text) || (is_open_name && next.line == last.line))
+            let is_joined = last.text.ends_with([',', ';', ':', '='])
+                || next.text.starts_with([',', ';', ':', '=']);
+            !next.text.starts_with('-')
+                && (is_joined
+                    || starts_event(&next.text)
+                    || (is_open_name && next.line == last.line))
         };
-        let Some(next) = rest.next_if(goes_on) else { break };
-        if starts_event(&next.text) || (is_open_name && !last.text.ends_with([':', '=']) && !next.text.starts_with([':', '='])) {
+        let Some(next) = rest.next_if(goes_on) else {
+            break;
+        };
+        if starts_event(&next.text)
+            || (is_open_name
+                && !last.text.ends_with([':', '='])
+                && !next.text.starts_with([':', '=']))
+        {
             list.push(' ');
         }
         list += &next.text;
         last = next;
     }
-    let is_boundary = |&(at, separator): &(usize, &str)| starts_event(&list[at + separator.len()..]);
-    let starts = [0].into_iter().chain(list.match_indices([',', ';', ' ']).filter(is_boundary).map(|(at, _)| at + 1));
+    let is_boundary =
+        |&(at, separator): &(usize, &str)| starts_event(&list[at + separator.len()..]);
+    let starts = [0].into_iter().chain(
+        list.match_indices([',', ';', ' '])
+            .filter(is_boundary)
+            .map(|(at, _)| at + 1),
+    );
     let bounds: Vec<usize> = starts.chain([list.len()]).collect();
     let event = |bounds: &[usize]| {
         let item = &list[bounds[0]..bounds[1]];
         let event = item[if starts_event(item) { 3 } else { 0 }..].trim_matches([',', ';', ' ']);
         match event.is_empty() || event.starts_with(':') {
-            true => Err(Problem::new(format!("{what} has an event without a name"), "an event is written en='NAME':sa=N")),
+            true => Err(Problem::new(
+                format!("{what} has an event without a name"),
+                "an event is written en='NAME':sa=N",
+            )),
             false => Ok(event.to_owned()),
         }
     };
@@ -147,11 +229,20 @@ fn cpus(what: &str, text: &str) -> Result<Option<String>, Problem> {
     let text = text.to_lowercase();
     let cpus = match text.strip_prefix("0x") {
         _ if text == "all" => return Ok(None),
-        Some(digits) => u128::from_str_radix(digits, 16).ok().map(|bits| (0..128).filter(|cpu| bits >> cpu & 1 == 1).collect()),
+        Some(digits) => u128::from_str_radix(digits, 16)
+            .ok()
+            .map(|bits| (0..128).filter(|cpu| bits >> cpu & 1 == 1).collect()),
         None => pitot_events::numbers_in(&text),
     };
-    let list = cpus.filter(|cpus: &Vec<u32>| !cpus.is_empty()).map(|cpus| Vec::from_iter(cpus.iter().map(u32::to_string)).join(","));
-    list.map(Some).ok_or_else(|| Problem::new(format!("{what} cannot be `{text}`"), "the values allowed are all, a list such as 0-3,8, and a mask such as 0x10f"))
+    let list = cpus
+        .filter(|cpus: &Vec<u32>| !cpus.is_empty())
+        .map(|cpus| Vec::from_iter(cpus.iter().map(u32::to_string)).join(","));
+    list.map(Some).ok_or_else(|| {
+        Problem::new(
+            format!("{what} cannot be `{text}`"),
+            "the values allowed are all, a list such as 0-3,8, and a mask such as 0x10f",
+        )
+    })
 }
 
 #[cfg(test)]
@@ -164,7 +255,9 @@ mod tests {
 
     fn read(text: &str) -> Result<Sampling, Problem> {
         let mut sampling = Sampling::default();
-        sampling.read("file", text, &mut Voice::silent()).map(|()| sampling)
+        sampling
+            .read("file", text, &mut Voice::silent())
+            .map(|()| sampling)
     }
 
     #[test]
@@ -178,16 +271,26 @@ mod tests {
             "-ec=en='Instructions Retired' :sa=5\r-ec en= 'A.B'",
         ];
         for text in texts {
-            assert_eq!(read(text).unwrap().events, ["Instructions Retired:sa=5", "A.B"], "{text}");
+            assert_eq!(
+                read(text).unwrap().events,
+                ["Instructions Retired:sa=5", "A.B"],
+                "{text}"
+            );
         }
     }
 
     #[test]
     fn a_mask_names_cpus() {
-        assert_eq!(read("-avail-cpu-mask 0x105").unwrap().cpus.unwrap(), "0,2,8");
+        assert_eq!(
+            read("-avail-cpu-mask 0x105").unwrap().cpus.unwrap(),
+            "0,2,8"
+        );
     }
 
-    const PIECES: [&str; 20] = ["-ec", "-cal", "-si", "-sd", "en=", "EN=", "'", "\"", "\u{2019}", "é", "İ", ":sa=1", ",", ";", " ", "\n", "=", "#", "yes", "1"];
+    const PIECES: [&str; 20] = [
+        "-ec", "-cal", "-si", "-sd", "en=", "EN=", "'", "\"", "\u{2019}", "é", "İ", ":sa=1", ",",
+        ";", " ", "\n", "=", "#", "yes", "1",
+    ];
 
     proptest! {
         #![proptest_config(Config { rng_seed: RngSeed::Fixed(9), failure_persistence: None, ..Config::with_cases(3000) })]

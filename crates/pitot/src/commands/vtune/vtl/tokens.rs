@@ -27,19 +27,32 @@ fn plain(c: char) -> char {
 pub fn split(source: &str, text: &str) -> Result<Vec<Token>, Problem> {
     let mut tokens = Vec::new();
     for (line, characters) in (1..).zip(text.replace("\r\n", "\n").split(['\n', '\r'])) {
-        let unclosed = |column| Problem::new(format!("{source}:{line}:{column}: this quote is not closed"), "an event is written en='NAME':sa=N");
+        let unclosed = |column| {
+            Problem::new(
+                format!("{source}:{line}:{column}: this quote is not closed"),
+                "an event is written en='NAME':sa=N",
+            )
+        };
         // For each kind of quote, its column and where its text starts.
         let (mut open, mut token) = ([None::<(usize, usize)>; 2], None::<Token>);
         for (column, c) in (1..).zip(characters.chars().map(plain)) {
             if c == '\0' {
-                return Err(Problem::new(format!("{source}:{line}:{column}: this is not text"), "if the file is UTF-16, save it as UTF-8"));
+                return Err(Problem::new(
+                    format!("{source}:{line}:{column}: this is not text"),
+                    "if the file is UTF-16, save it as UTF-8",
+                ));
             } else if c == '#' && token.is_none() {
                 break;
             } else if c.is_whitespace() && open == [None; 2] {
                 tokens.extend(token.take());
                 continue;
             }
-            let token = token.get_or_insert_with(|| Token { text: String::new(), was_quoted: false, line, column });
+            let token = token.get_or_insert_with(|| Token {
+                text: String::new(),
+                was_quoted: false,
+                line,
+                column,
+            });
             let Some(kind) = ['\'', '"'].iter().position(|&quote| quote == c) else {
                 token.text.push(if c.is_whitespace() { ' ' } else { c });
                 continue;
@@ -48,7 +61,11 @@ pub fn split(source: &str, text: &str) -> Result<Vec<Token>, Problem> {
             match open[kind].take() {
                 None => open[kind] = Some((column, token.text.len())),
                 // This one opens the next event's name, so the first was left open.
-                Some((opened, start)) if start > 0 && token.text[start..].to_lowercase().ends_with("en=") => return Err(unclosed(opened)),
+                Some((opened, start))
+                    if start > 0 && token.text[start..].to_lowercase().ends_with("en=") =>
+                {
+                    return Err(unclosed(opened));
+                }
                 Some(_) => {}
             }
         }

@@ -7,7 +7,8 @@ use crate::problem::Problem;
 
 pub(super) fn view(session: &mut Session) -> Result<(), Problem> {
     let Session { words, voice, .. } = session;
-    let (mut target, mut views, mut modules, mut delimiter) = (None, Vec::<&[Label]>::new(), Vec::new(), None);
+    let (mut target, mut views, mut modules, mut delimiter) =
+        (None, Vec::<&[Label]>::new(), Vec::new(), None);
     while let Some(word) = words.argument() {
         match word.to_lowercase().as_str() {
             "-processes" => views.push(&[Label::PROCESS, Label::PID]),
@@ -24,11 +25,16 @@ pub(super) fn view(session: &mut Session) -> Result<(), Problem> {
             // The rows are always summed and sorted.
             "-sum" | "-sort" => {}
             option @ ("-sea" | "-sd") => words.value(&word).map(|_| voice.pass_over(option))?,
-            _ if word.starts_with('-') || target.is_some() => return Err(words::unknown("view", &word)),
+            _ if word.starts_with('-') || target.is_some() => {
+                return Err(words::unknown("view", &word));
+            }
             _ => target = Some(word),
         }
     }
-    let (activity, result) = match target.as_deref().map(|target| target.split_once("::").ok_or(target)) {
+    let (activity, result) = match target
+        .as_deref()
+        .map(|target| target.split_once("::").ok_or(target))
+    {
         Some(Ok((activity, result))) => (Some(activity), Some(result)),
         Some(Err(activity)) => (Some(activity), None),
         None => (None, None),
@@ -42,23 +48,70 @@ pub(super) fn view(session: &mut Session) -> Result<(), Problem> {
         let mut query = Query::default();
         query.groups = labels.into();
         let is_of_interest = modules.is_empty() && labels.contains(&Label::FUNCTION);
-        for module in if is_of_interest { &entry.activity.modules_of_interest } else { &modules } {
-            query.require(Label::MODULE, true, module.rsplit('/').next().unwrap_or(module));
+        for module in if is_of_interest {
+            &entry.activity.modules_of_interest
+        } else {
+            &modules
+        } {
+            query.require(
+                Label::MODULE,
+                true,
+                module.rsplit('/').next().unwrap_or(module),
+            );
         }
-        session.voice.announce(query.to_call(&path).args(delimiter.as_ref().map(|_| "--format=csv")));
+        session.voice.announce(
+            query
+                .to_call(&path)
+                .args(delimiter.as_ref().map(|_| "--format=csv")),
+        );
         let (_, profile) = query.load(&path)?;
         if index == 0 {
             message::warnings(&profile.overview.warnings);
         }
         let mut columns = Vec::new();
-        for (event, overview) in profile.overview.events.iter().enumerate().filter(|(_, event)| event.is_sampled) {
-            let kinds = [("samples", Shown::Samples), ("%", Shown::Percent), ("events", Shown::Values)];
-            columns.extend(kinds.map(|(kind, shown)| (format!("{} {kind}", overview.name), Figure::Count(event), shown)));
+        for (event, overview) in profile
+            .overview
+            .events
+            .iter()
+            .enumerate()
+            .filter(|(_, event)| event.is_sampled)
+        {
+            let kinds = [
+                ("samples", Shown::Samples),
+                ("%", Shown::Percent),
+                ("events", Shown::Values),
+            ];
+            columns.extend(kinds.map(|(kind, shown)| {
+                (
+                    format!("{} {kind}", overview.name),
+                    Figure::Count(event),
+                    shown,
+                )
+            }));
         }
-        let metrics = profile.metrics.iter().enumerate().filter(|(_, metric)| metric.has_rows);
-        columns.extend(metrics.map(|(index, metric)| (metric.definition.name.clone(), Figure::Metric(index), Shown::Values)));
-        let sheet = sheet::flat(&query, &Figures { profile: &profile, columns });
-        output::to_stdout(|out| out.write_all(&b"\n"[..index.min(1)]).and_then(|()| sheet.write(delimiter.as_deref(), out)))?;
+        let metrics = profile
+            .metrics
+            .iter()
+            .enumerate()
+            .filter(|(_, metric)| metric.has_rows);
+        columns.extend(metrics.map(|(index, metric)| {
+            (
+                metric.definition.name.clone(),
+                Figure::Metric(index),
+                Shown::Values,
+            )
+        }));
+        let sheet = sheet::flat(
+            &query,
+            &Figures {
+                profile: &profile,
+                columns,
+            },
+        );
+        output::to_stdout(|out| {
+            out.write_all(&b"\n"[..index.min(1)])
+                .and_then(|()| sheet.write(delimiter.as_deref(), out))
+        })?;
     }
     Ok(())
 }

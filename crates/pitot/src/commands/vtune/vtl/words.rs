@@ -5,14 +5,21 @@ use std::ffi::OsString;
 
 use crate::problem::Problem;
 
-const VERBS: [&str; 8] = ["activity", "run", "show", "query", "view", "pack", "unpack", "delete"];
+const VERBS: [&str; 8] = [
+    "activity", "run", "show", "query", "view", "pack", "unpack", "delete",
+];
 
 pub struct Words(VecDeque<String>);
 
 impl Words {
     pub fn new(words: Vec<OsString>) -> Result<Self, Problem> {
         let words: Result<_, _> = words.into_iter().map(OsString::into_string).collect();
-        words.map(Self).map_err(|word| Problem::new(format!("`{}` is not UTF-8", word.display()), "`pitot record` takes any bytes"))
+        words.map(Self).map_err(|word| {
+            Problem::new(
+                format!("`{}` is not UTF-8", word.display()),
+                "`pitot record` takes any bytes",
+            )
+        })
     }
 
     pub fn next(&mut self) -> Option<String> {
@@ -20,7 +27,9 @@ impl Words {
     }
 
     pub fn is_next(&self, verb: &str) -> bool {
-        self.0.front().is_some_and(|word| word.eq_ignore_ascii_case(verb))
+        self.0
+            .front()
+            .is_some_and(|word| word.eq_ignore_ascii_case(verb))
     }
 
     pub fn holds(&self, verb: &str) -> bool {
@@ -38,10 +47,18 @@ impl Words {
     }
 
     pub fn value(&mut self, option: &str) -> Result<String, Problem> {
-        self.next().ok_or_else(|| Problem::new(format!("{option} needs a value"), "`vtl help` shows what it takes"))
+        self.next().ok_or_else(|| {
+            Problem::new(
+                format!("{option} needs a value"),
+                "`vtl help` shows what it takes",
+            )
+        })
     }
 }
 
 pub fn unknown(verb: &str, word: &str) -> Problem {
-    Problem::new(format!("`vtl {verb}` does not take `{word}`"), "`vtl help` shows what it takes")
+    Problem::new(
+        format!("`vtl {verb}` does not take `{word}`"),
+        "`vtl help` shows what it takes",
+    )
 }

@@ -1,0 +1,149 @@
+//! The columns that scripts read, with pitot's own figures in them.
+
+use std::collections::BTreeMap;
+
+use pitot_testing::{Sandbox, sandbox};
+
+use super::script;
+
+fn recorded() -> Sandbox {
+    let sandbox = sandbox!();
+    let program = sandbox.build("split", &[]);
+    script(&sandbox, &format!("vtune -collect-with runsa -knob event-config=cpu-clock:u,page-faults:sa=1 -r RES {program} 0.6")).ok();
+    sandbox
+}
+
+fn table(sandbox: &Sandbox, words: &str) -> Vec<Vec<String>> {
+    let ran = script(
+        sandbox,
+        &format!("vtune -r RES -format csv -csv-delimiter '||' -report {words}"),
+    )
+    .ok();
+    ran.stdout
+        .lines()
+        .map(|line| line.split("||").map(Into::into).collect())
+        .collect()
+}
+
+#[test]
+fn top_down_gives_what_flame_graph_scripts_read() {
+    let sandbox = recorded();
+    let line = r#"vtune -R top-down -r RES -call-stack-mode all -column="CPU Time:Self","Module" -filter "Function Stack" -format csv -csv-delimiter comma"#;
+    let csv = script(&sandbox, line).ok().stdout;
+    assert!(csv.starts_with("Function Stack,CPU Time:Self,Module\nTotal,0.000000,[Unknown]\n "));
+    let (mut stack, mut folded) = (Vec::new(), BTreeMap::new());
+    for line in csv.lines().skip(2) {
+        let fields: Vec<&str> = line.trim_start().split(',').collect();
+        stack.truncate(line.len() - line.trim_start().len() - 1);
+        stack.push(fields[0].to_owned());
+        *folded.entry(stack.clone()).or_default() += fields[1].parse::<f64>().unwrap() * 997.0;
+    }
+    let folded = folded
+        .into_iter()
+        .map(|(stack, samples): (_, f64)| (stack, samples.round() as u64));
+    let mut own = BTreeMap::<_, u64>::new();
+    for (mut stack, samples) in sandbox.stacks(&["RES", "--event", "cpu-clock:u"]) {
+        // A tree shows a function that calls itself once.
+        stack.dedup();
+        *own.entry(stack).or_default() += samples;
+    }
+    let own = Vec::from_iter(own);
+    assert_eq!(
+        Vec::from_iter(folded.filter(|&(_, samples)| samples > 0)),
+        own
+    );
+    assert_eq!(table(&sandbox, "top-down")[1][..2], ["Total", "100.000000"]);
+}
+
+#[test]
+fn flat_reports_are_grouped_filtered_sorted_and_cut() {
+    let sandbox = recorded();
+    let hot = table(&sandbox, "hotspots -limit 2");
+    assert_eq!(
+        hot[0],
+        [
+            "Function",
+            "CPU Time",
+            "Hardware Event Count:page-faults",
+            "Module"
+        ]
+    );
+    assert_eq!(
+        (hot.len(), &*hot[1][0], &*hot[2][0]),
+        (3, "sixty", "thirty")
+    );
+    let own = sandbox.report(&["RES"]);
+    assert_eq!(
+        hot[1][1],
+        format!("{:.6}", own.sum("function", "sixty", "count") as f64 / 1e9)
+    );
+
+    let lines = table(
+        &sandbox,
+        "hotspots -group-by source-line -column 'cpu time:self' -filter module=split -filter function!=sixty",
+    );
+    assert_eq!(lines[0], ["Source File", "Source Line", "CPU Time"]);
+    assert_eq!(lines[1][..2], ["split.c", "8"]);
+    let by_name = table(
+        &sandbox,
+        "hotspots -filter function=ten -filter function=sixty -sort-desc function",
+    );
+    assert_eq!([&by_name[1][0], &by_name[2][0]], ["ten", "sixty"]);
+    assert_eq!(table(&sandbox, "hotspots -time-filter 500:").len(), 1);
+    for key in ["module", "thread", "process", "process-id", "package"] {
+        let rows = table(
+            &sandbox,
+            &format!("hw-events -group-by {key} -column page-faults"),
+        );
+        assert_eq!(rows[0][1], "Hardware Event Count:page-faults");
+        assert_eq!(
+            own.0["events"][1]["count"],
+            rows[1..]
+                .iter()
+                .map(|row| row[1].parse::<u64>().unwrap())
+                .sum::<u64>()
+        );
+    }
+}
+
+#[test]
+fn the_other_reports_and_forms() {
+    let sandbox = recorded();
+    let stacks = table(&sandbox, "callstacks -filter function=thirty -limit 1");
+    assert_eq!(
+        [&stacks[1][0], &stacks[2][1], &stacks.last().unwrap()[1]],
+        ["thirty", "compare", "_start"]
+    );
+    assert_eq!(table(&sandbox, "summary")[1][..2], ["0", "Elapsed Time"]);
+    script(&sandbox, "vtune -report summary -r RES")
+        .ok()
+        .prints("    CPU Time: 0.")
+        .prints("Top Hotspots")
+        .prints("sixty");
+    script(
+        &sandbox,
+        "vtune -report hw-events -r RES -group-by process -format csv -report-out OUT; cat OUT",
+    )
+    .ok()
+    .prints("Process,CPU Time,")
+    .prints("\nsplit,");
+    script(&sandbox, "vtune -report hotspots -r RES -sort-desc nothing")
+        .exits(1)
+        .says("CPU Time");
+    script(&sandbox, "vtune -report gprof-cc -r RES")
+        .exits(1)
+        .says("`gprof-cc`");
+}
+
+#[test]
+fn a_name_stays_one_field_of_text() {
+    let sandbox = sandbox!();
+    let program = sandbox.build("split", &[]);
+    let ran = script(
+        &sandbox,
+        &format!(
+            r#"cp {program} '=a,"b'; vtune -c hotspots './=a,"b' 0.05; vtune -R hotspots -group-by process -format csv"#
+        ),
+    );
+    ran.ok().prints("\n\"'=a,\"\"b\",0.");
+}

@@ -1,0 +1,204 @@
+use std::fs;
+
+use pitot_testing::{Sandbox, User, sandbox};
+
+use super::{equivalent, script};
+
+const SETTINGS: &str = "-cal yes\n-avail-cpu-mask all\n-si 1\n-sb 2000\n-sd 0\n-term yes\n-ttc yes\n-sm ebs\n-sterm yes\n-msc 0\n";
+const CORE_2_EVENTS: [&str; 4] = [
+    "CPU_CLK_UNHALTED.CORE",
+    "INST_RETIRED.ANY",
+    "BUS_TRANS_BURST.ALL_AGENTS",
+    "BUS_TRANS_MEM.ALL_AGENTS",
+];
+const DEFINE: &str =
+    r#"vtl activity test -d 10 -c sampling -of event_mem.cfg -app "/bin/sleep,10,/bin/""#;
+
+fn option_file(events: &[&str]) -> String {
+    let events: Vec<_> = events
+        .iter()
+        .map(|event| format!("en='{event}':sa=2000000"))
+        .collect();
+    format!("{SETTINGS}-ec {}\n", events.join(","))
+}
+
+fn result(sandbox: &Sandbox, name: &str) -> String {
+    sandbox
+        .path(format!(".data/pitot/vtl/{name}"))
+        .display()
+        .to_string()
+}
+
+#[test]
+fn an_activity_is_run_packed_deleted_unpacked_and_viewed() {
+    let sandbox = sandbox!(User::Unprivileged);
+    fs::write(
+        sandbox.path("event_mem.cfg"),
+        option_file(&["cpu-clock", "page-faults"]),
+    )
+    .unwrap();
+    let ran = script(&sandbox, &format!("{} run", DEFINE.replace("10", "1")))
+        .ok()
+        .says("calibration");
+    assert_eq!(
+        ran.stderr.matches("passed over").count(),
+        1,
+        "{}",
+        ran.stderr
+    );
+    let before = sandbox.report(&[&result(&sandbox, "a1/r1")]);
+    assert_eq!(before.status(), "complete");
+
+    script(&sandbox, "vtl activity pack test; vtl delete -a; vtl show")
+        .ok()
+        .prints("no activities");
+    assert_eq!(sandbox.report(&["test.vxp"]), before);
+    let viewed = script(
+        &sandbox,
+        "vtl unpack test.vxp; cd /; vtl view a1::r1 -processes -sea 11; vtl show",
+    )
+    .ok();
+    viewed
+        .prints("page-faults events")
+        .prints("sleep")
+        .prints("a1__test\n    r1___")
+        .says("-sea only tunes");
+    script(&sandbox, "vtl run test")
+        .exits(1)
+        .says("came from a pack");
+}
+
+#[test]
+fn intels_events_get_their_plan_for_the_right_cpu() {
+    let sandbox = sandbox!();
+    fs::write(sandbox.path("event_mem.cfg"), option_file(&CORE_2_EVENTS)).unwrap();
+    let ran = script(
+        &sandbox,
+        &format!("{DEFINE} run -dry-run -cpu-model GenuineIntel-6-F"),
+    )
+    .ok();
+    ran.prints("4 events in 1 run, after 1 calibration run")
+        .prints(&CORE_2_EVENTS.join(", "));
+    let encoded = sandbox.json(&[
+        "events",
+        "encode",
+        "BUS_TRANS_MEM.ALL_AGENTS:sa=2000000",
+        "--cpu-model",
+        "GenuineIntel-6-F",
+    ]);
+    assert_eq!(encoded["encodings"][0]["config"], "0xe06f");
+}
+
+#[test]
+fn the_duration_includes_the_start_delay() {
+    let line = r#"vtl activity jbb_exp -d 96 -c sampling -o "java -cal yes -sd 91" -app /usr/bin/java,"-Xms512m -Xmx512m Main""#;
+    let ran = script(&sandbox!(), line).ok().says("`java` is no option");
+    assert!(equivalent(&ran).contains("--calibrate --delay 91 --duration 5 "));
+    assert!(equivalent(&ran).ends_with("--kill -- /usr/bin/java -Xms512m -Xmx512m Main"));
+}
+
+#[test]
+fn a_window_of_a_long_program_is_sampled_and_the_program_ended() {
+    let sandbox = sandbox!(User::Unprivileged);
+    sandbox.build("timed_phases", &[]);
+    let line = r#"vtl activity jbb_exp -d 1.5 -c sampling -o "java -cal yes -sd 1" -app timed_phases,"0.3 100 0" run"#;
+    let ran = script(
+        &sandbox,
+        &format!("{line}; vtl view -hf -mn timed_phases -sum -sort -cd"),
+    )
+    .ok();
+    assert!(
+        ran.stdout.starts_with("Function,Module,") && ran.stdout.contains("\nwanted,timed_phases,")
+    );
+    assert!(!ran.stdout.contains("before"));
+}
+
+#[test]
+fn verbs_chain_and_each_run_adds_a_result() {
+    let sandbox = sandbox!();
+    let ran = script(&sandbox, r#"mkdir sub; vtl -q activity -c sampling -o "-sm tbs" -app "sh,-c pwd,sub" run run show delete a1::r1 -f; vtl run -a a1 show"#).ok();
+    assert_eq!(ran.stdout.matches("/sub\n").count(), 3);
+    assert_eq!(
+        ["r1___", "r2___", "r3___"].map(|id| ran.stdout.matches(id).count()),
+        [1, 2, 1]
+    );
+}
+
+#[test]
+fn too_many_events_mean_more_runs() {
+    let sandbox = sandbox!(User::Unprivileged);
+    sandbox.build("cells", &[]);
+    let events: String = (0..6)
+        .map(|cell| format!("-ec en='mem:0x100000{:02x}/8:w:u':sa=1 ", 8 * cell))
+        .collect();
+    let ran = script(
+        &sandbox,
+        &format!(
+            r#"vtl activity -c sampling -o "{events}" -app cells run view -processes -cd ';'"#
+        ),
+    )
+    .ok();
+    ran.says("run 2 of 2")
+        .prints("mem:0x10000028/8:w:u events")
+        .prints(";18;100.000000;18");
+}
+
+#[test]
+fn an_option_file_reads_the_same_however_it_was_saved() {
+    let (sandbox, clean) = (sandbox!(), option_file(&CORE_2_EVENTS));
+    let translate = |bytes: &[u8]| {
+        fs::write(sandbox.path("event_mem.cfg"), bytes).unwrap();
+        equivalent(&script(&sandbox, &format!("{DEFINE}; vtl delete test -f")).ok()).to_owned()
+    };
+    let windows = format!(
+        "\u{feff}\r\n{}\r\n",
+        clean
+            .replace('\n', "  \r\n")
+            .replace("-cal yes", "-CAL\tYes")
+    );
+    let unicode: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for saved in [
+        windows.as_bytes(),
+        &unicode,
+        clean.replace('\n', " ").as_bytes(),
+        clean.replace(",en", ",\n  en").as_bytes(),
+    ] {
+        assert_eq!(translate(saved), translate(clean.as_bytes()));
+    }
+}
+
+#[test]
+fn a_slip_gets_its_line_and_column() {
+    let sandbox = sandbox!();
+    for (text, message) in [
+        (
+            "-si 1\n-ec en='A':sa=1,en='B:sa=1,en='BUS_TRANS_MEM.ALL_AGENTS':sa=1",
+            "event_mem.cfg:2:20: this quote is not closed",
+        ),
+        (
+            "-cal yes(or no)",
+            "event_mem.cfg:1:6: -cal cannot be `yes(or`\n  help: the values allowed are yes, no",
+        ),
+        ("\n -sd", "event_mem.cfg:2:2: -sd needs a value"),
+        ("-sd 10", "leaves nothing"),
+    ] {
+        fs::write(sandbox.path("event_mem.cfg"), text).unwrap();
+        script(&sandbox, DEFINE).exits(1).says(message);
+    }
+    script(&sandbox, "vtl activity -c callgraph -app ls")
+        .exits(1)
+        .says("no collector `callgraph`");
+    script(&sandbox, "vtl show").prints("no activities");
+}
+
+#[test]
+fn intels_own_files_are_closed_and_not_corrupt() {
+    let sandbox = sandbox!();
+    for name in ["old.vxp", "tbs1.tb5"] {
+        fs::write(sandbox.path(name), b"\x01\x02 sampling data").unwrap();
+        let ran = script(&sandbox, &format!("vtl unpack {name}"))
+            .exits(1)
+            .says("closed format");
+        assert!(!ran.stderr.contains("corrupt") && !ran.stderr.contains("damaged"));
+    }
+}
