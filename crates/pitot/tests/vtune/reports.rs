@@ -36,7 +36,9 @@ fn top_down_gives_what_flame_graph_scripts_read() {
         let fields: Vec<&str> = line.trim_start().split(',').collect();
         stack.truncate(line.len() - line.trim_start().len() - 1);
         stack.push(fields[0].to_owned());
-        *folded.entry(stack.clone()).or_default() += fields[1].parse::<f64>().unwrap() * 997.0;
+        let mut key = stack.clone();
+        key.dedup();
+        *folded.entry(key).or_default() += fields[1].parse::<f64>().unwrap() * 997.0;
     }
     let folded = folded
         .into_iter()
