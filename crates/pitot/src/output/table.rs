@@ -88,7 +88,7 @@ impl Table {
     }
 }
 
-fn shortened(text: &str, room: usize) -> String {
+pub fn shortened(text: &str, room: usize) -> String {
     if text.width() <= room {
         return text.into();
     }

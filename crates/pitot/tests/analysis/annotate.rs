@@ -164,3 +164,48 @@ fn a_function_without_lines_says_how_to_get_them() {
         .ok()
         .says("build it with -g");
 }
+
+#[test]
+fn code_from_an_arm_machine_reads_on_any_other() {
+    use pitot_result::{Caller, Code, Frame, FrameName, Module, ModuleKind, StackEnd};
+
+    let sandbox = sandbox!();
+    let part = pitot_synthetic::NewPart::create(&sandbox.path("r"), None);
+    let part = part
+        .with(|manifest| manifest.machine.arch = "aarch64".into())
+        .run(&["cpu-clock"], |run| {
+            let (module, address) = (0, 0x1000);
+            run.log
+                .define_module(module, Module::pseudo(ModuleKind::Binary, "/stripped"));
+            let frame = run.log.add_frame(Frame {
+                module,
+                address: 0x1004,
+            });
+            run.log.name_frame(
+                frame,
+                0x1004,
+                &FrameName {
+                    function_start: Some(address),
+                    source: Vec::new(),
+                },
+            );
+            let bytes = [0x7100_0400u32, 0x54ff_ffe1, 0xd65f_03c0]
+                .map(u32::to_le_bytes)
+                .concat();
+            run.log.add_code(Code {
+                module,
+                address,
+                bytes,
+                lines: Vec::new(),
+            });
+            let stack = run.log.add_stack(Caller::End(StackEnd::Root), frame);
+            run.sample(stack);
+        });
+    part.finish();
+    let table = sandbox.pitot(&["annotate", "stripped+0x1000"]).ok().stdout;
+    assert_has_line(
+        &table,
+        "100.0% 100.0% 1.0 ms 0x1004 b.ne 0x1000 <stripped+0x1000>",
+    );
+    assert_has_line(&table, "0x1008 ret");
+}

@@ -11,11 +11,13 @@ use super::{Listing, Rows, tree_lines};
 use crate::output::columns::{self, Columns};
 use crate::output::fields::Field;
 use crate::output::numbers;
-use crate::output::table::{Align, Table};
+use crate::output::table::{Align, Table, shortened};
 
 /// What the shares and the samples take, and what names may claim before events give way.
 const SHARES_WIDTH: usize = 25;
 const MOST_NAMES_WIDTH: usize = 44;
+/// On a terminal, so that a library's version and hash leave room for the function.
+const MOST_MODULE_WIDTH: usize = 20;
 const TITLE_WIDTH: usize = 10;
 
 impl Listing<'_> {
@@ -26,7 +28,7 @@ impl Listing<'_> {
         let mut fields = Field::of(self.keys);
         fields.sort();
         fields.retain(|&field| field != Field::Line);
-        let names = self.names(&fields);
+        let names = self.names(&fields, width.is_some());
         let widest = |column: usize| {
             names
                 .iter()
@@ -83,12 +85,23 @@ impl Listing<'_> {
     }
 
     /// For each row, the cells that follow the events and metrics.
-    fn names(&self, fields: &[Field]) -> Vec<Vec<String>> {
+    fn names(&self, fields: &[Field], is_narrow: bool) -> Vec<Vec<String>> {
+        let cell = |field: Field, row: &Row| match self.cell(field, row) {
+            // A whole path is shown only where the name alone would be ambiguous.
+            name if is_narrow
+                && field == Field::Module
+                && fields.contains(&Field::Function)
+                && !name.contains('/') =>
+            {
+                shortened(&name, MOST_MODULE_WIDTH)
+            }
+            text => text,
+        };
         let of_row = |(row, _)| {
             let imbalance = self.has_imbalances().then(|| self.imbalance_cell(row));
             imbalance
                 .into_iter()
-                .chain(fields.iter().map(|&field| self.cell(field, row)))
+                .chain(fields.iter().map(|&field| cell(field, row)))
                 .collect()
         };
         let mut names: Vec<Vec<String>> = self.rows().map(of_row).collect();
