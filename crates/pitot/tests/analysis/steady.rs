@@ -2,9 +2,9 @@
 
 use fastrand::Rng;
 use pitot_synthetic::{NewPart, NewRun};
-use pitot_testing::{Report, Sandbox, sandbox};
+use pitot_testing::{Ran, Report, Sandbox, sandbox};
 
-use crate::{number, with_result};
+use crate::{number, text, with_result};
 
 /// At least 95 % of `wanted` is kept, and at most 3 % of what is kept is anything else.
 #[track_caller]
@@ -137,4 +137,44 @@ fn a_slower_launch_gets_the_same_part_of_its_own_length() {
     launch(first, "b", 2).finish();
     let second = sandbox.report(&["--steady", "--event", "b"]);
     assert!(second.total_percent("work") > 99.0 && second.samples() > 5900);
+}
+
+#[test]
+#[ignore = "needs a JDK"]
+fn a_jvms_warm_up_is_skipped() {
+    let sandbox = sandbox!();
+    let tool = |name| {
+        std::env::var("PITOT_TEST_JDK_17")
+            .map_or(String::from(name), |jdk| format!("{jdk}/bin/{name}"))
+    };
+    Ran::of(
+        sandbox
+            .command(tool("javac"))
+            .args(["-d", "."])
+            .arg(sandbox.source("WarmsUp.java")),
+    )
+    .ok();
+    sandbox.record(&[&tool("java"), "WarmsUp", "5"]);
+    let (all, steady) = (
+        sandbox.report(&["--by", "thread"]),
+        sandbox.report(&["--by", "thread", "--steady"]),
+    );
+    let compiling = |report: &Report| {
+        let compilers = report
+            .rows()
+            .iter()
+            .filter(|row| text(&row["thread"]).contains(" Compiler"));
+        report.percent(compilers.map(|row| report.figure(row, "samples")).sum())
+    };
+    let (before, after) = (compiling(&all), compiling(&steady));
+    assert!(
+        before > 5.0 && after < before / 2.0,
+        "{before:.1} % and {after:.1} %, {}",
+        steady.0["steady"]
+    );
+    assert!(
+        all.percent(steady.samples()) > 30.0,
+        "{}",
+        steady.0["steady"]
+    );
 }
