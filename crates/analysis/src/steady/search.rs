@@ -19,6 +19,9 @@ const LEAST_LENGTH: f64 = 0.28;
 const LEAST_SAMPLES: f64 = 100.0;
 /// What is shorter is no phase.
 const SLIGHT: f64 = 0.04;
+/// A stretch that lasts to the end gives way only to one of this much of its size, since a
+/// warm-up may have stages of its own.
+const RIVAL: f64 = 0.8;
 
 struct Search<'a> {
     shape: &'a Shape,
@@ -29,17 +32,23 @@ struct Search<'a> {
 
 pub(super) fn steady_slices(shape: &Shape) -> Option<Range<usize>> {
     let search = Search::new(shape);
-    let longest = search.longest(0..STEPS)?;
+    let longest = search.longest(0..STEPS, |steps| search.length(steps) >= LEAST_LENGTH)?;
     // Of three phases the middle one is wanted, even if warm-up or wind-down is somewhat longer.
+    // Its samples may speak for it too, since a busy machine stretches the phases unevenly.
     let (before, after) = (0..longest.start, longest.end..STEPS);
+    let is_large =
+        |steps: &Range<usize>| search.length(steps).max(search.share(steps)) >= LEAST_LENGTH;
     let middle = if search.length(&before) < SLIGHT {
         search
-            .longest(after)
+            .longest(after, is_large)
             .filter(|next| search.length(&(next.end..STEPS)) >= SLIGHT)
     } else if search.length(&after) < SLIGHT {
-        let rivals = |next: &Range<usize>| search.length(next) >= 0.8 * search.length(&longest);
+        let rivals = |next: &Range<usize>| {
+            search.length(next) >= RIVAL * search.length(&longest)
+                || search.share(next) >= RIVAL * search.share(&longest)
+        };
         search
-            .longest(before)
+            .longest(before, is_large)
             .filter(|next| search.length(&(0..next.start)) >= SLIGHT && rivals(next))
     } else {
         None
@@ -79,10 +88,19 @@ impl<'a> Search<'a> {
         self.lengths[steps.end] - self.lengths[steps.start]
     }
 
-    fn longest(&self, within: Range<usize>) -> Option<Range<usize>> {
+    /// Of all the samples.
+    fn share(&self, steps: &Range<usize>) -> f64 {
+        self.shape.total(self.slices(steps)) / self.shape.total(self.slices(&(0..STEPS)))
+    }
+
+    fn longest(
+        &self,
+        within: Range<usize>,
+        is_large: impl Fn(&Range<usize>) -> bool,
+    ) -> Option<Range<usize>> {
         let mut stretches: Vec<Range<usize>> = (within.clone())
             .flat_map(|start| (start + 1..=within.end).map(move |end| start..end))
-            .filter(|steps| self.length(steps) >= LEAST_LENGTH)
+            .filter(is_large)
             .collect();
         stretches.sort_by(|a, b| {
             self.length(b)

@@ -178,3 +178,26 @@ fn a_jvms_warm_up_is_skipped() {
         steady.0["steady"]
     );
 }
+
+#[test]
+fn three_equal_phases_give_the_middle_however_a_busy_machine_stretches_them() {
+    for (seed, waits_ms) in (0..).zip([
+        [3, 0, 0],
+        [0, 3, 0],
+        [0, 0, 3],
+        [3, 0, 3],
+        [1, 0, 4],
+        [4, 1, 0],
+    ]) {
+        let mut random = Rng::with_seed(seed);
+        let sandbox = with_result(|run| {
+            for (name, wait_ms) in ["load", "work", "save"].into_iter().zip(waits_ms) {
+                for _ in 0..250 {
+                    phase(run, name, 4, &mut random);
+                    run.time_us += 4000 * wait_ms;
+                }
+            }
+        });
+        assert_keeps(&sandbox, "work", &format!("{waits_ms:?}"));
+    }
+}
