@@ -109,25 +109,29 @@ impl Imbalances {
         tally: &mut Tally,
     ) {
         self.ranks += 1;
-        cells.sort_unstable_by_key(|cell| cell.event);
+        // In the order of the nodes, the walks up the tree stay near each other in memory.
+        cells.sort_unstable_by_key(|cell| (cell.event, cell.node));
+        let mut counts = vec![[0u64; 2]; tree.functions().len()];
         for cells in cells.chunk_by(|a, b| a.event == b.event) {
-            let mut counts = FxHashMap::<u32, [u64; 2]>::default();
             let mut add = |function: u32, which: usize, count: u64| {
-                let sum = &mut counts.entry(function).or_default()[which];
+                let sum = &mut counts[function as usize][which];
                 *sum = sum.saturating_add(count);
             };
-            let function_of = |site: u32| tree.site(site).function;
+            let function_of = |site: u32| tree.function_of(site);
             cells
                 .iter()
                 .for_each(|cell| add(tree.function_at(cell.node), 0, cell.weight.count));
             tally.totals(tree, cells, function_of, |site, total| {
                 add(function_of(site), 1, total.count)
             });
-            for (function, counts) in counts {
+            for (function, counts) in (0..)
+                .zip(&mut counts)
+                .filter(|(_, counts)| **counts != [0; 2])
+            {
                 let extremes = self.extremes.entry((function, cells[0].event)).or_default();
                 extremes
                     .iter_mut()
-                    .zip(counts)
+                    .zip(std::mem::take(counts))
                     .for_each(|(extremes, count)| extremes.add(rank, count));
             }
         }

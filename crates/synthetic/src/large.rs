@@ -71,9 +71,13 @@ impl Large {
 
     fn fill(self, run: &mut NewRun, program: &Program, random: &mut Rng) {
         for module in 0..MODULES {
+            let path = format!("/build/libpart{module}.so");
             run.log.define_module(
                 module,
-                Module::pseudo(ModuleKind::Binary, &format!("/build/libpart{module}.so")),
+                Module {
+                    build_id: vec![module as u8; 20],
+                    ..Module::pseudo(ModuleKind::Binary, &path)
+                },
             );
         }
         let mut written = Written {

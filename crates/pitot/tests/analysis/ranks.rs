@@ -109,3 +109,32 @@ fn missing_and_failed_ranks_are_named() {
         .prints("without ranks 0, 3-4, 7")
         .prints("of rank 5 on synthetic: failed");
 }
+
+#[test]
+fn ranks_of_one_large_program_add_up_to_what_each_has() {
+    let sandbox = sandbox!();
+    let shape = pitot_synthetic::Large {
+        samples: 2000,
+        ranks: 3,
+        threads: 2,
+        events: 1,
+        stacks: 300,
+        seed: 1,
+    };
+    shape.write(&sandbox.path("r"));
+    let mut apart = std::collections::BTreeMap::new();
+    for part in std::fs::read_dir(sandbox.path("r")).unwrap() {
+        let part = part.unwrap().path();
+        sandbox
+            .shell(&format!(
+                "rm -rf one && mkdir one && cp -r '{}' one",
+                part.display()
+            ))
+            .ok();
+        for (stack, samples) in sandbox.stacks(&["one"]) {
+            *apart.entry(stack).or_default() += samples;
+        }
+    }
+    assert_eq!(apart.values().sum::<u64>(), 6000);
+    assert!(apart == sandbox.stacks(&["r"]).into_iter().collect());
+}

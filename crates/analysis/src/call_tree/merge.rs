@@ -1,0 +1,181 @@
+//! Adds each run's stacks to the tree.
+
+use std::ops::Range;
+
+use pitot_result::{Caller, Code, Module, ModuleKind, Tables};
+use rustc_hash::FxHashMap;
+
+use super::{CallTree, Function, Node, Site, intern};
+
+/// An address, a binary, and how many functions were found there: a node of the cluster that
+/// lacks the debug symbols must not decide for the others.
+type FrameKey = (u64, u32, u32);
+
+/// A thousand ranks run the same binaries, whose addresses need be matched by name only once.
+#[derive(Default)]
+pub(super) struct KnownFrames {
+    /// By path and build id.
+    binaries: FxHashMap<(Vec<u8>, Vec<u8>), u32>,
+    frames: FxHashMap<FrameKey, Range<u32>>,
+    sites: Vec<u32>,
+}
+
+impl KnownFrames {
+    /// `None` if an address in the module may mean other code in another run.
+    fn binary(&mut self, module: &Module) -> Option<u32> {
+        let next = self.binaries.len() as u32;
+        (module.kind == ModuleKind::Binary && !module.build_id.is_empty()).then(|| {
+            *self
+                .binaries
+                .entry((module.path.clone(), module.build_id.clone()))
+                .or_insert(next)
+        })
+    }
+
+    fn remember(&mut self, key: FrameKey, sites: &[u32]) {
+        let start = self.sites.len() as u32;
+        self.sites.extend_from_slice(sites);
+        self.frames.insert(key, start..self.sites.len() as u32);
+    }
+}
+
+impl CallTree {
+    /// Merges a run's stacks, and gives the leaf node of each.
+    pub(crate) fn add_run(&mut self, tables: &Tables) -> Vec<u32> {
+        let modules: Vec<u32> = tables
+            .modules
+            .iter()
+            .map(|module| self.add_module(module))
+            .collect();
+        for code in &tables.code {
+            let module = modules[code.module as usize];
+            self.code
+                .entry((module, code.address))
+                .or_insert_with(|| Code {
+                    module,
+                    ..code.clone()
+                });
+        }
+        let binaries: Vec<Option<u32>> = tables
+            .modules
+            .iter()
+            .map(|module| self.known_frames.binary(module))
+            .collect();
+        let mut sites = Vec::new();
+        let frames: Vec<Range<usize>> = (0..tables.frames.len())
+            .map(|frame| self.sites_of(tables, frame, &modules, &binaries, &mut sites))
+            .collect();
+        let mut leaves: Vec<u32> = Vec::with_capacity(tables.stacks.len());
+        for stack in &tables.stacks {
+            let mut caller = stack.caller.map_or(Caller::End(stack.end), |caller| {
+                Caller::Stack(leaves[caller as usize])
+            });
+            let mut leaf = 0;
+            for &site in sites[frames[stack.frame as usize].clone()].iter().rev() {
+                leaf = self.nodes.intern(Node { site, caller });
+                caller = Caller::Stack(leaf);
+            }
+            leaves.push(leaf);
+        }
+        leaves
+    }
+
+    fn add_module(&mut self, module: &Module) -> u32 {
+        let id = intern(&mut self.module_paths, module.path_text().into_owned());
+        if id as usize == self.modules.len() {
+            self.modules.push(module.clone());
+        }
+        id
+    }
+
+    /// Appends a frame's sites to `sites`, and says where they are.
+    fn sites_of(
+        &mut self,
+        tables: &Tables,
+        position: usize,
+        modules: &[u32],
+        binaries: &[Option<u32>],
+        sites: &mut Vec<u32>,
+    ) -> Range<usize> {
+        let (frame, start) = (tables.frames[position], sites.len());
+        let key = binaries[frame.module as usize].zip(tables.names[position].as_ref());
+        let key = key.map(|(binary, name)| (frame.address, binary, name.source.len() as u32));
+        match key.and_then(|key| self.known_frames.frames.get(&key)) {
+            Some(known) => sites.extend_from_slice(
+                &self.known_frames.sites[known.start as usize..known.end as usize],
+            ),
+            None => {
+                sites.extend(self.add_frame(tables, position, modules));
+                if let Some(key) = key {
+                    self.known_frames.remember(key, &sites[start..]);
+                }
+            }
+        }
+        start..sites.len()
+    }
+
+    /// Innermost first, and never empty.
+    fn add_frame(&mut self, tables: &Tables, position: usize, modules: &[u32]) -> Vec<u32> {
+        let (frame, name) = (tables.frames[position], tables.names[position].as_ref());
+        let (module, stored) = (
+            modules[frame.module as usize],
+            &tables.modules[frame.module as usize],
+        );
+        let start = name.and_then(|name| name.function_start);
+        let source = name.map_or(&[][..], |name| &name.source);
+        let add = |depth: usize| {
+            let named = source.get(depth);
+            let name = match (named, start) {
+                (Some(named), _) => named.function.clone(),
+                (None, Some(start)) => format!("{}+{start:#x}", stored.name()).into(),
+                (None, None) => "[unknown]".into(),
+            };
+            let line = named.and_then(|named| named.file.clone().zip(named.line));
+            let mut site = Site {
+                function: intern(
+                    &mut self.functions,
+                    Function {
+                        name,
+                        module,
+                        has_name: named.is_some(),
+                    },
+                ),
+                address: frame.address,
+                line: line.map(|(file, line)| (intern(&mut self.files, file), line)),
+                is_inlined: depth + 1 < source.len(),
+                module_kind: stored.kind,
+            };
+            if !site.has_address() {
+                site.address = 0;
+            } else if let (Some(start), false) = (start, site.is_inlined) {
+                self.starts.insert((module, start), site.function);
+            }
+            let id = intern(&mut self.sites, site);
+            if id as usize == self.site_functions.len() {
+                self.site_functions.push(site.function);
+            }
+            id
+        };
+        (0..source.len().max(1)).map(add).collect()
+    }
+
+    /// Called once every run is in.
+    pub(crate) fn name_modules(&mut self) {
+        fn file_name(path: &str) -> &str {
+            path.rsplit('/').next().unwrap_or(path)
+        }
+        self.known_frames = KnownFrames::default();
+        let mut uses = FxHashMap::<&str, u32>::default();
+        self.module_paths
+            .iter()
+            .for_each(|path| *uses.entry(file_name(path)).or_default() += 1);
+        let name = |path: &String| {
+            if uses[file_name(path)] > 1 {
+                path.clone()
+            } else {
+                file_name(path).to_owned()
+            }
+        };
+        self.module_names = self.module_paths.iter().map(name).collect();
+    }
+}

@@ -1,0 +1,158 @@
+//! Every stack of every run in one tree, by name, with each inlined function a frame of its own.
+
+mod merge;
+mod nodes;
+
+use std::collections::BTreeMap;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+use pitot_result::{Caller, Code, Module, ModuleKind};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use self::merge::KnownFrames;
+use self::nodes::Nodes;
+
+pub(crate) type Set<T> = IndexSet<T, FxBuildHasher>;
+
+pub(crate) fn intern<T: Hash + Eq>(set: &mut Set<T>, value: T) -> u32 {
+    set.insert_full(value).0 as u32
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Function {
+    /// For code without a name, its module and start, or `[unknown]`.
+    pub name: Arc<str>,
+    pub module: u32,
+    pub has_name: bool,
+}
+
+/// One function's part in one address. An address in inlined code has several.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Site {
+    pub function: u32,
+    pub address: u64,
+    /// A file's id and a line.
+    pub line: Option<(u32, u32)>,
+    /// True if the caller is the same address's next site, and no call was made.
+    pub is_inlined: bool,
+    /// A method's sites differ in this as the JVM compiles it.
+    pub module_kind: ModuleKind,
+}
+
+impl Site {
+    /// `native`, `kernel`, `inlined`, `interpreted`, `c2` and so on.
+    pub fn kind(self) -> &'static str {
+        self.module_kind.frame_kind(self.is_inlined)
+    }
+
+    /// False for a JIT's code, which moves, so that its frames have serial numbers instead.
+    pub fn has_address(self) -> bool {
+        use ModuleKind::{Anonymous, Binary, Kernel, Unreadable};
+        matches!(self.module_kind, Binary | Unreadable | Kernel | Anonymous)
+    }
+}
+
+impl Hash for Site {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.function, self.address, self.line).hash(state);
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Node {
+    pub site: u32,
+    /// A caller is always an earlier node.
+    pub caller: Caller,
+}
+
+#[derive(Default)]
+pub struct CallTree {
+    module_paths: Set<String>,
+    module_names: Vec<String>,
+    modules: Vec<Module>,
+    /// By module and address.
+    pub(crate) code: BTreeMap<(u32, u64), Code>,
+    /// The function that starts at a module's address.
+    pub(crate) starts: FxHashMap<(u32, u64), u32>,
+    files: Set<Arc<str>>,
+    functions: Set<Function>,
+    pub(crate) sites: Set<Site>,
+    /// Each site's function again, where a walk over many nodes finds it in the cache.
+    site_functions: Vec<u32>,
+    nodes: Nodes,
+    known_frames: KnownFrames,
+}
+
+impl CallTree {
+    /// The file's name, or its whole path if another module has that name too.
+    pub fn module_name(&self, module: u32) -> &str {
+        &self.module_names[module as usize]
+    }
+
+    pub fn module_path(&self, module: u32) -> &str {
+        &self.module_paths[module as usize]
+    }
+
+    /// As the first run that had it recorded it.
+    pub fn module(&self, module: u32) -> &Module {
+        &self.modules[module as usize]
+    }
+
+    /// In the order of their ids.
+    pub fn modules(&self) -> impl Iterator<Item = &Module> {
+        self.modules.iter()
+    }
+
+    pub fn file(&self, file: u32) -> &str {
+        &self.files[file as usize]
+    }
+
+    pub fn function(&self, function: u32) -> &Function {
+        &self.functions[function as usize]
+    }
+
+    pub fn site(&self, site: u32) -> Site {
+        self.sites[site as usize]
+    }
+
+    pub fn node(&self, node: u32) -> Node {
+        self.nodes.all[node as usize]
+    }
+
+    /// In the order of their ids.
+    pub fn functions(&self) -> impl ExactSizeIterator<Item = &Function> {
+        self.functions.iter()
+    }
+
+    /// In the order of their ids.
+    pub fn nodes(&self) -> impl Iterator<Item = Node> {
+        self.nodes.all.iter().copied()
+    }
+
+    /// In the order of their ids.
+    pub fn sites(&self) -> impl Iterator<Item = Site> {
+        self.sites.iter().copied()
+    }
+
+    pub fn node_count(&self) -> usize {
+        self.nodes.all.len()
+    }
+
+    pub fn function_at(&self, node: u32) -> u32 {
+        self.function_of(self.node(node).site)
+    }
+
+    pub fn function_of(&self, site: u32) -> u32 {
+        self.site_functions[site as usize]
+    }
+
+    /// From a leaf to its root. The last node's caller says how the stack ended.
+    pub fn walk(&self, node: u32) -> impl Iterator<Item = Node> + '_ {
+        std::iter::successors(Some(self.node(node)), |node| match node.caller {
+            Caller::Stack(caller) => Some(self.node(caller)),
+            Caller::End(_) => None,
+        })
+    }
+}

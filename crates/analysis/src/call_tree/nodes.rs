@@ -1,0 +1,35 @@
+//! Gives each distinct node an id.
+//!
+//! A new stack adds its frames one after another, so most nodes directly follow their caller.
+//! Those are found there, without the cache misses of a table; only the others are hashed.
+
+use pitot_result::Caller;
+use rustc_hash::FxHashMap;
+
+use super::Node;
+
+#[derive(Default)]
+pub(super) struct Nodes {
+    pub all: Vec<Node>,
+    apart_from_caller: FxHashMap<Node, u32>,
+}
+
+impl Nodes {
+    #[inline]
+    pub fn intern(&mut self, node: Node) -> u32 {
+        if let Caller::Stack(caller) = node.caller {
+            match self.all.get(caller as usize + 1) {
+                Some(next) if *next != node => {}
+                Some(_) => return caller + 1,
+                None => {
+                    self.all.push(node);
+                    return caller + 1;
+                }
+            }
+        }
+        *self.apart_from_caller.entry(node).or_insert_with(|| {
+            self.all.push(node);
+            self.all.len() as u32 - 1
+        })
+    }
+}
