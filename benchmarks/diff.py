@@ -14,25 +14,27 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 HERE = Path(__file__).resolve().parent
-PITOT = os.environ.get("PITOT", HERE.parent / "target/release/pitot")
+PITOT = os.environ.get("PITOT", str(HERE.parent / "target/release/pitot"))
 PAIRS = int(sys.argv[1]) if len(sys.argv) > 1 else 100
 HZ = sys.argv[2] if len(sys.argv) > 2 else "1000"
 
 
-def record(name, rounds, factor):
+def record(name: str, rounds: int, factor: float) -> None:
     shutil.rmtree(name, ignore_errors=True)
     options = ["-q", "-e", "cpu-clock:u", "-F", HZ, "--stacks", "none", "-o", name]
     subprocess.run([PITOT, "record", *options, "./work", str(rounds), str(factor)], check=True)
 
 
-def diff(before, after):
+def diff(before: str, after: str) -> dict[str, Any]:
     command = [PITOT, "diff", before, after, "--format", "json"]
-    return {row["function"]: row for row in json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["rows"]}
+    printed = subprocess.run(command, capture_output=True, check=True).stdout
+    return {row["function"]: row for row in json.loads(printed)["rows"]}
 
 
-def main():
+def main() -> bool:
     subprocess.run(["cc", "-O2", "-o", "work", HERE / "fixed_work.c"], check=True)
     record("a", 1000, 1)
     rounds = 1000 * 2000 // diff("a", "a")["first"]["before_samples"]

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times the reading commands on ten million samples, and on a job of 1,000 ranks.
 
-Usage: cargo build --release && benchmarks/report.py [DIR]
+Usage: cargo build --release --bins --example synthetic && benchmarks/report.py [DIR]
 
 DIR keeps the two results between calls. Exits 1 if a plain report misses its target.
 """
@@ -14,8 +14,8 @@ import time
 from pathlib import Path
 
 RELEASE = Path(__file__).resolve().parent.parent / "target/release"
-PITOT = os.environ.get("PITOT", RELEASE / "pitot")
-SYNTHETIC = os.environ.get("PITOT_SYNTHETIC", RELEASE / "pitot-synthetic")
+PITOT = os.environ.get("PITOT", str(RELEASE / "pitot"))
+SYNTHETIC = os.environ.get("PITOT_SYNTHETIC", str(RELEASE / "examples/synthetic"))
 
 # The generator's arguments, the target in seconds and MB, the tries, and the commands.
 CASES = {
@@ -36,7 +36,7 @@ CASES = {
         ],
     ),
     "ranks": (
-        ["samples=60000", "ranks=1000", "threads=1"],
+        ["samples=60000", "ranks=1000", "threads=1", "stacks=2000"],
         (20, 1000),
         1,
         ["report R", "report R --by rank", "report R --by rank,function", "info R"],
@@ -44,7 +44,7 @@ CASES = {
 }
 
 
-def measure(arguments):
+def measure(arguments: list[str]) -> tuple[float, float, float]:
     """CPU seconds, wall seconds and the peak of resident MB."""
     start = time.monotonic()
     child = subprocess.Popen([PITOT, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
@@ -54,7 +54,7 @@ def measure(arguments):
     return usage.ru_utime + usage.ru_stime, time.monotonic() - start, usage.ru_maxrss * 1024 / 1e6
 
 
-def main(directory):
+def main(directory: str) -> bool:
     missed = False
     for name, (shape, (most_seconds, most_mb), tries, commands) in CASES.items():
         result = str(Path(directory, name))
@@ -63,7 +63,7 @@ def main(directory):
         print(f"{' '.join(shape)}: the target for `report` is {most_seconds} s and {most_mb} MB")
         for command in commands:
             arguments = [result if word == "R" else word for word in command.split()]
-            cpu, wall, mb = map(min, zip(*(measure(arguments) for _ in range(tries))))
+            cpu, wall, mb = map(min, zip(*(measure(arguments) for _ in range(tries)), strict=True))
             print(f"  {command:32} {cpu:6.2f} s CPU {wall:6.2f} s wall {mb:6.0f} MB", flush=True)
             # On a busy machine the CPU time is the better bound on an idle one's wall time.
             missed |= command == "report R" and (min(cpu, wall) > most_seconds or mb > most_mb)

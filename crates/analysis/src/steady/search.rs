@@ -33,30 +33,8 @@ struct Search<'a> {
 pub(super) fn steady_slices(shape: &Shape) -> Option<Range<usize>> {
     let search = Search::new(shape);
     let longest = search.longest(0..STEPS, |steps| search.length(steps) >= LEAST_LENGTH)?;
-    // Of three phases the middle one is wanted, even if warm-up or wind-down is somewhat longer.
-    // Its samples may speak for it too, since a busy machine stretches the phases unevenly.
-    let (before, after) = (0..longest.start, longest.end..STEPS);
-    let is_large =
-        |steps: &Range<usize>| search.length(steps).max(search.share(steps)) >= LEAST_LENGTH;
-    let middle = if search.length(&before) < SLIGHT {
-        search
-            .longest(after, is_large)
-            .filter(|next| search.length(&(next.end..STEPS)) >= SLIGHT)
-    } else if search.length(&after) < SLIGHT {
-        let rivals = |next: &Range<usize>| {
-            search.length(next) >= RIVAL * search.length(&longest)
-                || search.share(next) >= RIVAL * search.share(&longest)
-        };
-        search
-            .longest(before, is_large)
-            .filter(|next| search.length(&(0..next.start)) >= SLIGHT && rivals(next))
-    } else {
-        None
-    };
-    Some(edges::trimmed(
-        shape,
-        search.slices(&middle.unwrap_or(longest)),
-    ))
+    let chosen = search.middle_beside(&longest).unwrap_or(longest);
+    Some(edges::trimmed(shape, search.slices(&chosen)))
 }
 
 impl<'a> Search<'a> {
@@ -86,6 +64,39 @@ impl<'a> Search<'a> {
 
     fn length(&self, steps: &Range<usize>) -> f64 {
         self.lengths[steps.end] - self.lengths[steps.start]
+    }
+
+    fn is_first(&self, steps: &Range<usize>) -> bool {
+        self.length(&(0..steps.start)) < SLIGHT
+    }
+
+    fn is_last(&self, steps: &Range<usize>) -> bool {
+        self.length(&(steps.end..STEPS)) < SLIGHT
+    }
+
+    /// Of three phases the middle one is wanted, even if warm-up or wind-down is somewhat longer.
+    /// Its samples may speak for it too, since a busy machine stretches the phases unevenly.
+    fn middle_beside(&self, longest: &Range<usize>) -> Option<Range<usize>> {
+        let is_large =
+            |steps: &Range<usize>| self.length(steps).max(self.share(steps)) >= LEAST_LENGTH;
+        if self.is_first(longest) {
+            let next = self.longest(longest.end..STEPS, is_large)?;
+            return if self.is_last(&next) {
+                self.longest(longest.end..next.start, is_large)
+            } else {
+                Some(next)
+            };
+        }
+        if !self.is_last(longest) {
+            return None;
+        }
+        let mut next = self.longest(0..longest.start, is_large)?;
+        if self.is_first(&next) {
+            next = self.longest(next.end..longest.start, is_large)?;
+        }
+        (self.length(&next) >= RIVAL * self.length(longest)
+            || self.share(&next) >= RIVAL * self.share(longest))
+        .then_some(next)
     }
 
     /// Of all the samples.

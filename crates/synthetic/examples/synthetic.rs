@@ -5,7 +5,7 @@ use std::path::Path;
 use pitot_synthetic::Large;
 
 const USAGE: &str =
-    "pitot-synthetic DIR [samples=N] [ranks=N] [threads=N] [events=N] [stacks=N] [seed=N]";
+    "synthetic DIR [samples=N] [ranks=N] [threads=N] [events=N] [stacks=N] [seed=N]";
 
 fn main() -> Result<(), &'static str> {
     let mut arguments = std::env::args().skip(1);
