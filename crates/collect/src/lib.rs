@@ -18,6 +18,7 @@ mod plan;
 mod prepare;
 pub mod probe;
 mod rates;
+mod runtimes;
 mod series;
 mod sys;
 
@@ -27,4 +28,5 @@ pub use measure::processes_named;
 pub use plan::{Plan, PlannedRun, Wanted};
 pub use prepare::default_events;
 pub use rates::DEFAULT_FREQUENCY;
+pub use runtimes::{NO_RUNTIME_OPTIONS, PYTHON_FRAMES};
 pub use series::{JobRank, Options, Progress, Recorded, Retry, record, sees_whole_system};

@@ -53,6 +53,8 @@ pub(crate) fn replay(
             .unwrap_or_default(),
         start_ns: survey.tally.times.unwrap_or_default().0,
         clock_origin: SystemTime::UNIX_EPOCH,
+        clock: None,
+        on_jit: Box::new(drop),
         vdso: None,
         feed_count: 1,
         worker_count: std::thread::available_parallelism()

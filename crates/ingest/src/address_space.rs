@@ -5,6 +5,7 @@ use std::sync::Arc;
 use pitot_unwind::Region;
 
 use crate::module::Module;
+use crate::runtime::Hosted;
 
 #[derive(Clone)]
 pub(crate) struct Mapping {
@@ -19,6 +20,7 @@ pub(crate) struct Mapping {
 pub(crate) struct AddressSpace {
     /// Sorted, and without overlaps.
     mappings: Vec<Mapping>,
+    pub hosted: Hosted,
 }
 
 impl AddressSpace {

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use crate::address_space::AddressSpace;
 use crate::module::Module;
 use crate::module_table::KERNEL;
+use crate::runtime::{Generated, Runtimes};
 
 /// Threads share this many remembered stacks, so that dead threads cost nothing.
 const RECENT_STACKS: usize = 256;
@@ -47,19 +48,21 @@ pub(crate) struct Interner {
     recent: Vec<Recent>,
     /// Where the kernel's text starts; `None` if that is hidden from this user.
     kernel_base: Option<u64>,
+    runtimes: Arc<Runtimes>,
     pub new_frames: Vec<NewFrame>,
     /// For each frame, the samples that have it as their leaf.
     pub leaf_samples: Vec<u64>,
 }
 
 impl Interner {
-    pub fn new(kernel_base: Option<u64>) -> Self {
+    pub fn new(kernel_base: Option<u64>, runtimes: Arc<Runtimes>) -> Self {
         Self {
             modules: FxHashMap::default(),
             frames: FxHashMap::default(),
             stacks: FxHashMap::default(),
             recent: vec![Recent::default(); RECENT_STACKS],
             kernel_base,
+            runtimes,
             new_frames: Vec::new(),
             leaf_samples: Vec::new(),
         }
@@ -114,7 +117,26 @@ impl Interner {
         })
     }
 
+    /// Writes the names that a JIT announced only after their frames were written.
+    pub fn write_late_names(&self, log: &mut LogWriter) {
+        for frame in self.runtimes.generated.take_lately_named() {
+            self.name_generated(log, frame);
+        }
+    }
+
+    fn name_generated(&self, log: &mut LogWriter, frame: Frame) {
+        if let Some((&id, name)) = self
+            .frames
+            .get(&frame)
+            .zip(self.runtimes.generated.name(frame))
+        {
+            log.name_frame(id, frame.address, &name);
+        }
+    }
+
     fn add_frame(&mut self, log: &mut LogWriter, frame: Frame, space: &AddressSpace) -> u32 {
+        let generated = Generated::module(frame);
+        let is_generated = generated.is_some();
         let (owner, address) = match frame.module {
             KERNEL => (
                 Owner::Kernel,
@@ -134,7 +156,9 @@ impl Interner {
             let stored = match &owner {
                 Owner::Kernel => pitot_result::Module::pseudo(ModuleKind::Kernel, "[kernel]"),
                 Owner::Module(module) => module.stored.clone(),
-                Owner::Nothing => pitot_result::Module::pseudo(ModuleKind::Anonymous, "[unknown]"),
+                Owner::Nothing => generated.unwrap_or_else(|| {
+                    pitot_result::Module::pseudo(ModuleKind::Anonymous, "[unknown]")
+                }),
             };
             log.define_module(next_module, stored);
             next_module
@@ -143,7 +167,11 @@ impl Interner {
         let id = log.add_frame(stored);
         self.frames.insert(frame, id);
         self.leaf_samples.push(0);
-        self.new_frames.push(NewFrame { id, stored, owner });
+        match is_generated {
+            // No file could give these names later, so they are written with their first sample.
+            true => self.name_generated(log, frame),
+            false => self.new_frames.push(NewFrame { id, stored, owner }),
+        }
         id
     }
 }

@@ -14,6 +14,8 @@ pub(crate) struct Module {
     pub binary: Option<Arc<Binary>>,
     /// Why there is no binary, for the user to see if any sample needed it.
     pub problem: Option<Note>,
+    /// For a piece of a JIT's code: its address and its bytes.
+    generated: (u64, Vec<u8>),
     eh_frame: OnceLock<Option<Tables>>,
     debug_frame: OnceLock<Option<Tables>>,
 }
@@ -25,8 +27,17 @@ impl Module {
             stored,
             binary: None,
             problem,
+            generated: (0, Vec::new()),
             eh_frame: OnceLock::new(),
             debug_frame: OnceLock::new(),
+        }
+    }
+
+    pub fn generated(id: u32, address: u64, code: Vec<u8>) -> Self {
+        let stored = pitot_result::Module::pseudo(ModuleKind::Jit, "");
+        Self {
+            generated: (address, code),
+            ..Self::without_binary(id, stored, None)
         }
     }
 
@@ -84,10 +95,14 @@ impl pitot_unwind::Module for Module {
     }
 
     fn read_code(&self, address: u64, len: usize) -> Vec<u8> {
-        self.binary
-            .as_ref()
-            .map(|binary| binary.read_code(address, len))
-            .unwrap_or_default()
+        if let Some(binary) = &self.binary {
+            return binary.read_code(address, len);
+        }
+        let (start, code) = &self.generated;
+        let rest = code
+            .get(address.wrapping_sub(*start) as usize..)
+            .unwrap_or_default();
+        rest[..len.min(rest.len())].to_vec()
     }
 
     fn entry_point(&self) -> Option<u64> {

@@ -17,6 +17,7 @@ use crate::record::{Identity, Map};
 
 /// The pipeline's id for the kernel. Like unmapped code, it has no [`Module`].
 pub(crate) const KERNEL: u32 = 0;
+pub(crate) const ANONYMOUS: u32 = 1;
 
 /// Files stay open this long after their last process, for the next one of a build or a script.
 const MOST_IDLE_FILES: usize = 256;
@@ -50,9 +51,9 @@ impl ModuleTable {
         let vdso = vdso.and_then(|image| Binary::from_image(image).ok());
         Self {
             files: FxHashMap::default(),
-            anonymous: Arc::new(Module::without_binary(KERNEL + 1, anonymous, None)),
-            vdso: vdso.map(|binary| Arc::new(Module::with_binary(KERNEL + 2, VDSO, binary))),
-            last_id: KERNEL + 2,
+            anonymous: Arc::new(Module::without_binary(ANONYMOUS, anonymous, None)),
+            vdso: vdso.map(|binary| Arc::new(Module::with_binary(ANONYMOUS + 1, VDSO, binary))),
+            last_id: ANONYMOUS + 1,
             mapping_count: 0,
             next_eviction: 2 * MOST_IDLE_FILES,
             clock_origin,
@@ -80,6 +81,8 @@ impl ModuleTable {
         };
         let first_address = match (&module.binary, module.stored.kind) {
             (Some(binary), _) => binary.mapping_address(map.file_offset, map.length),
+            // A JIT that never lets code be writable maps one piece of shared memory twice.
+            (None, _) if map.path.starts_with(b"/memfd:") => None,
             (None, ModuleKind::Unreadable) => Some(map.file_offset),
             (None, _) => None,
         };

@@ -18,6 +18,8 @@ use crate::imported::Imported;
 use crate::interner::Interner;
 use crate::module_table::ModuleTable;
 use crate::namer::Namer;
+use crate::processes::Processes;
+use crate::runtime::{Clock, Runtimes, ThreadNames};
 use crate::sequencer::Sequencer;
 use crate::worker::Worker;
 use crate::writer::{Message, Writer, Written};
@@ -32,6 +34,10 @@ pub struct Config {
     /// The records' clock at the start of the run, and the wall clock at its zero.
     pub start_ns: u64,
     pub clock_origin: SystemTime,
+    /// `None` if the processes have gone, so that their memory cannot be read.
+    pub clock: Option<Clock>,
+    /// Called, from another thread, with each process that is found to generate code.
+    pub on_jit: Box<dyn Fn(u32) + Send + Sync>,
     pub vdso: Option<Vec<u8>>,
     pub feed_count: usize,
     pub worker_count: usize,
@@ -46,6 +52,7 @@ pub struct Ingest {
     workers: Vec<JoinHandle<()>>,
     writer: JoinHandle<Written>,
     to_writer: Sender<Message>,
+    runtimes: Arc<Runtimes>,
 }
 
 pub struct Ingested {
@@ -97,13 +104,29 @@ impl Ingest {
         let (to_namer, requests) = unbounded();
 
         let modules = ModuleTable::new(config.vdso, config.clock_origin, find_file);
-        let sequencer = Sequencer::new(config.feed_count, config.event_count, modules, to_workers);
+        let runtimes = Runtimes::new(
+            config.arch,
+            config.clock,
+            config.clock_origin,
+            config.on_jit,
+        );
+        let processes = Processes::new(runtimes.clone());
+        let sequencer = Sequencer::new(
+            config.feed_count,
+            config.event_count,
+            modules,
+            processes,
+            to_workers,
+        );
         let sequencer = spawn("order", move || sequencer.run(&batches))?;
 
         let start_worker = |_| {
-            let worker = Worker::new(config.arch, config.stacks, config.most_chain_entries);
+            let (arch, stacks, most_entries) =
+                (config.arch, config.stacks, config.most_chain_entries);
             let (jobs, to_writer) = (jobs.clone(), to_writer.clone());
-            spawn("unwind", move || worker.run(&jobs, &to_writer))
+            spawn("unwind", move || {
+                Worker::new(arch, stacks, most_entries).run(&jobs, &to_writer)
+            })
         };
         let workers = (0..config.worker_count)
             .map(start_worker)
@@ -115,7 +138,8 @@ impl Ingest {
                 samples: vec![0; config.event_count],
                 notes: Vec::new(),
             },
-            interner: Interner::new(kernel_base),
+            interner: Interner::new(kernel_base, runtimes.clone()),
+            threads: ThreadNames::default(),
             start_ns: config.start_ns,
             namer: to_namer,
             on_failure: Some(config.on_write_failure),
@@ -142,6 +166,7 @@ impl Ingest {
                 workers,
                 writer,
                 to_writer,
+                runtimes,
             },
             (0..config.feed_count).map(feed).collect(),
         ))
@@ -166,6 +191,7 @@ impl Ingest {
             mut notes,
         } = self.writer.join().ok()?;
         notes.extend(tracking_note);
+        notes.extend(self.runtimes.notes());
         Some(Ingested {
             log,
             samples,

@@ -8,6 +8,7 @@ use crate::address_space::{AddressSpace, Mapping};
 use crate::module_table::ModuleTable;
 use crate::procfs;
 use crate::record::Task;
+use crate::runtime::Runtimes;
 
 const UNKNOWN_NAME: &str = "[unknown]";
 
@@ -42,8 +43,8 @@ pub(crate) struct Context {
     pub may_be_in_exec: bool,
 }
 
-#[derive(Default)]
 pub(crate) struct Processes {
+    runtimes: Arc<Runtimes>,
     by_pid: FxHashMap<u32, Process>,
     process_count: u32,
     thread_count: u32,
@@ -52,9 +53,23 @@ pub(crate) struct Processes {
 }
 
 impl Processes {
+    pub fn new(runtimes: Arc<Runtimes>) -> Self {
+        Self {
+            runtimes,
+            by_pid: FxHashMap::default(),
+            process_count: 0,
+            thread_count: 0,
+            tracking_losses: 0,
+            definitions: Vec::new(),
+        }
+    }
+
     pub fn map(&mut self, pid: u32, mapping: Mapping) {
         // An unknown process is read from /proc when it is first sampled.
-        Arc::make_mut(&mut self.by_pid.entry(pid).or_default().space).insert(mapping);
+        self.by_pid
+            .entry(pid)
+            .or_default()
+            .map(pid, mapping, &self.runtimes);
     }
 
     /// Reads from /proc what the records have not told of a task.
@@ -62,7 +77,7 @@ impl Processes {
         let process = self.by_pid.entry(task.pid).or_default();
         if process.losses_made_good.is_none() {
             process.losses_made_good = Some(self.tracking_losses);
-            process.read_again(task.pid, modules);
+            process.read_again(task.pid, modules, &self.runtimes);
         }
         process.threads.entry(task.tid).or_insert_with(|| Thread {
             name: live_name(task, modules).unwrap_or_else(|| process.name.clone()),
@@ -95,7 +110,10 @@ impl Processes {
         if child.pid == parent.pid {
             process.threads.extend([thread]);
         } else {
-            let (space, losses_made_good) = (process.space.clone(), process.losses_made_good);
+            let (mut space, losses_made_good) = (process.space.clone(), process.losses_made_good);
+            if space.hosted.jit.is_some() {
+                Arc::make_mut(&mut space).hosted = space.hosted.forked(child.pid, &self.runtimes);
+            }
             let threads = [thread].into_iter().collect();
             self.by_pid.insert(
                 child.pid,
@@ -172,7 +190,7 @@ impl Processes {
         let process = self.by_pid.entry(task.pid).or_default();
         if process.losses_made_good != Some(self.tracking_losses) {
             process.losses_made_good = Some(self.tracking_losses);
-            process.read_again(task.pid, modules);
+            process.read_again(task.pid, modules, &self.runtimes);
         }
         process.may_be_in_exec &= !in_user_mode;
         let process_id = *process.id.get_or_insert_with(|| {
@@ -213,7 +231,13 @@ fn live_name(task: Task, modules: &ModuleTable) -> Option<String> {
 }
 
 impl Process {
-    fn read_again(&mut self, pid: u32, modules: &mut ModuleTable) {
+    fn map(&mut self, pid: u32, mapping: Mapping, runtimes: &Arc<Runtimes>) {
+        let space = Arc::make_mut(&mut self.space);
+        space.hosted.notice(pid, &mapping, runtimes);
+        space.insert(mapping);
+    }
+
+    fn read_again(&mut self, pid: u32, modules: &mut ModuleTable, runtimes: &Arc<Runtimes>) {
         match live_name(Task { pid, tid: pid }, modules) {
             Some(name) => self.name = name,
             None if self.name.is_empty() => self.name = UNKNOWN_NAME.into(),
@@ -223,7 +247,7 @@ impl Process {
             return;
         }
         for map in procfs::executable_maps(pid) {
-            Arc::make_mut(&mut self.space).insert(modules.mapping(&map, None));
+            self.map(pid, modules.mapping(&map, None), runtimes);
         }
     }
 }

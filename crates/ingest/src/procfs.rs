@@ -1,7 +1,7 @@
 //! What `/proc` knows of a live process, for when the kernel's records do not tell enough.
 
 use std::fs::{self, File};
-use std::io::{Read, Seek, SeekFrom};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use crate::record::{Identity, Map, Task};
@@ -22,6 +22,30 @@ pub(crate) fn path_from_bytes(bytes: &[u8]) -> PathBuf {
 pub(crate) fn task_name(task: Task) -> Option<String> {
     let name = fs::read(format!("/proc/{}/task/{}/comm", task.pid, task.tid)).ok()?;
     Some(String::from_utf8_lossy(name.strip_suffix(b"\n")?).into_owned())
+}
+
+pub(crate) struct Status {
+    /// The task's id in its own namespace.
+    pub own_id: u32,
+    /// The owner of the files that it makes.
+    pub user: u32,
+}
+
+pub(crate) fn status(task: Task) -> Option<Status> {
+    let text = fs::read(format!("/proc/{}/task/{}/status", task.pid, task.tid)).ok()?;
+    let text = String::from_utf8_lossy(&text);
+    let last_of = |name| {
+        let values = text.lines().find_map(|line| line.strip_prefix(name))?;
+        values.split_whitespace().last()?.parse().ok()
+    };
+    Some(Status {
+        own_id: last_of("NSpid:").unwrap_or(task.tid),
+        user: last_of("Uid:")?,
+    })
+}
+
+pub(crate) fn memory(pid: u32) -> io::Result<File> {
+    File::open(format!("/proc/{pid}/mem"))
 }
 
 pub(crate) fn executable_maps(pid: u32) -> Vec<Map> {
@@ -55,7 +79,7 @@ pub(crate) fn loaded_image(wanted: &Map) -> Option<Vec<u8>> {
     let file = maps
         .iter()
         .find(|map| map.start == wanted.start && map.path.starts_with(&wanted.path))?;
-    let mut memory = File::open(format!("/proc/{}/mem", wanted.pid)).ok()?;
+    let mut memory = memory(wanted.pid).ok()?;
     let mut image = Vec::new();
     for part in maps
         .iter()

@@ -1,10 +1,10 @@
 //! The user-mode frames of a sample that has no registers: at most, the kernel's chain.
 
 use pitot_result::StackEnd;
-use pitot_unwind::{AddressSpace as _, End, Frame, Unwinder};
+use pitot_unwind::{AddressSpace, End, Frame, Unwinder};
 
-use crate::address_space::AddressSpace;
 use crate::feed::Span;
+use crate::module::Module;
 use crate::record::Sample;
 
 pub(crate) struct RecordedChain<'a> {
@@ -19,7 +19,7 @@ impl RecordedChain<'_> {
         &self,
         sample: &Sample<Span>,
         unwinder: &mut Unwinder,
-        space: &AddressSpace,
+        space: &impl AddressSpace<Module = Module>,
         frames: &mut Vec<Frame>,
     ) -> StackEnd {
         if !sample.wants_callers {
@@ -53,7 +53,11 @@ impl RecordedChain<'_> {
     }
 
     /// The chain is all there will ever be, so it is kept as far as it stays in mapped code.
-    fn unproven(&self, space: &AddressSpace, frames: &mut Vec<Frame>) -> StackEnd {
+    fn unproven(
+        &self,
+        space: &impl AddressSpace<Module = Module>,
+        frames: &mut Vec<Frame>,
+    ) -> StackEnd {
         for (depth, &address) in self.addresses.iter().enumerate() {
             let address = address.wrapping_sub((depth > 0).into());
             frames.push(match space.region(address) {

@@ -34,7 +34,8 @@ pub fn was_replaced(module: &Module) -> bool {
 }
 
 fn is_file(module: &Module) -> bool {
-    module.kind == ModuleKind::Binary && module.path.starts_with(b"/")
+    // On Windows, a stranger's path could name a machine on the network.
+    cfg!(unix) && module.kind == ModuleKind::Binary && module.path.starts_with(b"/")
 }
 
 fn reopen(module: &Module) -> Option<Symbolizer> {

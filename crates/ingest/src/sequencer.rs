@@ -57,13 +57,14 @@ impl Sequencer {
         source_count: usize,
         event_count: usize,
         modules: ModuleTable,
+        processes: Processes,
         jobs: Sender<Job>,
     ) -> Self {
         Self {
             horizons: vec![0; source_count],
             waiting: Vec::new(),
             modules,
-            processes: Processes::default(),
+            processes,
             losses: vec![Loss::default(); event_count],
             losses_changed: false,
             samples: Vec::new(),

@@ -4,12 +4,14 @@ use std::ops::Range;
 
 use crossbeam_channel::{Receiver, Sender};
 use pitot_result::{StackEnd, Stacks};
-use pitot_unwind::{AddressSpace as _, Arch, End, Frame, Method, Registers, Snapshot, Unwinder};
+use pitot_unwind::hotspot::Jvm;
+use pitot_unwind::{AddressSpace, Arch, End, Frame, Java, Method, Registers, Snapshot, Unwinder};
 
-use crate::address_space::AddressSpace;
+use crate::module::Module;
 use crate::module_table::KERNEL;
 use crate::record::StackCopy;
 use crate::recorded_chain::RecordedChain;
+use crate::runtime::Jvms;
 use crate::sequencer::{Job, PlacedSample};
 use crate::writer::Message;
 
@@ -23,6 +25,8 @@ pub(crate) struct Unwound {
     pub frames: Vec<Frame>,
     /// One for each of the job's samples.
     pub stacks: Vec<(Range<usize>, StackEnd)>,
+    /// Threads that were sampled in a JVM, each with its Java name if that is new.
+    pub java_threads: Vec<(u32, Option<String>)>,
 }
 
 pub(crate) struct Worker {
@@ -50,21 +54,25 @@ impl Worker {
     }
 
     pub fn run(mut self, jobs: &Receiver<Job>, writer: &Sender<Message>) {
-        let mut usual_frame_count = 0;
+        let (mut usual_frame_count, mut jvms) = (0, Jvms::default());
         for job in jobs {
             let mut frames = Vec::with_capacity(usual_frame_count);
+            let mut java_threads = Vec::new();
             let unwind = |placed| {
+                note_thread(placed, &mut jvms, &mut java_threads);
                 let first = frames.len();
-                let end = self.unwind(placed, &mut frames);
+                let end = self.unwind_with_runtimes(placed, &mut jvms, &mut frames);
                 (first..frames.len(), end)
             };
             let stacks = job.samples.iter().map(unwind).collect();
             usual_frame_count = frames.len();
+            jvms.forget_ended();
             if writer
                 .send(Message::Unwound(Unwound {
                     job,
                     frames,
                     stacks,
+                    java_threads,
                 }))
                 .is_err()
             {
@@ -73,11 +81,44 @@ impl Worker {
         }
     }
 
+    fn unwind_with_runtimes(
+        &mut self,
+        placed: &PlacedSample,
+        jvms: &mut Jvms,
+        frames: &mut Vec<Frame>,
+    ) -> StackEnd {
+        let (space, first) = (&*placed.context.space, frames.len());
+        let mut view = (space.hosted.jvm.as_ref()).map(|jvm| jvms.view(jvm, placed.time));
+        let (None, Some(jit)) = (view.as_mut().and_then(|view| view.jvm()), &space.hosted.jit)
+        else {
+            return self.unwind(placed, space, view.and_then(|view| view.jvm()), frames);
+        };
+        let mut moment = jit.at(placed.time);
+        let end = self.unwind(placed, &moment.space(space), None, frames);
+        if moment.name(&mut frames[first..], view.is_some())
+            && let Some(view) = view
+        {
+            view.note_missed_code();
+        }
+        end
+    }
+
     /// Appends at least one frame.
-    fn unwind(&mut self, placed: &PlacedSample, frames: &mut Vec<Frame>) -> StackEnd {
-        let (sample, bytes, space) = (&placed.sample, &placed.buffer.bytes, &*placed.context.space);
+    fn unwind(
+        &mut self,
+        placed: &PlacedSample,
+        space: &impl AddressSpace<Module = Module>,
+        mut jvm: Option<&mut Jvm>,
+        frames: &mut Vec<Frame>,
+    ) -> StackEnd {
+        let (sample, bytes, time) = (&placed.sample, &placed.buffer.bytes, placed.time);
+        let leaf_at = |jvm: Option<&mut Jvm>, address| match jvm {
+            Some(jvm) if jvm.owns(address) => jvm.frame_at(address, time),
+            _ => user_frame(space, address),
+        };
         let leaf = frames.len();
         frames.push(match sample.in_user_mode {
+            true if self.unwinder.is_none() => leaf_at(jvm.as_deref_mut(), sample.ip),
             true => user_frame(space, sample.ip),
             false => Frame {
                 module: KERNEL,
@@ -140,17 +181,42 @@ impl Worker {
             chain: &self.user_chain,
             chain_was_full: entries.filter(is_address).count() >= self.most_chain_entries,
         };
+        frames.truncate(if sample.in_user_mode {
+            leaf
+        } else {
+            frames.len()
+        });
+        let java = jvm.as_deref_mut().map(|jvm| Java { jvm, time });
+        let end = unwinder.walk_mixed(&snapshot, space, java, frames);
         // A precise event's address is the one to charge; the registers are from just after it.
-        let sampled = sample.in_user_mode.then(|| frames.remove(leaf));
-        let end = unwinder.walk(&snapshot, space, frames);
-        if let (Some(sampled), Some(walked)) = (sampled, frames.get_mut(leaf)) {
-            *walked = sampled;
+        // In the interpreter, only the registers tell the method.
+        if sample.in_user_mode
+            && sample.ip != registers.pc()
+            && !jvm.as_ref().is_some_and(|jvm| jvm.interprets_at(sample.ip))
+        {
+            frames[leaf] = leaf_at(jvm, sample.ip);
         }
         stack_end(end, sample.copy)
     }
 }
 
-fn user_frame(space: &AddressSpace, address: u64) -> Frame {
+fn note_thread(placed: &PlacedSample, jvms: &mut Jvms, found: &mut Vec<(u32, Option<String>)>) {
+    let PlacedSample {
+        time,
+        sample,
+        buffer,
+        context,
+    } = placed;
+    if let Some(jvm) = &context.space.hosted.jvm {
+        let stack = &buffer.bytes[sample.stack.clone()];
+        let name = jvms.view(jvm, *time).thread_name(sample.task, *time, stack);
+        if name.is_some() || found.last().is_none_or(|(last, _)| *last != context.thread) {
+            found.push((context.thread, name));
+        }
+    }
+}
+
+fn user_frame(space: &impl AddressSpace<Module = Module>, address: u64) -> Frame {
     match space.region(address) {
         Some(region) => Frame {
             module: region.module.id,

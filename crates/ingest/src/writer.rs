@@ -10,6 +10,7 @@ use pitot_result::{Code, FrameName, LogWriter, Note, Sample};
 use crate::interner::Interner;
 use crate::namer::Request;
 use crate::processes::Definition;
+use crate::runtime::ThreadNames;
 use crate::worker::Unwound;
 
 /// With the readers' delay, a sample is in the log within a quarter of a second.
@@ -37,6 +38,7 @@ pub(crate) struct Written {
 pub(crate) struct Writer {
     pub written: Written,
     pub interner: Interner,
+    pub threads: ThreadNames,
     pub start_ns: u64,
     pub namer: Sender<Request>,
     pub on_failure: Option<Box<dyn FnOnce() + Send>>,
@@ -92,14 +94,18 @@ impl Writer {
             job,
             frames,
             stacks,
+            java_threads,
         }: Unwound,
     ) {
         let Written { log, samples, .. } = &mut self.written;
         for definition in job.definitions {
             match definition {
                 Definition::Process(id, process) => log.define_process(id, process),
-                Definition::Thread(id, thread) => log.define_thread(id, thread),
+                Definition::Thread(id, thread) => self.threads.define(log, id, thread),
             }
+        }
+        for (id, name) in java_threads {
+            self.threads.found_in_jvm(log, id, name);
         }
         for (placed, (range, end)) in job.samples.iter().zip(stacks) {
             let (sample, thread) = (&placed.sample, placed.context.thread);
@@ -135,6 +141,7 @@ impl Writer {
     }
 
     fn flush(&mut self) {
+        self.interner.write_late_names(&mut self.written.log);
         if self.written.log.flush().is_err()
             && let Some(on_failure) = self.on_failure.take()
         {

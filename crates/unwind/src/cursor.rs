@@ -1,6 +1,7 @@
 //! The registers of the frame that a walk has reached, and how rules change them.
 
 use crate::arch::{PRESERVED, REGISTERS};
+use crate::hotspot::Position;
 use crate::rule::{CompactRule, GeneralRule, Source, Value};
 use crate::stack::Stack;
 use crate::{Arch, End, Registers, expression};
@@ -43,6 +44,23 @@ impl Cursor {
             saved_at: [0; PRESERVED],
             when_unknown: End::NoUnwindInfo,
         }
+    }
+
+    /// A frame on x86-64 of which no other register is known.
+    pub fn at(Position { pc, sp, fp }: Position) -> Cursor {
+        let arch = Arch::X86_64;
+        let mut values = [0; REGISTERS];
+        values[usize::from(arch.fp())] = fp;
+        let known = 1 << arch.fp();
+        Cursor::new(
+            arch,
+            &Registers {
+                pc,
+                sp,
+                values,
+                known,
+            },
+        )
     }
 
     #[inline(always)]

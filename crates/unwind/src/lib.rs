@@ -9,6 +9,8 @@
 //! 2. a rule derived from the machine code, where CFI is missing or evidently wrong;
 //! 3. a plausible frame pointer, which makes the stack a guess.
 //!
+//! Code that a HotSpot JVM generated has rules of its own, in [`hotspot`].
+//!
 //! Where the stack copy ends, the walk goes on in the kernel's frame-pointer chain for as long
 //! as every function keeps a frame pointer. Every walk says why it stopped, with an [`End`].
 
@@ -20,6 +22,7 @@ mod code;
 mod cursor;
 mod expression;
 mod frame;
+pub mod hotspot;
 mod registers;
 mod rule;
 mod space;
@@ -33,4 +36,4 @@ pub use frame::{End, Frame};
 pub use registers::Registers;
 pub use space::{AddressSpace, Module, Region};
 pub use tables::{Section, SectionBytes, Tables};
-pub use unwinder::{Method, Snapshot, Unwinder};
+pub use unwinder::{Java, Method, Snapshot, Unwinder};

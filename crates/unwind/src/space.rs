@@ -67,6 +67,12 @@ impl<'a, S: AddressSpace> Locator<'a, S> {
         Locator { space, last: None }
     }
 
+    /// Whether the code at a run-time address comes with unwind tables.
+    pub fn has_tables(&self, address: u64) -> bool {
+        let region = self.space.region(address);
+        region.is_some_and(|region| region.module.eh_frame().is_some())
+    }
+
     /// The site of a run-time pc, which is a return address unless `exact`.
     #[inline(always)]
     pub fn site(&mut self, pc: u64, exact: bool) -> Option<Site<'a, S::Module>> {

@@ -2,6 +2,7 @@
 
 use crate::cache::Cache;
 use crate::cursor::Cursor;
+use crate::hotspot::Jvm;
 use crate::rule::GeneralRule;
 use crate::space::Locator;
 use crate::stack::Stack;
@@ -19,6 +20,12 @@ pub struct Snapshot<'a> {
     pub chain: &'a [u64],
     /// The chain reached `perf_event_max_stack`.
     pub chain_was_full: bool,
+}
+
+/// The JVM in a sample's process, and the time of the sample.
+pub struct Java<'a> {
+    pub jvm: &'a mut Jvm,
+    pub time: u64,
 }
 
 /// How far a walk trusts frame pointers.
@@ -57,12 +64,23 @@ impl Unwinder {
         space: &S,
         frames: &mut Vec<Frame>,
     ) -> End {
+        self.walk_mixed(snapshot, space, None, frames)
+    }
+
+    /// Like [`Unwinder::walk`], for a process that may hold a JVM.
+    pub fn walk_mixed<S: AddressSpace>(
+        &mut self,
+        snapshot: &Snapshot,
+        space: &S,
+        java: Option<Java>,
+        frames: &mut Vec<Frame>,
+    ) -> End {
         let registers = snapshot.registers;
         let mut cursor = Cursor::new(self.arch, registers);
         let mut stack = Stack::new(registers.sp, snapshot.stack, snapshot.copy_was_full);
         let mut walk = Walk::start(self, Locator::new(space), frames, registers.pc);
-        let mut end = walk.through_copy(&mut cursor, &mut stack);
-        if matches!(end, End::CopyExhausted | End::StackUnreadable) {
+        let mut end = walk.through_copy(&mut cursor, &mut stack, java);
+        if matches!(end, End::CopyExhausted | End::StackUnreadable) && !walk.is_in_java {
             end = walk.past_copy(snapshot, &cursor, &stack, end);
         }
         walk.finish(end)

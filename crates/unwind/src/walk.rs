@@ -6,7 +6,7 @@ use crate::cursor::Cursor;
 use crate::rule::CompactRule;
 use crate::space::{Locator, Site};
 use crate::stack::Stack;
-use crate::{AddressSpace, Arch, End, Frame, Method, Unwinder};
+use crate::{AddressSpace, Arch, End, Frame, Java, Method, Unwinder, hotspot};
 
 /// Frames that take no stack: a leaf, and those that signals interrupted.
 const SPARE_FRAMES: usize = 8;
@@ -24,6 +24,8 @@ pub(crate) struct Walk<'a, S: AddressSpace> {
     pub callee: Option<Site<'a, S::Module>>,
     /// Some frame was left through a frame pointer that nothing proved.
     pub guessed: bool,
+    /// The walk ended among Java frames, which the kernel's chain cannot continue.
+    pub is_in_java: bool,
 }
 
 /// A caller in mapped code, which the walk has yet to accept.
@@ -53,6 +55,7 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
             site,
             callee: None,
             guessed: false,
+            is_in_java: false,
         }
     }
 
@@ -65,7 +68,12 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
     }
 
     /// Appends every caller that the copy shows, and leaves `cursor` at the last.
-    pub fn through_copy(&mut self, cursor: &mut Cursor, stack: &mut Stack) -> End {
+    pub fn through_copy(
+        &mut self,
+        cursor: &mut Cursor,
+        stack: &mut Stack,
+        mut java: Option<Java>,
+    ) -> End {
         // Rules that keep the return address in a register could otherwise go on for ever.
         let limit = self.frames.len() + stack.words() + SPARE_FRAMES;
         loop {
@@ -73,7 +81,11 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
             if self.frames.len() >= limit {
                 return End::BadFrame;
             }
-            match self.find_caller(cursor, stack) {
+            let caller = match &mut java {
+                Some(java) if java.jvm.owns(cursor.pc) => self.through_java(java, cursor, stack),
+                _ => self.find_caller(cursor, stack),
+            };
+            match caller {
                 Ok(caller) => {
                     if caller.site.exact {
                         stack.resume_at(caller.cursor.sp);
@@ -84,6 +96,23 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
                 Err(end) => return end,
             }
         }
+    }
+
+    /// Replaces the last frame, which is in the JVM's code cache, with a run of Java frames.
+    fn through_java(
+        &mut self,
+        java: &mut Java,
+        cursor: &Cursor,
+        stack: &Stack,
+    ) -> Result<Caller<'a, S::Module>, End> {
+        let exact = self.site.is_none_or(|site| site.exact);
+        let is_native = |address| self.locator.has_tables(address);
+        let mut walk = hotspot::Walk::new(java.jvm, java.time, stack, &is_native);
+        self.frames.pop();
+        let caller = walk.run(cursor, exact, self.frames);
+        self.guessed |= walk.guessed;
+        self.is_in_java = caller.is_err();
+        self.check(cursor, caller.map(Cursor::at), false)
     }
 
     pub fn enter(&mut self, site: Site<'a, S::Module>) {

@@ -23,6 +23,7 @@ pub(crate) struct Launcher {
     name: OsString,
     arguments: Vec<CString>,
     environment: Vec<CString>,
+    sampled_environment: Vec<CString>,
     stdin: Stdin,
 }
 
@@ -30,6 +31,7 @@ impl Launcher {
     pub fn new(
         command: &[OsString],
         environment: Environment,
+        when_sampled: &Environment,
         stdin: Stdin,
     ) -> Result<Self, Failure> {
         let variable =
@@ -38,16 +40,20 @@ impl Launcher {
             .iter()
             .map(|argument| CString::new(argument.as_bytes()))
             .collect();
-        let environment = environment
-            .into_iter()
-            .map(variable)
-            .map(CString::new)
-            .collect();
-        match (command.first(), arguments, environment) {
-            (Some(name), Ok(arguments), Ok(environment)) => Ok(Self {
+        let strings = |all: Environment| all.into_iter().map(variable).map(CString::new).collect();
+        let sampled = strings(
+            environment
+                .clone()
+                .into_iter()
+                .chain(when_sampled.clone())
+                .collect(),
+        );
+        match (command.first(), arguments, strings(environment), sampled) {
+            (Some(name), Ok(arguments), Ok(environment), Ok(sampled_environment)) => Ok(Self {
                 name: name.clone(),
                 arguments,
                 environment,
+                sampled_environment,
                 stdin,
             }),
             _ => Err(Failure::new("the command is empty, or holds a NUL byte")

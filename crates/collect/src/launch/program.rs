@@ -40,7 +40,7 @@ pub(crate) struct Program {
 }
 
 impl Program {
-    pub fn hold(launcher: &Launcher, signals: &Signals) -> Result<Self, Failure> {
+    pub fn hold(launcher: &Launcher, is_sampled: bool, signals: &Signals) -> Result<Self, Failure> {
         let (stdin, feeder) = launcher.stdin.open()?;
         let Held {
             pid,
@@ -48,7 +48,11 @@ impl Program {
             exec_errno,
         } = process::fork_held(
             &launcher.arguments,
-            &launcher.environment,
+            if is_sampled {
+                &launcher.sampled_environment
+            } else {
+                &launcher.environment
+            },
             stdin,
             &signals.inherited,
         )

@@ -1,5 +1,6 @@
 //! Sets a run up, has it conducted, and gathers how it went.
 
+use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -16,6 +17,7 @@ use super::{Message, attach, totals};
 use crate::host::{self, RecordClock};
 use crate::launch::{Launcher, Program, Signals};
 use crate::prepare::PreparedEvent;
+use crate::runtimes::Runtimes;
 use crate::{Failure, sys};
 
 /// After a signal most programs end at once, and then the result can say how.
@@ -25,6 +27,7 @@ const EXIT_GRACE: Duration = Duration::from_millis(500);
 pub(crate) struct Stage {
     pub recipe: Recipe,
     pub launcher: Option<Launcher>,
+    pub runtimes: Arc<Runtimes>,
     pub part: PartWriter,
     pub signals: Signals,
     pub sender: Sender<Message>,
@@ -53,8 +56,9 @@ pub(crate) fn measure(
     on_start: &dyn Fn(),
 ) -> Result<Measured, Failure> {
     let launcher = stage.launcher.as_ref();
+    let is_sampled = events.iter().any(|prepared| prepared.rate != Rate::Counted);
     let mut program = launcher
-        .map(|launcher| Program::hold(launcher, &stage.signals))
+        .map(|launcher| Program::hold(launcher, is_sampled, &stage.signals))
         .transpose()?;
     let Opened {
         rings,
@@ -88,12 +92,15 @@ pub(crate) fn measure(
     if let Some(rings) = rings
         && let Some(log) = log.take()
     {
+        let (runtimes, is_launched) =
+            (stage.runtimes.clone(), stage.recipe.scope == Scope::Program);
         let source = Source {
             rings,
             places: &places,
             attached: &attached,
             clock,
             start_ns,
+            on_jit: Box::new(move |pid| runtimes.watch(pid, is_launched)),
         };
         sampler = Some(Sampler::start(source, run, log, stage.sender.clone())?);
     }

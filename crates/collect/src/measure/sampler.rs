@@ -29,6 +29,7 @@ pub(super) struct Source<'a> {
     pub attached: &'a [u32],
     pub clock: RecordClock,
     pub start_ns: u64,
+    pub on_jit: Box<dyn Fn(u32) + Send + Sync>,
 }
 
 impl Sampler {
@@ -44,6 +45,7 @@ impl Sampler {
             attached,
             clock,
             start_ns,
+            on_jit,
         } = source;
         let mut decoder = Decoder::default();
         let layouts = places
@@ -60,6 +62,8 @@ impl Sampler {
             most_chain_entries: host::sysctl("perf_event_max_stack").unwrap_or(127),
             start_ns,
             clock_origin: SystemTime::now() - Duration::from_nanos(clock.now_ns()),
+            clock: Some(Box::new(move || clock.now_ns())),
+            on_jit,
             vdso: sys::thread::vdso(),
             feed_count: cpu_count.div_ceil(CPUS_PER_READER),
             worker_count: cpu_count.div_ceil(CPUS_PER_WORKER),

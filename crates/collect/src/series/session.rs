@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender};
@@ -16,6 +17,7 @@ use crate::failure::PITOT_FAILED;
 use crate::launch::{Environment, Launcher, Program, Signals, Stdin};
 use crate::measure::{End, Measured, Message, Stage, measure};
 use crate::plan::PlannedRun;
+use crate::runtimes::Runtimes;
 
 const MOST_EVENTS_IN_A_LINE: usize = 6;
 
@@ -87,6 +89,7 @@ pub(super) struct Session {
 /// What must last as long as the program does.
 struct Companions {
     _itt: Option<IttLibrary>,
+    _runtimes: Arc<Runtimes>,
     witness: Witness,
 }
 
@@ -193,10 +196,12 @@ impl Session {
             seconds: 0.0,
             sampled_seconds: 0.0,
         };
+        let runtimes = Arc::new(Runtimes::new(&recipe.runtime_flags, &command, &environment));
         let mut session = Self {
             stage: Stage {
                 recipe,
                 launcher: None,
+                runtimes: runtimes.clone(),
                 part,
                 signals,
                 sender,
@@ -216,6 +221,7 @@ impl Session {
             server: server.ok(),
             companions: Companions {
                 _itt: itt.ok().flatten(),
+                _runtimes: runtimes.clone(),
                 witness,
             },
         };
@@ -224,7 +230,7 @@ impl Session {
             .flatten()
             .for_each(|handicap| session.log(handicap));
         match (!command.is_empty())
-            .then(|| Launcher::new(&command, environment, stdin))
+            .then(|| Launcher::new(&command, environment, &runtimes.variables, stdin))
             .transpose()
         {
             Ok(launcher) => session.stage.launcher = launcher,

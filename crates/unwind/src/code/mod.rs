@@ -8,6 +8,8 @@ mod x86_64;
 use crate::rule::GeneralRule;
 use crate::{Arch, Module};
 
+pub(crate) use self::machine::number as dwarf_number;
+
 /// What the code at a pc shows about its frame.
 pub(crate) enum Derived {
     /// The first code of a process or thread.

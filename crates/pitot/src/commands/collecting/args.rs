@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 
+use super::runtime_args::RuntimeArgs;
 use crate::arguments::{Format, parse_time};
 use crate::catalogue::CatalogueArgs;
 
@@ -30,6 +31,8 @@ pub struct Record {
     /// Bytes of stack to copy for each sample, up to 65528 [default: as many as the rings allow]
     #[arg(long, value_name = "BYTES", value_parser = clap::value_parser!(u32).range(8..=65536), help_heading = SAMPLES)]
     pub stack_size: Option<u32>,
+    #[command(flatten)]
+    pub runtimes: RuntimeArgs,
 }
 
 #[derive(Args)]

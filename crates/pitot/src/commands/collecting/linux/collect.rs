@@ -17,6 +17,7 @@ struct Manner {
     rate: Rate,
     stacks: Stacks,
     stack_bytes: Option<u32>,
+    runtime_flags: Vec<String>,
     repeat: usize,
     calibrate: Option<u64>,
 }
@@ -33,6 +34,7 @@ pub fn record(args: args::Record) -> Result<u8, Problem> {
             args::Stacks::None => Stacks::None,
         },
         stack_bytes: args.stack_size,
+        runtime_flags: args.runtimes.flags(),
         repeat: 1,
         calibrate: args.calibrate.then_some(hz),
     };
@@ -44,6 +46,7 @@ pub fn stat(args: args::Stat) -> Result<u8, Problem> {
         rate: Rate::Counted,
         stacks: Stacks::None,
         stack_bytes: None,
+        runtime_flags: Vec::new(),
         repeat: args.repeat.get(),
         calibrate: None,
     };
@@ -110,6 +113,7 @@ fn collect(args: Common, manner: &Manner) -> Result<u8, Problem> {
         },
         stack_bytes: manner.stack_bytes,
         event_tables: tables.map(|tables| OsText::from_bytes(tables.as_os_str().as_bytes())),
+        runtime_flags: manner.runtime_flags.clone(),
         ..Recipe::default()
     };
     let is_kept = !is_counted || args.output.is_some();

@@ -1,0 +1,88 @@
+//! Tells the user what could not be read from a JVM, and what would help.
+
+use pitot_result::Note;
+use pitot_unwind::hotspot::{NEWEST_VERSION, STALE, Tally, UNREAD, Unsupported};
+
+/// Frames without names are plain to see, so only this many in a thousand samples earn a note.
+const NOTABLE_PER_THOUSAND: u64 = 10;
+const USE_A_MAP: &str = "on Java 17 or later, run it with `-XX:+PreserveFramePointer \
+    -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit`, which names compiled methods";
+
+/// Why a JVM is not walked.
+#[derive(Clone)]
+pub(super) enum Obstacle {
+    Imported,
+    Architecture,
+    Forbidden,
+    Jvm(Unsupported),
+}
+
+impl Obstacle {
+    pub fn note(&self, library: &str) -> Note {
+        let (cause, help) = match self {
+            Self::Imported => (
+                "its memory is not in the recording".into(),
+                "use `pitot record`, which reads the JVM while it runs",
+            ),
+            Self::Architecture => ("pitot reads JVMs on x86-64 only".into(), USE_A_MAP),
+            Self::Forbidden => (
+                "pitot may not read its memory".into(),
+                "let pitot launch the JVM, or attach as root; `kernel.yama.ptrace_scope` above 0 \
+                 forbids others",
+            ),
+            Self::Jvm(Unsupported::Unreadable) => (
+                "it ended before its memory could be read".into(),
+                "record a longer run",
+            ),
+            Self::Jvm(Unsupported::Starting) => {
+                ("pitot did not find its interpreter".into(), USE_A_MAP)
+            }
+            Self::Jvm(Unsupported::Lacks(entry)) => (
+                format!("it lacks {entry}, so it is not a HotSpot that pitot knows"),
+                "use HotSpot 8 to 25, or have this JVM write a jitdump or /tmp/perf-PID.map",
+            ),
+        };
+        let message = format!("the Java frames of {library} were not walked: {cause}");
+        Note::new(message).with_help(help)
+    }
+}
+
+pub(super) fn too_new(version: u32) -> Note {
+    Note::new(format!(
+        "Java {version} is newer than the last that pitot knows, {NEWEST_VERSION}, so its frames \
+         may be missing or wrong"
+    ))
+    .with_help("look for a newer pitot")
+}
+
+pub(super) fn of_tally(tally: Tally) -> Vec<Note> {
+    let share = |count: u64, frame: &str, cause: &str, help: &str| {
+        let percent = 100.0 * count as f64 / tally.samples as f64;
+        (1000 * count > NOTABLE_PER_THOUSAND * tally.samples).then(|| {
+            Note::new(format!(
+                "{percent:.1} % of the Java stacks hold {frame}: {cause}"
+            ))
+            .with_help(help)
+        })
+    };
+    let approximate = (tally.approximate > 0).then(|| {
+        Note::new(
+            "inlined Java leaves and their lines are approximate: this JVM records its inlining \
+             only at safepoints",
+        )
+        .with_help("start it with `-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints`")
+    });
+    let stale = share(
+        tally.stale,
+        STALE,
+        "the JVM was reusing memory for code or classes, so their names were in doubt",
+        "a larger `-XX:ReservedCodeCacheSize` makes it reuse less",
+    );
+    let unread = share(
+        tally.unread,
+        UNREAD,
+        "the JVM ended before their names were read",
+        "record a longer run",
+    );
+    [approximate, stale, unread].into_iter().flatten().collect()
+}

@@ -1,0 +1,26 @@
+//! The switches that say what language runtimes are asked for.
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Languages")]
+pub struct RuntimeArgs {
+    /// Show the Python functions of Python 3.12 and later, which slows their calls
+    #[arg(long)]
+    python: bool,
+    /// Add nothing to JAVA_TOOL_OPTIONS and NODE_OPTIONS; inlined Java leaves are then
+    /// approximate, and JavaScript has no names
+    #[arg(long)]
+    no_runtime_options: bool,
+}
+
+#[cfg(target_os = "linux")]
+impl RuntimeArgs {
+    /// As a recipe stores them.
+    pub fn flags(&self) -> Vec<String> {
+        let all = [
+            (self.python, pitot_collect::PYTHON_FRAMES),
+            (self.no_runtime_options, pitot_collect::NO_RUNTIME_OPTIONS),
+        ];
+        let given = all.into_iter().filter(|(is_given, _)| *is_given);
+        given.map(|(_, flag)| flag.into()).collect()
+    }
+}

@@ -1,0 +1,136 @@
+//! `Chain.java`, whose stack and shares are known.
+
+use std::time::Duration;
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use pitot_testing::{Running, wait_until};
+
+use crate::jdk::Jdk;
+use crate::stacks::{Stacks, holds};
+
+const LEAF_PERCENT: f64 = 75.0;
+
+pub fn is_the_chain(stack: &[String]) -> bool {
+    let chain = [
+        &["call_stub", "Chain.main"][..],
+        &["Chain.recurse"; 21],
+        &["Chain.loop"],
+    ]
+    .concat();
+    stack[0] != "[truncated]" && holds(stack, &chain)
+}
+
+fn assert_leaf_share(stacks: &Stacks) {
+    let percent = stacks.percent(stacks.holding(&["Chain.loop", "Chain.leaf"]));
+    assert!(
+        (percent - LEAF_PERCENT).abs() < 12.0,
+        "the leaf has {percent:.1} %"
+    );
+}
+
+fn kind_percent(jdk: &Jdk, kind: &str) -> f64 {
+    let report = jdk.report(&["--by", "kind", "--thread", "main"]);
+    report.percent(report.sum("kind", kind, "total_samples"))
+}
+
+on_each_jdk!(compiled);
+fn compiled(jdk: &Jdk) {
+    let ran = jdk.record_java(&["Chain", "1"]);
+    assert!(!ran.stderr.contains("approximate"), "{}", ran.stderr);
+    let stacks = jdk.steady();
+    stacks.assert_share(95.0, is_the_chain);
+    assert_leaf_share(&stacks);
+    assert!(kind_percent(jdk, "inlined") > 40.0);
+    assert!(kind_percent(jdk, "c2") + kind_percent(jdk, "c2-osr") > 40.0);
+
+    let report = jdk.report(&["--by", "line"]);
+    let rows = report
+        .rows()
+        .iter()
+        .filter(|row| row["file"] == "Chain.java");
+    let in_leaf = rows.filter(|row| (9..=15).contains(&row["line"].as_u64().unwrap()));
+    let samples = in_leaf.map(|row| report.figure(row, "samples")).sum();
+    assert!(report.percent(samples) > 40.0, "{report:?}");
+}
+
+on_each_jdk!(interpreted);
+fn interpreted(jdk: &Jdk) {
+    jdk.record_java(&["-Xint", "Chain", "0.7"]);
+    let stacks = jdk.steady();
+    stacks.assert_share(95.0, is_the_chain);
+    assert_leaf_share(&stacks);
+    assert!(kind_percent(jdk, "interpreted") > 50.0);
+    assert_eq!(kind_percent(jdk, "inlined"), 0.0);
+}
+
+on_each_jdk!(attached);
+fn attached(jdk: &Jdk) {
+    let java = Running::start(
+        jdk.command(jdk.tool("java"))
+            .args(["-Xbatch", "Chain", "600"]),
+    );
+    java.wait_for("started");
+    let beside = [&jdk.tool("java"), "Chain", "0.7"];
+    // A second JVM only sets the time, so that it is as much CPU time on a busy machine.
+    let ran = jdk.record(&[&["-p", &java.pid().to_string(), "--"][..], &beside].concat());
+    ran.says("inlined Java leaves and their lines are approximate");
+    jdk.folded(&["--thread", "main"])
+        .assert_share(95.0, is_the_chain);
+}
+
+#[test]
+#[ignore = "needs JDK 21"]
+fn each_compiler_and_entry_in_a_loop_has_its_kind() {
+    let jdk = Jdk::new(21);
+    jdk.record_java(&["-Xbatch", "-XX:TieredStopAtLevel=1", "Chain", "0.5"]);
+    assert!(kind_percent(&jdk, "c1") > 40.0);
+    assert_eq!(kind_percent(&jdk, "c2"), 0.0);
+    let never = [
+        "-XX:Tier3InvocationThreshold=9999999",
+        "-XX:Tier3MinInvocationThreshold=9999999",
+    ];
+    let only_loops = [
+        "-Xbatch",
+        "-XX:Tier0ProfilingStartPercentage=99999",
+        "Chain",
+        "0.5",
+    ];
+    jdk.record_java(&[&never[..], &only_loops].concat());
+    assert!(kind_percent(&jdk, "c1-osr") + kind_percent(&jdk, "c2-osr") > 0.0);
+    jdk.steady().assert_share(90.0, is_the_chain);
+}
+
+/// Starts recording an endless chain, and gives pitot and the JVM's id once samples are stored.
+fn record_in_background(jdk: &Jdk) -> (Running, Pid) {
+    let script = format!("echo $$; exec {} Chain 600", jdk.tool("java"));
+    let pitot = jdk.spawn(&["record", "-e", "cpu-clock", "--", "sh", "-c", &script]);
+    pitot.wait_for("started");
+    wait_until("samples in the loop", || {
+        std::thread::sleep(Duration::from_millis(500));
+        jdk.folded(&[]).holding(&["Chain.loop"]) > 400
+    });
+    let pid = pitot.stdout().lines().next().unwrap().parse().unwrap();
+    (pitot, Pid::from_raw(pid))
+}
+
+#[test]
+#[ignore = "needs JDK 17"]
+fn a_killed_jvm_leaves_named_frames() {
+    let jdk = Jdk::new(17);
+    let (mut pitot, java) = record_in_background(&jdk);
+    kill(java, Signal::SIGKILL).unwrap();
+    pitot.wait().exits(137);
+    jdk.steady().assert_share(90.0, is_the_chain);
+}
+
+#[test]
+#[ignore = "needs JDK 25"]
+fn a_killed_pitot_leaves_named_frames() {
+    let jdk = Jdk::new(25);
+    let (mut pitot, _) = record_in_background(&jdk);
+    pitot.signal_group(Signal::SIGKILL);
+    pitot.wait().exits(137);
+    assert_eq!(jdk.report(&[]).status(), "partial");
+    jdk.steady().assert_share(95.0, is_the_chain);
+}

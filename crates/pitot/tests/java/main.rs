@@ -1,0 +1,19 @@
+//! Java and other generated code, from end to end. `.ci/setup/java` installs the runtimes.
+#![cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#![expect(
+    clippy::unwrap_used,
+    clippy::panic,
+    reason = "a test fails by panicking"
+)]
+
+#[macro_use]
+mod jdk;
+
+mod announced;
+mod chain;
+mod hostile;
+mod launch;
+mod mixed;
+mod reuse;
+mod scripts;
+mod stacks;

@@ -1,0 +1,72 @@
+//! Node and Python, which write a map because pitot asks.
+
+use std::fs;
+use std::path::Path;
+
+use pitot_testing::{Ran, Sandbox, sandbox};
+
+use crate::jdk::setting;
+use crate::stacks::{Stacks, holds};
+
+fn record(sandbox: &Sandbox, arguments: &[&str], script: &str) -> Ran {
+    sandbox.record(&[arguments, &[sandbox.source(script).to_str().unwrap()]].concat())
+}
+
+fn assert_no_litter(sandbox: &Sandbox, ran: &Ran) {
+    assert!(ran.stdout.starts_with("/tmp/perf-"));
+    assert!(
+        ran.stdout.lines().all(|map| !Path::new(map).exists()),
+        "{}",
+        ran.stdout
+    );
+    assert_eq!(fs::read_dir(sandbox.path("")).unwrap().count(), 1);
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn node_needs_no_flags() {
+    let sandbox = sandbox!();
+    let ran = record(
+        &sandbox,
+        &["--", "sh", "-c", r#"node "$0"; true"#],
+        "chain.js",
+    );
+    assert_no_litter(&sandbox, &ran);
+    let stacks = Stacks(sandbox.stacks(&[]));
+    // V8 inlines `inner` in the end, and its map does not say where.
+    stacks.assert_share(75.0, |stack| {
+        holds(stack, &["outer", "middle"]) && stack[0] != "[truncated]"
+    });
+    assert!(stacks.holding(&["middle", "middle", "inner"]) > 0);
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn a_map_that_the_user_asked_for_stays() {
+    let sandbox = sandbox!();
+    let ran = record(
+        &sandbox,
+        &["--", "sh", "-c", r#"node --perf-basic"-prof" "$0""#],
+        "chain.js",
+    );
+    fs::remove_file(ran.stdout.trim()).unwrap();
+    assert!(sandbox.report(&[]).total_percent("outer") > 50.0);
+}
+
+#[test]
+#[ignore = "needs Python 3.12 or later"]
+fn python_frames_come_on_request() {
+    let (sandbox, python) = (sandbox!(), setting("PITOT_TEST_PYTHON"));
+    let ran = record(&sandbox, &["--python", "--", &python], "chain.py");
+    assert_no_litter(&sandbox, &ran);
+    Stacks(sandbox.stacks(&[])).assert_share(85.0, |stack| {
+        let chain = ["<module> chain.py", "outer", "Worker.middle", "inner"];
+        stack[0] != "[truncated]"
+            && stack
+                .iter()
+                .filter(|name| chain.contains(&name.as_str()))
+                .eq(chain)
+    });
+    record(&sandbox, &["--", &python], "chain.py");
+    assert_eq!(sandbox.report(&[]).total_percent("inner"), 0.0);
+}

@@ -1,0 +1,118 @@
+//! Remembers methods by address, for as long as that address is sure to mean them.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::changes::{Changes, MILLISECOND};
+use super::method::Method;
+use super::{Frame, Kind, Vm};
+
+const MOST_METHODS: usize = 1 << 17;
+/// A class that has lived this long was not unloaded and loaded again between two looks.
+const SETTLED: u64 = 500 * MILLISECOND;
+
+/// Why an address has no name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Missing {
+    /// What is there now may not be what was there for the sample.
+    Stale,
+    /// The JVM has ended.
+    Unread,
+    /// It is not what it was taken for.
+    Invalid,
+}
+
+pub(super) struct Known {
+    pub method: Method,
+    first_seen: u64,
+    /// Another method has had this address.
+    is_in_reused_memory: bool,
+    /// Samples from before this time may have been in another method.
+    sure_from: Cell<u64>,
+    checked_epoch: Cell<u64>,
+    /// By bytecode index.
+    interpreted: RefCell<FxHashMap<u16, Frame>>,
+}
+
+#[derive(Default)]
+pub(super) struct Methods(FxHashMap<u64, Rc<Known>>);
+
+impl Methods {
+    /// The method that had this address at `time`.
+    pub fn get(
+        &mut self,
+        vm: &Vm,
+        changes: &mut Changes,
+        address: u64,
+        time: u64,
+    ) -> Result<Rc<Known>, Missing> {
+        let known = match self.0.get(&address) {
+            Some(known) if known.checked_epoch.get() == changes.class_epoch => known.clone(),
+            _ => self.read(vm, changes, address, time)?,
+        };
+        match time < known.sure_from.get() && changes.doubts_new_method(time) {
+            true => Err(Missing::Stale),
+            false => Ok(known),
+        }
+    }
+
+    fn read(
+        &mut self,
+        vm: &Vm,
+        changes: &mut Changes,
+        address: u64,
+        time: u64,
+    ) -> Result<Rc<Known>, Missing> {
+        let method = Method::read(vm, address);
+        changes.look_for_unloading(&vm.memory);
+        let now = vm.memory.now();
+        let Some(method) = method else {
+            return match self.0.get(&address) {
+                _ if changes.doubts_new_method(time) => Err(Missing::Stale),
+                _ if !changes.has_ended && vm.is_alive() => Err(Missing::Invalid),
+                known => known.cloned().ok_or(Missing::Unread),
+            };
+        };
+        let old = self.0.get(&address);
+        if let Some(old) = old.filter(|old| old.method == method) {
+            if old.is_in_reused_memory || now.saturating_sub(old.first_seen) < SETTLED {
+                old.sure_from.set(now);
+            }
+            old.checked_epoch.set(changes.class_epoch);
+            return Ok(old.clone());
+        }
+        let is_in_reused_memory = old.is_some();
+        if is_in_reused_memory {
+            changes.note_freed_code(now, 0);
+        }
+        let known = Rc::new(Known {
+            method,
+            first_seen: now,
+            is_in_reused_memory,
+            sure_from: Cell::new(now),
+            checked_epoch: Cell::new(changes.class_epoch),
+            interpreted: RefCell::default(),
+        });
+        if self.0.len() >= MOST_METHODS {
+            self.0.clear();
+        }
+        self.0.insert(address, known.clone());
+        Ok(known)
+    }
+}
+
+impl Known {
+    /// `bcp` is the address of a bytecode, or else the frame is at the method's start.
+    pub fn interpreted_frame(&self, vm: &Vm, bcp: Option<u64>) -> Frame {
+        let method = &self.method;
+        let bci = bcp.map_or(0, |bcp| bcp.wrapping_sub(method.code.start) as u16);
+        let kind = match method.is_native() {
+            true => Kind::Native,
+            false => Kind::Interpreted,
+        };
+        *(self.interpreted.borrow_mut().entry(bci))
+            .or_insert_with(|| vm.memory.0.frame(kind, vec![method.scope(bci.into())]))
+    }
+}

@@ -1,0 +1,182 @@
+//! The interpreter's frames, as `frame_x86.hpp` lays them out.
+//!
+//! ```text
+//!          | locals          |
+//!          | return address  |
+//!   rbp -> | caller's rbp    |
+//!          | caller's sp     |  -1
+//!          | last sp         |  -2
+//!          | Method*         |  -3
+//!          | ...             |
+//!          | bytecode pointer|  -7 in 8, later -8; r13 has it while the method runs
+//! ```
+
+use iced_x86::Register;
+
+use super::{Position, Step, Walk, is_past_copy};
+use crate::cursor::Cursor;
+use crate::hotspot::interpreter::{Held, Phase};
+use crate::hotspot::methods::Missing;
+use crate::hotspot::prologue::Shape;
+use crate::{End, Frame};
+
+pub(super) const INTERPRETER: &str = "Interpreter";
+
+const CALLER_SP_SLOT: u64 = 8;
+const METHOD_SLOT: u64 = 3 * 8;
+/// A method has at most 65,535 locals, and as many words of operands.
+const LARGEST_PART: u64 = 1 << 20;
+
+impl Walk<'_> {
+    pub(super) fn step_interpreted(&mut self, at: Position, registers: Option<&Cursor>) -> Step {
+        let stepped = match (registers, self.jvm.interpreter.phase(at.pc)) {
+            (Some(registers), Some(phase)) => self.step_partial(at, phase, registers),
+            // An intrinsic without a frame has called a stub.
+            (None, Some(Phase::Entering { .. })) => {
+                let caller = self.choose([self.by_shape(at, Shape::FRAMELESS)]);
+                caller.map(|caller| Step {
+                    frame: None,
+                    caller: Ok(caller),
+                })
+            }
+            _ => self.step_whole(at, registers),
+        };
+        stepped.unwrap_or_else(|end| Step {
+            frame: Some(self.jvm.label(INTERPRETER)),
+            caller: if is_past_copy(end) {
+                Err(end)
+            } else {
+                self.search(at)
+            },
+        })
+    }
+
+    fn step_whole(&mut self, at: Position, registers: Option<&Cursor>) -> Result<Step, End> {
+        let method = self.method_slot(at)?;
+        let saved = self
+            .stack
+            .read(at.fp.wrapping_sub(self.jvm.vm.layout.interpreter.bcp_slot));
+        let live = registers.and_then(|registers| self.register(registers, Register::R13).ok());
+        Ok(Step {
+            frame: Some(self.method_frame_at(method, [live, saved.ok()])?),
+            caller: self.caller_of_whole(at),
+        })
+    }
+
+    fn step_partial(
+        &mut self,
+        at: Position,
+        phase: Phase,
+        registers: &Cursor,
+    ) -> Result<Step, End> {
+        let register = |register| self.register(registers, register);
+        let value = |held| match held {
+            Held::In(name) => register(name),
+            Held::OnStack(offset) => self.stack.read(at.sp.wrapping_add(offset)),
+        };
+        let (caller, has_method) = match phase {
+            Phase::Entering { return_address } => {
+                let (pc, sp) = (value(return_address)?, register(Register::R13)?);
+                (Position { pc, sp, ..at }, true)
+            }
+            Phase::Building {
+                has_caller_sp: true,
+            } => (self.caller_of_whole(at)?, true),
+            Phase::Building {
+                has_caller_sp: false,
+            } => {
+                let sp = register(Register::R13)?;
+                (
+                    Position {
+                        sp,
+                        ..self.by_frame_pointer(at)?
+                    },
+                    true,
+                )
+            }
+            Phase::Leaving {
+                return_address,
+                caller_sp,
+            } => {
+                let (pc, sp) = (value(return_address)?, register(caller_sp)?);
+                (Position { pc, sp, ..at }, false)
+            }
+        };
+        let method = register(Register::RBX).ok().filter(|_| has_method);
+        // An intrinsic pushes and pops as it likes, below a return address that stays in place.
+        let below_caller = register(Register::R13).and_then(|sp| {
+            let pc = self.stack.read(sp.wrapping_sub(8))?;
+            Ok(Position { pc, sp, ..at })
+        });
+        let is_entering = matches!(phase, Phase::Entering { .. });
+        Ok(Step {
+            caller: Ok(self.choose(
+                [Ok(caller)]
+                    .into_iter()
+                    .chain(is_entering.then_some(below_caller)),
+            )?),
+            // An intrinsic uses rbx for its work, and its time then goes to the caller.
+            frame: method.and_then(|method| self.method_frame_at(method, [None; 2]).ok()),
+        })
+    }
+
+    fn method_slot(&self, at: Position) -> Result<u64, End> {
+        let depth = at.fp.wrapping_sub(at.sp);
+        match (METHOD_SLOT..LARGEST_PART).contains(&depth) && at.fp.is_multiple_of(8) {
+            true => self.stack.read(at.fp.wrapping_sub(METHOD_SLOT)),
+            false => Err(End::BadFrame),
+        }
+    }
+
+    fn caller_of_whole(&self, at: Position) -> Result<Position, End> {
+        let sp = self.stack.read(at.fp.wrapping_sub(CALLER_SP_SLOT))?;
+        let caller = self.by_frame_pointer(at)?;
+        // A method handle's linker drops its last argument after the caller has noted its sp.
+        match sp.wrapping_add(8).wrapping_sub(caller.sp) < LARGEST_PART {
+            true => Ok(Position { sp, ..caller }),
+            false => Err(End::BadFrame),
+        }
+    }
+
+    /// The first of `bcps` that lies in the method gives the line.
+    fn method_frame_at(&mut self, method: u64, bcps: [Option<u64>; 2]) -> Result<Frame, End> {
+        let jvm = &mut *self.jvm;
+        match jvm
+            .methods
+            .get(&jvm.vm, &mut jvm.changes, method, self.time)
+        {
+            Ok(known) => {
+                let bcp = bcps
+                    .into_iter()
+                    .flatten()
+                    .find(|bcp| known.method.code.contains(bcp));
+                Ok(known.interpreted_frame(&jvm.vm, bcp))
+            }
+            Err(Missing::Invalid) => Err(End::BadFrame),
+            Err(missing) => Ok(self.unnamed(missing)),
+        }
+    }
+
+    pub(super) fn is_interpreted_frame(&mut self, at: Position) -> bool {
+        if self.jvm.interpreter.phase(at.pc).is_some() {
+            return true;
+        }
+        let method = self
+            .method_slot(at)
+            .and_then(|method| self.caller_of_whole(at).and(Ok(method)));
+        method.map_or_else(is_past_copy, |method| {
+            let jvm = &mut *self.jvm;
+            let known = jvm
+                .methods
+                .get(&jvm.vm, &mut jvm.changes, method, self.time);
+            known.err() != Some(Missing::Invalid)
+        })
+    }
+
+    pub(super) fn register(&self, registers: &Cursor, register: Register) -> Result<u64, End> {
+        let number = crate::code::dwarf_number(register).ok_or(End::BadFrame)?;
+        registers
+            .get(number as u8, self.stack)
+            .or(Err(End::BadFrame))
+    }
+}
