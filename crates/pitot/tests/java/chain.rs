@@ -61,7 +61,7 @@ fn interpreted(jdk: &Jdk) {
     stacks.assert_share(95.0, is_the_chain);
     assert_leaf_share(&stacks);
     assert!(kind_percent(jdk, "interpreted") > 50.0);
-    assert_eq!(kind_percent(jdk, "inlined"), 0.0);
+    assert_eq!(kind_percent(jdk, "c1") + kind_percent(jdk, "c2"), 0.0);
 }
 
 on_each_jdk!(attached);

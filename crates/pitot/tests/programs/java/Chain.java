@@ -15,8 +15,9 @@ public class Chain {
         return x * x ^ x >>> 7;
     }
 
+    // Java 8 has no safepoint in a loop over an int, so after attaching it could not be seen.
     static long loop(long x) {
-        for (int i = 0; i < 5000; i++) {
+        for (long i = 0; i < 5000; i++) {
             x = x * x ^ x >>> 7; x = x * x ^ x >>> 7; x = x * x ^ x >>> 7; x = x * x ^ x >>> 7;
             x = x * x ^ x >>> 7; x = x * x ^ x >>> 7; x = x * x ^ x >>> 7; x = x * x ^ x >>> 7;
             x = leaf(x);
