@@ -21,6 +21,7 @@ mod rates;
 mod runtimes;
 mod series;
 mod sys;
+pub mod workloads;
 
 pub use control::{Action, Collection, State, Status};
 pub use failure::Failure;

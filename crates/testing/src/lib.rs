@@ -30,3 +30,8 @@ macro_rules! sandbox {
         )
     };
 }
+
+/// How many random cases a slow test tries, unless `$PITOT_TEST_CASES` asks for more.
+pub fn cases(usual: u32) -> u32 {
+    std::env::var("PITOT_TEST_CASES").map_or(usual, |cases| cases.parse().unwrap())
+}

@@ -1,6 +1,7 @@
-//! The system calls that have no safe wrapper. All of the crate's `unsafe` is in these modules.
+//! What safe Rust cannot say: some system calls, and exact instructions. All of the crate's `unsafe` is in these modules.
 #![allow(unsafe_code)]
 
+pub mod loops;
 pub mod perf;
 pub mod process;
 pub mod ring;

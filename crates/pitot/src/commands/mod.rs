@@ -2,6 +2,7 @@
 
 mod analysing;
 mod collecting;
+mod installing;
 mod keeping;
 mod machine;
 mod vtune;
@@ -37,6 +38,8 @@ pub enum Command {
     Machine(Box<machine::Command>),
     #[command(flatten)]
     Vtune(Box<vtune::Command>),
+    #[command(flatten)]
+    Installing(installing::Command),
 }
 
 impl Command {
@@ -48,6 +51,7 @@ impl Command {
             Self::Keeping(command) => command.run(),
             Self::Machine(command) => command.run(),
             Self::Vtune(command) => command.run(),
+            Self::Installing(command) => command.run().map(|()| 0),
         }
     }
 }

@@ -4,4 +4,5 @@
 mod cluster;
 mod record;
 mod runs;
+mod selftest;
 mod windows;

@@ -184,3 +184,21 @@ fn parse_cpus(text: &str) -> Result<Cpus, String> {
     cpus.map(|cpus| Cpus(Vec::from_iter(BTreeSet::from_iter(cpus))))
         .ok_or_else(|| "CPUs are numbers and ranges, such as 0-3,8".into())
 }
+
+#[derive(Args)]
+pub struct Selftest {
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    pub format: Format,
+    /// Be one of the programs that the checks measure
+    #[arg(long, value_enum, hide = true)]
+    pub workload: Option<Workload>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Workload {
+    Nothing,
+    Split,
+    Loops,
+    CoinFlips,
+    Pages,
+}

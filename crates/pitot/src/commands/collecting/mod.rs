@@ -22,6 +22,8 @@ pub enum Command {
     Retry(args::Retry),
     /// Pause, resume, stop or mark a collection that is going on
     Control(args::Control),
+    /// Check pitot against programs whose answer is known, on this machine
+    Selftest(args::Selftest),
 }
 
 impl Command {
@@ -31,6 +33,7 @@ impl Command {
             Self::Record(args) => linux::record(args),
             Self::Stat(args) => linux::stat(args),
             Self::Retry(args) => linux::retry(&args),
+            Self::Selftest(args) => linux::selftest(&args),
             Self::Control(args) => {
                 linux::control(args).map_err(|problem| problem.with_status(crate::problem::FAILURE))
             }
@@ -43,7 +46,7 @@ impl Command {
             "collection needs Linux",
             "record on a Linux machine, and copy the result here",
         );
-        Err(if matches!(self, Self::Control(_)) {
+        Err(if matches!(self, Self::Control(_) | Self::Selftest(_)) {
             problem
         } else {
             problem.with_status(crate::problem::WRAPPER_FAILURE)

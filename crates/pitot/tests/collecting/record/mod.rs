@@ -1,5 +1,6 @@
 mod accounting;
 mod crashes;
+mod faults;
 mod known_split;
 mod limits;
 mod names;

@@ -90,7 +90,7 @@ const EVENTS: &str =
     "cpu-clock,mem:0x10/8:w:u,mem:0x18/8:w:u,mem:0x20/8:w:u,mem:0x28/8:w:u,mem:0x30/8:w:u";
 
 proptest! {
-    #![proptest_config(Config { rng_seed: RngSeed::Fixed(5), max_shrink_iters: 0, failure_persistence: None, ..Config::with_cases(std::env::var("PITOT_TEST_CASES").map_or(30, |cases| cases.parse().unwrap())) })]
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(5), max_shrink_iters: 0, failure_persistence: None, ..Config::with_cases(pitot_testing::cases(30)) })]
 
     #[test]
     fn nothing_hangs_spins_or_stays_behind(options in subsequence(&OPTIONS[..], 0..=4), steps in prop::collection::vec(step(), 0..9)) {

@@ -8,7 +8,9 @@ mod events;
 mod finish;
 mod ranks;
 mod retry;
+mod selftest;
 
 pub use collect::{record, stat};
 pub use control::control;
 pub use retry::retry;
+pub use selftest::selftest;
