@@ -62,6 +62,7 @@ pub(crate) struct Cache {
     derived: Memo<Arc<Derived>>,
     return_sites: Memo<bool>,
     thread_bases: Memo<bool>,
+    frame_pointers: Memo<bool>,
 }
 
 impl Cache {
@@ -76,6 +77,7 @@ impl Cache {
             derived: Memo(FxHashMap::default()),
             return_sites: Memo(FxHashMap::default()),
             thread_bases: Memo(FxHashMap::default()),
+            frame_pointers: Memo(FxHashMap::default()),
         }
     }
 
@@ -121,7 +123,10 @@ impl Cache {
             Some(Cfi::General(rule)) if rule.is_signal && self.arch == Arch::Aarch64 => {
                 Rule::Missing
             }
-            Some(Cfi::General(rule)) => {
+            Some(Cfi::General(mut rule)) => {
+                if self.arch == Arch::Aarch64 {
+                    code::aarch64::mend_lazy_binding(&mut rule);
+                }
                 self.general.push(rule);
                 Rule::General(self.general.len() as u32 - 1)
             }
@@ -145,6 +150,17 @@ impl Cache {
         self.return_sites.get(site.frame.module, site.pc(), || {
             code::is_return_site(self.arch, site.module, site.pc())
         })
+    }
+
+    /// Whether a function that saves the frame pointer goes on to set it. On aarch64 its CFI
+    /// does not tell.
+    pub fn sets_frame_pointer(&mut self, site: Site<impl Module>) -> bool {
+        let Frame { module, address } = site.frame;
+        self.arch != Arch::Aarch64
+            || self.frame_pointers.get(module, address, || {
+                cfi::function(site.module, address)
+                    .is_none_or(|function| code::aarch64::sets_frame_pointer(site.module, function))
+            })
     }
 
     pub fn is_thread_base(&mut self, site: Site<impl Module>) -> bool {

@@ -96,9 +96,14 @@ impl<S: AddressSpace> Walk<'_, S> {
             return Record::Unknown;
         };
         let (arch, cache) = (self.unwinder.arch, &mut self.unwinder.cache);
-        match cache.rule(site) {
+        let rule = *cache.rule(site);
+        match rule {
             Rule::Root => Record::Root,
-            Rule::Compact(rule) if rule.has_frame_record(arch) => Record::Kept,
+            Rule::Compact(rule)
+                if rule.has_frame_record(arch) && cache.sets_frame_pointer(site) =>
+            {
+                Record::Kept
+            }
             Rule::Compact(_) | Rule::General(_) => Record::NotKept,
             Rule::Missing => match &*cache.derived(site) {
                 Derived::Root => Record::Root,

@@ -1,6 +1,8 @@
 //! Recognises the aarch64 code that commonly lacks CFI: the signal trampoline, entry points, PLT
 //! stubs and other leaves that never touch the stack.
 
+use std::ops::Range;
+
 use super::{Derived, Surroundings};
 use crate::Module;
 use crate::rule::{GeneralRule, Source, Value};
@@ -12,6 +14,8 @@ const SP: u8 = 31;
 const SIGRETURN: &[u8] = b"\x68\x11\x80\xd2\x01\x00\x00\xd4";
 const LONGEST_ENTRY_CODE: usize = 256;
 const LONGEST_LEAF: usize = 1024;
+/// A prologue need not come first, but it comes early.
+const LATEST_PROLOGUE: u64 = 16 << 10;
 
 pub(super) fn derive(module: &dyn Module, pc: u64, exact: bool) -> Derived {
     if Surroundings::read(module, pc).is_some_and(|near| near.has(SIGRETURN, [0, 4])) {
@@ -38,6 +42,25 @@ pub(super) fn is_return_site(module: &dyn Module, pc: u64) -> bool {
     pc.is_multiple_of(4)
         && Surroundings::read(module, pc)
             .is_none_or(|near| follows_call(&near) || near.has(SIGRETURN, [0]))
+}
+
+/// Without frame pointers, compilers still save x29 beside the link register when they use it.
+pub(crate) fn sets_frame_pointer(module: &dyn Module, function: Range<u64>) -> bool {
+    let length = function
+        .end
+        .saturating_sub(function.start)
+        .min(LATEST_PROLOGUE);
+    let code = module.read_code(function.start, length as usize);
+    // `add x29, sp, #n`, of which `mov x29, sp` is a case.
+    code.is_empty() || instructions(&code).any(|word| word & 0xff80_03ff == 0x9100_03fd)
+}
+
+/// The PLT pushes 16 bytes before it enters glibc's resolver, whose CFI leaves them out of the
+/// frame. No other code has its return address above its CFA.
+pub(crate) fn mend_lazy_binding(rule: &mut GeneralRule) {
+    if rule.return_address == Source::AtCfaPlus(8) {
+        rule.registers.push((SP, Source::CfaPlus(16)));
+    }
 }
 
 fn instructions(code: &[u8]) -> impl Iterator<Item = u32> {

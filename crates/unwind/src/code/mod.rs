@@ -1,6 +1,6 @@
 //! Derives rules from machine code, for functions whose CFI is missing or wrong.
 
-mod aarch64;
+pub(crate) mod aarch64;
 mod machine;
 mod search;
 mod x86_64;

@@ -16,15 +16,22 @@ const PLT: u64 = 0x1100;
 const BARE: u64 = 0x1140;
 const SIGRETURN: u64 = 0x1180;
 const THREAD: u64 = 0x11c0;
+/// Saves x29 as `GCC` does, and never sets it.
+const SPILLER: u64 = 0x1200;
+const RESOLVER: u64 = 0x1240;
 
 fn space() -> Space {
-    let mut code = [0xd503_201f_u32; 128];
+    let mut code = [0xd503_201f_u32; 160];
     let mut put = |address: u64, instructions: &[u32]| {
         code[(address - START) as usize / 4..][..instructions.len()].copy_from_slice(instructions);
     };
-    for function in [START, GCC, CLANG, BARE, THREAD] {
+    for function in [START, GCC, CLANG, BARE, THREAD, SPILLER, RESOLVER] {
         // bl; ldp x29, x30, [sp], #16; ret
         put(function + 0xc, &[0x9400_0000, 0xa8c1_7bfd, 0xd65f_03c0]);
+    }
+    for function in [GCC, CLANG] {
+        // mov x29, sp
+        put(function + 8, &[0x9100_03fd]);
     }
     // adrp x16; ldr x17, [x16]; add x16, x16, #0; br x17
     put(PLT, &[0x9000_0010, 0xf940_0211, 0x9100_0210, 0xd61f_0220]);
@@ -37,6 +44,9 @@ fn space() -> Space {
             function(GCC, &[0x44, 0x2d, 0x44, 0x0e, 48, 0x9d, 6, 0x9e, 5]),
             // The CFA is x29 + 16, with the record at the top.
             function(CLANG, &[0x48, 0x0c, 29, 16, 0x9d, 2, 0x9e, 1]),
+            function(SPILLER, &[0x0e, 48, 0x9d, 6, 0x9e, 5]),
+            // As glibc has it: the CFA is sp + 16, and the link register lies 8 bytes above that.
+            function(RESOLVER, &[0x0e, 16, 0x11, 30, 0x7f]),
             function(LEAF, &[]),
             function(THREAD, &[0x07, 30]),
         ],
@@ -50,7 +60,7 @@ fn space() -> Space {
         entry_point: Some(START),
         ..TestModule::default()
     };
-    Space::of(START..START + 0x200, module)
+    Space::of(START..START + 0x280, module)
 }
 
 fn walk([pc, link, fp]: [u64; 3], stack: &[u64], chain: &[u64]) -> (Vec<u64>, End) {
@@ -144,4 +154,24 @@ fn the_chain_finishes_a_cut_stack() {
             (vec![LEAF, GCC + 0xf, CLANG + 0xf, THREAD + 0xf], End::Root)
         );
     }
+}
+
+#[test]
+fn the_chain_is_not_trusted_past_a_function_that_only_saves_the_frame_pointer() {
+    let found = walk(
+        [LEAF, SPILLER + 0x10, SP + 4096],
+        &[],
+        &[LEAF, THREAD + 0x10],
+    );
+    assert_eq!(found, (vec![LEAF, SPILLER + 0xf], End::CopyExhausted));
+}
+
+#[test]
+fn lazy_binding_has_a_frame_that_is_larger_than_its_cfi_says() {
+    let stack = [&[7, 7, 7, GCC + 0x10][..], &two_frames(SP + 32, START)].concat();
+    let expected = vec![LEAF, RESOLVER + 0xf, GCC + 0xf, CLANG + 0xf, START + 0xf];
+    assert_eq!(
+        walk([LEAF, RESOLVER + 0x10, SP + 32], &stack, &[]),
+        (expected, End::Root)
+    );
 }
