@@ -187,7 +187,12 @@ impl Processes {
     }
 
     pub fn sample(&mut self, task: Task, in_user_mode: bool, modules: &mut ModuleTable) -> Context {
-        let process = self.by_pid.entry(task.pid).or_default();
+        // A launched program's events start in `exec`, a little before the kernel reports that.
+        let may_be_in_exec = self.process_count == 0 && modules.is_live();
+        let process = self.by_pid.entry(task.pid).or_insert_with(|| Process {
+            may_be_in_exec,
+            ..Process::default()
+        });
         if process.losses_made_good != Some(self.tracking_losses) {
             process.losses_made_good = Some(self.tracking_losses);
             process.read_again(task.pid, modules, &self.runtimes);

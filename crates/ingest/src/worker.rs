@@ -139,6 +139,7 @@ impl Worker {
             .clone()
             .take_while(|&entry| entry != USER_MARKER)
             .filter(is_address);
+        let hides_kernel = kernel_chain.clone().next().is_none();
         if !sample.in_user_mode {
             frames.extend(kernel_chain.skip(1).map(|address| Frame {
                 module: KERNEL,
@@ -164,6 +165,10 @@ impl Worker {
             };
             return chain.walk(sample, unwinder, space, frames);
         };
+        if !sample.in_user_mode && hides_kernel && space.region(registers.pc()).is_some() {
+            // A user-mode event whose interrupt came late belongs to the code that left user mode.
+            frames.truncate(leaf);
+        }
         if !sample.in_user_mode
             && placed.context.may_be_in_exec
             && space.region(registers.pc()).is_none()
