@@ -67,7 +67,16 @@ pub(crate) fn machine() -> Machine {
         boot_id: sysctl("random/boot_id").unwrap_or_default(),
         kernel: sysctl("osrelease").unwrap_or_default(),
         arch: std::env::consts::ARCH.into(),
-        cpu_name: cpu_name.unwrap_or_default(),
+        // Arm's `cpuinfo` has numbers and no name.
+        cpu_name: cpu_name
+            .or_else(|| {
+                Some(
+                    pitot_events::Catalogue::for_this_machine(None)
+                        .cpu()?
+                        .title(),
+                )
+            })
+            .unwrap_or_default(),
         cpus: online_cpus().into_iter().map(cpu).collect(),
     }
 }

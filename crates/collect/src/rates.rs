@@ -31,11 +31,18 @@ pub(crate) fn peak(event: &Event, rate: Rate) -> u64 {
     }
 }
 
+/// The kernel lowers its limit when interrupts are slow. It checks the limit in each tick, and
+/// stops the counter for the rest of it, so a rate that comes near loses events.
+fn most_frequency() -> u64 {
+    let limit = host::sysctl::<u64>("perf_event_max_sample_rate");
+    limit
+        .map_or(u64::MAX, |limit| limit / 2)
+        .clamp(1, MOST_FREQUENCY)
+}
+
 /// With a note if it had to be changed.
 pub(crate) fn safe(event: &Event, asked: Rate) -> (Rate, Option<Note>) {
-    let most_hz = host::sysctl("perf_event_max_sample_rate")
-        .unwrap_or(u64::MAX)
-        .clamp(1, MOST_FREQUENCY);
+    let most_hz = most_frequency();
     let least_period = match event.kind {
         EventKind::Clock => 1_000_000_000u64.div_ceil(most_hz),
         EventKind::Hardware if event.is_as_common_as_cycles() => LEAST_CYCLE_PERIOD,
@@ -53,18 +60,25 @@ pub(crate) fn safe(event: &Event, asked: Rate) -> (Rate, Option<Note>) {
         Rate::Period(period) => return (Rate::Period(period.min(MOST_PERIOD)), None),
         Rate::Frequency(_) | Rate::Counted => return (asked, None),
     };
-    let cause = match most_hz {
-        MOST_FREQUENCY => "more interrupts would flood the machine",
-        _ => "kernel.perf_event_max_sample_rate allows no more",
+    let is_kernels_limit = most_hz < MOST_FREQUENCY && safe != Rate::Period(LEAST_CYCLE_PERIOD);
+    let (cause, help) = match is_kernels_limit {
+        true => (
+            "the kernel would throttle more",
+            "root can raise kernel.perf_event_max_sample_rate",
+        ),
+        false => (
+            "more interrupts would flood the machine",
+            "--calibrate chooses periods that suit the program",
+        ),
     };
-    let note = Note::new(format!("{}: {change}, because {cause}", event.name))
-        .with_help("--calibrate chooses periods that suit the program");
+    let note = Note::new(format!("{}: {change}, because {cause}", event.name)).with_help(help);
     (safe, Some(note))
 }
 
 /// The period that gives `hz` samples for each second of CPU time, if the program does again
 /// what it did: `count` events in `cpu_ns`.
 pub(crate) fn calibrated(event: &Event, count: f64, cpu_ns: u64, hz: u64) -> Rate {
+    let hz = hz.min(most_frequency());
     let period = match event.kind {
         EventKind::Clock => 1e9 / hz as f64,
         _ => count / (cpu_ns.max(1) as f64 / 1e9 * hz as f64),

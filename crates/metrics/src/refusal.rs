@@ -33,6 +33,8 @@ pub(crate) fn refusal(chooser: &Chooser<'_>, analysis: &Analysis, gaps: &[Gap]) 
         };
         event.is_some_and(|event| event.kind == EventKind::Hardware)
     };
+    let is_unknown =
+        |(_, leaf): (_, &Leaf)| matches!(leaf, Leaf::Name(name) if !catalogue.knows(name));
     let needs_counters = analysis.origin != Origin::User || lacking().any(is_hardware);
     if !chooser.is_on_paper && !catalogue.has_core_pmu() && needs_counters {
         return error(format!(
@@ -59,13 +61,14 @@ pub(crate) fn refusal(chooser: &Chooser<'_>, analysis: &Analysis, gaps: &[Gap]) 
         &analysis.top,
         "`pitot analyses` says which analyses work here",
     );
-    let fault = match catalogue.coverage().is_ok_and(|own| !own.is_complete) && !names.is_empty() {
-        true => fault.advise(format!(
-            "pitot has only some of this CPU's events; {}",
-            catalogue.way_to_more_events()
-        )),
-        false => fault,
-    };
+    let fault =
+        match catalogue.coverage().is_ok_and(|own| !own.is_complete) && lacking().any(is_unknown) {
+            true => fault.advise(format!(
+                "pitot has only some of this CPU's events; {}",
+                catalogue.way_to_more_events()
+            )),
+            false => fault,
+        };
     let is_for_some = !top.cpus.is_empty() || top.variants.iter().any(|own| !own.cpus.is_empty());
     match (&analysis.warnings[..], &names[..]) {
         ([unreadable, ..], []) => error(unreadable).advise("choose another metric"),

@@ -51,7 +51,7 @@ pub(crate) fn prove_group(group: &[&Event]) -> Result<(), String> {
             .iter()
             .all(has_run)
             .then_some(())
-            .ok_or_else(|| "it opens, but the kernel never gives it counters".into())
+            .ok_or_else(|| "it opens, but the kernel never gives it counters;\nanother profiler or a hypervisor may hold them".into())
     };
     if group.iter().all(|event| event.kind == EventKind::Uncore) {
         return run(opener().open_uncore());

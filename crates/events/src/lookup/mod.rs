@@ -55,6 +55,17 @@ impl Catalogue {
             (event.precise, event.most_precise) = (1, true);
         }
         modifiers.apply(typed, &mut event)?;
+        // Arm's driver takes any `precise_ip`, and ignores it.
+        if event.precise > 0
+            && event.kind == EventKind::Hardware
+            && self.machine.vendor() == Vendor::Arm
+        {
+            let caveat = format!(
+                "this CPU cannot sample precisely, so {} is sampled as usual",
+                event.name
+            );
+            event.caveats.push(caveat);
+        }
         if self.is_unimplemented(&event) {
             let caveat = format!(
                 "this CPU does not implement {}, which will read 0",

@@ -146,7 +146,12 @@ fn counters(catalogue: &Catalogue) -> Check {
     let counters = plan
         .map(|plan| plan.counters.join("; "))
         .unwrap_or_default();
-    match (can_sample, access(catalogue, "cycles:p").is_ok()) {
+    // On Arm it opens, with the caveat that it is not precise.
+    let is_precise = event(catalogue, "cycles:p").is_ok_and(|own| own.caveats.is_empty());
+    match (
+        can_sample,
+        is_precise && access(catalogue, "cycles:p").is_ok(),
+    ) {
         (false, _) => Check::limited(
             NAME,
             format!("{counters}, but cannot interrupt"),
