@@ -1,0 +1,10 @@
+//! pitot for aarch64, on a real kernel with an emulated PMU. `.ci/checks/aarch64` runs these.
+//!
+//! The guest records, and this machine's pitot reads what it left.
+#![cfg(target_os = "linux")]
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
+
+mod counts;
+mod guest;
+mod samples;
+mod stacks;
