@@ -1,0 +1,100 @@
+#!/usr/bin/env python3
+"""The cost and the completeness of `pitot record`, beside perf.
+
+Usage: cargo build --release && benchmarks/record.py [CASE...]
+"""
+
+import shutil
+import subprocess
+from pathlib import Path
+from statistics import median
+
+from bench import PITOT, PROGRAMS, ROOT, UNPRIVILEGED, ask, build, main, run, show
+
+TRIES = 5
+RECORD = [PITOT, "record", "-e", "cpu-clock"]
+
+
+def own_cpu(record: list[str], program: list[str], read: list[str]) -> tuple[float, float]:
+    """The tool's CPU seconds from the command to named stacks, and its peak MB unless the program's is higher."""
+    recorded, named = run(*record, "--", "./timed", *program), run(*read)
+    return recorded.cpu + named.cpu - float(Path("program.cpu").read_text()), max(recorded.megabytes, named.megabytes)
+
+
+def compare(name: str, program: list[str], hz: int, copy: int, least_ratio: int) -> float:
+    build(ROOT / "benchmarks/timed.c")
+    perf_record = ["perf", "record", "-e", "cpu-clock", "-F", str(hz), "-N", "-z", "--call-graph", f"dwarf,{copy}"]
+    perf_script = ["perf", "script", "--no-inline", "--max-stack", "2000", "-F", "ip,sym"]
+    ours, perfs = [], []
+    for _ in range(TRIES):
+        ours.append(own_cpu([*RECORD, "-F", str(hz)], program, [PITOT, "export", "--to", "folded"]))
+        perfs.append(own_cpu(perf_record, program, perf_script))
+    our_cpu, perfs_cpu = (median(cpu for cpu, _ in tries) for tries in (ours, perfs))
+    report = ask("report")
+    samples, stacks = report["events"][0]["samples"], report["stacks"]
+    size = ask("list")["results"][-1]["bytes"]
+    show(f"{name}: pitot's CPU seconds", our_cpu)
+    show(f"{name}: perf's CPU seconds", perfs_cpu)
+    show(f"{name}: perf's over pitot's", perfs_cpu / our_cpu, at_least=least_ratio)
+    show(f"{name}: % of stacks complete", 100 * stacks["complete"] / samples, at_least=85)
+    show(f"{name}: % complete or inferred", 100 * (samples - stacks["truncated"]) / samples, at_least=99)
+    show(f"{name}: pitot's bytes a sample", size / samples, at_most=4 if hz == 10_000 else None)
+    show(f"{name}: perf's bytes a sample", Path("perf.data").stat().st_size / samples)
+    return max(megabytes for _, megabytes in ours)
+
+
+def deep() -> None:
+    megabytes = compare("150 frames, 10 kHz", [build(PROGRAMS / "split.c"), "2"], 10_000, 32768, 20)
+    show("150 frames, 10 kHz: pitot's peak MB", megabytes, at_most=100)
+
+
+def rustc() -> None:
+    sysroot = subprocess.run(["rustc", "--print=sysroot"], capture_output=True, text=True, check=True).stdout.strip()
+    compare("rustc -O, 1 kHz", [f"{sysroot}/bin/rustc", "-O", str(PROGRAMS / "generics.rs")], 1000, 65528, 6)
+
+
+def slowdown() -> None:
+    program = [build(ROOT / "benchmarks/timed.c"), build(ROOT / "benchmarks/deep_work.c"), "1", "700"]
+    times: dict[str, list[float]] = {"alone": [], "none": [], "auto": []}
+    for _ in range(3 * TRIES):
+        for stacks, seconds in times.items():
+            run(*([] if stacks == "alone" else [*RECORD, "-F", "1000", "--stacks", stacks]), *program)
+            seconds.append(float(Path("program.cpu").read_text()))
+    none, auto = (100 * (median(times[stacks]) / median(times["alone"]) - 1) for stacks in ("none", "auto"))
+    show("150 frames, 1 kHz: % slowdown without stacks", none)
+    show("150 frames, 1 kHz: points more with stacks", auto - none, at_most=1)
+
+
+def true() -> None:
+    perf_record = ["perf", "record", "-e", "cpu-clock", "-N", "-z", "--call-graph", "dwarf", "true"]
+    ours, perfs = (median(run(*command).wall for _ in range(2 * TRIES)) for command in ([*RECORD, "true"], perf_record))
+    show("true: pitot's wall ms", 1000 * ours)
+    show("true: perf's over pitot's", perfs / ours, at_least=20)
+
+
+def threads() -> None:
+    program = [build(ROOT / "benchmarks/deep_work.c"), "200", "30"]
+    shutil.copy(PITOT, "pitot")
+    for user, prefix in (("this user", []), ("unprivileged", UNPRIVILEGED)):
+        for hz, most in ((1000, 0), (10_000, 0.1)):
+            run(*prefix, "./pitot", *RECORD[1:], "-F", str(hz), *program)
+            report = ask("report")
+            lost, samples = report["events"][0]["lost"], report["events"][0]["samples"]
+            show(f"200 threads, {hz} Hz, {user}: % lost", 100 * lost / (lost + samples), at_most=most)
+            show(f"200 threads, {hz} Hz, {user}: % truncated", 100 * report["stacks"]["truncated"] / samples)
+
+
+def fooled() -> None:
+    program = build(PROGRAMS / "two_callers.c")
+    for seconds in ("1", "0.1", "0.01", "0.001"):
+        run(*RECORD, program, seconds)
+        folded = subprocess.run([PITOT, "export", "--to", "folded"], capture_output=True, text=True, check=True).stdout
+        counts = {"right": 0, "wrong": 0, "truncated": 0}
+        for stack, samples in (line.rsplit(" ", 1) for line in folded.splitlines() if ";for_" in line):
+            is_right = (";first;" in stack) == (";for_first" in stack)
+            counts["truncated" if stack.startswith("[") else "right" if is_right else "wrong"] += int(samples)
+        for kind in ("wrong", "truncated"):
+            show(f"two callers that change every {seconds} s: % {kind}", 100 * counts[kind] / sum(counts.values()))
+
+
+main([deep, rustc, slowdown, true, threads, fooled], [])
