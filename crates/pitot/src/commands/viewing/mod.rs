@@ -1,0 +1,61 @@
+//! A result in the browser: `pitot view`, and `pitot export --to html`.
+
+mod html;
+mod view;
+
+use std::path::{Path, PathBuf};
+
+use pitot_analysis::Filter;
+use pitot_viewer::{Subject, Viewer};
+
+pub use self::html::HtmlArgs;
+use crate::output::summary;
+use crate::problem::Problem;
+use crate::reading;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Explore a result in the browser
+    View(view::Args),
+}
+
+impl Command {
+    pub fn run(self) -> Result<u8, Problem> {
+        let Self::View(args) = self;
+        view::run(args).map(|()| 0)
+    }
+}
+
+#[derive(Default, PartialEq, clap::Args)]
+struct PageArgs {
+    /// An earlier result, which the page compares this one with
+    #[arg(long, value_name = "RESULT")]
+    baseline: Option<PathBuf>,
+    /// Where to look for source that has moved; may be repeated
+    #[arg(long, value_name = "DIR")]
+    source_dir: Vec<PathBuf>,
+}
+
+impl PageArgs {
+    fn with_viewer(
+        &self,
+        result: Option<&Path>,
+        filter: &Filter,
+        show: impl FnOnce(Viewer) -> Result<(), Problem>,
+    ) -> Result<(), Problem> {
+        if let Some(missing) = self.source_dir.iter().find(|path| !path.is_dir()) {
+            let what = format!("{} is not a directory", missing.display());
+            return Err(Problem::new(what, "give --source-dir the top of the source tree"));
+        }
+        let result = reading::open(result)?;
+        let baseline = self.baseline.as_deref().map(|path| reading::open(Some(path)));
+        show(Viewer::open(Subject {
+            result: &result,
+            baseline: baseline.transpose()?.as_ref(),
+            title: &summary::command_line(&result.parts[0].manifest.command),
+            filter,
+            recover_names: reading::query(filter, &[]).recover_names,
+            source_directories: &self.source_dir,
+        })?)
+    }
+}

@@ -1,0 +1,143 @@
+//! Every sample in memory, by thread and event and in order of time, so that a selection is a few
+//! slices.
+
+mod selection;
+mod threads;
+
+use pitot_analysis::{Samples, Weight};
+use rustc_hash::FxHashMap;
+use serde_json::{Value, json};
+
+pub(crate) use self::selection::Selection;
+use self::threads::Threads;
+use crate::numbers::Writer;
+
+pub(crate) struct Index {
+    threads: Threads,
+    tracks: Vec<Track>,
+    cell_count: usize,
+}
+
+/// The samples of one event in one thread of one run. Never empty.
+struct Track {
+    thread: u32,
+    event: u32,
+    entries: Vec<Entry>,
+}
+
+/// Packed, as there are millions.
+#[derive(Clone, Copy)]
+#[repr(Rust, packed(4))]
+struct Entry {
+    time_us: u64,
+    period: u64,
+    /// A position in the profile's cells.
+    cell: u32,
+}
+
+impl Entry {
+    fn weight(&self) -> Weight {
+        Weight {
+            count: self.period,
+            samples: 1,
+        }
+    }
+}
+
+impl Index {
+    pub fn new(samples: &Samples) -> Self {
+        let (mut tracks, mut positions) = (Vec::<Track>::new(), FxHashMap::default());
+        let mut latest = (None, 0);
+        samples.for_each(|sample| {
+            let (thread, event) = (sample.thread, sample.event);
+            if latest.0 != Some((thread, event)) {
+                let position = positions.entry((thread, event)).or_insert_with(|| {
+                    tracks.push(Track {
+                        thread,
+                        event,
+                        entries: Vec::new(),
+                    });
+                    tracks.len() - 1
+                });
+                latest = (Some((thread, event)), *position);
+            }
+            tracks[latest.1].entries.push(Entry {
+                time_us: sample.time_us,
+                period: sample.period,
+                cell: sample.node,
+            });
+        });
+        tracks.sort_by_key(|track| (track.event, track.thread));
+        turn_nodes_into_cells(&mut tracks, samples);
+        tracks.retain(|track| !track.entries.is_empty());
+        let threads = Threads::new(samples, tracks.iter().map(|track| track.thread));
+        for track in &mut tracks {
+            track.thread = threads.id(track.thread);
+            // They are in order unless the log was made by hand.
+            if !track.entries.is_sorted_by_key(|entry| entry.time_us) {
+                track.entries.sort_by_key(|entry| entry.time_us);
+            }
+        }
+        Self {
+            threads,
+            tracks,
+            cell_count: samples.profile.cells.len(),
+        }
+    }
+
+    pub fn thread_name(&self, thread: usize) -> Option<&str> {
+        self.threads.name(thread)
+    }
+
+    pub fn describe(&self) -> Value {
+        let track = |track: &Track| {
+            let mut weight = Weight::default();
+            (track.entries.iter()).for_each(|entry| weight += entry.weight());
+            json!({"thread": track.thread, "event": track.event, "samples": weight.samples, "count": weight.count})
+        };
+        let entries = || self.tracks.iter().map(|track| &track.entries);
+        json!({
+            "threads": self.threads.describe(),
+            "tracks": Vec::from_iter(self.tracks.iter().map(track)),
+            "startUs": entries().filter_map(|all| Some(all.first()?.time_us)).min().unwrap_or(0),
+            "endUs": entries().filter_map(|all| Some(all.last()?.time_us)).max().unwrap_or(0).saturating_add(1),
+        })
+    }
+
+    /// For the single file, which weighs them itself in `page/source/embedded.js`.
+    pub fn encode(&self) -> Vec<u8> {
+        let mut out = Writer::default();
+        for Track { entries, .. } in &self.tracks {
+            let mut previous = 0;
+            for entry in entries {
+                out.put(entry.time_us - previous);
+                previous = entry.time_us;
+            }
+            entries.iter().for_each(|entry| out.put(entry.period));
+            entries.iter().for_each(|entry| out.put(entry.cell));
+        }
+        out.0
+    }
+}
+
+/// `tracks` are in order of event, as the cells are.
+fn turn_nodes_into_cells(tracks: &mut [Track], samples: &Samples) {
+    const NONE: u32 = u32::MAX;
+    let cells = &samples.profile.cells;
+    let mut cell_of_node = vec![NONE; samples.profile.tree.node_count()];
+    for tracks in tracks.chunk_by_mut(|a, b| a.event == b.event) {
+        let before = |event| cells.partition_point(|cell| cell.event < event);
+        let of_event = before(tracks[0].event)..before(tracks[0].event + 1);
+        for cell in of_event.clone() {
+            cell_of_node[cells[cell].node as usize] = cell as u32;
+        }
+        for track in tracks {
+            // A log that was replaced since the first pass may have other stacks.
+            track.entries.retain_mut(|entry| {
+                entry.cell = cell_of_node[entry.cell as usize];
+                entry.cell != NONE
+            });
+        }
+        of_event.for_each(|cell| cell_of_node[cells[cell].node as usize] = NONE);
+    }
+}
