@@ -5,6 +5,7 @@ mod collecting;
 mod installing;
 mod keeping;
 mod machine;
+mod viewing;
 mod vtune;
 
 use std::ffi::OsStr;
@@ -33,6 +34,8 @@ pub enum Command {
     #[command(flatten)]
     Analysing(Box<analysing::Command>),
     #[command(flatten)]
+    Viewing(Box<viewing::Command>),
+    #[command(flatten)]
     Keeping(Box<keeping::Command>),
     #[command(flatten)]
     Machine(Box<machine::Command>),
@@ -48,6 +51,7 @@ impl Command {
         match self {
             Self::Collecting(command) => command.run(),
             Self::Analysing(command) => command.run(),
+            Self::Viewing(command) => command.run(),
             Self::Keeping(command) => command.run(),
             Self::Machine(command) => command.run(),
             Self::Vtune(command) => command.run(),

@@ -9,6 +9,7 @@ use pitot_export::PPROF_KEYS;
 use pitot_result::StoredResult;
 
 use crate::arguments::FilterArgs;
+use crate::commands::viewing::HtmlArgs;
 use crate::output::{self, message, summary};
 use crate::problem::{Problem, USAGE};
 use crate::reading;
@@ -25,6 +26,8 @@ pub struct Args {
     output: Option<PathBuf>,
     #[command(flatten)]
     filter: FilterArgs,
+    #[command(flatten)]
+    html: HtmlArgs,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -39,6 +42,8 @@ enum Target {
     Firefox,
     /// A table with a row for each sample, for DuckDB, pandas and Spark
     Parquet,
+    /// The page of `pitot view` in one file, to mail or attach
+    Html,
 }
 
 pub fn run(args: Args) -> Result<(), Problem> {
@@ -53,11 +58,15 @@ pub fn run(args: Args) -> Result<(), Problem> {
         let what = "this format is binary, and standard output is a terminal";
         return Err(Problem::new(what, "name a file with -o").with_status(USAGE));
     }
+    if args.to != Target::Html {
+        args.html.refuse_for_other_formats()?;
+    }
     let result = reading::open(args.result.as_deref())?;
     let filter = Filter::from(args.filter);
     let manifest = &result.parts[0].manifest;
     let title = summary::command_line(&manifest.command);
     let profile = match args.to {
+        Target::Html => return args.html.export(&result, &filter, path),
         Target::Folded | Target::Flamegraph => {
             let (profile, event) = load_one_event(&result, &filter)?;
             output::to_file_or_stdout(path, |out| match args.to {

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use pitot_analysis::Filter;
+use pitot_result::StoredResult;
 use pitot_viewer::{FileContents, MOST_FILE_SAMPLES};
 
 use super::PageArgs;
@@ -20,7 +21,7 @@ pub struct HtmlArgs {
 }
 
 impl HtmlArgs {
-    pub fn export(&self, result: Option<&Path>, filter: &Filter, path: Option<&Path>) -> Result<(), Problem> {
+    pub fn export(&self, result: &StoredResult, filter: &Filter, path: Option<&Path>) -> Result<(), Problem> {
         self.page.with_viewer(result, filter, |viewer| {
             let samples = viewer.overview().stacks.total();
             if samples > MOST_FILE_SAMPLES {

@@ -3,9 +3,10 @@
 mod html;
 mod view;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use pitot_analysis::Filter;
+use pitot_result::StoredResult;
 use pitot_viewer::{Subject, Viewer};
 
 pub use self::html::HtmlArgs;
@@ -39,7 +40,7 @@ struct PageArgs {
 impl PageArgs {
     fn with_viewer(
         &self,
-        result: Option<&Path>,
+        result: &StoredResult,
         filter: &Filter,
         show: impl FnOnce(Viewer) -> Result<(), Problem>,
     ) -> Result<(), Problem> {
@@ -47,10 +48,9 @@ impl PageArgs {
             let what = format!("{} is not a directory", missing.display());
             return Err(Problem::new(what, "give --source-dir the top of the source tree"));
         }
-        let result = reading::open(result)?;
         let baseline = self.baseline.as_deref().map(|path| reading::open(Some(path)));
         show(Viewer::open(Subject {
-            result: &result,
+            result,
             baseline: baseline.transpose()?.as_ref(),
             title: &summary::command_line(&result.parts[0].manifest.command),
             filter,

@@ -9,6 +9,7 @@ use super::PageArgs;
 use crate::arguments::FilterArgs;
 use crate::output::{self, message};
 use crate::problem::Problem;
+use crate::reading;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,12 +28,13 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<(), Problem> {
+    let result = reading::open(args.result.as_deref())?;
     let port = args.port.unwrap_or(0);
     let server = Server::bind(port).map_err(|error| {
         let help = "choose another with --port, or leave that out to get any that is free";
         Problem::new(format!("cannot listen on port {port}: {error}"), help)
     })?;
-    (args.page).with_viewer(args.result.as_deref(), &args.filter.into(), |viewer| {
+    (args.page).with_viewer(&result, &args.filter.into(), |viewer| {
         output::to_stdout(|out| writeln!(out, "{}", server.url()))?;
         message::warnings(&viewer.overview().warnings);
         match (!args.no_open).then(|| open_browser(&server.url_for_one_visit())).flatten() {
