@@ -1,0 +1,61 @@
+/** @file Which code has which colour, in the timeline and the flame graph alike. */
+
+import { placesBy } from "#page/model/places.js";
+
+/** @import { Weights } from "#page/model/weights.js" */
+
+/** The last is for all the rest. */
+export const COLOURS = 8;
+const REST = COLOURS - 1;
+/** Where one module has more, its colour would be the only one. */
+const DOMINANT_SHARE = 0.9;
+
+/** @type {Record<string, string>} */
+const KIND_NAMES = {
+  kernel: "kernel",
+  interpreted: "Java, interpreted",
+  c1: "Java, C1",
+  "c1-osr": "Java, C1",
+  c2: "Java, C2",
+  "c2-osr": "Java, C2",
+  jvmci: "Java, JVMCI",
+  jni: "Java, stubs",
+  stub: "Java, stubs",
+};
+
+/** @typedef {{by: string, names: string[], ofSite: Uint8Array}} Colours */
+
+/**
+ * @param {Weights} whole Without filters, so that colours stay as those change.
+ * @param {number} event
+ * @param {string} by
+ * @param {boolean} showsInlined
+ * @returns {Colours}
+ */
+export function chooseColours(whole, event, by, showsInlined) {
+  const { stacks } = whole;
+  const { siteFunction, siteKind, siteIsInlined } = stacks;
+  const nameOf = (/** @type {number} */ site) =>
+    by === "function"
+      ? stacks.functions[siteFunction[site]]
+      : (KIND_NAMES[stacks.kinds[siteKind[site]]] ?? stacks.moduleName(siteFunction[site]));
+  const { places, sites } = placesBy(stacks, (site) => (showsInlined || !siteIsInlined[site] ? nameOf(site) : null));
+  const { count } = places.figures(whole).own(event);
+  const hottest = [...sites.keys()].filter((place) => count[place] > 0).sort((a, b) => count[b] - count[a]);
+  if (by !== "function" && by !== "module" && count[hottest[0]] > DOMINANT_SHARE * whole.sum(event).count) {
+    return chooseColours(whole, event, "function", showsInlined);
+  }
+  const coloured = hottest.slice(0, REST);
+  const ofSite = Uint8Array.from(places.ofSite, (place) => (coloured.includes(place) ? coloured.indexOf(place) : REST));
+  const names = coloured.map((place) => nameOf(sites[place]));
+  if (hottest.length > REST) names.push("others");
+  return { by: by === "function" ? by : "module", names, ofSite };
+}
+
+/** The theme's colours, for a canvas. */
+export function palette() {
+  const style = getComputedStyle(document.documentElement);
+  const read = (/** @type {string} */ name) => style.getPropertyValue(`--${name}`);
+  const series = (/** @type {string} */ name) => Array.from({ length: COLOURS }, (_, index) => read(`${name}${index}`));
+  return { strong: series("strong"), soft: series("soft"), read };
+}

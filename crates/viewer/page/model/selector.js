@@ -1,0 +1,94 @@
+/** @file Turns the filters in the state into weights. */
+
+import { cached, memo } from "#page/model/memo.js";
+import { Weights } from "#page/model/weights.js";
+
+/** @import { Stacks } from "#page/model/stacks.js" */
+/** @import { Source } from "#page/source/answers.js" */
+/** @import { State } from "#page/state.js" */
+
+export const EVERYTHING = new Uint8Array();
+
+/**
+ * A URL may have been typed, or made for another result.
+ * @param {State} state
+ * @param {Stacks} stacks
+ * @returns {State}
+ */
+export function withValidIds(state, stacks) {
+  const isFunction = (/** @type {number} */ id) => id in stacks.functions;
+  return {
+    ...state,
+    function: isFunction(state.function) ? state.function : -1,
+    within: state.within.filter(isFunction),
+    without: state.without.filter(isFunction),
+    modules: state.modules.filter((id) => id in stacks.modules),
+  };
+}
+
+/** @param {State} state */
+export function isFiltered({ since, until, threads, modules, within, without }) {
+  return since >= 0 || until >= 0 || [threads, modules, within, without].some((ids) => ids.length > 0);
+}
+
+/** @param {State} state */
+export function windowUs({ since, until }) {
+  const micros = (/** @type {number} */ seconds) => Math.min(Math.round(seconds * 1e6), Number.MAX_SAFE_INTEGER);
+  return [micros(Math.max(since, 0)), micros(until < 0 ? Infinity : until)];
+}
+
+export class Selector {
+  /**
+   * @param {Source} source
+   * @param {Stacks} stacks
+   */
+  constructor(source, stacks) {
+    this.source = source;
+    this.stacks = stacks;
+    this.whole = new Weights(stacks, stacks.cellWeights, null);
+  }
+
+  /** @param {State} state */
+  async weigh(state) {
+    if (!isFiltered(state)) return this.whole;
+    const { since, until, threads, modules, within, without } = state;
+    return this.#weigh(JSON.stringify({ since, until, threads, modules, within, without }));
+  }
+
+  /**
+   * Marks the cells that the filters on code keep.
+   * @param {State} state
+   */
+  cells({ modules, within, without }) {
+    return this.#cells(JSON.stringify([modules, within, without]));
+  }
+
+  #weigh = cached(async (/** @type {string} */ filters) => {
+    const state = /** @type {State} */ (JSON.parse(filters));
+    const [sinceUs, untilUs] = windowUs(state);
+    const chosen = new Set(state.threads);
+    const threads = chosen.size
+      ? Uint8Array.from((await this.source.json("threads")).threads, (_, id) => +chosen.has(id))
+      : EVERYTHING;
+    const selection = { sinceUs, untilUs, threads, cells: this.cells(state) };
+    const { cells, tracks } = await this.source.weigh(selection, this.stacks.cellNode.length);
+    return new Weights(this.stacks, cells, tracks);
+  }, 2);
+
+  #cells = memo((/** @type {string} */ filters) => {
+    const [modules, within, without] = /** @type {number[][]} */ (JSON.parse(filters));
+    if (modules.length + within.length + without.length === 0) return EVERYTHING;
+    const { cellNode, nodeSite, siteFunction, functionModule } = this.stacks;
+    const kept = new Uint8Array(cellNode.length).fill(1);
+    const keep = (/** @type {(node: number) => unknown} */ passes) => {
+      for (let cell = 0; cell < kept.length; cell++) if (!passes(cellNode[cell])) kept[cell] = 0;
+    };
+    if (modules.length) keep((node) => modules.includes(functionModule[siteFunction[nodeSite[node]]]));
+    for (const id of [...within, ...without]) {
+      const under = this.stacks.nodesUnder((other) => other === id);
+      if (within.includes(id)) keep((node) => under[node]);
+      if (without.includes(id)) keep((node) => !under[node]);
+    }
+    return kept;
+  });
+}

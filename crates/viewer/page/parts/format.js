@@ -1,0 +1,119 @@
+/** @file Figures and names as people read them. */
+
+/** @import { Estimate, EventInfo, Thread } from "#page/source/answers.js" */
+
+const GROUPED = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+const COMPACT = new Intl.NumberFormat("en", { maximumSignificantDigits: 3, minimumSignificantDigits: 3 });
+const SHORT_ENOUGH = 48;
+/** What follows a function's own name, as in `f.cold`, `f::{closure#0}` and `f::<T>`. */
+const SUFFIX = /^(?:[{<\d]|(?:cold|part|isra|constprop|llvm|lto_priv|warm)$)/;
+
+/**
+ * Spells out the characters that could hide or reorder text.
+ * @param {string} text
+ */
+export function printable(text) {
+  return text.replace(/[^\P{Cc}\t\n]|\p{Bidi_Control}/gu, (found) => `\\u{${found.charCodeAt(0).toString(16)}}`);
+}
+
+/** @param {number} number */
+export function grouped(number) {
+  return GROUPED.format(number);
+}
+
+/**
+ * @param {number} number
+ * @param {string} noun
+ */
+export function plural(number, noun) {
+  return `${grouped(number)} ${noun}${number === 1 ? "" : "s"}`;
+}
+
+/**
+ * @param {number} number
+ * @param {string[]} units Each is a thousand of the one before.
+ */
+function scaled(number, units) {
+  let step = 0;
+  for (; Math.abs(number) >= 999.5 && step + 1 < units.length; step++) number /= 1000;
+  return `${Math.abs(number) >= 999.5 ? grouped(number) : COMPACT.format(number)} ${units[step]}`.trimEnd();
+}
+
+/** @param {number} ns */
+export function time(ns) {
+  return ns === 0 ? "0" : scaled(ns, ["ns", "µs", "ms", "s"]);
+}
+
+/** @param {number} size */
+export function bytes(size) {
+  return scaled(size / 1000, ["kB", "MB", "GB"]);
+}
+
+/** @param {number} number */
+export function figure(number) {
+  return Number.isInteger(number) && Math.abs(number) < 1e4 ? grouped(number) : scaled(number, ["", "k", "M", "G", "T"]);
+}
+
+/**
+ * @param {number} number
+ * @param {EventInfo} event
+ */
+export function count(number, { unit, scale }) {
+  if (scale) return `${figure(number * scale.factor)} ${scale.unit}`;
+  return unit === "nanoseconds" ? time(number) : figure(Math.round(number));
+}
+
+/**
+ * @param {number} part
+ * @param {number} whole
+ */
+export function percent(part, whole) {
+  const share = whole > 0 ? (100 * part) / whole : 0;
+  return share > 0 && share < 0.05 ? "<0.1%" : `${share.toFixed(1)}%`;
+}
+
+/** @param {Estimate} estimate */
+export function interval({ low, high, isRough }) {
+  return `${figure(low)} to ${figure(high)}${isRough ? ", from too few samples" : ""}`;
+}
+
+/** @param {number} ms In UTC, so that a result reads the same everywhere. */
+export function date(ms) {
+  const moment = new Date(ms);
+  return isNaN(moment.getTime()) ? "unknown" : moment.toISOString().replace("T", " ").replace(/\.\d+Z/, " UTC");
+}
+
+/** @param {string} path */
+export function fileName(path) {
+  return path.slice(path.lastIndexOf("/") + 1);
+}
+
+/** @param {Thread} thread */
+export function threadName({ name, rank, place, tid }) {
+  const number = tid ?? (place > 1 ? `#${place}` : "");
+  return `${rank === null ? "" : `rank ${rank}: `}${name} ${number}`.trimEnd();
+}
+
+/**
+ * Splits a name into its scope and the rest. A long one loses its parameters and type arguments,
+ * but not the type in Rust's `<Type as Trait>::method`.
+ * @param {string} name
+ * @returns {[scope: string, own: string]}
+ */
+export function splitName(name) {
+  if (/\+0x[\da-f]+$/.test(name)) return ["", name];
+  let [kept, depth, ownStart] = ["", 0, 0];
+  let deepestKept = name.length <= SHORT_ENOUGH ? Infinity : Number(name.startsWith("<"));
+  const pieces = name.match(/operator ?(?:[-<>=]+|\(\))|\(anonymous namespace\)|->|::|\w+|./gsu) ?? [];
+  pieces.forEach((piece, index) => {
+    if (depth > 0 && (piece === ">" || piece === ")")) depth--;
+    if (depth <= deepestKept) kept += piece;
+    if (piece === "<" || piece === "(") {
+      if (depth++ === deepestKept && pieces[index + 1] !== ")") kept += "…";
+    } else if (depth === 0) {
+      if (deepestKept === 1) deepestKept = 0;
+      if ((piece === "::" || piece === ".") && !SUFFIX.test(pieces[index + 1] ?? "0")) ownStart = kept.length;
+    }
+  });
+  return [kept.slice(0, ownStart), kept.slice(ownStart)];
+}

@@ -1,0 +1,107 @@
+/** @file The types of what `src/answers` sends, and of the two places that it can come from. */
+
+/**
+ * @typedef {{message: string, help?: string}} Note
+ * @typedef {{samples: number, count: number}} Weight
+ * @typedef {{value: number, low: number, high: number, isRough: boolean}} Estimate
+ *
+ * @typedef {object} EventInfo
+ * @property {string} name
+ * @property {"nanoseconds" | "events"} unit
+ * @property {{factor: number, unit: string} | null} scale
+ * @property {number} samples
+ * @property {number} count
+ * @property {number | null} counted
+ * @property {number | null} share Of the time for which it had a counter.
+ * @property {number} lost
+ * @property {number} dispersion
+ * @property {boolean} isSampled
+ * @property {boolean} isWhole
+ *
+ * @typedef {"Seconds" | {Number: number} | {Input: number} | {Binary: [string, number[]]} | {If: number[]}} Step
+ * @typedef {{steps: Step[], inputs: number[], is_proportional: boolean}} Evaluator
+ *
+ * @typedef {object} Metric
+ * @property {string} name
+ * @property {string} unit
+ * @property {string} description
+ * @property {string} formula
+ * @property {{above: number, text: string} | null} advice
+ * @property {Estimate | null} whole
+ * @property {boolean} hasRows
+ * @property {Evaluator} evaluator
+ * @property {number} seconds
+ *
+ * @typedef {object} Run
+ * @property {number} id
+ * @property {number | null} rank
+ * @property {string} status
+ * @property {number} attempt
+ * @property {number | null} startedMs
+ * @property {number} durationUs
+ * @property {string | null} exit
+ * @property {string | null} error
+ * @property {Note[]} notes
+ * @property {{name: string, rate: string, samples: number, lost: number, share: number | null}[]} events
+ * @property {{label: string, timeUs: number}[]} marks
+ * @property {number} logBytes
+ *
+ * @typedef {object} Result
+ * @property {string} title
+ * @property {string} path
+ * @property {string | null} baseline
+ * @property {string} status
+ * @property {boolean} isFiltered By the command line.
+ * @property {string} writer
+ * @property {number} createdMs
+ * @property {string | null} directory
+ * @property {{host: string, kernel: string, arch: string, cpu: string, cpus: number}} machine
+ * @property {number} leadEvent
+ * @property {EventInfo[]} events
+ * @property {Metric[]} metrics
+ * @property {{complete: number, inferred: number, truncated: number}} stacks
+ * @property {Note[]} warnings
+ * @property {Run[]} runs
+ * @property {{timeMs: number, rank: number | null, text: string}[]} journal
+ *
+ * @typedef {object} Names
+ * @property {string[]} functions
+ * @property {number[]} functionModules
+ * @property {{name: string, path: string}[]} modules
+ * @property {string[]} files
+ * @property {string[]} kinds
+ *
+ * @typedef {{name: string, process: string, rank: number | null, place: number, pid: number | null, tid: number | null}} Thread
+ * @typedef {Weight & {thread: number, event: number}} Track
+ * @typedef {{threads: Thread[], tracks: Track[], startUs: number, endUs: number}} Threads
+ * @typedef {{text: string, next: string, name: string}} Finding
+ *
+ * @typedef {{address: string, text: string | null, line: [string, number] | null, followsGap: boolean, sites: number[]}} Instruction
+ * @typedef {{files: {path: string, lines: [number, string | null][]}[], instructions: Instruction[], warnings: Note[]}} Listing
+ *
+ * @typedef {{before: number, after: number, margin: number | null, isSignificant: boolean}} Change
+ * @typedef {{function: string, module: string, change: Change}} ChangedFunction
+ * @typedef {{total: Change | null, rows: ChangedFunction[], warnings: Note[]}} Comparison
+ * @typedef {{event: number, timeUs: number[] | null, threads: number[], modules: string[]}} Scope
+ *
+ * @typedef {{result: Result, names: Names, threads: Threads, findings: Finding[], steady: number[] | null}} Documents
+ *
+ * @typedef {object} Selection As in `src/index/selection.rs`.
+ * @property {number} sinceUs
+ * @property {number} untilUs
+ * @property {Uint8Array} threads
+ * @property {Uint8Array} cells
+ *
+ * @typedef {{samples: Float64Array, count: Float64Array}} WeightList
+ *
+ * @typedef {object} Source
+ * @property {boolean} isFile
+ * @property {<K extends keyof Documents>(name: K) => Promise<Documents[K]>} json
+ * @property {(name: string) => Promise<Uint8Array>} bytes
+ * @property {(selection: Selection, cellCount: number) => Promise<{tracks: WeightList, cells: WeightList}>} weigh
+ * @property {(selection: Selection, event: number, bins: number) => Promise<Float64Array>} timeline By lane, bin and colour.
+ * @property {(id: number) => Promise<Listing | null>} listing
+ * @property {(scope: Scope) => Promise<Comparison>} compare
+ */
+
+export {};

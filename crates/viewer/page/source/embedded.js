@@ -1,0 +1,96 @@
+/** @file Reads the answers in the single file, and stands in for `src/index/selection.rs`. */
+
+import { cached } from "#page/model/memo.js";
+import { Reader, groupCount, weightList } from "#page/source/numbers.js";
+
+/** @import { Scope, Selection, Source, Threads } from "#page/source/answers.js" */
+
+/** @param {string} name */
+async function unpack(name) {
+  try {
+    const text = atob(document.getElementById(`answer-${name}`)?.textContent ?? "");
+    const packed = new Uint8Array(text.length);
+    for (let index = 0; index < text.length; index++) packed[index] = text.charCodeAt(index);
+    const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"));
+    return new Uint8Array(await new Response(stream).arrayBuffer());
+  } catch (cause) {
+    throw new Error("This file is damaged or cut short. Copy or export it again.", { cause });
+  }
+}
+
+/**
+ * @param {Uint8Array} groups
+ * @param {number} id
+ */
+function group(groups, id) {
+  return id < groups.length ? groups[id] : 1;
+}
+
+/** @implements {Source} */
+export class EmbeddedSource {
+  isFile = true;
+  bytes = unpack;
+  json = cached(async (/** @type {string} */ name) => JSON.parse(new TextDecoder().decode(await unpack(name))));
+
+  #tracks = cached(async () => {
+    const reader = new Reader(await unpack("samples"));
+    return /** @type {Threads} */ (await this.json("threads")).tracks.map(({ thread, event, samples }) => {
+      const times = reader.fill(new Float64Array(samples));
+      for (let index = 1; index < samples; index++) times[index] += times[index - 1];
+      const periods = reader.fill(new Float64Array(samples));
+      return { thread, event, times, periods, cells: reader.fill(new Int32Array(samples)) };
+    });
+  });
+
+  /**
+   * @param {Selection} selection
+   * @param {number} cellCount
+   */
+  async weigh(selection, cellCount) {
+    const all = await this.#tracks(null);
+    const sums = { tracks: weightList(all.length), cells: weightList(cellCount) };
+    all.forEach(({ thread, times, periods, cells }, track) => {
+      if (!group(selection.threads, thread)) return;
+      for (let index = 0; index < times.length && times[index] < selection.untilUs; index++) {
+        if (times[index] < selection.sinceUs || !group(selection.cells, cells[index])) continue;
+        sums.cells.samples[cells[index]]++;
+        sums.cells.count[cells[index]] += periods[index];
+        sums.tracks.samples[track]++;
+        sums.tracks.count[track] += periods[index];
+      }
+    });
+    return sums;
+  }
+
+  /**
+   * @param {Selection} selection
+   * @param {number} wanted
+   * @param {number} bins
+   */
+  async timeline(selection, wanted, bins) {
+    const { sinceUs, untilUs } = selection;
+    const [colours, binsPerUs] = [groupCount(selection.cells), bins / (untilUs - sinceUs)];
+    const counts = new Float64Array(groupCount(selection.threads) * bins * colours);
+    for (const { thread, event, times, periods, cells } of await this.#tracks(null)) {
+      const lane = group(selection.threads, thread) - 1;
+      if (event !== wanted || lane < 0) continue;
+      for (let index = 0; index < times.length && times[index] < untilUs; index++) {
+        const colour = group(selection.cells, cells[index]) - 1;
+        if (times[index] < sinceUs || colour < 0) continue;
+        const bin = Math.min(Math.floor((times[index] - sinceUs) * binsPerUs), bins - 1);
+        counts[(lane * bins + bin) * colours + colour] += periods[index];
+      }
+    }
+    return counts;
+  }
+
+  /** @param {number} id */
+  async listing(id) {
+    return (await this.json("listings"))[id] ?? null;
+  }
+
+  /** @param {Scope} scope The file has only the comparisons of the whole results. */
+  async compare({ event }) {
+    return (await this.json("comparisons"))[event];
+  }
+}

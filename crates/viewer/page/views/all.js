@@ -1,0 +1,32 @@
+/** @file The views, in the order of their tabs and keys. */
+
+import { CallersView } from "#page/views/callers.js";
+import { CompareView } from "#page/views/compare.js";
+import { FlameView } from "#page/views/flame.js";
+import { RunsView } from "#page/views/runs.js";
+import { SourceView } from "#page/views/source.js";
+import { SummaryView } from "#page/views/summary.js";
+import { TableView } from "#page/views/table.js";
+import { TreeView } from "#page/views/tree.js";
+
+/** @import { App } from "#page/app.js" */
+/** @import { Scene } from "#page/model/scene.js" */
+
+/**
+ * @typedef {object} View
+ * @property {string} key
+ * @property {string} title
+ * @property {HTMLElement} element
+ * @property {boolean} [hasDetails]
+ * @property {boolean} [isSearchable]
+ * @property {(scene: Scene) => void | Promise<void>} update
+ */
+
+/**
+ * @param {App} app
+ * @returns {View[]}
+ */
+export function viewsOf(app) {
+  const all = [SummaryView, TableView, FlameView, TreeView, CallersView, SourceView, RunsView, CompareView];
+  return all.map((View) => new View(app));
+}

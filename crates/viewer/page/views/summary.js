@@ -1,0 +1,149 @@
+/** @file The first view: what pitot makes of the result, and where to look next. */
+
+import { estimate, usesDuration } from "#page/model/metrics.js";
+import { weightAt } from "#page/model/weights.js";
+import { during } from "#page/parts/activity.js";
+import { bar, functionName, metricValue } from "#page/parts/cells.js";
+import { button, el, fill, notes, table } from "#page/parts/dom.js";
+import * as format from "#page/parts/format.js";
+import { rowsBy } from "#page/views/table-rows.js";
+
+/** @import { App } from "#page/app.js" */
+/** @import { Scene } from "#page/model/scene.js" */
+/** @import { Child } from "#page/parts/dom.js" */
+/** @import { Finding } from "#page/source/answers.js" */
+/** @import { State } from "#page/state.js" */
+
+/**
+ * @param {string} title
+ * @param {(Child | Child[])[]} children
+ */
+export function card(title, ...children) {
+  return el("section", { class: "card", "aria-label": title }, el("h2", {}, title), ...children);
+}
+
+export class SummaryView {
+  key = "summary";
+  title = "Summary";
+  element = el("div", { class: "page", tabindex: -1 });
+  #findings = el("ul", { class: "findings" });
+
+  /** @param {App} app */
+  constructor(app) {
+    this.app = app;
+    during(app.source.json("findings").then((all) => fill(this.#findings, all.map((one) => this.#finding(one)))));
+  }
+
+  /** @param {Scene} scene */
+  update(scene) {
+    const { warnings, metrics } = this.app.result;
+    const hasSamples = scene.stacks.cellNode.length > 0;
+    fill(
+      this.element,
+      this.#facts(),
+      notes(warnings),
+      card(scene.isFiltered ? "Findings, without the filters" : "Findings", this.#findings),
+      el(
+        "div",
+        { class: "columns" },
+        hasSamples && el("div", {}, this.#hottest(scene, "function", 15), this.#hottest(scene, "module", 6)),
+        el("div", {}, metrics.length > 0 && this.#metrics(scene), this.#events(scene), hasSamples && this.#hottest(scene, "thread", 6)),
+      ),
+    );
+  }
+
+  #facts() {
+    const { runs, stacks, machine } = this.app.result;
+    const samples = stacks.complete + stacks.inferred + stacks.truncated;
+    const ranks = new Set(runs.map((run) => run.rank)).size;
+    const longest = runs.reduce((most, run) => Math.max(most, run.durationUs), 0);
+    const fact = (/** @type {string} */ value, /** @type {string} */ label) =>
+      el("div", {}, el("strong", {}, value), el("span", { class: "dim" }, label));
+    return el(
+      "div",
+      { class: "facts" },
+      fact(format.time(1000 * longest), runs.length > 1 ? `longest of ${runs.length} runs` : "elapsed"),
+      samples > 0 && fact(format.grouped(samples), "samples"),
+      samples > 0 && fact(format.percent(stacks.complete, samples), "stacks complete"),
+      ranks > 1 && fact(format.grouped(ranks), "ranks"),
+      machine.cpus > 0 && fact(format.plural(machine.cpus, "CPU"), machine.cpu || machine.arch),
+    );
+  }
+
+  /** @param {Finding} finding */
+  #finding({ text, next, name }) {
+    const { stacks, result } = this.app;
+    const lead = { event: "", function: stacks.functions.indexOf(name) };
+    /** @type {Record<string, [string, Partial<State>]>} */
+    const steps = {
+      source: ["See its source", { view: "source", ...lead }],
+      callers: ["See its callers", { view: "callers", ...lead }],
+      flame: ["See the flame graph", { view: "flame", event: "" }],
+      ranks: ["See the ranks", { view: "table", by: "rank", event: "" }],
+      sort: ["See where", { view: "table", by: "function", reversed: false, sort: `${result.metrics.some((own) => own.name === name) ? "metric" : "event"}:${name}` }],
+    };
+    const step = steps[next];
+    return el("li", {}, `${text} `, step && button(step[0], () => this.app.go(step[1]), { class: "link" }));
+  }
+
+  /**
+   * @param {Scene} scene
+   * @param {string} by
+   * @param {number} most
+   */
+  #hottest(scene, by, most) {
+    const rows = rowsBy(this.app, scene, by);
+    const [own, total] = [rows.figures.own(scene.event), rows.figures.total(scene.event)];
+    const hot = [...own.count.keys()].filter((row) => own.samples[row] > 0).sort((a, b) => own.count[b] - own.count[a]);
+    if (by === "thread" && hot.length < 2) return null;
+    const line = (/** @type {number} */ row) => [
+      button(rows.isCode ? functionName(rows.name(row)) : rows.name(row), () => this.app.go(rows.open(row)), { class: "link" }),
+      bar(scene, weightAt(own, row)),
+      ...(by === "thread" ? [] : [bar(scene, weightAt(total, row), scene.sum, "total")]),
+    ];
+    const titles = [rows.title, "Self", ...(by === "thread" ? [] : ["Total"])];
+    const showAll = () => this.app.go({ view: "table", by, sort: "self", reversed: false });
+    return card(
+      `Hottest ${by}s`,
+      hot.length > 0 ? table(titles, hot.slice(0, most).map(line)) : el("p", { class: "dim" }, scene.whyEmpty),
+      hot.length > most && button(`All ${by}s`, showAll, { class: "link more" }),
+    );
+  }
+
+  /** @param {Scene} scene */
+  #metrics(scene) {
+    const rows = this.app.result.metrics.map((metric) => {
+      const isOfWhole = !scene.isFiltered || !metric.hasRows || usesDuration(metric);
+      const found = isOfWhole ? metric.whole : estimate(metric, scene.events, scene.weights.sum);
+      const remark = [metric.unit !== "%" && metric.unit, scene.isFiltered && isOfWhole && "without the filters"];
+      return [
+        el("span", { title: `${metric.description}\n${metric.formula}` }, metric.name, el("span", { class: "remark" }, remark.filter(Boolean).join(", "))),
+        metricValue(metric, found) ?? "none",
+        found && found.low < found.high && el("span", { class: "dim" }, format.interval(found)),
+      ];
+    });
+    return card("Metrics", table(["Metric", "Value", "95% interval"], rows));
+  }
+
+  /** @param {Scene} scene */
+  #events(scene) {
+    const rows = scene.events.map((event, index) => {
+      const { samples, count } = event.isSampled ? scene.weights.sum(index) : event;
+      const remarks = [
+        !event.isSampled && (scene.isFiltered ? "counted, without the filters" : "counted"),
+        event.share !== null && `estimated from ${format.percent(event.share, 1)} of the time`,
+        event.lost > 0 && `${format.grouped(event.lost)} lost`,
+        !event.isWhole && "incomplete",
+      ];
+      const name = event.isSampled
+        ? button(event.name, () => this.app.go({ event: event.name }), { class: "link", "aria-current": index === scene.event })
+        : event.name;
+      return [
+        [name, el("span", { class: "remark" }, remarks.filter(Boolean).join(", "))],
+        event.isSampled ? format.grouped(samples) : "",
+        event.isSampled || event.counted !== null ? el("span", { title: format.grouped(count) }, format.count(count, event)) : "unknown",
+      ];
+    });
+    return card("Events", table(["Event", "Samples", "Count"], rows));
+  }
+}
