@@ -26,8 +26,17 @@ impl FileContents {
         let document = |name| Some((name, viewer.answer(name, &[])?));
         let mut answers = Vec::from_iter(DOCUMENTS.into_iter().filter_map(document));
         answers.push(("samples", viewer.index().encode()));
-        let compare = |event| comparison::of(&viewer, Scope { event, ..Scope::default() });
-        let comparisons = serde_json::Value::from_iter((0..viewer.overview().events.len()).map(compare));
+        let compare = |event| {
+            comparison::of(
+                &viewer,
+                Scope {
+                    event,
+                    ..Scope::default()
+                },
+            )
+        };
+        let comparisons =
+            serde_json::Value::from_iter((0..viewer.overview().events.len()).map(compare));
         answers.push(("comparisons", comparisons.to_string().into()));
 
         let mut listings = listings(&mut viewer);
@@ -67,7 +76,10 @@ fn listings(viewer: &mut Viewer) -> BTreeMap<usize, Listing> {
             context: 0,
             event: 0,
             node,
-            weight: Weight { count: 1, samples: 1 },
+            weight: Weight {
+                count: 1,
+                samples: 1,
+            },
         };
         profile.cells = nodes.map(cell).collect();
         if let Some(id) = stacks.functions.get_index_of(&function) {
@@ -83,9 +95,11 @@ fn hottest(viewer: &Viewer) -> BTreeSet<u32> {
     let (mut rows, mut chosen) = (profile.rows(&[Key::Function]), BTreeSet::new());
     for (is_total, room) in [(false, LISTINGS / 2), (true, LISTINGS)] {
         rows.sort_by_cached_key(|row| {
-            let shares = (row.figures.iter().zip(&profile.overview.events)).map(|(figures, event)| {
-                (u128::from(figures.part(is_total).count) << 32) / u128::from(event.weight.count.max(1))
-            });
+            let shares =
+                (row.figures.iter().zip(&profile.overview.events)).map(|(figures, event)| {
+                    (u128::from(figures.part(is_total).count) << 32)
+                        / u128::from(event.weight.count.max(1))
+                });
             std::cmp::Reverse(shares.max())
         });
         for site in rows.iter().filter_map(|row| row.site) {

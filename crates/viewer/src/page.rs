@@ -21,8 +21,12 @@ const STYLES: [&str; 4] = [
 /// Without `answers`, the page asks the server that it came from.
 pub(crate) fn write(answers: &[(&str, Vec<u8>)], out: &mut dyn Write) -> io::Result<()> {
     let nonce = secret()?;
-    let connect = if answers.is_empty() { "'self'" } else { "'none'" };
-    let module = |&(name, text): &(&str, &str)| {
+    let connect = if answers.is_empty() {
+        "'self'"
+    } else {
+        "'none'"
+    };
+    let module = |&(name, text): &(&'static str, &str)| {
         let text = BASE64_STANDARD.encode(format!("{text}//# sourceURL={}", &name[1..]));
         (name, format!("data:text/javascript;base64,{text}"))
     };
@@ -36,7 +40,10 @@ pub(crate) fn write(answers: &[(&str, Vec<u8>)], out: &mut dyn Write) -> io::Res
         imports = imports,
     )?;
     for (name, answer) in answers {
-        write!(out, r#"<script type="application/gzip" id="answer-{name}">"#)?;
+        write!(
+            out,
+            r#"<script type="application/gzip" id="answer-{name}">"#
+        )?;
         let text = EncoderWriter::new(&mut *out, &BASE64_STANDARD);
         let mut packed = GzEncoder::new(text, Compression::default());
         packed.write_all(answer)?;

@@ -75,7 +75,8 @@ impl Stacks {
 
     pub fn names(&self, tree: &CallTree) -> Value {
         let functions = || self.functions.iter().map(|&id| tree.function(id));
-        let module = |&id: &u32| json!({"name": tree.module_name(id), "path": tree.module_path(id)});
+        let module =
+            |&id: &u32| json!({"name": tree.module_name(id), "path": tree.module_path(id)});
         json!({
             "functions": Vec::from_iter(functions().map(|function| &*function.name)),
             "functionModules": Vec::from_iter(functions().map(|function| self.modules.get_index_of(&function.module))),
@@ -91,7 +92,9 @@ impl Stacks {
         out.put_length(self.sites.len());
         for site in self.sites.iter().map(|&site| profile.tree.site(site)) {
             let kind = self.kinds.get_index_of(site.module_kind.frame_kind(false));
-            let file = site.line.and_then(|(file, _)| self.files.get_index_of(&file));
+            let file = site
+                .line
+                .and_then(|(file, _)| self.files.get_index_of(&file));
             out.put_length(self.functions.get_index_of(&site.function).unwrap_or(0));
             out.put_length(2 * kind.unwrap_or(0) + usize::from(site.is_inlined));
             out.put_length(file.map_or(0, |file| file + 1));

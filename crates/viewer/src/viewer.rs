@@ -45,7 +45,8 @@ pub struct Viewer<'a> {
 }
 
 /// The answers that take no argument.
-pub(crate) const DOCUMENTS: [&str; 6] = ["result", "names", "stacks", "findings", "threads", "steady"];
+pub(crate) const DOCUMENTS: [&str; 6] =
+    ["result", "names", "stacks", "findings", "threads", "steady"];
 
 impl<'a> Viewer<'a> {
     pub fn open(subject: Subject<'a>) -> Result<Self, QueryError> {
@@ -63,7 +64,8 @@ impl<'a> Viewer<'a> {
     }
 
     pub(crate) fn stacks(&self) -> &Stacks {
-        self.stacks.get_or_init(|| Stacks::new(&self.samples.profile))
+        self.stacks
+            .get_or_init(|| Stacks::new(&self.samples.profile))
     }
 
     pub(crate) fn index(&self) -> &Index {
@@ -84,7 +86,8 @@ impl<'a> Viewer<'a> {
             "steady" => self.steady.get_or_init(|| summary::steady(subject)).clone(),
             "listing" => {
                 let function = serde_json::from_slice(argument).ok()?;
-                serde_json::to_value(listing::of(subject, profile, self.stacks(), function)?).ok()?
+                serde_json::to_value(listing::of(subject, profile, self.stacks(), function)?)
+                    .ok()?
             }
             "comparison" => comparison::of(self, serde_json::from_slice(argument).ok()?)?,
             _ => return None,

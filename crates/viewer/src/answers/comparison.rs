@@ -35,23 +35,34 @@ pub(crate) fn of(viewer: &Viewer, scope: Scope) -> Option<Value> {
     }
     let compared = compare(&viewer.subject, viewer.subject.baseline?, &filter);
     Some(compared.unwrap_or_else(|error| {
-        let note = Note::new(format!("cannot compare with the baseline: {}", error.message));
+        let note = Note::new(format!(
+            "cannot compare with the baseline: {}",
+            error.message
+        ));
         json!({"total": null, "rows": [], "warnings": [note.with_help(error.help)]})
     }))
 }
 
-fn compare(subject: &Subject, baseline: &StoredResult, filter: &Filter) -> Result<Value, QueryError> {
+fn compare(
+    subject: &Subject,
+    baseline: &StoredResult,
+    filter: &Filter,
+) -> Result<Value, QueryError> {
     let query = Query {
         filter,
         keys: &[],
         ..subject.query()
     };
-    let (before, after) = (Profile::load(baseline, &query)?, Profile::load(subject.result, &query)?);
+    let (before, after) = (
+        Profile::load(baseline, &query)?,
+        Profile::load(subject.result, &query)?,
+    );
     let mut diff = Diff::new(&before, &after)?;
-    diff.warnings.extend(before.overview.warnings.into_iter().map(|note| Note {
-        message: format!("in the baseline, {}", note.message),
-        ..note
-    }));
+    diff.warnings
+        .extend(before.overview.warnings.into_iter().map(|note| Note {
+            message: format!("in the baseline, {}", note.message),
+            ..note
+        }));
     let row = |row: &DiffRow| json!({"function": row.function, "module": row.module, "change": change(&row.change)});
     Ok(json!({
         "total": change(&diff.total),

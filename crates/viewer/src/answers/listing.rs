@@ -35,16 +35,28 @@ struct Row {
 }
 
 /// `function` is the page's id.
-pub(crate) fn of(subject: &Subject, profile: &Profile, stacks: &Stacks, function: usize) -> Option<Listing> {
+pub(crate) fn of(
+    subject: &Subject,
+    profile: &Profile,
+    stacks: &Stacks,
+    function: usize,
+) -> Option<Listing> {
     let function = *stacks.functions.get_index(function)?;
     let annotation = profile.annotate(subject.result, &[function], subject.source_directories)?;
-    let mut by_address = Vec::from_iter(annotation.instructions.iter().map(|own| own.address).zip(0..));
+    let mut by_address = Vec::from_iter(
+        annotation
+            .instructions
+            .iter()
+            .map(|own| own.address)
+            .zip(0..),
+    );
     by_address.sort_unstable();
     let mut instructions: Vec<Row> = annotation.instructions.into_iter().map(row).collect();
     for (id, &site) in stacks.sites.iter().enumerate() {
         let site = profile.tree.site(site);
         if site.function == function && site.has_address() {
-            let up_to = by_address.partition_point(|&(address, _): &(u64, usize)| address <= site.address);
+            let up_to =
+                by_address.partition_point(|&(address, _): &(u64, usize)| address <= site.address);
             if let Some(&(_, position)) = by_address[..up_to].last() {
                 instructions[position].sites.push(id);
             }

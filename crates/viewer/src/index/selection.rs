@@ -38,7 +38,10 @@ impl<'a> Selection<'a> {
         let before = |time_us| (track.entries).partition_point(|entry| { entry.time_us } < time_us);
         match group(self.threads, track.thread) {
             0 => &[],
-            _ => (track.entries.get(before(self.time_us.start)..before(self.time_us.end))).unwrap_or_default(),
+            _ => (track
+                .entries
+                .get(before(self.time_us.start)..before(self.time_us.end)))
+            .unwrap_or_default(),
         }
     }
 }
@@ -82,7 +85,8 @@ impl Index {
             let lane = group(selection.threads, track.thread).saturating_sub(1);
             for entry in selection.entries(track) {
                 if let Some(colour) = group(selection.cells, entry.cell).checked_sub(1) {
-                    let bin = (((entry.time_us - start) as f64 * bins_per_us) as usize).min(bins - 1);
+                    let bin =
+                        (((entry.time_us - start) as f64 * bins_per_us) as usize).min(bins - 1);
                     let count = &mut counts[(lane * bins + bin) * colours + colour];
                     *count = count.saturating_add(entry.period);
                 }

@@ -40,9 +40,15 @@ impl Threads {
             let place = namesakes.entry((own.run, names.clone())).or_default();
             *place += 1;
             if is_sampled[position] {
-                let (entry, own_ids) = (merged.entry((names, *place)), (own.process.id, own.thread.id));
+                let (entry, own_ids) = (
+                    merged.entry((names, *place)),
+                    (own.process.id, own.thread.id),
+                );
                 ids[position] = entry.index() as u32;
-                entry.and_modify(|known: &mut Option<_>| *known = known.filter(|known| *known == own_ids))
+                entry
+                    .and_modify(|known: &mut Option<_>| {
+                        *known = known.filter(|known| *known == own_ids)
+                    })
                     .or_insert(Some(own_ids));
             }
         }

@@ -61,11 +61,14 @@ fn is_loopback(host: &str) -> bool {
         Some((name, port)) if port.parse::<u16>().is_ok() => name,
         _ => host,
     };
-    ["localhost", "127.0.0.1", "[::1]"].iter().any(|own| own.eq_ignore_ascii_case(name))
+    ["localhost", "127.0.0.1", "[::1]"]
+        .iter()
+        .any(|own| own.eq_ignore_ascii_case(name))
 }
 
 /// Takes as long wherever they differ.
 fn is_same(given: &str, secret: &str) -> bool {
-    let differences = (given.bytes().zip(secret.bytes())).fold(0, |all, (a, b)| std::hint::black_box(all | (a ^ b)));
+    let differences = (given.bytes().zip(secret.bytes()))
+        .fold(0, |all, (a, b)| std::hint::black_box(all | (a ^ b)));
     given.len() == secret.len() && differences == 0
 }

@@ -87,7 +87,8 @@ impl Connection {
                 return Ok(request);
             }
             if self.received.len() > MOST_HEAD_BYTES {
-                let why = "the request's headers are over the limit of 64 KiB; clear localhost's cookies";
+                let why =
+                    "the request's headers are over the limit of 64 KiB; clear localhost's cookies";
                 return Err(Refusal::Status("431 Request Header Fields Too Large", why));
             }
         }
@@ -107,7 +108,14 @@ impl Connection {
         Ok(std::mem::take(&mut self.received))
     }
 
-    pub fn send(mut self, Reply { status, header, body }: &Reply) {
+    pub fn send(
+        mut self,
+        Reply {
+            status,
+            header,
+            body,
+        }: &Reply,
+    ) {
         let head = format!(
             "HTTP/1.1 {status}\r\n{header}\r\nContent-Length: {}\r\nConnection: close\r\n\
              Cache-Control: no-store\r\nReferrer-Policy: no-referrer\r\nX-Content-Type-Options: nosniff\r\n\
@@ -139,7 +147,8 @@ impl Connection {
 
 /// With the length of the head. Absent until all of that has come.
 fn parse(bytes: &[u8]) -> Result<Option<(Request, usize)>, Refusal> {
-    const MALFORMED: Refusal = Refusal::Status("400 Bad Request", "that is not a request in plain HTTP");
+    const MALFORMED: Refusal =
+        Refusal::Status("400 Bad Request", "that is not a request in plain HTTP");
     let mut headers = [httparse::EMPTY_HEADER; MOST_HEADERS];
     let mut head = httparse::Request::new(&mut headers);
     let httparse::Status::Complete(length) = head.parse(bytes).map_err(|_| MALFORMED)? else {
@@ -152,7 +161,9 @@ fn parse(bytes: &[u8]) -> Result<Option<(Request, usize)>, Refusal> {
     };
     let target = head.path.unwrap_or_default();
     let (path, query) = target.split_once('?').unwrap_or((target, ""));
-    let body_bytes = values("content-length").next().map_or(Ok(0), |text| text.parse());
+    let body_bytes = values("content-length")
+        .next()
+        .map_or(Ok(0), |text| text.parse());
     let request = Request {
         method: head.method.unwrap_or_default().into(),
         path: path.into(),

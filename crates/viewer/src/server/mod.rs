@@ -40,12 +40,20 @@ impl Server {
     }
 
     pub fn url(&self) -> String {
-        format!("http://127.0.0.1:{}/?token={}", self.port, self.guard.token())
+        format!(
+            "http://127.0.0.1:{}/?token={}",
+            self.port,
+            self.guard.token()
+        )
     }
 
     /// Leads to [`Self::url`] once. It is for a browser's command line, which all users can read.
     pub fn url_for_one_visit(&self) -> String {
-        format!("http://127.0.0.1:{}/?token={}", self.port, self.guard.ticket())
+        format!(
+            "http://127.0.0.1:{}/?token={}",
+            self.port,
+            self.guard.ticket()
+        )
     }
 
     /// Until the process is ended.
@@ -55,7 +63,8 @@ impl Server {
             // If there is no thread for it, the first question that needs the index makes it.
             let _ = thread::Builder::new().spawn_scoped(scope, || viewer.index());
             loop {
-                let accepted = (open.load(Relaxed) < MOST_CONNECTIONS).then(|| self.listener.accept());
+                let accepted =
+                    (open.load(Relaxed) < MOST_CONNECTIONS).then(|| self.listener.accept());
                 let Some(Ok((stream, _))) = accepted else {
                     thread::sleep(PAUSE);
                     continue;
@@ -65,7 +74,10 @@ impl Server {
                     self.converse(stream, viewer);
                     open.fetch_sub(1, Relaxed);
                 };
-                if thread::Builder::new().spawn_scoped(scope, converse).is_err() {
+                if thread::Builder::new()
+                    .spawn_scoped(scope, converse)
+                    .is_err()
+                {
                     open.fetch_sub(1, Relaxed);
                 }
             }
@@ -87,7 +99,10 @@ impl Server {
             return Ok(Reply::redirect(&format!("/?token={}", self.guard.token())));
         }
         let missing = Refusal::Status("404 Not Found", "the viewer has no such page or answer");
-        match (request.method.as_str(), request.path.strip_prefix("/answer/")) {
+        match (
+            request.method.as_str(),
+            request.path.strip_prefix("/answer/"),
+        ) {
             ("GET", None) if request.path == "/" => {
                 let mut html = Vec::new();
                 page::write(&[], &mut html)?;
@@ -95,7 +110,9 @@ impl Server {
             }
             ("GET" | "POST", Some(question)) => {
                 // The largest argument has a byte for each cell and each thread.
-                let largest = (1 << 20) + viewer.samples.profile.cells.len() + 8 * viewer.samples.threads.len();
+                let largest = (1 << 20)
+                    + viewer.samples.profile.cells.len()
+                    + 8 * viewer.samples.threads.len();
                 let argument = connection.read_body(&request, largest)?;
                 let answer = viewer.answer(question, &argument).ok_or(missing)?;
                 Ok(Reply::ok("application/octet-stream", answer))

@@ -21,11 +21,19 @@ pub struct HtmlArgs {
 }
 
 impl HtmlArgs {
-    pub fn export(&self, result: &StoredResult, filter: &Filter, path: Option<&Path>) -> Result<(), Problem> {
+    pub fn export(
+        &self,
+        result: &StoredResult,
+        filter: &Filter,
+        path: Option<&Path>,
+    ) -> Result<(), Problem> {
         self.page.with_viewer(result, filter, |viewer| {
             let samples = viewer.overview().stacks.total();
             if samples > MOST_FILE_SAMPLES {
-                let (samples, most) = (numbers::grouped(samples), numbers::grouped(MOST_FILE_SAMPLES));
+                let (samples, most) = (
+                    numbers::grouped(samples),
+                    numbers::grouped(MOST_FILE_SAMPLES),
+                );
                 return Err(Problem::new(
                     format!("{samples} samples are too many for one page, which holds {most}"),
                     "choose some with --event, --since or --until, or use `pitot view`",
@@ -39,7 +47,9 @@ impl HtmlArgs {
                 1 => "a source file".into(),
                 files => format!("{files} source files"),
             };
-            message::note(&format!("the page quotes lines of {files}; --no-source leaves them out"));
+            message::note(&format!(
+                "the page quotes lines of {files}; --no-source leaves them out"
+            ));
             Ok(())
         })
     }

@@ -46,9 +46,15 @@ impl PageArgs {
     ) -> Result<(), Problem> {
         if let Some(missing) = self.source_dir.iter().find(|path| !path.is_dir()) {
             let what = format!("{} is not a directory", missing.display());
-            return Err(Problem::new(what, "give --source-dir the top of the source tree"));
+            return Err(Problem::new(
+                what,
+                "give --source-dir the top of the source tree",
+            ));
         }
-        let baseline = self.baseline.as_deref().map(|path| reading::open(Some(path)));
+        let baseline = self
+            .baseline
+            .as_deref()
+            .map(|path| reading::open(Some(path)));
         show(Viewer::open(Subject {
             result,
             baseline: baseline.transpose()?.as_ref(),

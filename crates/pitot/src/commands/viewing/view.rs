@@ -37,9 +37,14 @@ pub fn run(args: Args) -> Result<(), Problem> {
     (args.page).with_viewer(&result, &args.filter.into(), |viewer| {
         output::to_stdout(|out| writeln!(out, "{}", server.url()))?;
         message::warnings(&viewer.overview().warnings);
-        match (!args.no_open).then(|| open_browser(&server.url_for_one_visit())).flatten() {
+        match (!args.no_open)
+            .then(|| open_browser(&server.url_for_one_visit()))
+            .flatten()
+        {
             Some(Ok(())) => {}
-            Some(Err(error)) => message::note(&format!("cannot start a browser ({error}); open the URL yourself")),
+            Some(Err(error)) => message::note(&format!(
+                "cannot start a browser ({error}); open the URL yourself"
+            )),
             None => message::note(&format!(
                 "from another machine, first run `ssh -N -L {0}:127.0.0.1:{0} THIS_HOST` there",
                 server.port()
@@ -58,6 +63,8 @@ fn open_browser(url: &str) -> Option<io::Result<()>> {
         return Some(open::with_detached(url, browser));
     }
     let has_desktop = cfg!(any(windows, target_os = "macos"))
-        || variable("DISPLAY").or(variable("WAYLAND_DISPLAY")).is_some();
+        || variable("DISPLAY")
+            .or(variable("WAYLAND_DISPLAY"))
+            .is_some();
     has_desktop.then(|| open::that_detached(url))
 }

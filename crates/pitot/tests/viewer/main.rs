@@ -1,0 +1,8 @@
+//! `pitot view` and `pitot export --to html`.
+#![cfg(target_os = "linux")]
+#![expect(clippy::unwrap_used, reason = "a test fails by panicking")]
+
+mod browser;
+mod file;
+mod results;
+mod server;

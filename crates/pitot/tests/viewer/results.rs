@@ -1,0 +1,111 @@
+//! Results with exact answers. The tests in `crates/viewer/browser-tests` expect these figures.
+
+use std::fs;
+
+use pitot_result::{JournalEntry, Metric, Note, OsText, Rank};
+use pitot_synthetic::{NewPart, NewRun};
+use pitot_testing::Sandbox;
+
+pub const HOSTILE: &str = "<img src=x onerror=alert(1)></script><!--\"'&amp";
+
+/// 1,000 samples of cycles over 0.8 s, of which `solve` itself has `400`. The baseline, `before`,
+/// has 200 there.
+pub fn known(sandbox: &Sandbox) {
+    let source = sandbox.path("sim.c");
+    fs::write(&source, String::from_iter((1..=12).map(|line| format!("statement_{line}();\n")))).unwrap();
+    let source = source.display();
+    let fill = |run: &mut NewRun, [load, solve, dot, memcpy, walk, cut]: [u64; 6]| {
+        run.time_us = 0;
+        run.on(("sim", 100), ("sim", 100)).add(&format!("main;load@{source}:2"), load);
+        if run.event == 0 {
+            run.mark("loaded");
+        }
+        run.add(&format!("main;solve@{source}:5"), solve)
+            .add(&format!("main;solve@{source}:6 > dot@{source}:9"), dot)
+            .add(&format!("main;solve@{source}:7;libc.so!memcpy"), memcpy);
+        run.time_us = 0;
+        run.on(("sim", 100), ("worker", 101))
+            .add("work;walk;walk;walk", walk)
+            .add("[truncated];libc.so!memcpy", cut);
+    };
+    let metric = |name: &str, formula: &str| Metric {
+        name: name.into(),
+        formula: formula.into(),
+        description: String::new(),
+        unit: String::new(),
+        advice: None,
+    };
+    for (name, solve) in [("before", 200), ("known", 400)] {
+        NewPart::create(&sandbox.path(name), None)
+            .with(|manifest| {
+                manifest.metrics = vec![
+                    metric("Capped", "max(100 * (1 - instructions / cycles), 0)"),
+                    metric("Chosen", "cycles / seconds if cycles > instructions else min(cycles, 5) % 3"),
+                ];
+                manifest.journal.push(JournalEntry {
+                    unix_ms: manifest.created_unix_ms,
+                    text: "the program was launched".into(),
+                });
+            })
+            .run(&["cycles", "instructions"], |run| {
+                fill(run, [200, solve, 100, 100, 150, 50]);
+                fill(run.of_event(1), [400, 100, 100, 5, 300, 0]);
+            })
+            .finish();
+    }
+}
+
+/// Every text that a result holds is markup.
+pub fn hostile(sandbox: &Sandbox) {
+    fs::write(sandbox.path("<b>.c"), HOSTILE).unwrap();
+    let source = sandbox.path("<b>.c");
+    NewPart::create(&sandbox.path("<i>hostile"), None)
+        .with(|manifest| {
+            manifest.command.arguments = vec![OsText::Text(HOSTILE.into())];
+            manifest.machine.cpu_name = HOSTILE.into();
+            manifest.journal.push(JournalEntry {
+                unix_ms: u64::MAX,
+                text: HOSTILE.into(),
+            });
+        })
+        .run(&[HOSTILE, "__proto__"], |run| {
+            // In a synthetic stack, `!` ends a module's name.
+            let name = HOSTILE.replace('!', "");
+            run.run.notes.push(Note::new(HOSTILE).with_help(HOSTILE));
+            run.on((HOSTILE, 1), (HOSTILE, 1))
+                .mark(HOSTILE)
+                .add(&format!("constructor;<u>!{name}@{}:1;leaf", source.display()), 10)
+                .add(&format!("constructor;<u>!{name}@{}:1", source.display()), 90);
+            run.on((HOSTILE, 1), ("other", 2)).add("evil\u{202e}\u{1b}[2J", 20);
+        })
+        .finish();
+}
+
+/// Shapes that have little to show, or show it differently.
+pub fn unusual(sandbox: &Sandbox) {
+    NewPart::only_run(&sandbox.path("empty"), &["cpu-clock"], |_| {});
+    NewPart::create(&sandbox.path("counted"), None)
+        .counts(&[("cycles", 3000), ("instructions", 2000)])
+        .finish();
+    NewPart::only_run(&sandbox.path("deep"), &["cpu-clock"], |run| {
+        run.add(&"ping;pong;".repeat(2500)[..24_999], 1);
+    });
+    let launch = |tid: u32| {
+        move |run: &mut NewRun| {
+            run.on(("sim", tid), ("pool", tid)).add("main;first", 30);
+            run.on(("sim", tid), ("pool", tid + 1)).add("main;second", 10);
+        }
+    };
+    NewPart::create(&sandbox.path("launches"), None)
+        .run(&["cycles"], launch(100))
+        .run(&["instructions"], launch(200))
+        .run(&["branches"], |run| run.fail("the program was killed by SIGABRT"))
+        .finish();
+    for index in 0..2 {
+        NewPart::create(&sandbox.path("job"), Some(Rank { index, of: Some(2) }))
+            .run(&["cpu-clock"], |run| {
+                run.add("main;solve", 100 + 200 * u64::from(index));
+            })
+            .finish();
+    }
+}

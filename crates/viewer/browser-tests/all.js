@@ -1,0 +1,17 @@
+/** @file Run by `crates/pitot/tests/viewer/browser.rs`, among the results that it has made. */
+
+import { describe } from "node:test";
+
+import { testFilters } from "./filters.js";
+import { testOddResults } from "./odd-results.js";
+import { testOwnWays } from "./own-ways.js";
+import { testViews } from "./views.js";
+
+for (const way of ["the server", "a file"]) {
+  describe(`from ${way}`, () => {
+    testViews(way);
+    testFilters(way);
+    testOddResults(way);
+  });
+}
+describe("the ways", testOwnWays);

@@ -1,0 +1,100 @@
+/** @file Uses the page as a person would, and fails on any error, dialog or request to elsewhere. */
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { resolve } from "node:path";
+import { after } from "node:test";
+import { pathToFileURL } from "node:url";
+
+import { launch, serve } from "./chromium.js";
+
+const browser = await launch();
+const page = await browser.newPage({ viewport: { width: 1400, height: 900 } });
+const urls = new Map();
+export const servers = [];
+let faults = [];
+
+page.setDefaultTimeout(60_000);
+page.on("pageerror", (error) => faults.push(error.stack));
+page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
+page.on("dialog", (dialog) => (faults.push("a dialog"), dialog.dismiss()));
+page.on("request", (request) => /^(data:|file:.*\.html|http:\/\/127\.0\.0\.1:\d+\/(answer\/\w+)?\?)/.test(request.url()) || faults.push(request.url()));
+process.setMaxListeners(50);
+after(() => (servers.forEach((server) => server.kill()), browser.close()));
+
+export { page };
+
+export function pitot(...args) {
+  return execFileSync(process.env.PITOT, args, { encoding: "utf8", stdio: "pipe" });
+}
+
+async function urlOf(way, args) {
+  if (way === "a file") {
+    const file = resolve(`page-${urls.size}.html`);
+    pitot("export", ...args, "--to", "html", "-o", file);
+    return pathToFileURL(file).href;
+  }
+  const { url, server } = await serve(process.env.PITOT, args);
+  servers.push(server);
+  return url;
+}
+
+/** `way` is "the server" or "a file". What is open already is only given the new state. */
+export async function open(way, args, fragment = "") {
+  const key = [way, ...args].join(" ");
+  if (!urls.has(key)) urls.set(key, await urlOf(way, args));
+  faults = [];
+  await page.evaluate(() => document.activeElement.blur());
+  await page.goto(`${urls.get(key)}#${fragment}`);
+  await settle();
+}
+
+export async function settle() {
+  await page.waitForFunction(() => !document.body.hasAttribute("data-busy"));
+  assert.deepEqual([...faults, ...(await page.locator(".failure").allTextContents())], []);
+}
+
+export async function press(...keys) {
+  for (const key of keys) {
+    await page.keyboard.press(key);
+    await settle();
+  }
+}
+
+export async function click(role, name, options) {
+  await page.getByRole(role, { name, exact: true }).first().click(options);
+  await settle();
+}
+
+export async function choose(label, value) {
+  await page.getByLabel(label, { exact: true }).selectOption(value);
+  await settle();
+}
+
+export function text(selector) {
+  return page.locator(selector).first().innerText();
+}
+
+/** The rows of a list as objects by column title. Of a bar they have the share, and of a name the name. */
+export function rows(label) {
+  return page.locator(`.grid[aria-label="${label}"]`).evaluate((grid) => {
+    const [head, ...all] = grid.querySelectorAll("[role=row]");
+    const read = (cell) => (cell.querySelector(".bar > :last-child, .name, code") ?? cell).textContent;
+    return all.map((row) => Object.fromEntries([...row.children].map((cell, index) => [head.children[index].textContent, read(cell)])));
+  });
+}
+
+/** Each row's given columns, joined by spaces. */
+export async function lines(label, ...titles) {
+  return (await rows(label)).map((row) => titles.map((title) => row[title]).filter(Boolean).join(" "));
+}
+
+/** From one fraction of the timeline's width to another. */
+export async function drag(from, to) {
+  const { x, y, width } = await page.locator(".plot").boundingBox();
+  await page.mouse.move(x + from * width, y + 30);
+  await page.mouse.down();
+  await page.mouse.move(x + to * width, y + 30);
+  await page.mouse.up();
+  await settle();
+}

@@ -1,0 +1,46 @@
+/** @file Where the server and the file must agree, and where they differ. */
+
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { readFileSync, writeFileSync } from "node:fs";
+import { test } from "node:test";
+import { pathToFileURL } from "node:url";
+
+import { lines, open, page, pitot, servers, text } from "./driver.js";
+import { KNOWN } from "./views.js";
+
+export function testOwnWays() {
+  test("both draw the same timeline", async () => {
+    const pictures = [];
+    for (const way of ["the server", "a file"]) {
+      for (const fragment of ["", "function=2&span=100000,700000&event=instructions&without=1"]) {
+        await open(way, KNOWN, fragment);
+        pictures.push(await page.locator(".timeline canvas").evaluateAll((all) => all.map((canvas) => canvas.toDataURL()).join()));
+      }
+    }
+    assert.ok(pictures[0] !== pictures[1] && pictures[0] === pictures[2] && pictures[1] === pictures[3]);
+  });
+
+  test("the server's comparison follows the filters, and the file's says that it does not", async () => {
+    await open("the server", KNOWN, "view=compare&until=0.5&threads=0");
+    assert.deepEqual((await lines("Changes", "Function", "Before", "After")).slice(0, 2), ["dot 100 M 0", "solve 200 M 300 M"]);
+    await open("a file", KNOWN, "view=compare&until=0.5");
+    assert.match(await text("main"), /the filters do not apply here/);
+  });
+
+  test("a file that is cut short says so", async () => {
+    pitot("export", "known", "--to", "html", "-o", "whole.html");
+    const whole = readFileSync("whole.html", "utf8");
+    writeFileSync("cut.html", whole.slice(0, whole.indexOf('id="answer-stacks"') + 50));
+    await page.goto(pathToFileURL("cut.html").href);
+    assert.match(await text(".failure"), /damaged or cut short/);
+  });
+
+  test("the page says when its server has ended", async () => {
+    await open("the server", ["before"]);
+    servers.at(-1).kill();
+    await once(servers.at(-1), "exit");
+    await page.locator(".labels button").first().click();
+    assert.match(await text(".failure"), /pitot view does not answer/);
+  });
+}
