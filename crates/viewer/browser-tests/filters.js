@@ -76,7 +76,7 @@ export function testFilters(way) {
   for (const [result, fragment, flags] of [
     ["known", "", []],
     ["known", "since=0.0505&until=0.61&threads=0", ["--since", "0.0505", "--until", "0.61", "--thread", "sim"]],
-    ["split", "since=0.1", ["--since", "0.1"]],
+    ["real", "since=0.1", ["--since", "0.1"]],
   ]) {
     test(`figures and intervals are those of pitot report ${result} ${flags.join(" ")}`, async () => {
       await open(way, result === "known" ? KNOWN : [result], `view=table&${fragment}`);

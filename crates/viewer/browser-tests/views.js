@@ -21,8 +21,8 @@ export function testViews(way) {
     assert.deepEqual((await lines("Table", "Function", "Self", "Total", "instructions")).slice(0, 6), [
       "solve 40.0% 60.0% 11.0%",
       "load 20.0% 20.0% 44.2%",
-      "walk 15.0% 15.0% 33.1%",
       "memcpy 15.0% 15.0% 0.6%",
+      "walk 15.0% 15.0% 33.1%",
       "dot 10.0% 10.0% 11.0%",
       "main 80.0%",
     ]);
@@ -134,11 +134,11 @@ export function testViews(way) {
   });
 
   test("a real program's lines are paired with its instructions", async () => {
-    await open(way, ["split"], "view=source");
+    await open(way, ["real"], "view=source");
     assert.match(await text(".subject"), /sixty/);
     assert.match(await text("[aria-label=Source] [aria-selected=true]"), /KEEP void sixty/);
     const shares = (await lines("Instructions", "Total")).map((share) => parseFloat(share) || 0);
     assert.ok(Math.abs(shares.reduce((a, b) => a + b) - 100) < 2, String(shares));
-    assert.match((await page.locator("[aria-label=Instructions] .paired").allInnerTexts()).join(), /\b(sub|subs|add|dec)\b/);
+    assert.match(await text("[aria-label=Instructions] .paired[aria-selected=true] .text"), /^[a-z][\w.]* .*split\.c:7/s);
   });
 }

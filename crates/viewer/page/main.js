@@ -3,11 +3,11 @@
 import { App } from "#page/app.js";
 import { Stacks } from "#page/model/stacks.js";
 import { during, showFailure } from "#page/parts/activity.js";
-import { EmbeddedSource } from "#page/source/embedded.js";
+import { EmbeddedSource, IS_FILE } from "#page/source/embedded.js";
 import { ServerSource } from "#page/source/server.js";
 
 async function start() {
-  const source = document.getElementById("answer-result") ? new EmbeddedSource() : new ServerSource();
+  const source = IS_FILE ? new EmbeddedSource() : new ServerSource();
   const [result, names, bytes] = await Promise.all([
     source.json("result"),
     source.json("names"),

@@ -11,8 +11,11 @@ fn every_view_works_in_chromium_from_the_server_and_from_a_file() {
     results::known(&sandbox);
     results::hostile(&sandbox);
     results::unusual(&sandbox);
-    sandbox.record(&["-o", "split", &sandbox.build("split", &[]), "0.5"]);
-    let all = concat!(env!("CARGO_MANIFEST_DIR"), "/../viewer/browser-tests/all.js");
+    sandbox.record(&["-o", "real", &sandbox.build("split", &[]), "0.5"]);
+    let all = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/../viewer/browser-tests/all.js"
+    );
     let ran = Ran::of(sandbox.command("node").args(["--test-reporter=spec", all])).ok();
     println!("{}", ran.stdout);
     ran.prints("from a file").prints("fail 0");

@@ -8,7 +8,14 @@ use crate::results;
 
 /// All that the page can read from the file.
 fn contents(sandbox: &Sandbox, arguments: &[&str]) -> String {
-    (sandbox.pitot(&[&["export", "known", "--to", "html", "-o", "page.html"], arguments].concat())).ok();
+    (sandbox.pitot(
+        &[
+            &["export", "known", "--to", "html", "-o", "page.html"],
+            arguments,
+        ]
+        .concat(),
+    ))
+    .ok();
     let unpack = r#"sed -n 's/^<script type="application.gzip"[^>]*>\([^<]*\).*/\1/p' page.html |
         while read -r text; do echo "$text" | base64 -d | gzip -d; done"#;
     sandbox.shell(unpack).ok().stdout

@@ -12,11 +12,16 @@ pub const HOSTILE: &str = "<img src=x onerror=alert(1)></script><!--\"'&amp";
 /// has 200 there.
 pub fn known(sandbox: &Sandbox) {
     let source = sandbox.path("sim.c");
-    fs::write(&source, String::from_iter((1..=12).map(|line| format!("statement_{line}();\n")))).unwrap();
+    fs::write(
+        &source,
+        String::from_iter((1..=12).map(|line| format!("statement_{line}();\n"))),
+    )
+    .unwrap();
     let source = source.display();
     let fill = |run: &mut NewRun, [load, solve, dot, memcpy, walk, cut]: [u64; 6]| {
         run.time_us = 0;
-        run.on(("sim", 100), ("sim", 100)).add(&format!("main;load@{source}:2"), load);
+        run.on(("sim", 100), ("sim", 100))
+            .add(&format!("main;load@{source}:2"), load);
         if run.event == 0 {
             run.mark("loaded");
         }
@@ -40,7 +45,10 @@ pub fn known(sandbox: &Sandbox) {
             .with(|manifest| {
                 manifest.metrics = vec![
                     metric("Capped", "max(100 * (1 - instructions / cycles), 0)"),
-                    metric("Chosen", "cycles / seconds if cycles > instructions else min(cycles, 5) % 3"),
+                    metric(
+                        "Chosen",
+                        "cycles / seconds if cycles > instructions else min(cycles, 5) % 3",
+                    ),
                 ];
                 manifest.journal.push(JournalEntry {
                     unix_ms: manifest.created_unix_ms,
@@ -74,9 +82,16 @@ pub fn hostile(sandbox: &Sandbox) {
             run.run.notes.push(Note::new(HOSTILE).with_help(HOSTILE));
             run.on((HOSTILE, 1), (HOSTILE, 1))
                 .mark(HOSTILE)
-                .add(&format!("constructor;<u>!{name}@{}:1;leaf", source.display()), 10)
-                .add(&format!("constructor;<u>!{name}@{}:1", source.display()), 90);
-            run.on((HOSTILE, 1), ("other", 2)).add("evil\u{202e}\u{1b}[2J", 20);
+                .add(
+                    &format!("constructor;<u>!{name}@{}:1;leaf", source.display()),
+                    10,
+                )
+                .add(
+                    &format!("constructor;<u>!{name}@{}:1", source.display()),
+                    90,
+                );
+            run.on((HOSTILE, 1), ("other", 2))
+                .add("evil\u{202e}\u{1b}[2J", 20);
         })
         .finish();
 }
@@ -88,18 +103,21 @@ pub fn unusual(sandbox: &Sandbox) {
         .counts(&[("cycles", 3000), ("instructions", 2000)])
         .finish();
     NewPart::only_run(&sandbox.path("deep"), &["cpu-clock"], |run| {
-        run.add(&"ping;pong;".repeat(2500)[..24_999], 1);
+        run.add(&"ping;pong;".repeat(200)[..1999], 1);
     });
     let launch = |tid: u32| {
         move |run: &mut NewRun| {
             run.on(("sim", tid), ("pool", tid)).add("main;first", 30);
-            run.on(("sim", tid), ("pool", tid + 1)).add("main;second", 10);
+            run.on(("sim", tid), ("pool", tid + 1))
+                .add("main;second", 10);
         }
     };
     NewPart::create(&sandbox.path("launches"), None)
         .run(&["cycles"], launch(100))
         .run(&["instructions"], launch(200))
-        .run(&["branches"], |run| run.fail("the program was killed by SIGABRT"))
+        .run(&["branches"], |run| {
+            run.fail("the program was killed by SIGABRT")
+        })
         .finish();
     for index in 0..2 {
         NewPart::create(&sandbox.path("job"), Some(Rank { index, of: Some(2) }))

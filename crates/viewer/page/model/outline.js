@@ -80,7 +80,9 @@ export class Outline {
     if (!this.isUpward) this.#findCallees(branch, found);
     else if (branch.id < 0) this.#findLeaves(branch, found);
     else this.#findCallers(branch, found);
-    return (branch.children = [...found.values()].sort((a, b) => b.count - a.count || a.id - b.id));
+    const { functions } = this.stacks;
+    branch.children = [...found.values()].sort((a, b) => b.count - a.count || (functions[a.id] < functions[b.id] ? -1 : 1));
+    return branch.children;
   }
 
   /**

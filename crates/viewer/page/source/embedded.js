@@ -5,10 +5,15 @@ import { Reader, groupCount, weightList } from "#page/source/numbers.js";
 
 /** @import { Scope, Selection, Source, Threads } from "#page/source/answers.js" */
 
+/** Taken before the page replaces the body. */
+const ANSWERS = new Map(Array.from(document.querySelectorAll("[id^=answer-]"), (script) => [script.id, script]));
+
+export const IS_FILE = ANSWERS.size > 0;
+
 /** @param {string} name */
 async function unpack(name) {
   try {
-    const text = atob(document.getElementById(`answer-${name}`)?.textContent ?? "");
+    const text = atob(ANSWERS.get(`answer-${name}`)?.textContent ?? "");
     const packed = new Uint8Array(text.length);
     for (let index = 0; index < text.length; index++) packed[index] = text.charCodeAt(index);
     const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"));

@@ -92,6 +92,11 @@ export class CompareView {
     const { result, source } = this.app;
     const { state, stacks, matches } = (this.#latest = scene);
     if (result.baseline === null) return void fill(this.#heading, notes([NO_BASELINE]));
+    const { threads } = await source.json("threads");
+    if (state.threads.some((id) => !(id in threads))) {
+      fill(this.#heading);
+      return this.grid.show({ rows: [], columns: [], empty: "The filter has a thread that is not in this result." });
+    }
     const { total, rows, warnings } = await source.compare({
       event: scene.event,
       timeUs: state.since < 0 && state.until < 0 ? null : windowUs(state),

@@ -39,7 +39,12 @@ export function layOut(outline, zoomed, width) {
   }
 }
 
-const labelOf = cached((/** @type {string} */ name) => splitName(name).map(printable), 5000);
+/** The scope, its last part and the name itself. */
+const labelOf = cached((/** @type {string} */ name) => {
+  const [scope, own] = splitName(name).map((part) => printable(part).replace(/(?:::)?<…>|\(…?\)( const)?/g, ""));
+  const type = scope.replace(/ as .*>(?=::$)|>+(?=::$)/s, "");
+  return [scope, /[^:.<> ]+(?:::|\.)$/.exec(type.slice(-60))?.[0] ?? "", own];
+}, 5000);
 
 /**
  * A name that does not fit loses its scope before its end.
@@ -48,14 +53,15 @@ const labelOf = cached((/** @type {string} */ name) => splitName(name).map(print
  * @param {number} room
  */
 function fitted(context, name, room) {
-  const [scope, own] = labelOf(name);
+  const [scope, nearest, own] = labelOf(name);
   const fits = (/** @type {string} */ text) => context.measureText(text).width <= room;
-  const nearest = /[^:.<> ]+>*(?:::|\.)$/.exec(scope.slice(-60))?.[0] ?? "";
-  const whole = [scope + own, nearest + own, own].find(fits);
-  if (whole !== undefined) return whole;
-  let length = Math.floor((own.length * room) / context.measureText(own).width);
-  while (length > 1 && !fits(`${own.slice(0, length)}…`)) length--;
-  return length > 1 ? `${own.slice(0, length)}…` : "";
+  const cut = (/** @type {string} */ text, /** @type {string} */ end, /** @type {number} */ least) => {
+    let length = Math.min(text.length, Math.floor((text.length * room) / context.measureText(text).width));
+    while (length >= least && !fits(text.slice(0, length) + end)) length--;
+    return length >= least ? text.slice(0, length) + end : "";
+  };
+  const whole = [scope + own, nearest + own].find(fits);
+  return whole ?? (fits(own) ? cut(nearest, `…${own}`, 4) || own : cut(own, "…", 2));
 }
 
 /**

@@ -41,8 +41,8 @@ export class SummaryView {
     fill(
       this.element,
       this.#facts(),
-      notes(warnings),
       card(scene.isFiltered ? "Findings, without the filters" : "Findings", this.#findings),
+      notes(warnings),
       el(
         "div",
         { class: "columns" },

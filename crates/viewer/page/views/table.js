@@ -77,7 +77,7 @@ export class TableView {
     });
     const { matches } = scene;
     const isShown = (/** @type {number} */ row) => hasSamples[row] && (!matches || matches(`${name(row)} ${context?.of(row) ?? ""}`));
-    return [...hasSamples.keys()].filter(isShown).sort((a, b) => total.count[b] - total.count[a]);
+    return [...hasSamples.keys()].filter(isShown).sort((a, b) => total.count[b] - total.count[a] || (name(a) < name(b) ? -1 : 1));
   }
 
   /**

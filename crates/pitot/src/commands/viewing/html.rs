@@ -9,6 +9,7 @@ use pitot_viewer::{FileContents, MOST_FILE_SAMPLES};
 use super::PageArgs;
 use crate::output::{self, message, numbers};
 use crate::problem::{Problem, USAGE};
+use crate::reading;
 
 #[derive(Default, PartialEq, clap::Args)]
 #[command(next_help_heading = "For --to html")]
@@ -39,6 +40,7 @@ impl HtmlArgs {
                     "choose some with --event, --since or --until, or use `pitot view`",
                 ));
             }
+            reading::tell_steady_state(result, viewer.overview());
             message::warnings(&viewer.overview().warnings);
             let contents = FileContents::new(viewer, !self.no_source);
             output::to_file_or_stdout(path, |out| contents.write(out))?;

@@ -10,7 +10,7 @@ use pitot_result::StoredResult;
 use pitot_viewer::{Subject, Viewer};
 
 pub use self::html::HtmlArgs;
-use crate::output::summary;
+use crate::output::heading;
 use crate::problem::Problem;
 use crate::reading;
 
@@ -45,7 +45,7 @@ impl PageArgs {
         show: impl FnOnce(Viewer) -> Result<(), Problem>,
     ) -> Result<(), Problem> {
         if let Some(missing) = self.source_dir.iter().find(|path| !path.is_dir()) {
-            let what = format!("{} is not a directory", missing.display());
+            let what = format!("--source-dir {} is not a directory", missing.display());
             return Err(Problem::new(
                 what,
                 "give --source-dir the top of the source tree",
@@ -58,7 +58,7 @@ impl PageArgs {
         show(Viewer::open(Subject {
             result,
             baseline: baseline.transpose()?.as_ref(),
-            title: &summary::command_line(&result.parts[0].manifest.command),
+            title: &heading::subject(&result.parts[0].manifest),
             filter,
             recover_names: reading::query(filter, &[]).recover_names,
             source_directories: &self.source_dir,

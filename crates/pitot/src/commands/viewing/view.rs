@@ -36,6 +36,7 @@ pub fn run(args: Args) -> Result<(), Problem> {
     })?;
     (args.page).with_viewer(&result, &args.filter.into(), |viewer| {
         output::to_stdout(|out| writeln!(out, "{}", server.url()))?;
+        reading::tell_steady_state(&result, viewer.overview());
         message::warnings(&viewer.overview().warnings);
         match (!args.no_open)
             .then(|| open_browser(&server.url_for_one_visit()))
