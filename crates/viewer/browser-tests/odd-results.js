@@ -34,7 +34,7 @@ export function testOddResults(way) {
 
   test("a thread is the same in every launch, and a failed run says why", async () => {
     await open(way, ["launches"], "view=table");
-    await page.locator(".labels button", { hasText: "pool #2" }).click();
+    await page.locator(".labels button", { hasText: "pool 101" }).click();
     await choose("Event", "instructions");
     assert.equal((await lines("Table", "Function", "Self", "cycles"))[0], "second 100.0% 100.0%");
     await click("button", "partial");

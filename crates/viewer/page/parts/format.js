@@ -89,9 +89,8 @@ export function fileName(path) {
 }
 
 /** @param {Thread} thread */
-export function threadName({ name, rank, place, tid }) {
-  const number = tid ?? (place > 1 ? `#${place}` : "");
-  return `${rank === null ? "" : `rank ${rank}: `}${name} ${number}`.trimEnd();
+export function threadName({ name, rank, tid }) {
+  return `${rank === null ? "" : `rank ${rank}: `}${name} ${tid}`;
 }
 
 /**

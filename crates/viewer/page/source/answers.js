@@ -71,7 +71,7 @@
  * @property {string[]} files
  * @property {string[]} kinds
  *
- * @typedef {{name: string, process: string, rank: number | null, place: number, pid: number | null, tid: number | null}} Thread
+ * @typedef {{name: string, process: string, rank: number | null, pid: number, tid: number}} Thread
  * @typedef {Weight & {thread: number, event: number}} Track
  * @typedef {{threads: Thread[], tracks: Track[], startUs: number, endUs: number}} Threads
  * @typedef {{text: string, next: string, name: string}} Finding

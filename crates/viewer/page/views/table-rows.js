@@ -46,7 +46,7 @@ const threadRows = memo((all, weights, by) => {
   const groups = new Map();
   threads.forEach((thread, id) => {
     const rank = thread.rank === null ? "" : `rank ${thread.rank}`;
-    const process = `${rank && `${rank}: `}${thread.process} ${thread.pid ?? ""}`.trimEnd();
+    const process = `${rank && `${rank}: `}${thread.process} ${thread.pid}`;
     const key = by === "thread" ? `${id}` : by === "process" ? process : rank || "no rank";
     if (!groups.get(key)?.push(id)) groups.set(key, [id]);
   });

@@ -2,20 +2,27 @@
 //! slices.
 
 mod selection;
-mod threads;
 
-use pitot_analysis::{Samples, Weight};
+use indexmap::IndexSet;
+use pitot_analysis::{Samples, Task, Weight};
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
 pub(crate) use self::selection::Selection;
-use self::threads::Threads;
 use crate::numbers::Writer;
 
 pub(crate) struct Index {
-    threads: Threads,
+    threads: IndexSet<Thread>,
     tracks: Vec<Track>,
     cell_count: usize,
+}
+
+/// The same in each launch that has its like.
+#[derive(PartialEq, Eq, Hash)]
+struct Thread {
+    rank: Option<u32>,
+    process: Task,
+    own: Task,
 }
 
 /// The samples of one event in one thread of one run. Never empty.
@@ -70,9 +77,15 @@ impl Index {
         tracks.sort_by_key(|track| (track.event, track.thread));
         turn_nodes_into_cells(&mut tracks, samples);
         tracks.retain(|track| !track.entries.is_empty());
-        let threads = Threads::new(samples, tracks.iter().map(|track| track.thread));
+        let mut threads = IndexSet::new();
         for track in &mut tracks {
-            track.thread = threads.id(track.thread);
+            let in_run = &samples.threads[track.thread as usize];
+            let thread = Thread {
+                rank: samples.profile.overview.runs[in_run.run as usize].rank,
+                process: in_run.process.clone(),
+                own: in_run.thread.clone(),
+            };
+            track.thread = threads.insert_full(thread).0 as u32;
             // They are in order unless the log was made by hand.
             if !track.entries.is_sorted_by_key(|entry| entry.time_us) {
                 track.entries.sort_by_key(|entry| entry.time_us);
@@ -86,7 +99,7 @@ impl Index {
     }
 
     pub fn thread_name(&self, thread: usize) -> Option<&str> {
-        self.threads.name(thread)
+        Some(&self.threads.get_index(thread)?.own.name)
     }
 
     pub fn describe(&self) -> Value {
@@ -95,9 +108,10 @@ impl Index {
             (track.entries.iter()).for_each(|entry| weight += entry.weight());
             json!({"thread": track.thread, "event": track.event, "samples": weight.samples, "count": weight.count})
         };
+        let thread = |Thread { rank, process, own }: &Thread| json!({"name": *own.name, "tid": own.id, "process": *process.name, "pid": process.id, "rank": rank});
         let entries = || self.tracks.iter().map(|track| &track.entries);
         json!({
-            "threads": self.threads.describe(),
+            "threads": Vec::from_iter(self.threads.iter().map(thread)),
             "tracks": Vec::from_iter(self.tracks.iter().map(track)),
             "startUs": entries().filter_map(|all| Some(all.first()?.time_us)).min().unwrap_or(0),
             "endUs": entries().filter_map(|all| Some(all.last()?.time_us)).max().unwrap_or(0).saturating_add(1),
