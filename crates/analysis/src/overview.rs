@@ -192,7 +192,7 @@ impl StackCounts {
     }
 
     pub fn inferred(&self) -> u64 {
-        self.of(StackEnd::RootByGuess)
+        self.of(StackEnd::RootByGuess) + self.of(StackEnd::RootByInference)
     }
 
     pub fn truncated(&self) -> u64 {

@@ -45,6 +45,7 @@ pub(crate) fn replay(
     let config = Config {
         arch: survey.header.arch().unwrap_or(Arch::X86_64),
         stacks,
+        infers: false,
         decoder: Decoder::default(),
         event_count: attrs().count(),
         most_chain_entries: attrs()

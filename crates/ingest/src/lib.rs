@@ -19,6 +19,7 @@ mod fields;
 mod file_feed;
 mod hot_code;
 mod imported;
+mod inference;
 mod interner;
 mod layout;
 mod module;

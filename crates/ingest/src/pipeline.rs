@@ -15,6 +15,7 @@ use crate::backlog::Backlog;
 use crate::decoder::Decoder;
 use crate::feed::Feed;
 use crate::imported::Imported;
+use crate::inference::Inference;
 use crate::interner::Interner;
 use crate::module_table::ModuleTable;
 use crate::namer::Namer;
@@ -27,6 +28,8 @@ use crate::writer::{Message, Writer, Written};
 pub struct Config {
     pub arch: Arch,
     pub stacks: Stacks,
+    /// Whether to finish stacks that are deeper than their copy. It needs `clock`.
+    pub infers: bool,
     pub decoder: Decoder,
     pub event_count: usize,
     /// The kernel's limit on a call chain.
@@ -104,6 +107,7 @@ impl Ingest {
         let (to_namer, requests) = unbounded();
 
         let modules = ModuleTable::new(config.vdso, config.clock_origin, find_file);
+        let inference_clock = config.clock.clone().filter(|_| config.infers);
         let runtimes = Runtimes::new(
             config.arch,
             config.clock,
@@ -124,8 +128,9 @@ impl Ingest {
             let (arch, stacks, most_entries) =
                 (config.arch, config.stacks, config.most_chain_entries);
             let (jobs, to_writer) = (jobs.clone(), to_writer.clone());
+            let inference = inference_clock.clone().map(Inference::new);
             spawn("unwind", move || {
-                Worker::new(arch, stacks, most_entries).run(&jobs, &to_writer)
+                Worker::new(arch, stacks, most_entries, inference).run(&jobs, &to_writer)
             })
         };
         let workers = (0..config.worker_count)

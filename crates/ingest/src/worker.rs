@@ -5,8 +5,11 @@ use std::ops::Range;
 use crossbeam_channel::{Receiver, Sender};
 use pitot_result::{StackEnd, Stacks};
 use pitot_unwind::hotspot::Jvm;
-use pitot_unwind::{AddressSpace, Arch, End, Frame, Java, Method, Registers, Snapshot, Unwinder};
+use pitot_unwind::{
+    AddressSpace, Arch, Beyond, End, Frame, Java, Method, Registers, Snapshot, Unwinder,
+};
 
+use crate::inference::{Inference, Moment};
 use crate::module::Module;
 use crate::module_table::KERNEL;
 use crate::record::StackCopy;
@@ -33,12 +36,18 @@ pub(crate) struct Worker {
     arch: Arch,
     /// `None` where stacks were not asked for.
     unwinder: Option<Unwinder>,
+    inference: Option<Inference>,
     most_chain_entries: usize,
     user_chain: Vec<u64>,
 }
 
 impl Worker {
-    pub fn new(arch: Arch, stacks: Stacks, most_chain_entries: usize) -> Self {
+    pub fn new(
+        arch: Arch,
+        stacks: Stacks,
+        most_chain_entries: usize,
+        inference: Option<Inference>,
+    ) -> Self {
         let method = match stacks {
             Stacks::Auto => Some(Method::Auto),
             Stacks::Fp => Some(Method::FramePointers),
@@ -48,6 +57,7 @@ impl Worker {
         Self {
             arch,
             unwinder: method.map(|method| Unwinder::new(arch, method)),
+            inference,
             most_chain_entries,
             user_chain: Vec::new(),
         }
@@ -67,6 +77,9 @@ impl Worker {
             let stacks = job.samples.iter().map(unwind).collect();
             usual_frame_count = frames.len();
             jvms.forget_ended();
+            if let Some((inference, last)) = self.inference.as_mut().zip(job.samples.last()) {
+                inference.end_batch(last.time);
+            }
             if writer
                 .send(Message::Unwound(Unwound {
                     job,
@@ -192,7 +205,37 @@ impl Worker {
             frames.len()
         });
         let java = jvm.as_deref_mut().map(|jvm| Java { jvm, time });
-        let end = unwinder.walk_mixed(&snapshot, space, java, frames);
+        let first = frames.len();
+        let mut end = stack_end(
+            unwinder.walk_mixed(&snapshot, space, java, frames),
+            sample.copy,
+        );
+        if let Some(inference) = &mut self.inference {
+            let moment = Moment {
+                thread: placed.context.thread,
+                tid: sample.task.tid,
+                time,
+                sp: registers.sp(),
+                copy: snapshot.stack,
+            };
+            let cut = frames.len();
+            let walk = |beyond: Beyond| {
+                frames.truncate(cut);
+                let java = jvm.as_deref_mut().map(|jvm| Java { jvm, time });
+                matches!(
+                    unwinder.walk_beyond(&snapshot, beyond, space, java, frames),
+                    End::Root | End::RootByGuess
+                )
+            };
+            if !lacks_only_stack(end) {
+                inference.learn(&moment);
+            } else if inference.finish(&moment, walk) {
+                frames.drain(first..cut);
+                end = StackEnd::RootByInference;
+            } else {
+                frames.truncate(cut);
+            }
+        }
         // A precise event's address is the one to charge; the registers are from just after it.
         // In the interpreter, only the registers tell the method.
         if sample.in_user_mode
@@ -201,7 +244,7 @@ impl Worker {
         {
             frames[leaf] = leaf_at(jvm, sample.ip);
         }
-        stack_end(end, sample.copy)
+        end
     }
 }
 
@@ -246,4 +289,12 @@ fn stack_end(end: End, copy: StackCopy) -> StackEnd {
         End::ChainLimit => StackEnd::ChainLimit,
         End::NoFramePointer => StackEnd::NoFramePointer,
     }
+}
+
+fn lacks_only_stack(end: StackEnd) -> bool {
+    use StackEnd::{ChainLimit, CopyExhausted, NoFramePointer, StackUnreadable};
+    matches!(
+        end,
+        CopyExhausted | StackUnreadable | ChainLimit | NoFramePointer
+    )
 }

@@ -143,11 +143,13 @@ pub enum StackEnd {
     ThirtyTwoBit = 9,
     NotRequested = 10,
     Damaged = 11,
+    /// At the root, but with outer frames from the stack as it was a little earlier or later.
+    RootByInference = 12,
 }
 
 impl StackEnd {
     /// In the order of their numbers.
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 13] = [
         Self::Root,
         Self::RootByGuess,
         Self::CopyExhausted,
@@ -160,10 +162,11 @@ impl StackEnd {
         Self::ThirtyTwoBit,
         Self::NotRequested,
         Self::Damaged,
+        Self::RootByInference,
     ];
 
     pub fn is_truncated(self) -> bool {
-        !matches!(self, Self::Root | Self::RootByGuess)
+        !matches!(self, Self::Root | Self::RootByGuess | Self::RootByInference)
     }
 
     /// The name in JSON output.
@@ -181,6 +184,7 @@ impl StackEnd {
             Self::ThirtyTwoBit => "32_bit",
             Self::NotRequested => "not_requested",
             Self::Damaged => "damaged",
+            Self::RootByInference => "root_by_inference",
         }
     }
 }

@@ -15,6 +15,8 @@ pub struct Recipe {
     pub timing: Timing,
     /// The user's own choice of stack copy.
     pub stack_bytes: Option<u32>,
+    /// Whether stacks that are deeper than their copy are finished by inference.
+    pub infers: bool,
     pub event_tables: Option<OsText>,
     /// The switches that say how language runtimes are told of the profiler.
     pub runtime_flags: Vec<String>,

@@ -35,5 +35,6 @@ pub use arch::Arch;
 pub use frame::{End, Frame};
 pub use registers::Registers;
 pub use space::{AddressSpace, Module, Region};
+pub use stack::Beyond;
 pub use tables::{Section, SectionBytes, Tables};
 pub use unwinder::{Java, Method, Snapshot, Unwinder};

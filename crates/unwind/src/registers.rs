@@ -38,6 +38,10 @@ impl Registers {
         })
     }
 
+    pub fn sp(&self) -> u64 {
+        self.sp
+    }
+
     pub fn pc(&self) -> u64 {
         self.pc
     }

@@ -5,11 +5,18 @@ use crate::End;
 /// More than any signal frame takes, with the largest vector state.
 const LARGEST_SIGNAL_FRAME: u64 = 32 << 10;
 
+/// A walk that leaves the copy may have this many more frames.
+const MOST_FRAMES_BEYOND: usize = 8192;
+
+/// Gives the word at an address outside the copy, as it was at about the time of the sample.
+pub type Beyond<'a> = &'a dyn Fn(u64) -> Option<u64>;
+
 pub(crate) struct Stack<'a> {
     start: u64,
     bytes: &'a [u8],
     /// Whether a larger copy would have held what lies past this one.
     was_cut: bool,
+    beyond: Option<Beyond<'a>>,
 }
 
 impl<'a> Stack<'a> {
@@ -18,6 +25,14 @@ impl<'a> Stack<'a> {
             start,
             bytes,
             was_cut,
+            beyond: None,
+        }
+    }
+
+    pub fn extended(self, beyond: Beyond<'a>) -> Self {
+        Stack {
+            beyond: Some(beyond),
+            ..self
         }
     }
 
@@ -27,8 +42,8 @@ impl<'a> Stack<'a> {
         self.start
     }
 
-    pub fn words(&self) -> usize {
-        self.bytes.len() / 8
+    pub fn most_frames(&self) -> usize {
+        self.bytes.len() / 8 + self.beyond.map_or(0, |_| MOST_FRAMES_BEYOND)
     }
 
     /// The word at `address`, or the end of a walk that needs it.
@@ -39,6 +54,14 @@ impl<'a> Stack<'a> {
             .and_then(|offset| self.bytes.get(offset..)?.first_chunk());
         match word {
             Some(word) => Ok(u64::from_le_bytes(*word)),
+            None => self.read_beyond(address),
+        }
+    }
+
+    #[cold]
+    fn read_beyond(&self, address: u64) -> Result<u64, End> {
+        match self.beyond.and_then(|beyond| beyond(address)) {
+            Some(word) => Ok(word),
             None if self.was_cut && address >= self.start => Err(End::CopyExhausted),
             None => Err(End::StackUnreadable),
         }

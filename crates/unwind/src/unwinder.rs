@@ -5,7 +5,7 @@ use crate::cursor::Cursor;
 use crate::hotspot::Jvm;
 use crate::rule::GeneralRule;
 use crate::space::Locator;
-use crate::stack::Stack;
+use crate::stack::{Beyond, Stack};
 use crate::walk::Walk;
 use crate::{AddressSpace, Arch, End, Frame, Registers};
 
@@ -83,6 +83,24 @@ impl Unwinder {
         if matches!(end, End::CopyExhausted | End::StackUnreadable) && !walk.is_in_java {
             end = walk.past_copy(snapshot, &cursor, &stack, end);
         }
+        walk.finish(end)
+    }
+
+    /// Like [`Unwinder::walk_mixed`], but goes on through `beyond` where the copy ends.
+    pub fn walk_beyond<S: AddressSpace>(
+        &mut self,
+        snapshot: &Snapshot,
+        beyond: Beyond,
+        space: &S,
+        java: Option<Java>,
+        frames: &mut Vec<Frame>,
+    ) -> End {
+        let registers = snapshot.registers;
+        let mut cursor = Cursor::new(self.arch, registers);
+        let mut stack =
+            Stack::new(registers.sp, snapshot.stack, snapshot.copy_was_full).extended(beyond);
+        let mut walk = Walk::start(self, Locator::new(space), frames, registers.pc);
+        let end = walk.through_copy(&mut cursor, &mut stack, java);
         walk.finish(end)
     }
 

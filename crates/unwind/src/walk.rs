@@ -75,7 +75,7 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
         mut java: Option<Java>,
     ) -> End {
         // Rules that keep the return address in a register could otherwise go on for ever.
-        let limit = self.frames.len() + stack.words() + SPARE_FRAMES;
+        let limit = self.frames.len() + stack.most_frames() + SPARE_FRAMES;
         loop {
             self.run_compact_rules(cursor, stack, limit);
             if self.frames.len() >= limit {

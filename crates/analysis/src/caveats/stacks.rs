@@ -71,6 +71,10 @@ fn explain(end: StackEnd, stack_bytes: u32) -> Option<(String, &'static str)> {
             "are inferred: they cross code without unwind tables by its frame pointer, and may lack a caller",
             "`--stacks dwarf` cuts them there instead",
         ),
+        StackEnd::RootByInference => (
+            "are inferred: they are deeper than the kernel's copy, and their outer frames are from a moment earlier or later",
+            "those frames may be wrong if they change many times a second; `--no-infer` cuts the stacks instead",
+        ),
         StackEnd::StackUnreadable => (
             "are truncated where the kernel's copy stopped, at an untouched page or the end of a signal stack",
             FRAME_POINTERS,

@@ -100,6 +100,7 @@ pub(crate) fn measure(
             attached: &attached,
             clock,
             start_ns,
+            infers: stage.recipe.infers,
             on_jit: Box::new(move |pid| runtimes.watch(pid, is_launched)),
         };
         sampler = Some(Sampler::start(source, run, log, stage.sender.clone())?);

@@ -29,6 +29,7 @@ pub(super) struct Source<'a> {
     pub attached: &'a [u32],
     pub clock: RecordClock,
     pub start_ns: u64,
+    pub infers: bool,
     pub on_jit: Box<dyn Fn(u32) + Send + Sync>,
 }
 
@@ -45,6 +46,7 @@ impl Sampler {
             attached,
             clock,
             start_ns,
+            infers,
             on_jit,
         } = source;
         let mut decoder = Decoder::default();
@@ -57,12 +59,13 @@ impl Sampler {
         let config = Config {
             arch: attr::ARCH,
             stacks: run.stacks,
+            infers,
             decoder,
             event_count: run.events.len(),
             most_chain_entries: host::sysctl("perf_event_max_stack").unwrap_or(127),
             start_ns,
             clock_origin: SystemTime::now() - Duration::from_nanos(clock.now_ns()),
-            clock: Some(Box::new(move || clock.now_ns())),
+            clock: Some(std::sync::Arc::new(move || clock.now_ns())),
             on_jit,
             vdso: sys::thread::vdso(),
             feed_count: cpu_count.div_ceil(CPUS_PER_READER),

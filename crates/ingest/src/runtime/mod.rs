@@ -26,7 +26,7 @@ const MOST_NOTES: usize = 8;
 const KERNEL_HALF: u64 = 1 << 63;
 
 /// Gives the present time on the records' clock, in nanoseconds.
-pub type Clock = Box<dyn Fn() -> u64 + Send + Sync>;
+pub type Clock = Arc<dyn Fn() -> u64 + Send + Sync>;
 
 /// What the runtimes of one run share.
 pub(crate) struct Runtimes {

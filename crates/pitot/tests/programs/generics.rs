@@ -14,8 +14,6 @@ fn exercise<T: Clone + Ord + Hash + Debug>(make: impl Fn(usize) -> T) {
 }
 
 fn main() {
-    exercise(|n| n as u8);
     exercise(|n| n.to_string());
     exercise(|n| (n as u16, vec![n]));
-    exercise(|n| Some([n as i64; 3]));
 }

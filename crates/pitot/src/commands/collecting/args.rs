@@ -31,6 +31,9 @@ pub struct Record {
     /// Bytes of stack to copy for each sample, up to 65528 [default: as many as the rings allow]
     #[arg(long, value_name = "BYTES", value_parser = clap::value_parser!(u32).range(8..=65536), help_heading = SAMPLES)]
     pub stack_size: Option<u32>,
+    /// Cut a stack that is deeper than its copy, rather than take its outer frames from a moment earlier or later
+    #[arg(long, help_heading = SAMPLES)]
+    pub no_infer: bool,
     #[command(flatten)]
     pub runtimes: RuntimeArgs,
 }
@@ -112,7 +115,7 @@ pub struct Common {
 
 #[derive(Clone, Copy, Default, ValueEnum)]
 pub enum Stacks {
-    /// Unwind tables, then frame pointers past the end of the stack copy
+    /// Unwind tables; past the end of the stack copy, frame pointers or inference
     #[default]
     Auto,
     /// Frame pointers: cheapest, for code that was built with them
