@@ -76,6 +76,8 @@ impl Finder<'_> {
         let texts: Vec<&str> = found
             .iter()
             .flat_map(|found| found.text.trim_start_matches('\u{feff}').lines())
+            // A C compiler ends a line at a lone carriage return too.
+            .flat_map(|line| line.trim_end_matches('\r').split('\r'))
             .collect();
         let is_too_short = sampled.keys().any(|&number| number as usize > texts.len());
         let change = |found: &Text| {

@@ -36,7 +36,7 @@ struct Outliner<'a> {
     /// The functions whose callers are wanted.
     callee: Option<&'a [u32]>,
     event: usize,
-    least_count: f64,
+    least_share: f64,
     /// The paths that the cells at hand lie on, parents first, and each path's position among
     /// them. With these, one rank of a thousand costs only what it touches.
     touched: Vec<u32>,
@@ -53,7 +53,7 @@ impl Profile {
         branches
     }
 
-    /// One outline after another, for each context, the heaviest first.
+    /// One outline after another, for each context, the heaviest first. Shares are of each.
     pub fn outline_by_context(
         &self,
         direction: Direction,
@@ -85,18 +85,16 @@ impl<'a> Outliner<'a> {
             Direction::CallersOf(functions) => (paths.upwards(tree, functions), Some(functions)),
         };
         let slots = vec![UNTOUCHED; paths.ids.len()];
-        let mut outliner = Self {
+        Self {
             profile,
             paths,
             ends,
             callee,
             event,
-            least_count: 0.0,
+            least_share,
             touched: Vec::new(),
             slots,
-        };
-        outliner.least_count = least_share * outliner.weight(&profile.cells).count as f64;
-        outliner
+        }
     }
 
     fn weight(&self, cells: &[Cell]) -> Weight {
@@ -115,13 +113,14 @@ impl<'a> Outliner<'a> {
         self.touch(cells);
         let (tree, events) = (&self.profile.tree, self.profile.overview.events.len());
         let weights = self.sum(cells, self.event);
+        let least_count = self.least_share * self.weight(cells).count as f64;
         let site = |slot: usize| self.paths.sites[self.touched[slot] as usize];
         let name = |slot: usize| {
             let function = tree.function(site(slot)?.function);
             Some((&function.name, tree.module_name(function.module)))
         };
         let mut kept: Vec<usize> = (0..weights.len())
-            .filter(|&slot| weights[slot].total.count as f64 >= self.least_count)
+            .filter(|&slot| weights[slot].total.count as f64 >= least_count)
             .collect();
         // The lightest first, since they are visited from the end.
         kept.sort_by_cached_key(|&slot| {

@@ -128,7 +128,7 @@ fn every_event_and_metric_stands_beside_a_line_however_the_file_was_saved() {
     let sandbox = sandbox!();
     fs::write(
         sandbox.path("a.c"),
-        b"\xef\xbb\xbfint f() {\r\n\tg(); // caf\xe9\r\n}",
+        b"\xef\xbb\xbfint f() {\r\n\tg(); // caf\xe9\r}",
     )
     .unwrap();
     fs::File::options()
