@@ -14,48 +14,78 @@ use crate::{Error, Options, files};
 pub(crate) const KERNEL_PATH: &[u8] = b"[kernel.kallsyms]";
 const BUILD_ID_NOTE: u32 = 3;
 
+/// Where one of the recorded kernel's symbols lay: `_text`, or for an old perf `_stext`.
+pub(crate) struct Anchor {
+    pub symbol: Vec<u8>,
+    pub address: u64,
+}
+
+pub(crate) struct Kernel {
+    /// The recorded address of the symbols' base.
+    pub base: Option<u64>,
+    pub symbols: Result<KernelSymbols, Note>,
+}
+
 /// Fails only for a list that the user named. Any other lack is a note.
-pub(crate) fn symbols(
-    survey: &Survey,
-    options: &Options,
-) -> Result<Result<KernelSymbols, Note>, Error> {
-    let unnamed = |cause: &str, help: &str| {
-        Note::new(format!("kernel functions have no names: {cause}")).with_help(help)
+pub(crate) fn find(survey: &Survey, options: &Options) -> Result<Kernel, Error> {
+    let anchor = survey.tally.kernel_anchor.as_ref();
+    let unnamed = |cause: &str, help: &str| Kernel {
+        base: anchor.map(|anchor| anchor.address),
+        symbols: Err(Note::new(format!("kernel functions have no names: {cause}")).with_help(help)),
     };
-    let named = options
-        .kallsyms
-        .as_deref()
-        .map(KernelSymbols::open)
-        .transpose()
-        .map_err(Error::Kallsyms)?;
-    let Some(base) = survey.tally.kernel_base else {
-        return Ok(Err(unnamed(
+    if let Some(list) = &options.kallsyms {
+        KernelSymbols::open(list).map_err(Error::Kallsyms)?;
+    }
+    let Some(anchor) = anchor else {
+        return Ok(unnamed(
             "perf did not store where the kernel lay",
             "record as root",
-        )));
+        ));
+    };
+    let lists = match &options.kallsyms {
+        Some(list) => vec![list.clone()],
+        None => known_lists(survey, anchor, options),
     };
     let mut cause = "the recorded kernel is not known to be the one that runs here".to_owned();
-    let lists = match named {
-        Some(_) => Vec::from_iter(options.kallsyms.clone()),
-        None => known_lists(survey, base, options),
-    };
     for list in lists {
-        match KernelSymbols::open(&list) {
-            Ok(symbols) if symbols.base() == base => return Ok(Ok(symbols)),
-            Ok(_) => match without_modules(&list) {
-                Ok(symbols) => return Ok(Ok(symbols)),
-                Err(error) => cause = error.to_string(),
-            },
+        match open(&list, anchor) {
+            Ok(kernel) => return Ok(kernel),
             Err(error) => cause = error.to_string(),
         }
     }
-    Ok(Err(unnamed(
+    Ok(unnamed(
         &cause,
         "copy its /proc/kallsyms as root, and name that with --kallsyms",
-    )))
+    ))
 }
 
-fn known_lists(survey: &Survey, base: u64, options: &Options) -> Vec<PathBuf> {
+fn open(list: &Path, anchor: &Anchor) -> io::Result<Kernel> {
+    let mut symbols = KernelSymbols::open(list).map_err(io::Error::other)?;
+    let lacks_anchor = || {
+        let symbol = String::from_utf8_lossy(&anchor.symbol);
+        io::Error::other(format!("{} does not list {symbol}", list.display()))
+    };
+    let listed = address_in(list, &anchor.symbol).ok_or_else(lacks_anchor)?;
+    let slide = anchor.address.wrapping_sub(listed);
+    if slide != 0 {
+        symbols = without_modules(list)?;
+    }
+    Ok(Kernel {
+        base: Some(symbols.base().wrapping_add(slide)),
+        symbols: Ok(symbols),
+    })
+}
+
+fn address_in(list: &Path, symbol: &[u8]) -> Option<u64> {
+    let lines = BufReader::new(File::open(list).ok()?).lines();
+    lines.map_while(Result::ok).find_map(|line| {
+        let mut words = line.split_whitespace();
+        let address = u64::from_str_radix(words.next()?, 16).ok()?;
+        (words.nth(1)?.as_bytes() == symbol).then_some(address)
+    })
+}
+
+fn known_lists(survey: &Survey, anchor: &Anchor, options: &Options) -> Vec<PathBuf> {
     let running = PathBuf::from("/proc/kallsyms");
     let in_header = survey.header.build_ids.get(KERNEL_PATH);
     let Some(build_id) = survey.tally.kernel_build_id.as_ref().or(in_header) else {
@@ -63,7 +93,7 @@ fn known_lists(survey: &Survey, base: u64, options: &Options) -> Vec<PathBuf> {
         let release = fs::read_to_string("/proc/sys/kernel/osrelease");
         let is_running = release
             .is_ok_and(|release| release.trim() == survey.header.machine.kernel)
-            && KernelSymbols::open(&running).is_ok_and(|symbols| symbols.base() == base);
+            && address_in(&running, &anchor.symbol) == Some(anchor.address);
         return Vec::from_iter(is_running.then_some(running));
     };
     let cached = files::cache_entry(build_id, options).map(|entry| entry.join("kallsyms"));

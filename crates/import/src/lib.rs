@@ -58,9 +58,10 @@ pub fn import(input: &Input, output: Option<&Path>, options: &Options) -> Result
         .skip(1)
         .map(|entry| entry.text.clone())
         .collect();
+    let kernel = kernel::find(&survey, options)?;
     let imported = pitot_ingest::Imported {
-        kernel_base: survey.tally.kernel_base,
-        kernel_symbols: kernel::symbols(&survey, options)?,
+        kernel_base: kernel.base,
+        kernel_symbols: kernel.symbols,
         find_file: files::finder(&survey.header, options),
     };
 

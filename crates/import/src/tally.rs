@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use pitot_ingest::record::{Identity, Record};
 use pitot_ingest::record_kind::SAMPLE;
 
-use crate::kernel::KERNEL_PATH;
+use crate::kernel::{Anchor, KERNEL_PATH};
 use crate::translate::{self, Item, LossReport};
 
 /// What a record takes in memory beside its own bytes.
@@ -19,7 +19,7 @@ pub(crate) struct Tally {
     pub events: Vec<EventTally>,
     /// The first and the last sample's.
     pub times: Option<(u64, u64)>,
-    pub kernel_base: Option<u64>,
+    pub kernel_anchor: Option<Anchor>,
     /// If its mapping has one.
     pub kernel_build_id: Option<Vec<u8>>,
     /// The records of each kind that were of no use.
@@ -80,7 +80,10 @@ impl Tally {
             }
             // Its offset is the address of the symbol that its name ends with.
             Item::KernelMap(map) if map.path.starts_with(KERNEL_PATH) => {
-                self.kernel_base = Some(map.file_offset).filter(|&base| base != 0);
+                self.kernel_anchor = (map.file_offset != 0).then(|| Anchor {
+                    symbol: map.path[KERNEL_PATH.len()..].into(),
+                    address: map.file_offset,
+                });
                 if let Identity::BuildId(id) = map.identity {
                     self.kernel_build_id = Some(id);
                 }

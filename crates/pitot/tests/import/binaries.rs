@@ -99,16 +99,36 @@ fn a_binary_that_has_gone_is_found_in_perfs_cache_or_where_the_user_says() {
 #[test]
 fn a_kernel_from_another_boot_names_its_core_but_not_its_modules() {
     let sandbox = sandbox!();
-    let list = "ffffffff81000000 T _text\r\nffffffff81001000 T do_read\r\nffffffff81002000 T _etext\r\nffffffffc0000000 t poll\t[nic]\r\n";
+    let list = "ffffffff81000000 T _text\r\nffffffff81000200 T _stext\r\nffffffff81001000 T do_read\r\nffffffff81002000 T _etext\r\nffffffffc0000000 t poll\t[nic]\r\n";
     fs::write(sandbox.path("kallsyms"), list).unwrap();
-    for (result, base, wanted) in [
-        ("same", 0xffff_ffff_8100_0000, "do_read;poll [nic]"),
-        ("moved", 0xffff_ffff_8200_0000, "do_read;[unknown]"),
+    for (result, base, (symbol, offset), wanted) in [
+        (
+            "old",
+            0xffff_ffff_8100_0000,
+            ("_stext", 0x200),
+            "do_read;poll [nic]",
+        ),
+        (
+            "same",
+            0xffff_ffff_8100_0000,
+            ("_text", 0),
+            "do_read;poll [nic]",
+        ),
+        (
+            "moved",
+            0xffff_ffff_8200_0000,
+            ("_text", 0),
+            "do_read;[unknown]",
+        ),
     ] {
         let (mut recording, leaf) = (Recording::of(&[0], BASIC | CALLCHAIN), base + 0x3f00_0010);
-        recording
-            .kernel_at(base)
-            .sample(1, 2, 7, leaf, &[3, KERNEL_MARKER, leaf, base + 0x1010]);
+        recording.kernel_at(symbol, base + offset).sample(
+            1,
+            2,
+            7,
+            leaf,
+            &[3, KERNEL_MARKER, leaf, base + 0x1010],
+        );
         import(
             &sandbox,
             &recording.file(),

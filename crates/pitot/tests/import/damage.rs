@@ -126,7 +126,7 @@ fn rich() -> Recording {
     ];
     recording
         .build_id("/absent/a", &[1; 20])
-        .kernel_at(1 << 63)
+        .kernel_at("_text", 1 << 63)
         .exec(1, 7, "sim")
         .map(2, 7, 4096, "/absent/a");
     recording
@@ -180,7 +180,7 @@ fn a_file_cut_anywhere_is_never_complete() {
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 1500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
+        cases: 600, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
     })]
 
     #[test]

@@ -93,10 +93,10 @@ impl Recording {
         )
     }
 
-    pub fn kernel_at(&mut self, base: u64) -> &mut Self {
+    pub fn kernel_at(&mut self, symbol: &str, base: u64) -> &mut Self {
         let body = [
             words(&[u32::MAX.into(), base, 1 << 24, base]),
-            padded("[kernel.kallsyms]_text"),
+            padded(&format!("[kernel.kallsyms]{symbol}")),
         ];
         self.other((1, KERNEL), 0, 0, &body.concat())
     }
