@@ -46,7 +46,7 @@ fn find(path: &[u8], build_id: Option<&[u8]>, options: &Options) -> (Option<Bina
                 let message = format!(
                     "perf stored no build id for {shown}, so its names and callers are right only if the file here is the recorded one"
                 );
-                let help = "link with --build-id, and let perf write a file, or a pipe with --buildid-mmap";
+                let help = "record with `perf record --buildid-mmap`, and link with --build-id";
                 return (Some(binary), Some(Note::new(message).with_help(help)));
             }
             (Ok(binary), Some(id)) if has_id(&binary, id) => return (Some(binary), None),

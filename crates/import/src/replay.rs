@@ -3,7 +3,7 @@
 use std::num::NonZero;
 use std::time::{Instant, SystemTime};
 
-use pitot_ingest::record::Record;
+use pitot_ingest::record::{Record, Task};
 use pitot_ingest::{Arch, Config, Decoder, FileFeed, Imported, Ingest, Ingested};
 use pitot_result::{HEARTBEAT_INTERVAL, LogWriter, PartWriter, Stacks};
 
@@ -79,6 +79,15 @@ pub(crate) fn replay(
 }
 
 fn feed_all(survey: &mut Survey, mut feed: FileFeed, part: &mut PartWriter) -> Result<(), Fault> {
+    // No record names the idle task.
+    feed.push(
+        0,
+        Record::Name {
+            task: Task { pid: 0, tid: 0 },
+            name: "swapper".into(),
+            is_exec: false,
+        },
+    );
     for record in survey.tally.standing.drain(..) {
         feed.push(0, record);
     }

@@ -41,6 +41,23 @@ fn a_process_here_lends_nothing_to_one_with_its_number() {
 }
 
 #[test]
+fn the_idle_task_has_its_usual_name() {
+    let sandbox = sandbox!();
+    import(
+        &sandbox,
+        &Recording::of(&[0], BASIC)
+            .sample(1, 5, 0, u64::MAX, &[])
+            .file(),
+        &[],
+    )
+    .ok();
+    assert_eq!(
+        rows(&sandbox.report(&["--by", "thread"]), "thread"),
+        ["swapper 1"]
+    );
+}
+
+#[test]
 fn a_groups_members_are_charged_what_they_counted_between_the_leaders_samples() {
     let (sandbox, mut recording) = (sandbox!(), Recording::of(&[0, 1], BASIC | READ));
     // A group, with the time enabled, ids and losses.
