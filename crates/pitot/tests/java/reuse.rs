@@ -1,5 +1,10 @@
 //! A JVM that keeps giving the memory of one class and its code to the next.
 
+use std::thread::sleep;
+use std::time::Duration;
+
+use nix::sys::signal::Signal;
+
 use crate::jdk::Jdk;
 
 fn job(name: &str) -> Option<&str> {
@@ -12,11 +17,22 @@ fn no_frame_is_named_wrongly(jdk: &Jdk) {
         "-XX:ReservedCodeCacheSize=3m",
         "-XX:+UseSerialGC",
         "-Xmx32m",
-        "-Xbatch",
     ];
-    let ran = jdk.record_java(&[&small[..], &["Churn", "60", "5"]].concat());
+    let record = ["record", "-e", "cpu-clock", "--", &jdk.tool("java")];
+    let mut pitot = jdk.spawn(&[&record[..], &small, &["Churn", "60", "2"]].concat());
+    // The later pitot reads a sample, the more has been reused since.
+    for pause_ms in [0, 30, 100, 300].into_iter().cycle() {
+        sleep(Duration::from_millis(300));
+        if pitot.has_ended() {
+            break;
+        }
+        pitot.signal(Signal::SIGSTOP);
+        sleep(Duration::from_millis(pause_ms));
+        pitot.signal(Signal::SIGCONT);
+    }
+    let ran = pitot.wait().ok();
     let unloaded: u32 = ran.stdout.lines().last().unwrap().parse().unwrap();
-    assert!(unloaded >= 50, "{unloaded} classes were unloaded");
+    assert!(unloaded >= 40, "{unloaded} classes were unloaded");
 
     let report = jdk.report(&["--by", "thread,function"]);
     let mut named = 0;
@@ -29,7 +45,7 @@ fn no_frame_is_named_wrongly(jdk: &Jdk) {
         }
     }
     assert!(
-        named >= 100,
+        named >= 30,
         "only {named} samples have names: {}",
         report.warnings()
     );

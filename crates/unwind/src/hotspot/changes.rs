@@ -94,11 +94,8 @@ impl Changes {
         else {
             return;
         };
-        if self
-            .unloaded_classes
-            .replace(count)
-            .is_some_and(|old| old != count)
-        {
+        // At the first look, any class that is gone may have gone just now.
+        if self.unloaded_classes.replace(count).unwrap_or(0) != count {
             self.class_epoch += 1;
             self.unloaded_at = memory.now();
         }

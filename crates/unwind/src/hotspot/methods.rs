@@ -32,6 +32,9 @@ pub(super) struct Known {
     /// Samples from before this time may have been in another method.
     sure_from: Cell<u64>,
     checked_epoch: Cell<u64>,
+    /// A freed method looks whole until its memory is used again, which no counter shows. So a
+    /// reading lasts only if the method is known to have run since the last unloading.
+    checked_until: Cell<u64>,
     /// By bytecode index.
     interpreted: RefCell<FxHashMap<u16, Frame>>,
 }
@@ -40,7 +43,15 @@ pub(super) struct Known {
 pub(super) struct Methods(FxHashMap<u64, Rc<Known>>);
 
 impl Methods {
-    /// The method that had this address at `time`.
+    /// Whether a word that may be left over from a dead frame could be a method.
+    pub fn could_be(&self, vm: &Vm, changes: &Changes, address: u64, time: u64) -> bool {
+        self.0.contains_key(&address)
+            || Method::read(vm, address).is_some()
+            || changes.doubts_new_method(time)
+            || !vm.is_alive()
+    }
+
+    /// The method that had this address, and was running, at `time`.
     pub fn get(
         &mut self,
         vm: &Vm,
@@ -48,9 +59,12 @@ impl Methods {
         address: u64,
         time: u64,
     ) -> Result<Rc<Known>, Missing> {
-        let known = match self.0.get(&address) {
-            Some(known) if known.checked_epoch.get() == changes.class_epoch => known.clone(),
-            _ => self.read(vm, changes, address, time)?,
+        let is_checked = |known: &&Rc<Known>| {
+            known.checked_epoch.get() == changes.class_epoch && time < known.checked_until.get()
+        };
+        let known = match self.0.get(&address).filter(is_checked) {
+            Some(known) => known.clone(),
+            None => self.read(vm, changes, address, time)?,
         };
         match time < known.sure_from.get() && changes.doubts_new_method(time) {
             true => Err(Missing::Stale),
@@ -65,6 +79,7 @@ impl Methods {
         address: u64,
         time: u64,
     ) -> Result<Rc<Known>, Missing> {
+        let began = vm.memory.now();
         let method = Method::read(vm, address);
         changes.look_for_unloading(&vm.memory);
         let now = vm.memory.now();
@@ -75,12 +90,18 @@ impl Methods {
                 known => known.cloned().ok_or(Missing::Unread),
             };
         };
+        let checked_until = if changes.doubts_new_method(time) {
+            began
+        } else {
+            u64::MAX
+        };
         let old = self.0.get(&address);
         if let Some(old) = old.filter(|old| old.method == method) {
             if old.is_in_reused_memory || now.saturating_sub(old.first_seen) < SETTLED {
                 old.sure_from.set(now);
             }
             old.checked_epoch.set(changes.class_epoch);
+            old.checked_until.set(checked_until);
             return Ok(old.clone());
         }
         let is_in_reused_memory = old.is_some();
@@ -93,6 +114,7 @@ impl Methods {
             is_in_reused_memory,
             sure_from: Cell::new(now),
             checked_epoch: Cell::new(changes.class_epoch),
+            checked_until: Cell::new(checked_until),
             interpreted: RefCell::default(),
         });
         if self.0.len() >= MOST_METHODS {

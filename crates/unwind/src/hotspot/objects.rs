@@ -14,6 +14,7 @@ pub(super) struct Objects {
     oop_shift: u32,
     /// From an object's start.
     thread_name: u64,
+    native_thread: u64,
     string_value: u64,
     /// Strings are UTF-16 in 8, which has no such field.
     string_coder: Option<u64>,
@@ -35,6 +36,7 @@ impl Objects {
             oop_base: memory.word(statics.oop_base)?,
             oop_shift: memory.integer(statics.oop_shift, 4)? as u32,
             thread_name: offset(statics.thread_class, "name")?,
+            native_thread: offset(statics.thread_class, "eetop")?,
             string_value: offset(statics.string_class, "value")?,
             string_coder: offset(statics.string_class, "coder"),
             array_length,
@@ -46,10 +48,12 @@ impl Objects {
         })
     }
 
-    /// `slot` is where the JVM keeps its pointer to the `Thread`.
-    pub fn thread_name(&self, memory: &Memory, slot: u64) -> Option<String> {
+    /// `slot` is where the JVM's `native` thread keeps its pointer to the `Thread`.
+    pub fn thread_name(&self, memory: &Memory, native: u64, slot: u64) -> Option<String> {
         let read = || {
             let thread = self.uncolour(memory.word(slot)?);
+            // Once a thread has ended, its slot goes to another.
+            (memory.word(thread.checked_add(self.native_thread)?)? == native).then_some(())?;
             self.string(memory, self.reference(memory, thread, self.thread_name)?)
         };
         // The collector may be moving these very objects.

@@ -172,7 +172,10 @@ impl Threads {
 
     pub fn name(&mut self, vm: &Vm, tid: u32, stack: &[u8]) -> Option<String> {
         match self.java_thread(&vm.memory, tid) {
-            Some(thread) => self.java_name(vm, thread),
+            Some(thread) => {
+                let name = self.java_name(vm, thread)?;
+                (self.layout.as_ref()?.id(&vm.memory, thread)? == tid).then_some(name)
+            }
             None => self.layout.as_ref()?.native_name(&vm.memory, tid, stack),
         }
     }
@@ -202,7 +205,7 @@ impl Threads {
             ..16 => thread.checked_add(layout.object.into())?,
             _ => memory.field(thread, fixed(layout.object, 8))?,
         };
-        let name = self.objects.as_ref()?.thread_name(memory, slot);
+        let name = self.objects.as_ref()?.thread_name(memory, thread, slot);
         name.filter(|name| !name.is_empty())
     }
 }

@@ -165,11 +165,9 @@ impl Walk<'_> {
             .method_slot(at)
             .and_then(|method| self.caller_of_whole(at).and(Ok(method)));
         method.map_or_else(is_past_copy, |method| {
-            let jvm = &mut *self.jvm;
-            let known = jvm
-                .methods
-                .get(&jvm.vm, &mut jvm.changes, method, self.time);
-            known.err() != Some(Missing::Invalid)
+            let jvm = &*self.jvm;
+            jvm.methods
+                .could_be(&jvm.vm, &jvm.changes, method, self.time)
         })
     }
 
