@@ -1,10 +1,12 @@
 //! Asks language runtimes, through the environment, to describe their code, and removes the
 //! files that they write because of that.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::Read;
 use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use crate::host;
@@ -33,7 +35,7 @@ const JAVA: Request = Request {
     map_marks: &[],
 };
 
-/// Plain `--perf-basic-prof` would also leave a log in the program's working directory.
+/// With plain `--perf-basic-prof`, older releases too would write a log in the working directory.
 const NODE: Request = Request {
     variable: "NODE_OPTIONS",
     options: "--perf-basic-prof-only-functions --interpreted-frames-native-stack",
@@ -48,13 +50,19 @@ const PYTHON: Request = Request {
     map_marks: &[" py::"],
 };
 
-/// Dropping it removes the maps.
+/// Dropping it removes the files.
 pub(crate) struct Runtimes {
     requests: Vec<&'static Request>,
     /// What a sampled program gets in addition to its user's environment.
     pub variables: Environment,
-    /// Each with the marks of the runtimes that would write it only because they were asked.
-    maps: Mutex<Vec<(String, Vec<&'static str>)>>,
+    watched: Mutex<Vec<Watched>>,
+}
+
+/// A process that may write files only because it was asked to.
+struct Watched {
+    pid: u32,
+    map_marks: Vec<&'static str>,
+    directory: PathBuf,
 }
 
 impl Runtimes {
@@ -87,7 +95,7 @@ impl Runtimes {
         Self {
             variables: requests.iter().map(variable).collect(),
             requests,
-            maps: Mutex::default(),
+            watched: Mutex::default(),
         }
     }
 
@@ -116,8 +124,12 @@ impl Runtimes {
         // In a container the map has another number, and goes with the container.
         let ids = host::field(&format!("/proc/{pid}/status"), "NSpid").unwrap_or_default();
         if !marks.is_empty() && !ids.contains(char::is_whitespace) {
-            let mut maps = self.maps.lock().unwrap_or_else(PoisonError::into_inner);
-            maps.push((format!("/tmp/perf-{pid}.map"), marks));
+            let mut watched = self.watched.lock().unwrap_or_else(PoisonError::into_inner);
+            watched.push(Watched {
+                pid,
+                map_marks: marks,
+                directory: fs::read_link(format!("/proc/{pid}/cwd")).unwrap_or(".".into()),
+            });
         }
     }
 }
@@ -129,21 +141,52 @@ impl Request {
 }
 
 impl Drop for Runtimes {
+    /// What cannot be removed is only litter.
     fn drop(&mut self) {
-        for (path, marks) in self.maps.get_mut().unwrap_or_else(PoisonError::into_inner) {
-            let mut start = Vec::new();
-            let file = File::options()
-                .read(true)
-                .custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK)
-                .open(&path);
-            let is_read = file
-                .and_then(|file| file.take(SNIFFED_BYTES).read_to_end(&mut start))
-                .is_ok();
-            let start = String::from_utf8_lossy(&start);
-            if is_read && marks.iter().any(|mark| start.contains(mark)) {
-                // It is only litter.
-                let _ = fs::remove_file(path);
+        let mut writers = BTreeMap::<&Path, BTreeSet<u32>>::new();
+        for process in self
+            .watched
+            .get_mut()
+            .unwrap_or_else(PoisonError::into_inner)
+        {
+            let map = PathBuf::from(format!("/tmp/perf-{}.map", process.pid));
+            let start = start_of(&map);
+            if process.map_marks.iter().any(|mark| start.contains(mark)) {
+                let _ = fs::remove_file(map);
+                writers
+                    .entry(&process.directory)
+                    .or_default()
+                    .insert(process.pid);
+            }
+        }
+        for (directory, pids) in writers {
+            for file in fs::read_dir(directory).into_iter().flatten().flatten() {
+                let is_caused =
+                    v8_log_writer(&file.file_name()).is_some_and(|pid| pids.contains(&pid));
+                // A log with code in it is from the user's own `--prof` or `--log-code`.
+                if is_caused && !start_of(&file.path()).contains("\ncode-creation,") {
+                    let _ = fs::remove_file(file.path());
+                }
             }
         }
     }
+}
+
+/// The process id in `isolate-ADDRESS-PID-v8.log`.
+fn v8_log_writer(name: &OsStr) -> Option<u32> {
+    let middle = name
+        .to_str()?
+        .strip_prefix("isolate-0x")?
+        .strip_suffix("-v8.log")?;
+    middle.split_once('-')?.1.parse().ok()
+}
+
+/// Empty if it cannot be read.
+fn start_of(path: &Path) -> String {
+    let mut start = Vec::new();
+    let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
+    if let Ok(file) = File::options().read(true).custom_flags(flags).open(path) {
+        let _ = file.take(SNIFFED_BYTES).read_to_end(&mut start);
+    }
+    String::from_utf8_lossy(&start).into_owned()
 }

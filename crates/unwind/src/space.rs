@@ -31,6 +31,11 @@ pub struct Region<'a, M> {
 pub trait AddressSpace {
     type Module: Module;
     fn region(&self, address: u64) -> Option<Region<'_, Self::Module>>;
+
+    /// Whether code without unwind tables is known to have a frame record whenever it calls.
+    fn callers_keep_frame_pointers(&self) -> bool {
+        false
+    }
 }
 
 /// A place in mapped code.
@@ -58,7 +63,7 @@ impl<M> Site<'_, M> {
 
 /// Finds sites, remembering the last region because callers mostly share their callee's.
 pub(crate) struct Locator<'a, S: AddressSpace> {
-    space: &'a S,
+    pub space: &'a S,
     last: Option<(Region<'a, S::Module>, u32)>,
 }
 

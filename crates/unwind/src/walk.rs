@@ -246,7 +246,8 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
             Ok(mut caller) if self.unwinder.cache.is_return_site(caller.site) => {
                 // On aarch64 a record may lie anywhere in its frame.
                 caller.cursor.sp_is_vague = arch == Arch::Aarch64;
-                self.guessed = true;
+                let is_caller = self.site.is_some_and(|site| !site.exact);
+                self.guessed |= !(is_caller && self.locator.space.callers_keep_frame_pointers());
                 Ok(caller)
             }
             Err(End::CopyExhausted) => Err(End::CopyExhausted),

@@ -25,10 +25,20 @@ fn assert_no_litter(sandbox: &Sandbox, ran: &Ran) {
 #[test]
 #[ignore = "needs Node"]
 fn node_needs_no_flags() {
+    assert_node_is_named("node");
+}
+
+#[test]
+#[ignore = "needs Node 26, which also writes a log"]
+fn a_recent_node_needs_no_flags() {
+    assert_node_is_named(&setting("PITOT_TEST_NODE"));
+}
+
+fn assert_node_is_named(node: &str) {
     let sandbox = sandbox!();
     let ran = record(
         &sandbox,
-        &["--", "sh", "-c", r#"node "$0"; true"#],
+        &["--", "sh", "-c", r#""$0" "$1"; true"#, node],
         "chain.js",
     );
     assert_no_litter(&sandbox, &ran);
@@ -38,6 +48,7 @@ fn node_needs_no_flags() {
         holds(stack, &["outer", "middle"]) && stack[0] != "[truncated]"
     });
     assert!(stacks.holding(&["middle", "middle", "inner"]) > 0);
+    sandbox.report(&[]).assert_complete(75.0);
 }
 
 #[test]
@@ -69,4 +80,18 @@ fn python_frames_come_on_request() {
     });
     record(&sandbox, &["--", &python], "chain.py");
     assert_eq!(sandbox.report(&[]).total_percent("inner"), 0.0);
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn nodes_own_dump_gives_names_and_a_readable_file() {
+    let sandbox = sandbox!();
+    record(
+        &sandbox,
+        &["--no-runtime-options", "--", "node", "--perf-prof"],
+        "chain.js",
+    );
+    let report = sandbox.report(&["--by", "line"]);
+    let script = sandbox.source("chain.js");
+    assert!(report.percent(report.sum("file", script.to_str().unwrap(), "samples")) > 60.0);
 }

@@ -122,10 +122,10 @@ impl Dump {
                 let [_task, _, start, size, index] = fields.words()?;
                 let scope = names::scope(&String::from_utf8_lossy(fields.text()?));
                 let (described, lines) = std::mem::take(&mut self.lines);
-                let lines = if described == start {
-                    lines
-                } else {
-                    Arc::default()
+                let lines = match described == start {
+                    true if names::is_v8(&scope) => v8_lines(&scope, &lines),
+                    true => lines,
+                    false => Arc::default(),
                 };
                 let loaded = (scope, lines, end - fields.0.len() as u64);
                 self.loaded.insert(index, loaded.clone());
@@ -170,6 +170,25 @@ fn lines(mut fields: Fields) -> Option<(u64, Arc<[Line]>)> {
     let mut lines: Vec<Line> = (0..count).map_while(entry).collect();
     lines.sort_by_key(|line| line.offset);
     Some((start, lines.into()))
+}
+
+/// V8 counts from the ELF header that `perf inject` will put before the code, and some releases
+/// write freed memory in place of the files' names.
+fn v8_lines(scope: &Scope, lines: &[Line]) -> Arc<[Line]> {
+    const ELF_HEADER_SIZE: u64 = 64;
+    let mended = lines.iter().map(|line| Line {
+        offset: line.offset.saturating_sub(ELF_HEADER_SIZE),
+        file: line.file.trim_start_matches("file://").into(),
+        line: line.line,
+    });
+    let lines: Arc<[Line]> = mended.collect();
+    match lines
+        .iter()
+        .any(|line| Some(&line.file) == scope.file.as_ref())
+    {
+        true => lines,
+        false => Arc::default(),
+    }
 }
 
 #[cfg(test)]

@@ -26,6 +26,11 @@ pub(super) fn plain(name: &str) -> Scope {
     }
 }
 
+/// No other runtime puts a line in a name.
+pub(super) fn is_v8(scope: &Scope) -> bool {
+    scope.line.is_some()
+}
+
 /// `py::Class.method:/path/file.py`
 fn python(name: &str) -> Option<Scope> {
     let (function, file) = name.strip_prefix("py::")?.split_once(':')?;

@@ -19,6 +19,11 @@ pub(crate) struct JitSpace<'a> {
 impl pitot_unwind::AddressSpace for JitSpace<'_> {
     type Module = Module;
 
+    /// V8's built-in functions have no unwind tables, and V8 itself walks them this way.
+    fn callers_keep_frame_pointers(&self) -> bool {
+        self.moment.state.table.has_v8_code
+    }
+
     fn region(&self, address: u64) -> Option<Region<'_, Module>> {
         let region = self.space.region(address)?;
         if region.module.id != ANONYMOUS {

@@ -97,6 +97,7 @@ pub(super) struct Table {
     /// The positions of the pieces that touch each stretch of memory.
     cells: FxHashMap<u64, Vec<u32>>,
     cell_entries: u64,
+    pub has_v8_code: bool,
 }
 
 impl Table {
@@ -112,6 +113,7 @@ impl Table {
                 .push(self.pieces.len() as u32);
             self.cell_entries += 1;
         }
+        self.has_v8_code |= super::names::is_v8(&code.scope);
         self.pieces.push((code, made));
     }
 
