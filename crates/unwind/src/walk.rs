@@ -157,6 +157,7 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
         let Some(site) = self.site else {
             return self.by_frame_pointer(cursor, stack);
         };
+        let is_sure_of_frame_pointer = self.is_sure_of_frame_pointer();
         match *self.unwinder.cache.rule(site) {
             Rule::Root => Err(End::Root),
             Rule::Compact(rule) => self.by_compact_rule(&rule, site, cursor, stack),
@@ -170,6 +171,7 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
                     caller => caller,
                 }
             }
+            Rule::Missing if is_sure_of_frame_pointer => self.by_frame_pointer(cursor, stack),
             Rule::Missing => match self.by_code(site, cursor, stack) {
                 Err(End::NoUnwindInfo) => self.by_frame_pointer(cursor, stack),
                 caller => caller,
@@ -227,6 +229,12 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
         Err(End::NoUnwindInfo)
     }
 
+    fn is_sure_of_frame_pointer(&self) -> bool {
+        self.unwinder.method != Method::Dwarf
+            && self.site.is_some_and(|site| !site.exact)
+            && self.locator.space.callers_keep_frame_pointers()
+    }
+
     /// The last resort: takes the frame pointer to point at this frame's record.
     fn by_frame_pointer(
         &mut self,
@@ -246,8 +254,7 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
             Ok(mut caller) if self.unwinder.cache.is_return_site(caller.site) => {
                 // On aarch64 a record may lie anywhere in its frame.
                 caller.cursor.sp_is_vague = arch == Arch::Aarch64;
-                let is_caller = self.site.is_some_and(|site| !site.exact);
-                self.guessed |= !(is_caller && self.locator.space.callers_keep_frame_pointers());
+                self.guessed |= !self.is_sure_of_frame_pointer();
                 Ok(caller)
             }
             Err(End::CopyExhausted) => Err(End::CopyExhausted),

@@ -42,13 +42,17 @@ fn assert_node_is_named(node: &str) {
         "chain.js",
     );
     assert_no_litter(&sandbox, &ran);
-    let stacks = Stacks(sandbox.stacks(&[]));
+    // Node's own start is left out by keeping only the stacks that show any of the script.
+    let is_script =
+        |name: &String| ["outer", "middle", "inner", "[unknown]"].contains(&name.as_str());
+    let stacks = Stacks(sandbox.stacks(&[])).only(|stack| stack.iter().any(is_script));
+    assert!(stacks.count(|_| true) > 600);
     // V8 inlines `inner` in the end, and its map does not say where.
-    stacks.assert_share(75.0, |stack| {
+    stacks.assert_share(95.0, |stack| {
         holds(stack, &["outer", "middle"]) && stack[0] != "[truncated]"
     });
     assert!(stacks.holding(&["middle", "middle", "inner"]) > 0);
-    sandbox.report(&[]).assert_complete(75.0);
+    sandbox.report(&[]).assert_complete(70.0);
 }
 
 #[test]

@@ -156,7 +156,10 @@ impl Search<'_> {
                     self.push(Next::Run(op.near_branch_target()), path, 0);
                 }
                 FlowControl::IndirectBranch => self.jump_indirectly(&op, previous, path),
-                FlowControl::Return if op.code() == Code::Retnq => self.push(Next::Return, path, 0),
+                // V8 drops arguments as it returns. Its callers do not depend on their sp.
+                FlowControl::Return if matches!(op.code(), Code::Retnq | Code::Retnq_imm16) => {
+                    self.push(Next::Return, path, 0)
+                }
                 _ => {}
             }
             return Some(());
