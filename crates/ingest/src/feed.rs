@@ -2,9 +2,8 @@
 
 use std::mem;
 use std::ops::Range;
+use std::sync::mpsc::Sender;
 use std::sync::{Arc, Weak};
-
-use crossbeam_channel::Sender;
 
 use crate::backlog::{Backlog, Buffer, Pressure};
 use crate::decoder::{Decoded, Decoder};
@@ -193,7 +192,7 @@ mod tests {
                 period: 1,
             },
         );
-        let (sender, stalled) = crossbeam_channel::unbounded();
+        let (sender, stalled) = std::sync::mpsc::channel();
         let mut feed = Feed::new(0, Arc::new(decoder), Backlog::new(1000, 1), sender);
         let sample: Vec<u8> = [9, 1, 0, 0, 0, 0, 8, 0xaa, 8u64]
             .iter()

@@ -1,9 +1,9 @@
 //! Looks up each distinct address once, in the background, while its file is still held open.
 
 use std::collections::hash_map::Entry;
+use std::sync::mpsc::{Receiver, Sender};
 use std::sync::{Arc, Weak};
 
-use crossbeam_channel::{Receiver, Sender};
 use pitot_result::{FrameName, Note, SourceFrame};
 use pitot_symbols::{KernelSymbols, Location, Symbolizer};
 use rustc_hash::FxHashMap;

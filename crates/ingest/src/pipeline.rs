@@ -2,11 +2,11 @@
 
 use std::io;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::mpsc::{Sender, channel};
+use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::SystemTime;
 
-use crossbeam_channel::{Sender, unbounded};
 use pitot_result::{LogWriter, Loss, Note, Stacks};
 use pitot_symbols::KernelSymbols;
 use pitot_unwind::Arch;
@@ -101,10 +101,11 @@ impl Ingest {
                 (kernel.as_ref().ok().map(KernelSymbols::base), kernel, None)
             }
         };
-        let (to_sequencer, batches) = unbounded();
-        let (to_workers, jobs) = unbounded();
-        let (to_writer, messages) = unbounded();
-        let (to_namer, requests) = unbounded();
+        // Not crossbeam's channels, which yield before they sleep: that is costly on a busy machine.
+        let (to_sequencer, batches) = channel();
+        let (to_workers, jobs) = channel();
+        let (to_writer, messages) = channel();
+        let (to_namer, requests) = channel();
 
         let modules = ModuleTable::new(config.vdso, config.clock_origin, find_file);
         let inference_clock = config.clock.clone().filter(|_| config.infers);
@@ -124,6 +125,7 @@ impl Ingest {
         );
         let sequencer = spawn("order", move || sequencer.run(&batches))?;
 
+        let jobs = Arc::new(Mutex::new(jobs));
         let start_worker = |_| {
             let (arch, stacks, most_entries) =
                 (config.arch, config.stacks, config.most_chain_entries);

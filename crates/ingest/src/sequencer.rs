@@ -2,8 +2,8 @@
 
 use std::mem;
 use std::sync::Arc;
+use std::sync::mpsc::{Receiver, Sender};
 
-use crossbeam_channel::{Receiver, Sender};
 use pitot_result::{Loss, Note};
 
 use crate::address_space::Mapping;

@@ -1,8 +1,10 @@
 //! Turns each sample's call chain, registers and stack bytes into frames.
 
+use std::iter;
 use std::ops::Range;
+use std::sync::Mutex;
+use std::sync::mpsc::{Receiver, Sender};
 
-use crossbeam_channel::{Receiver, Sender};
 use pitot_result::{StackEnd, Stacks};
 use pitot_unwind::hotspot::Jvm;
 use pitot_unwind::{
@@ -63,9 +65,9 @@ impl Worker {
         }
     }
 
-    pub fn run(mut self, jobs: &Receiver<Job>, writer: &Sender<Message>) {
+    pub fn run(mut self, jobs: &Mutex<Receiver<Job>>, writer: &Sender<Message>) {
         let (mut usual_frame_count, mut jvms) = (0, Jvms::default());
-        for job in jobs {
+        for job in iter::from_fn(|| jobs.lock().ok()?.recv().ok()) {
             let mut frames = Vec::with_capacity(usual_frame_count);
             let mut java_threads = Vec::new();
             let unwind = |placed| {

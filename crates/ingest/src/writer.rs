@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::mem;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 use pitot_result::{Code, FrameName, LogWriter, Note, Sample};
 
 use crate::interner::Interner;
@@ -49,7 +49,7 @@ impl Writer {
         let (mut early, mut next_job) = (BTreeMap::new(), 0);
         let mut next_flush = Instant::now() + FLUSH_INTERVAL;
         loop {
-            match messages.recv_deadline(next_flush) {
+            match messages.recv_timeout(next_flush.saturating_duration_since(Instant::now())) {
                 Ok(Message::Unwound(unwound)) => {
                     early.insert(unwound.job.number, unwound);
                     while let Some(unwound) = early.remove(&next_job) {
