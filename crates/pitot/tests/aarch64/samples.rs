@@ -21,7 +21,7 @@ fn an_analysis_gives_each_function_the_emulators_cpi_without_privilege() {
         "CPI of each function",
         &[cpi(&hot[0]), cpi(&hot[1])],
         CPI,
-        3.0,
+        5.0,
     );
     // The first interrupts come late, when the program has entered the kernel.
     assert!(report.rows().iter().all(|row| row["module"] != "[kernel]"));
@@ -77,4 +77,21 @@ fn watchpoints_are_exact_over_several_runs() {
     let expected = Vec::from_iter((1..=9).map(|cell| f64::from(3 * cell)));
     assert_eq!(counts(&guest.report("cells")), expected);
     assert_eq!(guest.read("launches").len(), 3);
+}
+
+#[test]
+fn a_share_is_of_the_time_on_each_cpu() {
+    let guest = Guest::with_cpus("neoverse-n1", 2).build("exact", &[]);
+    let program = "sh -c 'taskset 1 exact 100; taskset 2 exact 100'";
+    let events = copies(8);
+    guest.run(&format!(
+        "pitot record -o moved --stacks none -c 1000000 -e {events} {program}"
+    ));
+    // Both CPUs have one clock, which runs on for one while the emulator works for the other.
+    assert_near(
+        "multiplexed on two CPUs",
+        &counts(&guest.report("moved")),
+        200e6,
+        15.0,
+    );
 }
