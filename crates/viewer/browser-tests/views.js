@@ -30,7 +30,7 @@ export function testViews(way) {
     await click("button", "instructions");
     assert.equal(await first(), "load");
     await click("button", "CPI");
-    assert.deepEqual((await lines("Table", "Function", "CPI")).slice(3, 5), ["walk 0.500", "memcpy ~30"]);
+    assert.deepEqual((await lines("Table", "Function", "CPI")).slice(3, 5), ["walk 0.500", "memcpy ~30.0"]);
     await click("button", "Function");
     await click("button", "Function");
     assert.equal(await first(), "work");

@@ -52,7 +52,7 @@ export function metricValue({ unit, advice }, found) {
   if (!found) return null;
   const isHigh = advice && !found.isRough && found.low > advice.above;
   const title = `95% interval: ${format.interval(found)}${isHigh ? `\n${advice.text}` : ""}`;
-  const text = `${found.isRough ? "~" : ""}${format.figure(found.value)}${unit === "%" ? unit : ""}`;
+  const text = `${found.isRough ? "~" : ""}${format.ratio(found.value)}${unit === "%" ? unit : ""}`;
   return el("span", { class: found.isRough ? "dim" : isHigh && "high", title }, text);
 }
 

@@ -40,7 +40,7 @@ export class Details {
     const totals = scene.events.map((_, event) => weights.sumOf(event, under));
     const sampled = [...scene.events.keys()].filter((event) => scene.events[event].isSampled);
     const eventRow = (/** @type {number} */ event) => [
-      button(scene.events[event].name, () => app.go({ event: scene.events[event].name }), { class: "link" }),
+      button(scene.events[event].name, () => app.go({ event: scene.events[event].name }), { class: "link", title: scene.events[event].name }),
       ...[own(event), totals[event]].map((weight) =>
         el("span", { title: describeWeight(weight, scene.events[event]) }, percent(weight.count, weights.sum(event).count)),
       ),

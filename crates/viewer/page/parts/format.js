@@ -4,6 +4,7 @@
 
 const GROUPED = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 const COMPACT = new Intl.NumberFormat("en", { maximumSignificantDigits: 3, minimumSignificantDigits: 3 });
+const PREFIXES = ["", "k", "M", "G", "T"];
 const SHORT_ENOUGH = 48;
 /** What follows a function's own name, as in `f.cold`, `f::{closure#0}` and `f::<T>`. */
 const SUFFIX = /^(?:[{<\d]|(?:cold|part|isra|constprop|llvm|lto_priv|warm)$)/;
@@ -51,7 +52,7 @@ export function bytes(size) {
 
 /** @param {number} number */
 export function figure(number) {
-  return Number.isInteger(number) && Math.abs(number) < 1e4 ? grouped(number) : scaled(number, ["", "k", "M", "G", "T"]);
+  return Number.isInteger(number) && Math.abs(number) < 1e4 ? grouped(number) : scaled(number, PREFIXES);
 }
 
 /**
@@ -72,9 +73,14 @@ export function percent(part, whole) {
   return share > 0 && share < 0.05 ? "<0.1%" : `${share.toFixed(1)}%`;
 }
 
+/** @param {number} number Keeps its three digits even if it is whole. */
+export function ratio(number) {
+  return number === 0 ? "0" : scaled(number, PREFIXES);
+}
+
 /** @param {Estimate} estimate */
 export function interval({ low, high, isRough }) {
-  return `${figure(low)} to ${figure(high)}${isRough ? ", from too few samples" : ""}`;
+  return `${ratio(low)} to ${ratio(high)}${isRough ? ", from too few samples" : ""}`;
 }
 
 /** @param {number} ms In UTC, so that a result reads the same everywhere. */
@@ -95,7 +101,7 @@ export function threadName({ name, rank, tid }) {
 
 /**
  * Splits a name into its scope and the rest. A long one loses its parameters and type arguments,
- * but not the type in Rust's `<Type as Trait>::method`.
+ * and Rust's `<Type as Trait>::method` the paths of both.
  * @param {string} name
  * @returns {[scope: string, own: string]}
  */
@@ -114,5 +120,7 @@ export function splitName(name) {
       if ((piece === "::" || piece === ".") && !SUFFIX.test(pieces[index + 1] ?? "0")) ownStart = kept.length;
     }
   });
-  return [kept.slice(0, ownStart), kept.slice(ownStart)];
+  const scope = kept.slice(0, ownStart);
+  const hasLongType = scope.startsWith("<") && name.length > SHORT_ENOUGH;
+  return [hasLongType ? scope.replace(/\b(?:\w+::)+(?=\w)(?=[^>]*>)/g, "") : scope, kept.slice(ownStart)];
 }

@@ -17,7 +17,9 @@ import { groupCount } from "#page/source/numbers.js";
 
 /** The last has all further threads. */
 const MOST_LANES = 40;
-const LEAST_SAMPLES_IN_A_BIN = 6;
+/** For the busiest thread. With fewer, its bars would show the beat of the samples against the bins. */
+const LEAST_SAMPLES_IN_A_BIN = 4;
+const LEAST_BINS = 100;
 
 /** Busiest first. */
 const lanesOf = memo((/** @type {Threads} */ { threads, tracks }, /** @type {number} */ event) => {
@@ -139,8 +141,9 @@ export class Timeline {
     const { state, event } = scene;
     const { groups, lanes } = lanesOf(threads, event);
     const [width, [sinceUs, untilUs]] = [this.plot.clientWidth, this.#span(scene, threads)];
-    const inSight = (scene.whole.sum(event).samples * (untilUs - sinceUs)) / (threads.endUs - threads.startUs);
-    const bins = Math.ceil(Math.max(20, Math.min(width / 3, inSight / LEAST_SAMPLES_IN_A_BIN)));
+    const busiest = threads.tracks.reduce((most, track) => Math.max(most, track.event === event ? track.samples : 0), 0);
+    const inSight = (busiest * (untilUs - sinceUs)) / (threads.endUs - threads.startUs);
+    const bins = Math.ceil(Math.max(LEAST_BINS, Math.min(width / 3, inSight / LEAST_SAMPLES_IN_A_BIN)));
     const stressed = scene.found?.nodes ?? (state.function < 0 ? null : scene.nodesUnder(state.function));
     const cells = this.#coloursOfCells(scene.colours, event, this.app.selector.cells(state), stressed);
     const counts = await this.#counts(sinceUs, untilUs, groups, cells, event, bins);

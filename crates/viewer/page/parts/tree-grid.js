@@ -10,7 +10,7 @@ import { Grid } from "#page/parts/grid.js";
 
 const INDENT = 12;
 /** A branch's heaviest child starts open if it has this much of the whole. */
-const HOT_SHARE = 0.25;
+const HOT_SHARE = 0.1;
 const MOST_ROWS_OPENED_BY_SEARCH = 2000;
 
 export class TreeGrid {

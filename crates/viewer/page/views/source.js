@@ -16,6 +16,7 @@ import { rowsOfListing } from "#page/views/source-rows.js";
 /** @import { Pane, Row } from "#page/views/source-rows.js" */
 
 const CHARACTER_WIDTH = 7.3;
+const ORIGIN_WIDTH = 100;
 /** @type {Listing} */
 const NO_LISTING = { files: [], instructions: [], warnings: [] };
 const NOT_IN_FILE = {
@@ -73,7 +74,7 @@ class Side {
     const columns = [
       ...leadColumns(scene, figures, placeOf, wholeOf(scene.event)).map((column) => ({ ...column, width: 62 })),
       { key: "label", title: "", width: longest((row) => row.label), isPinned: true, cell: (row) => el("code", { class: "dim" }, row.label) },
-      { key: "text", title: this.title, width: Math.min(longest((row) => row.text), 400), grows: true, isText: true, cell: code },
+      { key: "text", title: this.title, width: Math.min(longest((row) => row.text) + ORIGIN_WIDTH, further.length > 0 ? 640 : 400), grows: true, isPinned: true, isText: true, cell: code },
       ...further,
     ];
     const attributes = (/** @type {Row} */ row) => ({ class: `${row.style} ${row.line && row.line === pairedLine() ? "paired" : ""}` });
@@ -114,7 +115,9 @@ export class SourceView {
     );
     this.toolbar = new Toolbar(app).add(this.#subject);
     fill(this.toolbar.status, "Shares are of this function. Key n goes to the next hottest line.");
-    const halves = el("div", { class: "halves listing" }, this.sides.map((side) => side.grid.element));
+    // The columns of several events need the whole width.
+    const isWide = app.result.events.filter((event) => event.isSampled).length > 1;
+    const halves = el("div", { class: `halves listing${isWide ? " stacked" : ""}` }, this.sides.map((side) => side.grid.element));
     this.element = el("div", { class: "view" }, this.toolbar.element, this.#notes, halves);
   }
 
