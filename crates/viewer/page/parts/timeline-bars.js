@@ -1,7 +1,6 @@
 /** @file Draws the timeline's stacked bars, and chooses its ticks. */
 
 import { COLOURS } from "#page/model/colours.js";
-import { freshCanvas } from "#page/parts/dom.js";
 
 export const TOP_HEIGHT = 44;
 export const LANE_HEIGHT = 20;
@@ -14,7 +13,7 @@ const FAINT = 0.25;
  * @property {number} colours
  * @property {boolean[]} isChosen By lane.
  * @property {number} width
- * @property {string[]} fills
+ * @property {string[]} fills As `#rrggbb`.
  */
 
 /**
@@ -32,42 +31,47 @@ function tallest(counts, colours) {
 }
 
 /**
- * @param {CanvasRenderingContext2D} context
- * @param {Bars} bars With one lane's counts.
- * @param {{floor: number, scale: number, opacity: number}} place
+ * The lanes share one scale, so that threads compare. A bin is one pixel wide, and the style sheet
+ * stretches it: a rectangle for each bar would take longer than all the rest of a new filter.
+ * @param {HTMLCanvasElement} canvas
+ * @param {Bars} bars
+ * @param {number} laneHeight
  */
-function drawLane(context, { counts, bins, colours, width, fills }, { floor, scale, opacity }) {
-  const edge = (/** @type {number} */ bin) => Math.round((bin * width * devicePixelRatio) / bins) / devicePixelRatio;
-  const tops = new Float64Array(bins).fill(floor);
-  for (let colour = 0; colour < colours; colour++) {
-    context.fillStyle = fills[colour % COLOURS];
-    context.globalAlpha = Math.min(opacity, colour < COLOURS ? 1 : FAINT);
-    for (let bin = 0; bin < bins; bin++) {
-      const height = counts[bin * colours + colour] * scale;
-      if (height > 0) context.fillRect(edge(bin), (tops[bin] -= height), edge(bin + 1) - edge(bin), height);
+function drawLanes(canvas, { counts, bins, colours, isChosen, width, fills }, laneHeight) {
+  const rows = Math.round(laneHeight * devicePixelRatio);
+  const image = new ImageData(bins, rows * isChosen.length);
+  const pixels = new Uint32Array(image.data.buffer);
+  const pixelOf = (/** @type {string} */ hex, /** @type {number} */ opacity) => {
+    const channels = [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
+    return new Uint32Array(Uint8Array.of(...channels, 255 * opacity).buffer)[0];
+  };
+  const [strong, faint] = [1, FAINT].map((opacity) => fills.map((hex) => pixelOf(hex.trim(), opacity)));
+  const scale = (rows - 2 * devicePixelRatio) / tallest(counts, colours);
+  for (let bar = 0; bar < counts.length / colours; bar++) {
+    const lane = Math.floor(bar / bins);
+    const foot = ((lane + 1) * rows - 1) * bins + (bar % bins);
+    for (let colour = 0, sum = 0, row = 0; colour < colours; colour++) {
+      if (counts[bar * colours + colour] === 0) continue;
+      sum += counts[bar * colours + colour];
+      const pixel = (isChosen[lane] && colour < COLOURS ? strong : faint)[colour % COLOURS];
+      for (const top = Math.max(1, Math.round(sum * scale)); row < top; row++) pixels[foot - row * bins] = pixel;
     }
   }
+  [canvas.width, canvas.height] = [image.width, image.height];
+  Object.assign(canvas.style, { width: `${width}px`, height: `${laneHeight * isChosen.length}px` });
+  canvas.getContext("2d")?.putImageData(image, 0, 0);
 }
 
 /**
- * The lanes share one scale, so that threads compare.
  * @param {HTMLCanvasElement} top
  * @param {HTMLCanvasElement} lanes
  * @param {Bars} bars
  */
 export function drawBars(top, lanes, bars) {
-  const { counts, bins, colours, isChosen, width } = bars;
-  const sums = new Float64Array(bins * colours);
-  for (let index = 0; index < counts.length; index++) sums[index % sums.length] += counts[index];
-  const place = { floor: TOP_HEIGHT, scale: (TOP_HEIGHT - 2) / tallest(sums, colours), opacity: 1 };
-  drawLane(freshCanvas(top, width, TOP_HEIGHT), { ...bars, counts: sums }, place);
-
-  const context = freshCanvas(lanes, width, isChosen.length * LANE_HEIGHT);
-  const scale = (LANE_HEIGHT - 3) / tallest(counts, colours);
-  isChosen.forEach((isOn, lane) => {
-    const own = counts.subarray(lane * sums.length, (lane + 1) * sums.length);
-    drawLane(context, { ...bars, counts: own }, { floor: (lane + 1) * LANE_HEIGHT, scale, opacity: isOn ? 1 : FAINT });
-  });
+  const sums = new Float64Array(bars.bins * bars.colours);
+  for (let index = 0; index < bars.counts.length; index++) sums[index % sums.length] += bars.counts[index];
+  drawLanes(top, { ...bars, counts: sums, isChosen: [true] }, TOP_HEIGHT);
+  if (bars.isChosen.length > 1) drawLanes(lanes, bars, LANE_HEIGHT);
 }
 
 /**
