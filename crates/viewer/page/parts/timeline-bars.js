@@ -12,6 +12,7 @@ const FAINT = 0.25;
  * @property {number} bins
  * @property {number} colours
  * @property {boolean[]} isChosen By lane.
+ * @property {number} threadsInLastLane It shows their mean.
  * @property {number} width
  * @property {string[]} fills As `#rrggbb`.
  */
@@ -71,7 +72,9 @@ export function drawBars(top, lanes, bars) {
   const sums = new Float64Array(bars.bins * bars.colours);
   for (let index = 0; index < bars.counts.length; index++) sums[index % sums.length] += bars.counts[index];
   drawLanes(top, { ...bars, counts: sums, isChosen: [true] }, TOP_HEIGHT);
-  if (bars.isChosen.length > 1) drawLanes(lanes, bars, LANE_HEIGHT);
+  const counts = bars.counts.slice();
+  for (let index = counts.length - sums.length; index < counts.length; index++) counts[index] /= bars.threadsInLastLane;
+  if (bars.isChosen.length > 1) drawLanes(lanes, { ...bars, counts }, LANE_HEIGHT);
 }
 
 /**

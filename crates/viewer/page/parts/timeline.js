@@ -149,8 +149,8 @@ export class Timeline {
     const counts = await this.#counts(sinceUs, untilUs, groups, cells, event, bins);
     const chosen = new Set(state.threads);
     const isChosen = lanes.map(({ ids }) => chosen.size === 0 || ids.some((id) => chosen.has(id)));
-    const bars = { counts, bins, colours: groupCount(cells), isChosen, width, fills: palette().strong };
-    drawBars(this.#top, this.#lanes, bars);
+    const [colours, threadsInLastLane, fills] = [groupCount(cells), lanes.at(-1)?.ids.length ?? 1, palette().strong];
+    drawBars(this.#top, this.#lanes, { counts, bins, colours, isChosen, threadsInLastLane, width, fills });
   }
 
   /** @type {(sinceUs: number, untilUs: number, threads: Uint8Array, cells: Uint8Array, event: number, bins: number) => Promise<Float64Array>} */

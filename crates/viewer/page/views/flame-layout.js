@@ -7,7 +7,13 @@ import { printable, splitName } from "#page/parts/format.js";
 /** @import { Branch, Outline } from "#page/model/outline.js" */
 /** @import { Scene } from "#page/model/scene.js" */
 
-/** @typedef {{branch: Branch, left: number, width: number}} Box */
+/**
+ * @typedef {object} Box
+ * @property {Branch} branch
+ * @property {number} left
+ * @property {number} width
+ * @property {number[]} [rest] The left and the width of the children that are too narrow for a box.
+ */
 
 export const BOX_HEIGHT = 18;
 const LEAST_WIDTH = 1;
@@ -26,13 +32,20 @@ export function layOut(outline, zoomed, width) {
   rows.reverse();
   const scale = width / zoomed.count;
   for (;;) {
+    /** @type {Box[]} */
     const row = [];
-    for (let { branch, left } of rows[rows.length - 1]) {
-      for (const child of outline.children(branch)) {
-        if (!(child.count * scale >= LEAST_WIDTH)) break;
-        row.push({ branch: child, left, width: child.count * scale });
-        left += child.count * scale;
+    for (const box of rows[rows.length - 1]) {
+      let [left, rest] = [box.left, 0];
+      for (const branch of outline.children(box.branch)) {
+        const width = branch.count * scale;
+        if (width >= LEAST_WIDTH) {
+          row.push({ branch, left, width });
+          left += width;
+        } else {
+          rest += width;
+        }
       }
+      if (rest >= LEAST_WIDTH) box.rest = [left, rest];
     }
     if (row.length === 0) return rows;
     rows.push(row);
@@ -76,8 +89,11 @@ export function drawBoxes(context, scene, boxes, { zoomed, cursor }) {
   const [ink, faintInk, match, unmatched] = ["ink", "dim", "match", "sunken"].map(read);
   context.font = `12px ${read("sans")}`;
   context.textBaseline = "middle";
-  for (const { branch, left, width } of boxes) {
+  for (const { branch, left, width, rest } of boxes) {
     const top = branch.depth * BOX_HEIGHT;
+    // Left empty, that would look like the function's own samples.
+    context.fillStyle = soft[soft.length - 1];
+    if (rest) context.fillRect(rest[0], top + BOX_HEIGHT, rest[1], BOX_HEIGHT / 3);
     const [isFound, gap] = [found?.functions[branch.id], width > 3 ? 1 : 0];
     const isFaint = branch.depth < zoomed.depth || stacks.siteIsInlined[branch.site];
     context.fillStyle = isFound ? match : found || branch.id < 0 ? unmatched : soft[ofSite[branch.site]];

@@ -73,7 +73,7 @@ export class FlameView {
     const { scene, outline, zoomed } = this.#shown;
     const { clientWidth: width, clientHeight: height } = this.#scroller;
     this.#rows = this.#layOut(outline, zoomed, width);
-    this.#sheet.style.height = `${Math.max(this.#rows.length * BOX_HEIGHT, height)}px`;
+    this.#sheet.style.height = `${Math.max((this.#rows.length + 1) * BOX_HEIGHT, height)}px`;
     const top = this.#scroller.scrollTop;
     const context = freshCanvas(this.#canvas, width, height);
     context.translate(0, -top);
