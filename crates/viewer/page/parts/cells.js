@@ -23,7 +23,7 @@ export function functionName(name) {
  * @param {EventInfo} event
  */
 export function describeWeight({ samples, count }, event) {
-  return `${event.share === null ? "" : "about "}${format.count(count, event)}, ${format.plural(samples, "sample")}`;
+  return `${format.amount(count, event)}, ${format.plural(samples, "sample")}`;
 }
 
 /**

@@ -3,7 +3,7 @@
 import { windowUs } from "#page/model/selector.js";
 import { during } from "#page/parts/activity.js";
 import { button, el, fill } from "#page/parts/dom.js";
-import { count, percent, plural, splitName, threadName } from "#page/parts/format.js";
+import { amount, percent, plural, splitName, threadName } from "#page/parts/format.js";
 import { NO_FILTERS } from "#page/state.js";
 
 /** @import { App } from "#page/app.js" */
@@ -61,7 +61,7 @@ export class FilterBar {
     const share = percent(scene.sum.count, scene.whole.sum(scene.event).count);
     fill(
       this.#sum,
-      event && `${plural(scene.sum.samples, "sample")}, ${event.share === null ? "" : "about "}${count(scene.sum.count, event)}`,
+      event && `${plural(scene.sum.samples, "sample")}, ${amount(scene.sum.count, event)}`,
       scene.isFiltered && el("strong", {}, ` (${share} of all)`),
     );
   }

@@ -65,6 +65,16 @@ export function count(number, { unit, scale }) {
 }
 
 /**
+ * A count outside any column, which must say what it is.
+ * @param {number} number
+ * @param {EventInfo} event
+ */
+export function amount(number, event) {
+  const isPlain = event.unit === "events" && !event.scale;
+  return `${event.share === null ? "" : "about "}${count(number, event)}${isPlain ? ` event${number === 1 ? "" : "s"}` : ""}`;
+}
+
+/**
  * @param {number} part
  * @param {number} whole
  */

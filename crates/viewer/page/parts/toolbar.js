@@ -12,6 +12,9 @@ const SWITCHES = {
   totals: ["With callees", "Metrics and further events include all that a row calls"],
 };
 
+/** @type {[string, string][]} */
+export const SHOWN_FIGURES = [["share", "shares"], ["count", "counts"], ["samples", "samples"]];
+
 export class Toolbar {
   /** @type {((state: State) => void)[]} */
   #updates = [];

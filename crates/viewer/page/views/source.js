@@ -6,7 +6,7 @@ import { bar, functionName, furtherColumns, leadColumns } from "#page/parts/cell
 import { el, fill, notes } from "#page/parts/dom.js";
 import { fileName } from "#page/parts/format.js";
 import { Grid } from "#page/parts/grid.js";
-import { Toolbar } from "#page/parts/toolbar.js";
+import { SHOWN_FIGURES, Toolbar } from "#page/parts/toolbar.js";
 import { rowsOfListing } from "#page/views/source-rows.js";
 
 /** @import { App } from "#page/app.js" */
@@ -117,6 +117,7 @@ export class SourceView {
     fill(this.toolbar.status, "Shares are of this function. Key n goes to the next hottest line.");
     // The columns of several events need the whole width.
     const isWide = app.result.events.filter((event) => event.isSampled).length > 1;
+    if (isWide) this.toolbar.choice("show", "Show", SHOWN_FIGURES).switches("totals");
     const halves = el("div", { class: `halves listing${isWide ? " stacked" : ""}` }, this.sides.map((side) => side.grid.element));
     this.element = el("div", { class: "view" }, this.toolbar.element, this.#notes, halves);
   }
@@ -130,6 +131,7 @@ export class SourceView {
     const { lines, instructions, whole } = this.#rows(stacks, id, listing ?? NO_LISTING);
     const wholeOf = (/** @type {number} */ event) => weightAt(whole.figures(weights).total(event), 0);
     fill(this.#subject, id < 0 ? scene.whyEmpty : [bar(scene, wholeOf(scene.event), scene.sum, "total"), functionName(stacks.functions[id])]);
+    this.toolbar.update(scene.state);
     fill(this.#notes, notes(listing?.warnings ?? [NOT_IN_FILE]));
     const isNew = this.sides[0].rows !== lines.rows;
     this.#redraw = () => [lines, instructions].forEach((pane, index) => this.sides[index].show(scene, pane, wholeOf, () => this.#line));

@@ -5,7 +5,7 @@ import { functionName, furtherColumns, leadColumns } from "#page/parts/cells.js"
 import { el, fill } from "#page/parts/dom.js";
 import { plural } from "#page/parts/format.js";
 import { Grid, sortedBy } from "#page/parts/grid.js";
-import { Toolbar } from "#page/parts/toolbar.js";
+import { SHOWN_FIGURES, Toolbar } from "#page/parts/toolbar.js";
 import { GROUPINGS, rowsBy } from "#page/views/table-rows.js";
 
 /** @import { App } from "#page/app.js" */
@@ -20,7 +20,7 @@ export class TableView {
   isSearchable = true;
   /** @type {Rows | null} */
   #rows = null;
-  /** Does its work again only when one of the further arguments has changed. */
+  /** Gives a new, empty slot when anything that the order depends on has changed. */
   #sorted = memo((/** @type {unknown[]} */ ..._inputs) => /** @type {{rows?: number[]}} */ ({}));
   #selected = -1;
 
@@ -30,7 +30,7 @@ export class TableView {
     const { events, runs } = app.result;
     const hasRanks = runs.some((run) => run.rank !== null);
     this.toolbar = new Toolbar(app).choice("by", "By", GROUPINGS.filter(([key]) => key !== "rank" || hasRanks));
-    this.toolbar.choice("show", "Show", [["share", "shares"], ["count", "counts"], ["samples", "samples"]]).switches("inlined");
+    this.toolbar.choice("show", "Show", SHOWN_FIGURES).switches("inlined");
     if (events.length > 1) this.toolbar.switches("totals");
     /** @type {Grid<number>} */
     this.grid = new Grid("Table", {
