@@ -74,7 +74,7 @@ export function testViews(way) {
     await press("4", "ArrowDown", "ArrowLeft", "ArrowDown", "ArrowRight", "ArrowRight", "ArrowRight");
     assert.deepEqual(await tree(), ["main 80.0%", "work 15.0%", "walk 15.0%", "[truncated] 5.0%"]);
     await click("checkbox", "Recursion");
-    assert.equal((await tree()).filter((line) => line.startsWith("walk")).length, 2);
+    assert.equal((await tree()).filter((line) => line.startsWith("walk")).length, 3);
     await click("checkbox", "Inverted");
     assert.deepEqual((await tree()).slice(0, 3), ["solve 40.0%", "main 40.0%", "load 20.0%"]);
     await open(way, KNOWN, "view=tree&search=dot");
