@@ -4,6 +4,7 @@
 
 mod damage;
 mod delete;
+mod formats;
 mod packs;
 mod sources;
 mod strangers;
