@@ -1,4 +1,4 @@
-"""What the benchmarks of collection share."""
+"""What the benchmarks share."""
 
 import json
 import os
@@ -13,7 +13,9 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 PITOT = os.environ.get("PITOT", str(ROOT / "target/release/pitot"))
+EXAMPLES = ROOT / "target/release/examples"
 PROGRAMS = ROOT / "crates/pitot/tests/programs"
+RECORD = [PITOT, "record", "-e", "cpu-clock"]
 UNPRIVILEGED = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"] if os.geteuid() == 0 else []
 
 missed: list[str] = []
@@ -39,6 +41,10 @@ def run(*command: str) -> Usage:
     return Usage(usage.ru_utime + usage.ru_stime, time.monotonic() - start, usage.ru_maxrss / 1000)
 
 
+def output(*command: str | Path) -> str:
+    return subprocess.run(command, capture_output=True, check=True, text=True).stdout
+
+
 def build(source: Path, *flags: str) -> str:
     run("cc", "-O2", "-g", "-fomit-frame-pointer", "-pthread", f"-I{PROGRAMS}", "-o", source.stem, str(source), *flags)
     return f"./{source.stem}"
@@ -46,7 +52,18 @@ def build(source: Path, *flags: str) -> str:
 
 def ask(*arguments: str) -> Any:
     """A pitot command's JSON, by default of the newest result."""
-    return json.loads(subprocess.run([PITOT, *arguments, "--format=json"], capture_output=True, check=True).stdout)
+    return json.loads(output(PITOT, *arguments, "--format=json"))
+
+
+def folded() -> list[tuple[str, int]]:
+    """The newest result's stacks, with their samples."""
+    lines = (line.rsplit(" ", 1) for line in output(PITOT, "export", "--to", "folded").splitlines())
+    return [(stack, int(samples)) for stack, samples in lines]
+
+
+def cpu_seconds(pid: int) -> float:
+    """Reads the process's CPU clock, which `clock_getcpuclockid` would name."""
+    return time.clock_gettime(~pid << 3 | 2)
 
 
 def show(what: str, figure: float, *, at_most: float | None = None, at_least: float | None = None) -> None:

@@ -1,41 +1,30 @@
 #!/usr/bin/env python3
 """Counts the false alarms and the catches of `pitot diff` on real recordings of fixed work.
 
-Usage: cargo build --release && benchmarks/diff.py [PAIRS [HZ]]
-
-Exits 1 if over a tenth of the equal pairs show a significant row, or if a function of 2,000
-samples that does a fifth more work is missed in over a tenth of the pairs.
+Usage: cargo build --release && [HZ=1000] benchmarks/diff.py
 """
 
-import json
 import os
 import shutil
-import subprocess
-import sys
-import tempfile
-from pathlib import Path
 from typing import Any
 
-HERE = Path(__file__).resolve().parent
-PITOT = os.environ.get("PITOT", str(HERE.parent / "target/release/pitot"))
-PAIRS = int(sys.argv[1]) if len(sys.argv) > 1 else 100
-HZ = sys.argv[2] if len(sys.argv) > 2 else "1000"
+from bench import PITOT, ROOT, ask, build, main, run, show
 
-
-def record(name: str, rounds: int, factor: float) -> None:
-    shutil.rmtree(name, ignore_errors=True)
-    options = ["-q", "-e", "cpu-clock:u", "-F", HZ, "--stacks", "none", "-o", name]
-    subprocess.run([PITOT, "record", *options, "./work", str(rounds), str(factor)], check=True)
+PAIRS = 100
 
 
 def diff(before: str, after: str) -> dict[str, Any]:
-    command = [PITOT, "diff", before, after, "--format", "json"]
-    printed = subprocess.run(command, capture_output=True, check=True).stdout
-    return {row["function"]: row for row in json.loads(printed)["rows"]}
+    return {row["function"]: row for row in ask("diff", before, after)["rows"]}
 
 
-def main() -> bool:
-    subprocess.run(["cc", "-O2", "-o", "work", HERE / "fixed_work.c"], check=True)
+def pairs() -> None:
+    work = build(ROOT / "benchmarks/fixed_work.c")
+
+    def record(name: str, rounds: int, factor: float) -> None:
+        shutil.rmtree(name, ignore_errors=True)
+        options = ["-e", "cpu-clock:u", "-F", os.environ.get("HZ", "1000"), "--stacks", "none", "-o", name]
+        run(PITOT, "record", *options, work, str(rounds), str(factor))
+
     record("a", 1000, 1)
     rounds = 1000 * 2000 // diff("a", "a")["first"]["before_samples"]
     alarms = caught = 0
@@ -45,12 +34,8 @@ def main() -> bool:
         alarms += any(row["significant"] for row in diff("a", "equal").values())
         first = diff("a", "slower")["first"]
         caught += first["significant"] and first["percent"] > 0
-    print(f"{alarms} of {PAIRS} equal pairs show a significant row")
-    print(f"{caught} of {PAIRS} slower runs are caught")
-    return alarms > PAIRS / 10 or caught < PAIRS * 9 / 10
+    show(f"of {PAIRS} equal pairs, those with a significant row", alarms, at_most=PAIRS / 10)
+    show(f"of {PAIRS} with 20 % more in a function of 2,000 samples, caught", caught, at_least=PAIRS * 0.9)
 
 
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        os.chdir(scratch)
-        sys.exit(main())
+main([pairs], [])

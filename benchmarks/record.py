@@ -1,18 +1,17 @@
 #!/usr/bin/env python3
 """The cost and the completeness of `pitot record`, beside perf.
 
-Usage: cargo build --release && benchmarks/record.py [CASE...]
+Usage: cargo build --release --bins --examples && benchmarks/record.py [CASE...]
 """
 
+import json
 import shutil
-import subprocess
 from pathlib import Path
 from statistics import median
 
-from bench import PITOT, PROGRAMS, ROOT, UNPRIVILEGED, ask, build, main, run, show
+from bench import EXAMPLES, PITOT, PROGRAMS, RECORD, ROOT, UNPRIVILEGED, ask, build, folded, main, output, run, show
 
 TRIES = 5
-RECORD = [PITOT, "record", "-e", "cpu-clock"]
 
 
 def own_cpu(record: list[str], program: list[str], read: list[str]) -> tuple[float, float]:
@@ -48,9 +47,27 @@ def deep() -> None:
     show("150 frames, 10 kHz: pitot's peak MB", megabytes, at_most=100)
 
 
+def compilation() -> list[str]:
+    sysroot = output("rustc", "--print=sysroot").strip()
+    return [f"{sysroot}/bin/rustc", "-O", str(PROGRAMS / "generics.rs")]
+
+
 def rustc() -> None:
-    sysroot = subprocess.run(["rustc", "--print=sysroot"], capture_output=True, text=True, check=True).stdout.strip()
-    compare("rustc -O, 1 kHz", [f"{sysroot}/bin/rustc", "-O", str(PROGRAMS / "generics.rs")], 1000, 65528, 6)
+    compare("rustc -O, 1 kHz", compilation(), 1000, 65528, 6)
+
+
+def many_cpus() -> None:
+    """Each stage's cost for a sample gives the rate at which its threads would be full."""
+    programs = {"150 frames": [build(PROGRAMS / "split.c"), "2"], "rustc": [*compilation(), "--emit=obj"]}
+    for name, program in programs.items():
+        run(*"perf record -e cpu-clock:u -F 1000 -N -m 64M --sample-cpu --call-graph dwarf,65528".split(), *program)
+        replayed = json.loads(output(EXAMPLES / "replay", "perf.data", name, "256", "2"))
+        costs = replayed["microseconds"]
+        threads = {"read": replayed["readers"], "order": 1, "unwind": replayed["workers"], "write": 1}
+        for stage, count in threads.items():
+            show(f"256 CPUs, {name}: microseconds a sample to {stage}", costs[stage])
+            rate = 1e6 * count / costs[stage] / 256
+            show(f"256 CPUs, {name}: Hz that would fill {count} such threads", rate, at_least=1000)
 
 
 def slowdown() -> None:
@@ -88,13 +105,12 @@ def fooled() -> None:
     program = build(PROGRAMS / "two_callers.c")
     for seconds in ("1", "0.1", "0.01", "0.001"):
         run(*RECORD, program, seconds)
-        folded = subprocess.run([PITOT, "export", "--to", "folded"], capture_output=True, text=True, check=True).stdout
         counts = {"right": 0, "wrong": 0, "truncated": 0}
-        for stack, samples in (line.rsplit(" ", 1) for line in folded.splitlines() if ";for_" in line):
+        for stack, samples in (entry for entry in folded() if ";for_" in entry[0]):
             is_right = (";first;" in stack) == (";for_first" in stack)
-            counts["truncated" if stack.startswith("[") else "right" if is_right else "wrong"] += int(samples)
+            counts["truncated" if stack.startswith("[") else "right" if is_right else "wrong"] += samples
         for kind in ("wrong", "truncated"):
             show(f"two callers that change every {seconds} s: % {kind}", 100 * counts[kind] / sum(counts.values()))
 
 
-main([deep, rustc, slowdown, true, threads, fooled], [])
+main([deep, rustc, slowdown, true, threads, fooled, many_cpus], [])

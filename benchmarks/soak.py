@@ -9,9 +9,8 @@ import subprocess
 import time
 from pathlib import Path
 
-from bench import PITOT, PROGRAMS, ROOT, ask, build, main, run, show
+from bench import PITOT, PROGRAMS, RECORD, ROOT, ask, build, main, run, show
 
-RECORD = [PITOT, "record", "-e", "cpu-clock"]
 SERVER = """
 class Server {
     public static void main(String[] arguments) throws Exception {

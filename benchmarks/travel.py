@@ -1,67 +1,39 @@
 #!/usr/bin/env python3
 """Times `import` beside `perf script`, and the exports and packing of a million samples.
 
-Usage: cargo build --release && benchmarks/travel.py
-
-Needs perf and a C compiler.
+Usage: cargo build --release --bins --examples && benchmarks/travel.py [CASE...]
 """
 
-import json
-import os
-import subprocess
-import tempfile
 from pathlib import Path
 
-from report import PITOT, SYNTHETIC
+from bench import EXAMPLES, PITOT, PROGRAMS, build, main, run, show
 
-SPLIT = Path(__file__).resolve().parent.parent / "crates/pitot/tests/programs/split.c"
-
-# The compiler's flags and perf's. Each records five seconds of a program that is 150 frames deep.
+# The compiler's flag and perf's. Each records five seconds of a program that is 150 frames deep.
 RECORDINGS = {
-    "call chains": ("-O0", "-F 10000 -g"),
-    "stack copies": ("-O2", "-F 2000 --call-graph dwarf,32768"),
+    "call chains": ("-fno-omit-frame-pointer", "-F 10000 -g"),
+    "stack copies": ("-fomit-frame-pointer", "-F 2000 --call-graph dwarf,32768"),
 }
 
 
-def run(*command):
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL).stdout
+def imports() -> None:
+    for name, (flag, options) in RECORDINGS.items():
+        run(*f"perf record -N -m 64M -e cpu-clock {options}".split(), build(PROGRAMS / "split.c", flag), "5")
+        ours, perfs = run(PITOT, "import", "-q"), run("perf", "script", "--no-inline", "--max-stack", "1000")
+        show(f"{name}: MB of perf.data", Path("perf.data").stat().st_size / 1e6)
+        show(f"{name}: import's CPU seconds", ours.cpu)
+        show(f"{name}: import's MB", ours.megabytes)
+        show(f"{name}: perf script's CPU seconds over import's", perfs.cpu / ours.cpu)
 
 
-def show(label, *command, output=None):
-    child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status != 0:
-        raise SystemExit(f"{label} failed")
-    size = f", writes {megabytes(output):.2f} MB" if output else ""
-    print(f"  {label:16} {usage.ru_utime + usage.ru_stime:6.2f} s CPU {usage.ru_maxrss * 1024 / 1e6:5.0f} MB{size}", flush=True)
+def exports() -> None:
+    run(str(EXAMPLES / "synthetic"), "pitot-000", "samples=1000000")
+    targets = ["folded", "flamegraph", "pprof", "firefox", "parquet"]
+    commands = {target: ["export", "--to", target] for target in targets}
+    for name, command in {**commands, "pack": ["pack"]}.items():
+        usage = run(PITOT, *command, "-o", name)
+        show(f"a million samples, {name}: CPU seconds", usage.cpu)
+        show(f"a million samples, {name}: MB of memory", usage.megabytes)
+        show(f"a million samples, {name}: MB written", Path(name).stat().st_size / 1e6)
 
 
-def megabytes(path):
-    return sum(file.stat().st_size for file in [Path(path), *Path(path).rglob("*")] if file.is_file()) / 1e6
-
-
-def imports():
-    for name, (optimisation, options) in RECORDINGS.items():
-        run("cc", optimisation, "-g", "-pthread", "-o", "split", SPLIT)
-        run("perf", "record", "-N", "-m", "64M", "-e", "cpu-clock", "-o", "perf.data", *options.split(), "./split", "5")
-        print(f"{name}: {megabytes('perf.data'):.0f} MB")
-        show("pitot import", PITOT, "import", "-q", "-o", name, output=name)
-        show("perf script", "perf", "script", "-i", "perf.data", "--no-inline", "--max-stack", "1000")
-        report = json.loads(run(PITOT, "report", name, "--format", "json"))
-        print(f"  {report['events'][0]['samples']} samples")
-
-
-def exports():
-    run(SYNTHETIC, "large", "samples=1000000")
-    print(f"a million samples: {megabytes('large'):.1f} MB")
-    for target in ["folded", "flamegraph", "pprof", "firefox", "parquet"]:
-        show(target, PITOT, "export", "large", "--to", target, "-o", target, output=target)
-    show("pack", PITOT, "pack", "large", "-o", "pack.zip", output="pack.zip")
-    show("unpack", PITOT, "unpack", "pack.zip", "-o", "unpacked")
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        os.chdir(scratch)
-        imports()
-        exports()
+main([imports, exports], [])

@@ -10,9 +10,8 @@ import subprocess
 import time
 from pathlib import Path
 
-from bench import PITOT, PROGRAMS, ask, build, main, run, show
+from bench import PROGRAMS, RECORD, ask, build, cpu_seconds, main, run, show
 
-RECORD = [PITOT, "record", "-e", "cpu-clock"]
 MARGIN = 0.02
 DURATION = 0.1
 
@@ -49,9 +48,6 @@ def long_delay() -> None:
 
 
 def paused() -> None:
-    def cpu_seconds(pid: int) -> float:
-        return sum(int(file.read_text().split()[0]) for file in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
-
     with subprocess.Popen([*RECORD, "-q", "--paused", build(PROGRAMS / "timed_phases.c"), "12", "0", "0"]) as recorder:
         time.sleep(1)
         before = cpu_seconds(recorder.pid)

@@ -4,7 +4,7 @@ use std::num::NonZero;
 use std::time::{Instant, SystemTime};
 
 use pitot_ingest::record::{Record, Task};
-use pitot_ingest::{Arch, Config, Decoder, FileFeed, Imported, Ingest, Ingested};
+use pitot_ingest::{Arch, Config, Decoder, FileFeed, Imported, Ingest, Ingested, Staffing};
 use pitot_result::{HEARTBEAT_INTERVAL, LogWriter, PartWriter, Stacks};
 
 use crate::stream::Stream;
@@ -57,11 +57,13 @@ pub(crate) fn replay(
         clock: None,
         on_jit: Box::new(drop),
         vdso: None,
-        feed_count: 1,
-        worker_count: std::thread::available_parallelism()
-            .map_or(1, NonZero::get)
-            .min(MOST_WORKERS),
-        backlog_limit: usize::MAX,
+        staffing: Staffing {
+            feed_count: 1,
+            worker_count: std::thread::available_parallelism()
+                .map_or(1, NonZero::get)
+                .min(MOST_WORKERS),
+            backlog_limit: usize::MAX,
+        },
         // Finishing the log reports it.
         on_write_failure: Box::new(|| {}),
     };

@@ -36,8 +36,12 @@ impl Backlog {
         })
     }
 
+    pub fn bytes(&self) -> usize {
+        self.bytes.load(Relaxed)
+    }
+
     pub fn pressure(&self) -> Pressure {
-        match self.bytes.load(Relaxed) / self.limit {
+        match self.bytes() / self.limit {
             0 => Pressure::Normal,
             1..4 => Pressure::ShedStacks,
             _ => Pressure::DropSamples,

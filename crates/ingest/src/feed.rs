@@ -104,6 +104,11 @@ impl Feed {
             .push((self.horizon, Record::FoundRunning { pid }));
     }
 
+    /// What all the feeds have sent, and the pipeline is not yet done with.
+    pub fn waiting_bytes(&self) -> usize {
+        self.backlog.bytes()
+    }
+
     /// By event, the samples that there was no room for.
     pub fn dropped(&self) -> &[u64] {
         &self.dropped

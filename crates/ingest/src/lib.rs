@@ -34,6 +34,7 @@ mod recorded_chain;
 mod recover;
 mod runtime;
 mod sequencer;
+mod staffing;
 mod worker;
 mod writer;
 
@@ -47,3 +48,4 @@ pub use pipeline::{Config, Ingest, Ingested};
 pub use pitot_unwind::Arch;
 pub use recover::{recover_names, was_replaced};
 pub use runtime::Clock;
+pub use staffing::{CPUS_PER_FEED, Staffing};

@@ -22,6 +22,7 @@ use crate::namer::Namer;
 use crate::processes::Processes;
 use crate::runtime::{Clock, Runtimes, ThreadNames};
 use crate::sequencer::Sequencer;
+use crate::staffing::Staffing;
 use crate::worker::Worker;
 use crate::writer::{Message, Writer, Written};
 
@@ -42,10 +43,7 @@ pub struct Config {
     /// Called, from another thread, with each process that is found to generate code.
     pub on_jit: Box<dyn Fn(u32) + Send + Sync>,
     pub vdso: Option<Vec<u8>>,
-    pub feed_count: usize,
-    pub worker_count: usize,
-    /// How many bytes may wait before stacks are cut short.
-    pub backlog_limit: usize,
+    pub staffing: Staffing,
     /// Called once, from another thread, when the log can no longer be written.
     pub on_write_failure: Box<dyn FnOnce() + Send>,
 }
@@ -101,6 +99,11 @@ impl Ingest {
                 (kernel.as_ref().ok().map(KernelSymbols::base), kernel, None)
             }
         };
+        let Staffing {
+            feed_count,
+            worker_count,
+            backlog_limit,
+        } = config.staffing;
         // Not crossbeam's channels, which yield before they sleep: that is costly on a busy machine.
         let (to_sequencer, batches) = channel();
         let (to_workers, jobs) = channel();
@@ -117,7 +120,7 @@ impl Ingest {
         );
         let processes = Processes::new(runtimes.clone());
         let sequencer = Sequencer::new(
-            config.feed_count,
+            feed_count,
             config.event_count,
             modules,
             processes,
@@ -135,7 +138,7 @@ impl Ingest {
                 Worker::new(arch, stacks, most_entries, inference).run(&jobs, &to_writer)
             })
         };
-        let workers = (0..config.worker_count)
+        let workers = (0..worker_count)
             .map(start_worker)
             .collect::<io::Result<_>>()?;
 
@@ -158,7 +161,7 @@ impl Ingest {
         })?;
 
         let decoder = Arc::new(config.decoder);
-        let backlog = Backlog::new(config.backlog_limit, 4 * config.feed_count);
+        let backlog = Backlog::new(backlog_limit, 4 * feed_count);
         let feed = |source| {
             Feed::new(
                 source,
@@ -175,7 +178,7 @@ impl Ingest {
                 to_writer,
                 runtimes,
             },
-            (0..config.feed_count).map(feed).collect(),
+            (0..feed_count).map(feed).collect(),
         ))
     }
 

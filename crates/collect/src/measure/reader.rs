@@ -8,13 +8,11 @@ use std::time::{Duration, Instant};
 
 use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::eventfd::{EfdFlags, EventFd};
-use pitot_ingest::Feed;
+use pitot_ingest::{CPUS_PER_FEED, Feed};
 
 use super::rings::CpuRings;
 use crate::host::RecordClock;
 use crate::sys::thread::ask_for_prompt_wakeups;
-
-pub(crate) const CPUS_PER_READER: usize = 16;
 
 /// The longest that a record waits in a ring, and the shortest between two hand-overs.
 const IDLE_WAKE_MS: u16 = 40;
@@ -32,7 +30,7 @@ pub(crate) struct Readers {
 }
 
 impl Readers {
-    /// There must be a feed for every [`CPUS_PER_READER`] CPUs.
+    /// There must be a feed for every [`CPUS_PER_FEED`] CPUs.
     pub fn start(rings: Vec<CpuRings>, feeds: Vec<Feed>, clock: RecordClock) -> io::Result<Self> {
         let mut readers = Self {
             stop: Arc::new(EventFd::from_flags(EfdFlags::EFD_CLOEXEC)?),
@@ -41,7 +39,7 @@ impl Readers {
         let mut rings = rings.into_iter();
         for feed in feeds {
             let (rings, stop) = (
-                rings.by_ref().take(CPUS_PER_READER).collect(),
+                rings.by_ref().take(CPUS_PER_FEED).collect(),
                 readers.stop.clone(),
             );
             let thread = thread::Builder::new().name("pitot-read".into());

@@ -3,19 +3,15 @@
 use std::time::{Duration, SystemTime};
 
 use crossbeam_channel::Sender;
-use pitot_ingest::{Config, Decoder, Ingest};
+use pitot_ingest::{Config, Decoder, Ingest, Staffing};
 use pitot_result::{LogWriter, Run, Totals};
 
 use super::Message;
 use super::counters::Place;
-use super::reader::{CPUS_PER_READER, Readers};
+use super::reader::Readers;
 use super::rings::Rings;
 use crate::host::{self, RecordClock};
 use crate::{Failure, attr, sys};
-
-const CPUS_PER_WORKER: usize = 8;
-const BACKLOG_BYTES: usize = 32 << 20;
-const BACKLOG_BYTES_PER_CPU: usize = 4 << 20;
 
 pub(super) struct Sampler {
     readers: Readers,
@@ -55,7 +51,7 @@ impl Sampler {
             .flat_map(|place| &place.counters)
             .filter_map(|counter| counter.layout);
         layouts.for_each(|(id, layout)| decoder.add(id, layout));
-        let cpu_count = rings.cpus.len();
+
         let config = Config {
             arch: attr::ARCH,
             stacks: run.stacks,
@@ -68,9 +64,7 @@ impl Sampler {
             clock: Some(std::sync::Arc::new(move || clock.now_ns())),
             on_jit,
             vdso: sys::thread::vdso(),
-            feed_count: cpu_count.div_ceil(CPUS_PER_READER),
-            worker_count: cpu_count.div_ceil(CPUS_PER_WORKER),
-            backlog_limit: BACKLOG_BYTES + BACKLOG_BYTES_PER_CPU * cpu_count,
+            staffing: Staffing::for_cpus(rings.cpus.len()),
             on_write_failure: Box::new(move || drop(messages.send(Message::WriteFailed))),
         };
         let (ingest, mut feeds) =
