@@ -1,5 +1,8 @@
 //! The command line: parse, run one command, and turn its outcome into an exit status.
 
+// What only collection uses.
+#![cfg_attr(not(target_os = "linux"), allow(dead_code))]
+
 mod arguments;
 mod catalogue;
 mod commands;

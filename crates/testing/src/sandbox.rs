@@ -6,8 +6,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Once};
 
 use nix::unistd::Uid;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT};
 use tempfile::TempDir;
 
 use crate::{Ran, Report, Running};
@@ -30,6 +33,8 @@ pub struct Sandbox {
 
 impl Sandbox {
     pub fn new(pitot: &str, programs: &str, user: User) -> Self {
+        static RESTORED: Once = Once::new();
+        RESTORED.call_once(restore_signals);
         let directory = TempDir::with_prefix("pitot-test-").unwrap();
         let drops_root = user == User::Unprivileged && Uid::effective().is_root();
         let mut pitot = PathBuf::from(pitot);
@@ -139,6 +144,15 @@ impl Sandbox {
             )
         };
         folded.stdout.lines().map(parse).collect()
+    }
+}
+
+/// Tests that run in the background or under `nohup` start with these ignored, and so would their
+/// children. A handled signal is the default again after `exec`.
+fn restore_signals() {
+    for signal in [SIGHUP, SIGINT, SIGQUIT] {
+        signal_hook::flag::register_conditional_default(signal, Arc::new(AtomicBool::new(true)))
+            .unwrap();
     }
 }
 

@@ -414,7 +414,7 @@ impl Session {
     /// For pitot's own `failure`, or else for another `cause`.
     fn fail(&mut self, mut run: Run, failure: Option<Failure>, cause: Option<String>) {
         let own_cause = failure.as_ref().map(|failure| {
-            [&[failure.message.clone()], &failure.notes[..]]
+            [std::slice::from_ref(&failure.message), &failure.notes[..]]
                 .concat()
                 .join("; ")
         });

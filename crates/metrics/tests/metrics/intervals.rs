@@ -1,4 +1,5 @@
 //! The intervals hold the truth as often as they claim. `--nocapture` prints how often.
+#![expect(clippy::print_stdout, reason = "the manual quotes these figures")]
 
 use fastrand::Rng;
 use pitot_metrics::{Estimate, Evaluator, Input, mean_of};

@@ -1,5 +1,6 @@
 //! The commands that collect, on the real kernel.
 #![cfg(target_os = "linux")]
+#![expect(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod cluster;
 mod record;

@@ -18,7 +18,15 @@ fn no_frame_is_named_wrongly(jdk: &Jdk) {
         "-XX:+UseSerialGC",
         "-Xmx32m",
     ];
-    let record = ["record", "-e", "cpu-clock", "--", &jdk.tool("java")];
+    let record = [
+        "record",
+        "-e",
+        "cpu-clock",
+        "-F",
+        "2000",
+        "--",
+        &jdk.tool("java"),
+    ];
     let mut pitot = jdk.spawn(&[&record[..], &small, &["Churn", "60", "2"]].concat());
     // The later pitot reads a sample, the more has been reused since.
     for pause_ms in [0, 30, 100, 300].into_iter().cycle() {
@@ -45,7 +53,7 @@ fn no_frame_is_named_wrongly(jdk: &Jdk) {
         }
     }
     assert!(
-        named >= 30,
+        named >= 100,
         "only {named} samples have names: {}",
         report.warnings()
     );

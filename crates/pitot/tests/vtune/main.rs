@@ -1,5 +1,10 @@
 //! VTune users' scripts, as typed, through the links.
 #![cfg(target_os = "linux")]
+#![expect(
+    clippy::unwrap_used,
+    clippy::panic,
+    reason = "a test fails by panicking"
+)]
 
 mod amplxe;
 mod controller;

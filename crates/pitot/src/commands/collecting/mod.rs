@@ -1,6 +1,5 @@
 //! Commands that collect.
 
-#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only parsed"))]
 mod args;
 #[cfg(target_os = "linux")]
 mod linux;

@@ -15,7 +15,8 @@ public class Job00000 implements Runnable {
     }
 
     public void run() {
-        for (int round = 0; round < 40000; round++) {
+        long end = System.nanoTime() + 40_000_000;
+        for (int round = 0; round < 40000 || System.nanoTime() < end; round++) {
             sink += outer(round);
         }
     }
