@@ -8,7 +8,7 @@ KEEP void descend(int depth) {
     volatile char locals[96];
     locals[0] = 0;
     if (depth > 1) descend(depth - 1);
-    else for (unsigned long x = 1, left = turns; left; left--) __asm__ volatile("" : "+r"(x)), x *= x;
+    else for (unsigned long x = 1, left = turns; left; left--, x *= x) __asm__ volatile("" : "+r"(x));
     (void)locals[0];
 }
 
