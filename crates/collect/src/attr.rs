@@ -7,6 +7,7 @@ use pitot_events::{Encoding, Event, EventKind};
 use pitot_ingest::{Arch, sample_field};
 use pitot_result::{Rate, Stacks};
 
+use crate::host;
 use crate::sys::perf::{PerfEvent, THIS_THREAD};
 
 #[cfg(target_arch = "x86_64")]
@@ -128,10 +129,12 @@ pub(crate) fn sampler(
     sampling: Sampling,
 ) -> Option<perf_event_attr> {
     let mut attr = counter(event, encoding)?;
+    attr.set_precise_ip(event.precise.into());
     if sampling.rate == Rate::Counted {
+        // Only a sampling event can be precise. Without a ring, its rare samples go nowhere.
+        attr.__bindgen_anon_1.sample_period = if event.precise > 0 { 1 << 30 } else { 0 };
         return Some(attr);
     }
-    attr.set_precise_ip(event.precise.into());
     if *COUNTS_LOSSES {
         attr.read_format |= u64::from(perf::PERF_FORMAT_LOST);
     }
@@ -154,6 +157,20 @@ pub(crate) fn sampler(
         attr.set_exclude_callchain_user((sampling.stacks == Stacks::Dwarf).into());
         attr.sample_regs_user = ARCH.perf_register_mask();
         attr.sample_stack_user = sampling.stack_bytes;
+        if event.precise > 0 {
+            match_registers_to_address(&mut attr);
+        }
     }
     Some(attr)
+}
+
+/// Unless these are asked for, older kernels give a precise sample its own address with the stack
+/// pointer of the later interrupt. They come last in a record, so the decoder need not know.
+fn match_registers_to_address(attr: &mut perf_event_attr) {
+    attr.sample_type |= u64::from(perf::PERF_SAMPLE_REGS_INTR);
+    attr.sample_regs_intr = attr.sample_regs_user;
+    // The kernel cuts the copy to fit a record's 16 bits of size before it adds them.
+    let chain_entries: u32 = host::sysctl("perf_event_max_stack").unwrap_or(127);
+    let room = (63u32 << 10).saturating_sub(chain_entries.saturating_mul(8));
+    attr.sample_stack_user = attr.sample_stack_user.min(room);
 }

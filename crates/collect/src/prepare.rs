@@ -2,7 +2,7 @@
 
 use nix::errno::Errno;
 use perf_event_open_sys::bindings as perf;
-use pitot_events::{Catalogue, Encoding, Event, EventKind};
+use pitot_events::{Catalogue, Encoding, Event, EventKind, Precision};
 use pitot_result::{Note, Rate, Stacks, Unit};
 
 use crate::attr::{self, Sampling};
@@ -39,6 +39,15 @@ impl PreparedEvent {
             user,
             kernel,
         }
+    }
+
+    /// Whether a sample holds the period that begins with it, and not the one that ended.
+    pub fn period_looks_ahead(&self) -> bool {
+        matches!(self.rate, Rate::Frequency(_))
+            && matches!(
+                self.event.kind,
+                EventKind::Software | EventKind::Tracepoint | EventKind::Watchpoint
+            )
     }
 
     pub fn peak_rate(&self) -> u64 {
@@ -164,12 +173,15 @@ pub(crate) fn prepare(
 pub(crate) fn try_open(event: &mut Event, rate: Rate) -> Result<bool, Failure> {
     let is_narrowed = probe::access(event)?.is_narrowed;
     event.kernel &= !is_narrowed;
-    if rate == Rate::Counted {
+    let needs_precision = |encoding: &Encoding| encoding.precision == Precision::Required;
+    if rate == Rate::Counted && !event.encodings.iter().any(needs_precision) {
+        event.precise = 0;
         return Ok(is_narrowed);
     }
     let least_precise = event.precise;
     if event.most_precise {
-        event.precise = 3;
+        // Level 3 has no less skid, and on recent Intel CPUs only one counter offers it.
+        event.precise = event.precise.max(2);
     }
     loop {
         let open = |encoding: &Encoding| {

@@ -48,6 +48,8 @@ pub(crate) fn replay(
         infers: false,
         decoder: Decoder::default(),
         event_count: attrs().count(),
+        // The totals must be perf's.
+        period_looks_ahead: Vec::new(),
         most_chain_entries: attrs()
             .map(|attr| attr.most_chain_entries())
             .max()

@@ -103,6 +103,7 @@ fn start(recording: &Recording, result: &str, staffing: Staffing) -> Outcome<(In
         infers: false,
         decoder,
         event_count: 1,
+        period_looks_ahead: Vec::new(),
         most_chain_entries: 127,
         start_ns: 0,
         clock_origin: SystemTime::now(),

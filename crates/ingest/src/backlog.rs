@@ -1,16 +1,15 @@
 //! Counts the bytes that wait in the pipeline, and lends the buffers that hold them.
 
 use std::mem;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-
-use crossbeam_channel::{Receiver, Sender};
+use std::sync::{Arc, Mutex};
 
 pub(crate) struct Backlog {
     bytes: AtomicUsize,
     limit: usize,
     /// Used again because a fresh buffer costs a page fault for every 4 KiB.
-    spare: (Sender<Vec<u8>>, Receiver<Vec<u8>>),
+    spare: Mutex<Vec<Vec<u8>>>,
+    most_spares: usize,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -28,11 +27,12 @@ pub(crate) struct Buffer {
 }
 
 impl Backlog {
-    pub fn new(limit: usize, spare_buffers: usize) -> Arc<Self> {
+    pub fn new(limit: usize, most_spares: usize) -> Arc<Self> {
         Arc::new(Self {
             bytes: AtomicUsize::new(0),
             limit,
-            spare: crossbeam_channel::bounded(spare_buffers),
+            spare: Mutex::default(),
+            most_spares,
         })
     }
 
@@ -49,7 +49,12 @@ impl Backlog {
     }
 
     pub fn empty_buffer(&self) -> Vec<u8> {
-        self.spare.1.try_recv().unwrap_or_default()
+        // A reader must not wait for a thread of lower priority.
+        self.spare
+            .try_lock()
+            .ok()
+            .and_then(|mut spare| spare.pop())
+            .unwrap_or_default()
     }
 
     /// `overhead` is the memory that the batch takes outside `bytes`.
@@ -68,7 +73,10 @@ impl Drop for Buffer {
     fn drop(&mut self) {
         self.backlog.bytes.fetch_sub(self.weight, Relaxed);
         self.bytes.clear();
-        // With enough spares already, this one is freed.
-        let _ = self.backlog.spare.0.try_send(mem::take(&mut self.bytes));
+        if let Ok(mut spare) = self.backlog.spare.lock()
+            && spare.len() < self.backlog.most_spares
+        {
+            spare.push(mem::take(&mut self.bytes));
+        }
     }
 }

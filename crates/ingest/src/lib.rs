@@ -25,6 +25,7 @@ mod layout;
 mod module;
 mod module_table;
 mod namer;
+mod periods;
 mod pipeline;
 mod process_files;
 mod processes;

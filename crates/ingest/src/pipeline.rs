@@ -19,12 +19,16 @@ use crate::inference::Inference;
 use crate::interner::Interner;
 use crate::module_table::ModuleTable;
 use crate::namer::Namer;
+use crate::periods::Periods;
 use crate::processes::Processes;
 use crate::runtime::{Clock, Runtimes, ThreadNames};
 use crate::sequencer::Sequencer;
 use crate::staffing::Staffing;
 use crate::worker::Worker;
 use crate::writer::{Message, Writer, Written};
+
+/// What 16 CPUs with deep stacks fill between two hand-overs.
+const SPARE_BUFFERS_PER_FEED: usize = 24;
 
 pub struct Config {
     pub arch: Arch,
@@ -33,6 +37,8 @@ pub struct Config {
     pub infers: bool,
     pub decoder: Decoder,
     pub event_count: usize,
+    /// By event, whether a sample holds the period that begins with it. May be left empty.
+    pub period_looks_ahead: Vec<bool>,
     /// The kernel's limit on a call chain.
     pub most_chain_entries: usize,
     /// The records' clock at the start of the run, and the wall clock at its zero.
@@ -150,6 +156,7 @@ impl Ingest {
             },
             interner: Interner::new(kernel_base, runtimes.clone()),
             threads: ThreadNames::default(),
+            periods: Periods::new(config.period_looks_ahead),
             start_ns: config.start_ns,
             namer: to_namer,
             on_failure: Some(config.on_write_failure),
@@ -161,7 +168,7 @@ impl Ingest {
         })?;
 
         let decoder = Arc::new(config.decoder);
-        let backlog = Backlog::new(backlog_limit, 4 * feed_count);
+        let backlog = Backlog::new(backlog_limit, SPARE_BUFFERS_PER_FEED * feed_count);
         let feed = |source| {
             Feed::new(
                 source,

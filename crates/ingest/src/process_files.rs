@@ -21,7 +21,7 @@ mod system {
                     .ok()
                     .map(|found| (found.dev(), found.ino()))
             };
-            let root = format!("/proc/{pid}/root");
+            let root = format!("{}/root", crate::procfs::directory(pid).display());
             let is_ours = ["/", "/tmp"]
                 .iter()
                 .all(|path| identity(path) == identity(&format!("{root}{path}")));

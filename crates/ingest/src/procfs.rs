@@ -44,8 +44,25 @@ pub(crate) fn status(task: Task) -> Option<Status> {
     })
 }
 
+/// A main thread that has exited shows no memory and no files, but the other threads do.
+pub(crate) fn directory(pid: u32) -> PathBuf {
+    let own = PathBuf::from(format!("/proc/{pid}"));
+    let is_live = |task: &PathBuf| task.join("exe").read_link().is_ok();
+    if is_live(&own) {
+        return own;
+    }
+    let tasks = fs::read_dir(own.join("task"))
+        .into_iter()
+        .flatten()
+        .flatten();
+    let mut others = tasks
+        .take(4)
+        .map(|task| Path::new("/proc").join(task.file_name()));
+    others.find(is_live).unwrap_or(own)
+}
+
 pub(crate) fn memory(pid: u32) -> io::Result<File> {
-    File::open(format!("/proc/{pid}/mem"))
+    File::open(directory(pid).join("mem"))
 }
 
 pub(crate) fn executable_maps(pid: u32) -> Vec<Map> {
@@ -58,7 +75,7 @@ pub(crate) fn executable_maps(pid: u32) -> Vec<Map> {
 /// Other paths at which a mapped file may be found: in the process's own mount namespace,
 /// or through links that outlive its deletion.
 pub(crate) fn aliases(map: &Map, path: &Path) -> [PathBuf; 3] {
-    let process = PathBuf::from(format!("/proc/{}", map.pid));
+    let process = directory(map.pid);
     [
         process
             .join("root")
@@ -106,7 +123,7 @@ pub(crate) fn loaded_image(wanted: &Map) -> Option<Vec<u8>> {
 
 /// Each mapping, and whether it is executable.
 fn maps(pid: u32) -> Vec<(Map, bool)> {
-    let text = fs::read(format!("/proc/{pid}/maps")).unwrap_or_default();
+    let text = fs::read(directory(pid).join("maps")).unwrap_or_default();
     text.split(|&byte| byte == b'\n')
         .filter_map(|line| parse_line(pid, line))
         .collect()

@@ -206,6 +206,7 @@ impl Worker {
         } else {
             frames.len()
         });
+        fetch_into_cache(snapshot.stack);
         let java = jvm.as_deref_mut().map(|jvm| Java { jvm, time });
         let first = frames.len();
         let mut end = stack_end(
@@ -264,6 +265,12 @@ fn note_thread(placed: &PlacedSample, jvms: &mut Jvms, found: &mut Vec<(u32, Opt
             found.push((context.thread, name));
         }
     }
+}
+
+/// A walk waits for each of its cache misses in turn. These loads overlap.
+fn fetch_into_cache(bytes: &[u8]) {
+    let lines = bytes.as_chunks::<64>().0;
+    std::hint::black_box(lines.iter().fold(0, |all, line| all | line[0]));
 }
 
 fn user_frame(space: &impl AddressSpace<Module = Module>, address: u64) -> Frame {

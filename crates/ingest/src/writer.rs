@@ -9,6 +9,7 @@ use pitot_result::{Code, FrameName, LogWriter, Note, Sample};
 
 use crate::interner::Interner;
 use crate::namer::Request;
+use crate::periods::Periods;
 use crate::processes::Definition;
 use crate::runtime::ThreadNames;
 use crate::worker::Unwound;
@@ -39,6 +40,7 @@ pub(crate) struct Writer {
     pub written: Written,
     pub interner: Interner,
     pub threads: ThreadNames,
+    pub periods: Periods,
     pub start_ns: u64,
     pub namer: Sender<Request>,
     pub on_failure: Option<Box<dyn FnOnce() + Send>>,
@@ -121,7 +123,7 @@ impl Writer {
                 thread,
                 time_us,
                 cpu: sample.cpu,
-                period: sample.period,
+                period: self.periods.elapsed(sample),
                 stack,
             });
             *count += 1;

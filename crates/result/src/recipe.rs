@@ -22,6 +22,9 @@ pub struct Recipe {
     pub runtime_flags: Vec<String>,
     pub input: Input,
     pub program: Option<Fingerprint>,
+    /// The programs and scripts among its arguments, if there are several runs.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub wrapped: Vec<Fingerprint>,
     /// A hash that only the same user on the same machine gets from the same command.
     pub seal: String,
 }
@@ -67,6 +70,9 @@ pub struct Fingerprint {
     pub size: u64,
     /// Of up to a MiB at each end.
     pub crc32: u32,
+    /// Seconds and nanoseconds, for a file that the checksum does not cover.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub modified: Option<(i64, i64)>,
 }
 
 /// How one run's events were opened.

@@ -10,7 +10,9 @@ use std::collections::BTreeMap;
 use std::ffi::{CString, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
-pub(crate) use fingerprint::{changed_file, find_program, fingerprint, gains_privilege};
+pub(crate) use fingerprint::{
+    changed_file, find_program, fingerprint, fingerprint_code, gains_privilege,
+};
 pub(crate) use input::{Stdin, describe_stdin};
 pub(crate) use program::Program;
 pub(crate) use signals::Signals;

@@ -1,8 +1,12 @@
 //! Threads that do nothing but empty the rings into the pipeline.
+//!
+//! A ring fills in milliseconds, and among hundreds of busy threads an ordinary one waits far
+//! longer for a CPU. So readers are real-time where that is allowed, and else leave the
+//! program's session where the kernel schedules by session.
 
 use std::io;
 use std::os::fd::AsFd;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -11,8 +15,9 @@ use nix::sys::eventfd::{EfdFlags, EventFd};
 use pitot_ingest::{CPUS_PER_FEED, Feed};
 
 use super::rings::CpuRings;
-use crate::host::RecordClock;
-use crate::sys::thread::ask_for_prompt_wakeups;
+use crate::host::{self, RecordClock};
+use crate::sys::own_session;
+use crate::sys::thread::ask_for_real_time;
 
 /// The longest that a record waits in a ring, and the shortest between two hand-overs.
 const IDLE_WAKE_MS: u16 = 40;
@@ -37,16 +42,28 @@ impl Readers {
             threads: Vec::new(),
         };
         let mut rings = rings.into_iter();
+        let has_session_groups = host::sysctl("sched_autogroup_enabled") == Some(1);
+        let (unready, all_ready) = mpsc::channel::<()>();
         for feed in feeds {
             let (rings, stop) = (
                 rings.by_ref().take(CPUS_PER_FEED).collect(),
                 readers.stop.clone(),
             );
+            let unready = unready.clone();
+            let work = move || {
+                drop(unready);
+                read(rings, feed, &stop, clock)
+            };
+            let favoured = move || match !ask_for_real_time() && has_session_groups {
+                true => own_session::run(work),
+                false => work(),
+            };
             let thread = thread::Builder::new().name("pitot-read".into());
-            readers
-                .threads
-                .push(thread.spawn(move || read(rings, feed, &stop, clock))?);
+            readers.threads.push(thread.spawn(favoured)?);
         }
+        // Once the program has started, a reader might not get the time to ask.
+        drop(unready);
+        let _ = all_ready.recv();
         Ok(readers)
     }
 
@@ -67,7 +84,6 @@ impl Drop for Readers {
 }
 
 fn read(mut rings: Vec<CpuRings>, mut feed: Feed, stop: &EventFd, clock: RecordClock) -> Vec<u64> {
-    ask_for_prompt_wakeups();
     let (mut last_send, mut in_burst) = (Instant::now(), false);
     loop {
         let must_stop = wait(&rings, stop, in_burst);

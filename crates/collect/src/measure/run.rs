@@ -58,7 +58,7 @@ pub(crate) fn measure(
     let launcher = stage.launcher.as_ref();
     let is_sampled = events.iter().any(|prepared| prepared.rate != Rate::Counted);
     let mut program = launcher
-        .map(|launcher| Program::hold(launcher, is_sampled, &stage.signals))
+        .map(|launcher| Program::hold(launcher, is_sampled || run.id == 0, &stage.signals))
         .transpose()?;
     let Opened {
         rings,
@@ -101,9 +101,13 @@ pub(crate) fn measure(
             clock,
             start_ns,
             infers: stage.recipe.infers,
+            events,
             on_jit: Box::new(move |pid| runtimes.watch(pid, is_launched)),
         };
-        sampler = Some(Sampler::start(source, run, log, stage.sender.clone())?);
+        let messages = stage.sender.clone();
+        sampler = Some(on_prompt_thread(|| {
+            Sampler::start(source, run, log, messages)
+        })??);
     }
     let mut window = Window::new(&stage.recipe.timing, started.elapsed());
     if window.update(started.elapsed()) == Some(true) {

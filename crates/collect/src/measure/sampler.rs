@@ -11,6 +11,7 @@ use super::counters::Place;
 use super::reader::Readers;
 use super::rings::Rings;
 use crate::host::{self, RecordClock};
+use crate::prepare::PreparedEvent;
 use crate::{Failure, attr, sys};
 
 pub(super) struct Sampler {
@@ -26,10 +27,12 @@ pub(super) struct Source<'a> {
     pub clock: RecordClock,
     pub start_ns: u64,
     pub infers: bool,
+    pub events: &'a [PreparedEvent],
     pub on_jit: Box<dyn Fn(u32) + Send + Sync>,
 }
 
 impl Sampler {
+    /// The threads inherit the caller's priority.
     pub fn start(
         source: Source,
         run: &Run,
@@ -43,6 +46,7 @@ impl Sampler {
             clock,
             start_ns,
             infers,
+            events,
             on_jit,
         } = source;
         let mut decoder = Decoder::default();
@@ -58,6 +62,10 @@ impl Sampler {
             infers,
             decoder,
             event_count: run.events.len(),
+            period_looks_ahead: events
+                .iter()
+                .map(PreparedEvent::period_looks_ahead)
+                .collect(),
             most_chain_entries: host::sysctl("perf_event_max_stack").unwrap_or(127),
             start_ns,
             clock_origin: SystemTime::now() - Duration::from_nanos(clock.now_ns()),

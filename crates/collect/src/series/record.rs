@@ -85,6 +85,9 @@ pub fn record(
             .for_each(|planned| planned.run.notes.push(note.clone()));
     }
     recipe.program = program.as_deref().and_then(launch::fingerprint);
+    if plan.runs.len() > 1 {
+        recipe.wrapped = launch::fingerprint_code(command.get(1..).unwrap_or_default());
+    }
     recipe.input = launch::describe_stdin();
     let text = |path: &Path| OsText::from_bytes(path.as_os_str().as_bytes());
     let stored_command = Command {

@@ -77,6 +77,7 @@ impl Retry {
         let mut changed: Vec<String> = recipe
             .program
             .iter()
+            .chain(&recipe.wrapped)
             .chain(input)
             .filter_map(launch::changed_file)
             .collect();

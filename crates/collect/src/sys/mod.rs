@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 pub mod loops;
+pub mod own_session;
 pub mod perf;
 pub mod process;
 pub mod ring;

@@ -5,6 +5,7 @@ use std::ffi::CString;
 use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
 use std::ptr;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use nix::errno::Errno;
 use nix::fcntl::OFlag;
@@ -12,6 +13,24 @@ use nix::sys::prctl;
 use nix::sys::resource::{Resource, setrlimit};
 use nix::sys::signal::{SigHandler, SigSet, Signal, signal};
 use nix::unistd::{ForkResult, Pid, dup2_stdin, fork, getpid, getppid, pipe2, read, write};
+
+static IGNORED_SIGPIPE: AtomicBool = AtomicBool::new(false);
+static WAS_CLOSED: [AtomicBool; 3] = [const { AtomicBool::new(false) }; 3];
+
+/// Before `main`, Rust's runtime ignores SIGPIPE and fills closed standard descriptors.
+#[used]
+// SAFETY: the function needs nothing of that runtime.
+#[unsafe(link_section = ".init_array")]
+static BEFORE_MAIN: extern "C" fn() = {
+    extern "C" fn note_what_was_inherited() {
+        IGNORED_SIGPIPE.store(is_ignored(Signal::SIGPIPE), Relaxed);
+        for (fd, was_closed) in (0..).zip(&WAS_CLOSED) {
+            // SAFETY: this only asks about a number.
+            was_closed.store(unsafe { libc::fcntl(fd, libc::F_GETFD) } < 0, Relaxed);
+        }
+    }
+    note_what_was_inherited
+};
 
 /// What pitot changes for itself, and gives back to the program.
 #[derive(Clone, Copy)]
@@ -56,8 +75,11 @@ pub fn fork_held(
     }
     drop(go);
     if read(&wait, &mut [0]) == Ok(1) {
-        // The Rust runtime ignores SIGPIPE, and an ignored signal survives exec.
-        set_ignored(Signal::SIGPIPE, false);
+        set_ignored(Signal::SIGPIPE, IGNORED_SIGPIPE.load(Relaxed));
+        for (fd, _) in (0..).zip(&WAS_CLOSED).filter(|(_, was)| was.load(Relaxed)) {
+            // SAFETY: nothing uses it between here and `exec`.
+            unsafe { libc::close(fd) };
+        }
         set_ignored(Signal::SIGCHLD, inherited.ignores_children);
         let _ = setrlimit(
             Resource::RLIMIT_NOFILE,

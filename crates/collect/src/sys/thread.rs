@@ -2,10 +2,9 @@
 
 use std::fs;
 
-/// Asks that the calling thread run as soon as it wakes, since a ring fills in milliseconds.
-/// A higher priority needs privilege; a short time slice does not, and Linux 6.12 honours it.
+/// Asks that the calling thread, and those that it starts, run soon after they wake. A higher
+/// priority needs privilege; a short time slice does not, and Linux 6.12 honours it.
 pub fn ask_for_prompt_wakeups() {
-    const SLICE_NS: u64 = 100_000;
     // SAFETY: both calls take only integers.
     let (policy, nice) = unsafe {
         (
@@ -13,25 +12,31 @@ pub fn ask_for_prompt_wakeups() {
             libc::getpriority(libc::PRIO_PROCESS, 0),
         )
     };
-    if policy != libc::SCHED_OTHER {
-        return;
+    if policy == libc::SCHED_OTHER && !set_policy(policy, -20, 0) {
+        set_policy(policy, nice, 0);
     }
-    for sched_nice in [-20, nice] {
-        let attr = libc::sched_attr {
-            size: size_of::<libc::sched_attr>() as u32,
-            sched_policy: libc::SCHED_OTHER as u32,
-            sched_flags: 0,
-            sched_nice,
-            sched_priority: 0,
-            sched_runtime: SLICE_NS,
-            sched_deadline: 0,
-            sched_period: 0,
-        };
-        // SAFETY: the kernel reads `size` bytes of a local value of that size.
-        if unsafe { libc::syscall(libc::SYS_sched_setattr, 0, &raw const attr, 0) } == 0 {
-            return;
-        }
-    }
+}
+
+/// Asks that the calling thread run at once when it wakes, which no nice value ensures among
+/// hundreds of busy threads. It must never spin. Says whether that was granted.
+pub fn ask_for_real_time() -> bool {
+    set_policy(libc::SCHED_FIFO, 0, 1)
+}
+
+fn set_policy(policy: i32, sched_nice: i32, sched_priority: u32) -> bool {
+    const SLICE_NS: u64 = 100_000;
+    let attr = libc::sched_attr {
+        size: size_of::<libc::sched_attr>() as u32,
+        sched_policy: policy as u32,
+        sched_flags: 0,
+        sched_nice,
+        sched_priority,
+        sched_runtime: SLICE_NS,
+        sched_deadline: 0,
+        sched_period: 0,
+    };
+    // SAFETY: the kernel reads `size` bytes of a local value of that size.
+    unsafe { libc::syscall(libc::SYS_sched_setattr, 0, &raw const attr, 0) == 0 }
 }
 
 /// The ELF image of the vDSO, which is the same in every 64-bit process.

@@ -1,7 +1,24 @@
 //! What was not seen is said.
 
-use nix::sys::signal::Signal;
-use pitot_testing::{User, sandbox};
+use std::fs;
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use pitot_testing::{User, is_alive, sandbox, wait_until};
+
+/// Those that are processes of their own.
+fn readers(pitot: i32) -> Vec<Pid> {
+    let reader = |entry: fs::DirEntry| {
+        let stat = fs::read_to_string(entry.path().join("stat")).ok()?;
+        let (pid, rest) = stat.split_once(" (pitot-read) ")?;
+        (rest.split(' ').nth(1)?.parse() == Ok(pitot)).then(|| Pid::from_raw(pid.parse().unwrap()))
+    };
+    fs::read_dir("/proc")
+        .unwrap()
+        .flatten()
+        .filter_map(reader)
+        .collect()
+}
 
 #[test]
 fn the_default_event_says_what_it_is() {
@@ -75,10 +92,13 @@ fn samples_lost_while_pitot_was_stopped_are_counted() {
         format!("echo go; until [ -e stopped ]; do sleep 0.01; done; {program} 0.6; echo done");
     let mut running = sandbox.spawn(&["record", "-e", "cpu-clock:u", "sh", "-c", &script]);
     running.wait_for("go");
-    running.signal(Signal::SIGSTOP);
-    std::fs::write(sandbox.path("stopped"), "").unwrap();
+    let all = [readers(running.pid()), vec![Pid::from_raw(running.pid())]].concat();
+    all.iter()
+        .for_each(|&pid| kill(pid, Signal::SIGSTOP).unwrap());
+    fs::write(sandbox.path("stopped"), "").unwrap();
     running.wait_for("done");
-    running.signal(Signal::SIGCONT);
+    all.iter()
+        .for_each(|&pid| kill(pid, Signal::SIGCONT).unwrap());
     running.wait().ok().says("lost");
     let report = sandbox.report(&[]);
     let lost = report.0["events"][0]["lost"].as_u64().unwrap();
@@ -87,4 +107,41 @@ fn samples_lost_while_pitot_was_stopped_are_counted() {
         "{}",
         report.0["events"]
     );
+}
+
+#[test]
+#[ignore = "needs kernel.sched_autogroup_enabled, and no right to real time"]
+fn a_reader_in_its_own_session_dies_with_pitot() {
+    let sandbox = sandbox!(User::Unprivileged);
+    let mut running = sandbox.spawn(&["record", "sh", "-c", "echo go; sleep 100"]);
+    running.wait_for("go");
+    let reader = readers(running.pid())[0];
+    running.signal(Signal::SIGKILL);
+    running.wait();
+    wait_until("the reader has gone", || !is_alive(reader.as_raw()));
+}
+
+#[test]
+fn a_burst_of_events_is_not_counted_higher_than_it_was() {
+    let sandbox = sandbox!();
+    let program = sandbox.build("cells", &[]);
+    for _ in 0..5 {
+        sandbox.record(&["-e", "mem:0x10000178/8:w:u", &program]);
+        let event = &sandbox.report(&[]).0["events"][1];
+        assert_eq!(event["counted"], 144);
+        assert!(
+            (1..=144).contains(&event["count"].as_u64().unwrap()),
+            "{event}"
+        );
+    }
+}
+
+#[test]
+fn a_precise_event_has_whole_stacks() {
+    let sandbox = sandbox!();
+    let program = sandbox.build("two_callers", &[]);
+    sandbox
+        .pitot(&["record", "-e", "cpu-clock:up", &program, "1"])
+        .ok();
+    assert!(sandbox.report(&[]).stack_percent("truncated") < 50.0);
 }

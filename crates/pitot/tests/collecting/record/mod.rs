@@ -3,6 +3,7 @@ mod crashes;
 mod faults;
 mod known_split;
 mod limits;
+mod main_thread;
 mod names;
 mod real_programs;
 mod stacks;

@@ -34,6 +34,15 @@ fn the_program_inherits_no_descriptor_mask_or_limit_of_pitots() {
 }
 
 #[test]
+fn an_ignored_sigpipe_and_a_closed_descriptor_are_inherited() {
+    let look = "sh -c 'kill -PIPE $$; [ -e /proc/$$/fd/0 ] || echo survived, closed' <&-";
+    sandbox!()
+        .shell(&format!("trap '' PIPE; $PITOT record {look}"))
+        .ok()
+        .prints("survived, closed");
+}
+
+#[test]
 fn however_the_program_ends_the_result_is_complete_and_the_status_is_its_own() {
     let sandbox = sandbox!();
     for (script, status) in [

@@ -62,3 +62,10 @@ fn without_it_a_flood_is_raised_to_a_safe_period_and_the_result_says_so() {
     assert!(report.warnings().contains("a period of 1 was raised"));
     assert!(report.0["events"][0]["count"].as_u64().unwrap() >= 50_000 * report.samples());
 }
+
+#[test]
+fn the_first_launch_has_the_environment_of_the_others() {
+    let ran = sandbox!().record(&["--calibrate", "sh", "-c", "env | cksum"]);
+    let sums: Vec<_> = ran.stdout.lines().collect();
+    assert_eq!(sums, [sums[0]; 2]);
+}

@@ -111,3 +111,17 @@ fn it_mends_a_run_whose_log_is_damaged() {
         (4, "complete")
     );
 }
+
+#[test]
+fn it_refuses_a_changed_script_and_a_change_in_the_middle_of_the_input() {
+    let sandbox = sandbox!();
+    let first = "echo 'mkdir once' > job.sh; head -c 3000000 /dev/zero > input; touch -d yesterday input; $PITOT stat -o pitot-000 --repeat 2 sh job.sh < input";
+    sandbox.shell(first).exits(1);
+    let change = "echo true > job.sh; printf X | dd of=input bs=1 seek=1500000 conv=notrunc";
+    sandbox.shell(change).ok();
+    sandbox
+        .pitot(&["retry"])
+        .exits(125)
+        .says("job.sh has changed")
+        .says("input has changed");
+}
