@@ -20,7 +20,8 @@ def own_cpu(record: list[str], program: list[str], read: list[str]) -> tuple[flo
     return recorded.cpu + named.cpu - float(Path("program.cpu").read_text()), max(recorded.megabytes, named.megabytes)
 
 
-def compare(name: str, program: list[str], hz: int, copy: int, least_ratio: int) -> float:
+def medians(program: list[str], hz: int, copy: int) -> tuple[float, float, float]:
+    """pitot's CPU seconds, perf's, and pitot's peak MB."""
     build(ROOT / "benchmarks/timed.c")
     perf_record = ["perf", "record", "-e", "cpu-clock", "-F", str(hz), "-N", "-z", "--call-graph", f"dwarf,{copy}"]
     perf_script = ["perf", "script", "--no-inline", "--max-stack", "2000", "-F", "ip,sym"]
@@ -29,6 +30,11 @@ def compare(name: str, program: list[str], hz: int, copy: int, least_ratio: int)
         ours.append(own_cpu([*RECORD, "-F", str(hz)], program, [PITOT, "export", "--to", "folded"]))
         perfs.append(own_cpu(perf_record, program, perf_script))
     our_cpu, perfs_cpu = (median(cpu for cpu, _ in tries) for tries in (ours, perfs))
+    return our_cpu, perfs_cpu, max(megabytes for _, megabytes in ours)
+
+
+def compare(name: str, figures: tuple[float, float, float], least_ratio: int, most_bytes: int | None) -> None:
+    our_cpu, perfs_cpu, _ = figures
     report = ask("report")
     samples, stacks = report["events"][0]["samples"], report["stacks"]
     size = ask("list")["results"][-1]["bytes"]
@@ -37,14 +43,17 @@ def compare(name: str, program: list[str], hz: int, copy: int, least_ratio: int)
     show(f"{name}: perf's over pitot's", perfs_cpu / our_cpu, at_least=least_ratio)
     show(f"{name}: % of stacks complete", 100 * stacks["complete"] / samples, at_least=85)
     show(f"{name}: % complete or inferred", 100 * (samples - stacks["truncated"]) / samples, at_least=99)
-    show(f"{name}: pitot's bytes a sample", size / samples, at_most=4 if hz == 10_000 else None)
+    show(f"{name}: pitot's bytes a sample", size / samples, at_most=most_bytes)
     show(f"{name}: perf's bytes a sample", Path("perf.data").stat().st_size / samples)
-    return max(megabytes for _, megabytes in ours)
 
 
 def deep() -> None:
-    megabytes = compare("150 frames, 10 kHz", [build(PROGRAMS / "split.c"), "2"], 10_000, 32768, 20)
-    show("150 frames, 10 kHz: pitot's peak MB", megabytes, at_most=100)
+    name, program = "150 frames, 10 kHz", build(PROGRAMS / "split.c")
+    short, usual = (medians([program, seconds], 10_000, 32768) for seconds in ("0.5", "2"))
+    compare(name, usual, 20, 4)
+    show(f"{name}: pitot's peak MB", usual[2], at_most=100)
+    for tool, index in ("pitot", 0), ("perf", 1):
+        show(f"{name}: {tool}'s microseconds for each further sample", (usual[index] - short[index]) / 15_000 * 1e6)
 
 
 def compilation() -> list[str]:
@@ -53,7 +62,7 @@ def compilation() -> list[str]:
 
 
 def rustc() -> None:
-    compare("rustc -O, 1 kHz", compilation(), 1000, 65528, 6)
+    compare("rustc -O, 1 kHz", medians(compilation(), 1000, 65528), 6, None)
 
 
 def many_cpus() -> None:

@@ -1,6 +1,7 @@
 //! A module's function symbols: which one holds an address, and what to call it.
 
-use std::cell::{OnceCell, RefCell};
+use std::borrow::Cow;
+use std::cell::{Cell, OnceCell, RefCell};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -9,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use crate::debug_files::mini_debug_info;
 use crate::demangle::{base_symbol, demangle, intel_fortran, is_mangled};
-use crate::elf::{Elf, RawSymbol, SymbolSection, string_at};
+use crate::elf::{Elf, RawSymbol, Strings, SymbolSection};
 use crate::range_map::RangeMap;
 use crate::{Binary, Error};
 
@@ -31,7 +32,9 @@ struct Symbol {
 
 #[derive(Default)]
 pub(crate) struct SymbolTable {
-    strings: Vec<Arc<[u8]>>,
+    strings: Vec<Strings>,
+    /// Why a name could not be read, until it is reported.
+    pub failure: Cell<Option<Error>>,
     /// A symbol with no size has an empty range.
     symbols: RangeMap<Symbol>,
     code_sections: Vec<Range<u64>>,
@@ -78,10 +81,13 @@ impl SymbolTable {
         symbols: &mut Vec<(Range<u64>, Symbol)>,
     ) {
         let table = self.strings.len() as u8;
-        self.strings.push(Arc::clone(&section.strings));
+        self.strings.push(section.strings.clone());
         for symbol in section.iter() {
             if symbol.kind == elf::STT_FILE {
-                self.has_fortran_file |= is_fortran_file(section.name(&symbol));
+                self.has_fortran_file |= section
+                    .strings
+                    .get(symbol.name)
+                    .is_ok_and(|name| is_fortran_file(&name));
             } else if is_function(file, section, &symbol) {
                 // The lowest bit of an ARM function's address selects the instruction set.
                 let start = symbol.address & !u64::from(file.machine == elf::EM_ARM);
@@ -166,7 +172,7 @@ impl SymbolTable {
         if let Some(name) = self.names.borrow().get(&start) {
             return Some(Arc::clone(name));
         }
-        let name = self.readable(self.best_alias(start)?);
+        let name = self.readable(&self.best_alias(start)?);
         self.names.borrow_mut().insert(start, Arc::clone(&name));
         Some(name)
     }
@@ -175,9 +181,8 @@ impl SymbolTable {
     pub fn readable(&self, symbol: &[u8]) -> Arc<str> {
         let symbol = String::from_utf8_lossy(symbol);
         let base = base_symbol(&symbol);
-        let public = self
-            .public_alias(base.as_bytes())
-            .map(String::from_utf8_lossy);
+        let public = self.public_alias(base.as_bytes());
+        let public = public.as_deref().map(String::from_utf8_lossy);
         let base = public.as_deref().map_or(base, base_symbol);
         let fortran = intel_fortran(base).filter(|_| self.has_fortran());
         fortran
@@ -186,14 +191,14 @@ impl SymbolTable {
     }
 
     /// Prefers the name that callers write: `malloc` over `__libc_malloc` over `__GI___libc_malloc`.
-    fn best_alias(&self, start: u64) -> Option<&[u8]> {
+    fn best_alias(&self, start: u64) -> Option<Cow<'_, [u8]>> {
         let aliases = self
             .symbols
             .starting_at(start)
             .iter()
             .map(|(range, symbol)| {
                 let name = self.raw_name(*symbol);
-                let plain = name.split(|&byte| byte == b'@').next().unwrap_or(name);
+                let plain = name.split(|&byte| byte == b'@').next().unwrap_or(&name);
                 let is_old_version = name.get(plain.len() + 1).is_some_and(|&byte| byte != b'@');
                 let underscores = plain.iter().take_while(|&&byte| byte == b'_').count();
                 (
@@ -215,8 +220,9 @@ impl SymbolTable {
 
     /// The best alias of an internal name, which DWARF and clones use. Other names stay as they
     /// are, since a linker also gives one address to unrelated functions with equal code.
-    fn public_alias(&self, name: &[u8]) -> Option<&[u8]> {
-        if !is_internal(name) {
+    fn public_alias(&self, name: &[u8]) -> Option<Cow<'_, [u8]>> {
+        // Such names are the C library's, whose table is small.
+        if !is_internal(name) || self.strings.iter().any(Strings::is_large) {
             return None;
         }
         let addresses = self.internal_names.get_or_init(|| {
@@ -237,9 +243,12 @@ impl SymbolTable {
 
     fn has_fortran(&self) -> bool {
         let mentions = |mark: &&[u8]| {
-            self.strings
-                .iter()
-                .any(|strings| strings.windows(mark.len()).any(|text| text == *mark))
+            self.strings.iter().any(|strings| {
+                strings
+                    .whole()
+                    .windows(mark.len())
+                    .any(|text| text == *mark)
+            })
         };
         self.has_fortran_file
             || *self
@@ -247,11 +256,10 @@ impl SymbolTable {
                 .get_or_init(|| INTEL_FORTRAN_MARKS.iter().any(mentions))
     }
 
-    fn raw_name(&self, symbol: Symbol) -> &[u8] {
-        string_at(
-            &self.strings[usize::from(symbol.table)],
-            symbol.name as usize,
-        )
+    fn raw_name(&self, symbol: Symbol) -> Cow<'_, [u8]> {
+        let name = self.strings[usize::from(symbol.table)].get(symbol.name);
+        name.map_err(|error| self.failure.set(Some(error)))
+            .unwrap_or_default()
     }
 }
 
@@ -271,7 +279,10 @@ fn is_function(file: &Elf, section: &SymbolSection, symbol: &RawSymbol) -> bool 
         // `.L` and `.annobin` labels are left by assemblers and plug-ins.
         elf::STT_NOTYPE => {
             in_code == Some(true)
-                && !matches!(section.name(symbol).first(), None | Some(b'$' | b'.'))
+                && section
+                    .strings
+                    .get(symbol.name)
+                    .is_ok_and(|name| !matches!(name.first(), None | Some(b'$' | b'.')))
         }
         _ => false,
     }

@@ -77,6 +77,9 @@ impl Symbolizer {
             Some(debug_info) => debug_info.frames(address, name, symbols),
             None => Vec::from_iter(name.map(frame_without_line)),
         };
+        self.binary
+            .problems
+            .check(symbols.failure.take().map_or(Ok(()), Err));
         let unwind_entry = || {
             self.unwind_entries()
                 .containing(address)

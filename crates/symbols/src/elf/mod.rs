@@ -2,6 +2,7 @@
 
 mod headers;
 mod section_data;
+mod strings;
 mod tables;
 
 use std::ffi::CStr;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 use object::{Endianness, elf};
 
 pub(crate) use section_data::SectionData;
+pub(crate) use strings::Strings;
 pub(crate) use tables::{RawSymbol, Relocation, SymbolSection};
 
 use crate::Error;

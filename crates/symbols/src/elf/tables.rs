@@ -5,13 +5,13 @@ use std::sync::Arc;
 use object::read::elf::{Dyn, FileHeader, Rela, Sym};
 use object::{Endianness, elf};
 
-use super::{Elf, Header32, Header64, SectionHeader, records, string_at};
+use super::{Elf, Header32, Header64, SectionHeader, Strings, records, string_at};
 use crate::Error;
 
 /// A symbol table with its strings.
 pub(crate) struct SymbolSection {
     symbols: Arc<[u8]>,
-    pub strings: Arc<[u8]>,
+    pub strings: Strings,
     is_64: bool,
     endian: Endianness,
 }
@@ -61,8 +61,9 @@ impl SymbolSection {
         (0..).map_while(|index| self.get(index))
     }
 
+    /// For going through many of them.
     pub fn name(&self, symbol: &RawSymbol) -> &[u8] {
-        string_at(&self.strings, symbol.name as usize)
+        string_at(self.strings.whole(), symbol.name as usize)
     }
 }
 
@@ -95,7 +96,9 @@ impl Elf {
             .filter(|&at| at > start)
             .min();
         let symbols = self.read_address(start, end.unwrap_or(start) - start)?;
-        let strings = self.read_address(strings, value(elf::DT_STRSZ).unwrap_or(0))?;
+        let strings = self
+            .read_address(strings, value(elf::DT_STRSZ).unwrap_or(0))?
+            .into();
         Ok(Some(SymbolSection {
             symbols,
             strings,
@@ -111,7 +114,7 @@ impl Elf {
         let strings = self.sections.get(table.link as usize);
         let strings =
             strings.ok_or_else(|| self.source.malformed("a symbol table has no names"))?;
-        let (symbols, strings) = (self.read_section(table)?, self.read_section(strings)?);
+        let (symbols, strings) = (self.read_section(table)?, Strings::of(self, strings)?);
         Ok(Some(SymbolSection {
             symbols,
             strings,

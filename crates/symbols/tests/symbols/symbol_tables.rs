@@ -139,3 +139,24 @@ fn files_of_other_machines_are_read() {
         assert!(!found.iter().any(|name| name.starts_with('$')), "{found:?}");
     }
 }
+
+#[test]
+fn a_table_too_large_to_read_at_once_gives_whole_names() {
+    let workshop = Workshop::new();
+    let name = |number: usize| {
+        format!(
+            "{}{number}",
+            "f".repeat(if number == 0 { 5 } else { 30_000 })
+        )
+    };
+    let source: String = (0..100)
+        .map(|number| format!("void {}(void) {{}}\n", name(number)))
+        .collect();
+    std::fs::write(workshop.path("large.c"), source).unwrap();
+    workshop.run("cc -shared -nostdlib large.c -o library");
+    let mut symbolizer = workshop.symbolizer("library");
+    for name in [0, 1, 99].map(name) {
+        let location = symbolizer.lookup(workshop.symbol("library", &name).start);
+        assert_eq!(names(&location), [name]);
+    }
+}
