@@ -16,7 +16,7 @@ pub(crate) const MAX_PAYLOAD: usize = 64 << 20;
 
 /// Past one chunk's worth, a log may expand this many times. Real ones stay far below it, and a
 /// stranger's few kilobytes must not cost gigabytes.
-const MOST_EXPANSION: u64 = 1000;
+pub(crate) const MOST_EXPANSION: u64 = 1000;
 
 pub(crate) struct Encoder {
     compressor: zstd::bulk::Compressor<'static>,

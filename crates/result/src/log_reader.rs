@@ -3,13 +3,16 @@
 use std::io::{self, Read};
 use std::sync::Arc;
 
-use crate::chunk::{Found, Scanner};
+use crate::chunk::{Found, MOST_EXPANSION, Scanner};
 use crate::renumber::Renumbering;
 use crate::tables::DAMAGED_NAME;
 use crate::{
     Caller, Code, CodeLine, DAMAGED, Frame, FrameName, Loss, Module, Process, Run, Sample,
 };
 use crate::{SourceFrame, Stack, StackEnd, Tables, Thread, payload};
+
+/// The tables are kept, at up to fifty times their size, so they get less for free than samples.
+const FREE_TABLE_BYTES: u64 = 8 << 20;
 
 #[derive(Default)]
 pub(crate) struct Log {
@@ -34,6 +37,8 @@ struct Reader {
     frame_ids: Renumbering,
     stack_ids: Renumbering,
     string_ids: Renumbering,
+    table_bytes: u64,
+    bytes_read: u64,
 }
 
 /// `on_samples` sees only samples whose event is below `event_count`.
@@ -49,6 +54,9 @@ pub(crate) fn read(
     reader.log.read_error = source
         .and_then(|source| reader.read(source, event_count, on_samples))
         .err();
+    if let Err(error) = reader.limit_inlining() {
+        reader.log.read_error.get_or_insert(error);
+    }
     reader.log
 }
 
@@ -63,14 +71,21 @@ impl Reader {
         let mut in_damage = false;
         loop {
             let offset = scanner.offset();
-            let understood = match scanner.next()? {
+            let found = scanner.next()?;
+            self.bytes_read = scanner.offset();
+            let understood = match found {
                 Found::Chunk {
                     kind: payload::SAMPLES,
                     payload,
                 } => self
                     .samples(&payload, event_count)
                     .map(|samples| on_samples(&samples)),
-                Found::Chunk { kind, payload } => self.define(kind, &payload),
+                Found::Chunk { kind, payload } => {
+                    if (payload::MODULES..=payload::CODE).contains(&kind) {
+                        self.grow_tables(payload.len() as u64)?;
+                    }
+                    self.define(kind, &payload)
+                }
                 Found::Cut if self.log.finished.is_none() => Some(()),
                 Found::Damage | Found::Cut => None,
                 Found::End => {
@@ -83,6 +98,32 @@ impl Reader {
             }
             in_damage = understood.is_none();
         }
+    }
+
+    fn grow_tables(&mut self, bytes: u64) -> io::Result<()> {
+        let total = self.table_bytes.saturating_add(bytes);
+        if total.saturating_sub(FREE_TABLE_BYTES) > self.bytes_read.saturating_mul(MOST_EXPANSION) {
+            return Err(io::Error::other(
+                "its tables expand past the limit of 8 MiB plus 1,000 times its size",
+            ));
+        }
+        self.table_bytes = total;
+        Ok(())
+    }
+
+    /// A call tree has a node for each function that is inlined in each stack, which is a product
+    /// of two sizes. Past the limit, frames keep only the function that holds them.
+    fn limit_inlining(&mut self) -> io::Result<()> {
+        let Tables { stacks, names, .. } = &self.log.tables;
+        let named = stacks
+            .iter()
+            .filter_map(|stack| names[stack.frame as usize].as_ref());
+        let inlined = named.map(|name| name.source.len().saturating_sub(1) as u64);
+        self.grow_tables(inlined.sum()).inspect_err(|_| {
+            for name in self.log.tables.names.iter_mut().flatten() {
+                name.source = name.source.last().cloned().into_iter().collect();
+            }
+        })
     }
 
     fn samples(&mut self, bytes: &[u8], event_count: usize) -> Option<Vec<Sample>> {
@@ -275,6 +316,43 @@ mod tests {
             }
             prop_assert_eq!(tables.names.len(), tables.frames.len());
         }
+    }
+
+    fn read_chunks(chunks: &[(u32, Vec<u8>)]) -> Log {
+        let (mut encoder, mut bytes) = (Encoder::new().unwrap(), Vec::new());
+        for (kind, payload) in chunks {
+            encoder.append(*kind, payload, &mut bytes).unwrap();
+        }
+        read(Ok(bytes.as_slice()), 1, &mut |_| {})
+    }
+
+    #[test]
+    fn a_few_bytes_do_not_become_millions_of_strings() {
+        let mut strings = postcard::to_stdvec(&(0u32, 16u32 << 20)).unwrap();
+        strings.extend(vec![0; 16 << 20]);
+        let error = read_chunks(&[(payload::STRINGS, strings)]).read_error;
+        assert!(error.unwrap().to_string().contains("limit of 8 MiB"));
+    }
+
+    #[test]
+    fn inlining_does_not_multiply_the_stacks_without_end() {
+        const MANY: usize = 20_000;
+        let frames = (0u32, vec![0u32], vec![0u64]);
+        let stacks = (0u32, vec![0u64; MANY], vec![0u32; MANY]);
+        let names = vec![payload::Name {
+            frame_step: 0,
+            function_offset: None,
+            source: vec![(0, None, None); MANY],
+        }];
+        let log = read_chunks(&[
+            (payload::FRAMES, postcard::to_stdvec(&frames).unwrap()),
+            (payload::STACKS, postcard::to_stdvec(&stacks).unwrap()),
+            (payload::NAMES, postcard::to_stdvec(&names).unwrap()),
+        ]);
+        assert!(log.read_error.is_some());
+        assert!(log.tables.stacks.len() >= MANY);
+        let name = log.tables.names.last().unwrap().as_ref().unwrap();
+        assert_eq!(name.source.len(), 1);
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! A part's manifest: everything about it but the samples.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
@@ -12,6 +13,8 @@ use crate::chunk::MAX_PAYLOAD;
 use crate::{Machine, Recipe, Recorder, Run, unix_now_ms};
 
 pub const FORMAT_VERSION: u32 = 1;
+/// Twice what a recording can ask for.
+const MOST_EVENTS: usize = 20_000;
 pub(crate) const FILE_NAME: &str = "manifest.json";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -199,7 +202,24 @@ impl Manifest {
                 writer,
             });
         }
-        Ok(serde_json::from_slice(json)?)
+        serde_json::from_slice::<Self>(json)?.within_limits()
+    }
+
+    fn within_limits(self) -> Result<Self, Rejected> {
+        // Each mention of a run would have its log read, and counted, once more.
+        let mut ids = HashSet::new();
+        if let Some(run) = self.runs.iter().find(|run| !ids.insert(run.id)) {
+            return Err(Rejected::Damaged(format!("it has run {} twice", run.id)));
+        }
+        let held = self.runs.iter().flat_map(|run| &run.events);
+        let names: HashSet<_> = held.map(|event| &event.name).chain(&self.events).collect();
+        let longest = self.runs.iter().map(|run| run.events.len()).max();
+        if names.len().max(longest.unwrap_or(0)) > MOST_EVENTS {
+            return Err(Rejected::Damaged(format!(
+                "it has more than {MOST_EVENTS} events"
+            )));
+        }
+        Ok(self)
     }
 }
 
@@ -209,4 +229,27 @@ pub(crate) fn open_regular(path: &Path) -> io::Result<File> {
         return Err(io::Error::other("not a regular file"));
     }
     File::open(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Stacks;
+
+    fn is_read(events: usize, run_ids: &[u32]) -> bool {
+        let events = (0..events).map(|number| number.to_string()).collect();
+        let runs = run_ids
+            .iter()
+            .map(|&id| Run::pending(id, Vec::new(), Stacks::Auto));
+        let (command, machine) = Default::default();
+        let manifest = Manifest::new("job".into(), command, machine, events, runs.collect());
+        Manifest::read_from(&manifest.to_file_bytes().unwrap()[..]).is_ok()
+    }
+
+    #[test]
+    fn a_repeated_run_or_too_many_events_is_damage() {
+        assert!(is_read(MOST_EVENTS, &[1, 2]));
+        assert!(!is_read(MOST_EVENTS + 1, &[1, 2]));
+        assert!(!is_read(1, &[1, 2, 1]));
+    }
 }
