@@ -180,6 +180,9 @@ struct Resolved {
 impl Resolved {
     /// `place` leads each message about the list: `events.txt:3: `.
     fn add_list(&mut self, catalogue: &Catalogue, list: &str, place: &str) {
+        if self.count > MOST_EVENTS {
+            return;
+        }
         let items = list::split(list, &mut self.groups).unwrap_or_else(|error| {
             self.count += 1;
             self.fail(error, place);

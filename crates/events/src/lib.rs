@@ -44,4 +44,5 @@ pub use plan::{Plan, PlanOptions, Proof, Run};
 pub use search::Listing;
 pub use tables::MetricFile;
 pub use tables::fetch::{Fetched, default_cache, fetch, public_home};
+pub use tables::rows::TableRows;
 pub use tables::store::{LARGEST_TABLE, TableDirectory, TableStore, read_text};

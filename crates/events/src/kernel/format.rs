@@ -49,6 +49,21 @@ pub fn numbers_in(list: &str) -> Option<Vec<u32>> {
         let (first, last) = range.split_once('-').unwrap_or((range, range));
         let (first, last): (u16, u16) = (first.parse().ok()?, last.parse().ok()?);
         numbers.extend((first <= last).then_some(u32::from(first)..=u32::from(last))?);
+        // Only repeats make more, and each would turn a few bytes into 256 KiB.
+        if numbers.len() > 1 << u16::BITS {
+            return None;
+        }
     }
     Some(numbers)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_list_has_no_more_numbers_than_there_are() {
+        assert_eq!(numbers_in("0-65535").unwrap().len(), 65_536);
+        assert_eq!(numbers_in(&"0-65535,".repeat(100_000)), None);
+    }
 }

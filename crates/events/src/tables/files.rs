@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use super::encoder::Encoder;
 use super::json::{self, Row, is_blank};
 use super::mapfile::{Contents, Entry, Mapfile, is_plain_name};
-use super::store::{self, TableStore};
+use super::rows::MOST_ROWS;
+use super::store::{self, LARGEST_TABLE, TableStore};
 use super::{MatrixPart, Table};
 use crate::cpu::Vendor;
 use crate::{CpuModel, EventError};
@@ -69,6 +70,8 @@ impl Files {
             entries: mapfile.entries_for(cpu)?,
             ..Files::default()
         };
+        // A mapfile may name one file any number of times.
+        let mut bytes = 0;
         for entry in files
             .entries
             .iter()
@@ -90,6 +93,10 @@ impl Files {
                 let is_standard = entry.is_directory() && !path.contains('/');
                 match store::read(store, &format!("{base}{path}"))? {
                     Some(text) => {
+                        bytes += text.len() as u64;
+                        if bytes > LARGEST_TABLE {
+                            return Err(too_much(&location, "64 MiB"));
+                        }
                         files.present.push(File {
                             path,
                             location,
@@ -112,13 +119,17 @@ impl Files {
             ..Table::default()
         };
         let mut encoder = Encoder::new(cpu.vendor(), cpu.known());
-        let mut standard = HashMap::new();
+        let (mut standard, mut row_count) = (HashMap::new(), 0);
         for file in self
             .present
             .iter()
             .filter(|file| file.contents != Contents::Metrics)
         {
             let rows = json::rows(&file.text).map_err(|error| file.invalid_json(&error))?;
+            row_count += rows.len();
+            if row_count > MOST_ROWS {
+                return Err(too_much(&file.location, &format!("{MOST_ROWS} rows")));
+            }
             for (index, row) in rows.into_iter().enumerate() {
                 if file.is_standard {
                     standard.extend(
@@ -217,6 +228,15 @@ impl File {
         .note(cause)
         .help("correct the file, or get a fresh copy with `pitot events fetch`")
     }
+}
+
+fn too_much(location: &str, limit: &str) -> EventError {
+    EventError::new(format!(
+        "with {location}, this CPU's tables pass the limit of {limit}"
+    ))
+    .help(
+        "see that the mapfile names each file once, or get a fresh copy with `pitot events fetch`",
+    )
 }
 
 fn matrix_part(row: &Row) -> Option<MatrixPart> {

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::Deserialize;
 use serde::de::{self, Deserializer, Visitor};
 
+use super::rows::TableRows;
 use crate::syntax::number;
 
 #[derive(Clone, Default, Deserialize)]
@@ -66,12 +67,12 @@ pub(crate) fn rows(text: &str) -> serde_json::Result<Vec<Row>> {
     #[derive(Deserialize)]
     #[serde(rename_all = "PascalCase", expecting = "a list of events")]
     struct WithHeader {
-        events: Vec<Row>,
+        events: TableRows<Row>,
     }
     if text.trim_start().starts_with('[') {
-        serde_json::from_str(text)
+        serde_json::from_str(text).map(|TableRows(rows)| rows)
     } else {
-        serde_json::from_str(text).map(|file: WithHeader| file.events)
+        serde_json::from_str(text).map(|file: WithHeader| file.events.0)
     }
 }
 

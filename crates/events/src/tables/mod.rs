@@ -9,6 +9,7 @@ pub(crate) mod files;
 mod json;
 pub(crate) mod mapfile;
 pub(crate) mod own;
+pub(crate) mod rows;
 pub(crate) mod store;
 
 use std::path::PathBuf;

@@ -242,3 +242,24 @@ fn a_mapfile_may_have_another_separator_but_not_another_order() {
     let refusal = refusal(&with_tables(CPU, files.0.path()), "WIDE.ONE");
     assert_says(&refusal, &["mapfile.csv:1", "columns must start with"]);
 }
+
+#[test]
+fn rows_and_bytes_have_limits_for_a_file_and_for_a_cpu() {
+    let rows = |count: usize| format!("[{}{{}}]", "{},".repeat(count - 1));
+    for (mentions, table, limit) in [
+        (1, rows(50_001), "more than 50000 rows"),
+        (2, rows(25_001), "limit of 50000 rows"),
+        (65, " ".repeat(1 << 20) + "[]", "limit of 64 MiB"),
+        (50_001, rows(1), "more than 50000 rows"),
+    ] {
+        let files = Machine::without_pmu();
+        let mapfile = "GenuineIntel-6-FE,V1,/core.json,core\n".repeat(mentions);
+        files
+            .write("mapfile.csv", &mapfile)
+            .write("core.json", &table);
+        assert_says(
+            &refusal(&with_tables(CPU, files.0.path()), "WIDE.ONE"),
+            &[limit],
+        );
+    }
+}

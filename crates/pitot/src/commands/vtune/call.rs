@@ -1,5 +1,6 @@
 //! A pitot command that stands for one of VTune's, and what the user is told about it.
 
+use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::process::Command;
@@ -15,7 +16,7 @@ use crate::problem::{FAILURE, Problem};
 pub struct Voice {
     pub is_quiet: bool,
     is_silent: bool,
-    said: Vec<String>,
+    said: HashSet<String>,
 }
 
 impl Voice {
@@ -31,7 +32,7 @@ impl Voice {
         let text = text.into();
         if !self.is_silent && !self.said.contains(&text) {
             message::warnings(&[Note::new(&text)]);
-            self.said.push(text);
+            self.said.insert(text);
         }
     }
 
