@@ -7,6 +7,10 @@ use pitot_result::{Advice, Metric};
 use crate::error::{Explain, MetricError, error};
 use crate::formula::{DEEPEST_NESTING, Formula, Leaf, MOST_OPERATIONS, Operator, SECONDS};
 
+/// For all the formulas together, since a line of a file can refer to one of the largest size.
+const MOST_TERMS_IN_ALL: usize = 1_000_000;
+const MOST_TEXT_IN_ALL: usize = 16 << 20;
+
 /// Formulas for one quantity. The first that can be measured is taken.
 #[derive(Clone)]
 pub(crate) struct Choices {
@@ -46,6 +50,8 @@ pub(crate) struct Binder<'a> {
     expanded: HashMap<String, Bound>,
     /// The definitions being expanded, outermost first.
     path: Vec<String>,
+    terms_in_all: usize,
+    text_in_all: usize,
 }
 
 impl<'a> Binder<'a> {
@@ -62,17 +68,24 @@ impl<'a> Binder<'a> {
             definitions: definitions.collect(),
             expanded: HashMap::new(),
             path: Vec::new(),
+            terms_in_all: 0,
+            text_in_all: 0,
         }
     }
 
     pub fn metric(&mut self, recipe: &Recipe) -> Result<Metric, Fault> {
         let formula = self.define(recipe.name.to_lowercase(), &recipe.choices)?;
         let formula = Formula::number(recipe.scale).combined(Operator::Multiply, &formula);
+        let formula = formula
+            .to_text()
+            .ok_or_else(|| too_large(&recipe.choices))?;
+        self.text_in_all += formula.len();
+        if self.text_in_all > MOST_TEXT_IN_ALL {
+            return Err(too_much_in_all(&recipe.choices));
+        }
         Ok(Metric {
             name: recipe.name.clone(),
-            formula: formula
-                .to_text()
-                .ok_or_else(|| too_large(&recipe.choices))?,
+            formula,
             description: recipe.description.clone(),
             unit: recipe.unit.clone(),
             advice: recipe.advice.clone(),
@@ -114,6 +127,10 @@ impl<'a> Binder<'a> {
                 }
             }),
         })?;
+        self.terms_in_all += size;
+        if self.terms_in_all > MOST_TERMS_IN_ALL {
+            return Err(too_much_in_all(choices));
+        }
         let mut lacking = Vec::new();
         for leaf in bound.leaves() {
             if let Leaf::Question(GAP, number) = leaf {
@@ -187,5 +204,18 @@ fn too_large(choices: &Choices) -> Fault {
         "the limits are {MOST_OPERATIONS} terms, {DEEPEST_NESTING} levels and 256 KiB"
     ))
     .advise("split it into several metrics");
+    Fault::Broken(fault)
+}
+
+fn too_much_in_all(choices: &Choices) -> Fault {
+    let fault = error(format!(
+        "{}: with this one, the formulas are too large once their definitions are written out",
+        choices.place
+    ))
+    .because(format!(
+        "the limits are {MOST_TERMS_IN_ALL} terms and {} MiB in all",
+        MOST_TEXT_IN_ALL >> 20
+    ))
+    .advise("ask for fewer metrics at once");
     Fault::Broken(fault)
 }

@@ -14,6 +14,8 @@ use crate::formula::{Dialect, Formula, Leaf};
 use crate::standard::STANDARD;
 
 pub(crate) const LARGEST_ANALYSIS: u64 = 256 << 10;
+/// The whole file is bound anew for each.
+const MOST_VARIANTS: usize = 100;
 
 /// The top of a file, or one of its variants.
 #[derive(Default)]
@@ -85,6 +87,10 @@ impl Section {
             .next()
         {
             return Err(source.fault(inner.span().start, "a variant cannot have variants"));
+        }
+        if let Some(extra) = raw.variant.get(MOST_VARIANTS) {
+            let cause = format!("there are more than {MOST_VARIANTS} variants");
+            return Err(source.fault(extra.span().start, &cause));
         }
         source.section(raw)
     }

@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 
-use pitot_events::{LARGEST_TABLE, MetricFile};
+use pitot_events::{LARGEST_TABLE, MetricFile, TableRows};
 use serde::Deserialize;
 
 use crate::bind::{Choices, Recipe};
@@ -22,7 +22,7 @@ pub(crate) struct VendorMetric {
 #[derive(Deserialize)]
 struct IntelFile {
     #[serde(rename = "Metrics")]
-    metrics: Vec<Row>,
+    metrics: TableRows<Row>,
 }
 
 #[derive(Default, Deserialize)]
@@ -142,7 +142,7 @@ fn rows_of(file: &MetricFile) -> Result<Vec<Row>, MetricError> {
         true => serde_json::from_str(&text).map(|file: IntelFile| file.metrics),
         false => serde_json::from_str(&text),
     };
-    rows.map_err(|fault| {
+    rows.map(|TableRows(rows)| rows).map_err(|fault| {
         let (line, column) = (fault.line(), fault.column());
         let cause = fault.to_string();
         let cause = cause.trim_end_matches(&format!(" at line {line} column {column}"));

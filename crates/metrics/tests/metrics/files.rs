@@ -160,3 +160,23 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_small_file_cannot_ask_for_work_without_end() {
+    let variants = metric("cycles") + &"[[variant]]\n".repeat(101);
+    assert_says(&choose(&variants).unwrap_err(), &["more than 100 variants"]);
+
+    let terms = String::from_iter((2..1500).map(|factor| format!("cycles * {factor} + ")));
+    let mut text = format!("[define]\nlong = '{terms}1'\n");
+    text.extend((0..400).map(|at| format!("d{at} = 'long'\n")));
+    let asked = String::from_iter((0..400).map(|at| format!("'d{at} * absent', ")));
+    text += &format!("[[metric]]\nname = 'm'\nformula = [{asked}]");
+    assert_says(&choose(&text).unwrap_err(), &["1000000 terms"]);
+}
+
+#[test]
+fn a_vendors_file_has_a_limit_on_rows() {
+    let files = Files::new(&[("m.json", &format!("[{}{{}}]", "{},".repeat(50_000)))]);
+    let refusal = on_paper(&catalogue("Ice Lake", None), &files.path("m.json")).unwrap_err();
+    assert_says(&refusal, &["more than 50000 rows"]);
+}
