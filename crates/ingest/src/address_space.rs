@@ -7,6 +7,8 @@ use pitot_unwind::Region;
 use crate::module::Module;
 use crate::runtime::Hosted;
 
+const MAPPINGS_PER_PAGE: usize = if cfg!(test) { 3 } else { 128 };
+
 #[derive(Clone)]
 pub(crate) struct Mapping {
     pub start: u64,
@@ -18,58 +20,79 @@ pub(crate) struct Mapping {
 
 #[derive(Clone, Default)]
 pub(crate) struct AddressSpace {
-    /// Sorted, and without overlaps.
-    mappings: Vec<Mapping>,
+    /// Sorted, without overlaps, and with no page empty. A copy for a fork shares the pages.
+    pages: Vec<Arc<[Mapping]>>,
     pub hosted: Hosted,
 }
 
 impl AddressSpace {
     /// The kernel does not report unmapping, so a mapping lasts until another covers it.
-    pub fn insert(&mut self, mut new: Mapping) {
-        let first = self.mappings.partition_point(|old| old.end < new.start);
-        let last = self.mappings.partition_point(|old| old.start <= new.end);
-        let touched = &self.mappings[first..last];
-        let mut before = touched
-            .first()
-            .filter(|old| old.start < new.start)
-            .map(|old| Mapping {
-                end: new.start,
-                ..old.clone()
-            });
-        let mut after = touched
-            .last()
-            .filter(|old| old.end > new.end)
-            .map(|old| Mapping {
-                start: new.end,
-                ..old.clone()
-            });
-        // A JIT makes its code executable a page at a time; joining keeps the list short.
-        let (module, bias) = (new.module.id, new.bias);
-        let continues = |old: &mut Mapping| old.module.id == module && old.bias == bias;
-        new.start = before.take_if(continues).map_or(new.start, |old| old.start);
-        new.end = after.take_if(continues).map_or(new.end, |old| old.end);
-        self.mappings.splice(
-            first..last,
-            [before, Some(new), after].into_iter().flatten(),
-        );
+    pub fn insert(&mut self, new: Mapping) {
+        let first = self
+            .pages
+            .partition_point(|page| end_of(page) < new.start)
+            .min(self.pages.len().saturating_sub(1));
+        let last =
+            (self.pages.partition_point(|page| end_of(page) <= new.end) + 1).min(self.pages.len());
+        let mut mappings = self.pages[first..last].concat();
+        overlay(&mut mappings, new);
+        let size = mappings
+            .len()
+            .div_ceil(mappings.len().div_ceil(MAPPINGS_PER_PAGE));
+        self.pages
+            .splice(first..last, mappings.chunks(size).map(Arc::from));
     }
 
     pub fn module(&self, id: u32) -> Option<&Arc<Module>> {
-        self.mappings
+        self.pages
             .iter()
+            .flat_map(|page| page.iter())
             .map(|mapping| &mapping.module)
             .find(|module| module.id == id)
     }
+}
+
+fn end_of(page: &[Mapping]) -> u64 {
+    page.last().map_or(0, |last| last.end)
+}
+
+fn overlay(mappings: &mut Vec<Mapping>, mut new: Mapping) {
+    let first = mappings.partition_point(|old| old.end < new.start);
+    let last = mappings.partition_point(|old| old.start <= new.end);
+    let touched = &mappings[first..last];
+    let mut before = touched
+        .first()
+        .filter(|old| old.start < new.start)
+        .map(|old| Mapping {
+            end: new.start,
+            ..old.clone()
+        });
+    let mut after = touched
+        .last()
+        .filter(|old| old.end > new.end)
+        .map(|old| Mapping {
+            start: new.end,
+            ..old.clone()
+        });
+    // A JIT makes its code executable a page at a time; joining keeps the list short.
+    let (module, bias) = (new.module.id, new.bias);
+    let continues = |old: &mut Mapping| old.module.id == module && old.bias == bias;
+    new.start = before.take_if(continues).map_or(new.start, |old| old.start);
+    new.end = after.take_if(continues).map_or(new.end, |old| old.end);
+    mappings.splice(
+        first..last,
+        [before, Some(new), after].into_iter().flatten(),
+    );
 }
 
 impl pitot_unwind::AddressSpace for AddressSpace {
     type Module = Module;
 
     fn region(&self, address: u64) -> Option<Region<'_, Module>> {
-        let mapping = self.mappings.get(
-            self.mappings
-                .partition_point(|mapping| mapping.end <= address),
-        )?;
+        let page = self
+            .pages
+            .get(self.pages.partition_point(|page| end_of(page) <= address))?;
+        let mapping = page.get(page.partition_point(|mapping| mapping.end <= address))?;
         let &Mapping {
             start,
             end,
@@ -101,7 +124,7 @@ mod tests {
 
         #[test]
         fn an_address_belongs_to_the_last_mapping_that_covered_it(
-            maps in prop::collection::vec((0..30u64, 1..10u64, 0..3u32, 0..2u64), 0..12)
+            maps in prop::collection::vec((0..30u64, 1..10u64, 0..3u32, 0..2u64), 0..24)
         ) {
             let mut space = AddressSpace::default();
             for &(start, length, id, bias) in &maps {
