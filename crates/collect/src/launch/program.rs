@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use nix::errno::Errno;
 use nix::sys::signal::Signal;
@@ -12,14 +12,11 @@ use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
 use nix::unistd::{Pid, read, write};
 use pitot_result::Exit;
 
-use super::descendants::Family;
+use super::descendants::{self, Kill};
 use super::input::Feeder;
 use super::{Launcher, Signals};
 use crate::failure::{CANNOT_RUN, Failure, NOT_FOUND};
 use crate::sys::process::{self, Held};
-
-/// How long a program has to end on SIGTERM.
-const KILL_GRACE: Duration = Duration::from_secs(3);
 
 #[derive(Debug, Clone)]
 pub(crate) struct Ended {
@@ -35,11 +32,20 @@ pub(crate) struct Program {
     pipes: Option<(OwnedFd, OwnedFd)>,
     ended: Option<Ended>,
     was_killed: bool,
+    kill: Option<Kill>,
     signals: Signals,
     _feeder: Option<Feeder>,
 }
 
 impl Program {
+    /// How often to go on with a kill.
+    pub const POLL_INTERVAL: Duration = Duration::from_millis(10);
+
+    /// For before the first launch, so that a kill finds the orphans too.
+    pub fn prepare_to_kill() {
+        descendants::adopt_orphans();
+    }
+
     pub fn hold(launcher: &Launcher, is_sampled: bool, signals: &Signals) -> Result<Self, Failure> {
         let (stdin, feeder) = launcher.stdin.open()?;
         let Held {
@@ -66,6 +72,7 @@ impl Program {
             pipes: Some((go, exec_errno)),
             ended: None,
             was_killed: false,
+            kill: None,
             signals: signals.clone(),
             _feeder: feeder,
         })
@@ -95,10 +102,14 @@ impl Program {
     }
 
     pub fn try_wait(&mut self) -> Option<&Ended> {
+        descendants::reap_orphans(self.ended.is_none().then_some(self.pid));
         self.reap(WaitPidFlag::WNOHANG)
     }
 
     pub fn wait(&mut self) -> Option<&Ended> {
+        while descendants::adopts_orphans() && self.is_running() {
+            std::thread::sleep(Self::POLL_INTERVAL);
+        }
         self.reap(WaitPidFlag::empty())
     }
 
@@ -108,21 +119,20 @@ impl Program {
         if self.was_killed { 0 } else { status }
     }
 
-    /// Ends the program and its descendants. One that `was_signalled` is not asked again.
-    pub fn kill(&mut self, was_signalled: bool) {
-        if self.try_wait().is_some() {
-            return;
-        }
-        self.was_killed = true;
-        let (mut family, deadline) = (Family::of(self.pid), Instant::now() + KILL_GRACE);
-        family.signal(Signal::SIGTERM, was_signalled.then_some(self.pid));
-        while !family.has_ended() && Instant::now() < deadline {
-            std::thread::sleep(Duration::from_millis(5));
-        }
-        if !family.has_ended() {
-            family.refresh();
-            family.signal(Signal::SIGKILL, None);
-        }
+    /// Starts to end the program and its descendants, or goes on with that. It is to be called
+    /// while anything [remains](Self::remains), and gives those that it has now sent SIGKILL.
+    pub fn kill(&mut self) -> Vec<u32> {
+        self.was_killed |= self.is_running();
+        self.kill.get_or_insert_with(Kill::start).advance()
+    }
+
+    /// Whether the program, or a descendant that is being killed, has yet to end.
+    pub fn remains(&mut self) -> bool {
+        self.is_running() || self.kill.as_ref().is_some_and(|kill| !kill.is_over())
+    }
+
+    fn is_running(&mut self) -> bool {
+        self.try_wait().is_none()
     }
 
     fn reap(&mut self, flags: WaitPidFlag) -> Option<&Ended> {

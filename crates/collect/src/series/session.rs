@@ -20,6 +20,7 @@ use crate::plan::PlannedRun;
 use crate::runtimes::Runtimes;
 
 const MOST_EVENTS_IN_A_LINE: usize = 6;
+const MOST_PIDS_IN_A_LINE: usize = 6;
 
 pub enum Progress<'a> {
     /// A run's events are open.
@@ -30,6 +31,8 @@ pub enum Progress<'a> {
         /// The share of the runs that is done, and the time that the rest will take at that pace.
         outlook: Option<(f64, Duration)>,
     },
+    /// `--kill` has gone on to SIGKILL, as the text says.
+    Forced(&'a str),
 }
 
 /// Signals, watched since before there was anything to clean up.
@@ -101,17 +104,21 @@ pub struct Recorded {
     program: Option<Program>,
     exit_status: u8,
     kills_program: bool,
+    progress: Box<dyn Fn(Progress)>,
     companions: Companions,
 }
 
 impl Recorded {
     /// The program's process id, if pitot has to wait for it.
     pub fn running_program(&mut self) -> Option<i32> {
-        let was_signalled = self.was_signalled();
         let program = self.program.as_mut()?;
-        if self.kills_program {
-            program.kill(was_signalled);
-            program.wait();
+        // After a signal the program may be writing a checkpoint, and its sender sets the deadline.
+        while self.kills_program && !self.companions.witness.0.is_ending() {
+            kill(program, &self.progress);
+            if !program.remains() {
+                break;
+            }
+            std::thread::sleep(Program::POLL_INTERVAL);
         }
         program.try_wait().is_none().then(|| program.pid().as_raw())
     }
@@ -136,6 +143,23 @@ impl Recorded {
             None => last,
         }
     }
+}
+
+/// Goes on with the kill, and gives what it has told the user.
+fn kill(program: &mut Program, progress: &dyn Fn(Progress)) -> Option<String> {
+    let forced = program.kill();
+    let pids = Vec::from_iter(forced.iter().take(MOST_PIDS_IN_A_LINE).map(u32::to_string));
+    let more = match forced.len() - pids.len() {
+        _ if forced.is_empty() => return None,
+        0 => String::new(),
+        more => format!(" and {more} more"),
+    };
+    let text = format!(
+        "SIGTERM did not end the program in time, so pid {}{more} got SIGKILL",
+        pids.join(", ")
+    );
+    progress(Progress::Forced(&text));
+    Some(text)
 }
 
 pub(super) fn event_list(run: &Run) -> String {
@@ -171,6 +195,9 @@ impl Session {
             mut environment,
             stdin,
         } = launch;
+        if recipe.timing.kills_program {
+            Program::prepare_to_kill();
+        }
         let result = std::path::absolute(part.result_path())
             .ok()
             .filter(|_| is_kept);
@@ -451,7 +478,8 @@ impl Session {
 
     /// Waits for the latest program, and says whether the collection is to go on after it.
     pub fn may_launch(&mut self) -> bool {
-        let mut has_said_so = false;
+        let kills_program = self.stage.recipe.timing.kills_program;
+        let (mut has_said_so, mut last_heartbeat) = (false, Instant::now());
         loop {
             if self.is_over || self.stage.signals.is_ending() {
                 return false;
@@ -459,16 +487,24 @@ impl Session {
             self.answer_stop_calls(State::Stopped);
             let mut running = None;
             if let Some(program) = &mut self.program {
-                if self.stage.recipe.timing.kills_program {
-                    program.kill(false);
+                if kills_program && let Some(text) = kill(program, &self.progress) {
+                    let unix_ms = unix_now_ms();
+                    self.stage
+                        .part
+                        .manifest_mut()
+                        .journal
+                        .push(JournalEntry { unix_ms, text });
                 }
-                running = program.try_wait().is_none().then(|| program.pid());
+                running = program.remains().then(|| program.pid());
             }
             let message = match running {
+                Some(_) if kills_program => self
+                    .stage
+                    .messages
+                    .recv_timeout(Program::POLL_INTERVAL)
+                    .ok(),
                 Some(pid) => {
-                    if !std::mem::replace(&mut has_said_so, true)
-                        && !self.stage.recipe.timing.kills_program
-                    {
+                    if !std::mem::replace(&mut has_said_so, true) {
                         self.log(format!("waiting for the program (pid {pid}) to end before the next launch; --kill would end it"));
                     }
                     self.stage.messages.recv_timeout(HEARTBEAT_INTERVAL).ok()
@@ -477,9 +513,12 @@ impl Session {
             };
             match (message, running) {
                 (Some(Message::Control(call)), _) => self.answer_between_runs(call),
-                (Some(_), _) => {}
-                (None, Some(_)) => drop(self.stage.part.heartbeat()),
                 (None, None) => break,
+                _ => {}
+            }
+            if last_heartbeat.elapsed() >= HEARTBEAT_INTERVAL {
+                let _ = self.stage.part.heartbeat();
+                last_heartbeat = Instant::now();
             }
         }
         let status = self
@@ -585,6 +624,7 @@ impl Session {
             program: self.program,
             exit_status: self.exit_status,
             kills_program,
+            progress: self.progress,
             companions: self.companions,
         }
     }

@@ -87,3 +87,22 @@ fn a_request_for_a_checkpoint_is_passed_on_and_collection_goes_on() {
     running.wait_for("got 10");
     assert_eq!(sandbox.json(&["control", "status"])["state"], "sampling");
 }
+
+#[test]
+fn kill_leaves_a_program_that_has_had_a_signal_to_its_checkpoint() {
+    let sandbox = sandbox!();
+    let (mut running, _) = record_stubborn(&sandbox, &["--kill"]);
+    running.signal_group(Signal::SIGTERM);
+    running.wait_for("waiting for the program");
+    running.wait_for("got");
+    let_it_end(&sandbox);
+    assert_eq!(running.wait().exits(7).stdout.matches("got").count(), 1);
+}
+
+#[test]
+fn a_signal_in_calibration_promises_no_result() {
+    let sandbox = sandbox!();
+    let (running, _) = record_stubborn(&sandbox, &["--calibrate"]);
+    running.signal(Signal::SIGTERM);
+    running.wait_for("note: waiting for the program");
+}

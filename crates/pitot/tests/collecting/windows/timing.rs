@@ -1,6 +1,6 @@
 //! `--delay`, `--duration` and `--kill`. The margins are wide; the benchmark measures the edges.
 
-use pitot_testing::{is_alive, sandbox};
+use pitot_testing::{Running, is_alive, sandbox, wait_until};
 
 use super::{let_it_end, record_stubborn};
 
@@ -89,8 +89,8 @@ fn kill_ends_a_scripts_children_too_even_those_that_ignore_sigterm() {
     let mut running = sandbox.spawn(&["record", "--kill", "sh", "-c", &format!("{program}; true")]);
     running.wait_for("pid ");
     sandbox.pitot(&["control", "stop"]).ok();
-    let ran = running.wait().ok().prints("got 15");
-    pitot_testing::wait_until("the child to die", || {
+    let ran = running.wait().ok().prints("got 15").says("got SIGKILL");
+    wait_until("the child to die", || {
         !is_alive(
             ran.stdout
                 .split_whitespace()
@@ -100,4 +100,44 @@ fn kill_ends_a_scripts_children_too_even_those_that_ignore_sigterm() {
                 .unwrap(),
         )
     });
+}
+
+#[test]
+fn kill_ends_orphans_and_what_a_handler_starts_but_no_bystander() {
+    let sandbox = sandbox!();
+    let program = "(sleep 100 & echo $! > orphan); trap 'sleep 100 & echo $! > late; exit' TERM; $PITOT control stop; while :; do sleep 0.05; done";
+    std::fs::write(sandbox.path("program"), program).unwrap();
+    let line = "sleep 100 & echo $! > bystander; exec $PITOT record --kill sh program";
+    let mut running = Running::start(sandbox.command("sh").args(["-c", line]));
+    running.wait().ok();
+    let lives = |name| {
+        is_alive(
+            std::fs::read_to_string(sandbox.path(name))
+                .unwrap()
+                .trim()
+                .parse()
+                .unwrap(),
+        )
+    };
+    wait_until("both to die", || !lives("orphan") && !lives("late"));
+    assert!(lives("bystander"));
+}
+
+#[test]
+fn an_orphan_that_ends_under_kill_leaves_no_zombie() {
+    let script = "pid=$(sleep 0.1 & echo $!); while kill -0 $pid; do sleep 0.01; done; exit 3";
+    sandbox!()
+        .spawn(&["record", "--kill", "sh", "-c", script])
+        .wait()
+        .exits(3);
+}
+
+#[test]
+fn a_program_that_is_being_killed_has_its_calls_answered() {
+    let script = "trap '$PITOT control status; exit' TERM; $PITOT control stop; while :; do sleep 0.05; done";
+    sandbox!()
+        .spawn(&["stat", "-r", "2", "--kill", "sh", "-c", script])
+        .wait()
+        .ok()
+        .prints("waiting (run 1 of 2");
 }

@@ -26,6 +26,7 @@ pub struct Summary {
 /// Whole lines, and no bar, because the program writes to the same terminal.
 pub fn progress(is_quiet: bool, is_open_ended: bool) -> Box<dyn Fn(Progress)> {
     Box::new(move |progress| match progress {
+        Progress::Forced(text) => message::note(text),
         _ if is_quiet => {}
         Progress::Started if is_open_ended => {
             message::note("collecting; ^C or `pitot control stop` ends it")
@@ -88,8 +89,13 @@ pub fn finish(mut recorded: Recorded, summary: Summary) -> Result<u8, Problem> {
         } else {
             "--kill would end it"
         };
+        let finished = if recorded.result.is_some() {
+            "the result is finished; "
+        } else {
+            ""
+        };
         message::note(&format!(
-            "the result is finished; waiting for the program (pid {pid}) to end; {way_out}"
+            "{finished}waiting for the program (pid {pid}) to end; {way_out}"
         ));
     }
     let status = recorded.wait();
