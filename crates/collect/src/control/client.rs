@@ -5,20 +5,23 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use nix::sys::socket::{getsockopt, sockopt::PeerCredentials};
 use nix::unistd::Uid;
 use pitot_result::StoredResult;
 
 use super::{
-    Action, MOST_LINE_BYTES, Origin, Reply, Request, SOCKET_VARIABLE, Status, address, socket_name,
+    Action, MOST_LINE_BYTES, NOT_THE_OWNER, Origin, Reply, Request, SOCKET_VARIABLE, Status,
+    address, socket_name,
 };
 use crate::{Failure, host};
 
 /// Finishing a result means naming its last addresses, which huge debug files can make slow.
 const FINISH_TIMEOUT: Duration = Duration::from_secs(120);
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
+/// A script may send a request as soon as it has put the recorder in the background.
+const START_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// The recorders on this machine that write one result: one, or one for each rank.
 #[derive(Debug, Clone)]
@@ -52,6 +55,13 @@ impl Collection {
             pids: vec![pid],
             own_socket: None,
         }
+    }
+
+    /// Waits briefly for a result that its recorder has yet to begin.
+    pub fn at(path: &Path) -> Result<Self, Failure> {
+        let open = || StoredResult::open(path);
+        let may_be_starting = |_: &_| !path.is_file();
+        Self::of_result(&patiently(Instant::now(), open, may_be_starting)?)
     }
 
     pub fn of_result(result: &StoredResult) -> Result<Self, Failure> {
@@ -181,10 +191,18 @@ impl Collection {
             origin,
             label,
         };
+        let since = Instant::now();
         let open = |pid: u32| match &self.own_socket {
             // The program may be in a namespace in which its recorder has no id.
             Some(name) => UnixStream::connect_addr(&address(name)?),
-            None => connect(pid),
+            None => patiently(
+                since,
+                || connect(pid),
+                |error| {
+                    error.kind() == io::ErrorKind::ConnectionRefused
+                        && host::task_stat(pid).is_some()
+                },
+            ),
         };
         // All are asked before any is waited for, so that ranks act together.
         let asked: Vec<_> = self
@@ -195,8 +213,10 @@ impl Collection {
         let outcome = |(stream, pid): (io::Result<UnixStream>, &u32)| match stream.and_then(answer)
         {
             Ok(reply) => reply.outcome.map_err(|why| {
-                Failure::new(format!("the recorder (pid {pid}) refused: {why}"))
-                    .help("`pitot control status` shows how it stands")
+                Failure::new(format!("the recorder (pid {pid}) refused: {why}")).help(match &*why {
+                    NOT_THE_OWNER => "run this as the user who started it, or as root",
+                    _ => "`pitot control status` shows how it stands",
+                })
             }),
             Err(error) => Err(unreachable(*pid, &error)),
         };
@@ -207,6 +227,21 @@ impl Collection {
             .into_iter()
             .next()
             .unwrap_or_else(|| Err(Failure::new("there is no recorder")))
+    }
+}
+
+fn patiently<T, E>(
+    since: Instant,
+    attempt: impl Fn() -> Result<T, E>,
+    may_be_starting: impl Fn(&E) -> bool,
+) -> Result<T, E> {
+    loop {
+        match attempt() {
+            Err(error) if since.elapsed() < START_TIMEOUT && may_be_starting(&error) => {
+                std::thread::sleep(Duration::from_millis(10))
+            }
+            outcome => return outcome,
+        }
     }
 }
 

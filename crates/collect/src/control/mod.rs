@@ -21,6 +21,7 @@ pub(crate) use server::{Call, Server};
 /// Tells a launched program the name of its collection's socket.
 const SOCKET_VARIABLE: &str = "PITOT_CONTROL";
 const SOCKET_PREFIX: &str = "pitot/control/";
+const NOT_THE_OWNER: &str = "only the collection's owner and root can control it";
 const MOST_LINE_BYTES: u64 = 16 << 10;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -12,7 +12,9 @@ use crossbeam_channel::Sender;
 use nix::sys::socket::{Shutdown, getsockopt, shutdown, sockopt::PeerCredentials};
 use nix::unistd::Uid;
 
-use super::{MOST_LINE_BYTES, Reply, Request, SOCKET_VARIABLE, Status, address, socket_name};
+use super::{
+    MOST_LINE_BYTES, NOT_THE_OWNER, Reply, Request, SOCKET_VARIABLE, Status, address, socket_name,
+};
 use crate::measure::Message;
 use crate::sys::thread::ask_for_prompt_wakeups;
 
@@ -81,7 +83,7 @@ fn receive(stream: UnixStream, result: &Option<PathBuf>) -> Option<Call> {
     };
     let peer = Uid::from_raw(getsockopt(&stream, PeerCredentials).ok()?.uid());
     if !peer.is_root() && peer != Uid::effective() {
-        refuse("only the collection's owner and root can control it");
+        refuse(NOT_THE_OWNER);
         return None;
     }
     let mut line = Vec::new();

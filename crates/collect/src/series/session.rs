@@ -78,6 +78,7 @@ pub(super) struct Session {
     outlook: Option<(f64, Duration)>,
     /// The latest, which may still be running.
     program: Option<Program>,
+    has_launched: bool,
     /// No further launch is to be made.
     is_over: bool,
     /// They are answered once the result is finished.
@@ -240,6 +241,7 @@ impl Session {
             progress,
             outlook: None,
             program: None,
+            has_launched: false,
             is_over: false,
             stop_calls: Vec::new(),
             failures: Vec::new(),
@@ -464,7 +466,7 @@ impl Session {
 
     /// Takes note of what ended a launch, and of its program.
     pub fn wind_up(&mut self, end: End, program: Option<Program>) {
-        self.program = program;
+        (self.program, self.has_launched) = (program, true);
         if let End::Asked(call) = end {
             self.stop(call);
         }
@@ -483,6 +485,10 @@ impl Session {
         loop {
             if self.is_over || self.stage.signals.is_ending() {
                 return false;
+            }
+            // A call that comes before the first launch is meant for it.
+            if !self.has_launched {
+                return true;
             }
             self.answer_stop_calls(State::Stopped);
             let mut running = None;

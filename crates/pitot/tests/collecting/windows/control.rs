@@ -101,7 +101,8 @@ fn only_the_owner_and_root_are_obeyed() {
     others
         .pitot(&["control", "stop", "--pid", &of_root.pid().to_string()])
         .exits(1)
-        .says("owner and root");
+        .says("owner and root")
+        .says("as the user who started it");
     assert_eq!(state(&roots), "sampling");
 
     let _of_other = record_stubborn(&others, &[]);
@@ -112,4 +113,19 @@ fn only_the_owner_and_root_are_obeyed() {
     )
     .ok();
     assert_eq!(state(&others), "paused");
+}
+
+#[test]
+fn a_recorder_that_is_still_starting_is_waited_for() {
+    let sandbox = sandbox!();
+    let mut control = sandbox.spawn(&["control", "pause", "r"]);
+    std::thread::sleep(std::time::Duration::from_millis(50));
+    let started = std::time::Instant::now();
+    let running = sandbox.spawn(&["record", "-o", "r", "sh", "-c", "echo ready; sleep 100"]);
+    running.wait_for("ready\n");
+    // On a slower machine it has rightly given up.
+    if started.elapsed().as_secs() < 1 {
+        control.wait().ok();
+        assert_eq!(state(&sandbox), "paused");
+    }
 }

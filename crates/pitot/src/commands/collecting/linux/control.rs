@@ -78,7 +78,7 @@ fn find(args: &args::Control) -> Result<Collection, Problem> {
         return Ok(Collection::of_recorder(pid));
     }
     if let Some(path) = &args.result {
-        return Ok(Collection::of_result(&reading::open(Some(path))?)?);
+        return Ok(Collection::at(path)?);
     }
     if let Some(enclosing) = Collection::enclosing() {
         return Ok(enclosing);
