@@ -20,6 +20,7 @@ use crate::sys::ring::Ring;
 use crate::{Failure, attr, host};
 
 const MOST_ROUNDS: usize = 50;
+const MOST_CHILDREN_NAMED: usize = 8;
 /// A thread that starts another while it has only some of its events passes on only those.
 const MOST_TRIES_FOR_A_THREAD: usize = 10;
 /// A new thread shows in /proc a moment before its fork is reported.
@@ -90,6 +91,7 @@ pub(super) fn attach(
     cpus: &[u32],
     notes: &mut Vec<Note>,
 ) -> Result<Vec<Place>, Refusal> {
+    notes.extend(earlier_children(pids));
     let mut forks = ForkWatch::new(cpus);
     let (mut places, mut covered) = (Vec::new(), HashSet::new());
     for round in 0.. {
@@ -130,6 +132,47 @@ pub(super) fn attach(
         }
     }
     Ok(places)
+}
+
+/// A wrapper script only waits, while a child that it has already started does the work.
+fn earlier_children(pids: &[u32]) -> Option<Note> {
+    let mut others: Vec<_> = host::numbered_entries("/proc", "")
+        .into_iter()
+        .filter(|pid| *pid != std::process::id() && !pids.contains(pid))
+        .filter_map(host::task_stat)
+        .collect();
+    let (mut family, mut next) = (pids.to_vec(), 0);
+    while let Some(&parent) = family.get(next) {
+        family.extend(
+            others
+                .extract_if(.., |other| other.parent == parent)
+                .map(|child| child.pid),
+        );
+        next += 1;
+    }
+    let name = |pid: &u32| {
+        let name: String = host::read(format!("/proc/{pid}/comm")).unwrap_or_default();
+        format!("{name} (pid {pid})")
+    };
+    let children = &family[pids.len()..];
+    let names = Vec::from_iter(children.iter().take(MOST_CHILDREN_NAMED).map(name)).join(", ");
+    let (more, help) = match children.len().saturating_sub(MOST_CHILDREN_NAMED) {
+        _ if children.is_empty() => return None,
+        0 => {
+            let all = Vec::from_iter(family.iter().map(u32::to_string)).join(",");
+            (String::new(), format!("to measure them too, give -p {all}"))
+        }
+        more => (
+            format!(" and {more} more"),
+            "give -p each one that matters, or measure the whole system with -a".into(),
+        ),
+    };
+    Some(
+        Note::new(format!(
+            "children that were already running are not measured: {names}{more}"
+        ))
+        .with_help(help),
+    )
 }
 
 fn open_thread(

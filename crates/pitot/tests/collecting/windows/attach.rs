@@ -131,3 +131,18 @@ fn only_the_chosen_cpus_are_sampled() {
         .exits(125)
         .says("no CPU 60000");
 }
+
+#[test]
+fn the_child_that_a_wrapper_already_has_is_named() {
+    let sandbox = sandbox!();
+    let wrapper = Running::start(
+        sandbox
+            .command("sh")
+            .args(["-c", "sleep 100 & echo $!; wait"]),
+    );
+    wrapper.wait_for("\n");
+    let both = format!("{},{}", wrapper.pid(), wrapper.stdout().trim());
+    let attach = |pids: &str| sandbox.record(&["--duration", "10ms", "-p", pids]);
+    attach(&wrapper.pid().to_string()).says(&format!("give -p {both}\n"));
+    assert!(!attach(&both).stderr.contains("already running"));
+}
