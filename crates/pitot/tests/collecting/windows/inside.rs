@@ -75,3 +75,14 @@ fn a_script_steers_its_own_collection_from_any_directory() {
         [0.0; 2]
     );
 }
+
+#[test]
+fn a_rank_that_keeps_no_result_labels_its_counts() {
+    let line = "for format in table csv json; do PMI_RANK=1 PMI_SIZE=2 $PITOT stat --format $format true; done";
+    let ran = sandbox!()
+        .shell(line)
+        .ok()
+        .says("rank 1: true")
+        .says(",share,rank\n");
+    assert!(ran.stderr.replace(' ', "").contains("\"rank\":1"));
+}

@@ -131,7 +131,12 @@ fn collect(args: Common, manner: &Manner) -> Result<u8, Problem> {
             )
         })?;
     // With nothing kept, each rank prints its own counts.
-    let rank = JobRank::from_environment().filter(|_| is_kept);
+    let rank = JobRank::from_environment();
+    let own_rank = rank
+        .as_ref()
+        .filter(|_| !is_kept)
+        .map(|rank| rank.rank.index);
+    let rank = rank.filter(|_| is_kept);
     let output = args.output.or_else(|| {
         scratch
             .as_ref()
@@ -141,6 +146,7 @@ fn collect(args: Common, manner: &Manner) -> Result<u8, Problem> {
         is_quiet: args.quiet,
         format: args.format,
         rank: rank.as_ref().map(|rank| rank.rank),
+        own_rank,
         scratch,
     };
     let is_open_ended = args.command.is_empty() && args.duration.is_none();

@@ -19,6 +19,8 @@ pub struct Summary {
     pub is_quiet: bool,
     pub format: Format,
     pub rank: Option<Rank>,
+    /// Of a rank that shares no result, and so speaks for itself.
+    pub own_rank: Option<u32>,
     /// Holds a result that is not to be kept.
     pub scratch: Option<TempDir>,
 }
@@ -114,7 +116,12 @@ fn summarise(path: &Path, summary: &Summary) -> Result<(), Problem> {
         .iter()
         .flat_map(|run| &run.events);
     match summary.format != Format::Table || events.all(|event| event.rate == Rate::Counted) {
-        true => counts::print(&result, summary.format, summary.scratch.is_none()),
+        true => counts::print(
+            &result,
+            summary.format,
+            summary.scratch.is_none(),
+            summary.own_rank,
+        ),
         false => summary::print(path),
     }
 }
