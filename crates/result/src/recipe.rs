@@ -47,6 +47,8 @@ pub struct Timing {
     pub duration: Option<Duration>,
     pub starts_paused: bool,
     pub kills_program: bool,
+    /// The program's end does not cut the duration short.
+    pub outlasts_program: bool,
 }
 
 /// The program's standard input.

@@ -96,10 +96,21 @@ impl Conductor<'_> {
     }
 
     fn has_exited(&mut self) -> bool {
-        self.program
+        let has_ended = self
+            .program
             .as_mut()
-            .is_some_and(|program| program.try_wait().is_some())
+            .is_some_and(|program| program.try_wait().is_some());
+        (has_ended && !self.outlasts_program())
             || (!self.targets.is_empty() && !self.targets.iter().any(TaskStat::is_alive))
+    }
+
+    fn outlasts_program(&self) -> bool {
+        let timing = &self.stage.recipe.timing;
+        let planned = timing
+            .delay
+            .saturating_add(timing.duration.unwrap_or_default());
+        // A program that has ended in a pause of its own would leave it paused for ever.
+        timing.outlasts_program && !(self.window.is_paused && self.started.elapsed() >= planned)
     }
 
     fn keep_window(&mut self) {

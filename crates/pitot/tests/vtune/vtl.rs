@@ -202,3 +202,16 @@ fn intels_own_files_are_closed_and_not_corrupt() {
         assert!(!ran.stderr.contains("corrupt") && !ran.stderr.contains("damaged"));
     }
 }
+
+#[test]
+fn sterm_no_outlasts_the_program_and_hides_no_failure() {
+    let sandbox = sandbox!(User::Unprivileged);
+    let line = "vtl activity -d 0.5 -c sampling -o '-sterm no' -app";
+    let ran = script(&sandbox, &format!("{line} false run")).ok();
+    assert!(equivalent(&ran).ends_with("--outlast -- false"));
+    let stored = pitot_result::StoredResult::open(result(&sandbox, "a1/r1").as_ref()).unwrap();
+    assert!(stored.parts[0].manifest.runs[0].measured_time().as_millis() >= 499);
+    script(&sandbox, &format!("{line} no-such-program run"))
+        .exits(1)
+        .says("cannot run `no-such-program`");
+}

@@ -96,6 +96,9 @@ pub struct Common {
     /// End the program when collection ends, rather than wait for it
     #[arg(long, requires = "command", help_heading = WHEN)]
     pub kill: bool,
+    /// Go on until the duration is over, though the program ends sooner
+    #[arg(long, requires = "command", requires = "duration", help_heading = WHEN)]
+    pub outlast: bool,
 
     /// Attach to running processes; a PROGRAM then only sets the time
     #[arg(short, long = "pid", value_name = "PID,...", value_delimiter = ',', conflicts_with = "all", help_heading = WHERE,

@@ -141,3 +141,18 @@ fn a_program_that_is_being_killed_has_its_calls_answered() {
         .ok()
         .prints("waiting (run 1 of 2");
 }
+
+#[test]
+fn outlast_does_not_wait_for_a_resume_that_cannot_come() {
+    sandbox!()
+        .spawn(&[
+            "record",
+            "--paused",
+            "--outlast",
+            "--duration",
+            "0.1",
+            "false",
+        ])
+        .wait()
+        .exits(1);
+}

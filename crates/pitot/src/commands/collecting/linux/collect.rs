@@ -113,6 +113,7 @@ fn collect(args: Common, manner: &Manner) -> Result<u8, Problem> {
             duration: args.duration,
             starts_paused: args.paused,
             kills_program: args.kill,
+            outlasts_program: args.outlast,
         },
         stack_bytes: manner.stack_bytes,
         infers: manner.infers,

@@ -156,11 +156,9 @@ impl Activity {
         call.args(extra).option("-o", result);
         if !self.command.is_empty() {
             call.args(sampling.kills_program.then_some("--kill"))
-                .arg("--");
-            if let Some(seconds) = self.seconds.filter(|_| !sampling.stops_with_program) {
-                call.args(["sh", "-c", &format!("sleep {seconds} & \"$@\"; wait"), "sh"]);
-            }
-            call.args(&self.command);
+                .args((!sampling.stops_with_program).then_some("--outlast"))
+                .arg("--")
+                .args(&self.command);
         }
         call.directory = self
             .directory
