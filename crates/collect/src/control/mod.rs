@@ -6,6 +6,7 @@
 
 mod client;
 mod itt;
+mod relay;
 mod server;
 
 use std::os::linux::net::SocketAddrExt;

@@ -202,3 +202,55 @@ fn ranks_share_one_result_whatever_their_order() {
         .ok()
         .prints("Elapsed Time");
 }
+
+#[test]
+fn calls_at_the_same_time_each_get_a_number_and_other_directories_take_none() {
+    let sandbox = sandbox!();
+    let line = "mkdir r2024_notes r500x; touch r500x/a; for i in 1 2 3 4; do vtune -q -c hotspots true & done; wait; vtune -R summary";
+    script(&sandbox, line).ok().says("pitot report r003hs");
+    script(&sandbox, "vtune -c hotspots no-such-program").exits(1);
+    assert!(!sandbox.path("r004hs").exists());
+    script(&sandbox, "vtune -c hotspots -r r000hs true")
+        .exits(1)
+        .says("another name with -r");
+}
+
+#[test]
+fn a_program_in_another_directory_has_its_pwd_and_its_status() {
+    let sandbox = sandbox!();
+    let line = "mkdir -p sub; vtune -c hotspots -app-working-dir sub";
+    script(&sandbox, &format!("{line} printenv PWD"))
+        .ok()
+        .prints("/sub\n");
+    script(
+        &sandbox,
+        &format!("{line} -return-app-exitcode sh -c 'exit 127'"),
+    )
+    .exits(127);
+    script(&sandbox, &format!("{line} no-such-program")).exits(1);
+}
+
+#[test]
+fn a_command_inside_a_collection_is_for_that_collection() {
+    let sandbox = sandbox!();
+    let other = sandbox.spawn(&[
+        "vtune",
+        "-c",
+        "hotspots",
+        "sh",
+        "-c",
+        "echo ready; sleep 100",
+    ]);
+    other.wait_for("ready\n");
+    let steps =
+        "vtune -command pause; $PITOT control status; ActivityController -resume -status -info";
+    script(&sandbox, &format!("$PITOT record -o own sh -ec '{steps}'"))
+        .ok()
+        .prints("paused (")
+        .prints("sampling (")
+        .says("/own\n");
+    assert_eq!(
+        sandbox.json(&["control", "status", "r000hs"])["state"],
+        "sampling"
+    );
+}

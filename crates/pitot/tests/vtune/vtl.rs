@@ -1,6 +1,7 @@
 use std::fs;
 
-use pitot_testing::{Sandbox, User, sandbox};
+use nix::sys::signal::Signal;
+use pitot_testing::{Running, Sandbox, User, sandbox};
 
 use super::{equivalent, script};
 
@@ -196,10 +197,12 @@ fn intels_own_files_are_closed_and_not_corrupt() {
     let sandbox = sandbox!();
     for name in ["old.vxp", "tbs1.tb5"] {
         fs::write(sandbox.path(name), b"\x01\x02 sampling data").unwrap();
-        let ran = script(&sandbox, &format!("vtl unpack {name}"))
-            .exits(1)
-            .says("closed format");
-        assert!(!ran.stderr.contains("corrupt") && !ran.stderr.contains("damaged"));
+        for verb in ["vtl unpack", "vtl view", "vtune -import"] {
+            let ran = script(&sandbox, &format!("{verb} {name}"))
+                .exits(1)
+                .says("closed format");
+            assert!(!ran.stderr.contains("corrupt") && !ran.stderr.contains("damaged"));
+        }
     }
 }
 
@@ -214,4 +217,55 @@ fn sterm_no_outlasts_the_program_and_hides_no_failure() {
     script(&sandbox, &format!("{line} no-such-program run"))
         .exits(1)
         .says("cannot run `no-such-program`");
+}
+
+#[test]
+fn runs_at_the_same_time_each_get_a_result_and_a_failed_one_leaves_none() {
+    let sandbox = sandbox!(User::Unprivileged);
+    let line =
+        "vtl activity -c sampling -app true; for i in 1 2 3 4; do vtl run & done; wait; vtl show";
+    assert_eq!(
+        script(&sandbox, line).stdout.matches("(complete)").count(),
+        4
+    );
+    script(
+        &sandbox,
+        "vtl activity -c sampling -app no-such-program run run",
+    )
+    .exits(1);
+    assert!(!sandbox.path(result(&sandbox, "a2/r1")).exists());
+}
+
+#[test]
+fn a_signal_reaches_the_program_once_and_the_remaining_runs_are_skipped() {
+    for send in [Running::signal, Running::signal_group] {
+        let sandbox = sandbox!(User::Unprivileged);
+        sandbox.build("stubborn", &[]);
+        let mut vtl = sandbox.spawn(&[
+            "vtl", "activity", "-c", "sampling", "-app", "stubborn", "run", "run",
+        ]);
+        vtl.wait_for("pid ");
+        send(&vtl, Signal::SIGTERM);
+        vtl.wait_for("got 15");
+        vtl.wait_for("waiting for the program");
+        fs::write(sandbox.path("enough"), "").unwrap();
+        let ran = vtl.wait().exits(1).says("skipped");
+        assert_eq!(
+            ["pid", "got", "worked"].map(|word| ran.stdout.matches(word).count()),
+            [1; 3]
+        );
+        assert_eq!(
+            sandbox.report(&[&result(&sandbox, "a1/r1")]).status(),
+            "complete"
+        );
+    }
+}
+
+#[test]
+fn an_unpacked_activity_does_not_hide_its_original() {
+    let sandbox = sandbox!(User::Unprivileged);
+    script(&sandbox, "vtl activity cc -c sampling -app true run; vtl activity pack cc; vtl unpack cc.vxp; vtl run cc; vtl view cc::r2").ok();
+    script(&sandbox, "vtl activity pack cc")
+        .exits(1)
+        .says("help: rename or remove");
 }

@@ -3,14 +3,13 @@
 use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
-use std::process::Command;
 
 use clap::Parser;
 use pitot_result::Note;
 
 use crate::commands::Cli;
 use crate::output::{message, summary};
-use crate::problem::{FAILURE, Problem};
+use crate::problem::Problem;
 
 #[derive(Default)]
 pub struct Voice {
@@ -49,39 +48,14 @@ impl Voice {
     /// Gives the command's status.
     pub fn run(&self, call: &Call) -> Result<u8, Problem> {
         self.announce(call);
-        call.run()
-    }
-
-    /// In a process of its own, because a process can collect only once.
-    pub fn run_apart(&self, call: &Call) -> Result<(), Problem> {
-        self.announce(call);
-        let directory = call.directory.as_deref().unwrap_or(".".as_ref());
-        let ended = std::env::current_exe().and_then(|pitot| {
-            Command::new(pitot)
-                .args(&call.words)
-                .current_dir(directory)
-                .status()
-        });
-        match ended
-            .map_err(|error| {
-                Problem::new(
-                    format!("cannot run pitot in {}: {error}", directory.display()),
-                    "give each `run` a call of its own",
-                )
-            })?
-            .code()
-        {
-            // The statuses that pitot keeps for its own failures.
-            Some(125..=127) | None => Err(Problem::reported(FAILURE)),
-            Some(_) => Ok(()),
-        }
+        call.parse()?.command.run()
     }
 }
 
 #[derive(Clone, Default)]
 pub struct Call {
     words: Vec<OsString>,
-    /// Where to run it, if not here.
+    /// Where a recorder is to run, if not here.
     pub directory: Option<PathBuf>,
 }
 
@@ -132,37 +106,22 @@ impl Call {
         }
     }
 
-    fn run(&self) -> Result<u8, Problem> {
-        let cli = Cli::try_parse_from([&"pitot".into()].into_iter().chain(&self.words)).map_err(
-            |error| {
-                let text = error.to_string();
-                let cause = text
-                    .lines()
-                    .next()
-                    .unwrap_or_default()
-                    .trim_start_matches("error: ");
-                Problem::new(
-                    cause,
-                    format!("the arguments were taken to mean: {}", self.to_shell()),
-                )
-            },
-        )?;
-        let Some(directory) = &self.directory else {
-            return cli.command.run();
-        };
-        let here = std::env::current_dir();
-        std::env::set_current_dir(directory).map_err(|error| {
+    pub fn words(&self) -> &[OsString] {
+        &self.words
+    }
+
+    pub fn parse(&self) -> Result<Cli, Problem> {
+        Cli::try_parse_from([&"pitot".into()].into_iter().chain(&self.words)).map_err(|error| {
+            let text = error.to_string();
+            let cause = text
+                .lines()
+                .next()
+                .unwrap_or_default()
+                .trim_start_matches("error: ");
             Problem::new(
-                format!(
-                    "cannot enter the program's working directory, {}: {error}",
-                    directory.display()
-                ),
-                "create it, or name another",
+                cause,
+                format!("the arguments were taken to mean: {}", self.to_shell()),
             )
-        })?;
-        let status = cli.command.run();
-        // If it has gone meanwhile, whatever needs it next says so.
-        let _ = here.and_then(std::env::set_current_dir);
-        status
+        })
     }
 }

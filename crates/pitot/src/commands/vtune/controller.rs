@@ -77,6 +77,9 @@ fn offer_menu(voice: &Voice) -> Result<(), Problem> {
 }
 
 fn act(action: &str, voice: &Voice) -> Result<(), Problem> {
+    if action != "info" && machine::is_inside_collection() {
+        return voice.run(Call::new("control").arg(action)).map(drop);
+    }
     let call = match (&machine::collections()[..], action) {
         ([], _) => {
             return Err(Problem::new(

@@ -13,6 +13,21 @@ mod linux {
     pub use pitot_collect::{processes_named, sees_whole_system};
     use pitot_events::Catalogue;
 
+    use crate::commands::vtune::recorder::Launch;
+    use crate::problem::Problem;
+
+    pub fn launcher() -> Result<Option<Box<Launch>>, Problem> {
+        let launch = Collection::launcher()?;
+        Ok(Some(Box::new(move |command, environment| {
+            Ok(launch(command, environment)?)
+        })))
+    }
+
+    /// Whether this process is part of a collection's program.
+    pub fn is_inside_collection() -> bool {
+        Collection::enclosing().is_some()
+    }
+
     pub fn has_counters() -> bool {
         default_events(&Catalogue::for_this_machine(None), false)
             .1
@@ -25,6 +40,7 @@ mod linux {
     }
 
     /// For each of the user's live collections, the arguments that name it to `pitot control`.
+    /// Inside a collection, the others are left out.
     pub fn collections() -> Vec<Vec<OsString>> {
         let name = |collection: Collection| match collection.result {
             Some(result) => vec![result.into()],
@@ -33,12 +49,27 @@ mod linux {
                 collection.pids.first().unwrap_or(&0).to_string().into(),
             ],
         };
-        Collection::all().into_iter().map(name).collect()
+        let mut all = Collection::all();
+        if let Some(own) = Collection::enclosing() {
+            all.retain(|collection| own.pids.iter().any(|pid| collection.pids.contains(pid)));
+        }
+        all.into_iter().map(name).collect()
     }
 }
 
 #[cfg(not(target_os = "linux"))]
 mod elsewhere {
+    use crate::commands::vtune::recorder::Launch;
+    use crate::problem::Problem;
+
+    pub fn launcher() -> Result<Option<Box<Launch>>, Problem> {
+        Ok(None)
+    }
+
+    pub fn is_inside_collection() -> bool {
+        false
+    }
+
     pub fn has_counters() -> bool {
         false
     }

@@ -2,9 +2,11 @@
 
 mod amplxe;
 mod call;
+mod claim;
 mod controller;
 mod links;
 mod machine;
+mod recorder;
 mod sheet;
 mod vtl;
 
@@ -91,6 +93,14 @@ fn number(what: &str, text: &str) -> Result<f64, Problem> {
             "it takes a number from 0 up, such as 10 or 0.5",
         )
     })
+}
+
+/// pitot's own commands would take such a file for something else.
+fn refuse_closed_format(path: &Path) -> Result<(), Problem> {
+    match pitot_result::Located::at(path) {
+        Err(error @ pitot_result::Error::ClosedFormat(_)) => Err(error.into()),
+        _ => Ok(()),
+    }
 }
 
 fn print(text: &str) -> Result<(), Problem> {

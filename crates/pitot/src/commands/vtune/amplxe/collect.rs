@@ -6,6 +6,8 @@ use super::analysis::Analysis;
 use super::options::Options;
 use super::result_name;
 use crate::commands::vtune::call::{Call, Voice};
+use crate::commands::vtune::claim::Claim;
+use crate::commands::vtune::recorder::Recorder;
 use crate::commands::vtune::{machine, number};
 use crate::problem::Problem;
 
@@ -40,12 +42,13 @@ pub fn run(options: &Options, voice: &mut Voice) -> Result<u8, Problem> {
             .filter(|_| moves)
             .unwrap_or_else(|| path.into())
     };
-    match options.is_on("dry-run") {
-        true => call.arg("--dry-run"),
-        false => call.option(
-            "-o",
-            from_anywhere(&result_name::for_writing(options, analysis.suffix)?),
-        ),
+    let claim = (!options.is_on("dry-run"))
+        .then(|| result_name::for_writing(options, analysis.suffix))
+        .transpose()?;
+    let result = claim.as_ref().map(Claim::path);
+    match result {
+        None => call.arg("--dry-run"),
+        Some(result) => call.option("-o", from_anywhere(result)),
     };
     if let Some((program, arguments)) = options.program.split_first() {
         let program = Path::new(program);
@@ -58,7 +61,8 @@ pub fn run(options: &Options, voice: &mut Voice) -> Result<u8, Problem> {
             })
             .args(arguments);
     }
-    let status = voice.run(&call)?;
+    voice.announce(&call);
+    let status = Recorder::default().run(&call, result)?;
     Ok(if options.is_on("return-app-exitcode") {
         status
     } else {

@@ -11,7 +11,7 @@ use std::ffi::OsString;
 
 use self::options::Options;
 use super::call::{Call, Voice};
-use super::{one_of, print, print_version};
+use super::{machine, one_of, print, print_version, refuse_closed_format};
 use crate::problem::Problem;
 
 const HELP: &str = "\
@@ -70,11 +70,12 @@ pub fn run(words: Vec<OsString>) -> Result<u8, Problem> {
         (["report"], _) => report::run(&options, &mut voice).map(|()| 0),
         (["command"], _) => command(&options, &voice),
         (["import"], _) => {
+            refuse_closed_format(options.value("import").unwrap_or_default().as_ref())?;
             let result = result_name::for_writing(&options, "")?;
             voice.run(
                 Call::new("import")
                     .args(options.value("import"))
-                    .option("-o", result),
+                    .option("-o", result.path()),
             )
         }
         // A result is final once it is written, so all that is left is to check it.
@@ -96,9 +97,7 @@ fn command(options: &Options, voice: &Voice) -> Result<u8, Problem> {
         &options.text("command").unwrap_or_default(),
         &[&same[..], &[("detach", "stop")]].concat(),
     )?;
-    voice.run(
-        Call::new("control")
-            .arg(action)
-            .args(result_name::named_or_highest(options)),
-    )
+    let means_own = options.value("result-dir").is_none() && machine::is_inside_collection();
+    let result = result_name::for_control(options).filter(|_| !means_own);
+    voice.run(Call::new("control").arg(action).args(result))
 }

@@ -3,9 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use pitot_result::{StoredResult, newest_result};
+use pitot_result::{Error, Located, StoredResult, newest_result};
 
 use super::options::Options;
+use crate::commands::vtune::claim::Claim;
 use crate::commands::vtune::machine;
 use crate::problem::Problem;
 
@@ -29,8 +30,8 @@ impl Pattern {
         Self { path, counter }
     }
 
-    /// Of the directories with a counter, whatever follows it.
-    fn highest(&self) -> Option<(u32, PathBuf)> {
+    /// Of the results with a counter, whatever follows it, and perhaps those yet to be begun.
+    fn highest(&self, counts_claims: bool) -> Option<(u32, PathBuf)> {
         let (before, width, _) = self.counter.as_ref()?;
         let entries = fs::read_dir(Path::new(".").join(self.path.parent()?)).ok()?;
         let numbered = entries
@@ -43,33 +44,56 @@ impl Pattern {
                     .split(|c: char| !c.is_ascii_digit())
                     .next()
                     .filter(|digits| digits.len() >= *width)?;
-                Some((digits.parse().ok()?, self.path.with_file_name(&name)))
+                let path = self.path.with_file_name(&name);
+                let suffix = &name[before.len() + digits.len()..];
+                let is_claim =
+                    || suffix.bytes().all(|byte| byte.is_ascii_lowercase()) && is_empty(&path);
+                let number = digits.parse().ok()?;
+                (is_result(&path) || (counts_claims && is_claim())).then_some((number, path))
             });
         numbered.max()
     }
 }
 
-pub fn for_writing(options: &Options, suffix: &str) -> Result<PathBuf, Problem> {
+fn is_empty(directory: &Path) -> bool {
+    fs::read_dir(directory).is_ok_and(|mut entries| entries.next().is_none())
+}
+
+/// Intel's own count too, so that they are refused by name and not passed over.
+fn is_result(path: &Path) -> bool {
+    matches!(Located::at(path), Ok(_) | Err(Error::ClosedFormat(_)))
+}
+
+pub fn for_writing(options: &Options, suffix: &str) -> Result<Claim, Problem> {
     let pattern = Pattern::new(options);
-    let name = match (&pattern.counter, pattern.highest()) {
-        (_, Some((_, path))) if is_of_this_job(&path) => return Ok(path),
-        (Some((before, width, after)), highest) => {
-            let number = highest.map_or(0, |(number, _)| u64::from(number) + 1);
-            Some(format!("{before}{number:0width$}{after}"))
-        }
-        (None, _) => pattern
-            .path
-            .file_name()
-            .and_then(|name| name.to_str())
-            .map(Into::into),
-    };
-    let path = name.map_or(pattern.path.clone(), |name| {
-        pattern.path.with_file_name(name.replace("{at}", suffix))
-    });
-    let parent = path.parent().unwrap_or(&path);
+    let parent = pattern.path.parent().unwrap_or(&pattern.path);
     fs::create_dir_all(parent)
         .map_err(|error| Problem::writing(&parent.display().to_string(), &error))?;
-    Ok(path)
+    let path_of = |name: &str| pattern.path.with_file_name(name.replace("{at}", suffix));
+    let Some((before, width, after)) = &pattern.counter else {
+        let name = pattern.path.file_name().and_then(|name| name.to_str());
+        let path = name.map_or(pattern.path.clone(), path_of);
+        return match path.exists() && !is_empty(&path) && !is_of_this_job(&path) {
+            true => Err(Problem::new(
+                Error::Exists(path).to_string(),
+                "choose another name with -r, or leave -r out for a fresh name",
+            )),
+            false => Ok(Claim::named(path)),
+        };
+    };
+    let numbered = |number| path_of(&format!("{before}{number:0width$}{after}"));
+    let next = match pattern.highest(true) {
+        Some((_, path)) if is_of_this_job(&path) => return Ok(Claim::named(path)),
+        highest => highest.map_or(0, |(number, _)| u64::from(number) + 1),
+    };
+    if machine::job().is_none() {
+        return Claim::first_free(next, numbered);
+    }
+    // Ranks must all come to the same name.
+    let is_free = |path: &PathBuf| !path.exists() || is_of_this_job(path);
+    Ok(Claim::named(
+        (next..).map(numbered).find(is_free).unwrap_or_default(),
+    ))
 }
 
 /// A rank that starts late finds the result that the others have begun.
@@ -84,9 +108,9 @@ fn is_of_this_job(result: &Path) -> bool {
     })
 }
 
-pub fn named_or_highest(options: &Options) -> Option<PathBuf> {
+fn named_or_highest(options: &Options, counts_claims: bool) -> Option<PathBuf> {
     let pattern = Pattern::new(options);
-    if let Some((_, path)) = pattern.highest() {
+    if let Some((_, path)) = pattern.highest(counts_claims) {
         return Some(path);
     }
     options.value("result-dir")?;
@@ -103,6 +127,10 @@ pub fn named_or_highest(options: &Options) -> Option<PathBuf> {
         .or(Some(pattern.path))
 }
 
+pub fn for_control(options: &Options) -> Option<PathBuf> {
+    named_or_highest(options, true)
+}
+
 pub fn for_reading(options: &Options) -> Result<PathBuf, Problem> {
-    Ok(named_or_highest(options).map_or_else(newest_result, Ok)?)
+    Ok(named_or_highest(options, false).map_or_else(newest_result, Ok)?)
 }

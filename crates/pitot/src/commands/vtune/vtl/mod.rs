@@ -14,6 +14,7 @@ use self::activity::Activity;
 use self::project::{Entry, Project};
 use self::words::Words;
 use super::call::{Call, Voice};
+use super::recorder::Recorder;
 use super::{print, print_version};
 use crate::output::summary;
 use crate::problem::Problem;
@@ -39,6 +40,7 @@ struct Session {
     project: Project,
     voice: Voice,
     words: Words,
+    recorder: Recorder,
     /// The activity that an earlier verb of this call was about.
     current: Option<Entry>,
 }
@@ -48,6 +50,7 @@ pub fn run(words: Vec<OsString>) -> Result<(), Problem> {
         project: Project::of_user()?,
         voice: Voice::default(),
         words: Words::new(words)?,
+        recorder: Recorder::default(),
         current: None,
     };
     let mut has_acted = false;
@@ -85,11 +88,16 @@ pub fn run(words: Vec<OsString>) -> Result<(), Problem> {
 }
 
 impl Session {
-    /// The activity that is named, or else that of the verb before, or else the newest.
-    fn choose(&mut self, name: Option<&str>) -> Result<Entry, Problem> {
+    /// The activity that is named, or else that of the verb before, or else the best by `merit`.
+    /// A pack brings a second activity of one name.
+    fn choose<T: Ord>(
+        &mut self,
+        name: Option<&str>,
+        merit: fn(&Entry) -> T,
+    ) -> Result<Entry, Problem> {
         let entry = match (name, self.current.take()) {
             (None, Some(current)) => current,
-            _ => self.project.find(name)?,
+            _ => self.project.find_best(name, merit)?,
         };
         Ok(self.current.insert(entry).clone())
     }
@@ -121,14 +129,14 @@ impl Session {
                 _ => name = Some(word),
             }
         }
-        let entry = self.choose(name.as_deref())?;
+        let entry = self.choose(name.as_deref(), |entry| entry.activity.sampling.is_some())?;
+        let result = entry.claim_result()?;
         let call = entry
             .activity
-            .to_call(&entry.next_result(), &extra, &mut self.voice)?;
-        match self.words.holds("run") {
-            true => self.voice.run_apart(&call),
-            false => self.voice.run(&call).map(drop),
-        }
+            .to_call(result.path(), &extra, &mut self.voice)?;
+        self.voice.announce(&call);
+        self.recorder.has_several_calls |= self.words.holds("run");
+        self.recorder.run(&call, Some(result.path())).map(drop)
     }
 
     fn show(&mut self) -> Result<(), Problem> {
@@ -175,12 +183,19 @@ impl Session {
 
     fn pack(&mut self) -> Result<(), Problem> {
         let name = self.words.argument();
-        let entry = self.choose(name.as_deref())?;
+        let entry = self.choose(name.as_deref(), Entry::changed)?;
         let results = entry.results();
         if results.is_empty() {
             return Err(entry.has_no_results());
         }
         let file = format!("{}.vxp", entry.activity.name.replace(['/', '\\'], "_"));
+        if Path::new(&file).symlink_metadata().is_ok() {
+            let exists = pitot_result::Error::PackExists(file.into());
+            return Err(Problem::new(
+                exists.to_string(),
+                "rename or remove that file",
+            ));
+        }
         self.voice
             .run(
                 Call::new("pack")

@@ -1,11 +1,13 @@
 //! The user's activities and their results, between calls: `aN/activity.json` and `aN/rM`.
 
 use std::path::PathBuf;
+use std::time::SystemTime;
 use std::{env, fs, io};
 
 use pitot_result::{Located, Location};
 
 use super::activity::Activity;
+use crate::commands::vtune::claim::Claim;
 use crate::problem::Problem;
 
 const DEFINITION: &str = "activity.json";
@@ -90,6 +92,15 @@ impl Project {
 
     /// The newest with that id or name, or the newest of all.
     pub fn find(&self, name: Option<&str>) -> Result<Entry, Problem> {
+        self.find_best(name, |_| ())
+    }
+
+    /// As [`Self::find`], but `merit` comes before age.
+    pub fn find_best<T: Ord>(
+        &self,
+        name: Option<&str>,
+        merit: impl Fn(&Entry) -> T,
+    ) -> Result<Entry, Problem> {
         let entries = self.entries();
         let by_id = entries
             .iter()
@@ -97,7 +108,8 @@ impl Project {
         let found = by_id.or_else(|| {
             entries
                 .iter()
-                .rfind(|entry| name.is_none_or(|name| entry.activity.name == name))
+                .filter(|entry| name.is_none_or(|name| entry.activity.name == name))
+                .max_by_key(|entry| merit(entry))
         });
         found.cloned().ok_or_else(|| {
             let what = format!(
@@ -159,13 +171,29 @@ impl Entry {
         results
     }
 
-    pub fn next_result(&self) -> PathBuf {
+    fn next_number(&self) -> u64 {
         let last = self
             .results()
             .last()
             .and_then(|result| number(&result.name, 'r'));
-        self.directory
-            .join(format!("r{}", u64::from(last.unwrap_or(0)) + 1))
+        u64::from(last.unwrap_or(0)) + 1
+    }
+
+    fn result_path(&self, number: u64) -> PathBuf {
+        self.directory.join(format!("r{number}"))
+    }
+
+    pub fn next_result(&self) -> PathBuf {
+        self.result_path(self.next_number())
+    }
+
+    pub fn claim_result(&self) -> Result<Claim, Problem> {
+        Claim::first_free(self.next_number(), |number| self.result_path(number))
+    }
+
+    /// When it was defined or unpacked, or last gained or lost a result.
+    pub fn changed(&self) -> Option<SystemTime> {
+        self.directory.metadata().ok()?.modified().ok()
     }
 
     /// The one with that id, or the newest.

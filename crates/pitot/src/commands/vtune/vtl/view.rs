@@ -1,6 +1,7 @@
 //! `vtl view`
 
-use super::{Session, words};
+use super::{Entry, Session, words};
+use crate::commands::vtune::refuse_closed_format;
 use crate::commands::vtune::sheet::{self, Figure, Figures, Label, Query, Shown};
 use crate::output::{self, message};
 use crate::problem::Problem;
@@ -39,7 +40,11 @@ pub(super) fn view(session: &mut Session) -> Result<(), Problem> {
         Some(Err(activity)) => (Some(activity), None),
         None => (None, None),
     };
-    let entry = session.choose(activity)?;
+    let entry = session
+        .choose(activity, Entry::changed)
+        .or_else(|problem| {
+            refuse_closed_format(activity.unwrap_or_default().as_ref()).and(Err(problem))
+        })?;
     let path = entry.result(result)?;
     if views.is_empty() {
         views.push(&[Label::MODULE]);
