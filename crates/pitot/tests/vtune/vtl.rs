@@ -269,3 +269,24 @@ fn an_unpacked_activity_does_not_hide_its_original() {
         .exits(1)
         .says("help: rename or remove");
 }
+
+#[test]
+fn an_application_gets_the_arguments_that_were_meant() {
+    let sandbox = sandbox!();
+    fs::write(sandbox.path("echo"), "data").unwrap();
+    for (application, command, warns) in [
+        (r#"echo,-n "x""#, "echo -n x", false),
+        (r#"echo,"a b" "c,d""#, "echo 'a b' 'c,d'", false),
+        (r#""echo","a b","." "#, "echo a b", false),
+        ("echo,a b,outdir", "echo a 'b,outdir'", true),
+        ("echo,a,b,", "echo 'a,b'", false),
+    ] {
+        let ran = script(
+            &sandbox,
+            &format!("vtl activity -c sampling -app '{application}'"),
+        )
+        .ok();
+        assert_eq!(equivalent(&ran).split_once(" -- ").unwrap().1, command);
+        assert_eq!(ran.stderr.contains("is no directory"), warns);
+    }
+}

@@ -53,7 +53,7 @@ impl Activity {
                 }
                 "o" | "option" | "options" => sampling.read("-o", &value()?, voice)?,
                 "of" | "option-file" => sampling.read_file(&value()?, voice)?,
-                "app" | "application" => activity.set_application(&value()?)?,
+                "app" | "application" => activity.set_application(&value()?, voice)?,
                 "moi" => activity
                     .modules_of_interest
                     .extend(value()?.split(',').map(|module| module.trim().into())),
@@ -84,17 +84,22 @@ impl Activity {
 
     /// Reads `PROGRAM,ARGS,DIR`. The arguments may hold commas, so the last part is the directory
     /// only if it looks like one.
-    fn set_application(&mut self, text: &str) -> Result<(), Problem> {
-        let unquoted = |part: &str| part.trim().trim_matches('"').to_owned();
+    fn set_application(&mut self, text: &str, voice: &mut Voice) -> Result<(), Problem> {
+        let text = unquoted(text);
         let (program, rest) = text.split_once(',').unwrap_or((text, ""));
         let is_directory = |last: &str| {
             last.is_empty() || last.starts_with(['/', '.']) || Path::new(last).is_dir()
         };
-        let (arguments, directory) = rest
-            .rsplit_once(',')
-            .filter(|(_, last)| is_directory(&unquoted(last)))
-            .unwrap_or((rest, ""));
-        let mut program = unquoted(program);
+        let (arguments, directory) = match rest.rsplit_once(',') {
+            Some((arguments, last)) if is_directory(unquoted(last)) => (arguments, last),
+            // Within quotes, a comma is surely an argument's.
+            Some((arguments, last)) if arguments.matches('"').count().is_multiple_of(2) => {
+                voice.warn(format!("in -app, `{last}` is no directory here, so it is taken as part of the arguments; a comma at the end says that this is meant"));
+                (rest, "")
+            }
+            _ => (rest, ""),
+        };
+        let mut program = unquoted(program).to_owned();
         if program.is_empty() {
             return Err(Problem::new(
                 "-app names no program",
@@ -107,13 +112,13 @@ impl Activity {
         if let Some(path) = [&here, &directory]
             .map(|place| place.join(&program))
             .into_iter()
-            .find(|path| path.is_file())
+            .find(|path| path.is_file() && (program.contains('/') || is_executable(path)))
         {
             program = path.components().as_path().to_string_lossy().into();
         }
         self.command = [program]
             .into_iter()
-            .chain(unquoted(arguments).split_whitespace().map(Into::into))
+            .chain(split_arguments(unquoted(arguments)))
             .collect();
         self.directory = Some(directory.components().collect());
         Ok(())
@@ -166,4 +171,44 @@ impl Activity {
             .filter(|directory| std::env::current_dir().ok().as_ref() != Some(directory));
         Ok(call)
     }
+}
+
+/// Without a pair of quotes around the whole.
+fn unquoted(text: &str) -> &str {
+    let text = text.trim();
+    let inside = text
+        .strip_prefix('"')
+        .and_then(|rest| rest.strip_suffix('"'));
+    inside
+        .filter(|inside| !inside.contains('"'))
+        .unwrap_or(text)
+}
+
+/// At blanks, but for those between double quotes. Quotes that do not pair are plain text.
+fn split_arguments(text: &str) -> Vec<String> {
+    let has_pairs = text.matches('"').count().is_multiple_of(2);
+    let (mut words, mut word, mut is_quoted) = (Vec::new(), None::<String>, false);
+    for c in text.chars() {
+        if c.is_whitespace() && !is_quoted {
+            words.extend(word.take());
+        } else if c == '"' && has_pairs {
+            is_quoted = !is_quoted;
+            word.get_or_insert_default();
+        } else {
+            word.get_or_insert_default().push(c);
+        }
+    }
+    words.extend(word);
+    words
+}
+
+#[cfg(unix)]
+fn is_executable(path: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    path.metadata().is_ok_and(|file| file.mode() & 0o111 != 0)
+}
+
+#[cfg(not(unix))]
+fn is_executable(_: &Path) -> bool {
+    true
 }
