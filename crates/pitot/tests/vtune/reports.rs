@@ -67,9 +67,11 @@ fn flat_reports_are_grouped_filtered_sorted_and_cut() {
             "Function",
             "CPU Time",
             "Hardware Event Count:page-faults",
-            "Module"
+            "Module",
+            "Source File"
         ]
     );
+    assert_eq!(hot[1][4], "split.c");
     assert_eq!(
         (hot.len(), &*hot[1][0], &*hot[2][0]),
         (3, "sixty", "thirty")

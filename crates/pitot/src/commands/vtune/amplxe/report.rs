@@ -167,6 +167,12 @@ fn query(kind: Kind, options: &Options, voice: &mut Voice) -> Result<Query, Prob
             query.details.push(detail);
         }
     }
+    if kind != Kind::Summary
+        && query.groups.contains(&Label::FUNCTION)
+        && !query.groups.contains(&Label::FILE)
+    {
+        query.details.push(Label::FUNCTION_FILE);
+    }
     Ok(query)
 }
 

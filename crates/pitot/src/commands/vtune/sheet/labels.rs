@@ -30,6 +30,8 @@ impl Label {
     pub const FUNCTION: Self = label("Function", "function", Key::Function, Field::Function);
     pub const ADDRESS: Self = label("Address", "address", Key::Address, Field::Address);
     pub const FILE: Self = label("Source File", "line", Key::Line, Field::File);
+    /// A function's own, which does not split its row.
+    pub const FUNCTION_FILE: Self = label("Source File", "function", Key::Function, Field::File);
     pub const LINE: Self = label("Source Line", "line", Key::Line, Field::Line);
     pub const MODULE: Self = label("Module", "module", Key::Module, Field::Module);
     pub const PROCESS: Self = label("Process", "process", Key::Process, Field::Process);
@@ -65,7 +67,7 @@ impl Label {
     pub fn text(self, profile: &Profile, row: &Row) -> String {
         match self.field.value(profile, row) {
             Value::Null => "[Unknown]".into(),
-            Value::String(path) if self == Self::FILE => {
+            Value::String(path) if self.field == Field::File => {
                 path.rsplit('/').next().unwrap_or_default().into()
             }
             Value::String(text) => text,
