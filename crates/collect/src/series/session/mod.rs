@@ -1,0 +1,232 @@
+//! Takes the runs in turn, so that none can cost another its data.
+
+mod between_runs;
+mod closing;
+mod one_run;
+mod recorded;
+
+use std::ffi::OsString;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, Sender};
+use pitot_result::{JournalEntry, PartWriter, Recipe, Run, unix_now_ms};
+
+use self::recorded::Companions;
+pub use self::recorded::Recorded;
+use crate::Failure;
+use crate::control::{Call, IttLibrary, Server, State, Status};
+use crate::launch::{Environment, Launcher, Program, Signals, Stdin};
+use crate::measure::{Message, Stage};
+use crate::plan::PlannedRun;
+use crate::runtimes::Runtimes;
+
+const MOST_EVENTS_IN_A_LINE: usize = 6;
+
+pub enum Progress<'a> {
+    /// A run's events are open.
+    Started,
+    /// A line of the log of runs.
+    Logged {
+        entry: &'a JournalEntry,
+        /// The share of the runs that is done, and the time that the rest will take at that pace.
+        outlook: Option<(f64, Duration)>,
+    },
+    /// `--kill` has gone on to SIGKILL, as the text says.
+    Forced(&'a str),
+}
+
+/// Signals, watched since before there was anything to clean up.
+pub(super) struct Watched {
+    signals: Signals,
+    sender: Sender<Message>,
+    messages: Receiver<Message>,
+    witness: Witness,
+}
+
+struct Witness(Signals);
+
+impl Drop for Witness {
+    fn drop(&mut self) {
+        self.0.dismiss_witness();
+    }
+}
+
+impl Watched {
+    pub fn new() -> Result<Self, Failure> {
+        let (sender, messages) = crossbeam_channel::unbounded();
+        let signals = Signals::watch(sender.clone())?;
+        Ok(Self {
+            witness: Witness(signals.clone()),
+            signals,
+            sender,
+            messages,
+        })
+    }
+}
+
+pub(super) struct Launch {
+    pub command: Vec<OsString>,
+    pub environment: Environment,
+    pub stdin: Stdin,
+}
+
+pub(super) struct Session {
+    pub stage: Stage,
+    /// Whether the log of runs is shown as well as kept.
+    pub is_verbose: bool,
+    progress: Box<dyn Fn(Progress)>,
+    outlook: Option<(f64, Duration)>,
+    /// The latest, which may still be running.
+    program: Option<Program>,
+    has_launched: bool,
+    /// No further launch is to be made.
+    is_over: bool,
+    /// They are answered once the result is finished.
+    stop_calls: Vec<Call>,
+    failures: Vec<Failure>,
+    exit_status: u8,
+    latest: Status,
+    server: Option<Server>,
+    companions: Companions,
+}
+
+pub(super) fn event_list(run: &Run) -> String {
+    let names: Vec<&str> = run
+        .events
+        .iter()
+        .take(MOST_EVENTS_IN_A_LINE)
+        .map(|event| &*event.name)
+        .collect();
+    match run.events.len() - names.len() {
+        0 => names.join(", "),
+        more => format!("{} and {more} more", names.join(", ")),
+    }
+}
+
+impl Session {
+    pub fn open(
+        watched: Watched,
+        part: PartWriter,
+        recipe: Recipe,
+        launch: Launch,
+        is_kept: bool,
+        progress: Box<dyn Fn(Progress)>,
+    ) -> Result<Self, Failure> {
+        let Watched {
+            signals,
+            sender,
+            messages,
+            witness,
+        } = watched;
+        let Launch {
+            command,
+            mut environment,
+            stdin,
+        } = launch;
+        if recipe.timing.kills_program {
+            Program::prepare_to_kill();
+        }
+        let result = std::path::absolute(part.result_path())
+            .ok()
+            .filter(|_| is_kept);
+        let server = Server::start(result, sender.clone());
+        let itt = (!command.is_empty()).then(IttLibrary::new).transpose();
+        environment.extend(
+            server
+                .iter()
+                .map(Server::environment)
+                .chain(itt.iter().flatten().map(IttLibrary::environment)),
+        );
+        let handicaps = [
+            ("`pitot control`", server.as_ref().err()),
+            ("the ITT API", itt.as_ref().err()),
+        ];
+        let handicaps = handicaps.map(|(what, error)| {
+            error.map(|error| format!("{what} cannot reach this collection: {error}"))
+        });
+        let latest = Status {
+            state: State::Waiting,
+            run: 0,
+            runs: part.manifest().runs.len(),
+            seconds: 0.0,
+            sampled_seconds: 0.0,
+        };
+        let runtimes = Arc::new(Runtimes::new(&recipe.runtime_flags, &command, &environment));
+        let mut session = Self {
+            stage: Stage {
+                recipe,
+                launcher: None,
+                runtimes: runtimes.clone(),
+                part,
+                signals,
+                sender,
+                messages,
+                bound_cpus: None,
+                sharers: 1,
+            },
+            is_verbose: true,
+            progress,
+            outlook: None,
+            program: None,
+            has_launched: false,
+            is_over: false,
+            stop_calls: Vec::new(),
+            failures: Vec::new(),
+            exit_status: 0,
+            latest,
+            server: server.ok(),
+            companions: Companions {
+                _itt: itt.ok().flatten(),
+                _runtimes: runtimes.clone(),
+                witness,
+            },
+        };
+        handicaps
+            .into_iter()
+            .flatten()
+            .for_each(|handicap| session.log(handicap));
+        match (!command.is_empty())
+            .then(|| Launcher::new(&command, environment, &runtimes.variables, stdin))
+            .transpose()
+        {
+            Ok(launcher) => session.stage.launcher = launcher,
+            Err(failure) => return Err(session.abandon(failure)),
+        }
+        Ok(session)
+    }
+
+    pub fn log(&mut self, text: String) {
+        let entry = JournalEntry {
+            unix_ms: unix_now_ms(),
+            text,
+        };
+        if self.is_verbose {
+            (self.progress)(Progress::Logged {
+                entry: &entry,
+                outlook: self.outlook.take(),
+            });
+        }
+        self.stage.part.manifest_mut().journal.push(entry);
+    }
+
+    pub fn run_all(mut self, runs: Vec<PlannedRun>) -> Result<Recorded, Failure> {
+        let (count, mut started) = (runs.len(), None);
+        for (done, planned) in runs.into_iter().enumerate() {
+            if !self.may_launch() {
+                break;
+            }
+            let elapsed = started.get_or_insert_with(Instant::now).elapsed();
+            self.outlook = (done > 0).then(|| {
+                (
+                    done as f64 / count as f64,
+                    elapsed / done as u32 * (count - done) as u32,
+                )
+            });
+            if let Err(failure) = self.run(planned, done == 0) {
+                return Err(self.abandon(failure));
+            }
+        }
+        Ok(self.close())
+    }
+}
