@@ -132,7 +132,7 @@ fn install(files: &Files, cache: &Path, directory: &Path) -> io::Result<()> {
     let mut mapfile = csv::WriterBuilder::new()
         .flexible(true)
         .from_writer(Vec::new());
-    for entry in &files.entries {
+    for entry in files.entries_ahead.iter().chain(&files.entries) {
         mapfile.write_record(&entry.columns)?;
     }
     write(

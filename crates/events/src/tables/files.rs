@@ -25,6 +25,8 @@ pub(crate) struct File {
 #[derive(Default)]
 pub(crate) struct Files {
     pub entries: Vec<Entry>,
+    /// The rows for other CPUs without which `entries` would match those too.
+    pub entries_ahead: Vec<Entry>,
     pub present: Vec<File>,
     /// The locations of files that the mapfile names and the store lacks.
     pub absent: Vec<(String, Contents)>,
@@ -66,8 +68,12 @@ impl Files {
             names.sort();
             Ok::<Vec<_>, EventError>(names.iter().map(|n| format!("{directory}{n}")).collect())
         };
+        let entries = mapfile.entries_for(cpu)?;
         let mut files = Files {
-            entries: mapfile.entries_for(cpu)?,
+            entries_ahead: entries
+                .last()
+                .map_or(Vec::new(), |last| mapfile.ahead_of(last)),
+            entries,
             ..Files::default()
         };
         // A mapfile may name one file any number of times.

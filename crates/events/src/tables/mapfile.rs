@@ -160,6 +160,12 @@ impl Mapfile {
         }
         Ok(found)
     }
+
+    /// The rows that keep other CPUs from `entry`, by matching them first.
+    pub fn ahead_of(&self, entry: &Entry) -> Vec<Entry> {
+        let earlier = self.entries.iter().take_while(|own| own.line < entry.line);
+        earlier.filter(|own| own.is_directory()).cloned().collect()
+    }
 }
 
 /// A name that cannot lead out of its directory, on any system or in a URL.

@@ -15,13 +15,13 @@ pub(crate) mod store;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use crate::kernel::names_in;
+use crate::kernel::{layouts, names_in};
 use crate::machine::Machine;
 use crate::syntax::strip_prefix_ignoring_case;
 use crate::{CpuModel, EventError};
 use definition::Definition;
 use files::Files;
-use mapfile::Contents;
+use mapfile::{Contents, Mapfile};
 use store::{TableDirectory, TableStore};
 
 #[derive(Default)]
@@ -63,7 +63,7 @@ pub(crate) struct Tables {
 #[derive(Default)]
 pub(crate) struct Disk {
     pub table: Option<Table>,
-    /// Why `--event-tables` gave less than the user may expect.
+    /// Why the tables on disk gave less than the user may expect.
     pub remarks: Vec<String>,
 }
 
@@ -113,6 +113,16 @@ impl Tables {
         Ok(is_built_in || self.disk(machine)?.table.is_some())
     }
 
+    /// Whether `name` looks like an uncore event, and no table has any of those.
+    pub fn lack_the_kind_of(&self, machine: &Machine, name: &str) -> bool {
+        let is_uncore = |own: &Definition| !layouts::is_core_pmu(&own.encoding.pmu);
+        let has_uncore = |table: &&Table| table.definitions.iter().any(is_uncore);
+        strip_prefix_ignoring_case(name, "UNC_").is_some()
+            && self
+                .all(machine)
+                .is_ok_and(|all| !all.iter().any(has_uncore))
+    }
+
     pub fn disk(&self, machine: &Machine) -> Result<&Disk, EventError> {
         let read = || {
             machine
@@ -145,7 +155,10 @@ impl Tables {
 
     pub fn metric_files(&self, cpu: &CpuModel) -> Result<Vec<MetricFile>, EventError> {
         for store in self.stores() {
-            let files = Files::find(&store, cpu, &[Contents::Core, Contents::Metrics])?;
+            let files = match Files::find(&store, cpu, &[Contents::Core, Contents::Metrics]) {
+                Err(_) if self.is_of_no_known_cpu(&store, cpu) => continue,
+                found => found?,
+            };
             let has_metrics = |file: &files::File| {
                 ["\"MetricExpr\"", "\"Metrics\""]
                     .iter()
@@ -164,10 +177,26 @@ impl Tables {
         Ok(Vec::new())
     }
 
+    /// A folder of the cache whose mapfile is spoilt may be any CPU's, and must not stop the others.
+    fn is_of_no_known_cpu(&self, store: &TableDirectory, cpu: &CpuModel) -> bool {
+        Some(&store.0) != self.directory.as_ref()
+            && Mapfile::all_in(store, cpu.vendor())
+                .any(|mapfile| mapfile.and_then(|own| own.entries_for(cpu)).is_err())
+    }
+
     fn read_disk(&self, cpu: &CpuModel) -> Result<Disk, EventError> {
         let mut disk = Disk::default();
         for store in self.stores() {
-            let files = Files::find(&store, cpu, &[Contents::Core, Contents::BeyondCore])?;
+            let files = match Files::find(&store, cpu, &[Contents::Core, Contents::BeyondCore]) {
+                Err(error) if self.is_of_no_known_cpu(&store, cpu) => {
+                    disk.remarks.push(format!(
+                        "{}, so that folder is passed over; remove it, and fetch its CPU again",
+                        error.message
+                    ));
+                    continue;
+                }
+                found => found?,
+            };
             if Some(&store.0) == self.directory.as_ref() {
                 let files = files.as_ref().ok_or_else(|| no_mapfile(&store))?;
                 if files.entries.is_empty() {

@@ -263,3 +263,39 @@ fn rows_and_bytes_have_limits_for_a_file_and_for_a_cpu() {
         );
     }
 }
+
+#[test]
+fn a_fetched_cpu_neither_answers_for_another_nor_stands_in_its_way() {
+    let (mirror, home) = (Machine::without_pmu(), Machine::without_pmu());
+    let rows = "AuthenticAMD-30-[0-3],v1,first,core\nAuthenticAMD-30-[[:xdigit:]]+,v1,rest,core";
+    mirror
+        .write("mapfile.csv", rows)
+        .write(
+            "first/a.json",
+            r#"[{"EventName": "op.x", "EventCode": "1"}]"#,
+        )
+        .write(
+            "rest/a.json",
+            r#"[{"EventName": "op.x", "EventCode": "2"}]"#,
+        );
+    let (first, rest) = ("AuthenticAMD-30-2", "AuthenticAMD-30-21");
+    let (store, cache) = (
+        TableDirectory(mirror.0.path().into()),
+        home.0.path().join("cache"),
+    );
+    let fetch_for = |cpu: &str| fetch(&store, &cpu.parse().unwrap(), &cache).unwrap();
+    let on = |cpu: &str| Catalogue::for_cpu(cpu.parse().ok(), None).under_root(home.0.path());
+
+    fetch_for(rest);
+    assert!(!on(first).knows("op.x"));
+    let spoilt = fetch_for(first).directory.join("mapfile.csv");
+    assert_eq!(configs(&on(first), "op.x"), (1, 0));
+
+    std::fs::write(spoilt, "rubbish").unwrap();
+    assert_eq!(configs(&on(rest), "op.x"), (2, 0));
+    assert!(on(rest).metric_files().is_ok());
+    assert_says(
+        &refusal(&on(first), "op.x"),
+        &["mapfile.csv:1", "passed over"],
+    );
+}
