@@ -6,7 +6,7 @@ use crate::syntax::number;
 
 const LAYOUTS: &str = include_str!("../../data/offcore.txt");
 
-const ANY_RESPONSE: u64 = 1 << 16;
+pub(super) const ANY_RESPONSE: u64 = 1 << 16;
 const SUPPLIERS: u64 = 0x7ffe_0000;
 const SNOOPS: u64 = 0x3f_8000_0000;
 
@@ -59,7 +59,12 @@ impl Layout {
     }
 
     /// Why `value` would be refused or count nothing, and what it lacks.
-    pub fn fault(&self, value: u64, requests: u64) -> Option<(String, &'static str)> {
+    pub fn fault(
+        &self,
+        value: u64,
+        requests: u64,
+        has_any_response: bool,
+    ) -> Option<(String, &'static str)> {
         let valid = self
             .of_kind("valid")
             .next()
@@ -71,10 +76,11 @@ impl Layout {
                 return Some((cause, "leave those bits out"));
             }
             _ if value & requests == 0 => ("it selects no request", "add a request"),
-            _ if value & !requests == 0 => (
+            _ if value & !requests == 0 && has_any_response => (
                 "it selects no response",
                 "add a response, such as ANY_RESPONSE",
             ),
+            _ if value & !requests == 0 => ("it selects no response", "add a response"),
             _ if !has_snoops || value & ANY_RESPONSE != 0 => return None,
             (0, _) => (
                 "it selects a snoop outcome but no supplier",

@@ -99,6 +99,10 @@ impl Offcore {
             let matrix = matrix.filter(|part| part.is_request == (kind == "REQUEST"));
             parts.extend(matrix.map(|part| (part.name.to_ascii_uppercase(), part.bits)));
         }
+        // Their registers have the bit, though few of their named events use it.
+        if cpu.is_some_and(|cpu| ["Haswell", "Broadwell"].contains(&cpu.generation)) {
+            responses.insert("ANY_RESPONSE".into(), layout::ANY_RESPONSE);
+        }
         Offcore {
             template,
             layout,
@@ -130,9 +134,11 @@ impl Offcore {
             .named
             .values()
             .any(|(own, _)| own.encoding.config1 == value);
+        let has_any_response = self.responses.contains_key("ANY_RESPONSE")
+            || self.layout.find("ANY_RESPONSE").is_some();
         match self
             .layout
-            .fault(value, self.request_bits)
+            .fault(value, self.request_bits, has_any_response)
             .filter(|_| !is_vendors)
         {
             None => Ok(()),

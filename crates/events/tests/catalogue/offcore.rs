@@ -172,3 +172,14 @@ fn cascade_lake_does_not_borrow_skylakes_offcore_bits() {
         (0x20d1, 0)
     );
 }
+
+#[test]
+fn the_response_that_is_advised_exists() {
+    for cpu in ["Haswell", "Haswell-EP", "Broadwell-EP", "Skylake"] {
+        let catalogue = bare(cpu);
+        let refusal = refusal(&catalogue, "OFFCORE_RESPONSE:offcore_rsp=2");
+        assert_says(&refusal, &["such as ANY_RESPONSE"]);
+        let advised = "OFFCORE_RESPONSE.DEMAND_RFO.ANY_RESPONSE";
+        assert_eq!(configs(&catalogue, advised).1 & 0x1_ffff, 0x1_0002, "{cpu}");
+    }
+}
