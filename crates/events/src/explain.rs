@@ -21,7 +21,7 @@ pub struct Coverage {
     pub tables: Vec<(String, usize)>,
     /// Whether one of them is the vendor's whole list for the CPU.
     pub is_complete: bool,
-    /// Why `--event-tables` gave less than the user may expect.
+    /// Why the tables on disk gave less than the user may expect.
     pub remarks: Vec<String>,
 }
 
@@ -38,6 +38,9 @@ impl Catalogue {
 
     /// A resolved event, with its encodings turned back into words.
     pub fn explain(&self, mut event: Event) -> Result<Explanation, EventError> {
+        for encoding in &mut event.encodings {
+            encoding.constraints = self.constraints_of(encoding);
+        }
         let is_vendors = |encoding: &&Encoding| {
             !encoding.is_generic && matches!(event.kind, EventKind::Hardware | EventKind::Uncore)
         };
@@ -67,7 +70,7 @@ impl Catalogue {
                 .filter(|offcore| offcore.serves(encoding));
             offcore.extend(registers.flat_map(|offcore| offcore.decode(encoding.config1)));
         }
-        if event.source == libpfm::SOURCE {
+        if event.source == libpfm::SOURCE && event.description.is_empty() {
             event.description = self.libpfm_meaning(&event.name).unwrap_or_default();
         }
         Ok(Explanation {

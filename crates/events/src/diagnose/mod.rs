@@ -19,7 +19,8 @@ impl Catalogue {
         } else {
             name
         };
-        let is_certain = self.tables.are_complete(&self.machine) == Ok(true);
+        let is_certain = self.tables.are_complete(&self.machine) == Ok(true)
+            && !self.tables.lack_the_kind_of(&self.machine, name);
         let event = if is_certain {
             "an event"
         } else {
@@ -83,11 +84,11 @@ impl Catalogue {
         {
             return error;
         }
-        self.add_limits(error, is_complete)
+        self.add_limits(error, name, is_complete)
     }
 
     /// What else stands between the user and a hardware event.
-    fn add_limits(&self, mut error: EventError, is_complete: bool) -> EventError {
+    fn add_limits(&self, mut error: EventError, name: &str, is_complete: bool) -> EventError {
         if self.cpu().is_none() {
             return error.help("name the CPU that you mean with --cpu-model");
         }
@@ -95,7 +96,13 @@ impl Catalogue {
             error = error
                 .note("this machine offers no hardware counters at all; `pitot doctor` says why");
         }
-        if is_complete {
+        if is_complete && self.tables.lack_the_kind_of(&self.machine, name) {
+            return error
+                .note("pitot has no table of this CPU's uncore events")
+                .help(
+                    "an installed libpfm4 may know it, and `PMU/event=N,umask=N/` takes any code",
+                );
+        } else if is_complete {
             return error;
         }
         error

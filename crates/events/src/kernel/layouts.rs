@@ -6,6 +6,11 @@ use crate::cpu::known::KnownCpu;
 
 type Fields = &'static [(&'static str, &'static str)];
 
+/// x86's user, kernel, interrupt and enable bits, which are the kernel's to set.
+pub(crate) const CONTROL_BITS: u64 = 0x53_0000;
+/// Intel's edge, invert and counter mask, which the fixed counters lack.
+pub(crate) const FILTERS: u64 = 1 << 18 | 1 << 23 | 0xff << 24;
+
 const X86: Fields = &[("edge", "config:18"), ("inv", "config:23")];
 const INTEL_CORE: Fields = &[
     ("event", "config:0-7"),

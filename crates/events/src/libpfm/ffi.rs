@@ -68,6 +68,7 @@ pub(super) struct Encoded {
     pub full_name: String,
     pub config: u64,
     pub config1: u64,
+    pub config2: u64,
 }
 
 impl Library {
@@ -132,15 +133,16 @@ impl Library {
             (self.free)(full_name.cast());
             copy
         };
-        let (config, config1) = if for_perf {
-            (output[1], output[7])
+        let (config, config1, config2) = if for_perf {
+            (output[1], output[7], output[8])
         } else {
-            (output[0], output[1])
+            (output[0], output[1], output[2])
         };
         Some(Encoded {
             full_name,
             config,
             config1,
+            config2,
         })
     }
 

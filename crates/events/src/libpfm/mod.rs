@@ -3,16 +3,14 @@
 mod ffi;
 
 use crate::cpu::known::KnownCpu;
+use crate::kernel::layouts::CONTROL_BITS;
 use crate::tables::definition::{
     Definition, FRONT_END_REGISTER, LOAD_LATENCY_REGISTER, OFFCORE_REGISTERS,
 };
 use crate::{Encoding, Precision};
-use ffi::Library;
+use ffi::{Encoded, Library};
 
 pub(crate) const SOURCE: &str = "libpfm4";
-
-/// The user, kernel, interrupt and enable bits, which are the kernel's to set.
-const CONTROL_BITS: u64 = 0x53_0000;
 
 pub(crate) fn is_installed() -> bool {
     Library::get().is_some()
@@ -29,12 +27,6 @@ pub(crate) fn find(cpu: &KnownCpu, name: &str) -> Option<Definition> {
     cpu.libpfm.iter().find_map(|(own_pmu, pmu)| {
         let is_core = *pmu == "cpu";
         let encoded = library.encode(&format!("{own_pmu}::{name}"), is_core)?;
-        let words = encoded
-            .full_name
-            .split(':')
-            .skip(2)
-            .filter(|word| !word.contains('='));
-        let full_name = words.collect::<Vec<_>>().join(":");
         let mut encoding = Encoding {
             pmu: (*pmu).to_owned(),
             config: if is_core {
@@ -56,16 +48,58 @@ pub(crate) fn find(cpu: &KnownCpu, name: &str) -> Option<Definition> {
             }
             _ => encoding.constraints.extra_registers = vec![FRONT_END_REGISTER],
         }
-        // It fills in masks that were left out, and says nothing.
-        let was_completed = full_name.split(':').count() > name.split([':', '.']).count();
-        let caveat = was_completed.then(|| format!("libpfm4 completed {name} to {full_name}"));
-        Some(Definition {
-            name: full_name,
-            encoding,
-            caveat,
-            ..Definition::default()
-        })
+        Some(define(name, &encoded, encoding))
     })
+}
+
+/// `name`, with all its masks and modifiers, on a box such as `snbep_unc_cbo0`.
+pub(crate) fn find_on_box(cpu: &KnownCpu, own_pmu: &str, name: &str) -> Option<Definition> {
+    let (family, unit) = own_pmu.split_once("_unc_")?;
+    let cpus_family = match cpu.libpfm.first()?.0 {
+        "bdw_ep" => "bdx".into(),
+        "clx" => "skx".into(),
+        core => core.replace('_', ""),
+    };
+    if family != cpus_family || name.contains(',') {
+        return None;
+    }
+    let encoded = Library::get()?.encode(&format!("{own_pmu}::{name}"), false)?;
+    let unit = match unit.trim_end_matches(|c: char| c.is_ascii_digit()) {
+        "cbo" => "cbox",
+        "sbo" => "sbox",
+        "ubo" => "ubox",
+        same => same,
+    };
+    // The kernel takes both filters of a cache's box in `config1`.
+    let (config1, config2) = match unit {
+        "cbox" | "cha" => (encoded.config1 | encoded.config2 << 32, 0),
+        _ => (encoded.config1, encoded.config2),
+    };
+    let encoding = Encoding {
+        pmu: format!("uncore_{unit}"),
+        config: encoded.config & !CONTROL_BITS,
+        config1,
+        config2,
+        precision: Precision::No,
+        ..Encoding::default()
+    };
+    Some(define(name, &encoded, encoding))
+}
+
+fn define(name: &str, encoded: &Encoded, encoding: Encoding) -> Definition {
+    let is_no_modifier = |word: &&str| !word.contains('=');
+    let words = encoded.full_name.split(':').skip(2).filter(is_no_modifier);
+    let words: Vec<_> = words.collect();
+    let full_name = words.join(":");
+    // It fills in masks that were left out, and says nothing.
+    let was_completed = words.len() > name.split([':', '.']).filter(is_no_modifier).count();
+    let caveat = was_completed.then(|| format!("libpfm4 completed {name} to {full_name}"));
+    Definition {
+        name: full_name,
+        encoding,
+        caveat,
+        ..Definition::default()
+    }
 }
 
 /// The names and descriptions of all of the CPU's events, each with its PMU.

@@ -1,10 +1,11 @@
 //! From one typed event, modifiers and all, to its encodings.
 
+mod fields;
 mod kernel_names;
 mod vendor_names;
 
 use crate::cpu::Vendor;
-use crate::kernel::{terms, watchpoint};
+use crate::kernel::watchpoint;
 use crate::offcore::spelling::Spelling;
 use crate::syntax::modifiers::{Modifiers, unknown_modifier, wrong_value};
 use crate::syntax::strip_prefix_ignoring_case;
@@ -46,6 +47,7 @@ impl Catalogue {
             self.by_name(typed, &mut modifiers)?
         };
         self.set_fields(&mut event, &modifiers, typed)?;
+        self.settle_x86_bits(&mut event, typed)?;
         self.check_offcore(&mut event, typed)?;
         if event
             .encodings
@@ -92,6 +94,9 @@ impl Catalogue {
     /// or `e` can be either a mask or a modifier. So the longest name that exists wins.
     fn by_name(&self, typed: &str, modifiers: &mut Modifiers) -> Result<Event, Failure> {
         let (libpfm_pmu, rest) = typed.split_once("::").unwrap_or(("", typed));
+        if let Some(event) = self.on_libpfm_box(libpfm_pmu, rest, typed, modifiers)? {
+            return Ok(event);
+        }
         let mut words = Vec::new();
         for word in rest.split(':').map(str::trim) {
             let is_pair = !words.is_empty() && word.contains('=');
@@ -137,29 +142,6 @@ impl Catalogue {
             }
         }
         Err(Failure::Unknown(name(shortest)))
-    }
-
-    fn set_fields(
-        &self,
-        event: &mut Event,
-        modifiers: &Modifiers,
-        typed: &str,
-    ) -> Result<(), EventError> {
-        let has_fields = matches!(event.kind, EventKind::Hardware | EventKind::Uncore);
-        for encoding in &mut event.encodings {
-            for (key, value) in &modifiers.fields {
-                let pmus = self.machine.pmus_named(&encoding.pmu);
-                let Some(pmu) = pmus.first().filter(|_| has_fields && !encoding.is_generic) else {
-                    return Err(
-                        EventError::new(format!("`{key}` does not apply to {typed}"))
-                            .note("it is a field of the CPU's own event codes")
-                            .help("use the vendor's name for the event; `pitot events` lists them"),
-                    );
-                };
-                terms::set_field(pmu, encoding, key, *value, typed)?;
-            }
-        }
-        Ok(())
     }
 
     /// However the offcore value was given, it must count something.

@@ -63,7 +63,10 @@ impl Catalogue {
         }
         // libpfm4 accepts names that Intel does not list for a CPU, so where the vendor's list is
         // at hand it has the last word on names in the vendor's style.
-        if name.contains('.') && self.tables.are_complete(&self.machine)? {
+        if name.contains('.')
+            && self.tables.are_complete(&self.machine)?
+            && !self.tables.lack_the_kind_of(&self.machine, name)
+        {
             return Ok(None);
         }
         self.in_libpfm(name)
@@ -99,6 +102,37 @@ impl Catalogue {
         definition
             .map(|definition| self.event_from(&[&definition], libpfm::SOURCE))
             .transpose()
+    }
+
+    /// An event of one of libpfm4's uncore boxes, whose masks and modifiers only libpfm4 knows.
+    pub(super) fn on_libpfm_box(
+        &self,
+        pmu: &str,
+        name: &str,
+        typed: &str,
+        modifiers: &mut Modifiers,
+    ) -> Result<Option<Event>, EventError> {
+        let is_pitots = |word: &&str| {
+            let key = word.split('=').next().unwrap_or(word).trim();
+            ["name", "sa", "period"].contains(&key.to_ascii_lowercase().as_str())
+        };
+        let (own, words): (Vec<_>, Vec<_>) = name.split(':').partition(is_pitots);
+        let cpu = self.machine.known().filter(|_| self.may_use_libpfm);
+        let find = |cpu| libpfm::find_on_box(cpu, &pmu.to_ascii_lowercase(), &words.join(":"));
+        let Some(mut definition) = cpu.and_then(find) else {
+            return Ok(None);
+        };
+        modifiers.add_all(&own.join(":"), typed)?;
+        // libpfm4 does not say which counters can count it.
+        let code = |own: &Definition| (own.encoding.config & 0x20_ffff, own.encoding.pmu.clone());
+        let (tables, wanted) = (self.tables.all(&self.machine)?, code(&definition));
+        let mut listed = tables.iter().flat_map(|table| &table.definitions);
+        if let Some(listed) = listed.find(|listed| code(listed) == wanted) {
+            definition.encoding.constraints = listed.encoding.constraints.clone();
+            definition.summary.clone_from(&listed.summary);
+        }
+        let event = self.event_from(&[&definition], libpfm::SOURCE)?;
+        self.on_libpfm_pmu(event, pmu, typed).map(Some)
     }
 
     pub(super) fn offcore_event(&self, name: &str, spelling: &Spelling) -> Result<Event, Failure> {

@@ -53,7 +53,11 @@ impl Modifiers {
             "c" | "cmask" => self.fields.push(("cmask", numeric()?)),
             "i" | "inv" | "invert" => self.fields.push(("inv", flag()?.into())),
             "e" | "edge" => self.fields.push(("edge", flag()?.into())),
-            "t" | "any" | "amt" => self.fields.push(("any", flag()?.into())),
+            // libpfm4's any-thread flag on a core, and its threshold on an uncore box.
+            "t" => self
+                .fields
+                .push(("t", flag().map(u64::from).or_else(|_| numeric())?)),
+            "any" | "amt" => self.fields.push(("any", flag()?.into())),
             "eq" => self.fields.push(("eq", flag()?.into())),
             "intx" | "in_tx" => self.fields.push(("in_tx", flag()?.into())),
             "intxcp" | "in_tx_cp" => self.fields.push(("in_tx_cp", flag()?.into())),

@@ -248,3 +248,33 @@ fn common_events_are_told_from_rare_ones() {
         Some(2_000_000)
     );
 }
+
+#[test]
+fn amds_precise_events_are_another_pmus() {
+    let cpu = bare("Zen 3");
+    let list = "cycles:p,instructions,branches";
+    assert_eq!(groups(&cpu, list), [vec![0], vec![1, 2]]);
+    assert!(!plan(&cpu, list, PlanOptions::default()).is_multiplexed);
+    assert_eq!(plan(&cpu, "cycles:p,rc1:p", MULTI_RUN).runs.len(), 2);
+    assert_says(&refused(&cpu, "{cycles:p,branches}"), &["different PMUs"]);
+}
+
+#[test]
+fn few_counters_have_the_least_skid() {
+    let three = "cycles:ppp,instructions:ppp,branches:ppp";
+    for (cpu, list, count) in [
+        ("Sapphire Rapids", three, 2),
+        (
+            "Sapphire Rapids",
+            "cycles:ppp,instructions:ppp,branches:pp",
+            1,
+        ),
+        ("Sapphire Rapids", "cycles:P,branches:P", 2),
+        ("Alder Lake", three, 2),
+        ("Sierra Forest", three, 1),
+        ("Ice Lake", three, 1),
+        ("Ice Lake", "instructions:uppp,instructions:kppp", 2),
+    ] {
+        assert_eq!(groups(&bare(cpu), list).len(), count, "{cpu} {list}");
+    }
+}

@@ -353,3 +353,71 @@ fn libpfm_adds_its_own_names_and_cpus() {
     );
     assert!(std::env::var_os("LIBPFM_ENCODE_INACTIVE").is_none());
 }
+
+#[test]
+#[ignore = "needs libpfm4"]
+fn libpfms_uncore_spellings_encode_as_it_has_them() {
+    let catalogue = with_libpfm("GenuineIntel-6-2D", None);
+    for (name, config, config1) in [
+        ("cbo0::UNC_C_LLC_LOOKUP:DATA_READ", 0x334, 0x7c_0000),
+        (
+            "cbo0::UNC_C_LLC_LOOKUP:DATA_READ:STATE_MESIF",
+            0x334,
+            0x7c_0000,
+        ),
+        ("cbo0::UNC_C_TOR_INSERTS:OPCODE:OPC_DRD", 0x135, 0xc100_0000),
+        ("pcu::UNC_P_FREQ_BAND0_CYCLES:ff=20:name=fast", 0xb, 20),
+        ("imc0::UNC_M_CAS_COUNT:RD:t=1:e=1", 0x104_0304, 0),
+    ] {
+        let name = format!("snbep_unc_{name}");
+        assert_eq!(configs(&catalogue, &name), (config, config1), "{name}");
+    }
+    let mut lookup = one(&catalogue, "snbep_unc_cbo0::UNC_C_LLC_LOOKUP:DATA_READ");
+    assert_eq!(lookup.encodings.remove(0).constraints.general, Some(0b11));
+    let ivy_bridge = with_libpfm("Ivy Bridge-EP", None);
+    assert_eq!(
+        configs(
+            &ivy_bridge,
+            "ivbep_unc_cbo0::UNC_C_TOR_INSERTS:OPCODE:OPC_DRD"
+        ),
+        (0x135, 0x182 << 52)
+    );
+    let nehalem = with_libpfm("Nehalem-EP", None);
+    assert_eq!(configs(&nehalem, "UNC_QMC_NORMAL_READS.ANY"), (0x72c, 0));
+}
+
+#[test]
+#[cfg_attr(not(builtin_tables), ignore = "needs an x86-64 build host")]
+fn an_uncore_name_is_not_denied_where_no_table_has_any() {
+    assert_says(
+        &refusal(&bare("Nehalem-EP"), "UNC_QMC_NORMAL_READS.ANY"),
+        &["not a known event", "libpfm4"],
+    );
+}
+
+#[test]
+#[cfg_attr(not(builtin_tables), ignore = "needs an x86-64 build host")]
+fn an_encoding_holds_only_what_the_cpu_heeds() {
+    let catalogue = bare("GenuineIntel-6-2D");
+    for (name, config, config1) in [
+        ("r5301c4", 0x1c4, 0),
+        ("cpu/config=0x5301c4/", 0x1c4, 0),
+        ("r1cd:ldlat=4", 0x1cd, 4),
+        ("UNC_M_CAS_COUNT.RD:t=5", 0x500_0304, 0),
+    ] {
+        assert_eq!(configs(&catalogue, name), (config, config1), "{name}");
+    }
+    assert_says(&one(&catalogue, "r5101c4").caveats.concat(), &["`:u`"]);
+    for (name, cause) in [
+        ("CPU_CLK_UNHALTED.REF_TSC:cmask=1:edge", "fixed counter"),
+        ("L1D.REPLACEMENT:offcore_rsp=0x10001", "only offcore events"),
+        ("L1D.REPLACEMENT:ldlat=4", "only latency events"),
+    ] {
+        assert_says(&refusal(&catalogue, name), &[cause]);
+    }
+    let raw = catalogue.explain(one(&catalogue, "cpu/event=0x48,umask=1/"));
+    assert_eq!(
+        raw.unwrap().event.encodings[0].constraints.general,
+        Some(0b100)
+    );
+}

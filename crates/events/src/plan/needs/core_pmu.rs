@@ -1,18 +1,30 @@
 //! A core PMU's counters, and which of them an event can use.
 
 use crate::cpu::Vendor;
+use crate::kernel::layouts::FILTERS;
 use crate::kernel::read_trimmed;
 use crate::plan::fit::{GENERAL, Need, fixed};
+use crate::syntax;
 use crate::tables::definition::{FRONT_END_REGISTER, LOAD_LATENCY_REGISTER, OFFCORE_REGISTERS};
 use crate::{Catalogue, Constraints, Encoding, Event, data};
 
 const COUNTERS: &str = include_str!("../../../data/counters.txt");
+const LEAST_SKID: &str = include_str!("../../../data/least-skid.txt");
 
-/// Intel's edge, invert and counter mask, which the fixed counters lack.
-const FILTERS: u64 = 1 << 18 | 1 << 23 | 0xff << 24;
 const ANY_THREAD: u64 = 1 << 21;
 /// The bytes of the top-down metrics register are planned as fixed counters from this one on.
 const FIRST_METRIC: u8 = 16;
+
+impl Catalogue {
+    /// The rules by which an encoding is planned, also where it came without any.
+    pub(crate) fn constraints_of(&self, encoding: &Encoding) -> Constraints {
+        let is_intels = self.machine.vendor() == Vendor::Intel && self.is_core_pmu(&encoding.pmu);
+        match is_intels && !encoding.is_generic && encoding.topdown_metric().is_none() {
+            true => CorePmu::new(self, &encoding.pmu, 0).intel_constraints(encoding),
+            false => encoding.constraints.clone(),
+        }
+    }
+}
 
 pub(super) struct CorePmu<'a> {
     catalogue: &'a Catalogue,
@@ -22,6 +34,8 @@ pub(super) struct CorePmu<'a> {
     general: u64,
     /// The counters that can sample precisely.
     precise: u64,
+    /// Those that can at the level `:ppp`: for instructions, and for other events.
+    least_skid: [u64; 2],
     has_smt: bool,
     /// Whether `has_smt` makes a difference to `general`.
     smt_matters: bool,
@@ -36,13 +50,16 @@ impl<'a> CorePmu<'a> {
         let setting = |path| read_trimmed(&machine.root.join(path)).filter(|_| is_live);
         let has_smt = setting("sys/devices/system/cpu/smt/active").is_none_or(|on| on != "0");
 
-        let row = machine.known().and_then(|cpu| {
+        let row_in = |table: &'static str| {
+            let cpu = machine.known()?;
             let rows_for = |key: &'static str| {
-                data::rows(COUNTERS).filter(move |row| row[0].split(", ").any(|own| own == key))
+                data::rows(table).filter(move |row| row[0].split(", ").any(|own| own == key))
             };
             let mut rows = rows_for(cpu.name).chain(rows_for(cpu.generation));
             rows.find(|row| row[1].is_empty() || row[1] == name)
-        });
+        };
+        let (row, skid_row) = (row_in(COUNTERS), row_in(LEAST_SKID));
+        let least_skid = |column: usize| syntax::number(skid_row.as_ref()?[column]);
         let mask = |column: usize| Some((1u64 << row.as_ref()?[column].parse::<u8>().ok()?) - 1);
         let mut pmu = Self {
             catalogue,
@@ -51,6 +68,7 @@ impl<'a> CorePmu<'a> {
             vendor: machine.vendor(),
             general: 0,
             precise: mask(4).unwrap_or(u64::MAX),
+            least_skid: [2, 3].map(|column| least_skid(column).unwrap_or(u64::MAX)),
             has_smt,
             smt_matters: mask(2) != mask(3),
             has_watchdog: setting("proc/sys/kernel/nmi_watchdog").is_some_and(|on| on != "0"),
@@ -169,6 +187,11 @@ impl<'a> CorePmu<'a> {
         // If none of its counters is precise, opening it gives the better message.
         if (event.precise > 0 || event.most_precise) && counters & self.precise != 0 {
             counters &= self.precise;
+        }
+        // `:P` takes that level wherever the event opens with it.
+        let least_skid = self.least_skid[usize::from(!self.is_instructions(encoding))];
+        if (event.precise == 3 || event.most_precise) && counters & least_skid != 0 {
+            counters &= least_skid;
         }
         let bit = |register: &u32| match *register {
             LOAD_LATENCY_REGISTER => 1 << 2,

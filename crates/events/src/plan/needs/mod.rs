@@ -11,11 +11,15 @@ use crate::kernel::watchpoint::EXECUTE;
 use crate::{Catalogue, Encoding, Event, EventError, EventKind};
 use core_pmu::CorePmu;
 
+const IBS: &str = "ibs_op";
+
 /// Events with the same home can be members of one group.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) enum Home {
     Core,
     Uncore(String),
+    /// AMD's instruction-based sampling, a PMU with one counter.
+    Ibs,
     Watchpoints,
     /// Needs no counter, and so no company. The number is an event's index.
     Own(usize),
@@ -153,7 +157,7 @@ impl<'a> Model<'a> {
             let (host, home) = (members[0], self.demands[members[0]].home.clone());
             let is_stranger = |&&member: &&usize| {
                 let own = &self.demands[member].home;
-                *own != home && matches!(own, Home::Uncore(_))
+                *own != home && matches!(own, Home::Uncore(_) | Home::Ibs)
             };
             if let Some(&stranger) = members.iter().find(is_stranger) {
                 let (a, b) = (&self.events[host].name, &self.events[stranger].name);
@@ -219,6 +223,14 @@ impl Pmus<'_> {
                         .extend(uncore_need(self.number(name), encoding));
                     demand.home = Home::Uncore(family_of(name).to_owned());
                 }
+                EventKind::Hardware if goes_to_ibs(catalogue, event, encoding) => {
+                    demand.needs.push(Need {
+                        pmu: self.number(IBS),
+                        counters: 1,
+                        ..Need::default()
+                    });
+                    demand.home = Home::Ibs;
+                }
                 EventKind::Hardware if catalogue.is_core_pmu(name) => {
                     let number = self.number(name);
                     let pmu = self.cores.entry(number);
@@ -236,6 +248,17 @@ impl Pmus<'_> {
         }
         demand
     }
+}
+
+/// The kernel hands AMD's precise cycles and retired ops to IBS.
+fn goes_to_ibs(catalogue: &Catalogue, event: &Event, encoding: &Encoding) -> bool {
+    let has_twin = match encoding.is_generic {
+        true => encoding.generic_hardware() == Some(0),
+        false => matches!(encoding.config, 0x76 | 0xc1),
+    };
+    let is_precise = event.precise > 0 || event.most_precise;
+    let is_amds = catalogue.machine.vendor() == Vendor::Amd && catalogue.is_core_pmu(&encoding.pmu);
+    encoding.pmu == IBS || is_amds && is_precise && has_twin
 }
 
 /// `None` on the PMUs where every event has a counter of its own.
