@@ -23,6 +23,7 @@ pub(crate) struct Section {
     pub description: String,
     pub per_core_type: bool,
     pub cpus: Vec<String>,
+    pub works_on: Option<String>,
     pub warning: Option<String>,
     pub events: Vec<Choices>,
     pub optional_events: Vec<Choices>,
@@ -37,6 +38,7 @@ struct RawSection {
     description: String,
     per_core_type: bool,
     cpus: Vec<String>,
+    works_on: Option<String>,
     warning: Option<String>,
     events: Vec<Spanned<Value>>,
     optional_events: Vec<Spanned<Value>>,
@@ -166,6 +168,7 @@ impl Source<'_> {
             description: raw.description,
             per_core_type: raw.per_core_type,
             cpus: raw.cpus,
+            works_on: raw.works_on,
             warning: raw.warning,
         })
     }

@@ -70,7 +70,7 @@ pub(crate) fn refusal(chooser: &Chooser<'_>, analysis: &Analysis, gaps: &[Gap]) 
             false => fault,
         };
     let is_for_some = !top.cpus.is_empty() || top.variants.iter().any(|own| !own.cpus.is_empty());
-    match (&analysis.warnings[..], &names[..]) {
+    let fault = match (&analysis.warnings[..], &names[..]) {
         ([unreadable, ..], []) => error(unreadable).advise("choose another metric"),
         (_, []) if is_for_some => fault.because("it is written for other CPUs").advise(see),
         (_, []) => error(format!("the analysis `{name}` has no events"))
@@ -80,6 +80,12 @@ pub(crate) fn refusal(chooser: &Chooser<'_>, analysis: &Analysis, gaps: &[Gap]) 
             .advise(format!(
                 "{see}, and `pitot events NAME` why an event does not"
             )),
+    };
+    match &top.works_on {
+        Some(cpus) if names.is_empty() || lacking().any(is_unknown) => {
+            fault.because(format!("it works on {cpus}"))
+        }
+        _ => fault,
     }
 }
 

@@ -211,3 +211,15 @@ fn events_that_do_not_open_or_would_read_zero_are_passed_over() {
         ],
     );
 }
+
+#[test]
+fn a_cpu_without_top_down_events_is_told_which_have_them() {
+    for cpu in ["Zen 3", "Core 2", "Pentium 4", "Silvermont"] {
+        let refusal = on_paper(&catalogue(cpu, None), "topdown").unwrap_err();
+        assert_says(&refusal, &["it works on", "Zen 4"]);
+        assert!(
+            !refusal.contains("lacks") && !refusal.contains("fetch"),
+            "{refusal}"
+        );
+    }
+}
