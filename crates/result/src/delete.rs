@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::folder::{Folder, is_recorded_file};
-use crate::{Error, Located, Note, sources};
+use crate::{Error, Located, Note, directory, sources};
 
 /// Gives a note if the directory stays, because it holds files that are not the result's.
 pub fn delete(path: &Path) -> Result<Option<Note>, Error> {
@@ -19,7 +19,7 @@ pub fn delete(path: &Path) -> Result<Option<Note>, Error> {
         return Err(Error::Link(path));
     }
     if !location.folder.holds_a_recording() {
-        return Err(Error::NotAResult(path));
+        return Err(Error::NoRecording(path));
     }
     let parts = location
         .folder
@@ -36,7 +36,9 @@ pub fn delete(path: &Path) -> Result<Option<Note>, Error> {
             sources::is_stored_name(name)
         })?;
     }
-    for part in &parts {
+    let names = location.folder.names().map_err(Error::reading(&path))?;
+    let drafts = names.iter().filter(|name| directory::is_draft(name));
+    for part in parts.iter().chain(drafts) {
         empty(&location.folder.child(part), is_own)?;
     }
     let whole = path.canonicalize().map_err(Error::reading(&path))?;

@@ -5,10 +5,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::folder::Folder;
-use crate::{Error, Located, Manifest};
+use crate::{Error, Located, Manifest, sources};
 
 const RESULT_PREFIX: &str = "pitot-";
 const PART_PREFIX: &str = "part-";
+/// Of a part until it has its manifest. Readers pass over it.
+const DRAFT_PREFIX: &str = ".new-part-";
 
 /// The entries named `prefix` and a number, in the order of the numbers.
 fn numbered(directory: &Path, prefix: &str) -> io::Result<Vec<(u32, PathBuf)>> {
@@ -45,21 +47,45 @@ pub(crate) fn part_path(result: &Path, index: u32) -> PathBuf {
     result.join(format!("{PART_PREFIX}{index}"))
 }
 
+pub(crate) fn is_draft(name: &str) -> bool {
+    name.starts_with(DRAFT_PREFIX)
+}
+
+/// Creates a draft that no other recorder has, on this machine or another.
+pub(crate) fn create_draft(result: &Path, index: u32) -> io::Result<PathBuf> {
+    let mut number = 0u64;
+    loop {
+        let path = result.join(format!("{DRAFT_PREFIX}{index}.{number}"));
+        match fs::create_dir(&path) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
+            created => return created.map(|()| path),
+        }
+    }
+}
+
+/// Whether `path` is a directory with nothing in it but drafts.
+pub(crate) fn is_vacant(path: &Path) -> bool {
+    let is_a_draft = |entry: io::Result<fs::DirEntry>| {
+        entry.is_ok_and(|entry| entry.file_name().to_str().is_some_and(is_draft))
+    };
+    fs::read_dir(path).is_ok_and(|mut entries| entries.all(is_a_draft))
+}
+
 /// Whether writing to `path` would touch the files of a result, or a pack of results.
 pub fn is_inside_a_part(path: &Path) -> bool {
-    let Ok(path) = path.canonicalize() else {
-        return false;
-    };
-    if path.is_file() && Located::at(&path).is_ok() {
+    if path.is_file() && Located::at(path).is_ok() {
         return true;
     }
-    let is_part = |name: &str| name.starts_with(PART_PREFIX);
-    path.parent().is_some_and(|part| {
-        part.file_name()
-            .and_then(|name| name.to_str())
-            .is_some_and(is_part)
-            && !crate::stored::logs(&Folder::on_disk(part.into())).is_empty()
-    })
+    let folder = match path.canonicalize() {
+        Ok(file) => file.parent().map(Path::to_owned),
+        Err(_) => (Path::new(".").join(path).parent()).and_then(|own| own.canonicalize().ok()),
+    };
+    let is_of_a_result = |folder: PathBuf| {
+        let name = folder.file_name()?.to_str()?;
+        let result = Folder::on_disk(folder.parent()?.into());
+        Some((part_number(name).is_some() || name == sources::FOLDER) && result.holds_a_recording())
+    };
+    folder.and_then(is_of_a_result) == Some(true)
 }
 
 /// Creates the next of `pitot-000`, `pitot-001`, … in the working directory.
@@ -83,9 +109,9 @@ pub(crate) fn create_named(path: &Path) -> Result<bool, Error> {
             .map(|()| true)
             .map_err(Error::writing(path));
     }
-    match fs::read_dir(path).map(|mut entries| entries.next().is_none()) {
-        Ok(true) => Ok(false),
-        _ => Err(Error::Exists(path.into())),
+    match is_vacant(path) {
+        true => Ok(false),
+        false => Err(Error::Exists(path.into())),
     }
 }
 

@@ -13,6 +13,10 @@ pub enum Error {
     Read { path: PathBuf, source: io::Error },
     #[error("{} already exists, and pitot never overwrites", .0.display())]
     Exists(PathBuf),
+    #[error("{} already exists, and pitot never overwrites", .0.display())]
+    ExistsInJob(PathBuf),
+    #[error("{} is not a pitot result: no part-N directory in it has a manifest or a log", .0.display())]
+    NoRecording(PathBuf),
     #[error("{} is not a pitot result: it has no part-N directory", .0.display())]
     NotAResult(PathBuf),
     #[error("there is no result in {}", .0.display())]
@@ -67,6 +71,9 @@ impl Error {
     pub(crate) const REPACK: &str =
         "copy the pack again, or ask for a new one made by `pitot pack`";
 
+    pub(crate) const GRANT: &str =
+        "run pitot as the result's owner, or have the owner open its permissions (`chmod -R a+rX`)";
+
     pub fn to_note(&self) -> Note {
         Note::new(self.to_string()).with_help(self.help())
     }
@@ -87,7 +94,7 @@ impl Error {
 
     /// The user's next step.
     pub fn help(&self) -> &'static str {
-        use io::ErrorKind::{FileTooLarge, NotFound, QuotaExceeded, StorageFull};
+        use io::ErrorKind::{FileTooLarge, NotFound, PermissionDenied, QuotaExceeded, StorageFull};
         match self {
             Self::Write { source, .. } => match source.kind() {
                 StorageFull | QuotaExceeded => "free some space, or choose another disk with -o",
@@ -97,9 +104,13 @@ impl Error {
             Self::Read { source, .. } if source.kind() == NotFound => {
                 "check the path, or leave it out to read the newest result here"
             }
+            Self::Read { source, .. } if source.kind() == PermissionDenied => Self::GRANT,
             Self::Read { .. } => "check the path and its permissions",
             Self::Exists(_) => "choose another name with -o, or leave -o out for a fresh name",
-            Self::NotAResult(_) => "name the directory that `pitot record` wrote",
+            Self::ExistsInJob(_) => "in a job, give each recording a name of its own with -o",
+            Self::NotAResult(_) | Self::NoRecording(_) => {
+                "name the directory that `pitot record` wrote"
+            }
             Self::NoResult(_) => "name a result, or make one with `pitot record -- PROGRAM`",
             Self::Unreadable(_) => "copy it again from where it was recorded, or record again",
             Self::NewerFormat { .. } => "upgrade pitot to read it",

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use crate::manifest::{self, Rejected, open_regular};
 use crate::pack::Archive;
 use crate::stored::read_manifest;
-use crate::{directory, sources};
+use crate::{Error, directory, sources};
 
 #[derive(Clone)]
 pub(crate) struct Folder {
@@ -52,6 +52,24 @@ impl Folder {
             Some((archive, prefix)) => archive.read(&format!("{prefix}{name}")),
             None => Ok(Box::new(open_regular(&self.path.join(name))?)),
         }
+    }
+
+    /// The error, if the file is closed to this user. That is no damage, and has another remedy.
+    pub fn denial(&self, name: &str) -> Option<Error> {
+        let error = self.open(name).err()?;
+        (error.kind() == io::ErrorKind::PermissionDenied)
+            .then(|| Error::reading(&self.path.join(name))(error))
+    }
+
+    /// The first of a result's files that is closed to this user.
+    pub fn any_denial(&self) -> Option<Error> {
+        // A closed folder lists no members, so each is asked for the file that it must have.
+        let parts = self.part_names().unwrap_or_default();
+        (parts
+            .iter()
+            .find_map(|part| self.child(part).denial(manifest::FILE_NAME)))
+        .or_else(|| self.child(sources::FOLDER).denial(sources::INDEX))
+        .or_else(|| (self.members().iter()).find_map(|file| file.folder.denial(&file.name)))
     }
 
     /// Holds a packed file to the zip's own checksum, which [`Self::open`] does not.

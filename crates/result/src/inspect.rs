@@ -1,5 +1,7 @@
 //! Reads all of a result to say what it holds and whether it is whole.
 
+use std::ops::RangeInclusive;
+
 use crate::{Error, Location, Manifest, Note, RunStatus, StoredResult};
 
 pub struct Inspection {
@@ -8,6 +10,7 @@ pub struct Inspection {
     /// The first part's. Absent if the result is unreadable.
     pub manifest: Option<Manifest>,
     pub parts: usize,
+    pub missing_ranks: Vec<RangeInclusive<u32>>,
     /// Those that can be read.
     pub samples: u64,
     pub bytes: u64,
@@ -19,7 +22,7 @@ pub struct Inspection {
 pub enum Condition {
     Recording,
     Complete,
-    /// A run did not finish, or there is damage.
+    /// A run did not finish, a rank is missing, or there is damage.
     Partial,
     Unreadable,
 }
@@ -43,6 +46,7 @@ impl Location {
             condition: Condition::Unreadable,
             manifest: None,
             parts: 0,
+            missing_ranks: Vec::new(),
             samples: 0,
             bytes: members
                 .iter()
@@ -74,7 +78,8 @@ impl Location {
 impl Inspection {
     fn read(&mut self, mut result: StoredResult) {
         self.damage.append(&mut result.damage);
-        let mut is_finished = true;
+        self.missing_ranks = result.missing_ranks();
+        let mut is_finished = self.missing_ranks.is_empty();
         for part in &result.parts {
             for run in &part.manifest.runs {
                 let contents =

@@ -21,6 +21,7 @@ mod note;
 mod pack;
 mod part_writer;
 mod payload;
+mod ranks;
 mod recipe;
 mod renumber;
 mod run;

@@ -1,7 +1,7 @@
 //! Owns a part while it is being recorded, and keeps its manifest true.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use crate::{
@@ -30,30 +30,43 @@ impl PartWriter {
             Some(path) => (path.to_owned(), directory::create_named(path)?),
             None => (directory::create_default()?, true),
         };
-        let part = directory::part_path(&result, manifest.rank.map_or(0, |rank| rank.index));
-        // Of two recorders that were given one name, only one can create the part.
-        if let Err(error) = fs::create_dir(&part) {
-            if error.kind() == io::ErrorKind::AlreadyExists {
-                return Err(Error::Exists(result));
-            }
+        let index = manifest.rank.map_or(0, |rank| rank.index);
+        let part = directory::part_path(&result, index);
+        let draft = directory::create_draft(&result, index).map_err(|error| {
             if created_result {
                 let _ = fs::remove_dir(&result);
             }
-            return Err(Error::writing(&part)(error));
-        }
+            Error::writing(&part)(error)
+        })?;
         manifest.recorder = Some(Recorder::this_process());
         let mut writer = Self {
             result,
-            part,
+            part: draft,
             created_result,
             manifest,
         };
-        match writer.heartbeat() {
+        match writer.heartbeat().and_then(|()| writer.publish(part)) {
             Ok(()) => Ok(writer),
             Err(error) => {
                 writer.discard();
                 Err(error)
             }
+        }
+    }
+
+    /// Lets the part appear with its manifest in it. A directory that holds files cannot be
+    /// renamed over, so of two recorders that were given one name, only one succeeds.
+    fn publish(&mut self, part: PathBuf) -> Result<(), Error> {
+        match fs::rename(&self.part, &part) {
+            Ok(()) => {
+                self.part = part;
+                Ok(())
+            }
+            Err(_) if part.symlink_metadata().is_ok() => Err(match self.manifest.rank {
+                Some(_) => Error::ExistsInJob(self.result.clone()),
+                None => Error::Exists(self.result.clone()),
+            }),
+            Err(error) => Err(Error::writing(&part)(error)),
         }
     }
 
@@ -182,11 +195,11 @@ fn join_job(result: &Path, job: &str) -> Result<bool, Error> {
         fs::create_dir_all(result).map_err(Error::writing(result))?;
     }
     // Listed first: a part that another rank makes between the two looks is then among `parts`.
-    let has_entries = fs::read_dir(result).map_or(true, |mut entries| entries.next().is_some());
+    let has_entries = !directory::is_vacant(result);
     let parts = directory::parts(result).unwrap_or_default();
     let owner = parts.iter().find_map(|part| Manifest::read(part).ok());
     if (has_entries && parts.is_empty()) || owner.is_some_and(|manifest| manifest.job != job) {
-        return Err(Error::Exists(result.into()));
+        return Err(Error::ExistsInJob(result.into()));
     }
     Ok(is_new)
 }

@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use serde::{Deserialize, Serialize};
 
 use crate::folder::{Folder, is_number};
-use crate::{Note, StoredResult};
+use crate::{Error, Note, StoredResult};
 
 pub(crate) const FOLDER: &str = "sources";
 pub(crate) const INDEX: &str = "index.json";
@@ -91,8 +91,14 @@ impl StoredResult {
     /// Gives the number of sound source files.
     pub(crate) fn check_sources(&self, damage: &mut Vec<Note>) -> usize {
         let mut report = |what: &str, error: &io::Error| {
-            let message = format!("{}: {what} is damaged ({error})", self.path.display());
-            let help = "the figures are not affected; pack the original again with --sources";
+            let (fault, help) = match error.kind() {
+                io::ErrorKind::PermissionDenied => ("cannot be read", Error::GRANT),
+                _ => (
+                    "is damaged",
+                    "the figures are not affected; pack the original again with --sources",
+                ),
+            };
+            let message = format!("{}: {what} {fault} ({error})", self.path.display());
             damage.push(Note::new(message).with_help(help));
         };
         let mut sound = 0;

@@ -4,6 +4,8 @@ use std::io::{self, BufReader};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use rustc_hash::FxHashMap;
+
 use crate::chunk::{Found, Scanner};
 use crate::folder::{Folder, is_log};
 use crate::log_reader::{self, Log};
@@ -66,6 +68,7 @@ impl Location {
     pub fn open(&self) -> Result<StoredResult, Error> {
         let path = self.path();
         let (mut parts, mut damage, mut first_error) = (Vec::<Part>::new(), Vec::new(), None);
+        let mut names_by_rank = FxHashMap::default();
         for name in self.folder.part_names().map_err(Error::reading(path))? {
             match Part::open(self.folder.child(&name), &mut damage) {
                 Ok(part)
@@ -79,7 +82,18 @@ impl Location {
                     );
                     damage.push(Note::new(message).with_help("move it to a directory of its own"));
                 }
-                Ok(part) => parts.push(part),
+                Ok(part) => {
+                    let rank = part.manifest.rank.map_or(0, |rank| rank.index);
+                    let first = names_by_rank.entry(rank).or_insert_with(|| name.clone());
+                    if *first == name {
+                        parts.push(part);
+                    } else {
+                        let copy = part.folder.path.display();
+                        let message = format!("{copy} repeats {first} and is left out");
+                        damage
+                            .push(Note::new(message).with_help("move the copy out of the result"));
+                    }
+                }
                 Err(error @ Error::NewerFormat { .. }) => return Err(error),
                 Err(error) => {
                     damage.push(error.to_note());
@@ -109,17 +123,23 @@ impl Part {
                 return Err(rejected);
             };
             let rebuilt = rebuild_manifest(&folder)?;
+            let (fault, help) = match folder.denial(manifest::FILE_NAME) {
+                Some(_) => ("cannot be read", Error::GRANT),
+                None => ("is damaged", DAMAGE_HELP),
+            };
             let message = format!(
-                "{} is damaged ({cause}) and was rebuilt from the logs",
+                "{} {fault} ({cause}) and was rebuilt from the logs",
                 file.display()
             );
-            damage.push(Note::new(message).with_help(DAMAGE_HELP));
+            damage.push(Note::new(message).with_help(help));
             Ok(rebuilt)
         });
         match found {
             Ok(manifest) => {
-                let recorder_is_alive = !folder.is_packed()
-                    && manifest.recorder.as_ref().is_some_and(Recorder::is_alive);
+                let (manifest, recorder_is_alive) = match folder.is_packed() {
+                    true => (manifest, false),
+                    false => with_liveness(manifest, || read_manifest(&folder).ok()),
+                };
                 Ok(Self {
                     manifest,
                     recorder_is_alive,
@@ -131,12 +151,9 @@ impl Part {
                 found,
                 writer,
             }),
-            Err(Rejected::Damaged(_)) => Err(match folder.open(manifest::FILE_NAME) {
-                Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
-                    Error::reading(&file)(error)
-                }
-                _ => Error::Unreadable(path),
-            }),
+            Err(Rejected::Damaged(_)) => Err(folder
+                .denial(manifest::FILE_NAME)
+                .unwrap_or(Error::Unreadable(path))),
         }
     }
 
@@ -182,6 +199,21 @@ impl Part {
     }
 }
 
+/// A recorder that is gone may have finished since `manifest` was read, and said so in a later one.
+fn with_liveness(
+    manifest: Manifest,
+    read_again: impl Fn() -> Option<Manifest>,
+) -> (Manifest, bool) {
+    match manifest.recorder.as_ref().map(Recorder::is_alive) {
+        Some(false) => {
+            let latest = read_again().unwrap_or(manifest);
+            let is_alive = latest.recorder.as_ref().is_some_and(Recorder::is_alive);
+            (latest, is_alive)
+        }
+        is_alive => (manifest, is_alive.is_some()),
+    }
+}
+
 fn describe_damage(path: &Path, log: &Log, run: &Run, is_cut: bool) -> Option<Note> {
     let totals = run.outcome.iter().flat_map(|outcome| &outcome.totals);
     let written = totals.fold(0u64, |sum, totals| sum.saturating_add(totals.samples));
@@ -205,7 +237,11 @@ fn describe_damage(path: &Path, log: &Log, run: &Run, is_cut: bool) -> Option<No
         0 => "samples may be missing".into(),
         _ => format!("{missing} of its {written} samples are missing"),
     };
-    Some(Note::new(format!("{} {fault}: {cost}", path.display())).with_help(DAMAGE_HELP))
+    let help = match log.read_error.as_ref().map(io::Error::kind) {
+        Some(io::ErrorKind::PermissionDenied) => Error::GRANT,
+        _ => DAMAGE_HELP,
+    };
+    Some(Note::new(format!("{} {fault}: {cost}", path.display())).with_help(help))
 }
 
 pub(crate) fn logs(part: &Folder) -> Vec<String> {
@@ -253,4 +289,24 @@ fn rebuild_manifest(part: &Folder) -> Result<Manifest, Rejected> {
         .map(start)
         .max_by_key(rank)
         .unwrap_or_else(|| Err(Rejected::Damaged("there is no log".into())))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Command, Machine};
+
+    #[test]
+    fn a_recorder_that_has_just_finished_has_the_last_word() {
+        let (command, machine) = (Command::default(), Machine::default());
+        let closed = Manifest::new("job".into(), command, machine, Vec::new(), Vec::new());
+        let mut stale = closed.clone();
+        stale.recorder = Some(Recorder {
+            pid_space: None,
+            heartbeat_unix_ms: 0,
+            ..Recorder::this_process()
+        });
+        let found = with_liveness(stale, || Some(closed.clone()));
+        assert_eq!(found, (closed, false));
+    }
 }

@@ -235,12 +235,12 @@ fn an_existing_result_is_never_overwritten() {
 
 #[test]
 fn parts_of_one_job_open_together_and_a_stranger_is_named() {
-    let (directory, ..) = fresh();
-    for (job, part) in [("job", "part-1"), ("other", "part-2")] {
-        let other = tempfile::tempdir().unwrap();
-        write_result(other.path(), job);
-        fs::rename(other.path().join("part-0"), directory.path().join(part)).unwrap();
+    let (directory, other) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    for index in [0, 1] {
+        start(directory.path(), Some(index)).unwrap();
     }
+    write_result(other.path(), "other");
+    fs::rename(other.path().join("part-0"), directory.path().join("part-2")).unwrap();
     let result = StoredResult::open(directory.path()).unwrap();
     assert_eq!(result.parts.len(), 2);
     assert!(
@@ -248,6 +248,47 @@ fn parts_of_one_job_open_together_and_a_stranger_is_named() {
             .message
             .contains("part-2 is from another job")
     );
+}
+
+fn start(result: &Path, rank: Option<u32>) -> Result<PartWriter, Error> {
+    let (command, machine) = (Command::default(), Machine::default());
+    let mut manifest = Manifest::new("job".into(), command, machine, Vec::new(), Vec::new());
+    manifest.rank = rank.map(|index| Rank { index, of: None });
+    PartWriter::create(Some(result), manifest)
+}
+
+#[test]
+fn a_part_appears_whole_and_for_one_recorder_only() {
+    for rank in [None, Some(0)].repeat(20) {
+        let directory = tempfile::tempdir().unwrap();
+        let result = directory.path();
+        let refusals: Vec<Error> = std::thread::scope(|scope| {
+            let rivals = [(); 3].map(|()| scope.spawn(|| start(result, rank)));
+            while !result.join("part-0").exists() && !rivals.iter().all(|own| own.is_finished()) {
+                std::thread::yield_now();
+            }
+            assert!(StoredResult::open(result).unwrap().damage.is_empty());
+            let outcomes = rivals.into_iter().map(|rival| rival.join().unwrap());
+            outcomes.filter_map(Result::err).collect()
+        });
+        assert_eq!(
+            (refusals.len(), fs::read_dir(result).unwrap().count()),
+            (2, 1)
+        );
+        for refusal in refusals {
+            assert!(refusal.to_string().contains("already exists"), "{refusal}");
+            assert_eq!(refusal.help().contains("in a job"), rank.is_some());
+        }
+    }
+}
+
+#[test]
+fn a_recorder_that_was_killed_as_it_started_is_in_nobodys_way() {
+    let directory = tempfile::tempdir().unwrap();
+    let result = directory.path().join("r");
+    fs::create_dir_all(result.join(".new-part-0.0")).unwrap();
+    start(&result, None).unwrap().close().unwrap();
+    assert!(delete(&result).unwrap().is_none() && !result.exists());
 }
 
 #[test]

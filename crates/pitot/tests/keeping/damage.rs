@@ -4,9 +4,9 @@ use std::fs;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use pitot_result::{Condition, Located};
+use pitot_result::{Condition, Located, Rank};
 use pitot_synthetic::NewPart;
-use pitot_testing::{Sandbox, sandbox};
+use pitot_testing::{Sandbox, User, sandbox};
 
 use crate::{LOG, MANIFEST, files, make, verdicts};
 
@@ -148,4 +148,44 @@ fn no_changed_byte_of_a_pack_changes_a_figure_in_silence() {
         );
     }
     assert!(noticed > pack.len() / 2, "{noticed} of {}", pack.len());
+}
+
+#[test]
+fn missing_and_repeated_ranks_are_named() {
+    let sandbox = sandbox!();
+    for index in [1, 2] {
+        let part = NewPart::create(&sandbox.path("j"), Some(Rank { index, of: Some(5) }));
+        part.run(&["cycles"], |run| _ = run.add("main", 10))
+            .finish();
+    }
+    assert_eq!(verdicts(&sandbox.json(&["list"])), ["j partial 20"]);
+    for command in [
+        &["list"][..],
+        &["verify", "j"],
+        &["pack", "j", "-o", "p.zip"],
+    ] {
+        sandbox.pitot(command).ok().says("j lacks ranks 0, 3-4");
+    }
+    sandbox.shell("cp -r j/part-1 j/part-7").ok();
+    assert_eq!(verified(&sandbox, &["j"]), ["j partial 20"]);
+    let report = sandbox.report(&["j"]);
+    assert_eq!(report.samples(), 20);
+    assert!(report.warnings().contains("part-7 repeats part-1"));
+}
+
+#[test]
+fn a_file_that_is_closed_to_the_user_is_not_sent_for_again() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let sandbox = sandbox!(User::Unprivileged);
+    for (name, file) in [("a", LOG), ("b", MANIFEST)] {
+        make(&sandbox, name, 10);
+        let closed = fs::Permissions::from_mode(0o000);
+        fs::set_permissions(sandbox.path(name).join(file), closed).unwrap();
+        for command in [&["verify", name][..], &["pack", name, "-o", "p.zip"]] {
+            let ran = sandbox.pitot(command).exits(1);
+            ran.says(file).says("Permission denied").says("chmod");
+        }
+    }
+    assert!(!sandbox.path("p.zip").exists());
 }

@@ -35,6 +35,9 @@ fn what_is_not_a_result_stays() {
     ] {
         sandbox.pitot(&["delete", path]).exits(1).says("help:");
     }
+    sandbox
+        .pitot(&["delete", "table"])
+        .says("has a manifest or a log");
     assert_eq!(files(&sandbox.path("")), before);
 }
 

@@ -107,6 +107,11 @@ fn choose(paths: &[PathBuf], transfer: &mut Transfer) -> Vec<Chosen> {
     });
     let (mut chosen, mut names) = (Vec::new(), UniqueNames::default());
     for location in locations {
+        // Whoever may read it can still pack it whole.
+        if let Some(error) = location.folder.any_denial() {
+            transfer.left_out.push(error);
+            continue;
+        }
         match location.open() {
             Ok(result) if result.is_being_recorded() => {
                 transfer.left_out.push(Error::BeingRecorded(result.path));

@@ -53,6 +53,7 @@ pub fn run(args: &Args) -> Result<(), Problem> {
     message::warnings(&located.faults);
     for result in &results {
         message::warnings(&result.damage[..result.damage.len().min(1)]);
+        super::warn_of_missing_ranks(result);
     }
     Ok(())
 }

@@ -58,6 +58,9 @@ fn describe(result: &Inspection) -> String {
     let mut text = match result.condition {
         Condition::Unreadable => return "unreadable".into(),
         _ if !result.damage.is_empty() => format!("damaged, {samples} samples survive"),
+        Condition::Partial if !result.missing_ranks.is_empty() => {
+            format!("partial, {samples} samples")
+        }
         Condition::Complete => format!("ok, {samples} samples"),
         Condition::Partial => format!("ok, {samples} samples from a recording that did not finish"),
         Condition::Recording => format!("ok so far, {samples} samples and still recording"),
@@ -68,6 +71,16 @@ fn describe(result: &Inspection) -> String {
         files => text += &format!(", {files} source files"),
     }
     text
+}
+
+/// That is no damage, since a job may run only some of its ranks under pitot.
+fn warn_of_missing_ranks(result: &Inspection) {
+    if result.condition == Condition::Partial && !result.missing_ranks.is_empty() {
+        let ranks = pitot_analysis::numbered("rank", &result.missing_ranks);
+        let message = format!("{} lacks {ranks}", result.location.path().display());
+        let help = "if it is a copy, copy every part-N directory; if not, look in the job's output";
+        message::warnings(&[Note::new(message).with_help(help)]);
+    }
 }
 
 /// Succeeds if there are none.

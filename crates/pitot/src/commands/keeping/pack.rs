@@ -71,6 +71,7 @@ fn report(verb: &str, transfer: Transfer) -> Result<(), Problem> {
         for source in arrival.added_sources {
             super::tell(&format!("  with {}", source.display()));
         }
+        super::warn_of_missing_ranks(&copy);
         failures.extend(copy.damage);
     }
     message::warnings(&transfer.notes);

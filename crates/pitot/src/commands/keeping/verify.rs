@@ -54,6 +54,7 @@ pub fn run(mut args: Args) -> Result<(), Problem> {
             )
         }
     });
+    results.iter().for_each(super::warn_of_missing_ranks);
     // Damage decides the status, even if nobody reads the output.
     faults.extend(results.into_iter().flat_map(|result| result.damage));
     super::fail_with(faults).and(printed)
