@@ -10,11 +10,11 @@ pub mod info;
 pub mod message;
 pub mod numbers;
 pub mod overview;
+mod replace;
 pub mod report;
 pub mod summary;
 pub mod table;
 
-use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
@@ -48,7 +48,7 @@ pub fn to_file_or_stdout(
         );
         return Err(Problem::new(what, "choose another place with -o"));
     }
-    let written = File::create(path).and_then(|file| buffered(file, write));
+    let written = replace::file(path, |file| buffered(file, write));
     written.map_err(|error| Problem::writing(&path.display().to_string(), &error))
 }
 

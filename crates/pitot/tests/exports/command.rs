@@ -71,3 +71,45 @@ fn counts_alone_have_nothing_to_export() {
     }
     assert!(!sandbox.path("file").exists());
 }
+
+#[test]
+fn a_file_is_replaced_whole_or_not_at_all() {
+    let sandbox = varied();
+    let export = "\"$PITOT\" export --to flamegraph -o out/link";
+    sandbox
+        .shell("mkdir out; echo old > out/f; chmod 600 out/f; ln -s f out/link")
+        .ok();
+    sandbox
+        .shell(&format!("ulimit -f 1; {export}"))
+        .exits(1)
+        .says("File too large");
+    assert_eq!(
+        sandbox.shell("cat out/f; ls -A out").stdout,
+        "old\nf\nlink\n"
+    );
+    let check = "test -L out/link && grep -q svg out/f && stat -c %a out/f";
+    assert_eq!(
+        sandbox.shell(&format!("{export} && {check}")).stdout,
+        "600\n"
+    );
+}
+
+#[test]
+fn no_folder_of_a_result_is_written_to() {
+    let sandbox = sandbox!();
+    NewPart::only_run(&sandbox.path("r"), &["cycles"], |run| _ = run.add("f", 1));
+    sandbox
+        .shell("mkdir r/sources sources; echo {} > r/sources/index.json")
+        .ok();
+    let export = |path| sandbox.pitot(&["export", "r", "--to", "folded", "-o", path]);
+    for path in [
+        "r/sources/index.json",
+        "r/sources/1.txt",
+        "r/part-0/run-002.1.log",
+    ] {
+        export(path).exits(1).says("a result's own files");
+    }
+    for path in ["r/stacks.txt", "sources/index.json"] {
+        export(path).ok();
+    }
+}
