@@ -11,7 +11,6 @@ use rustc_hash::FxHashSet;
 use crate::Input;
 use crate::attr::Attr;
 use crate::survey::Survey;
-use crate::tally::Tally;
 
 const MOST_NAMES: usize = 8;
 
@@ -111,7 +110,7 @@ fn notes(survey: &Survey, attrs: &[&Attr], names: &[String]) -> Vec<Note> {
     notes.extend(
         those(&|attr| !attr.samples(sample_field::TIME)).map(|names| {
             Note::new(format!(
-                "perf stored no times for {names}, so the timeline and --since mean nothing"
+                "perf stored no times for {names}, so the elapsed time, the timeline and --since mean nothing"
             ))
             .with_help("record with -T")
         }),
@@ -216,7 +215,8 @@ fn kind_name(kind: u32) -> String {
     name.into()
 }
 
-pub(crate) fn outcome(tally: &Tally, samples: &[u64]) -> Outcome {
+pub(crate) fn outcome(survey: &Survey, samples: &[u64]) -> Outcome {
+    let tally = &survey.tally;
     let totals = |(event, &samples): (usize, &u64)| Totals {
         samples,
         loss: Loss {
@@ -226,8 +226,14 @@ pub(crate) fn outcome(tally: &Tally, samples: &[u64]) -> Outcome {
         ..Totals::default()
     };
     let (first, last) = tally.times.unwrap_or_default();
+    // Where perf stored no times, these only number the records.
+    let has_times = |event: usize| survey.header.attrs[event].samples(sample_field::TIME);
     Outcome {
-        duration_ns: last - first,
+        duration_ns: if tally.sampled_events().any(has_times) {
+            last - first
+        } else {
+            0
+        },
         totals: tally.sampled_events().zip(samples).map(totals).collect(),
         ..Outcome::default()
     }

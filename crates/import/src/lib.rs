@@ -70,7 +70,7 @@ pub fn import(input: &Input, output: Option<&Path>, options: &Options) -> Result
         let log = part.start_run(&mut run)?;
         let ingested = replay::replay(input, &mut survey, imported, run.stacks, log, &mut part)?;
         run.started_unix_ms = Some(describe::started_unix_ms(input, &survey));
-        run.outcome = Some(describe::outcome(&survey.tally, &ingested.samples));
+        run.outcome = Some(describe::outcome(&survey, &ingested.samples));
         run.notes.extend(ingested.notes);
         run.error = survey.damage.take();
         run.status = match run.error {

@@ -109,6 +109,7 @@ fn without_times_the_order_is_the_files() {
     let report = sandbox.report(&["--by", "module"]);
     assert_eq!(totals(&report), ["cycles 3/3000"]);
     assert_eq!(rows(&report, "module"), ["first 2", "second 1"]);
+    assert_eq!(sandbox.json(&["info"])["runs"][0]["seconds"], 0.0);
 }
 
 #[test]
