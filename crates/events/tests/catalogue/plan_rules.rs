@@ -269,7 +269,7 @@ fn few_counters_have_the_least_skid() {
             "cycles:ppp,instructions:ppp,branches:pp",
             1,
         ),
-        ("Sapphire Rapids", "cycles:P,branches:P", 2),
+        ("Sapphire Rapids", "cycles:P,branches:P", 1),
         ("Alder Lake", three, 2),
         ("Sierra Forest", three, 1),
         ("Ice Lake", three, 1),

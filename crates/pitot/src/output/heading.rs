@@ -76,7 +76,11 @@ fn facts(overview: &Overview) -> Vec<String> {
             .filter(|run| runs == 1 || run.is_complete())
             .filter_map(|run| run.run.outcome.as_ref())
     };
-    let durations = || ended().map(|outcome| outcome.duration_ns);
+    let durations = || {
+        ended()
+            .map(|outcome| outcome.duration_ns)
+            .filter(|&ns| ns > 0)
+    };
     if let Some((least, most)) = durations().min().zip(durations().max()) {
         let [least, most] = [least, most].map(numbers::time);
         facts.push(if least == most {

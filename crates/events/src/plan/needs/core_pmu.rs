@@ -188,9 +188,8 @@ impl<'a> CorePmu<'a> {
         if (event.precise > 0 || event.most_precise) && counters & self.precise != 0 {
             counters &= self.precise;
         }
-        // `:P` takes that level wherever the event opens with it.
         let least_skid = self.least_skid[usize::from(!self.is_instructions(encoding))];
-        if (event.precise == 3 || event.most_precise) && counters & least_skid != 0 {
+        if event.precise == 3 && counters & least_skid != 0 {
             counters &= least_skid;
         }
         let bit = |register: &u32| match *register {
