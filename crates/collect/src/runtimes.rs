@@ -82,6 +82,8 @@ impl Runtimes {
         };
         let mut requests = match has(NO_RUNTIME_OPTIONS) {
             true => Vec::new(),
+            // A recent V8 writes its log to the program's stdout if it cannot create it here.
+            false if tempfile::tempfile_in(".").is_err() => vec![&JAVA],
             false => vec![&JAVA, &NODE],
         };
         let is_python_off = own_value(&PYTHON).is_none_or(|value| value == "0");

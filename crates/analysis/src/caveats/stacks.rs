@@ -1,6 +1,6 @@
 //! Stacks that do not reach their root, and code without names.
 
-use pitot_result::{Note, StackEnd};
+use pitot_result::{Module, Note, StackEnd};
 use rustc_hash::FxHashMap;
 
 use crate::prose::percent;
@@ -126,6 +126,10 @@ pub(super) fn unnamed(profile: &Profile) -> Option<Note> {
         .max_by_key(|&(module, samples)| (samples, tree.module_name(module)))?;
     let share = samples as f64 / profile.overview.stacks.total() as f64;
     let help = match tree.module_name(module) {
+        "[anon]" if tree.modules().any(is_node) => {
+            "Node names its code only if asked: launch it with `pitot record` from a directory that you can write to, \
+             or start it there with --perf-basic-prof-only-functions --interpreted-frames-native-stack"
+        }
         "[anon]" | "[unknown]" => "no file backs that code, so there is nothing to name it from",
         _ if profile.overview.is_imported => {
             "import on the machine that has the recorded binaries, or point PITOT_DEBUG_DIRS at their debug symbols"
@@ -144,4 +148,9 @@ pub(super) fn unnamed(profile: &Profile) -> Option<Note> {
         tree.module_path(module)
     );
     (share >= WORTH_SAYING && samples > 1).then(|| Note::new(message).with_help(help))
+}
+
+fn is_node(module: &Module) -> bool {
+    let name = module.name();
+    matches!(&*name, "node" | "nodejs") || name.starts_with("libnode.so")
 }

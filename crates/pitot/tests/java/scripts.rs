@@ -99,3 +99,15 @@ fn nodes_own_dump_gives_names_and_a_readable_file() {
     let script = sandbox.source("chain.js");
     assert!(report.percent(report.sum("file", script.to_str().unwrap(), "samples")) > 60.0);
 }
+
+#[test]
+#[ignore = "needs Node 26, which writes its log to stdout if it cannot create it"]
+fn nodes_output_is_its_own_in_a_directory_that_cannot_be_written() {
+    let sandbox = sandbox!();
+    let mut pitot = sandbox.pitot_command(&["record", "-e", "cpu-clock", "-o"]);
+    pitot.arg(sandbox.path("r")).arg(setting("PITOT_TEST_NODE"));
+    // Not even root can create a file there.
+    let ran = Ran::of(pitot.arg(sandbox.source("chain.js")).current_dir("/proc")).ok();
+    assert_eq!(ran.stdout.lines().count(), 1, "{}", ran.stdout);
+    ran.says("from a directory that you can write to");
+}
