@@ -9,7 +9,7 @@ mod stacks;
 use pitot_result::Note;
 
 pub(crate) use self::condense::RankNote;
-use crate::{Filter, Profile, prose};
+use crate::{Filter, Profile, SteadyState, prose};
 
 pub(crate) fn all(
     profile: &Profile,
@@ -56,6 +56,7 @@ pub(crate) fn all(
             ),
         );
     }
+    general.extend(overview.steady.as_ref().and_then(SteadyState::doubt));
     general.extend(stacks::stack_ends(overview));
     general.extend(stacks::unnamed(profile));
     notes.extend(general.into_iter().map(|note| (None, note)));

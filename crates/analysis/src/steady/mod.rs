@@ -10,13 +10,15 @@ mod shape;
 
 use std::ops::Range;
 
-use pitot_result::{Rate, Run, RunStatus, StoredResult};
+use pitot_result::{Note, Rate, Run, RunStatus, StoredResult};
 
 use self::shape::Shape;
-use crate::{Filter, Query, QueryError, Samples};
+use crate::{Filter, Query, QueryError, Samples, prose};
 
 /// Slices of time: the edges are placed to one of these.
 const SLICES: usize = 2000;
+/// A JVM whose compiler threads have more of the samples is still warming up.
+const MOST_COMPILING: f64 = 0.1;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct SteadyState {
@@ -24,6 +26,8 @@ pub struct SteadyState {
     pub window_us: Range<u64>,
     /// Of the samples that were searched.
     pub share: f64,
+    /// The share of the window's samples that a JVM's compiler threads have.
+    compiling: f64,
     /// The event whose samples were searched, with its run's id and length.
     pub event: String,
     pub run: u32,
@@ -31,6 +35,16 @@ pub struct SteadyState {
 }
 
 impl SteadyState {
+    pub(crate) fn doubt(&self) -> Option<Note> {
+        (self.compiling > MOST_COMPILING).then(|| {
+            Note::new(format!(
+                "the JVM may still be warming up: its compilers have {} of the steady state's samples",
+                prose::percent(self.compiling)
+            ))
+            .with_help("let the program run longer")
+        })
+    }
+
     /// Other launches go at their own pace, and get the same part of their own length.
     pub(crate) fn window_in(&self, run: &Run) -> Range<u64> {
         let is_scalable = run.id != self.run && run.status == RunStatus::Complete;
@@ -93,11 +107,15 @@ pub(crate) fn find(
 
     let (region_of_node, regions) = regions::of_nodes(&samples.profile);
     let mut shape = Shape::new(SLICES, regions);
+    let is_compiler: Vec<bool> = (samples.threads.iter())
+        .map(|known| known.thread.name.ends_with(" [compiler]"))
+        .collect();
     samples.for_each(|sample| {
         let slice = (sample.time_us.saturating_sub(start_us) / slice_us).min(SLICES as u64 - 1);
         shape.add(
             slice as usize,
             region_of_node[sample.node as usize] as usize,
+            is_compiler[sample.thread as usize],
         );
     });
     let shape = shape.summed();
@@ -108,6 +126,7 @@ pub(crate) fn find(
     };
     Ok(search::steady_slices(&shape).map(|slices| SteadyState {
         window_us: time_us(slices.start)..time_us(slices.end),
+        compiling: shape.compiling_share(slices.clone()),
         share: shape.total(slices) / shape.total(0..SLICES),
         event,
         run: first.run.id,

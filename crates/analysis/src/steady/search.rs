@@ -5,8 +5,8 @@
 
 use std::ops::Range;
 
-use super::edges;
 use super::shape::Shape;
+use super::{MOST_COMPILING, edges};
 
 const STEPS: usize = 100;
 /// The share of a stretch's samples that may lie earlier or later than an even spread would put them.
@@ -34,6 +34,7 @@ pub(super) fn steady_slices(shape: &Shape) -> Option<Range<usize>> {
     let search = Search::new(shape);
     let longest = search.longest(0..STEPS, |steps| search.length(steps) >= LEAST_LENGTH)?;
     let chosen = search.middle_beside(&longest).unwrap_or(longest);
+    let chosen = search.after_compiling(&chosen).unwrap_or(chosen);
     Some(edges::trimmed(shape, search.slices(&chosen)))
 }
 
@@ -97,6 +98,18 @@ impl<'a> Search<'a> {
         (self.length(&next) >= RIVAL * self.length(longest)
             || self.share(&next) >= RIVAL * self.share(longest))
         .then_some(next)
+    }
+
+    /// A compiler that works through its queue is as even as any phase, but it is warm-up.
+    fn after_compiling(&self, chosen: &Range<usize>) -> Option<Range<usize>> {
+        let compiling = |steps: &Range<usize>| self.shape.compiling_share(self.slices(steps));
+        if compiling(chosen) <= MOST_COMPILING {
+            return None;
+        }
+        self.longest(chosen.start..STEPS, |steps| {
+            self.length(steps) >= self.length(chosen) / 2.0
+                && compiling(steps) <= MOST_COMPILING / 2.0
+        })
     }
 
     /// Of all the samples.

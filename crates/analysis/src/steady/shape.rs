@@ -6,6 +6,8 @@ pub(super) struct Shape {
     regions: usize,
     /// A row for each boundary between slices. Once summed, it has all the samples before it.
     counts: Vec<f64>,
+    /// Likewise, the samples of a JVM's compiler threads.
+    compiling: Vec<f64>,
 }
 
 impl Shape {
@@ -13,16 +15,21 @@ impl Shape {
         Self {
             regions,
             counts: vec![0.0; (slices + 1) * regions],
+            compiling: vec![0.0; slices + 1],
         }
     }
 
-    pub fn add(&mut self, slice: usize, region: usize) {
+    pub fn add(&mut self, slice: usize, region: usize, is_compiling: bool) {
+        self.compiling[slice + 1] += f64::from(is_compiling);
         self.counts[(slice + 1) * self.regions + region] += 1.0;
     }
 
     pub fn summed(mut self) -> Self {
         for index in self.regions..self.counts.len() {
             self.counts[index] += self.counts[index - self.regions];
+        }
+        for index in 1..self.compiling.len() {
+            self.compiling[index] += self.compiling[index - 1];
         }
         self
     }
@@ -41,5 +48,9 @@ impl Shape {
 
     pub fn total(&self, slices: Range<usize>) -> f64 {
         self.by_region(slices).sum()
+    }
+
+    pub fn compiling_share(&self, slices: Range<usize>) -> f64 {
+        (self.compiling[slices.end] - self.compiling[slices.start]) / self.total(slices).max(1.0)
     }
 }

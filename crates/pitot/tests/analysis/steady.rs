@@ -201,3 +201,23 @@ fn three_equal_phases_give_the_middle_however_a_busy_machine_stretches_them() {
         assert_keeps(&sandbox, "work", &format!("{waits_ms:?}"));
     }
 }
+
+#[test]
+fn a_busy_jit_compiler_is_warm_up_however_even() {
+    let with_warm_samples = |samples| {
+        with_result(|run| {
+            let (java, compiler) = (("java", 1), ("C2 CompilerThread0 [compiler]", 2));
+            run.on(java, java).add("main;load", 1000);
+            for _ in 0..800 {
+                run.on(java, java).add("main;cold", 2);
+                run.on(java, compiler).add("compile", 1);
+            }
+            run.on(java, java).add("main;warm", samples);
+        })
+    };
+    let report = assert_keeps(&with_warm_samples(2000), "warm", "warm");
+    assert_eq!(report.warnings(), "");
+    with_warm_samples(0)
+        .pitot(&["report", "--steady"])
+        .says("may still be warming up: its compilers have 33.");
+}
