@@ -23,7 +23,7 @@ impl Profile {
         let tests: [&dyn Fn(&str) -> bool; 3] = [
             // A terminal shows a control character escaped, and that is what the user copies.
             &|name| name == wanted || (wanted.contains('\\') && escaped(name) == wanted),
-            &|name| is_short_for(wanted, name),
+            &|name| is_short_for(wanted, name) || is_short_for(wanted, without_file(name)),
             &|name| name.to_lowercase().contains(&lower),
         ];
         for fits in tests {
@@ -93,6 +93,13 @@ fn is_short_for(short: &str, name: &str) -> bool {
     bare(name)
         .strip_suffix(short)
         .is_some_and(|scope| scope.is_empty() || scope.ends_with([':', '.', ' ']))
+}
+
+/// A script's function is named as in `solve grid.py`.
+fn without_file(name: &str) -> &str {
+    name.rsplit_once(' ')
+        .filter(|(_, file)| file.contains('.') || file.starts_with("node:"))
+        .map_or(name, |(function, _)| function)
 }
 
 /// Without parameters and template arguments: `ns::Grid<3>::solve(int) const` is `ns::Grid::solve`.

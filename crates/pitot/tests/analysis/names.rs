@@ -40,3 +40,18 @@ fn no_output_obeys_a_name() {
     assert!(csv(&sandbox, &["report"])[0]["function"].starts_with("'=cmd"));
     assert_eq!(sandbox.report(&[]).rows()[0]["function"], NAME);
 }
+
+#[test]
+fn a_scripts_function_is_found_without_its_file() {
+    let sandbox = with_result(|run| {
+        run.add("run a.py;step a.py", 1)
+            .add("run b.py;step_all b.py", 1);
+    });
+    sandbox
+        .pitot(&["report", "--callers", "step"])
+        .ok()
+        .prints("run a.py");
+    sandbox
+        .pitot(&["report", "--callers", "run"])
+        .says("2 functions match run");
+}

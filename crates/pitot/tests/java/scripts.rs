@@ -43,15 +43,22 @@ fn assert_node_is_named(node: &str) {
     );
     assert_no_litter(&sandbox, &ran);
     // Node's own start is left out by keeping only the stacks that show any of the script.
-    let is_script =
-        |name: &String| ["outer", "middle", "inner", "[unknown]"].contains(&name.as_str());
+    let is_script = |name: &String| {
+        [
+            "outer chain.js",
+            "middle chain.js",
+            "inner chain.js",
+            "[unknown]",
+        ]
+        .contains(&name.as_str())
+    };
     let stacks = Stacks(sandbox.stacks(&[])).only(|stack| stack.iter().any(is_script));
     assert!(stacks.count(|_| true) > 600);
     // V8 inlines `inner` in the end, and its map does not say where.
     stacks.assert_share(95.0, |stack| {
-        holds(stack, &["outer", "middle"]) && stack[0] != "[truncated]"
+        holds(stack, &["outer chain.js", "middle chain.js"]) && stack[0] != "[truncated]"
     });
-    assert!(stacks.holding(&["middle", "middle", "inner"]) > 0);
+    assert!(stacks.holding(&["middle chain.js", "middle chain.js", "inner chain.js"]) > 0);
     sandbox.report(&[]).assert_complete(70.0);
 }
 
@@ -65,7 +72,7 @@ fn a_map_that_the_user_asked_for_stays() {
         "chain.js",
     );
     fs::remove_file(ran.stdout.trim()).unwrap();
-    assert!(sandbox.report(&[]).total_percent("outer") > 50.0);
+    assert!(sandbox.report(&[]).total_percent("outer chain.js") > 50.0);
 }
 
 #[test]
@@ -75,7 +82,12 @@ fn python_frames_come_on_request() {
     let ran = record(&sandbox, &["--python", "--", &python], "chain.py");
     assert_no_litter(&sandbox, &ran);
     Stacks(sandbox.stacks(&[])).assert_share(85.0, |stack| {
-        let chain = ["<module> chain.py", "outer", "Worker.middle", "inner"];
+        let chain = [
+            "<module> chain.py",
+            "outer chain.py",
+            "Worker.middle chain.py",
+            "inner chain.py",
+        ];
         stack[0] != "[truncated]"
             && stack
                 .iter()
@@ -83,7 +95,7 @@ fn python_frames_come_on_request() {
                 .eq(chain)
     });
     record(&sandbox, &["--", &python], "chain.py");
-    assert_eq!(sandbox.report(&[]).total_percent("inner"), 0.0);
+    assert_eq!(sandbox.report(&[]).total_percent("inner chain.py"), 0.0);
 }
 
 #[test]

@@ -1,5 +1,5 @@
 //! Takes apart the names that known runtimes announce, so that a function has one row whichever
-//! compiler made its code.
+//! compiler made its code. A script's functions get their file, since many share a name.
 
 use pitot_unwind::hotspot::Scope;
 
@@ -36,10 +36,7 @@ fn python(name: &str) -> Option<Scope> {
     let (function, file) = name.strip_prefix("py::")?.split_once(':')?;
     Some(Scope {
         file: Some(file.into()),
-        ..match function {
-            "<module>" => plain(&format!("<module> {}", file_name(file))),
-            _ => plain(function),
-        }
+        ..plain(&format!("{function} {}", file_name(file)))
     })
 }
 
@@ -59,7 +56,7 @@ fn v8(name: &str) -> Option<Scope> {
     Some(Scope {
         function: match function {
             "" => format!("(anonymous) {}:{line}", file_name(file)).into(),
-            _ => function.into(),
+            _ => format!("{function} {}", file_name(file)).into(),
         },
         file: Some(file.strip_prefix("file://").unwrap_or(file).into()),
         line: Some(line.parse().ok()?),
@@ -73,8 +70,16 @@ fn java(name: &str) -> Option<Scope> {
     (method.contains('.') && !method.contains([' ', ':'])).then(|| plain(method))
 }
 
+/// With its directory, if every package has a file of that name.
 fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
+    const COMMON: [&str; 3] = ["index.", "__init__.", "__main__."];
+    let mut tails = path.rmatch_indices('/').map(|(at, _)| &path[at + 1..]);
+    match tails.next().filter(|_| !path.starts_with("node:")) {
+        Some(name) if COMMON.iter().any(|start| name.starts_with(start)) => {
+            tails.next().unwrap_or(path)
+        }
+        name => name.unwrap_or(path),
+    }
 }
 
 #[cfg(test)]
@@ -86,13 +91,13 @@ mod tests {
         for (name, function, file, line) in [
             (
                 "JS:*solve /my app/a.js:3:15",
-                "solve",
+                "solve a.js",
                 Some("/my app/a.js"),
                 Some(3),
             ),
             (
                 "LazyCompile:~get size node:fs:10:2",
-                "get size",
+                "get size node:fs",
                 Some("node:fs"),
                 Some(10),
             ),
@@ -102,8 +107,19 @@ mod tests {
                 Some("/x/b.mjs"),
                 Some(7),
             ),
-            ("JS:o*'open [eval]:1:9", "open", Some("[eval]"), Some(1)),
-            ("py::A.run:/x/a.py", "A.run", Some("/x/a.py"), None),
+            (
+                "JS:o*'open [eval]:1:9",
+                "open [eval]",
+                Some("[eval]"),
+                Some(1),
+            ),
+            ("py::A.run:/x/a.py", "A.run a.py", Some("/x/a.py"), None),
+            (
+                "py::f:/x/y/__init__.py",
+                "f y/__init__.py",
+                Some("/x/y/__init__.py"),
+                None,
+            ),
             (
                 "py::<module>:/x/a.py",
                 "<module> a.py",
