@@ -40,7 +40,7 @@ impl Annotated<'_> {
         let (Figures { own, total }, overview) =
             (annotation.figures[event], &profile.overview.events[event]);
         let title = format!(
-            "{} in {}: {} of {} in its own code, and {} with what it calls",
+            "{} in {}: {} of {} in its own code and what is inlined into it, and {} with what it calls",
             annotation.function,
             profile.tree.module_name(annotation.module),
             numbers::percent(own.count, overview.weight.count),
