@@ -41,6 +41,11 @@ export function testOddResults(way) {
     assert.match(await text("details[open]"), /Run 3\s*failed.*SIGABRT/s);
   });
 
+  test("a line that functions share is one row", async () => {
+    await open(way, ["template"], "view=table&by=line");
+    assert.deepEqual(await lines("Table", "Function", "Self"), ["(several) 70.0%", "g 20.0%", "h 10.0%"]);
+  });
+
   test("a job has a row for each rank", async () => {
     await open(way, ["job"]);
     await click("button", "See the ranks");

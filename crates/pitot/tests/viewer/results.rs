@@ -105,6 +105,12 @@ pub fn unusual(sandbox: &Sandbox) {
     NewPart::only_run(&sandbox.path("deep"), &["cpu-clock"], |run| {
         run.add(&"ping;pong;".repeat(200)[..1999], 1);
     });
+    NewPart::only_run(&sandbox.path("template"), &["cpu-clock"], |run| {
+        run.add("f<int>@t.h:3", 4)
+            .add("f<long>@t.h:3", 3)
+            .add("g", 2)
+            .add("h", 1);
+    });
     let launch = |tid: u32| {
         move |run: &mut NewRun| {
             run.on(("sim", tid), ("pool", tid)).add("main;first", 30);

@@ -30,12 +30,18 @@ export const GROUPINGS = ["function", "line", "module", "kind", "thread", "proce
 const codePlaces = memo((/** @type {Stacks} */ stacks, /** @type {boolean} */ showsInlined) =>
   cached((/** @type {string} */ by) => {
     const { siteFunction, siteFile, siteLine, siteKind, siteIsInlined, functionModule } = stacks;
-    return placesBy(stacks, (site) => {
+    const found = placesBy(stacks, (site) => {
       if (!showsInlined && siteIsInlined[site]) return null;
-      if (by === "line") return `${siteFunction[site]} ${siteFile[site]} ${siteLine[site]}`;
+      // Code without lines is still told apart by function.
+      if (by === "line") return siteFile[site] < 0 ? siteFunction[site] : `${siteFile[site]} ${siteLine[site]}`;
       if (siteKind[site] < 0) return null;
       return by === "module" ? functionModule[siteFunction[site]] : siteIsInlined[site] ? -1 : siteKind[site];
     });
+    const hasSeveralFunctions = new Uint8Array(found.sites.length);
+    found.places.ofSite.forEach((row, site) => {
+      if (row >= 0 && siteFunction[site] !== siteFunction[found.sites[row]]) hasSeveralFunctions[row] = 1;
+    });
+    return { ...found, hasSeveralFunctions };
   }),
 );
 
@@ -90,7 +96,7 @@ export function rowsBy(app, scene, by) {
       open: (row) => ({ view: "source", function: row }),
     };
   }
-  const { places, sites } = codePlaces(stacks, state.inlined)(by);
+  const { places, sites, hasSeveralFunctions } = codePlaces(stacks, state.inlined)(by);
   const figures = places.figures(weights);
   const functionOf = (/** @type {number} */ row) => stacks.siteFunction[sites[row]];
   if (by === "module") {
@@ -109,7 +115,7 @@ export function rowsBy(app, scene, by) {
     title: "Function",
     figures,
     isCode: true,
-    name: (row) => stacks.functions[functionOf(row)],
+    name: (row) => (hasSeveralFunctions[row] ? "(several)" : stacks.functions[functionOf(row)]),
     context: { title: "Line", of: line },
     functionOf,
     open: (row) => ({ view: "source", function: functionOf(row) }),
