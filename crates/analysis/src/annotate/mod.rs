@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use pitot_result::{Note, StoredResult};
+use pitot_result::{ModuleKind, Note, StoredResult};
 
 use self::instructions::Hit;
 pub use self::instructions::{Instruction, near_samples};
@@ -86,6 +86,7 @@ impl Profile {
         source_directories: &[PathBuf],
     ) -> Option<Annotation> {
         let (tree, function) = (&self.tree, self.tree.function(*functions.first()?));
+        let (_, site, figures) = self.sum_by(functions, |_| Some(())).pop()?;
         let mut warnings = Vec::new();
 
         let mut by_file = BTreeMap::<u32, BTreeMap<u32, Vec<Figures>>>::new();
@@ -112,10 +113,7 @@ impl Profile {
         files.sort_by_cached_key(|file| std::cmp::Reverse(samples(file)));
         if files.is_empty() {
             let message = format!("{} has no line numbers", function.name);
-            warnings.push(
-                Note::new(message)
-                    .with_help("build it with -g, or install its debug symbols, and record again"),
-            );
+            warnings.push(Note::new(message).with_help(without_lines(site.module_kind)));
         }
 
         let address = |site: Site| {
@@ -146,7 +144,6 @@ impl Profile {
             warnings.push(Note::new(message).with_help("code is kept for the functions of a binary that are hot themselves, on x86-64 and aarch64"));
         }
 
-        let (_, _, figures) = self.sum_by(functions, |_| Some(())).pop()?;
         Some(Annotation {
             function: function.name.clone(),
             module: function.module,
@@ -227,5 +224,19 @@ impl Profile {
                 .map(|((site, figures), key)| (key, site, figures))
         };
         keys.into_iter().zip(sums).filter_map(joined).collect()
+    }
+}
+
+/// The next step for code that has no lines.
+fn without_lines(kind: ModuleKind) -> &'static str {
+    use ModuleKind::{Anonymous, Binary, JavaNative, JavaStub, Jit, Kernel, Unreadable};
+    match kind {
+        Binary | Unreadable => "build it with -g, or install its debug symbols, and record again",
+        Jit => "its runtime announces none; `pitot report --callees` shows what it calls",
+        Kernel => "pitot reads none for the kernel; `pitot report --callers` shows what runs it",
+        Anonymous | JavaNative | JavaStub => {
+            "it is generated code without source; `pitot report --callers` shows what runs it"
+        }
+        _ => "compile its class with line numbers, as javac does without -g:none",
     }
 }

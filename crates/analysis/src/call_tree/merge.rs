@@ -121,6 +121,8 @@ impl CallTree {
             modules[frame.module as usize],
             &tables.modules[frame.module as usize],
         );
+        self.modules_lacking_names
+            .extend(name.is_none().then_some(module));
         let start = name.and_then(|name| name.function_start);
         let source = name.map_or(&[][..], |name| &name.source);
         let add = |depth: usize| {

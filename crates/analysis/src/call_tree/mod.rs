@@ -76,6 +76,8 @@ pub struct CallTree {
     pub(crate) code: BTreeMap<(u32, u64), Code>,
     /// The function that starts at a module's address.
     pub(crate) starts: FxHashMap<(u32, u64), u32>,
+    /// Those with a frame of which a log does not even say that it has no name.
+    pub(crate) modules_lacking_names: Set<u32>,
     files: Set<Arc<str>>,
     functions: Set<Function>,
     pub(crate) sites: Set<Site>,

@@ -1,6 +1,8 @@
 //! Events that were lost, multiplexed or never sampled.
 
-use pitot_result::{Note, Rate};
+use std::collections::BTreeMap;
+
+use pitot_result::{Note, Rate, Unit};
 
 use super::coverage::coverage;
 use crate::prose::{percent, some_of};
@@ -9,7 +11,7 @@ use crate::{EventOverview, Overview};
 const MOST_NAMES: usize = 6;
 
 pub(super) fn all(overview: &Overview) -> Vec<Note> {
-    let (mut notes, mut without_samples) = (Vec::new(), Vec::new());
+    let (mut notes, mut without_samples) = (Vec::new(), BTreeMap::<Cause, Vec<_>>::new());
     for event in overview.events.iter().filter(|event| event.is_sampled) {
         let is_it = |own: &pitot_result::Event| own.name == event.name && own.rate != Rate::Counted;
         let runs = || {
@@ -18,41 +20,33 @@ pub(super) fn all(overview: &Overview) -> Vec<Note> {
         };
         let recorded: u64 = runs().map(|(run, index)| run.sampled[index].samples).sum();
         notes.extend(losses(event, recorded, overview.is_imported));
-        notes.extend(
-            runs()
-                .map(|(run, index)| coverage(run, index))
-                .find(|notes| !notes.is_empty())
-                .unwrap_or_default(),
-        );
+        let gaps = runs()
+            .map(|(run, index)| coverage(run, index))
+            .find(|notes| !notes.is_empty());
+        let has_kernel = runs().any(|(run, index)| run.run.events[index].kernel);
+        let has_user = runs().any(|(run, index)| run.run.events[index].user);
+        // Damage, losses and a clock's time in the other mode have warnings of their own.
+        let is_explained = runs().any(|(run, index)| run.run.totals(index).samples > 0)
+            || event.loss.lost > 0
+            || (gaps.is_some() && event.unit == Unit::Nanoseconds && has_user != has_kernel);
+        notes.extend(gaps.unwrap_or_default());
         // If the events were never on, the recorder has said why.
         let was_on = runs().any(|(run, _)| run.measured_us() > 0);
-        if recorded == 0 && was_on && event.is_whole && event.share != Some(0.0) {
-            without_samples.push(event);
+        if recorded == 0 && was_on && event.is_whole && event.share != Some(0.0) && !is_explained {
+            let cause = match (event.counted, has_user, has_kernel) {
+                (Some(0), true, false) => Cause::NeverInUserMode,
+                (Some(0), false, true) => Cause::NeverInKernel,
+                (Some(0), ..) => Cause::Never,
+                _ => Cause::TooLittle,
+            };
+            without_samples.entry(cause).or_default().push(event);
         }
     }
-    let never = |event: &&EventOverview| event.counted == Some(0);
-    notes.extend(about(
-        without_samples.iter().copied().filter(never),
-        |names, many| {
-            Note::new(match many {
-                true => format!("{names} have no samples, because they never happened"),
-                false => format!("{names} has no samples, because it never happened"),
-            })
-        },
-    ));
-    notes.extend(about(
-        without_samples
-            .iter()
-            .copied()
-            .filter(|event| !never(event)),
-        |names, many| {
-            let has = if many { "have" } else { "has" };
-            Note::new(format!(
-                "{names} {has} no samples: the program did too little to fill one sampling period"
-            ))
-            .with_help("give it more work, or sample more often (-F, -c)")
-        },
-    ));
+    for (cause, events) in without_samples {
+        notes.extend(about(events.into_iter(), |names, many| {
+            cause.note(&names, many)
+        }));
+    }
     let unfiltered = overview
         .events
         .iter()
@@ -64,6 +58,40 @@ pub(super) fn all(overview: &Overview) -> Vec<Note> {
     }));
     notes.extend(multiplexing(&overview.events));
     notes
+}
+
+/// Why an event has no samples.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Cause {
+    Never,
+    NeverInUserMode,
+    NeverInKernel,
+    TooLittle,
+}
+
+impl Cause {
+    fn note(self, names: &str, many: bool) -> Note {
+        let (has, it) = if many {
+            ("have", "they")
+        } else {
+            ("has", "it")
+        };
+        let never = format!("{names} {has} no samples, because {it} never happened");
+        match self {
+            Self::Never => Note::new(never),
+            Self::NeverInUserMode => {
+                Note::new(never + " in user mode, and the kernel was not measured").with_help(
+                    "for what happens in the kernel, leave out :u, and run as root or with kernel.perf_event_paranoid at 1",
+                )
+            }
+            Self::NeverInKernel => Note::new(never + " in the kernel, and user mode was not measured")
+                .with_help("leave out :k"),
+            Self::TooLittle => Note::new(format!(
+                "{names} {has} no samples: the program did too little to fill one sampling period"
+            ))
+            .with_help("give it more work, or sample more often (-F, -c)"),
+        }
+    }
 }
 
 /// One note for all the events, if there are any. It is told whether there are several.

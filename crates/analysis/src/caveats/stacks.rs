@@ -1,15 +1,23 @@
 //! Stacks that do not reach their root, and code without names.
 
-use pitot_result::{Module, Note, StackEnd};
+use pitot_result::StackEnd::{
+    CopyExhausted, NoFramePointer, NoUnwindInfo, RootByGuess, StackUnreadable,
+};
+use pitot_result::{Caller, Module, Note, StackEnd, Stacks};
 use rustc_hash::FxHashMap;
 
 use crate::prose::percent;
-use crate::{Overview, Profile};
+use crate::{Profile, StackCounts, Status};
 
 /// A smaller share of the samples changes no conclusion, and is left to the JSON.
 const WORTH_SAYING: f64 = 0.01;
+/// The kernel copies little more than this.
+const WHOLE_COPY: u32 = 60 << 10;
 
-pub(super) fn stack_ends(overview: &Overview) -> Vec<Note> {
+pub(super) fn stack_ends(profile: &Profile) -> Vec<Note> {
+    let overview = &profile.overview;
+    let is_by_frame_pointer = (overview.runs.iter()).any(|run| run.run.stacks == Stacks::Fp);
+    let in_java = ends_in_java(profile);
     let stack_bytes = overview
         .runs
         .iter()
@@ -21,10 +29,16 @@ pub(super) fn stack_ends(overview: &Overview) -> Vec<Note> {
     ends.sort_by_key(|&(_, samples)| std::cmp::Reverse(samples));
     let note = |(end, samples): (StackEnd, u64)| {
         let (what, help) = explain(end, stack_bytes)?;
-        let help = if overview.is_imported {
-            perf_remedy(end).unwrap_or(help)
-        } else {
-            help
+        let is_java = 2 * in_java.of(end) > samples;
+        let help = match end {
+            _ if overview.is_imported => perf_remedy(end).unwrap_or(help),
+            CopyExhausted | StackUnreadable if is_by_frame_pointer => "use `--stacks auto`",
+            NoFramePointer if is_java => "use `--stacks auto`",
+            CopyExhausted if stack_bytes < WHOLE_COPY => help,
+            CopyExhausted | StackUnreadable if is_java => {
+                "Java frames are walked only in the copy; the inner ones are right, and outer methods' totals are too low"
+            }
+            _ => help,
         };
         let share = samples as f64 / total;
         let matters = (share >= WORTH_SAYING && samples > 1) || end == StackEnd::ThirtyTwoBit;
@@ -34,8 +48,30 @@ pub(super) fn stack_ends(overview: &Overview) -> Vec<Note> {
     ends.into_iter().filter_map(note).collect()
 }
 
+/// Of the samples whose outermost frame is Java's.
+fn ends_in_java(profile: &Profile) -> StackCounts {
+    let (tree, mut counts) = (&profile.tree, StackCounts::default());
+    let Some(java) = tree.modules().position(|module| module.path == b"[java]") else {
+        return counts;
+    };
+    let mut ends: Vec<Option<StackEnd>> = Vec::with_capacity(tree.node_count());
+    for node in tree.nodes() {
+        ends.push(match node.caller {
+            Caller::Stack(caller) => ends[caller as usize],
+            Caller::End(end) => {
+                (tree.function(tree.function_of(node.site)).module as usize == java).then_some(end)
+            }
+        });
+    }
+    for cell in &profile.cells {
+        if let Some(end) = ends[cell.node as usize] {
+            counts.add(end, cell.weight.samples);
+        }
+    }
+    counts
+}
+
 fn perf_remedy(end: StackEnd) -> Option<&'static str> {
-    use StackEnd::{CopyExhausted, NoFramePointer, NoUnwindInfo, RootByGuess, StackUnreadable};
     match end {
         CopyExhausted | StackUnreadable | NoFramePointer => {
             Some("record with `perf record --call-graph dwarf,65528`")
@@ -60,7 +96,7 @@ fn explain(end: StackEnd, stack_bytes: u32) -> Option<(String, &'static str)> {
             let more = "allow more locked memory (`ulimit -l`) or lower -F, for a copy of up to 64 KiB; or set --stack-size";
             return Some((
                 what,
-                if stack_bytes < 60 << 10 {
+                if stack_bytes < WHOLE_COPY {
                     more
                 } else {
                     FRAME_POINTERS
@@ -125,12 +161,22 @@ pub(super) fn unnamed(profile: &Profile) -> Option<Note> {
         .into_iter()
         .max_by_key(|&(module, samples)| (samples, tree.module_name(module)))?;
     let share = samples as f64 / profile.overview.stacks.total() as f64;
+    let lacks_names = tree.modules_lacking_names.contains(&module);
     let help = match tree.module_name(module) {
         "[anon]" if tree.modules().any(is_node) => {
             "Node names its code only if asked: launch it with `pitot record` from a directory that you can write to, \
              or start it there with --perf-basic-prof-only-functions --interpreted-frames-native-stack"
         }
         "[anon]" | "[unknown]" => "no file backs that code, so there is nothing to name it from",
+        _ if lacks_names && profile.overview.status == Status::Recording => {
+            "the recorder has yet to write the names; look again in a moment"
+        }
+        _ if lacks_names && profile.overview.status == Status::Partial => {
+            "the names are in what the log has lost; record again"
+        }
+        "[jit]" => {
+            "its runtime did not announce that code in its map or jitdump; the callers show what ran it"
+        }
         _ if profile.overview.is_imported => {
             "import on the machine that has the recorded binaries, or point PITOT_DEBUG_DIRS at their debug symbols"
         }

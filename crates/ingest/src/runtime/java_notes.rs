@@ -72,12 +72,17 @@ pub(super) fn of_tally(tally: Tally) -> Vec<Note> {
         )
         .with_help("start it with `-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints`")
     });
-    let stale = share(
-        tally.stale,
-        STALE,
-        "the JVM was reusing memory for code or classes, so their names were in doubt",
-        "a larger `-XX:ReservedCodeCacheSize` makes it reuse less",
-    );
+    let (cause, help) = match 2 * tally.unloading > tally.stale {
+        true => (
+            "the JVM was unloading classes, so their names were in doubt",
+            "`-Xnoclassgc` keeps every class, if there is memory for that",
+        ),
+        false => (
+            "the JVM was reusing memory for code or classes, so their names were in doubt",
+            "a larger `-XX:ReservedCodeCacheSize` makes it reuse less",
+        ),
+    };
+    let stale = share(tally.stale, STALE, cause, help);
     let unread = share(
         tally.unread,
         UNREAD,
@@ -85,4 +90,22 @@ pub(super) fn of_tally(tally: Tally) -> Vec<Note> {
         "record a longer run",
     );
     [approximate, stale, unread].into_iter().flatten().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stale_frames_get_the_remedy_for_their_cause() {
+        for (unloading, remedy) in [(9, "-Xnoclassgc"), (1, "ReservedCodeCacheSize")] {
+            let tally = Tally {
+                samples: 100,
+                stale: 10,
+                unloading,
+                ..Tally::default()
+            };
+            assert!(of_tally(tally)[0].to_string().contains(remedy));
+        }
+    }
 }

@@ -106,6 +106,10 @@ impl Changes {
         self.churning_until = self.churning_until.max(now.saturating_add(duration));
     }
 
+    pub fn has_unloaded_since(&self, time: u64) -> bool {
+        time < self.unloaded_at
+    }
+
     /// Whether a method that is read now may have taken the place of one that ran at `time`.
     pub fn doubts_new_method(&self, time: u64) -> bool {
         match self.counters.unloaded_classes {

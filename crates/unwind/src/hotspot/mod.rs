@@ -97,6 +97,8 @@ pub struct Tally {
     /// Samples with a frame named [`STALE`], and with one named [`UNREAD`].
     pub stale: u64,
     pub unread: u64,
+    /// The stale ones between whose taking and reading a class was unloaded.
+    pub unloading: u64,
     /// Samples in compiled code that records its inlining at safepoints only.
     pub approximate: u64,
 }
@@ -105,6 +107,7 @@ impl AddAssign for Tally {
     fn add_assign(&mut self, other: Tally) {
         self.samples += other.samples;
         self.stale += other.stale;
+        self.unloading += other.unloading;
         self.unread += other.unread;
         self.approximate += other.approximate;
     }

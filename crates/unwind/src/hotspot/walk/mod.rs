@@ -101,7 +101,9 @@ impl<'a> Walk<'a> {
         }
         let tally = &mut self.jvm.tally;
         tally.samples += 1;
-        tally.stale += u64::from(self.missing == Some(Missing::Stale));
+        let is_stale = self.missing == Some(Missing::Stale);
+        tally.stale += u64::from(is_stale);
+        tally.unloading += u64::from(is_stale && self.jvm.changes.has_unloaded_since(self.time));
         tally.unread += u64::from(self.missing == Some(Missing::Unread));
         outcome
     }

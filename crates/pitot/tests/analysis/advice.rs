@@ -1,0 +1,121 @@
+//! A warning's next step fits its cause.
+
+use pitot_result::{Caller, Frame, FrameName, Module, ModuleKind, SourceFrame, StackEnd, Stacks};
+use pitot_synthetic::NewRun;
+
+use crate::{with_events, with_result};
+
+/// A run's only stack, of one frame. Its name is left out of the log if there is no `function`.
+fn only_frame(run: &mut NewRun, module: Module, function: Option<&str>, end: StackEnd) {
+    run.log.define_module(0, module);
+    let frame = run.log.add_frame(Frame {
+        module: 0,
+        address: 0,
+    });
+    if let Some(function) = function {
+        let source = (!function.is_empty()).then(|| SourceFrame {
+            function: function.into(),
+            file: None,
+            line: None,
+        });
+        let name = FrameName {
+            function_start: None,
+            source: source.into_iter().collect(),
+        };
+        run.log.name_frame(frame, 0, &name);
+    }
+    let stack = run.log.add_stack(Caller::End(end), frame);
+    (0..10).for_each(|_| run.sample(stack));
+}
+
+#[test]
+fn truncated_stacks() {
+    use ModuleKind::{Binary, JavaInterpreted};
+    for (kind, module, stacks, bytes, help) in [
+        (Binary, "sim", Stacks::Fp, 512, "--stacks auto"),
+        (
+            Binary,
+            "sim",
+            Stacks::Auto,
+            65528,
+            "-fno-omit-frame-pointer",
+        ),
+        (
+            JavaInterpreted,
+            "[java]",
+            Stacks::Auto,
+            8192,
+            "locked memory",
+        ),
+        (
+            JavaInterpreted,
+            "[java]",
+            Stacks::Auto,
+            65528,
+            "Java frames",
+        ),
+    ] {
+        let sandbox = with_result(|run| {
+            (run.run.stacks, run.run.stack_bytes) = (stacks, bytes);
+            only_frame(
+                run,
+                Module::pseudo(kind, module),
+                Some("f"),
+                StackEnd::CopyExhausted,
+            );
+        });
+        sandbox.pitot(&["report"]).says(help);
+    }
+}
+
+#[test]
+fn unnamed_code() {
+    for (kind, module, function, help) in [
+        (ModuleKind::Jit, "[jit]", Some(""), "did not announce"),
+        (ModuleKind::Kernel, "[kernel]", Some(""), "run as root"),
+        (ModuleKind::Kernel, "[kernel]", None, "the log has lost"),
+    ] {
+        let sandbox = with_result(|run| {
+            only_frame(run, Module::pseudo(kind, module), function, StackEnd::Root);
+            run.fail("the disk is full");
+        });
+        sandbox.pitot(&["report"]).says(help);
+    }
+}
+
+#[test]
+fn generated_code_without_lines() {
+    for (kind, help) in [
+        (ModuleKind::Jit, "--callees"),
+        (ModuleKind::JavaStub, "--callers"),
+    ] {
+        let sandbox = with_result(|run| {
+            only_frame(run, Module::pseudo(kind, "m"), Some("f"), StackEnd::Root)
+        });
+        sandbox.pitot(&["annotate", "f"]).says(help);
+    }
+}
+
+#[test]
+fn events_without_samples() {
+    let never = with_events(&["context-switches"], |_| {})
+        .report(&[])
+        .warnings();
+    assert!(never.contains("never happened in user mode"), "{never}");
+    let short = with_result(|run| run.totals(0).counted = Some(1000));
+    short.pitot(&["report"]).says("did too little");
+
+    let in_other_mode = with_result(|run| {
+        run.totals(0).counted = Some(1 << 30);
+        run.run.outcome.as_mut().unwrap().system_ns = 1 << 30;
+    });
+    let without_log = with_result(|run| _ = run.add("f", 5));
+    without_log.shell("rm r/part-0/*.log").ok();
+    for sandbox in [in_other_mode, without_log] {
+        let warnings = sandbox.report(&[]).warnings();
+        assert!(
+            !warnings.is_empty() && !warnings.contains("too little"),
+            "{warnings}"
+        );
+    }
+}
