@@ -6,12 +6,13 @@ mod events;
 mod runs;
 mod stacks;
 
-use pitot_result::Note;
+use pitot_result::{Note, StoredResult};
 
 pub(crate) use self::condense::RankNote;
 use crate::{Filter, Profile, SteadyState, prose};
 
 pub(crate) fn all(
+    result: &StoredResult,
     profile: &Profile,
     filter: &Filter,
     damage: Vec<RankNote>,
@@ -39,7 +40,7 @@ pub(crate) fn all(
         notes.push((None, Note::new(message).with_help(help)));
     }
     notes.extend(damage);
-    notes.extend(runs::all(overview, filter));
+    notes.extend(runs::all(result, overview, filter));
 
     let mut general = events::all(overview);
     general.extend(of_metrics);

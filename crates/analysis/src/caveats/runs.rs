@@ -1,24 +1,32 @@
 //! Runs that did not complete, and what their recorders had to say.
 
-use pitot_result::{Note, RunStatus};
+use pitot_result::{Note, RunStatus, StoredResult};
 
 use super::RankNote;
 use crate::prose::{numbered, ranges, some_of};
 use crate::{Filter, Overview, RunOverview};
 
 const MOST_NAMES: usize = 8;
+const RETRY: &str = "`pitot retry";
 
-pub(super) fn all(overview: &Overview, filter: &Filter) -> Vec<RankNote> {
+pub(super) fn all(result: &StoredResult, overview: &Overview, filter: &Filter) -> Vec<RankNote> {
+    let retry = retry_command(result);
     let mut notes = Vec::new();
     for runs in overview.runs.chunk_by(|a, b| a.part == b.part) {
         let mut own: Vec<Note> = runs
             .iter()
-            .filter_map(|run| unfinished(overview, run, runs.len() > 1))
+            .filter_map(|run| unfinished(overview, run, runs.len() > 1, &retry))
             .collect();
-        own.extend(those(runs, |run| run.run.status == RunStatus::Pending).map(|which| {
-            Note::new(format!("nothing is known of the events of {which}, which did not start"))
-                .with_help("once the recorder has ended, `pitot retry` does the runs that are not complete")
-        }));
+        own.extend(
+            those(runs, |run| run.run.status == RunStatus::Pending).map(|which| {
+                Note::new(format!(
+                    "nothing is known of the events of {which}, which did not start"
+                ))
+                .with_help(format!(
+                    "once the recorder has ended, {retry} does the runs that are not complete"
+                ))
+            }),
+        );
         for label in filter.marks() {
             let lacks = |run: &RunOverview| {
                 run.run.status != RunStatus::Pending
@@ -36,6 +44,26 @@ pub(super) fn all(overview: &Overview, filter: &Filter) -> Vec<RankNote> {
     notes
 }
 
+/// Without a path, `retry` would launch whichever result is the newest.
+fn retry_command(result: &StoredResult) -> String {
+    let path = result.path.to_string_lossy();
+    let dashes = if path.starts_with('-') { "-- " } else { "" };
+    match shlex::try_quote(&path) {
+        Ok(path) if !result.is_packed() => format!("{RETRY} {dashes}{path}`"),
+        _ => format!("{RETRY}` on the unpacked result"),
+    }
+}
+
+impl Overview {
+    /// For a result that is about to be removed, and so cannot be retried.
+    pub fn withdraw_retry(&mut self) {
+        let helps = self.warnings.iter_mut().flat_map(|note| &mut note.help);
+        for help in helps.filter(|help| help.contains(RETRY)) {
+            *help = "with -o the result is kept, and `pitot retry` can finish it".into();
+        }
+    }
+}
+
 fn those(runs: &[RunOverview], fits: impl Fn(&RunOverview) -> bool) -> Option<String> {
     let mut ids: Vec<u32> = runs
         .iter()
@@ -50,6 +78,7 @@ fn unfinished(
     overview: &Overview,
     RunOverview { run, .. }: &RunOverview,
     is_one_of_several: bool,
+    retry: &str,
 ) -> Option<Note> {
     let (id, cause) = (
         run.id,
@@ -82,7 +111,8 @@ fn unfinished(
         ),
     };
     Some(
-        Note::new(format!("run {id} {what}, {effect}: {cause}"))
-            .with_help("`pitot retry` does it again, and keeps the complete runs"),
+        Note::new(format!("run {id} {what}, {effect}: {cause}")).with_help(format!(
+            "{retry} does it again, and keeps the complete runs"
+        )),
     )
 }

@@ -16,8 +16,7 @@ pub(super) fn obstacle(profiles: [&Profile; 2], events: [&EventOverview; 2]) -> 
     if events.iter().any(|event| !event.is_whole)
         || profiles.iter().any(|profile| profile.overview.is_damaged)
     {
-        let help =
-            "`pitot info` says what is missing; record it again, or finish it with `pitot retry`";
+        let help = "`pitot info RESULT` says what is missing; record it again, or finish it with `pitot retry RESULT`";
         return Some(Note::new("a result is not complete").with_help(help));
     }
     let is_unseen = |event: &&EventOverview| {

@@ -263,7 +263,8 @@ impl<'a> Merger<'a> {
                 .map(|(imbalances, _)| imbalances)
                 .unwrap_or_default(),
         };
-        profile.overview.warnings = caveats::all(&profile, query.filter, damage, metric_notes);
+        profile.overview.warnings =
+            caveats::all(result, &profile, query.filter, damage, metric_notes);
         profile
     }
 }

@@ -42,7 +42,7 @@ fn events_of_several_runs_stand_side_by_side_and_a_failed_run_costs_only_its_own
     assert!(report.0["metrics"]["CPI"].is_null());
     sandbox.pitot(&["report"]).ok().prints("2 samples, incomplete")
         .says("run 2 failed, so the figures of instructions are incomplete: the program was killed by SIGABRT")
-        .says("pitot retry")
+        .says("r` does it again")
         .says("different amounts of work")
         .says("left out where an event is incomplete: CPI");
     sandbox
