@@ -7,6 +7,8 @@ use crate::prose::percent;
 
 /// Samples that stand for less of the counter's total than this give a skewed picture.
 const ENOUGH_COVERAGE: f64 = 0.8;
+/// Samples that stand for more than this have periods that cannot be trusted.
+const MOST_COVERAGE: f64 = 1.25;
 /// Each CPU keeps the remainder of a period, so a gap of a few is always there.
 const USUAL_GAP_IN_PERIODS: f64 = 10.0;
 
@@ -25,6 +27,17 @@ pub(super) fn coverage(run: &RunOverview, index: usize) -> Vec<Note> {
         Rate::Frequency(hz) if event.unit == Unit::Nanoseconds => 1e9 / hz.max(1) as f64,
         Rate::Frequency(_) => (sampled.count as f64 / sampled.samples.max(1) as f64).max(1.0),
     };
+    let is_scaled = run.run.totals(index).share.is_some();
+    if !is_scaled && sampled.count as f64 > MOST_COVERAGE * counted as f64 + period {
+        let note = Note::new(format!(
+            "the samples of {} stand for {}, but its counter has only {counted}, so the rows' counts are too high and their shares may be skewed",
+            event.name, sampled.count
+        ));
+        return vec![match event.rate {
+            Rate::Frequency(_) => note.with_help("give a fixed period with -c"),
+            _ => note,
+        }];
+    }
     // Lost, throttled and damaged samples have warnings of their own.
     let missing = loss.lost.saturating_add(
         run.run

@@ -1,6 +1,8 @@
 //! A warning's next step fits its cause.
 
-use pitot_result::{Caller, Frame, FrameName, Module, ModuleKind, SourceFrame, StackEnd, Stacks};
+use pitot_result::{
+    Caller, Frame, FrameName, Module, ModuleKind, Rate, SourceFrame, StackEnd, Stacks,
+};
 use pitot_synthetic::NewRun;
 
 use crate::{with_events, with_result};
@@ -117,5 +119,17 @@ fn events_without_samples() {
             !warnings.is_empty() && !warnings.contains("too little"),
             "{warnings}"
         );
+    }
+}
+
+#[test]
+fn periods_that_add_up_to_more_than_the_counter() {
+    for (counted, is_said) in [(50_000_000, true), (95_000_000, false)] {
+        let sandbox = with_events(&["page-faults"], |run| {
+            run.run.events[0].rate = Rate::Frequency(1000);
+            run.add("f", 100).totals(0).counted = Some(counted);
+        });
+        let warnings = sandbox.report(&[]).warnings();
+        assert_eq!(warnings.contains("with -c"), is_said, "{warnings}");
     }
 }
