@@ -138,3 +138,33 @@ fn ranks_of_one_large_program_add_up_to_what_each_has() {
     assert_eq!(apart.values().sum::<u64>(), 6000);
     assert!(apart == sandbox.stacks(&["r"]).into_iter().collect());
 }
+
+#[test]
+fn counts_have_a_row_for_each_rank_and_no_other_key() {
+    let sandbox = sandbox!();
+    for (index, cycles) in [(1, 300), (0, 200)] {
+        NewPart::create(&sandbox.path("r"), Some(Rank { index, of: Some(2) }))
+            .counts(&[("cycles", cycles), ("instructions", 100)])
+            .finish();
+    }
+    let by_rank = ["report", "--by", "rank"];
+    let row = &sandbox.json(&by_rank)["rows"][1];
+    assert_eq!(
+        json!([
+            row["rank"],
+            row["events"]["cycles"]["count"],
+            row["metrics"]["CPI"]["value"]
+        ]),
+        json!([1, 300, 3.0])
+    );
+    assert_eq!(csv(&sandbox, &by_rank)[0]["cycles:count"], "200");
+    let table = crate::squeezed(&sandbox.pitot(&by_rank).ok().stdout);
+    assert!(
+        table.last().unwrap().starts_with("1 300 100 3.0"),
+        "{table:?}"
+    );
+    sandbox
+        .pitot(&["report", "--by", "thread"])
+        .exits(1)
+        .says("only counted");
+}

@@ -1,6 +1,7 @@
 //! Commands that answer questions about a result.
 
 mod annotate;
+mod counted;
 mod diff;
 mod info;
 mod report;

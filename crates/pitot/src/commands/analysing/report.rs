@@ -97,6 +97,10 @@ pub fn run(args: Args) -> Result<(), Problem> {
         None => profile.default_order(),
     };
     order.is_by_total |= is_tree;
+    let is_sampled = profile.overview.events.iter().any(|event| event.is_sampled);
+    if !is_sampled && keys != [Key::Function] {
+        return super::counted::report(result, &profile, (&keys, &filter), &args.output);
+    }
 
     let is_table = args.output.format == Format::Table;
     let min_percent = args

@@ -1,12 +1,14 @@
 //! A report's rows, flat or as a call tree, in each format.
 
 mod data;
+mod rank_counts;
 mod table;
 mod tree_lines;
 
 use pitot_analysis::{Branch, Imbalance, Key, Order, Profile, Row};
 use serde_json::{Value, json};
 
+pub use self::rank_counts::RankCounts;
 use super::fields::Field;
 
 pub struct Listing<'a> {
