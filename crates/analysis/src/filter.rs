@@ -155,7 +155,9 @@ impl Filter {
                 })
         };
         fits(&self.processes, process.pid, &process.name)
-            && fits(&self.threads, thread.tid, &thread.name)
+            && [&thread.name, without_role(&thread.name)]
+                .iter()
+                .any(|name| fits(&self.threads, thread.tid, name))
     }
 
     pub(crate) fn keeps_module(&self, module: &Module) -> bool {
@@ -170,4 +172,12 @@ impl Filter {
 /// The kernel keeps 15 bytes of a task's name.
 fn is_cut_from(name: &str, whole: &str) -> bool {
     name.len() == 15 && whole.starts_with(name)
+}
+
+/// A JVM's own threads are marked when they are recorded.
+fn without_role(name: &str) -> &str {
+    [" [compiler]", " [gc]", " [jvm]"]
+        .iter()
+        .find_map(|role| name.strip_suffix(role))
+        .unwrap_or(name)
 }
