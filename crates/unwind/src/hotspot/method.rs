@@ -92,7 +92,23 @@ pub(super) fn symbol(memory: &Memory, layout: &MethodLayout, address: u64) -> Op
         None => memory.bytes(address + u64::from(body), length)?,
     };
     let is_name = length > 0 && !bytes.iter().any(u8::is_ascii_control);
-    is_name.then(|| String::from_utf8_lossy(&bytes).into())
+    is_name.then(|| from_modified_utf8(&bytes))
+}
+
+/// The JVM encodes each UTF-16 unit by itself, so a character above U+FFFF takes six bytes.
+fn from_modified_utf8(mut bytes: &[u8]) -> String {
+    let mut units = Vec::with_capacity(bytes.len());
+    while let Some((&first, rest)) = bytes.split_first() {
+        let (bits, tail) = match (first, rest) {
+            (..0x80, _) => (first.into(), &rest[..0]),
+            (0xc0..0xe0, [0x80..0xc0, ..]) => (u16::from(first & 0x1f), &rest[..1]),
+            (0xe0..0xf0, [0x80..0xc0, 0x80..0xc0, ..]) => (u16::from(first & 0x0f), &rest[..2]),
+            _ => (0xfffd, &rest[..0]),
+        };
+        units.push((tail.iter()).fold(bits, |unit, byte| unit << 6 | u16::from(byte & 0x3f)));
+        bytes = &rest[tail.len()..];
+    }
+    String::from_utf16_lossy(&units)
 }
 
 /// A generated class's name without the address and the counter, which differ from run to run.
@@ -111,6 +127,16 @@ fn lasting_name(class: &str) -> &str {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn names_are_in_modified_utf8() {
+        assert_eq!(from_modified_utf8(b"\xed\xa0\xb5\xed\xb1\xa5"), "\u{1d465}");
+        assert_eq!(from_modified_utf8("aö語".as_bytes()), "aö語");
+        assert_eq!(
+            from_modified_utf8(b"\xed\xa0\xb5a\xe0"),
+            "\u{fffd}a\u{fffd}"
+        );
+    }
 
     #[test]
     fn generated_classes_have_the_same_name_in_every_run() {
