@@ -81,6 +81,27 @@ fn attached(jdk: &Jdk) {
 
 #[test]
 #[ignore = "needs JDK 21"]
+fn a_killed_attach_still_doubts_inlined_leaves() {
+    let jdk = Jdk::new(21);
+    let java = Running::start(
+        jdk.command(jdk.tool("java"))
+            .args(["-Xbatch", "Chain", "600"]),
+    );
+    java.wait_for("started");
+    let mut pitot = jdk.spawn(&["record", "-e", "cpu-clock", "-p", &java.pid().to_string()]);
+    pitot_testing::wait_until("a compiled method is sampled", || {
+        jdk.pitot(&["report", "--by", "kind"])
+            .stdout
+            .contains(" inlined")
+    });
+    pitot.signal(nix::sys::signal::Signal::SIGKILL);
+    pitot.wait();
+    jdk.pitot(&["report"])
+        .says("inlined Java leaves and their lines are approximate");
+}
+
+#[test]
+#[ignore = "needs JDK 21"]
 fn each_compiler_and_entry_in_a_loop_has_its_kind() {
     let jdk = Jdk::new(21);
     jdk.record_java(&["-Xbatch", "-XX:TieredStopAtLevel=1", "Chain", "0.5"]);

@@ -1,0 +1,29 @@
+//! Stands in for what the recorder says of a JVM only when a run ends.
+
+use pitot_result::{ModuleKind, Note, Scope, StoredResult};
+
+use crate::{Profile, RunOverview};
+
+pub(super) fn inlining(result: &StoredResult, profile: &Profile) -> Option<Note> {
+    use ModuleKind::{JavaC1, JavaC1Osr, JavaC2, JavaC2Osr, JavaJvmci};
+    let is_in_doubt = |run: &RunOverview| {
+        let recipe = result.parts[run.part].manifest.recipe.as_ref();
+        let got_no_options = recipe.is_some_and(|recipe| {
+            recipe.scope != Scope::Program
+                || (recipe.runtime_flags.iter()).any(|flag| flag == "no-runtime-options")
+        });
+        got_no_options && run.run.attempt > 0 && run.run.outcome.is_none()
+    };
+    let is_compiled = |kind| matches!(kind, JavaC1 | JavaC1Osr | JavaC2 | JavaC2Osr | JavaJvmci);
+    (profile.overview.runs.iter().any(is_in_doubt)
+        && profile
+            .tree
+            .sites()
+            .any(|site| is_compiled(site.module_kind)))
+    .then(|| {
+        Note::new(
+            "inlined Java leaves and their lines are approximate, unless the JVM was started with \
+             `-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints`",
+        )
+    })
+}
