@@ -19,6 +19,13 @@ pub enum Column {
     Metric(usize),
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Standing {
+    Weight(Weight),
+    /// Whether it has enough samples, and its value.
+    Metric(Option<(bool, i64)>),
+}
+
 impl Figures {
     pub fn part(self, is_total: bool) -> Weight {
         if is_total { self.total } else { self.own }
@@ -84,25 +91,28 @@ impl Profile {
     }
 
     /// Highest first, and ties as they were. A metric of too few samples comes after the rest.
-    pub fn sort(
-        &self,
-        rows: &mut [Row],
-        Order {
-            column,
-            is_by_total,
-        }: Order,
-    ) {
-        let weight = |row: &Row, event: usize| row.figures[event].part(is_by_total);
-        match column {
-            Column::Event(event) => rows.sort_by_key(|row| Reverse(weight(row, event))),
-            Column::Metric(metric) => rows.sort_by_cached_key(|row| {
-                let estimate =
-                    self.metrics[metric].of_row(&self.overview, |event| weight(row, event));
-                Reverse(
-                    estimate
-                        .map(|estimate| (!estimate.too_few_samples, ordered_bits(estimate.value))),
-                )
-            }),
+    pub fn sort(&self, rows: &mut [Row], order: Order) {
+        rows.sort_by_cached_key(|row| Reverse(self.standing(row, order)));
+    }
+
+    /// Keeps the `most` highest rows and all that tie with them, in no new order.
+    pub(crate) fn keep_highest(&self, rows: &mut Vec<Row>, order: Order, most: usize) {
+        if rows.len() > most {
+            let place = |row: &Row| Reverse(self.standing(row, order));
+            let mut places: Vec<_> = rows.iter().map(place).collect();
+            let last = *places.select_nth_unstable(most.saturating_sub(1)).1;
+            rows.retain(|row| place(row) <= last);
+        }
+    }
+
+    fn standing(&self, row: &Row, order: Order) -> Standing {
+        let weight = |event: usize| row.figures[event].part(order.is_by_total);
+        match order.column {
+            Column::Event(event) => Standing::Weight(weight(event)),
+            Column::Metric(metric) => Standing::Metric(
+                (self.metrics[metric].of_row(&self.overview, weight))
+                    .map(|estimate| (!estimate.too_few_samples, ordered_bits(estimate.value))),
+            ),
         }
     }
 

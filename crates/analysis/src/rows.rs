@@ -4,7 +4,7 @@ use std::ops::AddAssign;
 
 use crate::call_tree::{Set, intern};
 use crate::tally::Tally;
-use crate::{CallTree, Profile, Site, Weight};
+use crate::{CallTree, Order, Profile, Site, Weight};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Key {
@@ -93,8 +93,28 @@ struct Place {
 impl Profile {
     /// Hottest first. `keys` must be those that the profile was loaded for.
     pub fn rows(&self, keys: &[Key]) -> Vec<Row> {
+        self.sorted_rows(keys, &mut |_| {})
+    }
+
+    /// The first `most` rows in `order`, and how many more there are. A thousand ranks have
+    /// millions, so those that cannot be among the first are dropped on the way.
+    pub fn top_rows(&self, keys: &[Key], order: Order, most: usize) -> (Vec<Row>, usize) {
+        let mut dropped = 0;
+        let mut rows = self.sorted_rows(keys, &mut |rows| {
+            let before = rows.len();
+            self.keep_highest(rows, order, most);
+            dropped += before - rows.len();
+        });
+        self.sort(&mut rows, order);
+        dropped += rows.len().saturating_sub(most);
+        rows.truncate(most);
+        (rows, dropped)
+    }
+
+    /// `thin` may remove rows. It is called now and then, when all so far are finished.
+    fn sorted_rows(&self, keys: &[Key], thin: &mut dyn FnMut(&mut Vec<Row>)) -> Vec<Row> {
         let mut rows = match keys.iter().any(|key| key.is_about_code()) {
-            true => self.rows_of_code(keys),
+            true => self.rows_of_code(keys, thin),
             false => self.rows_of_contexts(),
         };
         // Ties are settled by name, so that equal results print alike.
@@ -135,7 +155,7 @@ impl Profile {
             .collect()
     }
 
-    fn rows_of_code(&self, keys: &[Key]) -> Vec<Row> {
+    fn rows_of_code(&self, keys: &[Key], thin: &mut dyn FnMut(&mut Vec<Row>)) -> Vec<Row> {
         let (tree, mut distinct) = (&self.tree, Set::default());
         let places: Vec<u32> = tree
             .sites()
@@ -144,11 +164,19 @@ impl Profile {
         let (mut rows, mut tally) = (Vec::<Row>::new(), Tally::default());
         // For each place, its row in the latest context that had it.
         let mut latest = vec![usize::MAX; distinct.len()];
+        let mut kept = 0;
         for cells in self
             .cells
             .chunk_by(|a, b| (a.context, a.event) == (b.context, b.event))
         {
             let (context, event) = (cells[0].context, cells[0].event as usize);
+            if rows.len() > 2 * kept + latest.len()
+                && rows.last().is_some_and(|row| row.context != context)
+            {
+                thin(&mut rows);
+                kept = rows.len();
+                latest.fill(usize::MAX);
+            }
             let place_of = |site: u32| places[site as usize];
             tally.totals(tree, cells, place_of, |site, total| {
                 let (index, site) = (&mut latest[place_of(site) as usize], tree.site(site));

@@ -168,3 +168,17 @@ fn counts_have_a_row_for_each_rank_and_no_other_key() {
         .exits(1)
         .says("only counted");
 }
+
+#[test]
+fn the_top_rows_are_the_first_of_all() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let sandbox = job(0..12, 12, |_, run| {
+        (0..20).for_each(|f| _ = run.add(&format!("g{};f{f}", f % 3), random.u64(1..9)));
+    });
+    for sort in ["self", "total"] {
+        let by = ["report", "--by", "rank,function", "--sort", sort];
+        let top = [&by[..], &["--limit", "7"]].concat();
+        assert_eq!(csv(&sandbox, &top), csv(&sandbox, &by)[..7]);
+        sandbox.pitot(&top).prints("and 269 more rows");
+    }
+}

@@ -107,21 +107,23 @@ pub fn run(args: Args) -> Result<(), Problem> {
         .min_percent
         .unwrap_or(if is_table { TABLE_MIN_PERCENT } else { 0.0 });
     let (mut flat, mut branches, mut findings) = (Vec::new(), Vec::new(), Vec::new());
-    if is_tree {
-        branches = args.calls.outline(&profile, order, min_percent)?;
-    } else {
-        flat = profile.rows(&keys);
-        profile.sort(&mut flat, order);
-        // The commands that follow findings up would need the filters too.
-        if is_table && keys == [Key::Function] && args.sort.is_none() && filter == Filter::default()
-        {
-            findings = profile.findings(&flat);
-        }
-    }
     let most_rows = args
         .output
         .most_rows(if is_tree { usize::MAX } else { TABLE_ROWS });
-    let more_rows = (flat.len() + branches.len()).saturating_sub(most_rows);
+    let mut more_rows = 0;
+    // The commands that follow findings up would need the filters too.
+    let has_findings =
+        is_table && keys == [Key::Function] && args.sort.is_none() && filter == Filter::default();
+    if is_tree {
+        branches = args.calls.outline(&profile, order, min_percent)?;
+    } else if has_findings {
+        flat = profile.rows(&keys);
+        profile.sort(&mut flat, order);
+        findings = profile.findings(&flat);
+    } else {
+        (flat, more_rows) = profile.top_rows(&keys, order, most_rows);
+    }
+    more_rows += (flat.len() + branches.len()).saturating_sub(most_rows);
     flat.truncate(most_rows);
     branches.truncate(most_rows);
     let rows = if is_tree {
