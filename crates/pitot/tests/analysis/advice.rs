@@ -116,7 +116,7 @@ fn events_without_samples() {
     for sandbox in [in_other_mode, without_log] {
         let warnings = sandbox.report(&[]).warnings();
         assert!(
-            !warnings.is_empty() && !warnings.contains("too little"),
+            warnings != "[]" && !warnings.contains("too little"),
             "{warnings}"
         );
     }

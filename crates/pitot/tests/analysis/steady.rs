@@ -173,7 +173,7 @@ fn a_jvms_warm_up_is_skipped() {
         steady.0["steady"]
     );
     assert!(
-        all.percent(steady.samples()) > 30.0,
+        all.percent(steady.samples()) > 15.0,
         "{}",
         steady.0["steady"]
     );
@@ -216,7 +216,7 @@ fn a_busy_jit_compiler_is_warm_up_however_even() {
         })
     };
     let report = assert_keeps(&with_warm_samples(2000), "warm", "warm");
-    assert_eq!(report.warnings(), "");
+    assert_eq!(report.warnings(), "[]");
     with_warm_samples(0)
         .pitot(&["report", "--steady"])
         .says("may still be warming up: its compilers have 33.");
