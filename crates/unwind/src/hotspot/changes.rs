@@ -34,6 +34,8 @@ pub(super) struct Changes {
     unloaded_classes: Option<u64>,
     /// When the last look began.
     pub looked_at: u64,
+    /// When the last look began that found the JVM there.
+    seen_at: u64,
     /// The JVM's memory is gone, and only what is already known can be used.
     pub has_ended: bool,
     /// These grow whenever code, and whenever a method, may have been replaced.
@@ -70,6 +72,7 @@ impl Changes {
             self.has_ended = true;
             return;
         };
+        self.seen_at = self.looked_at;
         let compilations = self.counters.compilations.and_then(|at| memory.word(at));
         let mut state = heaps.concat();
         state.extend(compilations.unwrap_or(0).to_le_bytes());
@@ -108,6 +111,16 @@ impl Changes {
 
     pub fn has_unloaded_since(&self, time: u64) -> bool {
         time < self.unloaded_at
+    }
+
+    /// If so, what can no longer be read again may have been replaced since it was.
+    pub fn has_unloaded(&self) -> bool {
+        self.unloaded_at > 0
+    }
+
+    /// Whether the JVM may have reused memory between the last look and `time`, and then ended.
+    pub fn ended_unwatched(&self, time: u64) -> bool {
+        self.has_ended && self.has_unloaded() && time > self.seen_at
     }
 
     /// Whether a method that is read now may have taken the place of one that ran at `time`.

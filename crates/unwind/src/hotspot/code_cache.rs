@@ -154,7 +154,9 @@ impl CodeCache {
         if !is_known {
             return false;
         }
-        if blob.is_still_there(vm) || (!vm.is_alive() && !changes.doubts_new_code(time)) {
+        let may_be_replaced =
+            changes.doubts_new_code(time) || (changes.has_unloaded() && blob.nmethod().is_some());
+        if blob.is_still_there(vm) || (!vm.is_alive() && !may_be_replaced) {
             blob.checked_epoch.set(changes.code_epoch);
             return true;
         }

@@ -59,6 +59,9 @@ impl Methods {
         address: u64,
         time: u64,
     ) -> Result<Rc<Known>, Missing> {
+        if changes.ended_unwatched(time) {
+            return Err(Missing::Unread);
+        }
         let is_checked = |known: &&Rc<Known>| {
             known.checked_epoch.get() == changes.class_epoch && time < known.checked_until.get()
         };
@@ -87,6 +90,7 @@ impl Methods {
             return match self.0.get(&address) {
                 _ if changes.doubts_new_method(time) => Err(Missing::Stale),
                 _ if !changes.has_ended && vm.is_alive() => Err(Missing::Invalid),
+                _ if changes.has_unloaded() => Err(Missing::Unread),
                 known => known.cloned().ok_or(Missing::Unread),
             };
         };

@@ -77,7 +77,7 @@ pub const NEWEST_VERSION: u32 = 25;
 
 /// The name of code whose memory may have been reused between the sample and its reading.
 pub const STALE: &str = "[stale Java code]";
-/// The name of code that was first met after the JVM had ended.
+/// The name of code that could not be read, or read again, because the JVM had ended.
 pub const UNREAD: &str = "[unread Java code]";
 
 /// Why a JVM's frames cannot be walked.

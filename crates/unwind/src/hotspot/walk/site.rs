@@ -112,6 +112,9 @@ impl Walk<'_> {
     pub(super) fn site_frame(&mut self, site: &Site) -> Frame {
         let frame = match (site.frame.get(), &site.blob.content) {
             _ if self.doubts(&site.blob) => Err(Missing::Stale),
+            (_, Content::Method(_)) if self.jvm.changes.ended_unwatched(self.time) => {
+                Err(Missing::Unread)
+            }
             (Some(frame), _) => return frame,
             (None, Content::Stub(name)) => Ok(self
                 .jvm
