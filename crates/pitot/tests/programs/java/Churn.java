@@ -17,6 +17,7 @@ public class Churn extends ClassLoader {
             byte[] copy = template.replace("Job00000", name).getBytes(StandardCharsets.ISO_8859_1);
             Class<?> loaded = new Churn().defineClass(name, copy, 0, copy.length);
             Thread thread = new Thread((Runnable) loaded.getConstructor().newInstance(), name);
+            System.out.println(name);
             thread.start();
             thread.join();
             if (number % Integer.parseInt(arguments[1]) == 0) {
