@@ -6,7 +6,7 @@ use pitot_result::StoredResult;
 use rustc_hash::FxHashMap;
 
 use crate::tally::Tally;
-use crate::{CallTree, Cell, Profile, Row, prose};
+use crate::{CallTree, Cell, Profile, Row};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Ranks {
@@ -25,19 +25,10 @@ impl Ranks {
         let mut present: Vec<u32> = ranks().map(|rank| rank.index).collect();
         present.sort_unstable();
         present.dedup();
-        let (mut missing, mut next) = (Vec::new(), Some(0));
-        for range in prose::ranges(present.iter().copied()) {
-            missing.extend(
-                next.filter(|next| next < range.start())
-                    .map(|next| next..=range.start() - 1),
-            );
-            next = range.end().checked_add(1);
-        }
-        missing.extend(next.filter(|&next| next <= last).map(|next| next..=last));
         Some(Self {
             present: present.len() as u64,
             expected: u64::from(last) + 1,
-            missing,
+            missing: result.missing_ranks(),
         })
     }
 }

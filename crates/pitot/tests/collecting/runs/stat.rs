@@ -100,3 +100,9 @@ fn the_default_events_have_the_programs_time_and_status() {
         "{clock}"
     );
 }
+
+#[test]
+fn a_result_that_is_not_kept_is_not_offered_for_retry() {
+    let ran = sandbox!().pitot(&["stat", "--repeat", "2", "mkdir", "once"]);
+    ran.exits(1).says("with -o the result is kept");
+}

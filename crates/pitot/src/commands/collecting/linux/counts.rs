@@ -16,7 +16,10 @@ pub fn print(
     is_kept: bool,
     rank: Option<u32>,
 ) -> Result<(), Problem> {
-    let profile = reading::load(result, &Filter::default(), &[])?;
+    let mut profile = reading::load(result, &Filter::default(), &[])?;
+    if !is_kept {
+        profile.overview.withdraw_retry();
+    }
     let mut text = if format == Format::Table {
         b"\n".to_vec()
     } else {
