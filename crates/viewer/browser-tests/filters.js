@@ -84,7 +84,9 @@ export function testFilters(way) {
       const shown = await tooltips();
       const count = (tip) => Number(/([\d,]+) samples?$/.exec(tip ?? "0 samples")[1].replace(",", ""));
       const number = (figure) => parseFloat(figure.replace(",", "")) * ({ k: 1e3, M: 1e6, G: 1e9 }[figure.at(-1)] ?? 1);
-      const hot = report.rows.slice(0, 5);
+      // Rows are found by name, and libc and the vDSO share some.
+      const isAlone = (row) => report.rows.filter((other) => other.function === row.function).length === 1;
+      const hot = report.rows.slice(0, 8).filter(isAlone);
       assert.ok(hot.length >= 3 && (result !== "known" || hot[0].metrics.Capped));
       for (const { function: name, events, metrics } of hot) {
         const { samples, total_samples } = events[report.events[0].name];
