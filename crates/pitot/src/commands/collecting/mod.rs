@@ -3,7 +3,6 @@
 mod args;
 #[cfg(target_os = "linux")]
 mod linux;
-#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only parsed"))]
 mod runtime_args;
 
 use crate::problem::Problem;
