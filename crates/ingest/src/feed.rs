@@ -1,9 +1,9 @@
 //! The way into the pipeline for one source of records, such as a reader of rings.
 
-use std::mem;
 use std::ops::Range;
 use std::sync::mpsc::Sender;
 use std::sync::{Arc, Weak};
+use std::{iter, mem};
 
 use crate::backlog::{Backlog, Buffer, Pressure};
 use crate::decoder::{Decoded, Decoder};
@@ -33,6 +33,8 @@ pub struct Feed {
     horizon: u64,
     records: Vec<(u64, Record<Span>)>,
     bytes: Vec<u8>,
+    /// The last stack that was kept whole.
+    model: Span,
     has_mappings: bool,
     dropped: Vec<u64>,
 }
@@ -52,6 +54,7 @@ impl Feed {
             horizon: 0,
             records: Vec::new(),
             bytes: Vec::new(),
+            model: 0..0,
             has_mappings: false,
             dropped: Vec::new(),
         }
@@ -83,12 +86,22 @@ impl Feed {
     }
 
     /// Gives the bytes that the batch now takes.
-    pub(crate) fn keep(&mut self, time: u64, record: Record<&[u8]>) -> usize {
-        let keep = |part: &[u8]| {
+    pub(crate) fn keep(&mut self, time: u64, mut record: Record<&[u8]>) -> usize {
+        let mut shared = 0;
+        if let Record::Sample(sample) = &mut record {
+            shared = shared_end(sample.stack, &self.bytes[self.model.clone()]);
+            sample.stack = &sample.stack[..sample.stack.len() - shared];
+        }
+        let mut record = record.map_bytes(|part| {
             self.bytes.extend_from_slice(part);
             self.bytes.len() - part.len()..self.bytes.len()
-        };
-        self.records.push((time, record.map_bytes(keep)));
+        });
+        match &mut record {
+            Record::Sample(sample) if shared == 0 => self.model = sample.stack.clone(),
+            Record::Sample(sample) => sample.shared_stack = self.model.end - shared..self.model.end,
+            _ => {}
+        }
+        self.records.push((time, record));
         self.bytes.len() + self.records.len() * BYTES_PER_RECORD
     }
 
@@ -135,7 +148,7 @@ impl Feed {
             .backlog
             .hold(bytes, self.records.len() * BYTES_PER_RECORD);
         let records = mem::take(&mut self.records);
-        self.has_mappings = false;
+        (self.has_mappings, self.model) = (false, 0..0);
         let watch = Arc::downgrade(&buffer);
         // If the pipeline has died, finishing it reports that.
         let _ = self.batches.send(Batch {
@@ -172,6 +185,24 @@ impl Feed {
     }
 }
 
+/// A thread's outer frames seldom change, and moving them through memory is most of a sample's
+/// cost. Gives how many bytes at its end `stack` has in common with `model`, or 0 if too few.
+fn shared_end(stack: &[u8], model: &[u8]) -> usize {
+    const BLOCK: usize = 512;
+    let [own, other] = [stack, model].map(|bytes| bytes.as_rchunks::<BLOCK>().1);
+    if own.last() != other.last() {
+        return 0;
+    }
+    // Forwards, which is the order that the CPU prefetches best.
+    let common = own.len().min(other.len());
+    let pairs = iter::zip(&own[own.len() - common..], &other[other.len() - common..]);
+    let shared = pairs.fold(
+        0,
+        |run, (own, other)| if own == other { run + BLOCK } else { 0 },
+    );
+    if shared > stack.len() / 2 { shared } else { 0 }
+}
+
 impl Drop for Feed {
     fn drop(&mut self) {
         self.advance(u64::MAX);
@@ -184,25 +215,33 @@ mod tests {
     use super::*;
     use crate::layout::{Layout, sample_field};
 
-    #[test]
-    fn a_stalled_pipeline_costs_stacks_before_it_costs_samples() {
+    fn feed(backlog_limit: usize) -> (Feed, std::sync::mpsc::Receiver<Batch>) {
         let mut decoder = Decoder::default();
         let sample_type = sample_field::REQUIRED | sample_field::STACK_USER;
         decoder.add(
             1,
             Layout {
-                event: 0,
                 sample_type,
-                register_mask: 0,
-                period: 1,
+                ..Layout::default()
             },
         );
-        let (sender, stalled) = std::sync::mpsc::channel();
-        let mut feed = Feed::new(0, Arc::new(decoder), Backlog::new(1000, 1), sender);
-        let sample: Vec<u8> = [9, 1, 0, 0, 0, 0, 8, 0xaa, 8u64]
-            .iter()
-            .flat_map(|word| word.to_le_bytes())
-            .collect();
+        let (sender, batches) = std::sync::mpsc::channel();
+        (
+            Feed::new(0, Arc::new(decoder), Backlog::new(backlog_limit, 1), sender),
+            batches,
+        )
+    }
+
+    fn sample(stack: &[u8]) -> Vec<u8> {
+        let size = stack.len() as u64;
+        let head = [9, 1, 0, 0, 0, 0, size].map(u64::to_le_bytes);
+        [head.as_flattened(), stack, &size.to_le_bytes()].concat()
+    }
+
+    #[test]
+    fn a_stalled_pipeline_costs_stacks_before_it_costs_samples() {
+        let (mut feed, stalled) = feed(1000);
+        let sample = sample(&[0xaa; 8]);
         for _ in 0..30 {
             feed.push(&sample);
             feed.send();
@@ -217,5 +256,50 @@ mod tests {
         assert_eq!(fates.len(), 30);
         fates.dedup();
         assert_eq!(fates, [Some(StackCopy::Full), Some(StackCopy::Shed), None]);
+    }
+
+    #[test]
+    fn stacks_that_share_their_ends_come_out_as_they_went_in() {
+        let (mut feed, sent) = feed(usize::MAX);
+        let outer: Vec<u8> = (0..8000).map(|byte| (byte % 251) as u8).collect();
+        let mut changed = outer.clone();
+        changed[3000] ^= 1;
+        let stacks = [
+            &outer[800..],
+            &outer,
+            &changed,
+            &outer[..4000],
+            &[],
+            &outer,
+            &outer[8..],
+            &outer,
+        ];
+        for (index, stack) in stacks.iter().enumerate() {
+            feed.push(&sample(stack));
+            if index >= 6 {
+                feed.send();
+            }
+        }
+        let (mut found, mut kept) = (Vec::new(), 0);
+        for Batch {
+            records, buffer, ..
+        } in sent.try_iter()
+        {
+            kept += buffer.bytes.len();
+            for (_, record) in records {
+                let Record::Sample(sample) = record else {
+                    panic!()
+                };
+                found.push(
+                    [
+                        &buffer.bytes[sample.stack],
+                        &buffer.bytes[sample.shared_stack],
+                    ]
+                    .concat(),
+                );
+            }
+        }
+        assert_eq!(found, stacks);
+        assert!(kept < stacks.concat().len() * 2 / 3, "{kept}");
     }
 }

@@ -52,6 +52,8 @@ pub struct Sample<B> {
     pub is_32_bit: bool,
     /// Only the valid part of the copy.
     pub stack: B,
+    /// The rest of the copy, where a batch already has those bytes from an earlier sample.
+    pub shared_stack: B,
     pub copy: StackCopy,
     /// Whether the event asks for user-mode callers at all, as a chain or by registers.
     pub wants_callers: bool,
@@ -103,6 +105,7 @@ impl<B> Record<B> {
                 chain: convert(sample.chain),
                 registers: convert(sample.registers),
                 stack: convert(sample.stack),
+                shared_stack: convert(sample.shared_stack),
                 event: sample.event,
                 task: sample.task,
                 cpu: sample.cpu,

@@ -66,14 +66,15 @@ impl Worker {
     }
 
     pub fn run(mut self, jobs: &Mutex<Receiver<Job>>, writer: &Sender<Message>) {
-        let (mut usual_frame_count, mut jvms) = (0, Jvms::default());
+        let (mut usual_frame_count, mut jvms, mut joined) = (0, Jvms::default(), Vec::new());
         for job in iter::from_fn(|| jobs.lock().ok()?.recv().ok()) {
             let mut frames = Vec::with_capacity(usual_frame_count);
             let mut java_threads = Vec::new();
-            let unwind = |placed| {
-                note_thread(placed, &mut jvms, &mut java_threads);
+            let unwind = |placed: &PlacedSample| {
+                let stack = placed.stack(&mut joined);
+                note_thread(placed, stack, &mut jvms, &mut java_threads);
                 let first = frames.len();
-                let end = self.unwind_with_runtimes(placed, &mut jvms, &mut frames);
+                let end = self.unwind_with_runtimes(placed, stack, &mut jvms, &mut frames);
                 (first..frames.len(), end)
             };
             let stacks = job.samples.iter().map(unwind).collect();
@@ -99,6 +100,7 @@ impl Worker {
     fn unwind_with_runtimes(
         &mut self,
         placed: &PlacedSample,
+        stack: &[u8],
         jvms: &mut Jvms,
         frames: &mut Vec<Frame>,
     ) -> StackEnd {
@@ -106,10 +108,16 @@ impl Worker {
         let mut view = (space.hosted.jvm.as_ref()).map(|jvm| jvms.view(jvm, placed.time));
         let (None, Some(jit)) = (view.as_mut().and_then(|view| view.jvm()), &space.hosted.jit)
         else {
-            return self.unwind(placed, space, view.and_then(|view| view.jvm()), frames);
+            return self.unwind(
+                placed,
+                stack,
+                space,
+                view.and_then(|view| view.jvm()),
+                frames,
+            );
         };
         let mut moment = jit.at(placed.time);
-        let end = self.unwind(placed, &moment.space(space), None, frames);
+        let end = self.unwind(placed, stack, &moment.space(space), None, frames);
         if moment.name(&mut frames[first..], view.is_some())
             && let Some(view) = view
         {
@@ -122,6 +130,7 @@ impl Worker {
     fn unwind(
         &mut self,
         placed: &PlacedSample,
+        stack: &[u8],
         space: &impl AddressSpace<Module = Module>,
         mut jvm: Option<&mut Jvm>,
         frames: &mut Vec<Frame>,
@@ -196,7 +205,7 @@ impl Worker {
         }
         let snapshot = Snapshot {
             registers: &registers,
-            stack: &bytes[sample.stack.clone()],
+            stack,
             copy_was_full: sample.copy == StackCopy::Full,
             chain: &self.user_chain,
             chain_was_full: entries.filter(is_address).count() >= self.most_chain_entries,
@@ -206,7 +215,6 @@ impl Worker {
         } else {
             frames.len()
         });
-        fetch_into_cache(snapshot.stack);
         let java = jvm.as_deref_mut().map(|jvm| Java { jvm, time });
         let first = frames.len();
         let mut end = stack_end(
@@ -251,26 +259,24 @@ impl Worker {
     }
 }
 
-fn note_thread(placed: &PlacedSample, jvms: &mut Jvms, found: &mut Vec<(u32, Option<String>)>) {
+fn note_thread(
+    placed: &PlacedSample,
+    stack: &[u8],
+    jvms: &mut Jvms,
+    found: &mut Vec<(u32, Option<String>)>,
+) {
     let PlacedSample {
         time,
         sample,
-        buffer,
         context,
+        ..
     } = placed;
     if let Some(jvm) = &context.space.hosted.jvm {
-        let stack = &buffer.bytes[sample.stack.clone()];
         let name = jvms.view(jvm, *time).thread_name(sample.task, *time, stack);
         if name.is_some() || found.last().is_none_or(|(last, _)| *last != context.thread) {
             found.push((context.thread, name));
         }
     }
-}
-
-/// A walk waits for each of its cache misses in turn. These loads overlap.
-fn fetch_into_cache(bytes: &[u8]) {
-    let lines = bytes.as_chunks::<64>().0;
-    std::hint::black_box(lines.iter().fold(0, |all, line| all | line[0]));
 }
 
 fn user_frame(space: &impl AddressSpace<Module = Module>, address: u64) -> Frame {
