@@ -56,7 +56,8 @@ fn unusual_stacks_are_right_or_say_that_they_are_cut() {
     let guest = Guest::new().build("shapes", &["-Wl,-z,lazy"]);
     guest.run(
         "for shape in handler vdso plt array; do pitot record -o $shape -F 300 -e cycles:u shapes $shape; done
-         pitot record -o lazy -F 300 -e cycles:u env LD_BIND_NOT=1 shapes plt",
+         pitot record -o lazy -F 300 -e cycles:u env LD_BIND_NOT=1 shapes plt
+         pitot record -o cut -F 300 -e cycles:u --no-infer shapes array",
     );
     for (result, function) in [
         ("handler", "handler"),
@@ -64,6 +65,7 @@ fn unusual_stacks_are_right_or_say_that_they_are_cut() {
         ("plt", "call_through_the_plt"),
         ("lazy", "call_through_the_plt"),
         ("array", "large_array"),
+        ("cut", "large_array"),
     ] {
         let (mut whole, mut cut) = (0, 0);
         for (stack, samples) in guest.host().stacks(&[result]) {
@@ -78,7 +80,7 @@ fn unusual_stacks_are_right_or_say_that_they_are_cut() {
             }
         }
         // The array is larger than the copy, and its function has no frame pointer.
-        let (expected, other) = if result == "array" {
+        let (expected, other) = if result == "cut" {
             (cut, whole)
         } else {
             (whole, cut)
@@ -88,4 +90,5 @@ fn unusual_stacks_are_right_or_say_that_they_are_cut() {
             "{result}: {whole} whole, {cut} cut"
         );
     }
+    assert!(guest.report("array").stack_percent("inferred") > 80.0);
 }
