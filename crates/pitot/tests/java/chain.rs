@@ -102,24 +102,29 @@ fn a_killed_attach_still_doubts_inlined_leaves() {
 
 #[test]
 #[ignore = "needs JDK 21"]
-fn each_compiler_and_entry_in_a_loop_has_its_kind() {
+fn the_first_compiler_has_its_own_kind() {
     let jdk = Jdk::new(21);
     jdk.record_java(&["-Xbatch", "-XX:TieredStopAtLevel=1", "Chain", "0.5"]);
     assert!(kind_percent(&jdk, "c1") > 40.0);
     assert_eq!(kind_percent(&jdk, "c2"), 0.0);
-    let never = [
-        "-XX:Tier3InvocationThreshold=9999999",
-        "-XX:Tier3MinInvocationThreshold=9999999",
-    ];
-    let only_loops = [
-        "-Xbatch",
-        "-XX:Tier0ProfilingStartPercentage=99999",
-        "Chain",
-        "0.5",
-    ];
-    jdk.record_java(&[&never[..], &only_loops].concat());
-    assert!(kind_percent(&jdk, "c1-osr") + kind_percent(&jdk, "c2-osr") > 0.0);
     jdk.steady().assert_share(90.0, is_the_chain);
+}
+
+#[test]
+#[ignore = "needs JDK 21"]
+fn code_entered_in_a_loop_has_its_own_kind_and_its_callers() {
+    let jdk = Jdk::new(21);
+    for (flag, kind) in [
+        ("-XX:TieredStopAtLevel=1", "c1-osr"),
+        ("-XX:-TieredCompilation", "c2-osr"),
+    ] {
+        jdk.record_java(&["-Xbatch", flag, "OneLoop", "1"]);
+        let percent = kind_percent(&jdk, kind);
+        assert!(percent > 40.0, "{kind} has {percent:.1} %");
+        jdk.steady().assert_share(90.0, |stack| {
+            stack[0] != "[truncated]" && holds(stack, &["call_stub", "OneLoop.main"])
+        });
+    }
 }
 
 /// Starts recording an endless chain, and gives pitot and the JVM's id once samples are stored.
