@@ -202,7 +202,7 @@ fn sample<'a>(
         registers,
         is_32_bit: abi == REGS_ABI_32,
         stack: Fields(stack).bytes(valid_size)?,
-        shared_stack: &[],
+        stack_rest: [&[]; 2],
         copy: if valid_size == stack_size {
             StackCopy::Full
         } else {

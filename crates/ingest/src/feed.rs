@@ -1,13 +1,16 @@
 //! The way into the pipeline for one source of records, such as a reader of rings.
 
+use std::mem;
 use std::ops::Range;
 use std::sync::mpsc::Sender;
 use std::sync::{Arc, Weak};
-use std::{iter, mem};
+
+use pitot_unwind::{Arch, Registers};
 
 use crate::backlog::{Backlog, Buffer, Pressure};
 use crate::decoder::{Decoded, Decoder};
-use crate::record::{Record, StackCopy};
+use crate::record::{Record, Sample, StackCopy};
+use crate::repeats::{self, Placed, Repeat};
 
 /// Big enough to make a hand-over's cost small, and small enough to stay in cache.
 const BATCH_BYTES: usize = 1 << 20;
@@ -27,6 +30,7 @@ pub(crate) struct Batch {
 /// Dropping a feed sends what it holds and ends its source.
 pub struct Feed {
     source: usize,
+    arch: Arch,
     decoder: Arc<Decoder>,
     backlog: Arc<Backlog>,
     batches: Sender<Batch>,
@@ -35,6 +39,7 @@ pub struct Feed {
     bytes: Vec<u8>,
     /// The last stack that was kept whole.
     model: Span,
+    model_address: u64,
     has_mappings: bool,
     dropped: Vec<u64>,
 }
@@ -42,12 +47,14 @@ pub struct Feed {
 impl Feed {
     pub(crate) fn new(
         source: usize,
+        arch: Arch,
         decoder: Arc<Decoder>,
         backlog: Arc<Backlog>,
         batches: Sender<Batch>,
     ) -> Self {
         Self {
             source,
+            arch,
             decoder,
             backlog,
             batches,
@@ -55,6 +62,7 @@ impl Feed {
             records: Vec::new(),
             bytes: Vec::new(),
             model: 0..0,
+            model_address: 0,
             has_mappings: false,
             dropped: Vec::new(),
         }
@@ -87,22 +95,42 @@ impl Feed {
 
     /// Gives the bytes that the batch now takes.
     pub(crate) fn keep(&mut self, time: u64, mut record: Record<&[u8]>) -> usize {
-        let mut shared = 0;
+        let stack = match &mut record {
+            Record::Sample(sample) => Placed {
+                address: Registers::from_perf(self.arch, sample.register_mask, sample.registers)
+                    .map_or(0, |registers| registers.sp()),
+                bytes: mem::take(&mut sample.stack),
+            },
+            _ => Placed::default(),
+        };
+        let mut record = record.map_bytes(|part| self.append(part));
         if let Record::Sample(sample) = &mut record {
-            shared = shared_end(sample.stack, &self.bytes[self.model.clone()]);
-            sample.stack = &sample.stack[..sample.stack.len() - shared];
-        }
-        let mut record = record.map_bytes(|part| {
-            self.bytes.extend_from_slice(part);
-            self.bytes.len() - part.len()..self.bytes.len()
-        });
-        match &mut record {
-            Record::Sample(sample) if shared == 0 => self.model = sample.stack.clone(),
-            Record::Sample(sample) => sample.shared_stack = self.model.end - shared..self.model.end,
-            _ => {}
+            self.keep_stack(stack, sample);
         }
         self.records.push((time, record));
         self.bytes.len() + self.records.len() * BYTES_PER_RECORD
+    }
+
+    fn keep_stack(&mut self, stack: Placed, sample: &mut Sample<Span>) {
+        let model = Placed {
+            address: self.model_address,
+            bytes: &self.bytes[self.model.clone()],
+        };
+        let Some(Repeat { in_stack, in_model }) = repeats::longest(stack, model) else {
+            sample.stack = self.append(stack.bytes);
+            (self.model, self.model_address) = (sample.stack.clone(), stack.address);
+            return;
+        };
+        sample.stack = self.append(&stack.bytes[..in_stack.start]);
+        sample.stack_rest = [
+            self.model.start + in_model.start..self.model.start + in_model.end,
+            self.append(&stack.bytes[in_stack.end..]),
+        ];
+    }
+
+    fn append(&mut self, part: &[u8]) -> Span {
+        self.bytes.extend_from_slice(part);
+        self.bytes.len() - part.len()..self.bytes.len()
     }
 
     /// Says that the ring of mappings and tasks was full, before the kernel gets to say so.
@@ -185,24 +213,6 @@ impl Feed {
     }
 }
 
-/// A thread's outer frames seldom change, and moving them through memory is most of a sample's
-/// cost. Gives how many bytes at its end `stack` has in common with `model`, or 0 if too few.
-fn shared_end(stack: &[u8], model: &[u8]) -> usize {
-    const BLOCK: usize = 512;
-    let [own, other] = [stack, model].map(|bytes| bytes.as_rchunks::<BLOCK>().1);
-    if own.last() != other.last() {
-        return 0;
-    }
-    // Forwards, which is the order that the CPU prefetches best.
-    let common = own.len().min(other.len());
-    let pairs = iter::zip(&own[own.len() - common..], &other[other.len() - common..]);
-    let shared = pairs.fold(
-        0,
-        |run, (own, other)| if own == other { run + BLOCK } else { 0 },
-    );
-    if shared > stack.len() / 2 { shared } else { 0 }
-}
-
 impl Drop for Feed {
     fn drop(&mut self) {
         self.advance(u64::MAX);
@@ -215,33 +225,43 @@ mod tests {
     use super::*;
     use crate::layout::{Layout, sample_field};
 
+    const SP_AND_PC: u64 = 0b11 << 7;
+
     fn feed(backlog_limit: usize) -> (Feed, std::sync::mpsc::Receiver<Batch>) {
         let mut decoder = Decoder::default();
-        let sample_type = sample_field::REQUIRED | sample_field::STACK_USER;
+        let sample_type =
+            sample_field::REQUIRED | sample_field::REGS_USER | sample_field::STACK_USER;
         decoder.add(
             1,
             Layout {
                 sample_type,
+                register_mask: SP_AND_PC,
                 ..Layout::default()
             },
         );
         let (sender, batches) = std::sync::mpsc::channel();
         (
-            Feed::new(0, Arc::new(decoder), Backlog::new(backlog_limit, 1), sender),
+            Feed::new(
+                0,
+                Arch::X86_64,
+                Arc::new(decoder),
+                Backlog::new(backlog_limit, 1),
+                sender,
+            ),
             batches,
         )
     }
 
-    fn sample(stack: &[u8]) -> Vec<u8> {
+    fn sample(sp: u64, stack: &[u8]) -> Vec<u8> {
         let size = stack.len() as u64;
-        let head = [9, 1, 0, 0, 0, 0, size].map(u64::to_le_bytes);
+        let head = [9, 1, 0, 0, 0, 0, 2, sp, 0, size].map(u64::to_le_bytes);
         [head.as_flattened(), stack, &size.to_le_bytes()].concat()
     }
 
     #[test]
     fn a_stalled_pipeline_costs_stacks_before_it_costs_samples() {
         let (mut feed, stalled) = feed(1000);
-        let sample = sample(&[0xaa; 8]);
+        let sample = sample(0, &[0xaa; 8]);
         for _ in 0..30 {
             feed.push(&sample);
             feed.send();
@@ -258,48 +278,60 @@ mod tests {
         assert_eq!(fates, [Some(StackCopy::Full), Some(StackCopy::Shed), None]);
     }
 
-    #[test]
-    fn stacks_that_share_their_ends_come_out_as_they_went_in() {
+    /// Checks that the stacks come out as they went in, and gives the bytes that they took.
+    fn bytes_kept(batches: &[&[(u64, &[u8])]]) -> usize {
         let (mut feed, sent) = feed(usize::MAX);
-        let outer: Vec<u8> = (0..8000).map(|byte| (byte % 251) as u8).collect();
-        let mut changed = outer.clone();
-        changed[3000] ^= 1;
-        let stacks = [
-            &outer[800..],
-            &outer,
-            &changed,
-            &outer[..4000],
-            &[],
-            &outer,
-            &outer[8..],
-            &outer,
-        ];
-        for (index, stack) in stacks.iter().enumerate() {
-            feed.push(&sample(stack));
-            if index >= 6 {
-                feed.send();
+        let mut kept = 0;
+        for stacks in batches {
+            for (sp, stack) in *stacks {
+                feed.push(&sample(*sp, stack));
             }
-        }
-        let (mut found, mut kept) = (Vec::new(), 0);
-        for Batch {
-            records, buffer, ..
-        } in sent.try_iter()
-        {
-            kept += buffer.bytes.len();
-            for (_, record) in records {
+            feed.send();
+            let Batch {
+                records, buffer, ..
+            } = sent.try_recv().unwrap();
+            assert_eq!(records.len(), stacks.len());
+            for ((_, record), (_, stack)) in records.iter().zip(*stacks) {
                 let Record::Sample(sample) = record else {
                     panic!()
                 };
-                found.push(
-                    [
-                        &buffer.bytes[sample.stack],
-                        &buffer.bytes[sample.shared_stack],
-                    ]
-                    .concat(),
-                );
+                assert_eq!(sample.whole_stack(&buffer.bytes, &mut Vec::new()), *stack);
             }
+            kept += buffer.bytes.len();
         }
-        assert_eq!(found, stacks);
-        assert!(kept < stacks.concat().len() * 2 / 3, "{kept}");
+        kept
+    }
+
+    fn memory() -> Vec<u8> {
+        (0..12_000).map(|byte| (byte % 251) as u8).collect()
+    }
+
+    #[test]
+    fn what_copies_share_is_kept_once_whether_or_not_they_end_together() {
+        let memory = memory();
+        let ending_together = [800, 0, 8, 400].map(|sp| (sp as u64, &memory[sp..8000]));
+        let of_one_size = [800, 0, 8, 400].map(|sp| (sp as u64, &memory[sp..sp + 8000]));
+        for stacks in [ending_together, of_one_size] {
+            let kept = bytes_kept(&[&stacks]);
+            assert!(kept < 12_000, "{kept}");
+        }
+    }
+
+    #[test]
+    fn copies_that_differ_come_out_as_they_went_in() {
+        let memory = memory();
+        let mut changed = memory.clone();
+        changed[3000] ^= 1;
+        changed[11_000] ^= 1;
+        let stacks = [
+            (800, &memory[800..]),
+            (0, &changed[..]),
+            (8, &memory[..]),
+            (0, &memory[..4000]),
+            (0, &[][..]),
+            (u64::MAX, &memory[..]),
+            (0, &memory[..]),
+        ];
+        bytes_kept(&[&stacks, &stacks[6..], &stacks]);
     }
 }

@@ -33,6 +33,7 @@ mod procfs;
 pub mod record;
 mod recorded_chain;
 mod recover;
+mod repeats;
 mod runtime;
 mod sequencer;
 mod staffing;

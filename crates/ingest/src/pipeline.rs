@@ -172,6 +172,7 @@ impl Ingest {
         let feed = |source| {
             Feed::new(
                 source,
+                config.arch,
                 decoder.clone(),
                 backlog.clone(),
                 to_sequencer.clone(),

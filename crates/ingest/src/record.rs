@@ -1,5 +1,7 @@
 //! What the pipeline takes from the kernel's perf records.
 
+use std::ops::Range;
+
 use pitot_symbols::FileStamp;
 
 /// `B` is how the variable-length parts are held: borrowed from a ring, or in a batch.
@@ -52,8 +54,8 @@ pub struct Sample<B> {
     pub is_32_bit: bool,
     /// Only the valid part of the copy.
     pub stack: B,
-    /// The rest of the copy, where a batch already has those bytes from an earlier sample.
-    pub shared_stack: B,
+    /// How the copy goes on in a batch: what an earlier sample already has, and what follows that.
+    pub stack_rest: [B; 2],
     pub copy: StackCopy,
     /// Whether the event asks for user-mode callers at all, as a chain or by registers.
     pub wants_callers: bool,
@@ -98,6 +100,21 @@ impl Identity {
     }
 }
 
+impl Sample<Range<usize>> {
+    /// The copy of the stack out of a batch's `bytes`, made in `joined` if it is in pieces.
+    pub(crate) fn whole_stack<'a>(&self, bytes: &'a [u8], joined: &'a mut Vec<u8>) -> &'a [u8] {
+        let [shared, last] = &self.stack_rest;
+        if shared.is_empty() {
+            return &bytes[self.stack.clone()];
+        }
+        joined.clear();
+        for piece in [&self.stack, shared, last] {
+            joined.extend_from_slice(&bytes[piece.clone()]);
+        }
+        joined
+    }
+}
+
 impl<B> Record<B> {
     pub fn map_bytes<C>(self, mut convert: impl FnMut(B) -> C) -> Record<C> {
         match self {
@@ -105,7 +122,7 @@ impl<B> Record<B> {
                 chain: convert(sample.chain),
                 registers: convert(sample.registers),
                 stack: convert(sample.stack),
-                shared_stack: convert(sample.shared_stack),
+                stack_rest: sample.stack_rest.map(&mut convert),
                 event: sample.event,
                 task: sample.task,
                 cpu: sample.cpu,

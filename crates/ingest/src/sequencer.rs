@@ -26,21 +26,6 @@ pub(crate) struct PlacedSample {
     pub context: Context,
 }
 
-impl PlacedSample {
-    /// Its whole copy of the stack, made in `joined` if that is in two pieces.
-    pub fn stack<'a>(&'a self, joined: &'a mut Vec<u8>) -> &'a [u8] {
-        let [own, shared] = [&self.sample.stack, &self.sample.shared_stack]
-            .map(|span| &self.buffer.bytes[span.clone()]);
-        if shared.is_empty() {
-            return own;
-        }
-        joined.clear();
-        joined.extend_from_slice(own);
-        joined.extend_from_slice(shared);
-        joined
-    }
-}
-
 pub(crate) struct Job {
     /// Workers finish out of turn, and the writer restores this order.
     pub number: u64,

@@ -71,7 +71,7 @@ impl Worker {
             let mut frames = Vec::with_capacity(usual_frame_count);
             let mut java_threads = Vec::new();
             let unwind = |placed: &PlacedSample| {
-                let stack = placed.stack(&mut joined);
+                let stack = placed.sample.whole_stack(&placed.buffer.bytes, &mut joined);
                 note_thread(placed, stack, &mut jvms, &mut java_threads);
                 let first = frames.len();
                 let end = self.unwind_with_runtimes(placed, stack, &mut jvms, &mut frames);
