@@ -18,8 +18,8 @@ use iced_x86::{Code, Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic
 use super::layout::Layout;
 use super::memory::Memory;
 
-/// The last codelet that the JVM generates.
-const LAST_CODELET: &str = "deoptimization entry points";
+/// The last codelet that the JVM generates: in Java 8, and since.
+const LAST_CODELETS: [&str; 2] = ["_shouldnotreachhere", "deoptimization entry points"];
 const LONGEST_ENTRY: usize = 24;
 const LONGEST_EXIT: usize = 24;
 
@@ -62,7 +62,7 @@ impl Interpreter {
             code: start..start + bytes.len() as u64,
             phases: Vec::new(),
         };
-        let (mut rest, mut is_whole) = (&bytes[..], false);
+        let (mut rest, mut awaited) = (&bytes[..], Vec::from(LAST_CODELETS));
         while !rest.is_empty() {
             let address = interpreter.code.end - rest.len() as u64;
             let size = layout.codelet_size.of(rest).filter(|&size| size > 0)?;
@@ -70,11 +70,11 @@ impl Interpreter {
             let name = memory
                 .text(layout.codelet_name.of(codelet)?)
                 .unwrap_or_default();
-            is_whole |= name == LAST_CODELET;
+            awaited.retain(|last| name != *last);
             interpreter.study(codelet, address, name.starts_with("method entry"));
         }
         interpreter.phases.sort_by_key(|(range, _)| range.start);
-        is_whole.then_some(interpreter)
+        awaited.is_empty().then_some(interpreter)
     }
 
     pub fn phase(&self, pc: u64) -> Option<Phase> {
@@ -176,6 +176,37 @@ impl Interpreter {
                 range.end = op.next_ip()
             }
             _ => self.phases.push((op.ip()..op.next_ip(), phase)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use super::*;
+
+    #[test]
+    #[ignore = "needs JDKs 8, 17, 21 and 25"]
+    fn no_jvm_generates_a_codelet_after_the_awaited_ones() {
+        for version in [8, 17, 21, 25] {
+            let jdk = std::env::var(format!("PITOT_TEST_JDK_{version}")).unwrap();
+            let listing = Command::new(format!("{jdk}/bin/java"))
+                .args(["-XX:+UnlockDiagnosticVMOptions", "-XX:+PrintInterpreter"])
+                .arg("-version")
+                .output()
+                .unwrap();
+            let listing = String::from_utf8_lossy(&listing.stdout);
+            let codelets: Vec<&str> = (listing.lines())
+                .filter(|line| line.contains("  [0x") && line.ends_with(" bytes"))
+                .collect();
+            let place = |name| codelets.iter().position(|line| line.starts_with(name));
+            let places = LAST_CODELETS.map(|name| place(name).unwrap());
+            assert_eq!(
+                places.into_iter().max(),
+                Some(codelets.len() - 1),
+                "{version}"
+            );
         }
     }
 }
