@@ -37,10 +37,11 @@ impl StackTexts {
         let (path, functions) = text.split_once('!').unwrap_or(("/build/sim", text));
         let next = self.modules.len() as u32;
         let module = *self.modules.entry(path.into()).or_insert_with(|| {
-            let kind = if path == "[kernel]" {
-                ModuleKind::Kernel
-            } else {
-                ModuleKind::Binary
+            let (kind, path) = match path {
+                "[kernel]" => (ModuleKind::Kernel, path),
+                "[interpreted]" => (ModuleKind::JavaInterpreted, "[java]"),
+                "[c2]" => (ModuleKind::JavaC2, "[java]"),
+                _ => (ModuleKind::Binary, path),
             };
             log.define_module(next, Module::pseudo(kind, path));
             next

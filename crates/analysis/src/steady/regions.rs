@@ -1,7 +1,7 @@
 //! Cuts the call tree into regions of some weight each. Phases that spend their time in the same
 //! leaves, such as `memcpy`, still differ in their callers, and so in their regions.
 
-use pitot_result::Caller;
+use pitot_result::{Caller, ModuleKind};
 
 use crate::Profile;
 use crate::call_tree::{Set, intern};
@@ -13,55 +13,76 @@ const LEAST_SHARE: f64 = 1.0 / 48.0;
 enum Step {
     /// Above the roots in one module, where many cold or truncated stacks add up to a region.
     Module(u32),
-    /// A caller's step, a function, and the kind of frame: compiling a method is warm-up too.
-    Call(u32, u32, &'static str),
+    /// A caller's step and a function.
+    Call(u32, u32),
 }
 
-/// Each node's region, and how many there are. Region 0 has whatever is left over.
+/// How far a JVM has compiled the innermost Java method of a stack. Compiling that one is warm-up,
+/// whereas an outer loop may be compiled at any time and change nothing.
+#[derive(Clone, Copy)]
+enum Tier {
+    Interpreted,
+    Quick,
+    /// Also all that is not Java.
+    Optimised,
+}
+
+const TIERS: usize = 3;
+
+fn tier(kind: ModuleKind) -> Option<Tier> {
+    use ModuleKind::{JavaC1, JavaC1Osr, JavaC2, JavaC2Osr, JavaInterpreted, JavaJvmci};
+    match kind {
+        JavaInterpreted => Some(Tier::Interpreted),
+        JavaC1 | JavaC1Osr => Some(Tier::Quick),
+        JavaC2 | JavaC2Osr | JavaJvmci => Some(Tier::Optimised),
+        _ => None,
+    }
+}
+
+/// Each node's region, and how many there are. Each tier has one for whatever is left over.
 pub(super) fn of_nodes(profile: &Profile) -> (Vec<u32>, usize) {
     let (tree, mut steps) = (&profile.tree, Set::default());
-    let mut step_of_node: Vec<u32> = Vec::with_capacity(tree.node_count());
+    let mut places: Vec<(u32, Tier)> = Vec::with_capacity(tree.node_count());
     for node in tree.nodes() {
         let site = tree.site(node.site);
-        let caller = match node.caller {
-            Caller::Stack(caller) => step_of_node[caller as usize],
-            Caller::End(_) => intern(
-                &mut steps,
-                Step::Module(tree.function(site.function).module),
-            ),
+        let (caller, callers_tier) = match node.caller {
+            Caller::Stack(caller) => places[caller as usize],
+            Caller::End(_) => {
+                let module = Step::Module(tree.function(site.function).module);
+                (intern(&mut steps, module), Tier::Optimised)
+            }
         };
-        step_of_node.push(intern(
-            &mut steps,
-            Step::Call(caller, site.function, site.kind()),
+        places.push((
+            intern(&mut steps, Step::Call(caller, site.function)),
+            tier(site.module_kind).unwrap_or(callers_tier),
         ));
     }
-    let caller = |step: usize| match steps[step] {
+    let index = |(step, tier): (u32, Tier)| step as usize * TIERS + tier as usize;
+    let caller = |index: usize| match steps[index / TIERS] {
         Step::Module(_) => None,
-        Step::Call(caller, ..) => Some(caller as usize),
+        Step::Call(caller, _) => Some(caller as usize * TIERS + index % TIERS),
     };
 
-    let mut unclaimed = vec![0u64; steps.len()];
+    let mut unclaimed = vec![0u64; steps.len() * TIERS];
     for cell in &profile.cells {
-        unclaimed[step_of_node[cell.node as usize] as usize] += cell.weight.samples;
+        unclaimed[index(places[cell.node as usize])] += cell.weight.samples;
     }
     let least = (unclaimed.iter().sum::<u64>() as f64 * LEAST_SHARE).max(1.0);
-    let (mut region_of_step, mut regions) = (vec![0u32; steps.len()], 1);
-    for step in (0..steps.len()).rev() {
-        if unclaimed[step] as f64 >= least {
-            region_of_step[step] = regions;
+    let mut region_at = Vec::from_iter((0..unclaimed.len()).map(|at| (at % TIERS) as u32));
+    let mut regions = TIERS;
+    for at in (0..unclaimed.len()).rev() {
+        if unclaimed[at] as f64 >= least {
+            region_at[at] = regions as u32;
             regions += 1;
-        } else if let Some(caller) = caller(step) {
-            unclaimed[caller] += unclaimed[step];
+        } else if let Some(caller) = caller(at) {
+            unclaimed[caller] += unclaimed[at];
         }
     }
-    for step in 0..steps.len() {
-        if let (0, Some(caller)) = (region_of_step[step], caller(step)) {
-            region_of_step[step] = region_of_step[caller];
+    for at in 0..region_at.len() {
+        if let Some(caller) = caller(at).filter(|_| region_at[at] < TIERS as u32) {
+            region_at[at] = region_at[caller];
         }
     }
-    let region = |step: u32| region_of_step[step as usize];
-    (
-        step_of_node.into_iter().map(region).collect(),
-        regions as usize,
-    )
+    let region = |place| region_at[index(place)];
+    (places.into_iter().map(region).collect(), regions)
 }

@@ -135,18 +135,18 @@ impl<'a> Search<'a> {
     }
 
     fn is_steady(&self, steps: &Range<usize>) -> bool {
-        let whole: Vec<f64> = self.shape.by_region(self.slices(steps)).collect();
+        let whole: Vec<f64> = self.shape.of_program(self.slices(steps)).collect();
         let samples: f64 = whole.iter().sum();
         let drift_at = |boundary: usize| {
             let earlier = self.slices(&(steps.start..boundary));
-            let share = self.shape.total(earlier.clone()) / samples;
+            let share = self.shape.of_program(earlier.clone()).sum::<f64>() / samples;
             let misplaced = |(earlier, whole): (f64, &f64)| {
                 let variance = whole * (1.0 - whole / samples) * share * (1.0 - share);
                 ((earlier - share * whole).abs() - NOISE_DEVIATIONS * variance.max(0.0).sqrt())
                     .max(0.0)
             };
             self.shape
-                .by_region(earlier)
+                .of_program(earlier)
                 .zip(&whole)
                 .map(misplaced)
                 .sum::<f64>()

@@ -3,33 +3,33 @@
 use std::ops::Range;
 
 pub(super) struct Shape {
+    /// The program's, and a last one for a JVM's compiler threads.
     regions: usize,
     /// A row for each boundary between slices. Once summed, it has all the samples before it.
     counts: Vec<f64>,
-    /// Likewise, the samples of a JVM's compiler threads.
-    compiling: Vec<f64>,
 }
 
 impl Shape {
-    pub fn new(slices: usize, regions: usize) -> Self {
+    pub fn new(slices: usize, program_regions: usize) -> Self {
+        let regions = program_regions + 1;
         Self {
             regions,
             counts: vec![0.0; (slices + 1) * regions],
-            compiling: vec![0.0; slices + 1],
         }
     }
 
     pub fn add(&mut self, slice: usize, region: usize, is_compiling: bool) {
-        self.compiling[slice + 1] += f64::from(is_compiling);
+        let region = if is_compiling {
+            self.regions - 1
+        } else {
+            region
+        };
         self.counts[(slice + 1) * self.regions + region] += 1.0;
     }
 
     pub fn summed(mut self) -> Self {
         for index in self.regions..self.counts.len() {
             self.counts[index] += self.counts[index - self.regions];
-        }
-        for index in 1..self.compiling.len() {
-            self.compiling[index] += self.compiling[index - 1];
         }
         self
     }
@@ -46,11 +46,17 @@ impl Shape {
             .map(|(end, start)| end - start)
     }
 
+    /// A warm JVM still compiles in bursts, and these are no change in the program.
+    pub fn of_program(&self, slices: Range<usize>) -> impl Iterator<Item = f64> + '_ {
+        self.by_region(slices).take(self.regions - 1)
+    }
+
     pub fn total(&self, slices: Range<usize>) -> f64 {
         self.by_region(slices).sum()
     }
 
     pub fn compiling_share(&self, slices: Range<usize>) -> f64 {
-        (self.compiling[slices.end] - self.compiling[slices.start]) / self.total(slices).max(1.0)
+        let total = self.total(slices.clone());
+        (total - self.of_program(slices).sum::<f64>()) / total.max(1.0)
     }
 }

@@ -221,3 +221,18 @@ fn a_busy_jit_compiler_is_warm_up_however_even() {
         .pitot(&["report", "--steady"])
         .says("may still be warming up: its compilers have 33.");
 }
+
+#[test]
+fn compiling_the_outer_loop_late_does_not_end_a_jvms_steady_state() {
+    let sandbox = with_result(|run| {
+        let (java, compiler) = (("java", 1), ("C2 CompilerThread0 [compiler]", 2));
+        run.on(java, java)
+            .add("[interpreted]!main;[interpreted]!serve", 1500)
+            .add("[interpreted]!main;[c2]!serve", 3000);
+        run.on(java, compiler).add("compile", 400);
+        run.on(java, java).add("[c2]!main;[c2]!serve", 1500);
+    });
+    let steady = sandbox.report(&["--steady", "--by", "kind"]);
+    assert_eq!(steady.sum("kind", "interpreted", "samples"), 0);
+    assert!(steady.sum("kind", "c2", "samples") > 4400, "{steady:?}");
+}
