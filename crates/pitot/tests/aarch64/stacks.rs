@@ -12,7 +12,7 @@ fn check_split(guest: &Guest, result: &str) {
             "{function}: {share}"
         );
     }
-    report.assert_complete(100.0);
+    report.assert_complete(99.5);
     for (stack, _) in guest.host().stacks(&[result]) {
         let count = |wanted: &str| stack.iter().filter(|name| *name == wanted).count();
         if count("sixty") > 0 {

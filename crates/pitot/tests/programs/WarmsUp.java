@@ -4,7 +4,10 @@ import java.util.TreeMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Does the same work again and again, for the CPU seconds in its argument. Only the JIT changes it. */
+/**
+ * Does the same work again and again, so that only the JIT changes it. Runs for the CPU seconds in
+ * its argument, and longer where the JIT is slow.
+ */
 public class WarmsUp {
     static final Pattern FIELD = Pattern.compile("([a-z]+)=(\\d+)");
 
@@ -20,9 +23,16 @@ public class WarmsUp {
         return sums.toString().length();
     }
 
+    static boolean isDone(double leastSeconds) {
+        double compiling = ManagementFactory.getCompilationMXBean().getTotalCompilationTime() / 1e3;
+        double working = ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime() / 1e9;
+        return working > Math.max(leastSeconds, 2.5 * compiling);
+    }
+
     public static void main(String[] arguments) {
-        long end = (long) (Double.parseDouble(arguments[0]) * 1e9), sum = 0;
-        for (int request = 0; request % 64 != 0 || ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime() < end; request++) {
+        double leastSeconds = Double.parseDouble(arguments[0]);
+        long sum = 0;
+        for (int request = 0; request % 64 != 0 || !isDone(leastSeconds); request++) {
             sum += serve(request);
         }
         System.out.println(sum);

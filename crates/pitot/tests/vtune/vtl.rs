@@ -38,7 +38,9 @@ fn an_activity_is_run_packed_deleted_unpacked_and_viewed() {
         option_file(&["cpu-clock", "page-faults"]),
     )
     .unwrap();
-    let ran = script(&sandbox, &format!("{} run", DEFINE.replace("10", "1")))
+    sandbox.build("split", &[]);
+    let busy = DEFINE.replace("/bin/sleep,10", "$PWD/split,0.3");
+    let ran = script(&sandbox, &format!("{busy} run"))
         .ok()
         .says("calibration");
     assert_eq!(
@@ -61,7 +63,7 @@ fn an_activity_is_run_packed_deleted_unpacked_and_viewed() {
     .ok();
     viewed
         .prints("page-faults events")
-        .prints("sleep")
+        .prints("split")
         .prints("a1__test\n    r1___")
         .says("-sea only tunes");
     script(&sandbox, "vtl run test")

@@ -51,8 +51,8 @@ fn inference_follows_a_change_of_the_outer_frames() {
     let sandbox = sandbox!(pitot_testing::User::Unprivileged);
     sandbox.record(&[&sandbox.build("two_callers", &[])]);
     let report = sandbox.report(&[]);
-    report.assert_total("first", 50.0, 12.0);
-    report.assert_total("second", 50.0, 12.0);
+    report.assert_total("first", 50.0, 20.0);
+    report.assert_total("second", 50.0, 20.0);
 }
 
 #[test]

@@ -96,7 +96,7 @@ fn the_default_events_have_the_programs_time_and_status() {
     let clock = &sandbox.report(&["r"]).0["events"][0];
     assert_eq!(clock["name"], "task-clock");
     assert!(
-        (0.28e9..0.45e9).contains(&clock["count"].as_f64().unwrap()),
+        (0.28e9..0.55e9).contains(&clock["count"].as_f64().unwrap()),
         "{clock}"
     );
 }

@@ -34,6 +34,7 @@ fn forty_eight_events_take_twelve_launches_and_every_count_is_exact() {
         .pitot(&[
             "record",
             "--multi-run",
+            "--stacks=none",
             "-c",
             "1",
             "-e",
