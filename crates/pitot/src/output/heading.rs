@@ -160,7 +160,7 @@ fn event_line(event: &EventOverview) -> [String; 3] {
     remarks.extend(
         event
             .share
-            .map(|share| format!("scaled from {:.1}% of the time", 100.0 * share)),
+            .map(|share| format!("scaled from {} of the time", numbers::share(share))),
     );
     remarks.extend((!event.is_whole).then(|| "incomplete".into()));
     let about = if event.share.is_some() { "about " } else { "" };
@@ -201,7 +201,8 @@ pub fn stack_shares(stacks: &StackCounts) -> String {
         (stacks.truncated(), "truncated"),
     ];
     let share = |&(samples, kind): &(u64, &str)| {
-        format!("{} {kind}", numbers::percent(samples, stacks.total()))
+        let share = samples as f64 / stacks.total() as f64;
+        format!("{} {kind}", numbers::share(share))
     };
     kinds
         .iter()

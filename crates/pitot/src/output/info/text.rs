@@ -214,7 +214,7 @@ fn describe_event(overview: &RunOverview, index: usize) -> String {
     };
     let share = totals
         .share
-        .map(|share| format!(", for {:.1}% of the time", 100.0 * share));
+        .map(|share| format!(", for {} of the time", numbers::share(share)));
     format!(
         "{}: {what}, in {mode}{}",
         event.name,
