@@ -31,3 +31,4 @@ pub use prepare::default_events;
 pub use rates::DEFAULT_FREQUENCY;
 pub use runtimes::{NO_RUNTIME_OPTIONS, PYTHON_FRAMES};
 pub use series::{JobRank, Options, Progress, Recorded, Retry, record, sees_whole_system};
+pub use sys::heap::Heap;

@@ -16,7 +16,13 @@ use clap::Parser;
 
 use crate::commands::Cli;
 
+#[cfg(target_os = "linux")]
+#[global_allocator]
+static HEAP: pitot_collect::Heap = pitot_collect::Heap;
+
 fn main() -> ExitCode {
+    #[cfg(target_os = "linux")]
+    pitot_collect::Heap::fit_address_space();
     let arguments = commands::shield(std::env::args_os().collect());
     let status = match Cli::try_parse_from(&arguments) {
         Ok(cli) => cli.command.run().unwrap_or_else(|problem| problem.report()),

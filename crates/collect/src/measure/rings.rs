@@ -8,6 +8,7 @@ use nix::sys::resource::{Resource, getrlimit};
 use nix::unistd::{SysconfVar, Uid, sysconf};
 use pitot_result::Stacks;
 
+use crate::sys::heap;
 use crate::sys::perf::{PerfEvent, THIS_THREAD};
 use crate::sys::ring::Ring;
 use crate::{Failure, attr, diagnose, host};
@@ -115,7 +116,10 @@ impl Rings {
         let mut size = load.wanted_ring(cpus.len()).max(page_size);
         let tracking_size = |size: usize| (size / 4).clamp(8 << 10, 256 << 10).max(page_size);
         let locked = |size: usize| cpus.len() * (size + tracking_size(size) + 2 * page_size);
-        while size > SMALLEST_RING.max(page_size) && locked(size) > fair_share(load.sharers) {
+        // The rest of a limited address space is for the heap and for the files that give names.
+        let room = heap::address_space().map_or(usize::MAX, |limit| limit / 8);
+        let most = fair_share(load.sharers).min(room);
+        while size > SMALLEST_RING.max(page_size) && locked(size) > most {
             size /= 2;
         }
         loop {
@@ -151,7 +155,7 @@ impl Rings {
                     size /= 2
                 }
                 Err(errno @ (Errno::EPERM | Errno::ENOMEM)) => {
-                    return Err(too_little_memory(errno, locked(size)));
+                    return Err(too_little_memory(errno, locked(size), load.sharers));
                 }
                 Err(errno) => return Err(diagnose::refused_helper(errno)),
             }
@@ -176,7 +180,11 @@ fn fair_share(sharers: usize) -> usize {
     own.max(shared / sharers)
 }
 
-fn too_little_memory(errno: Errno, needed: usize) -> Failure {
+fn too_little_memory(errno: Errno, needed: usize, sharers: usize) -> Failure {
+    let other_way = match sharers {
+        ..=1 => "wait for the other profilers to end",
+        _ => "bind each rank to its own CPUs, as with `mpirun --bind-to core`",
+    };
     let limit = getrlimit(Resource::RLIMIT_MEMLOCK).map_or(0, |(soft, _)| soft / 1024);
     let allowance: u64 = host::sysctl("perf_event_mlock_kb").unwrap_or(0);
     Failure::new(format!("cannot lock {} KiB of memory for the kernel's sample rings: {}", needed / 1024, errno.desc()))
@@ -184,7 +192,7 @@ fn too_little_memory(errno: Errno, needed: usize) -> Failure {
             "`ulimit -l` is {limit} KiB, and all of this user's profilers share kernel.perf_event_mlock_kb, \
              {allowance} KiB for each CPU"
         ))
-        .help(format!("raise `ulimit -l` to {} or more, or wait for the other profilers to end", needed / 1024))
+        .help(format!("raise `ulimit -l` to {} or more, or {other_way}", needed / 1024))
         .in_call("mmap", errno, None)
 }
 

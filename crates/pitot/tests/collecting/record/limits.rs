@@ -1,5 +1,6 @@
 //! Machines that have little to give.
 
+use pitot_synthetic::NewPart;
 use pitot_testing::{User, sandbox};
 
 #[test]
@@ -72,4 +73,29 @@ fn a_full_disk_is_named_and_what_was_written_opens() {
             .unwrap()
             .contains("No space left")
     );
+}
+
+#[test]
+fn a_limit_on_address_space_is_lived_within() {
+    let sandbox = sandbox!();
+    let program = sandbox.build("split", &[]);
+    sandbox
+        .shell(&format!(
+            "ulimit -v 400000; $PITOT record -q {program} 0.3 && $PITOT report"
+        ))
+        .ok()
+        .prints("sixty");
+}
+
+#[test]
+fn running_out_of_address_space_names_the_limit() {
+    let sandbox = sandbox!();
+    NewPart::only_run(&sandbox.path("r"), &["cpu-clock"], |run| {
+        for function in 0..100_000 {
+            run.add(&format!("f{function:0200}"), 1);
+        }
+    });
+    let loosen = "for limit in $(seq 20000 4000 200000); do \
+        (ulimit -c 0 -v $limit; $PITOT report r) 2>&1 | grep 'ulimit -v' && break; done";
+    sandbox.shell(loosen).prints("raise `ulimit -v`");
 }
