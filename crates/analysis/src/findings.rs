@@ -152,6 +152,10 @@ impl Profile {
     }
 
     fn worst_imbalance(&self, rows: &[Row], event: usize) -> Option<Finding> {
+        // A rank that was cut short would put the blame on a healthy one.
+        let ends = (self.overview.runs.iter()).map(|run| (run.is_complete(), run.failed_exit()));
+        let first = ends.clone().next()?;
+        ends.clone().all(|end| end == first).then_some(())?;
         let spreads = rows
             .iter()
             .filter_map(|row| Some((row.site?, self.imbalance(row, event)?.own)));

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use crate::call_tree::Set;
+use crate::caveats::{ONLY_COUNTS, TAKE_SAMPLES};
 use crate::{Key, Profile, QueryError};
 
 const MOST_SUGGESTIONS: usize = 8;
@@ -11,6 +12,9 @@ impl Profile {
     /// The sampled functions of one name, one for each module that has it, hottest first.
     /// The name may lack its scope and parameters, or be any part that only one function has.
     pub fn find_function(&self, wanted: &str) -> Result<Vec<u32>, QueryError> {
+        if self.overview.has_only_counts() {
+            return Err(QueryError::new(ONLY_COUNTS, TAKE_SAMPLES));
+        }
         let mut rows = self.rows(&[Key::Function]);
         let lead = self.overview.lead_event();
         rows.sort_by_key(|row| Reverse(row.figures[lead].total));

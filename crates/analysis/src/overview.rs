@@ -1,6 +1,6 @@
 //! A profile's totals, and how far they can be trusted.
 
-use pitot_result::{Loss, Note, Run, RunStatus, Scale, StackEnd, Unit, Window};
+use pitot_result::{Exit, Loss, Note, Run, RunStatus, Scale, StackEnd, Unit, Window};
 
 use crate::{Ranks, SteadyState, Weight};
 
@@ -42,6 +42,11 @@ pub struct Overview {
 }
 
 impl Overview {
+    /// True for what `stat` keeps.
+    pub fn has_only_counts(&self) -> bool {
+        !self.events.is_empty() && self.events.iter().all(|event| !event.is_sampled)
+    }
+
     /// The event that shares and order go by unless the user chooses: the first with samples.
     pub fn lead_event(&self) -> usize {
         let first = |needs_whole: bool| {
@@ -123,6 +128,12 @@ pub struct RunOverview {
 impl RunOverview {
     pub fn is_complete(&self) -> bool {
         self.run.status == RunStatus::Complete
+    }
+
+    /// How the program ended, if it did and not with status 0.
+    pub fn failed_exit(&self) -> Option<&Exit> {
+        let exit = self.run.outcome.as_ref()?.exit.as_ref();
+        exit.filter(|&exit| *exit != Exit::Code(0))
     }
 
     /// When the events were on: none if they never were.

@@ -236,6 +236,10 @@ impl NewRun {
         self
     }
 
+    pub fn exit(&mut self, code: i32) {
+        self.run.outcome.as_mut().unwrap().exit = Some(Exit::Code(code));
+    }
+
     pub fn fail(&mut self, cause: &str) {
         (self.run.status, self.run.error) = (RunStatus::Failed, Some(cause.into()));
     }

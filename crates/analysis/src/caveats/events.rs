@@ -81,7 +81,7 @@ impl Cause {
             Self::Never => Note::new(never),
             Self::NeverInUserMode => {
                 Note::new(never + " in user mode, and the kernel was not measured").with_help(
-                    "for what happens in the kernel, leave out :u, and run as root or with kernel.perf_event_paranoid at 1",
+                    "the kernel is measured for root, or with kernel.perf_event_paranoid at 1, unless the event has :u",
                 )
             }
             Self::NeverInKernel => Note::new(never + " in the kernel, and user mode was not measured")

@@ -12,6 +12,9 @@ use pitot_result::{Note, StoredResult};
 pub(crate) use self::condense::RankNote;
 use crate::{Filter, Profile, SteadyState, prose};
 
+pub(crate) const ONLY_COUNTS: &str = "these events were only counted, so there are no samples";
+pub(crate) const TAKE_SAMPLES: &str = "sample them with `pitot record`";
+
 pub(crate) fn all(
     result: &StoredResult,
     profile: &Profile,
@@ -45,7 +48,13 @@ pub(crate) fn all(
 
     let mut general = events::all(overview);
     general.extend(of_metrics);
-    if overview.stacks.total() == 0 && overview.is_filtered {
+    if overview.has_only_counts() {
+        general.extend(
+            filter
+                .steady
+                .then(|| Note::new(ONLY_COUNTS).with_help(TAKE_SAMPLES)),
+        );
+    } else if overview.stacks.total() == 0 && overview.is_filtered {
         let note = Note::new("no sample passes the filters");
         general.push(note.with_help("`pitot report --by process,thread,module` shows what there is, and `pitot info` the times"));
     } else if filter.steady && overview.steady.is_none() {

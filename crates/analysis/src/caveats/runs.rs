@@ -38,10 +38,20 @@ pub(super) fn all(result: &StoredResult, overview: &Overview, filter: &Filter) -
                 ))
             }));
         }
+        own.extend(runs.iter().filter_map(failed_rank));
         own.extend(runs.iter().flat_map(|run| run.run.notes.iter().cloned()));
         notes.extend(own.into_iter().map(|note| (runs[0].rank, note)));
     }
     notes
+}
+
+/// Outside a job, the heading or the run's status says this.
+fn failed_rank(run: &RunOverview) -> Option<Note> {
+    let exit = run.rank.and(run.failed_exit())?;
+    let note = Note::new(format!(
+        "the program {exit}, so its work may be cut short, and ranks may look out of balance"
+    ));
+    Some(note.with_help("look for the first error in the job's output"))
 }
 
 /// Without a path, `retry` would launch whichever result is the newest.

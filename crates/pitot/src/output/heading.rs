@@ -90,11 +90,7 @@ fn facts(overview: &Overview) -> Vec<String> {
         });
     }
     if let [only] = &overview.runs[..] {
-        let exit = ended().find_map(|outcome| outcome.exit.as_ref());
-        facts.extend(
-            exit.filter(|&exit| *exit != Exit::Code(0))
-                .map(Exit::to_string),
-        );
+        facts.extend(only.failed_exit().map(Exit::to_string));
         facts.extend(
             (!only.run.windows.is_empty()).then(|| match only.measured_us() {
                 0 => "never switched on".into(),
@@ -123,7 +119,7 @@ pub fn span(time_us: &Range<u64>) -> String {
 pub fn write_totals(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
     let overview = &profile.overview;
     let mut table = Table::new([("", Align::Left), ("", Align::Right), ("", Align::Left)]);
-    let events = overview.events.iter().map(event_line);
+    let events = (overview.events.iter()).map(|event| event_line(event, overview.is_filtered));
     let metrics = profile
         .metrics
         .iter()
@@ -138,7 +134,7 @@ pub fn write_totals(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
     Ok(())
 }
 
-fn event_line(event: &EventOverview) -> [String; 3] {
+fn event_line(event: &EventOverview, is_filtered: bool) -> [String; 3] {
     let name = event.name.clone();
     if event.share == Some(0.0) || (!event.is_sampled && event.counted.is_none()) {
         return [name, "-".into(), "not counted".into()];
@@ -149,6 +145,13 @@ fn event_line(event: &EventOverview) -> [String; 3] {
         event
             .is_sampled
             .then(|| numbers::several(event.weight.samples, "sample")),
+    );
+    // Samples leave out the rest of the last period. A clock also counts what it does not sample.
+    let is_comparable = event.is_sampled && event.unit == Unit::Events && !is_filtered;
+    remarks.extend(
+        (event.counted)
+            .filter(|&counted| is_comparable && counted != event.weight.count)
+            .map(|counted| format!("{} counted", numbers::amount(counted, event))),
     );
     if let Some(mean) = event.repeat_mean().filter(|mean| mean.value > 0.0) {
         let margin = 100.0 * (mean.high - mean.value) / mean.value;

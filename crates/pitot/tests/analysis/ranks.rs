@@ -182,3 +182,17 @@ fn the_top_rows_are_the_first_of_all() {
         sandbox.pitot(&top).prints("and 269 more rows");
     }
 }
+
+#[test]
+fn a_rank_that_crashed_is_named_and_no_other_is_blamed() {
+    let report = |code| {
+        let sandbox = job(0..3, 3, |rank, run| match rank {
+            2 => run.add("solve", 100).exit(code),
+            _ => run.add("solve", 2000).exit(0),
+        });
+        sandbox.pitot(&["report"]).ok()
+    };
+    report(0).prints("solve is out of balance");
+    let crashed = report(3).says("rank 2: the program exited with status 3");
+    assert!(!crashed.stdout.contains("out of balance"));
+}

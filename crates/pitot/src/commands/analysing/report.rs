@@ -154,7 +154,14 @@ pub fn run(args: Args) -> Result<(), Problem> {
         Format::Csv => listing.write_csv(out),
         Format::Json => listing.write_json(out),
     })?;
-    if is_tree && profile.overview.stacks.total() > 0 && !profile.overview.stacks.has_callers() {
+    if is_tree && profile.overview.has_only_counts() {
+        message::note(
+            "these events were only counted, so there is no tree; `pitot record` samples them",
+        );
+    } else if is_tree
+        && profile.overview.stacks.total() > 0
+        && !profile.overview.stacks.has_callers()
+    {
         message::note("this result has no call stacks, so no function has a caller");
     }
     message::warnings(&profile.overview.warnings);

@@ -106,3 +106,29 @@ fn a_result_that_is_not_kept_is_not_offered_for_retry() {
     let ran = sandbox!().pitot(&["stat", "--repeat", "2", "mkdir", "once"]);
     ran.exits(1).says("with -o the result is kept");
 }
+
+#[test]
+fn what_needs_samples_says_that_counts_have_none() {
+    let sandbox = sandbox!();
+    sandbox.shell("$PITOT stat -o counts true").ok();
+    for (command, status) in [
+        ("report --tree", 0),
+        ("report --steady", 0),
+        ("annotate main", 1),
+    ] {
+        sandbox
+            .shell(&format!("$PITOT {command} counts"))
+            .exits(status)
+            .says("were only counted, so there");
+    }
+}
+
+#[test]
+fn a_sampled_total_stands_beside_the_counters() {
+    let sandbox = sandbox!();
+    let ran = sandbox
+        .shell("$PITOT record -e page-faults:sa=100000 true")
+        .ok();
+    let counted = &sandbox.report(&[]).0["events"][0]["counted"];
+    ran.says(&format!("0 samples, {counted} counted"));
+}
