@@ -159,6 +159,12 @@ pub(crate) fn unknown_term(pmu: &Pmu, key: &str, typed: &str) -> EventError {
     .first()
     {
         Some(near) => error.help(format!("did you mean `{near}`?")),
+        // Such names come from the kernel's driver.
+        None if pmu.perf_type.is_none() => EventError::new(format!(
+            "`{key}` in {typed} is unknown, because the kernel here has no PMU {} to define it",
+            pmu.name
+        ))
+        .help("`pitot doctor` says which PMUs this machine has, and what the others need"),
         None => error.help(format!("`pitot events {}/` lists its events", pmu.name)),
     }
 }

@@ -125,6 +125,10 @@ fn terms_and_aliases_follow_sysfs() {
         &refusal(&catalogue, "cpu/umsk=1/"),
         &["did you mean `umask`"],
     );
+    assert_says(
+        &refusal(&catalogue, "uncore_imc/cas_count_read/"),
+        &["has no PMU uncore_imc", "pitot doctor"],
+    );
 }
 
 #[test]
