@@ -266,7 +266,10 @@ fn a_signal_reaches_the_program_once_and_the_remaining_runs_are_skipped() {
 #[test]
 fn an_unpacked_activity_does_not_hide_its_original() {
     let sandbox = sandbox!(User::Unprivileged);
-    script(&sandbox, "vtl activity cc -c sampling -app true run; vtl activity pack cc; vtl unpack cc.vxp; vtl run cc; vtl view cc::r2").ok();
+    script(&sandbox, "vtl activity cc -c sampling -app true run; vtl activity pack cc; vtl activity unpack cc.vxp; vtl run cc; vtl view cc::r2").ok();
+    script(&sandbox, "vtl delete cc -f")
+        .exits(1)
+        .says("choose one by its id: a1, a2\n");
     script(&sandbox, "vtl activity pack cc")
         .exits(1)
         .says("help: rename or remove");

@@ -58,6 +58,9 @@ pub fn run(options: &Options, voice: &mut Voice) -> Result<(), Problem> {
     let path = result_name::for_reading(options)?;
     let mut call = query.to_call(&path);
     call.args(matches!(kind, Kind::TopDown | Kind::CallStacks).then_some("--tree"));
+    if limit < usize::MAX {
+        call.option("--limit", limit.to_string());
+    }
     voice.announce(call.args(delimiter.as_ref().map(|_| "--format=csv")));
     let (result, profile) = query.load(&path)?;
     message::warnings(&profile.overview.warnings);

@@ -60,7 +60,7 @@ pub fn run(words: Vec<OsString>) -> Result<(), Problem> {
                 session.voice.is_quiet = true;
                 continue;
             }
-            "activity" if session.words.is_next("pack") => {}
+            "activity" if session.words.is_next("pack") || session.words.is_next("unpack") => {}
             "activity" => session.define()?,
             "run" => session.run()?,
             "show" => session.show()?,
@@ -267,10 +267,10 @@ impl Session {
                     .voice
                     .run(
                         Call::new("delete")
-                            .arg(self.project.find(Some(activity))?.result(Some(result))?),
+                            .arg(self.project.find_only(activity)?.result(Some(result))?),
                     )
                     .map(drop),
-                None => self.delete_activity(&self.project.find(Some(name))?),
+                None => self.delete_activity(&self.project.find_only(name)?),
             })
     }
 

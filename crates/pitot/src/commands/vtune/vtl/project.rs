@@ -90,12 +90,24 @@ impl Project {
         self.numbers().into_iter().filter_map(entry).collect()
     }
 
-    /// The newest with that id or name, or the newest of all.
-    pub fn find(&self, name: Option<&str>) -> Result<Entry, Problem> {
-        self.find_best(name, |_| ())
+    /// For what cannot be undone: a name that fits several is refused.
+    pub fn find_only(&self, name: &str) -> Result<Entry, Problem> {
+        let found = self.find_best(Some(name), |_| ())?;
+        let namesakes = self
+            .entries()
+            .into_iter()
+            .filter(|entry| entry.activity.name == name);
+        let ids: Vec<String> = namesakes.map(|entry| entry.id).collect();
+        if ids.len() > 1 && !found.id.eq_ignore_ascii_case(name) {
+            return Err(Problem::new(
+                format!("{} activities are named {name}", ids.len()),
+                format!("choose one by its id: {}", ids.join(", ")),
+            ));
+        }
+        Ok(found)
     }
 
-    /// As [`Self::find`], but `merit` comes before age.
+    /// Of those with that id or name, or of all, the best by `merit`, and then the newest.
     pub fn find_best<T: Ord>(
         &self,
         name: Option<&str>,
