@@ -101,8 +101,22 @@ pub fn command_line(command: &Command) -> String {
 }
 
 pub fn quoted(word: &str) -> String {
-    // The only refusal is of NUL, which has just been escaped.
-    shlex::try_quote(&printable(word))
-        .map(Into::into)
-        .unwrap_or_default()
+    if printable(word) == word {
+        // The only refusal is of NUL, which is not printable.
+        return shlex::try_quote(word).map(Into::into).unwrap_or_default();
+    }
+    // A shell without this kind of quote would take \' for its end.
+    let escaped = word.as_bytes().escape_ascii().to_string();
+    format!("$'{}'", escaped.replace(r"\'", r"\x27"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_control_character_is_quoted_as_a_shell_reads_it() {
+        assert_eq!(quoted("a b"), "'a b'");
+        assert_eq!(quoted("a\n\\'\x1b"), r"$'a\n\\\x27\x1b'");
+    }
 }
