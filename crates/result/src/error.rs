@@ -99,6 +99,9 @@ impl Error {
             Self::Write { source, .. } => match source.kind() {
                 StorageFull | QuotaExceeded => "free some space, or choose another disk with -o",
                 FileTooLarge => "raise the limit on file size (`ulimit -f`)",
+                NotFound => {
+                    "check the path; a result that was moved while being recorded opens in its new place"
+                }
                 _ => "name a directory that you can write to with -o",
             },
             Self::Read { source, .. } if source.kind() == NotFound => {

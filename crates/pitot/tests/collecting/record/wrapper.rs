@@ -108,3 +108,12 @@ fn a_result_is_never_overwritten() {
         .shell("for i in 1 2 3 4; do $PITOT record -q true & done; wait; ls -d pitot-*")
         .prints("pitot-000\npitot-001\npitot-002\npitot-003\n");
 }
+
+#[test]
+fn a_result_that_is_moved_while_being_recorded_opens_in_its_new_place() {
+    let sandbox = sandbox!();
+    let ran = sandbox.shell("$PITOT record -o r mv r moved");
+    let ran = ran.exits(125).says("opens in its new place");
+    assert!(!ran.stderr.contains("cannot read"), "{}", ran.stderr);
+    assert_eq!(sandbox.report(&["moved"]).status(), "complete");
+}

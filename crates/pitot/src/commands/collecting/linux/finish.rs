@@ -69,6 +69,8 @@ pub fn finish(mut recorded: Recorded, summary: Summary) -> Result<u8, Problem> {
     match (recorded.result.clone(), summary.rank) {
         _ if summary.is_quiet => {}
         (None, _) => message::note("the collection was ended before it had anything to keep"),
+        // The failure has said that it is gone.
+        (Some(path), _) if !recorded.failures.is_empty() && !path.exists() => {}
         (Some(path), None) => summarised = summarise(&path, &summary),
         (Some(path), Some(rank)) if rank.index == 0 => {
             // A launcher ends a job only when a failed rank has exited.
