@@ -50,6 +50,8 @@ pub(crate) struct Processes {
     thread_count: u32,
     pub tracking_losses: u64,
     pub definitions: Vec<Definition>,
+    /// The log's ids of threads that will have no more samples.
+    pub ended_threads: Vec<u32>,
 }
 
 impl Processes {
@@ -61,6 +63,7 @@ impl Processes {
             thread_count: 0,
             tracking_losses: 0,
             definitions: Vec::new(),
+            ended_threads: Vec::new(),
         }
     }
 
@@ -139,7 +142,7 @@ impl Processes {
         .into_iter()
         .collect();
         let losses_made_good = Some(self.tracking_losses);
-        self.by_pid.insert(
+        let before = self.by_pid.insert(
             task.pid,
             Process {
                 name,
@@ -149,6 +152,9 @@ impl Processes {
                 ..Process::default()
             },
         );
+        let ended = before.into_iter().flat_map(|old| old.threads.into_values());
+        self.ended_threads
+            .extend(ended.filter_map(|thread| thread.id));
     }
 
     pub fn rename(&mut self, task: Task, name: String) {
@@ -180,8 +186,10 @@ impl Processes {
         let Some(process) = self.by_pid.get_mut(&task.pid) else {
             return;
         };
-        let was_known = process.threads.remove(&task.tid).is_some();
-        if process.threads.is_empty() && (was_known || task.tid == task.pid) {
+        let ended = process.threads.remove(&task.tid);
+        self.ended_threads
+            .extend(ended.as_ref().and_then(|thread| thread.id));
+        if process.threads.is_empty() && (ended.is_some() || task.tid == task.pid) {
             self.by_pid.remove(&task.pid);
         }
     }
@@ -254,5 +262,30 @@ impl Process {
         for map in procfs::executable_maps(pid) {
             self.map(pid, modules.mapping(&map, None), runtimes);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::SystemTime;
+
+    use pitot_unwind::Arch;
+
+    use super::*;
+
+    #[test]
+    fn a_sampled_thread_is_given_up_at_its_exit_or_at_an_exec() {
+        let origin = SystemTime::UNIX_EPOCH;
+        let runtimes = Runtimes::new(Arch::X86_64, None, origin, Box::new(drop));
+        let mut modules = ModuleTable::new(None, origin, None);
+        let mut processes = Processes::new(runtimes);
+        let (main, other) = (Task { pid: 7, tid: 7 }, Task { pid: 7, tid: 8 });
+        processes.sample(main, true, &mut modules);
+        processes.sample(other, true, &mut modules);
+        processes.exit(other);
+        assert_eq!(processes.ended_threads, [1]);
+        processes.exec(main, "next".into());
+        processes.exit(main);
+        assert_eq!(processes.ended_threads, [1, 0]);
     }
 }

@@ -30,6 +30,7 @@ pub(crate) struct Job {
     /// Workers finish out of turn, and the writer restores this order.
     pub number: u64,
     pub definitions: Vec<Definition>,
+    pub ended_threads: Vec<u32>,
     pub samples: Vec<PlacedSample>,
     /// The totals so far, if they have changed.
     pub losses: Option<Vec<Loss>>,
@@ -173,6 +174,7 @@ impl Sequencer {
         let job = Job {
             number: self.job_count,
             definitions: mem::take(&mut self.processes.definitions),
+            ended_threads: mem::take(&mut self.processes.ended_threads),
             samples: mem::take(&mut self.samples),
             losses: mem::take(&mut self.losses_changed).then(|| self.losses.clone()),
         };

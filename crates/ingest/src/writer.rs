@@ -109,6 +109,7 @@ impl Writer {
         for (id, name) in java_threads {
             self.threads.found_in_jvm(log, id, name);
         }
+        self.threads.forget(&job.ended_threads);
         for (placed, (range, end)) in job.samples.iter().zip(stacks) {
             let (sample, thread) = (&placed.sample, placed.context.thread);
             let stack =

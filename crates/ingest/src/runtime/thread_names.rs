@@ -70,7 +70,7 @@ pub(super) fn kernel_agrees(task: Task, name: &str) -> bool {
     name == "main" || procfs::task_name(task).is_some_and(is_start)
 }
 
-/// The writer's record of every sampled thread, by its id in the log.
+/// The writer's record of each sampled thread that still lives, by its id in the log.
 #[derive(Default)]
 pub(crate) struct ThreadNames(FxHashMap<u32, Entry>);
 
@@ -91,6 +91,12 @@ impl ThreadNames {
         if !entry.has_java_name {
             entry.thread = thread;
             entry.write(log, id);
+        }
+    }
+
+    pub fn forget(&mut self, ended: &[u32]) {
+        for id in ended {
+            self.0.remove(id);
         }
     }
 
