@@ -34,7 +34,9 @@ def soak() -> None:
     seconds = 60 * float(os.environ.get("MINUTES", "60"))
     Path("Server.java").write_text(SERVER)
     kinds = [("cpu-clock", 10_000_000), ("task-clock", 10_000_000), ("page-faults", 1000), ("minor-faults", 1000)]
-    events = ",".join(f"{kind}:sa={period + copy}:name={kind}-{copy}" for kind, period in kinds for copy in range(12))
+    names = [f"{kind}:sa={period + copy}:name={kind}-{copy}" for kind, period in kinds for copy in range(12)]
+    # Only so short a period gives every short process a sample.
+    events = ",".join([*names[:-1], "minor-faults:sa=30:name=often"])
     job = "java Server.java & while :; do ls / > /dev/null; sleep 0.1; done"
     command = [PITOT, "record", "-q", "-e", events, "--duration", str(seconds), "--kill", "sh", "-c", job]
     with subprocess.Popen(command) as recorder:
@@ -43,12 +45,12 @@ def soak() -> None:
             time.sleep(seconds / 5.1)
             sizes.append(resident_megabytes(recorder.pid))
             show(f"soak: MB after {len(sizes)} fifths", sizes[-1])
-    report = ask("report", "--by", "process", "--event", "page-faults-0")
+    report = ask("report", "--by", "process", "--event", "often", "--limit", "0")
     info = ask("info")
     show("soak: is complete", recorder.returncode == 0 and info["status"] == "complete", at_least=1)
     show("soak: samples", sum(event["samples"] for event in info["events"]))
     show("soak: samples lost", sum(event["lost"] for event in info["events"]))
-    show("soak: processes with a sample of one event", len(report["rows"]))
+    show("soak: processes with a sample", len(report["rows"]), at_least=seconds)
     show("soak: MB on disk", ask("list")["results"][0]["bytes"] / 1e6)
     show("soak: memory at the end over that at two fifths", sizes[-1] / sizes[1], at_most=1.25)
 
