@@ -153,9 +153,12 @@ impl Profile {
 
     fn worst_imbalance(&self, rows: &[Row], event: usize) -> Option<Finding> {
         // A rank that was cut short would put the blame on a healthy one.
-        let ends = (self.overview.runs.iter()).map(|run| (run.is_complete(), run.failed_exit()));
-        let first = ends.clone().next()?;
-        ends.clone().all(|end| end == first).then_some(())?;
+        let runs = self.overview.runs.iter();
+        let mut ends = runs.map(|run| (run.is_complete(), run.failed_exit()));
+        let first = ends.next()?;
+        if ends.any(|end| end != first) {
+            return None;
+        }
         let spreads = rows
             .iter()
             .filter_map(|row| Some((row.site?, self.imbalance(row, event)?.own)));

@@ -97,8 +97,7 @@ pub fn run(args: Args) -> Result<(), Problem> {
         None => profile.default_order(),
     };
     order.is_by_total |= is_tree;
-    let is_sampled = profile.overview.events.iter().any(|event| event.is_sampled);
-    if !is_sampled && keys != [Key::Function] {
+    if profile.overview.has_only_counts() && keys != [Key::Function] {
         return super::counted::report(result, &profile, (&keys, &filter), &args.output);
     }
 
