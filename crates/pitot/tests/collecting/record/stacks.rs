@@ -91,7 +91,10 @@ fn stacks_are_complete_in_the_vdso() {
 
 #[test]
 fn stacks_are_complete_in_a_plt_stub() {
-    let (_, report) = shape("plt", &[]);
+    let sandbox = sandbox!();
+    // The stub is one instruction, which the default rate may never hit.
+    sandbox.record(&["-F", "10000", &sandbox.build("shapes", &["-ldl"]), "plt"]);
+    let report = sandbox.report(&[]);
     report.assert_complete(99.0);
     assert!(report.total_percent("__libc_current_sigrtmin@plt") > 0.0);
     assert!(report.total_percent("call_through_the_plt") > 97.0);
