@@ -1,0 +1,1 @@
+//! The built-in analyses, on each CPU.

@@ -1,0 +1,1 @@
+//! How events are opened: their periods, their precision and their CPUs.

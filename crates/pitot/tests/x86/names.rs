@@ -1,0 +1,1 @@
+//! Events by the names that other tools give them.

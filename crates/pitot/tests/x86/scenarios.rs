@@ -1,0 +1,1 @@
+//! The manual's examples for many events and for offcore events.

@@ -1,0 +1,1 @@
+//! Stacks of hardware events, precise or not.
