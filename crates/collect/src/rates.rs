@@ -21,7 +21,7 @@ pub(crate) fn peak(event: &Event, rate: Rate) -> u64 {
         EventKind::Clock => 1_000_000_000,
         EventKind::Hardware if event.is_as_common_as_cycles() => 3_000_000_000,
         // Far rarer than cycles, and given periods to match.
-        EventKind::Hardware | EventKind::Uncore => 0,
+        EventKind::Hardware | EventKind::Uncore | EventKind::Time(_) => 0,
         EventKind::Software | EventKind::Tracepoint | EventKind::Watchpoint => 100_000,
     };
     match rate {

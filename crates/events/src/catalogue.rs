@@ -134,6 +134,7 @@ impl Catalogue {
                 vec![error.help("measure them in several recordings")],
             );
         }
+        share_group_modifiers(&mut resolved.events);
         (resolved.events, resolved.errors)
     }
 
@@ -164,6 +165,22 @@ impl Catalogue {
         matches
             .filter(|names| !names.is_empty())
             .unwrap_or_else(|| vec![item.to_owned()])
+    }
+}
+
+/// `:D`, `:S` and `:W` hold for a whole group, whichever member has them. The last two mean nothing
+/// outside one.
+fn share_group_modifiers(events: &mut [Event]) {
+    for group in events.chunk_by_mut(|a, b| a.group.is_some() && a.group == b.group) {
+        let pinned = group.iter().any(|event| event.pinned);
+        let is_group = group.len() > 1;
+        let leader_samples = is_group && group.iter().any(|event| event.leader_samples);
+        let weak_group = is_group && group.iter().any(|event| event.weak_group);
+        for event in group {
+            event.pinned = pinned;
+            event.leader_samples = leader_samples;
+            event.weak_group = weak_group;
+        }
     }
 }
 

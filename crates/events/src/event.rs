@@ -7,7 +7,7 @@ pub struct Event {
     /// The item that resolves to it again.
     pub spelling: String,
     pub kind: EventKind,
-    /// One for each core type or uncore box. Never empty.
+    /// One for each core type or uncore box. Empty only for [`EventKind::Time`].
     pub encodings: Vec<Encoding>,
     pub user: bool,
     pub kernel: bool,
@@ -21,6 +21,17 @@ pub struct Event {
     pub period: Option<u64>,
     /// The members of one `{…}` share a number.
     pub group: Option<usize>,
+    /// `:D`, on every member of its group: it holds a counter all the time. The kernel takes the
+    /// flag on a group's leader only.
+    pub pinned: bool,
+    /// `:S`, on every member of its group: the first is sampled, and the others are read with it.
+    pub leader_samples: bool,
+    /// `:W`, on every member of its group: the group is split if it does not fit.
+    pub weak_group: bool,
+    /// `:H`: only while the host runs.
+    pub exclude_guest: bool,
+    /// `:G`: only while a virtual machine runs.
+    pub exclude_host: bool,
     /// The PMU counts but cannot interrupt, and takes no `exclude_*` flag.
     pub count_only: bool,
     pub scale: Option<Scale>,
@@ -42,6 +53,37 @@ pub enum EventKind {
     Tracepoint,
     /// Counts for a whole socket, whatever runs there.
     Uncore,
+    /// A time in nanoseconds that pitot takes itself. It has no encodings and cannot be sampled.
+    Time(RunTime),
+}
+
+/// perf's `duration_time`, `user_time` and `system_time`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RunTime {
+    Elapsed,
+    User,
+    System,
+}
+
+impl RunTime {
+    /// Each with its name and meaning.
+    pub(crate) const ALL: [(Self, &str, &str); 3] = [
+        (
+            Self::Elapsed,
+            "duration_time",
+            "Nanoseconds from the start of the measurement to its end",
+        ),
+        (
+            Self::User,
+            "user_time",
+            "Nanoseconds of CPU time in user mode",
+        ),
+        (
+            Self::System,
+            "system_time",
+            "Nanoseconds of CPU time in kernel mode",
+        ),
+    ];
 }
 
 /// What one count stands for, such as 2^-32 Joules.
@@ -115,7 +157,12 @@ impl Event {
             most_precise: false,
             period: None,
             group: None,
-            count_only: kind == EventKind::Uncore,
+            pinned: false,
+            leader_samples: false,
+            weak_group: false,
+            exclude_guest: false,
+            exclude_host: false,
+            count_only: matches!(kind, EventKind::Uncore | EventKind::Time(_)),
             scale: None,
             description: String::new(),
             source: "the kernel".into(),

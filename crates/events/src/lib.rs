@@ -36,7 +36,7 @@ mod tables;
 pub use catalogue::Catalogue;
 pub use cpu::CpuModel;
 pub use error::EventError;
-pub use event::{Constraints, Encoding, Event, EventKind, Precision, Scale};
+pub use event::{Constraints, Encoding, Event, EventKind, Precision, RunTime, Scale};
 pub use explain::{Coverage, Explanation};
 pub use kernel::format::numbers_in;
 pub use offcore::OffcorePart;

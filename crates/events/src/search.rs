@@ -7,7 +7,7 @@ use crate::kernel::pmu::Role;
 use crate::kernel::tracepoint::Tracepoints;
 use crate::kernel::{TYPE_SOFTWARE, generic};
 use crate::syntax::wildcard;
-use crate::{Catalogue, EventError, libpfm};
+use crate::{Catalogue, EventError, RunTime, libpfm};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Listing {
@@ -119,6 +119,9 @@ impl Catalogue {
                 pmus.iter()
                     .for_each(|pmu| listings.add(&name, (&meaning, ""), &pmu.name, KERNEL));
             }
+        }
+        for (_, name, meaning) in RunTime::ALL {
+            listings.add(name, (meaning, ""), "tool", "pitot");
         }
         let tables = match like {
             Some(name) => self.tables.for_name(&self.machine, name)?,

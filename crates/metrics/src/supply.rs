@@ -152,5 +152,6 @@ fn counts_the_same(a: &Event, b: &Event) -> bool {
         });
         (event.user, event.kernel, Vec::from_iter(encodings))
     };
-    a.encodings[0].config == b.encodings[0].config && codes(a) == codes(b)
+    let first = |event: &Event| (event.kind, event.encodings.first().map(|own| own.config));
+    first(a) == first(b) && codes(a) == codes(b)
 }

@@ -17,6 +17,13 @@ impl Catalogue {
         typed: &str,
     ) -> Result<(), EventError> {
         let has_fields = matches!(event.kind, EventKind::Hardware | EventKind::Uncore);
+        if let (EventKind::Time(_), Some((key, _))) = (event.kind, modifiers.fields.first()) {
+            return Err(
+                EventError::new(format!("`{key}` does not apply to {typed}"))
+                    .note("it is a field of the CPU's own event codes")
+                    .help("leave it out"),
+            );
+        }
         for encoding in &mut event.encodings {
             for &(key, value) in &modifiers.fields {
                 let key = match (key, event.kind) {

@@ -8,7 +8,7 @@ use crate::kernel::tracepoint::Tracepoints;
 use crate::kernel::{TYPE_CACHE, TYPE_SOFTWARE, generic, terms};
 use crate::syntax::modifiers::Modifiers;
 use crate::syntax::{nearest, strip_prefix_ignoring_case};
-use crate::{Catalogue, Encoding, Event, EventError, EventKind};
+use crate::{Catalogue, Encoding, Event, EventError, EventKind, RunTime};
 
 impl Catalogue {
     pub(super) fn generic(&self, name: &str) -> Option<Event> {
@@ -39,6 +39,17 @@ impl Catalogue {
         Some(Event {
             description: generic::meaning(generic),
             ..Event::new(generic.kind(), encodings)
+        })
+    }
+
+    pub(super) fn run_time(&self, name: &str) -> Option<Event> {
+        let name = name.replace('-', "_");
+        let mut times = RunTime::ALL.into_iter();
+        let (time, _, meaning) = times.find(|(_, own, _)| own.eq_ignore_ascii_case(&name))?;
+        Some(Event {
+            description: meaning.into(),
+            source: "pitot".into(),
+            ..Event::new(EventKind::Time(time), Vec::new())
         })
     }
 
@@ -98,6 +109,9 @@ impl Catalogue {
         typed: &str,
         modifiers: &mut Modifiers,
     ) -> Result<Event, Failure> {
+        if let Some(time) = self.run_time(terms.trim()).filter(|_| pmu_name == "tool") {
+            return Ok(time);
+        }
         let pmus = self.machine.pmus_named(pmu_name);
         let first = pmus
             .first()
@@ -143,8 +157,8 @@ impl Catalogue {
             (Some(event), None) => Ok(event),
             (None, named) => {
                 let home = named
-                    .map(|event| event.encodings[0].pmu.clone())
-                    .unwrap_or_default();
+                    .and_then(|event| Some(event.encodings.first()?.pmu.clone()))
+                    .unwrap_or_else(|| "no PMU".into());
                 let error = EventError::new(format!("{typed} names an event of another PMU"));
                 Err(error
                     .note(format!("{} belongs to {home}", names.concat()))

@@ -113,7 +113,8 @@ impl Catalogue {
             Ok(self.on_libpfm_pmu(event, libpfm_pmu, typed)?)
         };
 
-        if let Some(event) = self.generic(words[0]).or_else(|| self.raw(words[0])) {
+        let plain = self.generic(words[0]).or_else(|| self.raw(words[0]));
+        if let Some(event) = plain.or_else(|| self.run_time(words[0])) {
             return finish(event, 1);
         }
         if let Some(event) = self.tracepoint(&words)? {

@@ -14,6 +14,11 @@ pub(crate) struct Modifiers {
     most_precise: bool,
     period: Option<u64>,
     name: Option<String>,
+    pinned: bool,
+    leader_samples: bool,
+    weak_group: bool,
+    host: bool,
+    guest: bool,
     /// Fields of the event's encoding, under the kernel's names: `cmask`, `inv`, `ldlat`…
     pub fields: Vec<(&'static str, u64)>,
 }
@@ -102,19 +107,33 @@ impl Modifiers {
                 .filter(|c| c.eq_ignore_ascii_case(&letter))
                 .count()
         };
-        let (user, kernel, precise) = (count('u'), count('k'), count('p'));
-        if word.is_empty() || user > 1 || kernel > 1 || user + kernel + precise != word.len() {
+        let (flags, precise) = (['u', 'k', 'd', 's', 'w', 'h', 'g'].map(count), count('p'));
+        let known = flags.iter().filter(|&&count| count == 1).count() + precise;
+        if word.is_empty() || known != word.len() {
             return Ok(false);
         }
+        if word.contains('h') {
+            return Err(
+                "perf's `h` is the hypervisor's own mode, which pitot does not count; \
+                        `H` is the host"
+                    .into(),
+            );
+        }
+        let [user, kernel, pinned, samples, weak, host, guest] = flags.map(|count| count == 1);
         match precise {
             0 => {}
-            // The one place where case matters. `PP` is not perf's, so it can only mean `pp`.
+            // Case matters here. `PP` is not perf's, so it can only mean `pp`.
             1 if word.contains('P') => self.most_precise = true,
             1..=3 => self.precise = Some(precise as u8),
             _ => return Err("precision goes up to `ppp`".into()),
         }
-        self.user = (user > 0).then_some(true).or(self.user);
-        self.kernel = (kernel > 0).then_some(true).or(self.kernel);
+        self.user = user.then_some(true).or(self.user);
+        self.kernel = kernel.then_some(true).or(self.kernel);
+        self.pinned |= pinned;
+        self.leader_samples |= samples;
+        self.weak_group |= weak;
+        self.host |= host;
+        self.guest |= guest;
         Ok(true)
     }
 
@@ -131,6 +150,15 @@ impl Modifiers {
     /// Names the event and sets all but `fields`, which depend on the PMU.
     pub fn apply(&self, typed: &str, event: &mut Event) -> Result<(), EventError> {
         event.name = self.name.clone().unwrap_or_else(|| without_period(typed));
+        event.pinned = self.pinned;
+        event.leader_samples = self.leader_samples;
+        event.weak_group = self.weak_group;
+        // perf prints `duration_time:u` for a user without privilege, and the time is the same.
+        if matches!(event.kind, EventKind::Time(_)) {
+            return Ok(());
+        }
+        event.exclude_guest = self.host && !self.guest;
+        event.exclude_host = self.guest && !self.host;
         event.period = self.period;
         event.privilege_was_given = self.user.is_some() || self.kernel.is_some();
         event.user = self.user.unwrap_or(self.kernel != Some(true));
@@ -151,6 +179,13 @@ impl Modifiers {
                     .help("leave out `:u` and `:k`"),
             );
         }
+        if event.count_only && (event.exclude_guest || event.exclude_host) {
+            return Err(
+                EventError::new(format!("{typed} cannot tell the host from its guests"))
+                    .note("its counter runs whatever the CPUs are doing")
+                    .help("leave out `:H` and `:G`"),
+            );
+        }
         Ok(())
     }
 }
@@ -164,7 +199,7 @@ pub(crate) fn unknown_modifier(typed: &str, part: &str) -> EventError {
         "`{part}` in {typed} is not a modifier that pitot knows"
     ))
     .help(
-        "the modifiers are :u, :k, :p, :pp, :ppp, :P, :sa=N, :name=TEXT,\n\
+        "the modifiers are :u, :k, :p, :pp, :ppp, :P, :D, :S, :W, :H, :G, :sa=N, :name=TEXT,\n\
          :cmask=N, :inv, :edge, :any and :ldlat=N",
     )
 }

@@ -8,6 +8,7 @@
 mod events_file;
 mod kernel_events;
 mod offcore;
+mod perf_modifiers;
 mod plan_optimal;
 mod plan_proofs;
 mod plan_rules;
