@@ -38,6 +38,11 @@ void __itt_pause(void) { request("{\"action\":\"pause\",\"origin\":\"itt\"}\n");
 void __itt_resume(void) { request("{\"action\":\"resume\",\"origin\":\"itt\"}\n"); }
 void __itt_detach(void) { request("{\"action\":\"stop\",\"origin\":\"itt\"}\n"); }
 
+/* The other scope is an accelerator, which pitot does not sample. */
+enum { HOST_SCOPE = 1 << 0 };
+void __itt_pause_scoped(int scope) { if (scope & HOST_SCOPE) __itt_pause(); }
+void __itt_resume_scoped(int scope) { if (scope & HOST_SCOPE) __itt_resume(); }
+
 /* As much of ittnotify's table of functions, and of what leads to it, as is needed here. */
 struct function {
     const char *name;
@@ -63,6 +68,8 @@ void __itt_api_init(struct client *client, int groups) {
             if (!strcmp(function->name, "__itt_pause")) found = __itt_pause;
             if (!strcmp(function->name, "__itt_resume")) found = __itt_resume;
             if (!strcmp(function->name, "__itt_detach")) found = __itt_detach;
+            if (!strcmp(function->name, "__itt_pause_scoped")) found = __itt_pause_scoped;
+            if (!strcmp(function->name, "__itt_resume_scoped")) found = __itt_resume_scoped;
         }
         *function->pointer = found;
     }

@@ -10,11 +10,13 @@ int main(void) {
     __itt_domain *domain = __itt_domain_create("solver");
     for (int step = 0; step < 3; step++) {
         set_up();
-        __itt_resume();
+        step ? __itt_resume() : __itt_resume_scoped(__itt_collection_scope_all);
+        __itt_pause_scoped(__itt_collection_scope_offload);
         __itt_task_begin(domain, __itt_null, __itt_null, __itt_string_handle_create("step"));
         wanted();
         __itt_task_end(domain);
-        __itt_pause();
+        step ? __itt_pause_scoped(__itt_collection_scope_host) : __itt_pause();
+        __itt_resume_scoped(__itt_collection_scope_offload);
         write_out();
     }
     return 0;
