@@ -185,16 +185,22 @@ pub(crate) fn allowed_cpus() -> Option<Vec<u32>> {
     )
 }
 
+/// Binds this thread, and those that it starts from now on.
+pub(crate) fn bind_to(cpu: u32) -> Option<()> {
+    let mut only = CpuSet::new();
+    only.set(cpu as usize)
+        .and_then(|()| sched_setaffinity(Pid::from_raw(0), &only))
+        .ok()
+}
+
+pub fn first_allowed_of(cpus: &[u32]) -> Option<u32> {
+    allowed_cpus()?.into_iter().find(|cpu| cpus.contains(cpu))
+}
+
 /// Does `work` on a thread that is bound to one of `cpus`, if there may be such a thread.
 pub(crate) fn on_one_of<T: Send>(cpus: &[u32], work: impl FnOnce(u32) -> T + Send) -> Option<T> {
-    let cpu = allowed_cpus()?.into_iter().find(|cpu| cpus.contains(cpu))?;
-    let bound = move || {
-        let mut only = CpuSet::new();
-        only.set(cpu as usize)
-            .and_then(|()| sched_setaffinity(Pid::from_raw(0), &only))
-            .ok()?;
-        Some(work(cpu))
-    };
+    let cpu = first_allowed_of(cpus)?;
+    let bound = move || bind_to(cpu).map(|()| work(cpu));
     std::thread::scope(|scope| {
         std::thread::Builder::new()
             .spawn_scoped(scope, bound)

@@ -16,7 +16,7 @@ use crate::catalogue::CatalogueArgs;
 pub struct Record {
     #[command(flatten)]
     pub common: Common,
-    /// Samples a second for each event [default: 997]
+    /// Samples a second for each event [default: 997, but a fixed period for a hardware event]
     #[arg(short = 'F', long, value_name = "HZ", conflicts_with = "period", help_heading = SAMPLES)]
     pub frequency: Option<NonZeroU64>,
     /// Take a sample every N events (nanoseconds for a clock); EVENT:sa=N sets it for one event
@@ -198,13 +198,20 @@ pub struct Selftest {
     /// Be one of the programs that the checks measure
     #[arg(long, value_enum, hide = true)]
     pub workload: Option<Workload>,
+    #[arg(long, hide = true, requires = "workload")]
+    pub on_cpu: Option<u32>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Workload {
     Nothing,
-    Split,
+    SplitTime,
+    SplitWork,
     Loops,
+    LongLoops,
+    Bursts,
+    TinyCalls,
+    Chain,
     CoinFlips,
     Pages,
 }

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use pitot_analysis::{Filter, Key, Profile};
-use pitot_events::Catalogue;
+use pitot_collect::workloads;
+use pitot_events::{Catalogue, Encoding, Event};
+use pitot_metrics::Chooser;
 use tempfile::TempDir;
 
 use crate::problem::Problem;
@@ -27,6 +29,13 @@ pub struct Missing {
 }
 
 impl Missing {
+    pub fn lacking(reason: impl Into<String>) -> Self {
+        Self {
+            reason: reason.into(),
+            is_fault: false,
+        }
+    }
+
     pub fn fault(reason: impl Into<String>) -> Self {
         Self {
             reason: reason.into(),
@@ -54,18 +63,14 @@ impl Bench {
     }
 
     pub fn opens(&self, events: &str) -> Result<(), Missing> {
-        let lacking = |reason| Missing {
-            reason,
-            is_fault: false,
-        };
         let events = self
             .catalogue
             .resolve(&[events.into()])
-            .map_err(|mut errors| lacking(errors.remove(0).message))?;
+            .map_err(|mut errors| Missing::lacking(errors.remove(0).message))?;
         events
             .iter()
             .try_for_each(|event| pitot_collect::probe::access(event).map(drop))
-            .map_err(|failure| lacking(failure.message))
+            .map_err(|failure| Missing::lacking(failure.message))
     }
 
     /// `command` is `record` or `stat`, with any options.
@@ -80,6 +85,37 @@ impl Bench {
             is_fault: self.opens("cpu-clock:u").is_err(),
             ..missing
         })?;
+        self.run(&[command, &["-e", events]].concat(), &[workload])
+    }
+
+    /// Each kind of core that this process may run on, with one of its CPUs. None if all are alike.
+    pub fn core_types(&self) -> Vec<(String, u32)> {
+        let cycles = self
+            .catalogue
+            .resolve(&["cycles".into()])
+            .unwrap_or_default();
+        let encodings = cycles.into_iter().flat_map(|event| event.encodings);
+        let with_cpu = |encoding: Encoding| {
+            let cpu = workloads::first_allowed_of(&encoding.cpus?)?;
+            Some((encoding.pmu, cpu))
+        };
+        encodings.filter_map(with_cpu).collect()
+    }
+
+    /// Counts the top-down analysis's events.
+    pub fn top_down(&self, workload: &str, cpu: Option<u32>) -> Result<Profile, Missing> {
+        self.opens("cycles:u,instructions:u")?;
+        let opens = |event: &Event| pitot_collect::probe::access(event).is_ok();
+        let chosen = Chooser::new(&self.catalogue)
+            .opening(&opens)
+            .choose("topdown");
+        chosen.map_err(|_| Missing::lacking("`pitot analyses` says what this CPU lacks for it"))?;
+        let on_cpu = cpu.map(|cpu| format!("--on-cpu={cpu}"));
+        let workload = Vec::from_iter([workload].into_iter().chain(on_cpu.as_deref()));
+        self.run(&["stat", "--analysis", "topdown"], &workload)
+    }
+
+    fn run(&self, command: &[&str], workload: &[&str]) -> Result<Profile, Missing> {
         let result = self
             .results
             .path()
@@ -87,10 +123,11 @@ impl Bench {
         let mut pitot = Command::new(&self.pitot);
         pitot
             .args(command)
-            .args(["-q", "-e", events, "-o"])
+            .args(["-q", "-o"])
             .arg(&result)
             .arg(&self.pitot)
-            .args(["selftest", "--workload", workload]);
+            .args(["selftest", "--workload"])
+            .args(workload);
         let ran = pitot
             .output()
             .map_err(|error| Missing::fault(error.to_string()))?;

@@ -2,18 +2,29 @@
 
 use std::ops::RangeInclusive;
 
-use pitot_analysis::{Key, Profile};
-use pitot_collect::workloads::{COIN_FLIPS, LOOP_TURNS, PAGES, SPLIT_SECONDS};
+use pitot_analysis::Profile;
+use pitot_collect::workloads::{COIN_FLIPS, LONG_LOOP_TURNS, LOOP_TURNS, PAGES, SPLIT_SECONDS};
 
 use super::bench::{Bench, Missing};
+use super::figures::{
+    complete_percent, count, metric, percent, right_stack_percent, worst_estimate,
+};
 
 /// Each vendor's own name for instructions, on a general counter.
 const VENDORS_INSTRUCTIONS: [&str; 3] =
     ["INST_RETIRED.ANY_P:u", "ex_ret_instr:u", "INST_RETIRED:u"];
 /// More than any CPU has counters for.
 const TAKING_TURNS: usize = 16;
+const TOP_DOWN_SHARES: [&str; 4] = [
+    "Front-end bound",
+    "Bad speculation",
+    "Back-end bound",
+    "Retiring",
+];
 
 pub struct Check {
+    /// The kind of figure that it vouches for.
+    pub kind: &'static str,
     pub name: String,
     pub measured: Result<f64, Missing>,
     pub right: RangeInclusive<f64>,
@@ -29,156 +40,217 @@ impl Check {
     }
 }
 
+type Question = (String, RangeInclusive<f64>, Result<f64, Missing>);
+
 pub fn all(bench: &Bench) -> Vec<Check> {
-    let mut checks = Vec::new();
-    let mut check = |name: &str, right, measured| {
-        checks.push(Check {
-            name: name.into(),
-            measured,
-            right,
-        })
+    let kinds = [
+        ("CPU time", time(bench)),
+        ("page faults", faults(bench)),
+        ("hardware counts", counts(bench)),
+        ("multiplexed counts", multiplexing(bench)),
+        ("hardware samples", samples(bench)),
+        ("bursts", bursts(bench)),
+        ("precise stacks", precise_stacks(bench)),
+        ("top-down", top_down(bench)),
+    ];
+    let checks = |(kind, questions): (_, Vec<Question>)| {
+        questions
+            .into_iter()
+            .map(move |(name, right, measured)| Check {
+                kind,
+                name,
+                measured,
+                right,
+            })
     };
-    let of = |profile: &Result<Profile, Missing>, figure: &dyn Fn(&Profile) -> f64| {
-        profile.as_ref().map(figure).map_err(Missing::clone)
-    };
-    let per = |events: &str, workload, whole: u64| {
-        bench
-            .count(events, workload)
-            .map(|counts| counts[0] / whole as f64)
-    };
+    kinds.into_iter().flat_map(checks).collect()
+}
 
-    let time = bench.collect(&["record"], "cpu-clock:u", "split");
-    check(
-        "cpu-clock: % in a function under 100 frames",
-        57.0..=63.0,
-        of(&time, &|profile| percent(profile, "known_sixty")),
-    );
-    check(
-        "cpu-clock: % on a second thread",
-        7.0..=13.0,
-        of(&time, &|profile| percent(profile, "known_ten")),
-    );
-    check(
-        "cpu-clock: sampled time over true time",
-        0.9..=1.1,
-        of(&time, &|profile| {
-            profile.overview.events[0].weight.count as f64 / 1e9 / SPLIT_SECONDS
+fn ask(
+    name: &str,
+    right: RangeInclusive<f64>,
+    profile: &Result<Profile, Missing>,
+    figure: impl Fn(&Profile) -> f64,
+) -> Question {
+    let measured = profile.as_ref().map(figure).map_err(Missing::clone);
+    (name.into(), right, measured)
+}
+
+fn count_over(bench: &Bench, event: &str, workload: &str, truth: u64) -> Result<f64, Missing> {
+    Ok(bench.count(event, workload)?[0] / truth as f64)
+}
+
+fn time(bench: &Bench) -> Vec<Question> {
+    let time = bench.collect(&["record"], "cpu-clock:u", "split-time");
+    vec![
+        ask(
+            "cpu-clock: % in a function under 100 frames",
+            57.0..=63.0,
+            &time,
+            |it| percent(it, "known_sixty"),
+        ),
+        ask("cpu-clock: % on a second thread", 7.0..=13.0, &time, |it| {
+            percent(it, "known_ten")
         }),
-    );
-    check(
-        "cpu-clock: % of stacks complete",
-        99.0..=100.0,
-        of(&time, &complete_percent),
-    );
-    check(
-        "page-faults: count for each page",
+        ask(
+            "cpu-clock: sampled time over true time",
+            0.9..=1.1,
+            &time,
+            |it| count(it) / 1e9 / SPLIT_SECONDS,
+        ),
+        ask(
+            "cpu-clock: % of stacks complete",
+            99.0..=100.0,
+            &time,
+            complete_percent,
+        ),
+    ]
+}
+
+fn faults(bench: &Bench) -> Vec<Question> {
+    let faults = count_over(bench, "page-faults:u", "pages", PAGES);
+    vec![(
+        "page-faults: count for each page".into(),
         0.98..=1.02,
-        per("page-faults:u", "pages", PAGES),
-    );
+        faults,
+    )]
+}
 
-    let cycles = bench.collect(&["record"], "cycles:u", "split");
-    check(
-        "cycles: % in a function under 100 frames",
-        54.0..=66.0,
-        of(&cycles, &|profile| percent(profile, "known_sixty")),
-    );
-    check(
-        "cycles: % of stacks complete",
-        97.0..=100.0,
-        of(&cycles, &complete_percent),
-    );
-
-    check(
-        "instructions: count over the truth",
-        0.99..=1.01,
-        per("instructions:u", "loops", 2 * LOOP_TURNS),
-    );
+fn counts(bench: &Bench) -> Vec<Question> {
+    let instructions = |event| count_over(bench, event, "loops", 2 * LOOP_TURNS);
     let vendors = VENDORS_INSTRUCTIONS
         .into_iter()
-        .find(|name| bench.opens(name).is_ok());
-    let unknown = Missing {
-        reason: "no table's name for it opens here".into(),
-        is_fault: false,
-    };
-    check(
-        "instructions, by the vendor's name: count over the truth",
-        0.99..=1.01,
-        vendors
-            .ok_or(unknown)
-            .and_then(|name| per(name, "loops", 2 * LOOP_TURNS)),
-    );
-    let copies =
-        Vec::from_iter((0..TAKING_TURNS).map(|copy| format!("instructions:u:name=copy{copy}")))
-            .join(",");
+        .find(|name| bench.opens(name).is_ok())
+        .ok_or_else(|| Missing::lacking("no table's name for it opens here"));
+    vec![
+        (
+            "instructions: count over the truth".into(),
+            0.99..=1.01,
+            instructions("instructions:u"),
+        ),
+        (
+            "instructions, by the vendor's name: count over the truth".into(),
+            0.99..=1.01,
+            vendors.and_then(instructions),
+        ),
+        (
+            "branches: count over the truth".into(),
+            0.99..=1.01,
+            count_over(bench, "branches:u", "loops", LOOP_TURNS),
+        ),
+        (
+            "branch-misses: count for each flip of a coin".into(),
+            0.4..=0.6,
+            count_over(bench, "branch-misses:u", "coin-flips", COIN_FLIPS),
+        ),
+    ]
+}
+
+fn multiplexing(bench: &Bench) -> Vec<Question> {
+    let copy = |copy| format!("instructions:u:name=copy{copy}");
+    let copies = Vec::from_iter((0..TAKING_TURNS).map(copy)).join(",");
     let turns = bench
         .opens("instructions:u")
-        .and_then(|()| bench.collect(&["stat"], &copies, "loops"));
-    check(
-        "instructions, taking turns: the worst estimate over the truth",
-        0.85..=1.15,
-        of(&turns, &worst_estimate),
-    );
+        .and_then(|()| bench.collect(&["stat"], &copies, "long-loops"));
+    let name = "instructions, taking turns: the worst estimate over the truth";
+    vec![ask(name, 0.85..=1.15, &turns, |it| {
+        worst_estimate(it, 2 * LONG_LOOP_TURNS)
+    })]
+}
+
+fn samples(bench: &Bench) -> Vec<Question> {
+    let cycles = bench.collect(&["record"], "cycles:u", "split-work");
+    let mut questions = vec![
+        ask(
+            "cycles: % in a function under 100 frames",
+            54.0..=66.0,
+            &cycles,
+            |it| percent(it, "known_sixty"),
+        ),
+        ask(
+            "cycles: % of stacks complete",
+            97.0..=100.0,
+            &cycles,
+            complete_percent,
+        ),
+    ];
     for (event, manner) in [
         ("instructions:u", "instructions"),
         ("instructions:uP", "instructions, as precise as may be"),
     ] {
         let sampled = bench.collect(&["record", "-c", "1000003"], event, "loops");
-        check(
-            &format!("{manner}: % in the longer loop"),
-            72.0..=78.0,
-            of(&sampled, &|profile| percent(profile, "known_long_loop")),
-        );
-        check(
-            &format!("{manner}: sampled over the truth"),
-            0.95..=1.05,
-            of(&sampled, &|profile| {
-                profile.overview.events[0].weight.count as f64 / (2 * LOOP_TURNS) as f64
-            }),
-        );
+        questions.extend([
+            ask(
+                &format!("{manner}: % in the longer loop"),
+                72.0..=78.0,
+                &sampled,
+                |it| percent(it, "known_long_loop"),
+            ),
+            ask(
+                &format!("{manner}: sampled over the truth"),
+                0.95..=1.05,
+                &sampled,
+                |it| count(it) / (2 * LOOP_TURNS) as f64,
+            ),
+        ]);
     }
-    check(
-        "branches: count over the truth",
-        0.99..=1.01,
-        per("branches:u", "loops", LOOP_TURNS),
-    );
-    check(
-        "branch-misses: count for each flip of a coin",
-        0.4..=0.6,
-        per("branch-misses:u", "coin-flips", COIN_FLIPS),
-    );
-    checks
+    questions
 }
 
-fn percent(profile: &Profile, function: &str) -> f64 {
-    let rows = profile.rows(&[Key::Function]);
-    let is_it = |row: &&pitot_analysis::Row| {
-        row.site.is_some_and(|site| {
-            profile
-                .tree
-                .function(site.function)
-                .name
-                .ends_with(function)
-        })
+fn bursts(bench: &Bench) -> Vec<Question> {
+    let bursts = bench.collect(&["record"], "instructions:u", "bursts");
+    let name = "instructions: % in a function that runs in bursts";
+    vec![ask(name, 47.0..=53.0, &bursts, |it| {
+        percent(it, "known_burst")
+    })]
+}
+
+fn precise_stacks(bench: &Bench) -> Vec<Question> {
+    // Without a mode, since AMD's CPUs may not be able to keep to one.
+    let calls = bench.collect(&["record", "-c", "300007"], "cycles:pp", "tiny-calls");
+    let name = "cycles:pp: % of stacks right in a loop of tiny calls";
+    vec![ask(name, 99.0..=100.0, &calls, right_stack_percent)]
+}
+
+fn top_down(bench: &Bench) -> Vec<Question> {
+    let core_types = bench.core_types();
+    if core_types.is_empty() {
+        return top_down_on(bench, "", None);
+    }
+    let on_each = |(name, cpu): &(String, u32)| top_down_on(bench, name, Some(*cpu));
+    core_types.iter().flat_map(on_each).collect()
+}
+
+/// The ranges hold for any core that issues four to ten instructions in a cycle.
+fn top_down_on(bench: &Bench, core_type: &str, cpu: Option<u32>) -> Vec<Question> {
+    let [chain, flips] = ["chain", "coin-flips"].map(|workload| bench.top_down(workload, cpu));
+    let share = |profile: &Result<Profile, Missing>, name: &str| {
+        let share = metric(profile.as_ref().map_err(Missing::clone)?, name, core_type);
+        share.ok_or_else(|| Missing::lacking(format!("this CPU gives no {name}")))
     };
-    let count = rows
-        .iter()
-        .find(is_it)
-        .map_or(0, |row| row.figures[0].total.count);
-    100.0 * count as f64 / profile.overview.events[0].weight.count.max(1) as f64
-}
-
-fn complete_percent(profile: &Profile) -> f64 {
-    100.0 * profile.overview.stacks.complete() as f64
-        / profile.overview.stacks.total().max(1) as f64
-}
-
-fn worst_estimate(profile: &Profile) -> f64 {
-    let ratios = profile
-        .overview
-        .events
-        .iter()
-        .map(|event| event.weight.count as f64 / (2 * LOOP_TURNS) as f64);
-    ratios
-        .max_by(|a, b| (a - 1.0).abs().total_cmp(&(b - 1.0).abs()))
-        .unwrap_or(0.0)
+    let with_smt = share(&chain, "SMT contention").unwrap_or(0.0);
+    let sum = TOP_DOWN_SHARES.iter().map(|name| share(&chain, name)).sum();
+    let on = cpu.map_or(String::new(), |_| format!(" on {core_type}"));
+    vec![
+        (
+            format!("top-down{on}: the sum of the shares"),
+            95.0..=105.0,
+            Result::map(sum, |sum: f64| sum + with_smt),
+        ),
+        (
+            format!("top-down{on}: % retiring in a chain of additions"),
+            9.0..=30.0,
+            share(&chain, "Retiring"),
+        ),
+        (
+            format!("top-down{on}: % back-end bound in that chain"),
+            45.0..=92.0,
+            share(&chain, "Back-end bound"),
+        ),
+        (
+            format!("top-down{on}: % bad speculation in flips of a coin"),
+            15.0..=95.0,
+            share(&flips, "Bad speculation"),
+        ),
+    ]
 }

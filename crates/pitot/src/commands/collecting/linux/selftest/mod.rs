@@ -2,6 +2,7 @@
 
 mod bench;
 mod checks;
+mod figures;
 
 use pitot_collect::workloads;
 use serde_json::{Value, json};
@@ -14,18 +15,39 @@ use crate::output::table::{Align, Table};
 use crate::output::{self, SCHEMA, numbers};
 use crate::problem::Problem;
 
-const FIELDS: [&str; 6] = ["verdict", "name", "measured", "low", "high", "reason"];
+const FIELDS: [&str; 7] = [
+    "verdict", "name", "measured", "low", "high", "reason", "kind",
+];
 
 pub fn selftest(args: &Selftest) -> Result<u8, Problem> {
-    match args.workload {
-        Some(Workload::Nothing) => {}
-        Some(Workload::Split) => workloads::split(),
-        Some(Workload::Loops) => workloads::loops(),
-        Some(Workload::CoinFlips) => workloads::coin_flips(),
-        Some(Workload::Pages) => workloads::pages(),
-        None => report(&checks::all(&Bench::new()?), args.format)?,
+    let Some(workload) = args.workload else {
+        return report(&checks::all(&Bench::new()?), args.format).map(|()| 0);
+    };
+    workloads::stay_on(args.on_cpu);
+    match workload {
+        Workload::Nothing => {}
+        Workload::SplitTime => workloads::split_time(),
+        Workload::SplitWork => workloads::split_work(),
+        Workload::Loops => workloads::loops(workloads::LOOP_TURNS),
+        Workload::LongLoops => workloads::loops(workloads::LONG_LOOP_TURNS),
+        Workload::Bursts => workloads::bursts(),
+        Workload::TinyCalls => workloads::tiny_calls(),
+        Workload::Chain => workloads::chain(),
+        Workload::CoinFlips => workloads::coin_flips(),
+        Workload::Pages => workloads::pages(),
     }
     Ok(0)
+}
+
+/// Each kind of figure, under the worst verdict of its checks. One that is right in part is right.
+fn kinds_with(verdict: &str, checks: &[Check]) -> Vec<&'static str> {
+    let of_kind = |kind: &[Check]| {
+        let has = |verdict: &&str| kind.iter().any(|check| check.verdict() == *verdict);
+        let worst = ["wrong", "ok", "skipped"].into_iter().find(has);
+        (worst == Some(verdict)).then(|| kind[0].kind)
+    };
+    let kinds = checks.chunk_by(|one, next| one.kind == next.kind);
+    kinds.filter_map(of_kind).collect()
 }
 
 fn report(checks: &[Check], format: Format) -> Result<(), Problem> {
@@ -38,6 +60,7 @@ fn report(checks: &[Check], format: Format) -> Result<(), Problem> {
             json!(check.right.start()),
             json!(check.right.end()),
             json!(reason),
+            json!(check.kind),
         ]
     };
     output::to_stdout(|out| match format {
@@ -62,6 +85,7 @@ fn report(checks: &[Check], format: Format) -> Result<(), Problem> {
                 name,
                 measured,
                 right,
+                ..
             } in checks
             {
                 let range = format!("{} to {}", right.start(), right.end());
@@ -71,7 +95,19 @@ fn report(checks: &[Check], format: Format) -> Result<(), Problem> {
                 };
                 table.push([check.verdict().into(), figure, range, what]);
             }
-            table.write(None, out)
+            table.write(None, out)?;
+            writeln!(out)?;
+            for (verdict, heading) in [
+                ("ok", "Can be trusted here"),
+                ("wrong", "Cannot be trusted here"),
+                ("skipped", "Not available here"),
+            ] {
+                let kinds = kinds_with(verdict, checks);
+                if !kinds.is_empty() {
+                    writeln!(out, "{heading}: {}", kinds.join(", "))?;
+                }
+            }
+            Ok(())
         }
     })?;
     match checks
@@ -82,8 +118,9 @@ fn report(checks: &[Check], format: Format) -> Result<(), Problem> {
         0 => Ok(()),
         wrong => Err(Problem::new(
             format!(
-                "{} went wrong, so do not trust such figures on this machine",
-                numbers::several(wrong as u64, "check")
+                "{} went wrong, so do not trust these on this machine: {}",
+                numbers::several(wrong as u64, "check"),
+                kinds_with("wrong", checks).join(", ")
             ),
             "try again when it is idle; if they still do, report this table with the output of `pitot doctor`",
         )),
