@@ -5,6 +5,7 @@ Usage: cargo build --release --bins --examples && benchmarks/record.py [CASE...]
 """
 
 import json
+import os
 import shutil
 from pathlib import Path
 from statistics import median
@@ -122,4 +123,22 @@ def fooled() -> None:
             show(f"two callers that change every {seconds} s: % {kind}", 100 * counts[kind] / sum(counts.values()))
 
 
-main([deep, rustc, slowdown, true, threads, fooled, many_cpus], [])
+def new_threads() -> None:
+    """A thread inherits each event once for each CPU, so copies of a clock stand in for more CPUs."""
+    program = build(ROOT / "benchmarks/thread_starts.c")
+
+    def microseconds(*recorder: str) -> float:
+        run(*recorder, program)
+        return float(Path("microseconds").read_text())
+
+    bare, cpus = microseconds(), len(os.sched_getaffinity(0))
+    for inherited in (2 * cpus, 2 * 256, 9 * 256):
+        # One on each CPU is the tool's own, and follows mappings.
+        clocks = ",".join(f"cpu-clock/name=c{copy},period=1000000000/" for copy in range(inherited // cpus - 1))
+        ours = microseconds(PITOT, "record", "-q", "--stacks", "none", "-e", clocks) - bare
+        perfs = microseconds("perf", "record", "-N", "-e", f"dummy,{clocks}") - bare
+        show(f"{inherited} inherited events: microseconds more for a new thread", ours)
+        show(f"{inherited} inherited events: pitot's over perf's", ours / perfs, at_most=1.2)
+
+
+main([deep, rustc, slowdown, true, threads, new_threads, fooled, many_cpus], [])

@@ -7,8 +7,8 @@ use pitot_events::{Encoding, Event, EventKind};
 use pitot_ingest::{Arch, sample_field};
 use pitot_result::{Rate, Stacks};
 
-use crate::host;
 use crate::sys::perf::{PerfEvent, THIS_THREAD};
+use crate::{host, ibs};
 
 #[cfg(target_arch = "x86_64")]
 pub(crate) const ARCH: Arch = Arch::X86_64;
@@ -103,6 +103,12 @@ pub(crate) fn counter(event: &Event, encoding: &Encoding) -> Option<perf_event_a
     attr.set_exclude_user((!event.user).into());
     attr.set_exclude_kernel((!event.kernel).into());
     attr.set_exclude_hv((!event.user || !event.kernel).into());
+    // Apple's PMU refuses an event that would count in a virtual machine.
+    attr.set_exclude_guest((event.exclude_guest || encoding.pmu.starts_with("apple_")).into());
+    attr.set_exclude_host(event.exclude_host.into());
+    if ibs::takes(event) && *ibs::HAS_SOFTWARE_FILTER {
+        attr.__bindgen_anon_4.config2 = encoding.config2 | ibs::SOFTWARE_FILTER;
+    }
     Some(attr)
 }
 

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use nix::errno::Errno;
 use nix::sys::resource::{Resource, getrlimit};
-use pitot_events::{Catalogue, Event, EventKind};
+use pitot_events::{Catalogue, Encoding, Event, EventKind};
 
-use crate::{Failure, attr, host};
+use crate::{Failure, attr, host, ibs};
 
 const SOFTWARE_EVENTS_WORK: &str =
     "`-e cpu-clock` samples time on any machine; page-faults and watchpoints work too";
@@ -41,8 +41,9 @@ pub(crate) fn refused(event: &Event, errno: Errno) -> Failure {
         (EventKind::Watchpoint, _) => failure
             .note("the address must be a multiple of the length, which is 1, 2, 4 or 8; x86 cannot watch reads alone")
             .help("give an aligned address and its length, as in mem:0x404060/8:w or mem:0x404060/4:rw"),
-        (_, Errno::EOPNOTSUPP | Errno::EINVAL) if event.precise > 0 => {
-            failure.note("this CPU or hypervisor may not sample it precisely").help("leave out `:p`")
+        (_, Errno::EOPNOTSUPP | Errno::EINVAL | Errno::ENOENT) if event.precise > 0 || ibs::takes(event) => {
+            let (cause, help) = lack_of_precision(event);
+            failure.note(cause).help(help)
         }
         (_, Errno::EOPNOTSUPP) => failure.note("its PMU can count, but cannot interrupt for a sample").help(SOFTWARE_EVENTS_WORK),
         (_, Errno::EINVAL) if event.group.is_some() => {
@@ -50,6 +51,38 @@ pub(crate) fn refused(event: &Event, errno: Errno) -> Failure {
         }
         (_, Errno::EBUSY) => failure.note("another program holds the PMU for itself").help("wait for that profiler to end"),
         _ => failure.note("this CPU or kernel does not implement it as encoded").help(SOFTWARE_EVENTS_WORK),
+    }
+}
+
+/// Why an event does not open at its precision, and the next step.
+pub(crate) fn lack_of_precision(event: &Event) -> (String, &'static str) {
+    if ibs::takes(event) {
+        return ibs::obstacle(event);
+    }
+    let most = |encoding: &Encoding| {
+        let pmu = &encoding.pmu;
+        host::read(format!(
+            "/sys/bus/event_source/devices/{pmu}/caps/max_precise"
+        ))
+        .unwrap_or(0)
+    };
+    match event.encodings.iter().map(most).min().unwrap_or(0u8) {
+        0 => (
+            "this CPU, or its hypervisor, offers no precise sampling".into(),
+            "leave out `:p`",
+        ),
+        most if most < event.precise => (
+            format!(
+                "this CPU's precision goes up to `:{}`",
+                "p".repeat(most.into())
+            ),
+            "ask for that, or for `:P`",
+        ),
+        _ => (
+            "this CPU samples only some events precisely, as a rule those of retired instructions"
+                .into(),
+            "choose such an event, or leave out `:p`",
+        ),
     }
 }
 

@@ -9,9 +9,11 @@
 
 mod attr;
 mod control;
+mod cpuset;
 mod diagnose;
 mod failure;
 mod host;
+mod ibs;
 mod launch;
 mod measure;
 mod plan;
@@ -27,8 +29,8 @@ pub use control::{Action, Collection, State, Status};
 pub use failure::Failure;
 pub use measure::processes_named;
 pub use plan::{Plan, PlannedRun, Wanted};
-pub use prepare::default_events;
-pub use rates::DEFAULT_FREQUENCY;
+pub use prepare::{default_events, note_on_frequency};
+pub use rates::{DEFAULT_FREQUENCY, default_period};
 pub use runtimes::{NO_RUNTIME_OPTIONS, PYTHON_FRAMES};
 pub use series::{JobRank, Options, Progress, Recorded, Retry, record, sees_whole_system};
 pub use sys::heap::Heap;

@@ -129,6 +129,7 @@ impl Plan {
                     .iter()
                     .map(|group| group.iter().map(position).collect())
                     .collect(),
+                takes_turns: planned.is_multiplexed,
                 counts_instructions: planned.has_room_for_instructions,
                 note_count: notes.len(),
                 instructions_event: planned.runs[index].instructions.as_ref().map(position),

@@ -1,12 +1,9 @@
 //! Settles how each event will be measured, and tries it, before anything is launched.
 
-use nix::errno::Errno;
 use perf_event_open_sys::bindings as perf;
 use pitot_events::{Catalogue, Encoding, Event, EventKind, Precision};
-use pitot_result::{Note, Rate, Stacks, Unit};
+use pitot_result::{Note, Rate, Unit};
 
-use crate::attr::{self, Sampling};
-use crate::sys::perf::{PerfEvent, THIS_THREAD};
 use crate::{Failure, diagnose, probe, rates};
 
 const COUNTED_IN_SOFTWARE: &str = "task-clock,context-switches,cpu-migrations,page-faults";
@@ -27,7 +24,7 @@ impl PreparedEvent {
             kernel,
             ..
         } = self.event;
-        let unit = if kind == EventKind::Clock {
+        let unit = if matches!(kind, EventKind::Clock | EventKind::Time(_)) {
             Unit::Nanoseconds
         } else {
             Unit::Events
@@ -116,29 +113,29 @@ pub(crate) fn prepare(
     let has_topdown = events.iter().any(Event::is_topdown_metric);
     for mut event in events {
         notes.extend(event.caveats.iter().map(Note::new));
+        let saw_kernel = event.kernel;
         let only_counts =
             event.count_only || event.is_topdown_metric() || (has_topdown && event.is_slots());
-        let (rate, change) = match rate {
-            Rate::Counted => (rate, None),
-            _ if only_counts => (
-                Rate::Counted,
-                Some(Note::new(format!(
+        let asked = match rate {
+            Rate::Counted => rate,
+            _ if only_counts => {
+                notes.push(Note::new(format!(
                     "{} can be counted but not sampled, so it has a total and no rows",
                     event.name
-                ))),
-            ),
-            _ => rates::safe(&event, event.period.map_or(rate, Rate::Period)),
+                )));
+                Rate::Counted
+            }
+            _ => event.period.map_or(rate, Rate::Period),
         };
-        notes.extend(change);
-        match if on_paper {
-            Ok(false)
-        } else {
-            try_open(&mut event, rate)
-        } {
-            Ok(is_narrowed) => any_is_narrowed |= is_narrowed,
-            Err(failure) if failures.contains(&failure) => {}
-            Err(failure) => failures.push(failure),
-        }
+        let settled = match on_paper {
+            true => Ok(settle_rate(&event, asked, notes)),
+            false => settle(&mut event, asked, notes),
+        };
+        let rate = settled.unwrap_or_else(|failure| {
+            failures.extend((!failures.contains(&failure)).then_some(failure));
+            asked
+        });
+        any_is_narrowed |= saw_kernel && !event.kernel;
         if !event.kernel && happens_only_in_kernel(&event) {
             notes.push(Note::new(format!(
                 "{} happens in the kernel, so user mode has none",
@@ -169,43 +166,61 @@ pub(crate) fn prepare(
     }
 }
 
-/// Narrows the event to user mode if it must, and says so; settles its precision.
-pub(crate) fn try_open(event: &mut Event, rate: Rate) -> Result<bool, Failure> {
-    let is_narrowed = probe::access(event)?.is_narrowed;
-    event.kernel &= !is_narrowed;
+/// Narrows the event to user mode if it must, settles its precision and its rate, and tries it.
+pub(crate) fn settle(
+    event: &mut Event,
+    asked: Rate,
+    notes: &mut Vec<Note>,
+) -> Result<Rate, Failure> {
+    event.kernel &= !probe::access(event)?.is_narrowed;
     let needs_precision = |encoding: &Encoding| encoding.precision == Precision::Required;
-    if rate == Rate::Counted && !event.encodings.iter().any(needs_precision) {
+    if asked == Rate::Counted && !event.encodings.iter().any(needs_precision) {
         event.precise = 0;
-        return Ok(is_narrowed);
+        return Ok(asked);
     }
-    let least_precise = event.precise;
     if event.most_precise {
-        // Level 3 has no less skid, and on recent Intel CPUs only one counter offers it.
-        event.precise = event.precise.max(2);
+        notes.extend(raise_precision(event));
     }
-    loop {
-        let open = |encoding: &Encoding| {
-            let attr = attr::sampler(
-                event,
-                encoding,
-                Sampling {
-                    rate,
-                    stacks: Stacks::Auto,
-                    stack_bytes: 8,
-                },
-            );
-            let cpu = encoding
-                .cpus
-                .as_ref()
-                .and_then(|cpus| cpus.first().copied());
-            PerfEvent::open(&attr.ok_or(Errno::ENOENT)?, THIS_THREAD, cpu, None).map(drop)
-        };
-        match event.encodings.iter().try_for_each(open) {
-            Ok(()) => return Ok(is_narrowed),
-            Err(_) if event.precise > least_precise => event.precise -= 1,
-            Err(errno) => return Err(diagnose::refused(event, errno)),
-        }
+    let rate = settle_rate(event, asked, notes);
+    probe::samples_at(event, rate).map_err(|errno| diagnose::refused(event, errno))?;
+    Ok(rate)
+}
+
+fn settle_rate(event: &Event, asked: Rate, notes: &mut Vec<Note>) -> Rate {
+    let (rate, change) = rates::settle(event, asked);
+    notes.extend(change);
+    rate
+}
+
+/// With a note if its samples will not be exact.
+fn raise_precision(event: &mut Event) -> Option<Note> {
+    // Level 3 has no less skid, and on recent Intel CPUs only one counter offers it.
+    const EXACT: u8 = 2;
+    let least = std::mem::replace(&mut event.precise, EXACT);
+    event.precise = event.precise.max(least);
+    let opens = |event: &Event| probe::samples_at(event, probe::ANY_PMUS_RATE).is_ok();
+    if opens(event) {
+        return None;
     }
+    let (cause, _) = diagnose::lack_of_precision(event);
+    while event.precise > least && !opens(event) {
+        event.precise -= 1;
+    }
+    (event.kind == EventKind::Hardware).then(|| {
+        Note::new(format!(
+            "the samples of {} may land some instructions after their cause, because {cause}",
+            event.name
+        ))
+    })
+}
+
+/// What the user should know of the hardware events that keep to a frequency.
+pub fn note_on_frequency(events: &[Event]) -> Option<Note> {
+    let is_adjusted = |event: &Event| event.kind == EventKind::Hardware && event.period.is_none();
+    events.iter().any(is_adjusted).then(|| {
+        Note::new("with -F the kernel moves the periods of hardware events, which skews the shares of work that comes in bursts")
+            .with_help("leave out -F, or add --calibrate")
+    })
 }
 
 fn happens_only_in_kernel(event: &Event) -> bool {

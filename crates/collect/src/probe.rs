@@ -18,6 +18,8 @@ const EVERY_PROCESS: i32 = -1;
 const SLOTS: u64 = 0x400;
 /// No CPU has more.
 const MOST_WATCHPOINTS: usize = 64;
+/// No driver finds this too short, or not round enough.
+pub(crate) const ANY_PMUS_RATE: Rate = Rate::Period(1 << 20);
 const CAP_IPC_LOCK: u32 = 14;
 
 /// How an event opens for this user.
@@ -52,7 +54,7 @@ pub fn access(event: &Event) -> Result<Access, Failure> {
     let is_narrowed = !event.privilege_was_given && !event.count_only && !sees_kernel();
     event.kernel &= !is_narrowed;
     let sampling = Sampling {
-        rate: Rate::Period(1_000_000),
+        rate: ANY_PMUS_RATE,
         stacks: Stacks::None,
         stack_bytes: 0,
     };
@@ -71,6 +73,19 @@ pub fn access(event: &Event) -> Result<Access, Failure> {
     Ok(Access {
         can_sample,
         is_narrowed,
+    })
+}
+
+/// On every core type, with all that a recording asks of a sample.
+pub(crate) fn samples_at(event: &Event, rate: Rate) -> nix::Result<()> {
+    let sampling = Sampling {
+        rate,
+        stacks: Stacks::Auto,
+        stack_bytes: 8,
+    };
+    event.encodings.iter().try_for_each(|encoding| {
+        let attr = attr::sampler(event, encoding, sampling).ok_or(Errno::ENOENT)?;
+        open(event, encoding, &attr).map(drop)
     })
 }
 

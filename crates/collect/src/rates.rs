@@ -3,17 +3,45 @@
 use pitot_events::{Event, EventKind};
 use pitot_result::{Note, Rate};
 
-use crate::host;
+use crate::{host, ibs, probe};
 
 /// A prime, so that samples do not keep step with the kernel's tick or a program's timer.
 pub const DEFAULT_FREQUENCY: u64 = 997;
+
+/// Primes too. The first is a millisecond of a 3 GHz clock, and the second what Intel gives misses.
+const COMMON_EVENT_PERIOD: u64 = 3_000_017;
+const RARE_EVENT_PERIOD: u64 = 100_003;
+/// x86's drivers count to 2 when asked for 1. For errata, some refuse less than 32 or 128.
+const LEAST_X86_PERIODS: [u64; 3] = [2, 32, 128];
 
 /// An interrupt costs up to 25 µs in a virtual machine, so more would leave the program little.
 const MOST_FREQUENCY: u64 = 20_000;
 /// About that frequency, for what happens on nearly every cycle.
 const LEAST_CYCLE_PERIOD: u64 = 100_000;
 /// The kernel keeps the top bit of a period for itself.
-const MOST_PERIOD: u64 = i64::MAX as u64;
+const MOST_PERIOD: u64 = i64::MAX as u64 / ibs::PERIOD_STEP * ibs::PERIOD_STEP;
+
+/// For a hardware event, when the user gives no rate. To keep to a frequency the kernel would move
+/// the period, and what is left of a burst's long period would be charged to the code after it.
+pub fn default_period(event: &Event) -> Option<u64> {
+    let usual = match event.is_as_common_as_cycles() {
+        true => COMMON_EVENT_PERIOD,
+        false => RARE_EVENT_PERIOD,
+    };
+    let period = event.default_period().unwrap_or(usual);
+    let kernels_limit = peak(event, Rate::Period(period)).div_ceil(most_frequency());
+    let period = period.saturating_mul(kernels_limit);
+    (event.kind == EventKind::Hardware).then(|| next_prime(period.max(least_safe_period(event))))
+}
+
+/// A prime period cannot keep step with a loop.
+fn next_prime(least: u64) -> u64 {
+    // Longer ones take too long to test, and hardly give a sample.
+    const LONGEST: u64 = 1 << 40;
+    let is_prime =
+        |&number: &u64| (2..=number.isqrt()).all(|factor| !number.is_multiple_of(factor));
+    (least..LONGEST).find(is_prime).unwrap_or(least)
+}
 
 /// Samples a second on one busy CPU, at worst.
 pub(crate) fn peak(event: &Event, rate: Rate) -> u64 {
@@ -40,14 +68,51 @@ fn most_frequency() -> u64 {
         .clamp(1, MOST_FREQUENCY)
 }
 
-/// With a note if it had to be changed.
-pub(crate) fn safe(event: &Event, asked: Rate) -> (Rate, Option<Note>) {
-    let most_hz = most_frequency();
-    let least_period = match event.kind {
-        EventKind::Clock => 1_000_000_000u64.div_ceil(most_hz),
+fn least_safe_period(event: &Event) -> u64 {
+    match event.kind {
+        EventKind::Clock => 1_000_000_000u64.div_ceil(most_frequency()),
         EventKind::Hardware if event.is_as_common_as_cycles() => LEAST_CYCLE_PERIOD,
         _ => 1,
+    }
+}
+
+/// A rate that is safe and that the PMU keeps to, with a note if it is not the one asked for.
+/// The event's precision must be settled.
+pub(crate) fn settle(event: &Event, asked: Rate) -> (Rate, Option<Note>) {
+    let (Rate::Period(period), note) = safe(event, asked) else {
+        return safe(event, asked);
     };
+    if ibs::takes(event) {
+        return (
+            Rate::Period(period.next_multiple_of(ibs::PERIOD_STEP)),
+            note,
+        );
+    }
+    let least = least_programmable(event, period);
+    let raised = (least > period).then(|| {
+        Note::new(format!(
+            "{}: a period of {period} was raised to {least}, the least that this CPU keeps to",
+            event.name
+        ))
+    });
+    (Rate::Period(least), raised.or(note))
+}
+
+fn least_programmable(event: &Event, period: u64) -> u64 {
+    let [usual, .., highest] = LEAST_X86_PERIODS;
+    if !cfg!(target_arch = "x86_64") || event.kind != EventKind::Hardware || period >= 2 * highest {
+        return period;
+    }
+    let opens = |&least: &u64| probe::samples_at(event, Rate::Period(least)).is_ok();
+    match LEAST_X86_PERIODS.into_iter().find(opens) {
+        // The rest of a period is raised to it too, and a period that short never makes that up.
+        Some(least) if least > usual => period.max(2 * least),
+        _ => period.max(usual),
+    }
+}
+
+fn safe(event: &Event, asked: Rate) -> (Rate, Option<Note>) {
+    let (most_hz, least_period) = (most_frequency(), least_safe_period(event));
     let (safe, change) = match asked {
         Rate::Frequency(hz) if hz > most_hz => (
             Rate::Frequency(most_hz),
@@ -83,11 +148,11 @@ pub(crate) fn calibrated(event: &Event, count: f64, cpu_ns: u64, hz: u64) -> Rat
         EventKind::Clock => 1e9 / hz as f64,
         _ => count / (cpu_ns.max(1) as f64 / 1e9 * hz as f64),
     };
-    // Odd, so as not to keep step with a loop. A rare event may come in bursts, and the guard holds for those.
+    // A rare event may come in bursts, and the guard holds for those.
     let period = if period < 100.0 {
         (period.round() as u64).max(1)
     } else {
-        period as u64 | 1
+        next_prime(period as u64)
     };
-    safe(event, Rate::Period(period)).0
+    settle(event, Rate::Period(period)).0
 }

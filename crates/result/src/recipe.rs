@@ -85,6 +85,8 @@ pub struct Setup {
     pub spellings: Vec<String>,
     /// Positions in the run's events.
     pub groups: Vec<Vec<usize>>,
+    /// Whether they are more than the counters hold at once.
+    pub takes_turns: bool,
     /// Whether a counter is free to measure the run's work in instructions.
     pub counts_instructions: bool,
     /// The run's own event that counts them, if it has one.

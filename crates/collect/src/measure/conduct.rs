@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 use nix::sys::signal::Signal;
 use pitot_result::{HEARTBEAT_INTERVAL, Mark, Run};
 
-use super::counters::Place;
+use super::switch::Switch;
 use super::window::Window;
-use super::{Message, Stage};
+use super::{Message, Stage, turn};
 use crate::control::{Action, Call, Origin, Status};
 use crate::host::TaskStat;
 use crate::launch::Program;
@@ -37,7 +37,7 @@ pub(super) struct Conductor<'a> {
     pub run: &'a mut Run,
     pub program: Option<&'a mut Program>,
     pub targets: Vec<TaskStat>,
-    pub places: &'a [Place],
+    pub switches: Vec<Switch<'a>>,
     pub window: &'a mut Window,
     pub started: Instant,
     pub second_switch: Option<Duration>,
@@ -47,9 +47,7 @@ impl Conductor<'_> {
     /// The events are off when it returns.
     pub fn conduct(mut self) -> End {
         let end = self.follow();
-        self.places
-            .iter()
-            .for_each(|place| place.set_enabled(false));
+        self.switch(false);
         self.window.close(self.started.elapsed());
         end
     }
@@ -76,7 +74,9 @@ impl Conductor<'_> {
                 next_heartbeat = now + HEARTBEAT_INTERVAL;
             }
             let poll = (!self.targets.is_empty()).then(|| now + TARGET_POLL_INTERVAL);
-            let wakes = [self.window.next_edge(), self.second_switch, poll];
+            let awaits_turn = self.switches.iter().any(Switch::awaits_turn);
+            let turn = awaits_turn.then(|| now + turn::POLL_INTERVAL);
+            let wakes = [self.window.next_edge(), self.second_switch, poll, turn];
             let wake = wakes
                 .into_iter()
                 .flatten()
@@ -117,11 +117,16 @@ impl Conductor<'_> {
         let now = self.started.elapsed();
         let has_changed = self.window.update(now).is_some();
         if has_changed || self.second_switch.is_some_and(|due| due <= now) {
-            self.places
-                .iter()
-                .for_each(|place| place.set_enabled(self.window.is_on()));
+            self.switch(self.window.is_on());
             self.second_switch = has_changed.then(|| self.started.elapsed() + SECOND_SWITCH_DELAY);
         }
+        self.switches.iter_mut().for_each(Switch::take_turn_if_free);
+    }
+
+    fn switch(&mut self, is_on: bool) {
+        self.switches
+            .iter_mut()
+            .for_each(|switch| switch.set(is_on));
     }
 
     fn answer(&mut self, call: Call) {

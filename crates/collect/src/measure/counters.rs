@@ -1,6 +1,8 @@
 //! Opens a run's events. A sampled event takes a descriptor on each CPU, because the kernel gives
 //! no ring to an inherited event that roams.
 
+use std::ops::Range;
+
 use nix::errno::Errno;
 use nix::sys::resource::{Resource, getrlimit};
 use perf_event_open_sys::bindings::perf_event_attr;
@@ -8,10 +10,11 @@ use pitot_events::{Encoding, EventKind};
 use pitot_ingest::Layout;
 use pitot_result::{Rate, Setup, Stacks};
 
+use super::pace::{Pacer, Source};
 use super::rings::Rings;
 use crate::attr::{self, Sampling};
 use crate::prepare::PreparedEvent;
-use crate::sys::perf::{ANY_TASK, PerfEvent};
+use crate::sys::perf::{ANY_TASK, PerfEvent, Reading};
 use crate::{Failure, diagnose};
 
 /// Left for the log, the program's files and the like.
@@ -25,15 +28,40 @@ pub(super) struct Counter {
     pub layout: Option<(u64, Layout)>,
 }
 
+/// Counts the cycles of one group's turns.
+pub(super) struct Pace {
+    pub pmu: String,
+    /// Positions in the place's counters.
+    pub members: Range<usize>,
+    counter: PaceCounter,
+}
+
+enum PaceCounter {
+    Own(PerfEvent),
+    Member(usize),
+}
+
+impl Pace {
+    pub fn read(&self, place: &Place) -> Option<Reading> {
+        match &self.counter {
+            PaceCounter::Own(open) => open.read().ok(),
+            PaceCounter::Member(index) => place.counters[*index].open.read().ok(),
+        }
+    }
+}
+
 /// The events on one task and one CPU, or on any of either.
 #[derive(Default)]
 pub(super) struct Place {
     pub counters: Vec<Counter>,
+    pub paces: Vec<Pace>,
     pub tracker: Option<PerfEvent>,
     /// Runs whenever the task is here, so its time is what a hardware event's share is of. An
     /// event's own "enabled" time also grows while the task runs on other CPUs.
     pub task_clock: Option<PerfEvent>,
     pub instructions: Option<PerfEvent>,
+    /// It is on a CPU or a socket, whatever task runs there.
+    pub is_of_machine: bool,
     starts_on_exec: bool,
 }
 
@@ -48,6 +76,11 @@ impl Place {
             // This cannot fail on an open event.
             let _ = event.set_enabled(enabled);
         }
+    }
+
+    pub fn event_count(&self) -> usize {
+        let own = [&self.tracker, &self.task_clock, &self.instructions];
+        self.counters.len() + self.paces.len() + own.into_iter().flatten().count()
     }
 
     /// Switches on what the program's `exec` will not.
@@ -69,6 +102,19 @@ pub(super) enum Task {
     Any,
 }
 
+impl Task {
+    /// For an event that heeds no delay.
+    pub fn always_on(self) -> Self {
+        match self {
+            Self::Held { pid, .. } => Self::Held {
+                pid,
+                starts_on: true,
+            },
+            other => other,
+        }
+    }
+}
+
 #[derive(Debug)]
 pub(super) struct Refusal {
     pub errno: Errno,
@@ -84,24 +130,32 @@ pub(super) struct Opener<'a> {
     pub rings: Option<&'a Rings>,
     /// Absent if the events may follow a task wherever it runs.
     pub cpus: Option<&'a [u32]>,
+    /// If not, the events run wherever the task does, and one clock serves for all CPUs.
+    pub times_each_cpu: bool,
     pub measures_work: bool,
+    pub pacer: Option<&'a Pacer>,
 }
 
 impl Opener<'_> {
     /// The events follow all the threads and children that `task` starts from now on.
     pub fn open(&self, task: Task) -> Result<Vec<Place>, Refusal> {
-        match self.cpus {
-            Some(cpus) => cpus
-                .iter()
-                .map(|&cpu| self.open_place(task, Some(cpu)))
-                .collect(),
-            None => Ok(vec![self.open_place(task, None)?]),
-        }
+        let Some(cpus) = self.cpus else {
+            return Ok(vec![self.open_place(task, None)?]);
+        };
+        let places = cpus.iter().map(|&cpu| self.open_place(task, Some(cpu)));
+        let clock = (self.needs_clock(task) && !self.times_each_cpu)
+            .then(|| Self::open_roaming_clock(task));
+        places.chain(clock).collect()
+    }
+
+    fn needs_clock(&self, task: Task) -> bool {
+        let is_hardware = |prepared: &PreparedEvent| prepared.event.kind == EventKind::Hardware;
+        task != Task::Any && (self.measures_work || self.events.iter().any(is_hardware))
     }
 
     /// Events that count for a whole socket, whatever runs there.
     pub fn open_uncore(&self) -> Result<Place, Refusal> {
-        let mut place = Place::default();
+        let mut place = Place::empty(Task::Any);
         for group in &self.setup.groups {
             let members = group
                 .iter()
@@ -135,7 +189,7 @@ impl Opener<'_> {
         Ok(place)
     }
 
-    /// Counts the task's time on every CPU, to show how much of it the chosen CPUs saw.
+    /// Counts the task's time on every CPU.
     pub fn open_roaming_clock(task: Task) -> Result<Place, Refusal> {
         let task_clock = open(attr::task_clock(), task, None, None).map_err(own_refusal)?;
         Ok(Place {
@@ -153,17 +207,16 @@ impl Opener<'_> {
                 .zip(cpu)
                 .is_none_or(|(cpus, cpu)| cpus.contains(&cpu))
         };
-        for group in &self.setup.groups {
+        for (number, group) in self.setup.groups.iter().enumerate() {
             let members = group
                 .iter()
                 .filter(|&&index| self.events[index].event.kind != EventKind::Uncore);
+            let first = place.counters.len();
             self.open_group(&mut place, members, is_here, task, cpu)?;
+            let pace = self.open_pace(&place, number, first, is_here, task, cpu);
+            place.paces.extend(pace);
         }
-        let has_hardware = self
-            .events
-            .iter()
-            .any(|prepared| prepared.event.kind == EventKind::Hardware);
-        if task != Task::Any && (has_hardware || self.measures_work) {
+        if self.needs_clock(task) && (self.times_each_cpu || cpu.is_none()) {
             place.task_clock =
                 Some(open(attr::task_clock(), task, cpu, None).map_err(own_refusal)?);
         }
@@ -179,13 +232,7 @@ impl Opener<'_> {
             .and_then(|rings| rings.cpus.iter().find(|rings| Some(rings.cpu) == cpu))
         {
             // Mappings and names are followed whether the events are on or not.
-            let task = match task {
-                Task::Held { pid, .. } => Task::Held {
-                    pid,
-                    starts_on: true,
-                },
-                other => other,
-            };
+            let task = task.always_on();
             let tracker = open(attr::tracker(), task, cpu, None).map_err(own_refusal)?;
             tracker
                 .write_to(&rings.tracking.owner)
@@ -196,6 +243,37 @@ impl Opener<'_> {
             place.tracker = Some(tracker);
         }
         Ok(place)
+    }
+
+    /// For the group whose counters begin at `first`. Without it, its time will do.
+    fn open_pace(
+        &self,
+        place: &Place,
+        group: usize,
+        first: usize,
+        fits: impl Fn(&Encoding) -> bool,
+        task: Task,
+        cpu: Option<u32>,
+    ) -> Option<Pace> {
+        let (Pacer { event, sources }, leader) = (self.pacer?, place.counters.get(first)?);
+        let encoding = event.encodings.iter().find(|encoding| fits(encoding))?;
+        let mut members = first..place.counters.len();
+        let pmu = encoding.pmu.clone();
+        let counter = match sources[group] {
+            Source::None => return None,
+            Source::Added => {
+                let attr = attr::counter(event, encoding)?;
+                PaceCounter::Own(open(attr, task, cpu, Some(&leader.open)).ok()?)
+            }
+            Source::Member(event) => {
+                PaceCounter::Member(members.find(|&member| place.counters[member].event == event)?)
+            }
+        };
+        Some(Pace {
+            pmu,
+            members: first..place.counters.len(),
+            counter,
+        })
     }
 
     fn open_group<'i>(
@@ -230,6 +308,7 @@ impl Opener<'_> {
                 event: Some(index),
             };
             let leader = place.counters.get(first).map(|counter| &counter.open);
+            attr.set_pinned((event.pinned && leader.is_none()).into());
             let (is_leader, open) = (
                 leader.is_none(),
                 open(attr, task, cpu, leader).map_err(refusal)?,
@@ -270,6 +349,7 @@ impl Place {
     fn empty(task: Task) -> Self {
         Self {
             starts_on_exec: matches!(task, Task::Held { .. }),
+            is_of_machine: task == Task::Any,
             ..Self::default()
         }
     }

@@ -1,14 +1,20 @@
 //! One run: its events, its rings and its window, from the launch to the end of its log.
 
 mod attach;
+mod bounds;
 mod conduct;
 mod counters;
+mod inheritance;
+mod opening;
+mod pace;
 mod proof;
 mod reader;
 mod rings;
 mod run;
 mod sampler;
+mod switch;
 mod totals;
+mod turn;
 mod window;
 
 use nix::sys::signal::Signal;

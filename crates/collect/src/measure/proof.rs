@@ -33,7 +33,9 @@ pub(crate) fn prove_group(group: &[&Event]) -> Result<(), String> {
         stacks: Stacks::None,
         rings: None,
         cpus: None,
+        times_each_cpu: false,
         measures_work: false,
+        pacer: None,
     };
     let run = |place: Result<Place, Refusal>| {
         let place = place.map_err(|refusal| opener().explain(refusal).message)?;

@@ -5,15 +5,14 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender};
-use pitot_events::EventKind;
 use pitot_result::{LogWriter, Note, PartWriter, Rate, Recipe, Run, Scope};
 
 use super::conduct::{Conductor, End};
-use super::counters::{Opener, Place, Task};
-use super::rings::{Load, Rings};
+use super::opening::{Opened, open};
 use super::sampler::{self, Sampler, Source};
+use super::switch::Switch;
 use super::window::Window;
-use super::{Message, attach, totals};
+use super::{Message, totals};
 use crate::host::{self, RecordClock};
 use crate::launch::{Launcher, Program, Signals};
 use crate::prepare::PreparedEvent;
@@ -63,8 +62,16 @@ pub(crate) fn measure(
     let Opened {
         rings,
         places,
-        roaming_clock,
+        turns,
+        bounds,
     } = open(stage, run, events, program.as_ref())?;
+    let (uncore, others) = places.split_at(1);
+    let mut switches = Vec::from_iter(
+        [uncore, others]
+            .into_iter()
+            .zip(turns)
+            .map(|(places, turn)| Switch::new(places, turn)),
+    );
     let attached = match &stage.recipe.scope {
         Scope::Processes(pids) => pids.clone(),
         Scope::Program | Scope::System => Vec::new(),
@@ -111,7 +118,7 @@ pub(crate) fn measure(
     }
     let mut window = Window::new(&stage.recipe.timing, started.elapsed());
     if window.update(started.elapsed()) == Some(true) {
-        places.iter().for_each(Place::start);
+        switches.iter_mut().for_each(Switch::start);
     }
     program.as_mut().map(Program::release).transpose()?;
     on_start();
@@ -121,7 +128,7 @@ pub(crate) fn measure(
         run,
         program: program.as_mut(),
         targets,
-        places: &places,
+        switches,
         window: &mut window,
         started,
         second_switch: None,
@@ -147,7 +154,7 @@ pub(crate) fn measure(
         outcome.instructions = own.counted.filter(|_| own.share.is_none());
     }
     let left_running = matches!((&end, &stage.recipe.scope), (End::Exited, Scope::Program))
-        && places
+        && others
             .first()
             .and_then(|place| place.tracker.as_ref())
             .is_some_and(|tracker| !tracker.has_no_tasks());
@@ -166,13 +173,20 @@ pub(crate) fn measure(
         Note::new("processes that the program started were still running when it ended, and are not sampled after that")
             .with_help("keep them in the foreground, or attach to them with -p")
     }));
-    run.notes.extend(
-        roaming_clock
-            .and_then(|clock| time_elsewhere(clock, outcome.task_ns))
-            .filter(|_| window.stored().is_empty()),
-    );
+    let was_always_on = window.stored().is_empty();
+    run.notes
+        .extend(bounds.note_on_escape(others, was_always_on));
     run.notes
         .extend(explain_end(&end, &window, &stage.recipe, elapsed));
+    let is_whole_program =
+        was_always_on && stage.recipe.scope == Scope::Program && outcome.exit.is_some();
+    let time_on = window.time_on(elapsed);
+    run.notes.extend(totals::add_times(
+        &mut outcome,
+        events,
+        time_on,
+        is_whole_program,
+    ));
     run.windows = window.stored();
     run.outcome = Some(outcome);
     let ended_in_delay = matches!(end, End::Exited) && window.is_in_delay();
@@ -182,81 +196,6 @@ pub(crate) fn measure(
         log,
         failure,
         ended_in_delay,
-    })
-}
-
-struct Opened {
-    rings: Option<Rings>,
-    places: Vec<Place>,
-    roaming_clock: Option<Place>,
-}
-
-fn open(
-    stage: &Stage,
-    run: &mut Run,
-    events: &[PreparedEvent],
-    program: Option<&Program>,
-) -> Result<Opened, Failure> {
-    let Recipe {
-        scope,
-        timing,
-        stack_bytes,
-        ..
-    } = &stage.recipe;
-    let online: Vec<u32> = host::online_cpus();
-    let chosen = stage.recipe.cpus.as_ref().or(stage.bound_cpus.as_ref());
-    let cpus = chosen.unwrap_or(&online);
-    let rates: Vec<usize> = events
-        .iter()
-        .map(|event| event.peak_rate() as usize)
-        .collect();
-    let load = Load {
-        rates: &rates,
-        stacks: run.stacks,
-        stack_bytes: *stack_bytes,
-        sharers: stage.sharers,
-    };
-    let is_sampled = events.iter().any(|prepared| prepared.rate != Rate::Counted);
-    let rings = is_sampled.then(|| Rings::map(cpus, load)).transpose()?;
-
-    let core_events = events
-        .iter()
-        .map(|prepared| &prepared.event)
-        .filter(|event| event.kind != EventKind::Uncore);
-    let has_core_types = core_events
-        .flat_map(|event| &event.encodings)
-        .any(|encoding| encoding.cpus.is_some());
-    let is_by_cpu = is_sampled || has_core_types || chosen.is_some() || *scope == Scope::System;
-    let opener = Opener {
-        events,
-        setup: &run.setup,
-        stacks: run.stacks,
-        rings: rings.as_ref(),
-        cpus: is_by_cpu.then_some(cpus),
-        measures_work: run.id == 0
-            || stage.part.manifest().runs.len() > 1
-            || stage.bound_cpus.is_some(),
-    };
-    let starts_on = timing.delay.is_zero() && !timing.starts_paused;
-    let held = program.map(|program| Task::Held {
-        pid: program.pid().as_raw(),
-        starts_on,
-    });
-    let places = match (scope, held) {
-        (Scope::Program, Some(held)) => opener.open(held),
-        (Scope::Processes(pids), _) => attach::attach(&opener, pids, &online, &mut run.notes),
-        _ => opener.open(Task::Any),
-    };
-    let with_uncore =
-        places.and_then(|places| Ok(places.into_iter().chain([opener.open_uncore()?]).collect()));
-    let places = with_uncore.map_err(|refusal| opener.explain(refusal))?;
-    let roaming_clock = held
-        .filter(|_| stage.bound_cpus.is_some())
-        .and_then(|held| Opener::open_roaming_clock(held).ok());
-    Ok(Opened {
-        rings,
-        places,
-        roaming_clock,
     })
 }
 
@@ -274,18 +213,6 @@ fn on_prompt_thread<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Failu
             .join()
             .map_err(|_| sampler::bug())
     })
-}
-
-fn time_elsewhere(roaming_clock: Place, seen_ns: Option<u64>) -> Option<Note> {
-    let whole_ns = totals::read(&[roaming_clock], &[]).task_ns?;
-    let missed_ns = whole_ns
-        .checked_sub(seen_ns?)
-        .filter(|&missed| missed > whole_ns / 20 + 20_000_000)?;
-    let message = format!(
-        "a rank left the CPUs that it was bound to for {} % of its time, which is not measured",
-        100 * missed_ns / whole_ns
-    );
-    Some(Note::new(message).with_help("bind each rank to all the CPUs that it uses, or to none"))
 }
 
 fn explain_end(end: &End, window: &Window, recipe: &Recipe, elapsed: Duration) -> Option<Note> {

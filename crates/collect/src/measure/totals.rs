@@ -1,65 +1,76 @@
 //! Reads a run's counters at its end.
 
-use pitot_events::EventKind;
-use pitot_result::{Loss, Outcome, Totals};
+use std::time::Duration;
+
+use pitot_events::{Event, EventKind, RunTime};
+use pitot_result::{Loss, Note, Outcome, Totals};
 
 use super::counters::Place;
+use super::pace;
 use crate::prepare::PreparedEvent;
 use crate::sys::perf::{PerfEvent, Reading};
 
 /// Switching counters in and out loses a little time even when nothing is multiplexed.
 const WHOLE_SHARE: f64 = 0.999;
 
+/// One event's readings in all its places.
+#[derive(Clone, Copy)]
+struct Sum {
+    reading: Reading,
+    /// The time that it could have run, if its places know.
+    whole_ns: Option<u64>,
+    /// The time that it ran, going by the work that it saw.
+    paced_ns: u64,
+}
+
 /// Has what the counters know: the totals but for their samples, and the work done.
 pub(super) fn read(places: &[Place], events: &[PreparedEvent]) -> Outcome {
-    // For each event, the sum of its readings and of the time that it could have run.
-    let mut sums = vec![Some((Reading::default(), 0u64)); events.len()];
-    let (mut task_ns, mut instructions) = (Vec::new(), Vec::new());
+    let nothing = Sum {
+        reading: Reading::default(),
+        whole_ns: Some(0),
+        paced_ns: 0,
+    };
+    let mut sums = vec![Some(nothing); events.len()];
+    let mut instructions = Vec::new();
     let read = |event: &PerfEvent| event.read().ok();
-    for place in places {
-        let clock_ns = place
-            .task_clock
-            .as_ref()
-            .and_then(read)
-            .map(|clock| clock.running_ns);
-        task_ns.extend(clock_ns);
+    let clock_ns = |place: &Place| Some(read(place.task_clock.as_ref()?)?.running_ns);
+    let clocks_ns = Vec::from_iter(places.iter().map(clock_ns));
+    let paced_times = pace::paced_times(places);
+    for ((place, paced), &clock_ns) in places.iter().zip(paced_times).zip(&clocks_ns) {
         instructions.extend(place.instructions.as_ref().and_then(read));
-        for counter in &place.counters {
-            let add = |((sum, whole_ns), one): ((Reading, u64), Reading)| {
-                (
-                    sum + one,
-                    whole_ns.saturating_add(clock_ns.unwrap_or(one.enabled_ns)),
-                )
+        for (counter, paced_ns) in place.counters.iter().zip(paced) {
+            let add = |(sum, one): (Sum, Reading)| {
+                let here_ns = clock_ns.or(place.is_of_machine.then_some(one.enabled_ns));
+                let both = sum.whole_ns.zip(here_ns);
+                Sum {
+                    reading: sum.reading + one,
+                    whole_ns: both.map(|(whole, here)| whole.saturating_add(here)),
+                    paced_ns: sum
+                        .paced_ns
+                        .saturating_add(paced_ns.unwrap_or(one.running_ns)),
+                }
             };
             sums[counter.event] = sums[counter.event].zip(read(&counter.open)).map(add);
         }
     }
-    let totals = |(sum, prepared): (Option<(Reading, u64)>, &PreparedEvent)| {
-        let Some((reading, whole_ns)) = sum else {
+    let task_ns = clocks_ns.into_iter().flatten().reduce(u64::saturating_add);
+    let totals = |(sum, prepared): (Option<Sum>, &PreparedEvent)| {
+        let Some(sum) = sum else {
             return Totals::default();
         };
-        let event = &prepared.event;
-        let shares_group_with_hardware = || {
-            event.group.is_some()
-                && events.iter().any(|other| {
-                    other.event.group == event.group && other.event.kind == EventKind::Hardware
-                })
-        };
-        let can_be_multiplexed = matches!(event.kind, EventKind::Hardware | EventKind::Uncore)
-            || shares_group_with_hardware();
-        let share = (can_be_multiplexed && whole_ns > 0)
-            .then(|| reading.running_ns as f64 / whole_ns as f64);
+        let whole_ns = sum.whole_ns.or(task_ns).unwrap_or(0) as f64;
+        let took_turns = can_be_multiplexed(&prepared.event, events)
+            && (sum.reading.running_ns as f64) < WHOLE_SHARE * whole_ns;
         Totals {
             samples: 0,
-            counted: Some(reading.count),
-            share: share.filter(|&share| share < WHOLE_SHARE),
+            counted: Some(sum.reading.count),
+            share: took_turns.then(|| (sum.paced_ns as f64 / whole_ns).min(WHOLE_SHARE)),
             loss: Loss {
-                lost: reading.lost,
+                lost: sum.reading.lost,
                 throttled: 0,
             },
         }
     };
-    let task_ns = task_ns.into_iter().reduce(u64::saturating_add);
     let had_its_counter = |sum: &Reading| {
         task_ns.is_some_and(|whole| sum.running_ns as f64 >= WHOLE_SHARE * whole as f64)
     };
@@ -73,4 +84,41 @@ pub(super) fn read(places: &[Place], events: &[PreparedEvent]) -> Outcome {
         instructions: instructions.map(|sum| sum.count),
         ..Outcome::default()
     }
+}
+
+fn can_be_multiplexed(event: &Event, all: &[PreparedEvent]) -> bool {
+    let is_hardware_of_its_group = |other: &PreparedEvent| {
+        other.event.group == event.group && other.event.kind == EventKind::Hardware
+    };
+    matches!(event.kind, EventKind::Hardware | EventKind::Uncore)
+        || (event.group.is_some() && all.iter().any(is_hardware_of_its_group))
+}
+
+/// Fills in the events that are no counter's. The kernel tells a program's CPU time when it ends.
+pub(super) fn add_times(
+    outcome: &mut Outcome,
+    events: &[PreparedEvent],
+    time_on: Duration,
+    is_whole_program: bool,
+) -> Vec<Note> {
+    let mut notes = Vec::new();
+    for (PreparedEvent { event, .. }, totals) in events.iter().zip(&mut outcome.totals) {
+        let EventKind::Time(time) = event.kind else {
+            continue;
+        };
+        totals.share = None;
+        totals.counted = match time {
+            RunTime::Elapsed => Some(time_on.as_nanos() as u64),
+            RunTime::User => is_whole_program.then_some(outcome.user_ns),
+            RunTime::System => is_whole_program.then_some(outcome.system_ns),
+        };
+        notes.extend(totals.counted.is_none().then(|| {
+            let message = format!(
+                "{} is known only for a program that is measured from its launch to its end",
+                event.name
+            );
+            Note::new(message).with_help("task-clock gives the CPU time of any stretch")
+        }));
+    }
+    notes
 }

@@ -88,10 +88,16 @@ pub(super) fn calibrate(
                         stored.name
                     ));
                 }
-                _ => run.notes.push(Note::new(format!(
-                    "{} was not counted in calibration, so the kernel adjusts its period",
-                    stored.name
-                ))),
+                _ => {
+                    if let Some(period) = rates::default_period(&prepared.event) {
+                        let rate = rates::settle(&prepared.event, Rate::Period(period)).0;
+                        (stored.rate, prepared.rate) = (rate, rate);
+                    }
+                    run.notes.push(Note::new(format!(
+                        "{} was not counted in calibration, so it is sampled at its usual rate",
+                        stored.name
+                    )));
+                }
             }
         }
         run.notes.extend(notes.iter().cloned());

@@ -13,7 +13,7 @@ use crate::launch::{self, Environment, Stdin};
 use crate::measure::{check_descriptors, check_targets};
 use crate::plan::Plan;
 use crate::sys::perf::{ANY_TASK, PerfEvent};
-use crate::{Failure, attr, diagnose, host};
+use crate::{Failure, attr, cpuset, diagnose, host};
 
 pub struct Options {
     /// Empty if only running processes or the system are measured.
@@ -60,6 +60,7 @@ pub fn record(
         .cpus
         .as_ref()
         .or(bound_cpus.as_ref())
+        .or(cpuset::narrower_than(&online, &recipe.scope).as_ref())
         .unwrap_or(&online)
         .len();
     let is_sampled = plan.runs.iter().any(|planned| {
@@ -71,7 +72,11 @@ pub fn record(
     let most_events = plan
         .runs
         .iter()
-        .map(|planned| planned.events.len())
+        .map(|planned| {
+            let setup = &planned.run.setup;
+            // Each group that takes turns may count cycles too.
+            planned.events.len() + usize::from(setup.takes_turns) * setup.groups.len()
+        })
         .max()
         .unwrap_or(0);
     check_descriptors(most_events, tasks, if is_sampled { cpu_count } else { 1 })?;

@@ -14,7 +14,7 @@ use super::provenance;
 use super::session::{Launch, Progress, Recorded, Session, Watched};
 use crate::launch::{self, Environment, Stdin};
 use crate::plan::PlannedRun;
-use crate::prepare::{PreparedEvent, try_open};
+use crate::prepare::{PreparedEvent, settle};
 use crate::{Failure, host};
 
 /// A result that has been looked over, and not yet touched.
@@ -264,8 +264,9 @@ fn plan_again(
             .ok_or_else(damaged)?;
         // The modes of the other runs, whatever this user may do.
         (event.user, event.kernel, event.privilege_was_given) = (stored.user, stored.kernel, true);
-        let rate = crate::rates::safe(&event, stored.rate).0;
-        try_open(&mut event, rate).map_err(|failure| vec![failure])?;
+        // The run already has the notes.
+        let rate = settle(&mut event, stored.rate, &mut Vec::new());
+        let rate = rate.map_err(|failure| vec![failure])?;
         Ok(PreparedEvent { event, rate })
     };
     let events: Vec<_> = setup

@@ -132,3 +132,26 @@ fn a_sampled_total_stands_beside_the_counters() {
     let counted = &sandbox.report(&[]).0["events"][0]["counted"];
     ran.says(&format!("0 samples, {counted} counted"));
 }
+
+#[test]
+fn elapsed_user_and_system_time_need_no_counter() {
+    let sandbox = sandbox!();
+    let program = sandbox.build("timed_phases", &[]);
+    let events = "-e duration_time,user_time,system_time";
+    let script = format!("sleep 0.3; {program} 0.1 0 0");
+    sandbox
+        .shell(&format!("$PITOT stat -o whole {events} sh -c '{script}'"))
+        .ok();
+    let whole = sandbox.report(&["whole"]);
+    let [elapsed, user, system] =
+        [0, 1, 2].map(|event| whole.0["events"][event]["count"].as_f64().unwrap() / 1e9);
+    assert!(
+        user > 0.0 && elapsed >= 0.3 + user + system - 0.02,
+        "{}",
+        whole.0
+    );
+    sandbox
+        .shell(&format!("$PITOT stat {events} --duration 0.1 sleep 0.3"))
+        .ok()
+        .says("user_time is known only for a program that is measured from its launch to its end");
+}

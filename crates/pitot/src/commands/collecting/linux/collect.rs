@@ -15,6 +15,8 @@ use crate::problem::{Problem, WRAPPER_FAILURE};
 /// Where the two commands differ.
 struct Manner {
     rate: Rate,
+    /// If not, each hardware event gets a fixed period of its own.
+    rate_was_given: bool,
     stacks: Stacks,
     stack_bytes: Option<u32>,
     infers: bool,
@@ -28,6 +30,7 @@ pub fn record(args: args::Record) -> Result<u8, Problem> {
     let period = args.period.filter(|_| !args.calibrate);
     let manner = Manner {
         rate: period.map_or(Rate::Frequency(hz), |period| Rate::Period(period.get())),
+        rate_was_given: args.frequency.is_some() || period.is_some(),
         stacks: match args.stacks {
             args::Stacks::Auto => Stacks::Auto,
             args::Stacks::Fp => Stacks::Fp,
@@ -46,6 +49,7 @@ pub fn record(args: args::Record) -> Result<u8, Problem> {
 pub fn stat(args: args::Stat) -> Result<u8, Problem> {
     let manner = Manner {
         rate: Rate::Counted,
+        rate_was_given: true,
         stacks: Stacks::None,
         stack_bytes: None,
         infers: false,
@@ -70,9 +74,16 @@ fn collect(args: Common, manner: &Manner) -> Result<u8, Problem> {
     }
     let is_counted = manner.rate == Rate::Counted;
     let on_paper = args.dry_run && args.catalogue.cpu_model.is_some();
-    let chosen = events::choose(&catalogue, &args, is_counted, on_paper)
+    let mut chosen = events::choose(&catalogue, &args, is_counted, on_paper)
         .map_err(|problem| problem.with_status(WRAPPER_FAILURE))?;
     let mut notes = chosen.notes;
+    if !manner.rate_was_given {
+        for event in &mut chosen.events {
+            event.period = event.period.or(pitot_collect::default_period(event));
+        }
+    } else if matches!(manner.rate, Rate::Frequency(_)) && manner.calibrate.is_none() {
+        notes.extend(pitot_collect::note_on_frequency(&chosen.events));
+    }
     let scope = scope(&args, &mut notes);
     let wanted = Wanted {
         events: chosen.events,
