@@ -38,15 +38,6 @@ impl PreparedEvent {
         }
     }
 
-    /// Whether a sample holds the period that begins with it, and not the one that ended.
-    pub fn period_looks_ahead(&self) -> bool {
-        matches!(self.rate, Rate::Frequency(_))
-            && matches!(
-                self.event.kind,
-                EventKind::Software | EventKind::Tracepoint | EventKind::Watchpoint
-            )
-    }
-
     pub fn peak_rate(&self) -> u64 {
         rates::peak(&self.event, self.rate)
     }

@@ -1,11 +1,14 @@
 //! What a `perf_event_attr` says of an event. An older perf's is shorter, and zero for the rest.
 
-use pitot_ingest::{Dialect, Layout, sample_field};
+use pitot_ingest::{Dialect, Layout, Opened, ReadFormat, Source, sample_field};
 use pitot_result::{Event, Rate, Unit};
 
 const HARDWARE: u32 = 0;
 const SOFTWARE: u32 = 1;
+const TRACEPOINT: u32 = 2;
+const CACHE: u32 = 3;
 const RAW: u32 = 4;
+const WATCHPOINT: u32 = 5;
 const DUMMY: u64 = 9;
 const DEFAULT_CHAIN_ENTRIES: usize = 127;
 
@@ -19,6 +22,8 @@ const INHERITS: u32 = 1;
 const EXCLUDES_USER: u32 = 4;
 const EXCLUDES_KERNEL: u32 = 5;
 const IS_FREQUENCY: u32 = 10;
+/// The lower of two bits.
+const PRECISION: u32 = 15;
 const HAS_TRAILER: u32 = 18;
 const EXCLUDES_USER_CHAIN: u32 = 22;
 
@@ -27,6 +32,8 @@ pub(crate) struct Attr {
     words: [u64; 14],
     /// As perf showed it, where the file tells.
     pub name: Option<String>,
+    /// The position of its group's leader, where the file tells.
+    pub leader: Option<u32>,
 }
 
 impl Attr {
@@ -35,10 +42,14 @@ impl Attr {
         for (word, bytes) in words.iter_mut().zip(bytes.as_chunks().0) {
             *word = u64::from_le_bytes(*bytes);
         }
-        Self { words, name: None }
+        Self {
+            words,
+            name: None,
+            leader: None,
+        }
     }
 
-    fn perf_type(&self) -> u32 {
+    pub fn perf_type(&self) -> u32 {
         self.words[0] as u32
     }
 
@@ -63,8 +74,27 @@ impl Attr {
         matches!((self.perf_type(), self.config()), (SOFTWARE, 0 | 1))
     }
 
-    pub fn is_inherited(&self) -> bool {
-        self.flag(INHERITS)
+    /// `pmu` is the name of its type, where the file tells.
+    pub fn opened(&self, pmu: &str) -> Opened {
+        let source = match (self.perf_type(), pmu) {
+            _ if self.is_clock() => Source::Clock,
+            (SOFTWARE | TRACEPOINT | WATCHPOINT, _) | (_, "kprobe" | "uprobe") => Source::Software,
+            (HARDWARE | CACHE | RAW, _) => Source::Core,
+            _ if pmu.starts_with("cpu_") => Source::Core,
+            _ if pmu.starts_with("ibs_") => Source::Ibs,
+            _ => Source::Other,
+        };
+        Opened {
+            source,
+            config: self.config(),
+            is_frequency: self.flag(IS_FREQUENCY) && !self.lacks_periods(),
+            precise: (self.words[5] >> PRECISION & 3) as u8,
+            has_interrupt_registers: self.samples(sample_field::REGS_INTR),
+            is_user_only: self.flag(EXCLUDES_KERNEL),
+            is_inherited: self.flag(INHERITS),
+            group: self.leader,
+            is_group_read: self.samples(sample_field::READ),
+        }
     }
 
     pub fn has_user_chain(&self) -> bool {
@@ -103,13 +133,13 @@ impl Attr {
             sample_type: self.words[3],
             register_mask: self.words[10],
             period,
+            read_format: ReadFormat(self.words[4]),
         }
     }
 
     pub fn dialect(&self) -> Dialect {
         Dialect {
             has_trailer: self.flag(HAS_TRAILER),
-            read_format: self.words[4],
             branch_sample_type: self.words[9],
         }
     }

@@ -2,7 +2,7 @@
 
 use std::time::UNIX_EPOCH;
 
-use pitot_ingest::sample_field;
+use pitot_ingest::{sample_field, times_throttled};
 use pitot_result::{
     Command, JournalEntry, Loss, Manifest, Note, OsText, Outcome, Run, Stacks, Totals, unix_now_ms,
 };
@@ -143,7 +143,7 @@ fn notes(survey: &Survey, attrs: &[&Attr], names: &[String]) -> Vec<Note> {
 fn skipped(survey: &Survey, attrs: &[&Attr]) -> Vec<String> {
     let (header, tally, mut texts) = (&survey.header, &survey.tally, Vec::new());
     let is_idle =
-        |&event: &usize| tally.events[event].samples == 0 && !header.attrs[event].is_dummy();
+        |&event: &usize| !tally.events[event].has_samples && !header.attrs[event].is_dummy();
     let idle = (0..header.attrs.len())
         .filter(is_idle)
         .map(|event| header.event_name(event));
@@ -217,11 +217,13 @@ fn kind_name(kind: u32) -> String {
 
 pub(crate) fn outcome(survey: &Survey, samples: &[u64]) -> Outcome {
     let tally = &survey.tally;
+    let records: Vec<u64> = tally.events.iter().map(|event| event.throttled).collect();
+    let throttled = times_throttled(&survey.header.quirks(), &records);
     let totals = |(event, &samples): (usize, &u64)| Totals {
         samples,
         loss: Loss {
             lost: tally.lost(event),
-            throttled: tally.events[event].throttled,
+            throttled: throttled[event],
         },
         ..Totals::default()
     };

@@ -1,6 +1,6 @@
 //! What perf says of a recording: its events, its machine and its binaries.
 
-use pitot_ingest::{Arch, Decoder, Fields};
+use pitot_ingest::{Arch, Decoder, Driver, Fields, Quirks};
 use pitot_result::{Machine, OsText};
 use rustc_hash::FxHashMap;
 
@@ -11,6 +11,7 @@ use crate::topology::Topology;
 const MOST_EVENTS: usize = 4096;
 const MOST_IDS: usize = 4 << 20;
 const MOST_ARGUMENTS: u32 = 4096;
+const MOST_PMUS: u32 = 4096;
 const MOST_TEXT_BYTES: usize = 1024;
 
 const BUILD_IDS: u64 = 2;
@@ -20,10 +21,13 @@ const PERF_VERSION: u64 = 5;
 const ARCH: u64 = 6;
 const CPU_COUNT: u64 = 7;
 const CPU_NAME: u64 = 8;
+const CPUID: u64 = 9;
 const COMMAND: u64 = 11;
 const EVENT_NAMES: u64 = 12;
 const CPU_TOPOLOGY: u64 = 13;
 const NUMA_TOPOLOGY: u64 = 14;
+const PMU_NAMES: u64 = 16;
+const GROUPS: u64 = 17;
 const DIRECTORY_FORM: u64 = 24;
 const CLOCK: u64 = 29;
 
@@ -45,6 +49,9 @@ pub(crate) struct Header {
     /// Without its CPUs, which `topology` gives.
     pub machine: Machine,
     pub topology: Topology,
+    cpuid: String,
+    /// By an attribute's type.
+    pmu_names: FxHashMap<u32, String>,
     pub perf_version: Option<String>,
     pub arguments: Vec<OsText>,
     pub is_directory: bool,
@@ -140,10 +147,30 @@ impl Header {
     }
 
     pub fn uses(feature: u64) -> bool {
-        matches!(feature, BUILD_IDS..=NUMA_TOPOLOGY | DIRECTORY_FORM | CLOCK)
+        matches!(
+            feature,
+            BUILD_IDS..=NUMA_TOPOLOGY | PMU_NAMES | GROUPS | DIRECTORY_FORM | CLOCK
+        )
     }
 
-    /// What is wrong in one is left out, since no figure depends on it.
+    /// One for each attribute.
+    pub fn quirks(&self) -> Vec<Quirks> {
+        let driver = Driver::new(&self.cpuid, &self.machine.kernel);
+        let of = |attr: &Attr| {
+            let pmu = self.pmu_names.get(&attr.perf_type());
+            let quirks = driver.quirks(&attr.opened(pmu.map_or("", |name| name)));
+            match attr.lacks_periods() {
+                true => Quirks {
+                    least_period: 0,
+                    ..quirks
+                },
+                false => quirks,
+            }
+        };
+        self.attrs.iter().map(of).collect()
+    }
+
+    /// What is wrong in one is left out.
     pub fn add_feature(&mut self, feature: u64, bytes: &[u8]) -> Option<()> {
         let fields = &mut Fields(bytes);
         match feature {
@@ -154,6 +181,21 @@ impl Header {
             ARCH => self.machine.arch = text(string(fields)?),
             CPU_COUNT => self.topology.cpu_count = fields.u32()?,
             CPU_NAME => self.machine.cpu_name = text(string(fields)?),
+            CPUID => self.cpuid = text(string(fields)?),
+            PMU_NAMES => {
+                for _ in 0..fields.u32()?.min(MOST_PMUS) {
+                    self.pmu_names.insert(fields.u32()?, text(string(fields)?));
+                }
+            }
+            GROUPS => {
+                for _ in 0..fields.u32()?.min(MOST_EVENTS as u32) {
+                    let (_name, leader, size) = (string(fields)?, fields.u32()?, fields.u32()?);
+                    let members = self.attrs.iter_mut().skip(leader as usize);
+                    for attr in members.take(size as usize) {
+                        attr.leader = Some(leader);
+                    }
+                }
+            }
             COMMAND => {
                 let arguments =
                     (0..fields.u32()?.min(MOST_ARGUMENTS)).map_while(|_| string(fields));

@@ -4,7 +4,7 @@ use std::num::NonZero;
 use std::time::{Instant, SystemTime};
 
 use pitot_ingest::record::{Record, Task};
-use pitot_ingest::{Arch, Config, Decoder, FileFeed, Imported, Ingest, Ingested, Staffing};
+use pitot_ingest::{Arch, Config, FileFeed, Imported, Ingest, Ingested, Staffing};
 use pitot_result::{HEARTBEAT_INTERVAL, LogWriter, PartWriter, Stacks};
 
 use crate::stream::Stream;
@@ -42,14 +42,17 @@ pub(crate) fn replay(
             .sampled_events()
             .map(|event| &survey.header.attrs[event])
     };
+    let mut positions = vec![None; survey.header.attrs.len()];
+    for (position, event) in (0..).zip(survey.tally.sampled_events()) {
+        positions[event] = Some(position);
+    }
+    let quirks = survey.header.quirks();
     let config = Config {
         arch: survey.header.arch().unwrap_or(Arch::X86_64),
         stacks,
         infers: false,
-        decoder: Decoder::default(),
-        event_count: attrs().count(),
-        // The totals must be perf's.
-        period_looks_ahead: Vec::new(),
+        decoder: survey.header.decoder.clone().renumbered(&positions),
+        quirks: (survey.tally.sampled_events().map(|event| quirks[event])).collect(),
         most_chain_entries: attrs()
             .map(|attr| attr.most_chain_entries())
             .max()
@@ -71,7 +74,7 @@ pub(crate) fn replay(
     };
     let (ingest, mut feeds) =
         Ingest::start_from(Some(imported), config, log).map_err(Error::Thread)?;
-    let fed = feed_all(survey, FileFeed::new(feeds.remove(0)), part);
+    let fed = feed_all(survey, &positions, FileFeed::new(feeds.remove(0)), part);
     let ingested = ingest.finish();
     fed.map_err(|fault| Error::Input {
         name: input.name.clone(),
@@ -82,7 +85,13 @@ pub(crate) fn replay(
         .ok_or(Error::Bug)
 }
 
-fn feed_all(survey: &mut Survey, mut feed: FileFeed, part: &mut PartWriter) -> Result<(), Fault> {
+/// `positions` has each attribute's place among the result's events.
+fn feed_all(
+    survey: &mut Survey,
+    positions: &[Option<u32>],
+    mut feed: FileFeed,
+    part: &mut PartWriter,
+) -> Result<(), Fault> {
     // No record names the idle task.
     feed.push(
         0,
@@ -94,10 +103,6 @@ fn feed_all(survey: &mut Survey, mut feed: FileFeed, part: &mut PartWriter) -> R
     );
     for record in survey.tally.standing.drain(..) {
         feed.push(0, record);
-    }
-    let mut positions = vec![None; survey.header.attrs.len()];
-    for (position, event) in (0..).zip(survey.tally.sampled_events()) {
-        positions[event] = Some(position);
     }
     let mut cursors: Vec<Cursor> = (survey.sources.iter())
         .map(|source| Cursor {

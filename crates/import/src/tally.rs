@@ -31,7 +31,7 @@ pub(crate) struct Tally {
 
 #[derive(Default, Clone, Copy)]
 pub(crate) struct EventTally {
-    pub samples: u64,
+    pub has_samples: bool,
     /// By [`LossReport`].
     lost: [u64; 3],
     pub throttled: u64,
@@ -40,7 +40,7 @@ pub(crate) struct EventTally {
 impl Tally {
     /// The attributes that become the result's events, in order.
     pub fn sampled_events(&self) -> impl Iterator<Item = usize> {
-        (0..self.events.len()).filter(|&event| self.events[event].samples > 0)
+        (0..self.events.len()).filter(|&event| self.events[event].has_samples)
     }
 
     pub fn lost(&self, event: usize) -> u64 {
@@ -61,7 +61,7 @@ impl Tally {
         let others = self
             .events
             .iter()
-            .filter(|other| is_first && !has_tally && other.samples == 0);
+            .filter(|other| is_first && !has_tally && !other.has_samples);
         others
             .map(of)
             .fold(of(&self.events[event]), u64::saturating_add)
@@ -70,7 +70,7 @@ impl Tally {
     pub fn add(&mut self, item: Item, record: &[u8]) {
         match item {
             Item::Timed(time, Record::Sample(sample)) => {
-                self.event(sample.event).samples += 1;
+                self.event(sample.event).has_samples = true;
                 let (first, last) = self.times.unwrap_or((time, time));
                 self.times = Some((first.min(time), last.max(time)));
             }
@@ -97,6 +97,7 @@ impl Tally {
                 let lost = &mut self.event(event).lost[how as usize];
                 *lost = lost.saturating_add(samples);
             }
+            Item::Counted { event } => self.event(event).has_samples = true,
             Item::Throttled { event } => self.event(event).throttled += 1,
             Item::Foreign => self.foreign_samples += 1,
             Item::Unused => *self.unused.entry(translate::kind(record)).or_default() += 1,

@@ -5,7 +5,6 @@ use pitot_ingest::record_kind::{
     COMM, EXIT, FORK, LOST, LOST_SAMPLES, MMAP, MMAP2, SAMPLE, THROTTLE,
 };
 use pitot_ingest::{Decoded, Fields};
-use rustc_hash::FxHashMap;
 
 use crate::header::Header;
 
@@ -32,6 +31,10 @@ pub(crate) enum Item<'a> {
     Throttled {
         event: u32,
     },
+    /// A group's leader has sampled for this member.
+    Counted {
+        event: u32,
+    },
     /// A sample that loses its address, since that is a guest's or a hypervisor's.
     Foreign,
     Unused,
@@ -52,8 +55,6 @@ pub(crate) enum LossReport {
 #[derive(Default)]
 pub(crate) struct Translator {
     latest_time: u64,
-    /// By a counter's id, and its thread if each has its own.
-    totals: FxHashMap<(u64, u32), u64>,
 }
 
 pub(crate) fn kind(record: &[u8]) -> u32 {
@@ -61,7 +62,7 @@ pub(crate) fn kind(record: &[u8]) -> u32 {
 }
 
 impl Translator {
-    /// A record gives one item, except that a sample gives one for each counter read with it.
+    /// A record gives one item, except that a sample may give more before its own.
     pub fn translate<'a>(
         &mut self,
         header: &Header,
@@ -79,12 +80,7 @@ impl Translator {
             .decoder
             .decode(bytes)
             .filter(|_| !header.attrs.is_empty());
-        let Some(Decoded {
-            time,
-            record,
-            readings,
-        }) = decoded
-        else {
+        let Some(Decoded { time, record }) = decoded else {
             return emit(Item::Malformed);
         };
         // perf gives the time 0 to what it makes up. With no times at all, the order is the file's.
@@ -93,7 +89,7 @@ impl Translator {
             .filter(|&time| time != u64::MAX)
             .unwrap_or(self.latest_time.saturating_add(1));
         self.latest_time = self.latest_time.max(time);
-        emit(match record {
+        let item = match record {
             Record::Sample(mut sample) => {
                 if !matches!(misc & MODE_MASK, KERNEL_MODE | USER_MODE) {
                     (
@@ -104,9 +100,11 @@ impl Translator {
                     ) = (0, true, &[], &[]);
                     emit(Item::Foreign);
                 }
-                return self.sample(header, sample, readings, |sample| {
-                    emit(Item::Timed(time, Record::Sample(sample)))
-                });
+                let members = (sample.read_format.readings(sample.readings))
+                    .filter_map(|(id, total)| header.decoder.event_of(id).filter(|_| total > 0));
+                members.for_each(|event| emit(Item::Counted { event }));
+                drop_what_cannot_be_unwound(header, &mut sample);
+                Item::Timed(time, Record::Sample(sample))
             }
             Record::Map(map) if misc & MODE_MASK == KERNEL_MODE => Item::KernelMap(map),
             Record::Map(_) if misc & MISC_DATA != 0 || misc & MODE_MASK > USER_MODE => Item::Unused,
@@ -145,47 +143,17 @@ impl Translator {
             Record::Throttle { event } => Item::Throttled { event },
             Record::TrackingLost => Item::Malformed,
             record => Item::Timed(time, record),
-        });
+        };
+        emit(item);
     }
+}
 
-    fn sample<'a>(
-        &mut self,
-        header: &Header,
-        mut sample: Sample<&'a [u8]>,
-        readings: &[u8],
-        mut emit: impl FnMut(Sample<&'a [u8]>),
-    ) {
-        let attr = &header.attrs[sample.event as usize];
-        let can_unwind = header.arch().is_some();
-        sample.is_32_bit |= !can_unwind;
-        if attr.stack_bytes() == 0 || !can_unwind {
-            (sample.registers, sample.stack) = (&[], &[]);
-            sample.wants_callers = attr.has_user_chain();
-        }
-        let mut readings = attr.dialect().readings(readings).peekable();
-        if readings.peek().is_none() {
-            return emit(sample);
-        }
-        // A group's leader samples for all its members: each is charged what it counted since.
-        for (id, total) in readings {
-            let thread = if attr.is_inherited() {
-                sample.task.tid
-            } else {
-                0
-            };
-            let Some(event) = header.decoder.event_of(id) else {
-                continue;
-            };
-            let before = self.totals.insert((id, thread), total).unwrap_or(0);
-            // A total falls only if a new thread has an old one's number.
-            let period = total.checked_sub(before).unwrap_or(total);
-            if period > 0 {
-                emit(Sample {
-                    event,
-                    period,
-                    ..sample
-                });
-            }
-        }
+fn drop_what_cannot_be_unwound(header: &Header, sample: &mut Sample<&[u8]>) {
+    let attr = &header.attrs[sample.event as usize];
+    let can_unwind = header.arch().is_some();
+    sample.is_32_bit |= !can_unwind;
+    if attr.stack_bytes() == 0 || !can_unwind {
+        (sample.registers, sample.stack) = (&[], &[]);
+        sample.wants_callers = attr.has_user_chain();
     }
 }

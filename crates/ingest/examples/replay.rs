@@ -39,6 +39,7 @@ fn read(file: &[u8]) -> Option<Recording<'_>> {
         sample_type: word(attr + 24)?,
         register_mask: word(attr + 80)?,
         period: PERIOD_NS,
+        ..Layout::default()
     };
     let wanted = sample_field::REQUIRED & !sample_field::IDENTIFIER;
     (layout.sample_type & sample_field::REQUIRED == wanted).then_some(())?;
@@ -102,8 +103,7 @@ fn start(recording: &Recording, result: &str, staffing: Staffing) -> Outcome<(In
         stacks: Stacks::Auto,
         infers: false,
         decoder,
-        event_count: 1,
-        period_looks_ahead: Vec::new(),
+        quirks: vec![Default::default()],
         most_chain_entries: 127,
         start_ns: 0,
         clock_origin: SystemTime::now(),

@@ -22,6 +22,7 @@ use record_kind::*;
 
 const MISC_MODE_MASK: u16 = 7;
 const MISC_USER: u16 = 2;
+const MISC_EXACT_IP: u16 = 1 << 14;
 const MISC_COMM_EXEC: u16 = 1 << 13;
 const MISC_MMAP_BUILD_ID: u16 = 1 << 14;
 const REGS_ABI_32: u64 = 1;
@@ -38,8 +39,6 @@ pub struct Decoder {
 pub struct Decoded<'a> {
     pub time: Option<u64>,
     pub record: Record<&'a [u8]>,
-    /// The counters that were read with a sample, for [`Dialect::readings`].
-    pub readings: &'a [u8],
 }
 
 impl Decoder {
@@ -65,6 +64,17 @@ impl Decoder {
         Some(self.layouts[*self.positions.get(&id)?].0.event)
     }
 
+    /// Gives each event its new position, and forgets the ids of those that have none.
+    pub fn renumbered(mut self, positions: &[Option<u32>]) -> Self {
+        let new = |layout: &Layout| positions.get(layout.event as usize).copied().flatten();
+        self.positions
+            .retain(|_, position| new(&self.layouts[*position].0).is_some());
+        for (layout, _) in &mut self.layouts {
+            layout.event = new(layout).unwrap_or_default();
+        }
+        self
+    }
+
     /// `None` if the record is malformed or of no use.
     pub fn decode<'a>(&self, bytes: &'a [u8]) -> Option<Decoded<'a>> {
         let mut fields = Fields(bytes);
@@ -73,8 +83,9 @@ impl Decoder {
         // All events keep their id in one place, so the first tells where it is.
         let first = self.layouts.first().copied().unwrap_or_default();
         if kind == SAMPLE {
-            let (layout, dialect) = self.layout(first.0.sample_id(fields.0))?;
-            return sample(fields, misc, layout, dialect);
+            let id = first.0.sample_id(fields.0);
+            let (layout, dialect) = self.layout(id)?;
+            return sample(fields, misc, id, layout, dialect);
         }
         let id = first.0.trailer_id(fields.0).filter(|_| first.1.has_trailer);
         let own = self.layout(id);
@@ -119,11 +130,7 @@ impl Decoder {
             THROTTLE => Record::Throttle { event: event? },
             _ => return None,
         };
-        Some(Decoded {
-            time,
-            record,
-            readings: &[],
-        })
+        Some(Decoded { time, record })
     }
 
     /// The records that perf makes up itself have the id 0, and the first event's layout.
@@ -145,6 +152,7 @@ fn task(fields: &mut Fields) -> Option<Task> {
 fn sample<'a>(
     mut fields: Fields<'a>,
     misc: u16,
+    id: Option<u64>,
     layout: &Layout,
     dialect: &Dialect,
 ) -> Option<Decoded<'a>> {
@@ -164,7 +172,7 @@ fn sample<'a>(
     let cpu = word_or(&mut fields, CPU, UNKNOWN_CPU.into())? as u32;
     let period = word_or(&mut fields, PERIOD, layout.period)?;
     let readings = if has(READ) {
-        dialect.take_readings(&mut fields)?
+        layout.read_format.take_readings(&mut fields)?
     } else {
         &[]
     };
@@ -194,8 +202,12 @@ fn sample<'a>(
             tid: (pid_and_tid >> 32) as u32,
         },
         cpu,
+        counter: id.unwrap_or(cpu.into()),
         period,
+        readings,
+        read_format: layout.read_format,
         ip,
+        is_exact: misc & MISC_EXACT_IP != 0,
         in_user_mode: misc & MISC_MODE_MASK == MISC_USER,
         chain,
         register_mask: layout.register_mask,
@@ -213,7 +225,6 @@ fn sample<'a>(
     Some(Decoded {
         time: has(TIME).then_some(time),
         record: Record::Sample(sample),
-        readings,
     })
 }
 
@@ -270,6 +281,7 @@ mod tests {
                 sample_type,
                 register_mask: 0b11,
                 period: 500,
+                ..Layout::default()
             },
         );
         decoder

@@ -73,7 +73,6 @@ impl Feed {
         let Some(Decoded {
             time: Some(time),
             mut record,
-            ..
         }) = self.decoder.decode(record)
         else {
             return;

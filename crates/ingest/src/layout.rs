@@ -19,6 +19,8 @@ pub mod sample_field {
     pub const REGS_USER: u64 = 1 << 12;
     pub const STACK_USER: u64 = 1 << 13;
     pub const IDENTIFIER: u64 = 1 << 16;
+    /// Comes after all that the decoder reads.
+    pub const REGS_INTR: u64 = 1 << 18;
 
     /// Every event that pitot opens has these, and `sample_id_all`.
     pub const REQUIRED: u64 = IP | TID | TIME | CPU | IDENTIFIER;
@@ -41,14 +43,18 @@ pub struct Layout {
     pub register_mask: u64,
     /// The period of a sample that does not carry one.
     pub period: u64,
+    pub read_format: ReadFormat,
 }
+
+/// An event's `read_format`, which shapes the counts that its samples hold.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct ReadFormat(pub u64);
 
 /// The rest of what shapes an event's records, which only other tools vary.
 #[derive(Debug, Clone, Copy)]
 pub struct Dialect {
     /// Whether the records that are no samples end with a thread, a time and so on.
     pub has_trailer: bool,
-    pub read_format: u64,
     pub branch_sample_type: u64,
 }
 
@@ -59,6 +65,7 @@ impl Default for Layout {
             sample_type: REQUIRED,
             register_mask: 0,
             period: 1,
+            read_format: ReadFormat::default(),
         }
     }
 }
@@ -67,7 +74,6 @@ impl Default for Dialect {
     fn default() -> Self {
         Self {
             has_trailer: true,
-            read_format: 0,
             branch_sample_type: 0,
         }
     }
@@ -108,9 +114,9 @@ impl Layout {
     }
 }
 
-impl Dialect {
+impl ReadFormat {
     fn count(&self, fields: u64) -> u64 {
-        (self.read_format & fields).count_ones().into()
+        (self.0 & fields).count_ones().into()
     }
 
     pub(crate) fn take_readings<'a>(&self, fields: &mut Fields<'a>) -> Option<&'a [u8]> {
@@ -137,7 +143,9 @@ impl Dialect {
             fields.words(after_id).map(|_| (id, total))
         })
     }
+}
 
+impl Dialect {
     pub(crate) fn skip_branches(&self, fields: &mut Fields) -> Option<()> {
         let has = |field| u64::from(self.branch_sample_type & field != 0);
         let branches = fields.u64()?;

@@ -14,6 +14,7 @@
 mod address_space;
 mod backlog;
 mod decoder;
+mod driver;
 mod feed;
 mod fields;
 mod file_feed;
@@ -41,11 +42,12 @@ mod worker;
 mod writer;
 
 pub use decoder::{Decoded, Decoder, UNKNOWN_CPU, record_kind};
+pub use driver::{Driver, Opened, Quirks, Source, times_throttled};
 pub use feed::Feed;
 pub use fields::Fields;
 pub use file_feed::FileFeed;
 pub use imported::{FindFile, FoundFile, Imported};
-pub use layout::{Dialect, Layout, sample_field};
+pub use layout::{Dialect, Layout, ReadFormat, sample_field};
 pub use pipeline::{Config, Ingest, Ingested};
 pub use pitot_unwind::Arch;
 pub use recover::{recover_names, was_replaced};

@@ -13,6 +13,7 @@ use pitot_unwind::Arch;
 
 use crate::backlog::Backlog;
 use crate::decoder::Decoder;
+use crate::driver::Quirks;
 use crate::feed::Feed;
 use crate::imported::Imported;
 use crate::inference::Inference;
@@ -36,9 +37,8 @@ pub struct Config {
     /// Whether to finish stacks that are deeper than their copy. It needs `clock`.
     pub infers: bool,
     pub decoder: Decoder,
-    pub event_count: usize,
-    /// By event, whether a sample holds the period that begins with it. May be left empty.
-    pub period_looks_ahead: Vec<bool>,
+    /// One for each of the run's events.
+    pub quirks: Vec<Quirks>,
     /// The kernel's limit on a call chain.
     pub most_chain_entries: usize,
     /// The records' clock at the start of the run, and the wall clock at its zero.
@@ -125,9 +125,11 @@ impl Ingest {
             config.on_jit,
         );
         let processes = Processes::new(runtimes.clone());
+        let (quirks, decoder) = (Arc::<[_]>::from(config.quirks), Arc::new(config.decoder));
         let sequencer = Sequencer::new(
             feed_count,
-            config.event_count,
+            quirks.clone(),
+            Periods::new(quirks.clone(), decoder.clone()),
             modules,
             processes,
             to_workers,
@@ -151,12 +153,11 @@ impl Ingest {
         let writer = Writer {
             written: Written {
                 log,
-                samples: vec![0; config.event_count],
+                samples: vec![0; quirks.len()],
                 notes: Vec::new(),
             },
             interner: Interner::new(kernel_base, runtimes.clone()),
             threads: ThreadNames::default(),
-            periods: Periods::new(config.period_looks_ahead),
             start_ns: config.start_ns,
             namer: to_namer,
             on_failure: Some(config.on_write_failure),
@@ -167,7 +168,6 @@ impl Ingest {
             Namer::new(kernel).run(&requests, &from_namer)
         })?;
 
-        let decoder = Arc::new(config.decoder);
         let backlog = Backlog::new(backlog_limit, SPARE_BUFFERS_PER_FEED * feed_count);
         let feed = |source| {
             Feed::new(

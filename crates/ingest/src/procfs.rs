@@ -1,7 +1,7 @@
 //! What `/proc` knows of a live process, for when the kernel's records do not tell enough.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use crate::record::{Identity, Map, Task};
@@ -157,6 +157,14 @@ fn parse_line(pid: u32, line: &[u8]) -> Option<(Map, bool)> {
     };
     // The loader reserves the gaps between segments with no permissions.
     (!permissions.starts_with("---")).then(|| (map, permissions.contains('x')))
+}
+
+/// The first CPU's part of `/proc/cpuinfo`. The whole is slow to read on a large machine.
+pub(crate) fn first_cpu() -> String {
+    let file = File::open("/proc/cpuinfo").map(BufReader::new);
+    let lines = file.into_iter().flat_map(BufRead::lines);
+    let lines = lines.map_while(|line| line.ok().filter(|line| !line.is_empty()));
+    lines.collect::<Vec<_>>().join("\n")
 }
 
 #[cfg(test)]

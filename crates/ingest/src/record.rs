@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use pitot_symbols::FileStamp;
 
+use crate::layout::ReadFormat;
+
 /// `B` is how the variable-length parts are held: borrowed from a ring, or in a batch.
 #[derive(Debug, PartialEq)]
 pub enum Record<B> {
@@ -34,19 +36,27 @@ pub enum Record<B> {
     },
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Task {
     pub pid: u32,
     pub tid: u32,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Sample<B> {
     pub event: u32,
     pub task: Task,
     pub cpu: u32,
+    /// Tells the event's descriptors apart, as far as the record does: its id, or else its CPU.
+    pub counter: u64,
+    /// As the record has it.
     pub period: u64,
+    /// The counts that were read with it.
+    pub readings: B,
+    pub read_format: ReadFormat,
     pub ip: u64,
+    /// `ip` is the instruction that caused the sample, and not one that was about to run.
+    pub is_exact: bool,
     pub in_user_mode: bool,
     pub chain: B,
     pub register_mask: u64,
@@ -61,9 +71,10 @@ pub struct Sample<B> {
     pub wants_callers: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub enum StackCopy {
     Full,
+    #[default]
     Short,
     /// Thrown away because the workers were too far behind.
     Shed,
@@ -119,6 +130,7 @@ impl<B> Record<B> {
     pub fn map_bytes<C>(self, mut convert: impl FnMut(B) -> C) -> Record<C> {
         match self {
             Self::Sample(sample) => Record::Sample(Sample {
+                readings: convert(sample.readings),
                 chain: convert(sample.chain),
                 registers: convert(sample.registers),
                 stack: convert(sample.stack),
@@ -126,7 +138,10 @@ impl<B> Record<B> {
                 event: sample.event,
                 task: sample.task,
                 cpu: sample.cpu,
+                counter: sample.counter,
                 period: sample.period,
+                read_format: sample.read_format,
+                is_exact: sample.is_exact,
                 ip: sample.ip,
                 in_user_mode: sample.in_user_mode,
                 register_mask: sample.register_mask,

@@ -1,6 +1,7 @@
 //! Merges the feeds into time order, and gives each sample the state of its process just then.
 
 use std::mem;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender};
 
@@ -8,8 +9,10 @@ use pitot_result::{Loss, Note};
 
 use crate::address_space::Mapping;
 use crate::backlog::Buffer;
+use crate::driver::{Quirks, times_throttled};
 use crate::feed::{Batch, Span};
 use crate::module_table::ModuleTable;
+use crate::periods::{Charge, Periods};
 use crate::processes::{Context, Definition, Processes};
 use crate::record::{Record, Sample, Task};
 
@@ -24,6 +27,8 @@ pub(crate) struct PlacedSample {
     pub sample: Sample<Span>,
     pub buffer: Arc<Buffer>,
     pub context: Context,
+    /// Its part of the job's charges.
+    pub charges: Range<usize>,
 }
 
 pub(crate) struct Job {
@@ -32,6 +37,7 @@ pub(crate) struct Job {
     pub definitions: Vec<Definition>,
     pub ended_threads: Vec<u32>,
     pub samples: Vec<PlacedSample>,
+    pub charges: Vec<Charge>,
     /// The totals so far, if they have changed.
     pub losses: Option<Vec<Loss>>,
 }
@@ -46,9 +52,13 @@ pub(crate) struct Sequencer {
     waiting: Vec<(u64, Waiting)>,
     modules: ModuleTable,
     processes: Processes,
+    quirks: Arc<[Quirks]>,
+    periods: Periods,
+    /// As the records name them.
     losses: Vec<Loss>,
     losses_changed: bool,
     samples: Vec<PlacedSample>,
+    charges: Vec<Charge>,
     job_count: u64,
     jobs: Sender<Job>,
 }
@@ -56,7 +66,8 @@ pub(crate) struct Sequencer {
 impl Sequencer {
     pub fn new(
         source_count: usize,
-        event_count: usize,
+        quirks: Arc<[Quirks]>,
+        periods: Periods,
         modules: ModuleTable,
         processes: Processes,
         jobs: Sender<Job>,
@@ -66,7 +77,10 @@ impl Sequencer {
             waiting: Vec::new(),
             modules,
             processes,
-            losses: vec![Loss::default(); event_count],
+            losses: vec![Loss::default(); quirks.len()],
+            quirks,
+            periods,
+            charges: Vec::new(),
             losses_changed: false,
             samples: Vec::new(),
             job_count: 0,
@@ -90,7 +104,7 @@ impl Sequencer {
             )
             .with_help("allow more locked memory (`ulimit -l`), so that the rings can be larger")
         });
-        (self.losses, note, Some(self.modules))
+        (self.losses(), note, Some(self.modules))
     }
 
     fn accept(&mut self, batch: Batch) {
@@ -131,6 +145,12 @@ impl Sequencer {
     fn apply(&mut self, time: u64, record: Record<Span>, buffer: Arc<Buffer>) {
         match record {
             Record::Sample(sample) => {
+                let (first, readings) = (self.charges.len(), sample.readings.clone());
+                self.periods
+                    .charge(&sample, &buffer.bytes[readings], &mut self.charges);
+                if self.charges.len() == first {
+                    return;
+                }
                 let context =
                     self.processes
                         .sample(sample.task, sample.in_user_mode, &mut self.modules);
@@ -139,13 +159,17 @@ impl Sequencer {
                     sample,
                     buffer,
                     context,
+                    charges: first..self.charges.len(),
                 });
             }
             Record::Name {
                 task,
                 name,
                 is_exec: true,
-            } => self.processes.exec(task, name),
+            } => {
+                self.periods.exec(task);
+                self.processes.exec(task, name);
+            }
             Record::Name { task, name, .. } => self.processes.rename(task, name),
             Record::Fork { child, parent } => {
                 // The child may be gone before it can be asked what it has from its parent.
@@ -155,7 +179,10 @@ impl Sequencer {
             Record::FoundRunning { pid } => self
                 .processes
                 .adopt(Task { pid, tid: pid }, &mut self.modules),
-            Record::Exit(task) => self.processes.exit(task),
+            Record::Exit(task) => {
+                self.periods.exit(task);
+                self.processes.exit(task);
+            }
             Record::Lost { event, samples } => {
                 self.update_loss(event, |loss| loss.lost = loss.lost.saturating_add(samples))
             }
@@ -170,13 +197,24 @@ impl Sequencer {
         self.losses_changed |= self.losses.get_mut(event as usize).map(update).is_some();
     }
 
+    fn losses(&self) -> Vec<Loss> {
+        let records: Vec<u64> = self.losses.iter().map(|loss| loss.throttled).collect();
+        (self
+            .losses
+            .iter()
+            .zip(times_throttled(&self.quirks, &records)))
+        .map(|(loss, throttled)| Loss { throttled, ..*loss })
+        .collect()
+    }
+
     fn send_job(&mut self) {
         let job = Job {
             number: self.job_count,
             definitions: mem::take(&mut self.processes.definitions),
             ended_threads: mem::take(&mut self.processes.ended_threads),
             samples: mem::take(&mut self.samples),
-            losses: mem::take(&mut self.losses_changed).then(|| self.losses.clone()),
+            losses: mem::take(&mut self.losses_changed).then(|| self.losses()),
+            charges: mem::take(&mut self.charges),
         };
         self.job_count += 1;
         // If the workers have died, finishing the pipeline reports that.

@@ -9,7 +9,6 @@ use pitot_result::{Code, FrameName, LogWriter, Note, Sample};
 
 use crate::interner::Interner;
 use crate::namer::Request;
-use crate::periods::Periods;
 use crate::processes::Definition;
 use crate::runtime::ThreadNames;
 use crate::worker::Unwound;
@@ -40,7 +39,6 @@ pub(crate) struct Writer {
     pub written: Written,
     pub interner: Interner,
     pub threads: ThreadNames,
-    pub periods: Periods,
     pub start_ns: u64,
     pub namer: Sender<Request>,
     pub on_failure: Option<Box<dyn FnOnce() + Send>>,
@@ -115,19 +113,22 @@ impl Writer {
             let stack =
                 self.interner
                     .stack(log, thread, &frames[range], end, &placed.context.space);
-            let (Some(stack), Some(count)) = (stack, samples.get_mut(sample.event as usize)) else {
-                continue;
-            };
             let time_us = placed.time.saturating_sub(self.start_ns) / 1000;
-            log.add_sample(Sample {
-                event: sample.event,
-                thread,
-                time_us,
-                cpu: sample.cpu,
-                period: self.periods.elapsed(sample),
-                stack,
-            });
-            *count += 1;
+            for charge in &job.charges[placed.charges.clone()] {
+                let (Some(stack), Some(count)) = (stack, samples.get_mut(charge.event as usize))
+                else {
+                    continue;
+                };
+                log.add_sample(Sample {
+                    event: charge.event,
+                    thread,
+                    time_us,
+                    cpu: sample.cpu,
+                    period: charge.count,
+                    stack,
+                });
+                *count += 1;
+            }
         }
         if let Some(losses) = job.losses {
             log.set_losses(losses);

@@ -23,6 +23,7 @@ mod cursor;
 mod expression;
 mod frame;
 pub mod hotspot;
+mod precise;
 mod registers;
 mod rule;
 mod space;
@@ -33,6 +34,7 @@ mod walk;
 
 pub use arch::Arch;
 pub use frame::{End, Frame};
+pub use precise::RegistersOf;
 pub use registers::Registers;
 pub use space::{AddressSpace, Module, Region};
 pub use stack::Beyond;

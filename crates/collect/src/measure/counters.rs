@@ -7,7 +7,7 @@ use nix::errno::Errno;
 use nix::sys::resource::{Resource, getrlimit};
 use perf_event_open_sys::bindings::perf_event_attr;
 use pitot_events::{Encoding, EventKind};
-use pitot_ingest::Layout;
+use pitot_ingest::{Layout, ReadFormat};
 use pitot_result::{Rate, Setup, Stacks};
 
 use super::pace::{Pacer, Source};
@@ -322,6 +322,7 @@ impl Opener<'_> {
                     sample_type: attr.sample_type,
                     register_mask: attr.sample_regs_user,
                     period,
+                    read_format: ReadFormat(attr.read_format),
                 };
                 layout = Some((open.id().map_err(refusal)?, fields));
             }

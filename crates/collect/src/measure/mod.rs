@@ -8,6 +8,7 @@ mod inheritance;
 mod opening;
 mod pace;
 mod proof;
+mod quirks;
 mod reader;
 mod rings;
 mod run;

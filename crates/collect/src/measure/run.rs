@@ -108,6 +108,7 @@ pub(crate) fn measure(
             clock,
             start_ns,
             infers: stage.recipe.infers,
+            is_inherited: stage.recipe.scope != Scope::System,
             events,
             on_jit: Box::new(move |pid| runtimes.watch(pid, is_launched)),
         };

@@ -6,10 +6,10 @@ use crossbeam_channel::Sender;
 use pitot_ingest::{Config, Decoder, Ingest, Staffing};
 use pitot_result::{LogWriter, Run, Totals};
 
-use super::Message;
 use super::counters::Place;
 use super::reader::Readers;
 use super::rings::Rings;
+use super::{Message, quirks};
 use crate::host::{self, RecordClock};
 use crate::prepare::PreparedEvent;
 use crate::{Failure, attr, sys};
@@ -27,6 +27,8 @@ pub(super) struct Source<'a> {
     pub clock: RecordClock,
     pub start_ns: u64,
     pub infers: bool,
+    /// The events follow tasks, and not whole CPUs.
+    pub is_inherited: bool,
     pub events: &'a [PreparedEvent],
     pub on_jit: Box<dyn Fn(u32) + Send + Sync>,
 }
@@ -46,6 +48,7 @@ impl Sampler {
             clock,
             start_ns,
             infers,
+            is_inherited,
             events,
             on_jit,
         } = source;
@@ -61,11 +64,7 @@ impl Sampler {
             stacks: run.stacks,
             infers,
             decoder,
-            event_count: run.events.len(),
-            period_looks_ahead: events
-                .iter()
-                .map(PreparedEvent::period_looks_ahead)
-                .collect(),
+            quirks: quirks::of_run(events, run, is_inherited),
             most_chain_entries: host::sysctl("perf_event_max_stack").unwrap_or(127),
             start_ns,
             clock_origin: SystemTime::now() - Duration::from_nanos(clock.now_ns()),

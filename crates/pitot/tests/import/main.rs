@@ -6,6 +6,7 @@ mod binaries;
 mod damage;
 mod forms;
 mod perf;
+mod periods;
 mod public_files;
 mod records;
 mod writer;

@@ -11,6 +11,26 @@ fn import_public(sandbox: &Sandbox, name: &str) -> Ran {
         .ok()
 }
 
+/// The others were sampled at a frequency under Intel's older driver.
+fn has_true_periods(name: &str) -> bool {
+    ["throttle", "weight_struct", "hw_and_sw", "compressed.pipe"]
+        .iter()
+        .any(|part| name.contains(part))
+}
+
+#[test]
+#[ignore = "needs the public test data"]
+fn a_short_recording_has_no_more_cycles_than_fit_in_its_time() {
+    let sandbox = sandbox!();
+    let name = "quipper-hybrid_topology.data";
+    import_public(&sandbox, name);
+    let cycles = sandbox.report(&[name]).0["events"][0]["count"].as_f64();
+    let seconds = sandbox.json(&["info", name])["runs"][0]["seconds"].as_f64();
+    let gigahertz = cycles.unwrap() / seconds.unwrap() / 1e9;
+    // The CPU is an i7-1365U.
+    assert!((1.8..=5.2).contains(&gigahertz), "{gigahertz}");
+}
+
 #[test]
 #[ignore = "needs the public test data"]
 fn every_file_has_the_totals_in_its_index() {
@@ -26,16 +46,15 @@ fn every_file_has_the_totals_in_its_index() {
         import_public(&sandbox, line[0]);
         let report = sandbox.report(&[line[0]]);
         let totals = totals(&report);
-        let figures: Vec<_> = totals
-            .iter()
-            .map(|total| total.rsplit(' ').next().unwrap())
-            .collect();
-        assert_eq!(
-            (report.status(), &*figures.join(" ")),
-            ("complete", line[1]),
-            "{}",
-            line[0]
-        );
+        assert_eq!(report.status(), "complete", "{}", line[0]);
+        let perfs: Vec<_> = line[1].split(' ').collect();
+        assert_eq!(totals.len(), perfs.len(), "{}", line[0]);
+        for (total, perfs) in totals.iter().zip(perfs) {
+            let [own, perfs] = [total.rsplit(' ').next().unwrap(), perfs]
+                .map(|figures| figures.split_once('/').unwrap());
+            let compared = |(samples, count)| (samples, has_true_periods(line[0]).then_some(count));
+            assert_eq!(compared(own), compared(perfs), "{}", line[0]);
+        }
         assert!(!report.warnings().contains("malformed"), "{}", line[0]);
     }
 }

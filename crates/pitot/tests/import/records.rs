@@ -58,24 +58,6 @@ fn the_idle_task_has_its_usual_name() {
 }
 
 #[test]
-fn a_groups_members_are_charged_what_they_counted_between_the_leaders_samples() {
-    let (sandbox, mut recording) = (sandbox!(), Recording::of(&[0, 1], BASIC | READ));
-    // A group, with the time enabled, ids and losses.
-    recording
-        .attrs
-        .iter_mut()
-        .for_each(|attr| attr[4] = 0b11101);
-    for (time, cycles, instructions) in [(1, 100, 70), (2, 250, 70), (3, 300, 900)] {
-        recording.sample(1, time, 7, 0, &[2, 5555, cycles, 1, 0, instructions, 2, 0]);
-    }
-    import(&sandbox, &recording.file(), &[]).ok();
-    assert_eq!(
-        totals(&sandbox.report(&[])),
-        ["cycles 3/300", "instructions 2/900"]
-    );
-}
-
-#[test]
 fn a_loss_that_perf_reports_twice_counts_once() {
     let (sandbox, mut recording) = (sandbox!(), Recording::of(&[0, 1], BASIC));
     recording

@@ -21,6 +21,11 @@ pub fn padded(text: &str) -> Vec<u8> {
     bytes
 }
 
+fn string(text: &str) -> Vec<u8> {
+    let padded = padded(text);
+    [&(padded.len() as u32).to_le_bytes()[..], &padded].concat()
+}
+
 pub fn record(kind: u32, misc: u16, body: &[u8]) -> Vec<u8> {
     let header = u64::from(kind) | u64::from(misc) << 32 | (body.len() as u64 + 8) << 48;
     [&header.to_le_bytes(), body].concat()
@@ -109,6 +114,21 @@ impl Recording {
         self
     }
 
+    /// Names the recording machine's kernel and CPU.
+    pub fn machine(&mut self, release: &str, cpuid: &str) -> &mut Self {
+        self.features
+            .extend([(4, string(release)), (9, string(cpuid))]);
+        self
+    }
+
+    /// Makes one group of the first events. Call it after [`Recording::machine`].
+    pub fn group(&mut self, size: u32) -> &mut Self {
+        let place = [0, size].map(u32::to_le_bytes).concat();
+        let body = [&1u32.to_le_bytes()[..], &string("{anon_group}"), &place];
+        self.features.push((17, body.concat()));
+        self
+    }
+
     /// Puts the records in one zstd stream, in pieces that end anywhere.
     pub fn compressed(&self, kind: u32) -> Self {
         let mut encoder = zstd::Encoder::new(Vec::new(), 1).unwrap();
@@ -180,9 +200,7 @@ impl Recording {
 /// 300 samples of `cycles` and 100 of `instructions`, in two libraries and under a caller.
 pub fn plain() -> Recording {
     let mut recording = Recording::of(&[0, 1], BASIC | CALLCHAIN);
-    recording
-        .features
-        .push((3, [&8u32.to_le_bytes()[..], &padded("node7")].concat()));
+    recording.features.push((3, string("node7")));
     recording
         .exec(1, 7, "sim")
         .map(2, 7, 1 << 20, "/absent/a.so")

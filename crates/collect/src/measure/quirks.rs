@@ -1,0 +1,36 @@
+//! Tells the ingest how this machine's drivers will fill in each event's samples.
+
+use pitot_events::EventKind;
+use pitot_ingest::{Driver, Opened, Quirks, Source};
+use pitot_result::{Rate, Run, Stacks};
+
+use crate::prepare::PreparedEvent;
+
+pub(super) fn of_run(events: &[PreparedEvent], run: &Run, is_inherited: bool) -> Vec<Quirks> {
+    let driver = Driver::of_this_machine();
+    let of = |(index, PreparedEvent { event, rate, .. }): (usize, &PreparedEvent)| {
+        let encoding = event.encodings.first();
+        let is_ibs = encoding.is_some_and(|encoding| encoding.pmu.starts_with("ibs_"));
+        let group = (run.setup.groups.iter()).position(|group| group.contains(&index));
+        driver.quirks(&Opened {
+            source: match event.kind {
+                _ if is_ibs => Source::Ibs,
+                EventKind::Clock => Source::Clock,
+                EventKind::Hardware => Source::Core,
+                EventKind::Software | EventKind::Tracepoint | EventKind::Watchpoint => {
+                    Source::Software
+                }
+                EventKind::Uncore | EventKind::Time(_) => Source::Other,
+            },
+            config: encoding.map_or(0, |encoding| encoding.config),
+            is_frequency: matches!(rate, Rate::Frequency(_)),
+            precise: event.precise,
+            has_interrupt_registers: run.stacks != Stacks::None,
+            is_user_only: !event.kernel,
+            is_inherited,
+            group: group.map(|group| group as u32),
+            is_group_read: event.leader_samples,
+        })
+    };
+    events.iter().enumerate().map(of).collect()
+}
