@@ -16,3 +16,9 @@ pub(crate) fn section(text: &'static str, name: &str) -> impl Iterator<Item = Ro
         .map_or("", |(_, after)| after);
     rows(after.split_once("\n[").map_or(after, |(inside, _)| inside))
 }
+
+pub(crate) fn sections(text: &'static str) -> impl Iterator<Item = (&'static str, Vec<Row>)> {
+    let sections = text.split("\n[").skip(1);
+    let named = sections.filter_map(|section| section.split_once(']'));
+    named.map(|(name, inside)| (name, rows(inside).collect()))
+}

@@ -18,7 +18,7 @@ pub(crate) struct KnownCpu {
     /// libpfm4's PMUs, each with the kernel's name for it.
     pub libpfm: Vec<(&'static str, &'static str)>,
     pub offcore_sections: Vec<&'static str>,
-    /// Each core PMU with its sections of `data/events.txt`.
+    /// Each core PMU with its sections of `data/events/`.
     pub cores: Vec<(&'static str, Vec<&'static str>)>,
 }
 

@@ -1,22 +1,33 @@
-//! The project's own small table, `data/events.txt`.
+//! The project's own table of each CPU's usual events, `data/events/`.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
 
 use super::Table;
-use super::definition::{Definition, FRONT_END_REGISTER, OFFCORE_REGISTERS};
+use super::definition::{Definition, FRONT_END_REGISTER, LOAD_LATENCY_REGISTER, OFFCORE_REGISTERS};
 use crate::cpu::known::KnownCpu;
 use crate::kernel::format::numbers_in;
 use crate::syntax::number;
 use crate::{Constraints, Encoding, Precision, data};
 
-const EVENTS: &str = include_str!("../../data/events.txt");
+const EVENTS: &str = concat!(
+    include_str!("../../data/events/intel.txt"),
+    include_str!("../../data/events/amd.txt"),
+    include_str!("../../data/events/arm.txt"),
+    include_str!("../../data/events/older.txt"),
+);
+
+fn section(name: &str) -> impl Iterator<Item = &'static data::Row> + use<> {
+    static SECTIONS: LazyLock<HashMap<&str, Vec<data::Row>>> =
+        LazyLock::new(|| data::sections(EVENTS).collect());
+    SECTIONS.get(name).into_iter().flatten()
+}
 
 pub(crate) fn table(cpu: &KnownCpu) -> Table {
     let mut definitions = Vec::new();
     for (pmu, sections) in &cpu.cores {
-        for row in sections
-            .iter()
-            .flat_map(|section| data::section(EVENTS, section))
-        {
-            let mut definition = define(pmu, &row);
+        for row in sections.iter().flat_map(|name| section(name)) {
+            let mut definition = define(pmu, row);
             if sections
                 .iter()
                 .any(|section| ["intel", "core-2"].contains(section))
@@ -35,24 +46,32 @@ pub(crate) fn table(cpu: &KnownCpu) -> Table {
 }
 
 pub(crate) fn has_any(cpu: &KnownCpu, wanted: &[String]) -> bool {
-    let is_wanted = |own: &Definition| {
-        wanted
-            .iter()
-            .any(|name| own.name.eq_ignore_ascii_case(name))
-    };
-    table(cpu).definitions.iter().any(is_wanted)
+    let is_wanted = |own: &str| wanted.iter().any(|name| own.eq_ignore_ascii_case(name));
+    let sections = cpu.cores.iter().flat_map(|(_, sections)| sections);
+    sections.flat_map(|name| section(name)).any(|row| {
+        if !row[0].contains('<') {
+            return is_wanted(row[0]);
+        }
+        let mut choices = Vec::new();
+        expand(define("", row), &mut choices);
+        choices.iter().any(|choice| is_wanted(&choice.name))
+    })
 }
 
 fn define(pmu: &str, row: &data::Row) -> Definition {
-    let (config, config1) = row[1].split_once(',').unwrap_or((row[1], "0"));
+    let (configs, config1) = row[1].split_once(',').unwrap_or((row[1], "0"));
+    let (config, second_config) = configs.split_once('/').unwrap_or((configs, ""));
     let (config, config1) = (number(config).unwrap_or(0), number(config1).unwrap_or(0));
+    let second_config = number(second_config);
     let mut constraints = counters(row[2]);
 
-    let second_config = row[0].starts_with("OCR.").then_some(config + 1);
     if second_config.is_some() {
         constraints.extra_registers = OFFCORE_REGISTERS.into();
     } else if config1 != 0 {
-        constraints.extra_registers = vec![FRONT_END_REGISTER];
+        constraints.extra_registers = match row[0].contains("LOAD_LATENCY") {
+            true => vec![LOAD_LATENCY_REGISTER],
+            false => vec![FRONT_END_REGISTER],
+        };
         constraints.taken_alone = true;
     }
     let encoding = Encoding {
@@ -60,10 +79,10 @@ fn define(pmu: &str, row: &data::Row) -> Definition {
         config,
         config1,
         constraints,
-        precision: if row[3] == "yes" {
-            Precision::Available
-        } else {
-            Precision::Unknown
+        precision: match row[3] {
+            "yes" => Precision::Available,
+            "only" => Precision::Required,
+            _ => Precision::Unknown,
         },
         default_period: number(row[4]),
         ..Encoding::default()
@@ -107,11 +126,36 @@ fn expand(definition: Definition, into: &mut Vec<Definition>) {
         return into.push(definition);
     };
     let qualifier = &name[start..=end];
-    for choice in data::section(EVENTS, qualifier) {
+    for choice in section(qualifier) {
         let mut chosen = definition.clone();
         chosen.name = name.replace(qualifier, choice[0]);
         chosen.encoding.config |= number(choice[1]).unwrap_or(0);
         chosen.summary = format!("{}, {}", chosen.summary, choice[2]);
         expand(chosen, into);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cpu::known;
+
+    #[test]
+    fn every_section_is_used_and_no_name_is_given_twice() {
+        let mut unused: Vec<&str> = data::sections(EVENTS).map(|(name, _)| name).collect();
+        unused.retain(|name| !name.starts_with('<'));
+        for cpu in known::all() {
+            for name in cpu.cores.iter().flat_map(|(_, sections)| sections) {
+                assert!(section(name).next().is_some(), "[{name}] is missing");
+                unused.retain(|other| other != name);
+            }
+            let mut seen = std::collections::HashSet::new();
+            for own in table(cpu).definitions {
+                let (name, pmu) = (own.name, own.encoding.pmu);
+                assert!(own.encoding.config != 0, "{name} has no code");
+                assert!(seen.insert((name.clone(), pmu)), "{}: {name}", cpu.name);
+            }
+        }
+        assert_eq!(unused, [""; 0]);
     }
 }

@@ -251,7 +251,7 @@ fn what_is_built_in_agrees_with_todays_tables() {
             if is_whole {
                 missing <= 4
             } else {
-                compared >= 15
+                compared >= 60
             },
             "{cpu}: {compared}, {missing}"
         );
@@ -269,7 +269,8 @@ fn libpfm_agrees_on_the_names_that_it_shares() {
         .into_iter()
         .map(|l| l.name)
         .collect();
-    names.retain(|name| library.knows(name) && one(&library, name).source == "libpfm4");
+    let is_offline = |source: String| source == "libpfm4" || source.contains("pitot's own");
+    names.retain(|name| library.knows(name) && is_offline(one(&library, name).source));
     for name in &names {
         assert_eq!(
             encodings(&library, name),
