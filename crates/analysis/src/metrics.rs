@@ -10,6 +10,8 @@ pub struct BoundMetric {
     pub definition: Metric,
     /// False if an input was only counted, so that no row has a part of it.
     pub has_rows: bool,
+    /// True for one of the analysis that made the result, and false for a standard one.
+    pub is_stored: bool,
     pub evaluator: Evaluator,
     /// How long the inputs were on: the wall time, and the program's CPU time.
     pub seconds: f64,
@@ -32,7 +34,8 @@ impl BoundMetric {
         let has_several_runs = result.parts.iter().any(|part| part.manifest.runs.len() > 1);
         let (mut bound, mut notes, mut of_failed_runs, mut unfilterable) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        for definition in with_standard_metrics(&result.parts[0].manifest.metrics, &names) {
+        let stored = &result.parts[0].manifest.metrics;
+        for definition in with_standard_metrics(stored, &names) {
             let evaluator = match Evaluator::new(&definition.formula, &names) {
                 Ok(evaluator) => evaluator,
                 // The filter may have left out one of its events.
@@ -60,9 +63,10 @@ impl BoundMetric {
                 unfilterable.push(definition.name);
             } else {
                 let input = inputs().next().map(|event| event.name.as_str());
-                bound.push(Self::timed(
-                    definition, evaluator, has_rows, overview, input,
-                ));
+                bound.push(Self {
+                    is_stored: stored.contains(&definition),
+                    ..Self::timed(definition, evaluator, has_rows, overview, input)
+                });
             }
         }
         for (names, why) in [
@@ -108,6 +112,7 @@ impl BoundMetric {
         Self {
             definition,
             has_rows,
+            is_stored: false,
             evaluator,
             seconds,
             cpu_seconds: cpu_ns.map_or(seconds, |ns| ns as f64 / 1e9),
@@ -154,11 +159,35 @@ impl BoundMetric {
         ) {
             (Some(counted), None) => Input::exact(counted as f64),
             (Some(counted), Some(share)) => {
-                Input::multiplexed(counted as f64, share, self.cpu_seconds)
+                let input = Input::multiplexed(counted as f64, share, self.cpu_seconds);
+                (self.group_of(event, overview)).map_or(input, |group| input.in_group(group))
             }
             (None, _) => sampled(&events[event], events[event].weight),
         };
         self.evaluator.estimate(input, self.seconds)
+    }
+
+    /// The first of the inputs that had the same turns as `event`, unless it had them alone.
+    fn group_of(&self, event: usize, overview: &Overview) -> Option<usize> {
+        let events = &overview.events;
+        let (run, members) = overview.runs.iter().find_map(|run| {
+            let position =
+                (run.run.events.iter()).position(|own| own.name == events[event].name)?;
+            let mut groups = run.run.setup.groups.iter();
+            Some((&run.run, groups.find(|group| group.contains(&position))?))
+        })?;
+        let is_member = |name: &str| {
+            (members.iter().filter_map(|&member| run.events.get(member)))
+                .any(|own| own.name == name)
+        };
+        // On a hybrid CPU, a group's members may be on different core types.
+        let has_same_share = |other: usize| {
+            let shares = events[other].share.zip(events[event].share);
+            shares.is_some_and(|(a, b)| (a - b).abs() <= 0.01 * b)
+        };
+        let mut together = (self.inputs().iter().copied())
+            .filter(|&other| is_member(&events[other].name) && has_same_share(other));
+        together.next().filter(|_| together.next().is_some())
     }
 
     /// `weight` gives a row's own or total weight in each event. Absent for a row with no samples
@@ -188,11 +217,11 @@ fn sampled(event: &EventOverview, weight: Weight) -> Input {
         return Input::exact(0.0);
     }
     let samples = event.effective(weight.samples).ceil() as u64;
-    Input::sampled(
-        weight.count as f64,
-        samples,
-        event.mean_period().unwrap_or(f64::NAN),
-    )
+    // An event too rare to be sampled at all can add no more to a row than its counter saw.
+    let period = event
+        .mean_period()
+        .or(event.counted.map(|count| count as f64));
+    Input::sampled(weight.count as f64, samples, period.unwrap_or(f64::NAN))
 }
 
 impl EventOverview {

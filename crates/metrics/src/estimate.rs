@@ -6,6 +6,8 @@ const Z: f64 = 1.959_964;
 const ENOUGH_SAMPLES: f64 = 20.0;
 /// The kernel rotates multiplexed groups once a tick, commonly at 250 Hz.
 const TURN_SECONDS: f64 = 0.004;
+/// From turn to turn, an event's deviation from the others of its group, as a share of its mean.
+const DEVIATION_IN_GROUP: f64 = 0.1;
 
 /// A figure with its 95 % interval. All three are finite, and in order.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -32,12 +34,17 @@ impl Estimate {
 
 /// An event's count in a row or a run.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Input(pub(crate) Estimate);
+pub struct Input {
+    /// With the doubt that is this event's alone.
+    pub(crate) own: Estimate,
+    /// A group's number, and the doubt that its events share.
+    pub(crate) shared: Option<(usize, Estimate)>,
+}
 
 impl Input {
     /// A counter that ran all the time.
     pub fn exact(count: f64) -> Self {
-        Self(Estimate {
+        Self::alone(Estimate {
             value: count,
             low: count,
             high: count,
@@ -58,9 +65,9 @@ impl Input {
             // At a period of 1 every event is a sample, and nothing is left to chance.
             Self::from_draws(count, samples, period, 1.0 - 1.0 / period)
         } else {
-            Self(Estimate {
+            Self::alone(Estimate {
                 too_few_samples: true,
-                ..Self::exact(count).0
+                ..Self::exact(count).own
             })
         }
     }
@@ -72,12 +79,31 @@ impl Input {
         Self::from_draws(count, turns, count / turns, (1.0 - share).max(0.0))
     }
 
+    /// A multiplexed counter that had the same turns as the others with this `group`. They rise and
+    /// fall together, so most of the doubt cancels in their ratio.
+    pub fn in_group(self, group: usize) -> Self {
+        let whole = self.own;
+        let nearer = |end: f64| whole.value + DEVIATION_IN_GROUP * (end - whole.value);
+        Self {
+            own: Estimate {
+                low: nearer(whole.low),
+                high: nearer(whole.high),
+                ..whole
+            },
+            shared: Some((group, whole)),
+        }
+    }
+
+    fn alone(own: Estimate) -> Self {
+        Self { own, shared: None }
+    }
+
     /// The score interval of a Poisson count, narrowed to the share of events that went `unseen`.
     fn from_draws(count: f64, draws: f64, weight: f64, unseen: f64) -> Self {
         let spread = Z * Z * unseen;
         let centre = draws + spread / 2.0;
         let reach = (spread * (draws + spread / 4.0)).sqrt();
-        Self(Estimate {
+        Self::alone(Estimate {
             value: count,
             low: ((centre - reach) * weight).max(0.0).min(count),
             high: ((centre + reach) * weight).max(count),

@@ -1,5 +1,7 @@
 //! A stored formula, bound to a result's events.
 
+use std::collections::BTreeSet;
+
 use pitot_result::Metric;
 
 use crate::error::{Explain, MetricError, error};
@@ -26,6 +28,30 @@ enum Step {
     Seconds,
     Binary(Operator, [usize; 2]),
     If([usize; 3]),
+}
+
+/// A cause of error that is independent of the others.
+#[derive(Clone, Copy)]
+enum Doubt {
+    Input(usize),
+    Group(usize),
+}
+
+impl Doubt {
+    fn all(inputs: &[Input]) -> impl Iterator<Item = Self> {
+        let groups = inputs.iter().filter_map(|input| Some(input.shared?.0));
+        let groups = BTreeSet::from_iter(groups).into_iter().map(Self::Group);
+        (0..inputs.len()).map(Self::Input).chain(groups)
+    }
+
+    /// The interval that it gives the input at `at`, if it touches that one.
+    fn about(self, inputs: &[Input], at: usize) -> Option<Estimate> {
+        match (self, inputs[at].shared) {
+            (Self::Input(input), _) if input == at => Some(inputs[at].own),
+            (Self::Group(group), Some((own, shared))) if group == own => Some(shared),
+            _ => None,
+        }
+    }
 }
 
 impl Evaluator {
@@ -80,33 +106,36 @@ impl Evaluator {
 
     /// `None` where the metric has no value, as after a division by zero.
     ///
-    /// Moves each input alone to both ends of its interval, and adds the effects in quadrature.
-    /// Unlike a derivative, that follows the skew of small counts and the corners of `min`.
+    /// Moves each input alone, and each group together, to both ends of its interval, and adds the
+    /// effects in quadrature. Unlike a derivative, that follows the skew of small counts and the
+    /// corners of `min`.
     pub fn estimate(
         &self,
         mut input_of: impl FnMut(usize) -> Input,
         seconds: f64,
     ) -> Option<Estimate> {
-        let inputs: Vec<Estimate> = self.inputs.iter().map(|&event| input_of(event).0).collect();
+        let inputs: Vec<Input> = self.inputs.iter().map(|&event| input_of(event)).collect();
         let mut scratch = Vec::with_capacity(self.steps.len());
-        let value = self.compute(|at| inputs[at].value, seconds, &mut scratch)?;
+        let value = self.compute(|at| inputs[at].own.value, seconds, &mut scratch)?;
         let by_factors = self.is_proportional && value > 0.0;
         let (mut below, mut above, mut too_few_samples) = (0.0, 0.0, false);
-        for (moved, input) in inputs.iter().enumerate() {
+        for doubt in Doubt::all(&inputs) {
+            let moved = || (0..inputs.len()).filter_map(|at| doubt.about(&inputs, at));
             let (mut least, mut most) = (value, value);
-            for end in [input.low, input.high]
-                .into_iter()
-                .filter(|end| *end != input.value)
-            {
-                let count = |at: usize| if at == moved { end } else { inputs[at].value };
+            let ends: [fn(Estimate) -> f64; 2] = [|input| input.low, |input| input.high];
+            for end in ends {
+                if moved().all(|input| end(input) == input.value) {
+                    continue;
+                }
+                let count = |at: usize| doubt.about(&inputs, at).map_or(inputs[at].own.value, end);
                 match self.compute(count, seconds, &mut scratch) {
                     Some(other) => (least, most) = (least.min(other), most.max(other)),
                     None => too_few_samples = true,
                 }
             }
-            let is_unbounded = input.low == input.high;
+            let is_unbounded = moved().all(|input| input.low == input.high);
             let matters = is_unbounded || most - least >= NOTICEABLE * value.abs();
-            too_few_samples |= input.too_few_samples && matters;
+            too_few_samples |= moved().any(|input| input.too_few_samples) && matters;
             let distance = |other: f64| {
                 if by_factors {
                     (other / value).ln()

@@ -81,6 +81,30 @@ fn a_multiplexed_count_whose_rate_varies_as_assumed() {
 }
 
 #[test]
+fn a_ratio_in_one_group_loses_the_doubt_that_its_inputs_share() {
+    let ratio = Evaluator::new("a / b", &EVENTS).unwrap();
+    let input = |count: f64, group| Input::multiplexed(count, 0.25, 0.992).in_group(group);
+    check_coverage("two events in a quarter of 250 turns", 1.0, |random| {
+        let turn = |_| {
+            let (work, mut own) = (1.0 + 0.3 * normal(random), || 1.0 + 0.1 * normal(random));
+            [work * own(), work * own()]
+        };
+        let turns: Vec<[f64; 2]> = (0..248).map(turn).collect();
+        let sum = |at: usize, step| turns.iter().step_by(step).map(|own| own[at]).sum::<f64>();
+        ratio.estimate(|at| input(4.0 * sum(at, 4) / sum(at, 1), 0), 0.992)
+    });
+    let width = |formula, groups: [usize; 2]| {
+        let evaluator = Evaluator::new(formula, &EVENTS).unwrap();
+        let estimate = evaluator
+            .estimate(|at| input(1.0, groups[at]), 1.0)
+            .unwrap();
+        (estimate.high - estimate.low) / estimate.value
+    };
+    assert!(width("a / b", [0, 0]) < 0.07);
+    assert!(width("a / b", [0, 1]) > 0.5 && width("a + b", [0, 0]) > 0.4);
+}
+
+#[test]
 fn repeated_runs_whose_events_rise_and_fall_together() {
     let evaluator = Evaluator::new("a / b", &EVENTS).unwrap();
     for runs in [2, 5, 9, 30] {

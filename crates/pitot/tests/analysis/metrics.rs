@@ -158,6 +158,23 @@ fn a_multiplexed_event_is_scaled_and_says_so() {
 }
 
 #[test]
+fn events_that_took_their_turns_together_give_a_narrow_interval() {
+    let interval = |groups: &[&[usize]]| {
+        let sandbox = with_events(&["cycles", "instructions"], |run| {
+            run.add("f", 200).of_event(1).add("f", 100);
+            run.time_us = 200_000;
+            (0..2).for_each(|event| run.totals(event).share = Some(0.25));
+            run.run.setup.groups = groups.iter().map(|group| group.to_vec()).collect();
+        });
+        let cpi = &sandbox.report(&[]).0["metrics"]["CPI"];
+        [number(&cpi["low"]), number(&cpi["high"])]
+    };
+    let [together, apart] = [interval(&[&[0, 1]]), interval(&[&[0], &[1]])];
+    assert!(together[0] > 1.85 && together[1] < 2.15, "{together:?}");
+    assert!(apart[0] < 1.2 && apart[1] > 3.3, "{apart:?}");
+}
+
+#[test]
 fn repeated_counts_give_a_mean_with_its_interval() {
     let sandbox = sandbox!();
     let part = NewPart::create(&sandbox.path("r"), None);

@@ -62,7 +62,8 @@ function sampled(event, { samples, count }) {
   const exact = { value: count, low: count, high: count, isRough: false };
   if (event.counted === 0 && samples === 0) return exact;
   const draws = Math.ceil(samples / event.dispersion);
-  const period = draws > 0 ? count / draws : event.count / event.samples;
+  const meanPeriod = event.samples > 0 ? event.count / event.samples : (event.counted ?? NaN);
+  const period = draws > 0 ? count / draws : meanPeriod;
   if (!Number.isFinite(period) || period < 1) return { ...exact, isRough: true };
   const spread = Z * Z * (1 - 1 / period);
   const [centre, reach] = [draws + spread / 2, Math.sqrt(spread * (draws + spread / 4))];
