@@ -1,12 +1,14 @@
 //! What a profile suggests, and where to look next.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
+use pitot_metrics::split_core_type;
 use pitot_result::ModuleKind;
 use rustc_hash::FxHashMap;
 
 use crate::prose::percent;
-use crate::{Cell, Profile, Row, Site};
+use crate::{BoundMetric, Cell, Profile, Row, Site};
 
 /// With fewer, the hottest function may be any.
 const LEAST_SAMPLES: u64 = 10;
@@ -15,6 +17,8 @@ const HOT_SHARE: f64 = 0.08;
 const KERNEL_SHARE: f64 = 0.3;
 /// The share of a mean rank's work by which one rank must exceed the mean in a function.
 const IMBALANCE_SHARE: f64 = 0.05;
+/// Of the busiest core type's work.
+const BUSY_SHARE: f64 = 0.1;
 const MOST_ADVICE: usize = 3;
 const MOST_NAME_CHARS: usize = 80;
 
@@ -39,7 +43,8 @@ pub enum Next {
 impl Profile {
     /// `rows` are by function alone.
     pub fn findings(&self, rows: &[Row]) -> Vec<Finding> {
-        let lead = self.overview.lead_event();
+        let tables = self.metric_tables(self.default_order());
+        let lead = (tables.first()).map_or(self.overview.lead_event(), |table| table.event);
         let mut findings = Vec::new();
         if self
             .overview
@@ -60,7 +65,7 @@ impl Profile {
                 finding.next = None;
             }
         }
-        findings.extend(self.advice().take(MOST_ADVICE));
+        findings.extend(self.advice(lead).take(MOST_ADVICE));
         findings
     }
 
@@ -181,26 +186,38 @@ impl Profile {
         })
     }
 
-    fn advice(&self) -> impl Iterator<Item = Finding> {
-        self.metrics.iter().filter_map(|metric| {
-            let (definition, estimate) = (&metric.definition, metric.of_whole(&self.overview)?);
-            let advice = definition
-                .advice
-                .as_ref()
-                .filter(|advice| estimate.exceeds(advice.above))?;
-            let value = format!("{:.2} {}", estimate.value, definition.unit);
-            Some(Finding {
-                text: format!(
-                    "{} is {}: {}.",
-                    definition.name,
-                    value.trim_end(),
-                    advice.text.trim_end_matches('.')
-                ),
-                next: metric
-                    .has_rows
-                    .then(|| Next::SortBy(definition.name.clone())),
+    /// Each piece once, and none for a core type on which the program hardly ran.
+    fn advice(&self, lead: usize) -> impl Iterator<Item = Finding> {
+        let is_busy = move |metric: &&BoundMetric| match split_core_type(&metric.definition.name).1
+        {
+            Some(core_type) if metric.has_rows => (self.lead_event_on(Some(core_type)))
+                .is_some_and(|own| {
+                    self.share(self.overview.events[own].weight.count, lead) >= BUSY_SHARE
+                }),
+            _ => true,
+        };
+        let mut given = HashSet::new();
+        self.metrics
+            .iter()
+            .filter(is_busy)
+            .filter_map(move |metric| {
+                let (definition, estimate) = (&metric.definition, metric.of_whole(&self.overview)?);
+                let advice = definition.advice.as_ref().filter(|advice| {
+                    estimate.exceeds(advice.above) && given.insert(&advice.text)
+                })?;
+                let value = format!("{:.2} {}", estimate.value, definition.unit);
+                Some(Finding {
+                    text: format!(
+                        "{} is {}: {}.",
+                        definition.name,
+                        value.trim_end(),
+                        advice.text.trim_end_matches('.')
+                    ),
+                    next: metric
+                        .has_rows
+                        .then(|| Next::SortBy(definition.name.clone())),
+                })
             })
-        })
     }
 }
 

@@ -98,6 +98,11 @@ impl EventOverview {
         }
     }
 
+    /// True for the one clock that is not of CPU time.
+    pub fn is_elapsed_time(&self) -> bool {
+        self.unit == Unit::Nanoseconds && self.name.to_lowercase().starts_with("duration_time")
+    }
+
     /// How many samples of equal period would be as precise as `samples` of this event's.
     pub fn effective(&self, samples: u64) -> f64 {
         samples as f64 / self.dispersion

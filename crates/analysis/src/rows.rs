@@ -99,12 +99,24 @@ impl Profile {
     /// The first `most` rows in `order`, and how many more there are. A thousand ranks have
     /// millions, so those that cannot be among the first are dropped on the way.
     pub fn top_rows(&self, keys: &[Key], order: Order, most: usize) -> (Vec<Row>, usize) {
+        self.top_rows_where(keys, order, most, |_| true)
+    }
+
+    pub(crate) fn top_rows_where(
+        &self,
+        keys: &[Key],
+        order: Order,
+        most: usize,
+        is_wanted: impl Fn(&Row) -> bool,
+    ) -> (Vec<Row>, usize) {
         let mut dropped = 0;
         let mut rows = self.sorted_rows(keys, &mut |rows| {
+            rows.retain(&is_wanted);
             let before = rows.len();
             self.keep_highest(rows, order, most);
             dropped += before - rows.len();
         });
+        rows.retain(is_wanted);
         self.sort(&mut rows, order);
         dropped += rows.len().saturating_sub(most);
         rows.truncate(most);

@@ -1,16 +1,20 @@
 //! Fits an analysis to one machine: which variant, which of each metric's formulas, which events.
 
+use std::collections::HashSet;
+
 use pitot_events::{Catalogue, Event};
 use pitot_result::Metric;
 
 use crate::analysis::{Analysis, Origin};
 use crate::bind::{Binder, Fault};
+use crate::core_types::{name_on, split_core_type, summed};
 use crate::error::MetricError;
 use crate::file::Section;
 use crate::formula::{Dialect, Formula, Leaf};
 use crate::refusal::{Gap, refusal, some_of};
-use crate::standard::STANDARD;
+use crate::standard::{STANDARD, is_cycles};
 use crate::supply::Supply;
+use crate::vendor::PER_THREAD;
 
 pub struct Chooser<'a> {
     pub(crate) catalogue: &'a Catalogue,
@@ -98,27 +102,41 @@ impl<'a> Chooser<'a> {
 
     /// A hybrid CPU's core types get metrics of their own where their events differ.
     fn on_all_cores(&self, analysis: &Analysis, must_sample: bool) -> Attempt {
-        let core_types = self.catalogue.core_types();
-        if core_types.len() < 2 || !analysis.top.per_core_type {
-            let whole = self.first_variant(analysis, None, must_sample)?;
-            if whole.is_ok() || core_types.len() < 2 {
-                return Ok(whole);
-            }
+        if self.catalogue.core_types().len() < 2 {
+            return self.first_variant(analysis, None, must_sample);
+        } else if analysis.top.per_core_type {
+            return self.on_each_core_type(analysis, must_sample);
         }
+        let whole = match self.first_variant(analysis, None, must_sample)? {
+            Ok(whole) if whole.left_out.is_empty() => return Ok(Ok(whole)),
+            Ok(whole) => whole,
+            Err(_) => return self.on_each_core_type(analysis, must_sample),
+        };
+        let gives_more = |apart: &Chosen| {
+            let names = || apart.metrics.iter().map(|metric| metric.name.as_str());
+            let is_gained = |name: &String| names().any(|own| split_core_type(own).0 == name);
+            let is_kept = |metric: &Metric| names().any(|own| own == metric.name);
+            whole.left_out.iter().any(is_gained) && whole.metrics.iter().all(is_kept)
+        };
+        let apart = self.on_each_core_type(analysis, must_sample)?;
+        Ok(Ok(apart.ok().filter(gives_more).unwrap_or(whole)))
+    }
+
+    fn on_each_core_type(&self, analysis: &Analysis, must_sample: bool) -> Attempt {
         let (mut all, mut first_gaps) = (Chosen::default(), None);
-        for core_type in &core_types {
-            let suffix = |name: &str| format!("{name} ({core_type})");
+        let mut of_each_type = Vec::new();
+        for core_type in &self.catalogue.core_types() {
             match self.first_variant(analysis, Some(core_type), must_sample)? {
                 Ok(own) => {
                     add_new(&mut all.events, own.events);
                     add_new(&mut all.warnings, own.warnings);
                     all.left_out
-                        .extend(own.left_out.iter().map(|name| suffix(name)));
-                    all.metrics
-                        .extend(own.metrics.into_iter().map(|metric| Metric {
-                            name: suffix(&metric.name),
-                            ..metric
-                        }));
+                        .extend(own.left_out.iter().map(|name| name_on(name, core_type)));
+                    all.metrics.extend(own.metrics.iter().map(|metric| Metric {
+                        name: name_on(&metric.name, core_type),
+                        ..metric.clone()
+                    }));
+                    of_each_type.push(own.metrics);
                 }
                 Err(gaps) => {
                     first_gaps.get_or_insert(gaps);
@@ -127,6 +145,9 @@ impl<'a> Chooser<'a> {
                     ));
                 }
             }
+        }
+        if !analysis.top.per_core_type && first_gaps.is_none() {
+            all.metrics.splice(..0, summed(&of_each_type));
         }
         Ok(first_gaps
             .filter(|_| all.events.is_empty())
@@ -150,18 +171,27 @@ impl<'a> Chooser<'a> {
         } else {
             &top.variants[..]
         };
-        let mut outcome = Err(Vec::new());
+        // A refusal is about the variant that suits this CPU best: the last with the fewest events
+        // that it does not even know.
+        let strangeness = |gaps: &Vec<Gap>| {
+            let lacking = gaps.iter().flat_map(|gap| &gap.lacking);
+            let is_unknown =
+                |leaf: &&Leaf| matches!(leaf, Leaf::Name(name) if !self.catalogue.knows(name));
+            HashSet::<&Leaf>::from_iter(lacking.filter(is_unknown)).len()
+        };
+        let mut failures = Vec::new();
         for variant in variants.iter().filter(|own| applies(&top) && applies(own)) {
             let attempt = attempt(&supply, analysis, variant);
             if let Some(fault) = supply.broken_table.take() {
                 return Err(fault);
             }
-            outcome = attempt?;
-            if outcome.is_ok() {
-                break;
+            match attempt? {
+                Ok(chosen) => return Ok(Ok(chosen)),
+                Err(gaps) => failures.push(gaps),
             }
         }
-        Ok(outcome)
+        let nearest = failures.into_iter().rev().min_by_key(strangeness);
+        Ok(Err(nearest.unwrap_or_default()))
     }
 }
 
@@ -197,8 +227,11 @@ fn attempt(supply: &Supply<'_>, analysis: &Analysis, variant: &Section) -> Attem
     }
 
     let meaning = |leaf: &Leaf| supply.meaning(leaf);
-    let standard = (analysis.origin != Origin::Vendor).then_some(&*STANDARD);
-    let definitions = standard
+    let common = match analysis.origin {
+        Origin::Vendor => &*PER_THREAD,
+        Origin::BuiltIn | Origin::User => &*STANDARD,
+    };
+    let definitions = [common]
         .into_iter()
         .chain(sections)
         .flat_map(Section::names);
@@ -232,6 +265,10 @@ fn attempt(supply: &Supply<'_>, analysis: &Analysis, variant: &Section) -> Attem
         return Ok(Err(gaps));
     } else if names.is_empty() || chosen.metrics.is_empty() && !chosen.left_out.is_empty() {
         return Ok(Err(optional_gaps));
+    }
+    if analysis.origin == Origin::Vendor {
+        // Shares are of the first event.
+        names.sort_by_key(|name| !is_cycles(name));
     }
     chosen.events = supply.typed(&names);
     chosen.warnings = sections

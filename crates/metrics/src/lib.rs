@@ -11,6 +11,7 @@
 mod analysis;
 mod bind;
 mod choose;
+mod core_types;
 mod error;
 mod estimate;
 mod evaluate;
@@ -23,6 +24,7 @@ mod vendor;
 
 pub use analysis::{Offer, built_in_analyses, built_in_text, vendor_groups};
 pub use choose::{Chooser, Chosen};
+pub use core_types::split_core_type;
 pub use error::MetricError;
 pub use estimate::{Estimate, Input, mean_of};
 pub use evaluate::{Evaluator, inputs_of};

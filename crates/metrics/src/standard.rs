@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use pitot_result::Metric;
 
 use crate::bind::Binder;
+use crate::core_types::name_on;
 use crate::file::Section;
 use crate::formula::{Formula, Leaf};
 
@@ -59,7 +60,7 @@ pub fn standard_metrics(events: &[impl AsRef<str>]) -> Vec<Metric> {
             name += scope.mode;
         }
         if !scope.pmu.is_empty() {
-            name += &format!(" ({})", scope.pmu);
+            name = name_on(&name, &scope.pmu);
         }
         Metric {
             name,
@@ -81,6 +82,15 @@ pub fn with_standard_metrics(metrics: &[Metric], events: &[impl AsRef<str>]) -> 
         .cloned()
         .chain(standard_metrics(events).into_iter().filter(is_new))
         .collect()
+}
+
+pub(crate) fn is_cycles(typed: &str) -> bool {
+    let base = take_apart(typed).0;
+    let definitions = STANDARD.definitions.iter();
+    let spellings = definitions.filter(|(name, _)| name == "cycles");
+    spellings
+        .flat_map(|(_, choices)| choices.formulas.iter().flat_map(Formula::leaves))
+        .any(|leaf| matches!(leaf, Leaf::Name(name) if plain(name) == base))
 }
 
 /// A modifier that changes what is counted, such as `:cmask=1`, stays part of the name.

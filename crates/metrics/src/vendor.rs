@@ -1,6 +1,7 @@
 //! Vendors' metric files: Intel's own form, with aliases, and the kernel's, with `MetricExpr`.
 
 use std::convert::Infallible;
+use std::sync::LazyLock;
 
 use pitot_events::{LARGEST_TABLE, MetricFile, TableRows};
 use serde::Deserialize;
@@ -9,6 +10,11 @@ use crate::bind::{Choices, Recipe};
 use crate::error::{Explain, MetricError, error};
 use crate::file::{Section, read_text};
 use crate::formula::{Dialect, Formula, Leaf, Operator};
+
+/// Definitions that turn a formula for a whole core into one for a thread.
+pub(crate) static PER_THREAD: LazyLock<Section> = LazyLock::new(|| {
+    Section::parse("smt.toml", include_str!("../data/smt.toml")).unwrap_or_default()
+});
 
 pub(crate) struct VendorMetric {
     pub recipe: Recipe,

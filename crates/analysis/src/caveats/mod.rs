@@ -6,6 +6,7 @@ mod events;
 mod java;
 mod runs;
 mod stacks;
+mod topdown;
 
 use pitot_result::{Note, StoredResult};
 
@@ -48,6 +49,7 @@ pub(crate) fn all(
 
     let mut general = events::all(overview);
     general.extend(of_metrics);
+    general.extend(topdown::uneven_sums(profile));
     if overview.has_only_counts() {
         general.extend(
             filter

@@ -218,6 +218,9 @@ impl Builder {
                     return a;
                 }
                 (Some(1.0), _) if operator == Operator::Multiply => return b,
+                (_, Some(0.0)) if matches!(operator, Operator::Add | Operator::Subtract) => {
+                    return a;
+                }
                 _ => {}
             },
             _ => {}

@@ -120,10 +120,7 @@ fn a_count_takes_intels_register_with_slots_to_lead_it() {
 #[test]
 fn a_hybrid_cpu_mixes_no_core_types() {
     let catalogue = catalogue("Alder Lake", None);
-    assert_eq!(
-        shown(&on_paper(&catalogue, "cpi").unwrap()),
-        ["CPI = cycles / instructions"]
-    );
+    assert_eq!(on_paper(&catalogue, "cpi").unwrap().metrics.len(), 9);
     let topdown = shown(&on_paper(&catalogue, "topdown").unwrap());
     let on = |pmu| topdown.iter().filter(|line| line.contains(pmu)).count();
     assert_eq!((on("cpu_core"), on("cpu_atom"), topdown.len()), (5, 4, 9));

@@ -30,12 +30,15 @@ impl<'a> Columns<'a> {
         order: Order,
         rows: impl Iterator<Item = &'r [Figures]> + Clone,
         room: Option<usize>,
+        shows_raw_events: bool,
     ) -> Self {
         let events = sampled_events(profile).map(|(index, _)| Column::Event(index));
         let metrics = (0..profile.metrics.len())
             .filter(|&index| profile.metrics[index].has_rows)
             .map(Column::Metric);
-        let all: Vec<Column> = events.chain(metrics).collect();
+        let all: Vec<Column> = (events.chain(metrics))
+            .filter(|&column| shows_raw_events || !profile.is_raw(column))
+            .collect();
         let mut columns = Self {
             profile,
             is_total: order.is_by_total,

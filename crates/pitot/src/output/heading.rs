@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::ops::Range;
 
-use pitot_analysis::{BoundMetric, EventOverview, Overview, Profile, StackCounts, Status};
+use pitot_analysis::{BoundMetric, Column, EventOverview, Overview, Profile, StackCounts, Status};
 use pitot_export::printable;
 use pitot_result::{Exit, Manifest, Scope, StoredResult, Unit};
 
@@ -13,13 +13,27 @@ use super::{numbers, summary};
 const MOST_COMMAND_CHARS: usize = 100;
 
 pub fn write(result: &StoredResult, profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
+    write_title(result, profile, out)?;
+    write_totals(profile, out)
+}
+
+/// For an analysis: its metrics, without the events that they are made from.
+pub fn write_metrics(
+    result: &StoredResult,
+    profile: &Profile,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    write_title(result, profile, out)?;
+    write_lines(profile, |column| !profile.is_raw(column), out)
+}
+
+fn write_title(result: &StoredResult, profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
     writeln!(
         out,
         "{}: {}",
         printable(&result.path.to_string_lossy()),
         title(result, &profile.overview)
-    )?;
-    write_totals(profile, out)
+    )
 }
 
 /// What was measured, and for how long.
@@ -117,13 +131,22 @@ pub fn span(time_us: &Range<u64>) -> String {
 
 /// A line for each event and each metric, and one for the stacks.
 pub fn write_totals(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
+    write_lines(profile, |_| true, out)
+}
+
+fn write_lines(
+    profile: &Profile,
+    is_shown: impl Fn(Column) -> bool,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let overview = &profile.overview;
     let mut table = Table::new([("", Align::Left), ("", Align::Right), ("", Align::Left)]);
-    let events = (overview.events.iter()).map(|event| event_line(event, overview.is_filtered));
-    let metrics = profile
-        .metrics
-        .iter()
-        .map(|metric| metric_line(metric, overview));
+    let events = (overview.events.iter().enumerate())
+        .filter(|(index, _)| is_shown(Column::Event(*index)))
+        .map(|(_, event)| event_line(event, overview.is_filtered));
+    let metrics = (profile.metrics.iter().enumerate())
+        .filter(|(index, _)| is_shown(Column::Metric(*index)))
+        .map(|(_, metric)| metric_line(metric, overview));
     for [name, figure, remark] in events.chain(metrics) {
         table.push([format!("  {name}"), figure, remark]);
     }
@@ -140,7 +163,12 @@ fn event_line(event: &EventOverview, is_filtered: bool) -> [String; 3] {
         return [name, "-".into(), "not counted".into()];
     }
     let mut remarks = Vec::new();
-    remarks.extend((event.unit == Unit::Nanoseconds).then(|| "of CPU time".into()));
+    let clock = if event.is_elapsed_time() {
+        "elapsed"
+    } else {
+        "of CPU time"
+    };
+    remarks.extend((event.unit == Unit::Nanoseconds).then(|| clock.into()));
     remarks.extend(
         event
             .is_sampled

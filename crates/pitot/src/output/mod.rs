@@ -21,6 +21,7 @@ use std::path::Path;
 use pitot_export::printable;
 use serde::Serialize;
 use serde_json::Value;
+use unicode_width::UnicodeWidthStr;
 
 use crate::problem::Problem;
 
@@ -123,4 +124,16 @@ pub fn write_more_rows(more: usize, out: &mut dyn Write) -> io::Result<()> {
             numbers::several(more as u64, "more row")
         ),
     }
+}
+
+/// Breaks the text at blanks.
+fn write_wrapped(text: &str, width: usize, out: &mut dyn Write) -> io::Result<()> {
+    let mut line = String::new();
+    for word in text.split_inclusive(' ') {
+        if !line.is_empty() && line.width() + word.trim_end().width() > width {
+            writeln!(out, "{}", std::mem::take(&mut line).trim_end())?;
+        }
+        line += word;
+    }
+    writeln!(out, "{line}")
 }

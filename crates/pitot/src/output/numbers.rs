@@ -61,17 +61,24 @@ fn with_digits_of(number: f64, model: f64) -> String {
 
 /// With the wider side of its interval, or `?` if it rests on too few samples.
 pub fn estimate(estimate: Estimate) -> String {
+    let (value, doubt) = estimate_like(estimate, estimate.value);
+    value + &doubt
+}
+
+/// The value with as many decimals as `model` would get, and what follows it.
+pub fn estimate_like(estimate: Estimate, model: f64) -> (String, String) {
     let Estimate {
         value,
         low,
         high,
         too_few_samples,
     } = estimate;
-    match (high - value).max(value - low) {
-        _ if too_few_samples => format!("{}?", decimal(value)),
-        0.0 => decimal(value),
-        margin => format!("{} ±{}", decimal(value), with_digits_of(margin, value)),
-    }
+    let doubt = match (high - value).max(value - low) {
+        _ if too_few_samples => "?".into(),
+        0.0 => String::new(),
+        margin => format!(" ±{}", with_digits_of(margin, model)),
+    };
+    (with_digits_of(value, model), doubt)
 }
 
 /// `1 run`, or `1,200 runs`

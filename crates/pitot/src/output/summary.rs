@@ -7,12 +7,14 @@ use pitot_analysis::{Filter, Finding, Key, Next};
 use pitot_export::printable;
 use pitot_result::Command;
 
-use super::report::{Listing, Rows};
+use super::report::{Legend, Listing, METRICS_WIDTH, Rows};
 use super::{heading, message};
 use crate::problem::Problem;
 use crate::reading;
 
 const SUMMARY_ROWS: usize = 10;
+/// For each core type. A vendor's analysis can have hundreds of metrics.
+const SUMMARY_TABLES: usize = 2;
 /// For a job's log, where fifty events would make lines that nobody can read.
 const WIDTH_WITHOUT_TERMINAL: usize = 200;
 
@@ -33,36 +35,52 @@ pub fn print(path: &Path) -> Result<(), Problem> {
         order,
     };
 
-    let width = super::stderr_width().unwrap_or(WIDTH_WITHOUT_TERMINAL);
-    let (mut text, mut advice) = (b"\n".to_vec(), Vec::new());
-    heading::write(&result, &profile, &mut text)
-        .and_then(|()| listing.write_table(Some(width), &mut text))
-        .and_then(|()| write_findings(&findings, path, &mut text))
-        .and_then(|()| writeln!(text))
-        .and_then(|()| {
-            writeln!(
-                advice,
-                "Next: pitot report {0}, or pitot view {0}",
-                path_argument(path)
-            )
-        })
-        .map_err(|error| Problem::writing("the summary", &error))?;
+    let (width, tables) = (super::stderr_width(), profile.metric_tables(order));
+    let write = |out: &mut dyn Write| {
+        if tables.is_empty() {
+            heading::write(&result, &profile, out)?;
+            listing.write_table(Some(width.unwrap_or(WIDTH_WITHOUT_TERMINAL)), out)?;
+            write_findings(&findings, path, None, out)?;
+        } else {
+            let (width, mut legend) = (width.unwrap_or(METRICS_WIDTH), Legend::default());
+            heading::write_metrics(&result, &profile, out)?;
+            for table in &tables {
+                let listing = Listing {
+                    rows: Rows::Flat(&profile.rows_of(table, &keys, SUMMARY_ROWS).0),
+                    order: table.order,
+                    ..listing
+                };
+                listing.write_metrics(table, (width, SUMMARY_TABLES), &mut legend, out)?;
+            }
+            legend.write(width, out)?;
+            write_findings(&findings, path, Some(width), out)?;
+        }
+        writeln!(out)
+    };
+    let mut text = b"\n".to_vec();
+    write(&mut text).map_err(|error| Problem::writing("the summary", &error))?;
     message::to_stderr(&text);
     message::warnings(&profile.overview.warnings);
     if !rows.is_empty() {
-        message::to_stderr(&advice);
+        let path = path_argument(path);
+        message::to_stderr(format!("Next: pitot report {path}, or pitot view {path}\n").as_bytes());
     }
     Ok(())
 }
 
 /// Each with the command that follows it up.
-pub fn write_findings(findings: &[Finding], result: &Path, out: &mut dyn Write) -> io::Result<()> {
+pub fn write_findings(
+    findings: &[Finding],
+    result: &Path,
+    width: Option<usize>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let result = path_argument(result);
     if !findings.is_empty() {
         writeln!(out)?;
     }
     for Finding { text, next } in findings {
-        writeln!(out, "{}", printable(text))?;
+        super::write_wrapped(&printable(text), width.unwrap_or(usize::MAX), out)?;
         let command = match next {
             None => continue,
             Some(Next::Annotate(name)) if name.starts_with('-') => {

@@ -8,6 +8,7 @@ mod annotate;
 mod diff;
 mod filters;
 mod keys;
+mod metric_tables;
 mod metrics;
 mod names;
 mod ranks;

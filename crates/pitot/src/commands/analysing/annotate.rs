@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::ValueEnum;
+use pitot_analysis::Filter;
 
 use crate::arguments::{FilterArgs, Format, OutputArgs};
 use crate::output::annotation::Annotated;
@@ -22,6 +23,9 @@ pub struct Args {
     /// Where to look for source that has moved; may be repeated
     #[arg(long, value_name = "DIR")]
     source_dir: Vec<PathBuf>,
+    /// For a result of --analysis, show the events that its metrics are made from as well
+    #[arg(long)]
+    raw_events: bool,
     #[command(flatten)]
     output: OutputArgs,
     #[command(flatten)]
@@ -43,8 +47,10 @@ pub fn run(args: Args) -> Result<(), Problem> {
                 .with_status(USAGE),
         );
     }
+    let filter = Filter::from(args.filter);
+    let shows_raw_events = args.raw_events || !filter.events.is_empty();
     let result = reading::open(args.result.as_deref())?;
-    let profile = reading::load(&result, &args.filter.into(), &[])?;
+    let profile = reading::load(&result, &filter, &[])?;
     let functions = super::find_function(&profile, &args.function)?;
     let mut annotation = profile
         .annotate(&result, &functions, &args.source_dir)
@@ -66,6 +72,7 @@ pub fn run(args: Args) -> Result<(), Problem> {
     let annotated = Annotated {
         profile: &profile,
         annotation,
+        shows_raw_events,
     };
     output::to_stdout(|out| match args.output.format {
         Format::Table => {

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use clap::ValueEnum;
-use pitot_analysis::{Branch, Direction, Filter, Key, Order, Profile};
+use pitot_analysis::{Branch, Direction, Filter, Key, Profile, Row};
 
 use crate::arguments::{FilterArgs, Format, OutputArgs, parse_percent};
-use crate::output::report::{Listing, Rows};
+use crate::output::report::{Legend, Listing, METRICS_WIDTH, Rows};
 use crate::output::{self, heading, message, summary};
 use crate::problem::{Problem, USAGE};
 use crate::reading;
@@ -36,6 +36,9 @@ pub struct Args {
     /// Order by this event or metric; `total` or `total:NAME` counts what a row calls as well
     #[arg(long, value_name = "NAME")]
     sort: Option<String>,
+    /// For a result of --analysis, show the events that its metrics are made from as well
+    #[arg(long)]
+    raw_events: bool,
     #[command(flatten)]
     output: OutputArgs,
     #[command(flatten)]
@@ -105,50 +108,80 @@ pub fn run(args: Args) -> Result<(), Problem> {
     let min_percent = args
         .min_percent
         .unwrap_or(if is_table { TABLE_MIN_PERCENT } else { 0.0 });
-    let (mut flat, mut branches, mut findings) = (Vec::new(), Vec::new(), Vec::new());
     let most_rows = args
         .output
         .most_rows(if is_tree { usize::MAX } else { TABLE_ROWS });
-    let mut more_rows = 0;
-    // The commands that follow findings up would need the filters too.
-    let has_findings =
-        is_table && keys == [Key::Function] && args.sort.is_none() && filter == Filter::default();
-    if is_tree {
-        branches = args.calls.outline(&profile, order, min_percent)?;
-    } else if has_findings {
-        flat = profile.rows(&keys);
-        profile.sort(&mut flat, order);
-        findings = profile.findings(&flat);
-    } else {
-        (flat, more_rows) = profile.top_rows(&keys, order, most_rows);
-    }
-    more_rows += (flat.len() + branches.len()).saturating_sub(most_rows);
-    flat.truncate(most_rows);
-    branches.truncate(most_rows);
-    let rows = if is_tree {
-        Rows::Tree(&branches)
-    } else {
-        Rows::Flat(&flat)
+    let tables = match is_table && !args.raw_events && filter.events.is_empty() {
+        true => profile.metric_tables(order),
+        false => Vec::new(),
     };
+    // The commands that follow findings up would need the filters too.
+    let has_findings = is_table
+        && !is_tree
+        && keys == [Key::Function]
+        && args.sort.is_none()
+        && filter == Filter::default();
+    let all_rows = has_findings.then(|| profile.rows(&keys));
+    let findings = (all_rows.as_ref()).map_or(Vec::new(), |rows| profile.findings(rows));
+    let tree = |event| {
+        let branches = args.calls.outline(&profile, event, min_percent)?;
+        Ok::<_, Problem>(Page::tree(branches, most_rows))
+    };
+    let mut pages = Vec::new();
+    for table in &tables {
+        pages.push(match is_tree {
+            true => tree(table.event)?,
+            false => Page::flat(profile.rows_of(table, &keys, most_rows)),
+        });
+    }
+    if tables.is_empty() {
+        pages.push(match all_rows {
+            _ if is_tree => tree(profile.event_of(order))?,
+            Some(mut rows) => {
+                profile.sort(&mut rows, order);
+                let more = rows.len().saturating_sub(most_rows);
+                rows.truncate(most_rows);
+                Page::flat((rows, more))
+            }
+            None => Page::flat(profile.top_rows(&keys, order, most_rows)),
+        });
+    }
     let listing = Listing {
         profile: &profile,
         keys: &keys,
-        rows,
+        rows: pages[0].rows(),
         order,
     };
 
     output::to_stdout(|out| match args.output.format {
         Format::Table => {
-            heading::write(&result, &profile, out)?;
-            listing.write_table(output::stdout_width(), out)?;
-            output::write_more_rows(more_rows, out)?;
+            let width = output::stdout_width();
+            let metrics_width = (!tables.is_empty()).then(|| width.unwrap_or(METRICS_WIDTH));
+            if let Some(width) = metrics_width {
+                let mut legend = Legend::default();
+                heading::write_metrics(&result, &profile, out)?;
+                for (table, page) in tables.iter().zip(&pages) {
+                    let listing = Listing {
+                        rows: page.rows(),
+                        order: table.order,
+                        ..listing
+                    };
+                    listing.write_metrics(table, (width, usize::MAX), &mut legend, out)?;
+                    output::write_more_rows(page.more, out)?;
+                }
+                legend.write(width, out)?;
+            } else {
+                heading::write(&result, &profile, out)?;
+                listing.write_table(width, out)?;
+                output::write_more_rows(pages[0].more, out)?;
+            }
             if is_tree && min_percent > 0.0 && profile.overview.stacks.total() > 0 {
                 writeln!(
                     out,
                     "Branches under {min_percent}% are left out; --min-percent 0 shows all"
                 )?;
             }
-            summary::write_findings(&findings, &result.path, out)
+            summary::write_findings(&findings, &result.path, metrics_width, out)
         }
         Format::Csv => listing.write_csv(out),
         Format::Json => listing.write_json(out),
@@ -165,6 +198,31 @@ pub fn run(args: Args) -> Result<(), Problem> {
     }
     message::warnings(&profile.overview.warnings);
     Ok(())
+}
+
+/// The rows of one table, and how many more there are.
+struct Page {
+    flat: Vec<Row>,
+    tree: Option<Vec<Branch>>,
+    more: usize,
+}
+
+impl Page {
+    fn flat((flat, more): (Vec<Row>, usize)) -> Self {
+        let tree = None;
+        Self { flat, tree, more }
+    }
+
+    fn tree(mut branches: Vec<Branch>, most: usize) -> Self {
+        let more = branches.len().saturating_sub(most);
+        branches.truncate(most);
+        let (flat, tree) = (Vec::new(), Some(branches));
+        Self { flat, tree, more }
+    }
+
+    fn rows(&self) -> Rows<'_> {
+        (self.tree.as_deref()).map_or(Rows::Flat(&self.flat), Rows::Tree)
+    }
 }
 
 /// A tree is of functions, and there is one for each thread, process, CPU, socket or rank asked for.
@@ -191,7 +249,7 @@ impl Calls {
     fn outline(
         &self,
         profile: &Profile,
-        order: Order,
+        event: usize,
         min_percent: f64,
     ) -> Result<Vec<Branch>, Problem> {
         let name = self.callers.as_ref().or(self.callees.as_ref());
@@ -203,6 +261,6 @@ impl Calls {
             Some(functions) if self.callers.is_some() => Direction::CallersOf(functions),
             Some(functions) => Direction::CalleesOf(functions),
         };
-        Ok(profile.outline_by_context(direction, profile.event_of(order), min_percent / 100.0))
+        Ok(profile.outline_by_context(direction, event, min_percent / 100.0))
     }
 }

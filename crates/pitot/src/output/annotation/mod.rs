@@ -8,4 +8,6 @@ use pitot_analysis::{Annotation, Profile};
 pub struct Annotated<'a> {
     pub profile: &'a Profile,
     pub annotation: Annotation,
+    /// In the table. CSV and JSON have every event.
+    pub shows_raw_events: bool,
 }

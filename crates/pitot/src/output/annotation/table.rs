@@ -65,7 +65,7 @@ impl Annotated<'_> {
                 .map(|instruction| &instruction.figures[..]),
         );
         let sections = Sections {
-            columns: Columns::new(profile, order, rows, room),
+            columns: Columns::new(profile, order, rows, room, self.shows_raw_events),
             event,
             whole: total.count,
             width,

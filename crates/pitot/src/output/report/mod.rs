@@ -1,6 +1,7 @@
 //! A report's rows, flat or as a call tree, in each format.
 
 mod data;
+mod metric_table;
 mod rank_counts;
 mod table;
 mod tree_lines;
@@ -8,6 +9,7 @@ mod tree_lines;
 use pitot_analysis::{Branch, Imbalance, Key, Order, Profile, Row};
 use serde_json::{Value, json};
 
+pub use self::metric_table::{Legend, METRICS_WIDTH};
 pub use self::rank_counts::RankCounts;
 use super::fields::Field;
 

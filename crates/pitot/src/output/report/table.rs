@@ -45,6 +45,7 @@ impl Listing<'_> {
             self.order,
             self.rows().map(|(row, _)| &row.figures[..]),
             room,
+            true,
         );
 
         let has_callees = self.keys.iter().any(|key| key.is_about_code());
@@ -98,7 +99,8 @@ impl Listing<'_> {
             text => text,
         };
         let of_row = |(row, _)| {
-            let imbalance = self.has_imbalances().then(|| self.imbalance_cell(row));
+            let event = self.profile.event_of(self.order);
+            let imbalance = (self.has_imbalances()).then(|| self.imbalance_cell(row, event));
             imbalance
                 .into_iter()
                 .chain(fields.iter().map(|&field| cell(field, row)))
@@ -115,8 +117,8 @@ impl Listing<'_> {
     }
 
     /// Names the highest rank only where sampling alone would not explain it.
-    fn imbalance_cell(&self, row: &Row) -> String {
-        let imbalance = self.imbalance(row, self.profile.event_of(self.order));
+    pub(super) fn imbalance_cell(&self, row: &Row, event: usize) -> String {
+        let imbalance = self.imbalance(row, event);
         let spread = imbalance.map(|imbalance| {
             if self.order.is_by_total {
                 imbalance.total
@@ -133,7 +135,7 @@ impl Listing<'_> {
         }
     }
 
-    fn cell(&self, field: Field, row: &Row) -> String {
+    pub(super) fn cell(&self, field: Field, row: &Row) -> String {
         match (field, self.value(field, row)) {
             // Whole paths are in the CSV and JSON.
             (Field::File, Value::String(path)) => {
@@ -152,7 +154,7 @@ impl Listing<'_> {
     }
 }
 
-fn column(field: Field) -> (&'static str, Align) {
+pub(super) fn column(field: Field) -> (&'static str, Align) {
     match field {
         Field::Socket => ("Socket", Align::Right),
         Field::Rank => ("Rank", Align::Right),
