@@ -110,7 +110,7 @@ fn take_apart(typed: &str) -> (String, Scope) {
             "usr" | "user" => user = Some(is_on),
             "os" | "sup" => kernel = Some(is_on),
             "sa" | "period" | "precise" | "sample" => {}
-            _ if key.chars().all(|letter| "ukp".contains(letter)) => {
+            _ if key.chars().all(|letter| "ukpdswhg".contains(letter)) => {
                 user = key.contains('u').then_some(is_on).or(user);
                 kernel = key.contains('k').then_some(is_on).or(kernel);
             }

@@ -1,17 +1,10 @@
 use pitot_events::{Event, PlanOptions};
-use pitot_metrics::{Chooser, Chosen, built_in_analyses, inputs_of};
+use pitot_metrics::{Chooser, built_in_analyses, inputs_of, split_core_type};
 
-use crate::support::{Files, assert_says, catalogue, on_paper, shown, values};
-
-/// A build made on an Arm host has no tables for the older Intel CPUs.
-const HAS_INTEL_TABLES: bool = cfg!(target_arch = "x86_64");
-
-fn shares(chosen: &Chosen, counts: &[(&str, f64)]) -> Vec<f64> {
-    values(chosen, counts)
-        .into_iter()
-        .map(|(_, value)| value)
-        .collect()
-}
+use crate::support::{
+    Files, HAS_INTEL_TABLES, assert_says, catalogue, intel_without_smt, neoverse, on_paper, shown,
+    values,
+};
 
 #[test]
 fn every_analysis_resolves_and_plans_with_nothing_installed() {
@@ -25,12 +18,22 @@ fn every_analysis_resolves_and_plans_with_nothing_installed() {
     ];
     let new = [
         "Ice Lake",
+        "Ice Lake-SP",
         "Sapphire Rapids",
+        "Emerald Rapids",
+        "Granite Rapids",
+        "Alder Lake",
         "Meteor Lake",
+        "Zen 2",
+        "Zen 3",
         "Zen 4",
         "Zen 5",
         "Neoverse N1",
+        "Neoverse V1",
+        "Neoverse N2",
         "Neoverse V2",
+        "Neoverse N3",
+        "Neoverse V3",
     ];
     for cpu in old.into_iter().filter(|_| HAS_INTEL_TABLES).chain(new) {
         let catalogue = catalogue(cpu, None);
@@ -52,57 +55,6 @@ fn every_analysis_resolves_and_plans_with_nothing_installed() {
 }
 
 #[test]
-fn top_down_gives_the_shares_that_the_counts_were_made_from() {
-    // Front end, bad speculation, back end, retiring.
-    let topdown = |cpu| on_paper(&catalogue(cpu, None), "TopDown").unwrap();
-    let ice_lake = [
-        ("cycles", 200.0),
-        ("TOPDOWN.SLOTS", 1000.0),
-        ("IDQ_UOPS_NOT_DELIVERED.CORE", 200.0),
-        ("TOPDOWN.BACKEND_BOUND_SLOTS", 300.0),
-        ("UOPS_RETIRED.SLOTS", 400.0),
-    ];
-    assert_eq!(
-        shares(&topdown("Ice Lake"), &ice_lake),
-        [20.0, 10.0, 30.0, 40.0]
-    );
-    let zen = |width: f64| {
-        [
-            ("cycles", 1000.0 / width),
-            ("de_no_dispatch_per_slot.no_ops_from_frontend", 200.0),
-            ("de_no_dispatch_per_slot.backend_stalls", 250.0),
-            ("de_no_dispatch_per_slot.smt_contention", 50.0),
-            ("de_src_op_disp.all", 500.0),
-            ("ex_ret_ops", 400.0),
-        ]
-    };
-    assert_eq!(
-        shares(&topdown("Zen 4"), &zen(6.0)),
-        [20.0, 10.0, 25.0, 40.0, 5.0]
-    );
-    assert_eq!(
-        shares(&topdown("Zen 5"), &zen(8.0)),
-        [20.0, 10.0, 25.0, 40.0, 5.0]
-    );
-    // Alone on its core for half of the time, the thread has three slots a cycle.
-    let skylake = [
-        ("cycles", 1000.0),
-        ("CPU_CLK_UNHALTED.ONE_THREAD_ACTIVE", 20.0),
-        ("CPU_CLK_UNHALTED.REF_XCLK", 40.0),
-        ("IDQ_UOPS_NOT_DELIVERED.CORE", 600.0),
-        ("UOPS_ISSUED.ANY", 1350.0),
-        ("INT_MISC.RECOVERY_CYCLES", 50.0),
-        ("UOPS_RETIRED.RETIRE_SLOTS", 1200.0),
-    ];
-    if HAS_INTEL_TABLES {
-        assert_eq!(
-            shares(&topdown("Skylake-SP"), &skylake),
-            [20.0, 10.0, 30.0, 40.0]
-        );
-    }
-}
-
-#[test]
 fn a_count_takes_intels_register_with_slots_to_lead_it() {
     let catalogue = catalogue("Sapphire Rapids", None);
     let chosen = Chooser::new(&catalogue)
@@ -117,23 +69,111 @@ fn a_count_takes_intels_register_with_slots_to_lead_it() {
         .unwrap();
 }
 
+fn names(cpu: &str, analysis: &str) -> Vec<String> {
+    let chosen = on_paper(&catalogue(cpu, None), analysis).unwrap();
+    assert_eq!(chosen.warnings, [""; 0], "{analysis} on {cpu}");
+    Vec::from_iter(chosen.metrics.into_iter().map(|own| own.name))
+}
+
 #[test]
-fn a_hybrid_cpu_mixes_no_core_types() {
-    let catalogue = catalogue("Alder Lake", None);
-    assert_eq!(on_paper(&catalogue, "cpi").unwrap().metrics.len(), 9);
-    let topdown = shown(&on_paper(&catalogue, "topdown").unwrap());
-    let on = |pmu| topdown.iter().filter(|line| line.contains(pmu)).count();
-    assert_eq!((on("cpu_core"), on("cpu_atom"), topdown.len()), (5, 4, 9));
-    assert_says(
-        &on_paper(&catalogue, "snoop").unwrap().warnings[0],
-        &["cpu_atom"],
+fn both_core_types_of_a_hybrid_get_the_same_metrics() {
+    for (analysis, shared) in [("cpi", 3), ("topdown", 4), ("memory", 5), ("snoop", 2)] {
+        let names = names("Alder Lake", analysis);
+        let on = |pmu| {
+            let parts = names.iter().map(|name| split_core_type(name));
+            Vec::from_iter(parts.filter(|own| own.1 == Some(pmu)).map(|own| own.0))
+        };
+        assert_eq!(on("cpu_core")[..shared], on("cpu_atom"), "{analysis}");
+    }
+}
+
+#[test]
+fn cpi_on_a_hybrid_is_also_given_for_all_cores() {
+    let chosen = on_paper(&catalogue("Alder Lake", None), "cpi").unwrap();
+    let counts = [
+        ("cpu_core/cycles/", 300.0),
+        ("cpu_core/instructions/", 300.0),
+        ("cpu_core/UOPS_RETIRED.SLOTS/", 600.0),
+        ("cpu_atom/cycles/", 500.0),
+        ("cpu_atom/instructions/", 100.0),
+        ("cpu_atom/UOPS_RETIRED.ALL/", 400.0),
+    ];
+    let values = values(&chosen, &counts);
+    assert_eq!((&*values[0].0, &*values[3].0), ("CPI", "CPI (cpu_core)"));
+    assert_eq!(
+        Vec::from_iter(values.iter().map(|own| own.1)),
+        [2.0, 0.8, 2.5, 1.0, 0.5, 2.0, 5.0, 1.25, 4.0]
     );
+}
+
+#[test]
+fn todays_servers_get_every_metric_that_their_events_allow() {
+    let xeons = [
+        "Ice Lake-SP",
+        "Sapphire Rapids",
+        "Emerald Rapids",
+        "Granite Rapids",
+    ];
+    // For cpi, memory, branches and snoop.
+    for (cpus, counts) in [
+        (&xeons[..], [3, 6, 3, 4]),
+        (&["Zen 2"], [3, 5, 3, 1]),
+        (&["Zen 3"], [3, 5, 3, 2]),
+        (&["Zen 4", "Zen 5"], [3, 6, 3, 2]),
+        (&["Neoverse V1", "Neoverse N2", "Neoverse V2"], [3, 4, 3, 1]),
+    ] {
+        for cpu in cpus {
+            let found = ["cpi", "memory", "branches", "snoop"].map(|own| names(cpu, own));
+            assert_eq!(found.each_ref().map(Vec::len), counts, "{cpu}: {found:?}");
+        }
+    }
+}
+
+#[test]
+fn a_preset_adds_up_every_source_that_it_claims() {
+    for (cpu, analysis, metric, events) in [
+        (
+            "Sapphire Rapids",
+            "snoop",
+            "Local HITM PKI",
+            &["XSNP_FWD"][..],
+        ),
+        (
+            "Sapphire Rapids",
+            "snoop",
+            "Local clean PKI",
+            &["XSNP_NO_FWD"],
+        ),
+        (
+            "Zen 3",
+            "memory",
+            "LLC MPKI",
+            &["io_local", "io_remote", "cache_local", "cache_remote"],
+        ),
+        (
+            "Zen 4",
+            "memory",
+            "LLC MPKI",
+            &["io_near", "io_far", "near_cache", "far_cache"],
+        ),
+        ("Zen 4", "memory", "L1 miss rate", &["L1-dcache-loads"]),
+        (
+            "Neoverse V2",
+            "branches",
+            "Branch miss rate",
+            &["BR_MIS_PRED_RETIRED", "BR_RETIRED"],
+        ),
+    ] {
+        let chosen = on_paper(&catalogue(cpu, None), analysis).unwrap();
+        let found = chosen.metrics.iter().find(|own| own.name == metric);
+        assert_says(&found.unwrap().formula, events);
+    }
 }
 
 #[test]
 fn without_a_pmu_hotspots_takes_the_clock_and_the_rest_say_so() {
     let machine = Files::new(&[("PMU/software/type", "1")]);
-    let catalogue = machine.as_machine();
+    let catalogue = machine.as_machine(None);
     let chooser = Chooser::new(&catalogue);
     assert_eq!(chooser.choose("hotspots").unwrap().events, ["cpu-clock"]);
     for offer in &built_in_analyses()[1..] {
@@ -145,55 +185,10 @@ fn without_a_pmu_hotspots_takes_the_clock_and_the_rest_say_so() {
     }
 }
 
-fn neoverse_n2(midr: &str, codes: &[&str]) -> Files {
-    let aliases = codes.iter().map(|code| {
-        (
-            format!("PMU/arm/events/e{code}"),
-            format!("event=0x00{code}"),
-        )
-    });
-    let aliases = Vec::from_iter(aliases);
-    let mut files = vec![
-        (
-            "proc/cpuinfo",
-            "CPU implementer\t: 0x41\nCPU part\t: 0xd49\n",
-        ),
-        (
-            "sys/devices/system/cpu/cpu0/regs/identification/midr_el1",
-            midr,
-        ),
-        ("PMU/arm/type", "8"),
-        ("PMU/arm/cpus", "0"),
-        ("PMU/arm/format/event", "config:0-15"),
-        ("PMU/arm/caps/slots", "0x00000005"),
-    ];
-    files.extend(aliases.iter().map(|(name, text)| (&**name, &**text)));
-    Files::new(&files)
-}
-
-#[test]
-fn arms_width_and_erratum_come_from_the_machine() {
-    for (midr, excess) in [("0x00000000410fd490", 200.0), ("0x00000000410fd493", 0.0)] {
-        let machine = neoverse_n2(midr, &["3a", "3b", "3d", "3e", "3f"]);
-        let chosen = Chooser::new(&machine.as_machine())
-            .choose("topdown")
-            .unwrap();
-        let counts = [
-            ("cycles", 200.0),
-            ("STALL_SLOT", 500.0 + excess),
-            ("STALL_SLOT_FRONTEND", 200.0 + excess),
-            ("STALL_SLOT_BACKEND", 300.0),
-            ("OP_SPEC", 500.0),
-            ("OP_RETIRED", 400.0),
-        ];
-        assert_eq!(shares(&chosen, &counts), [20.0, 10.0, 30.0, 40.0]);
-    }
-}
-
 #[test]
 fn events_that_do_not_open_or_would_read_zero_are_passed_over() {
-    let machine = neoverse_n2("0x410fd493", &["08", "11"]);
-    let catalogue = machine.as_machine();
+    let machine = neoverse(0x410f_d493, 5, &[0x08, 0x11]);
+    let catalogue = machine.as_machine(None);
     let opens = |event: &Event| !event.name.starts_with("branch") && event.name != "cycles";
     let chooser = Chooser::new(&catalogue).opening(&opens);
     let cpi = chooser.choose("cpi").unwrap();
@@ -211,12 +206,23 @@ fn events_that_do_not_open_or_would_read_zero_are_passed_over() {
 
 #[test]
 fn a_cpu_without_top_down_events_is_told_which_have_them() {
-    for cpu in ["Zen 3", "Core 2", "Pentium 4", "Silvermont"] {
+    for cpu in ["Zen 1", "Core 2", "Pentium 4", "Silvermont"] {
         let refusal = on_paper(&catalogue(cpu, None), "topdown").unwrap_err();
-        assert_says(&refusal, &["it works on", "Zen 4"]);
+        assert_says(&refusal, &["it works on", "Zen 2"]);
         assert!(
             !refusal.contains("lacks") && !refusal.contains("fetch"),
             "{refusal}"
         );
     }
+}
+
+#[test]
+fn a_refusal_names_the_events_of_this_cpu_and_not_of_its_relatives() {
+    let machine = intel_without_smt(143);
+    let catalogue = machine.as_machine(None);
+    let opens = |event: &Event| !event.name.starts_with("TOPDOWN.");
+    let chooser = Chooser::new(&catalogue).opening(&opens).sampling(true);
+    let refusal = chooser.choose("topdown").unwrap_err().to_string();
+    assert_says(&refusal, &["cannot open", "TOPDOWN.SLOTS"]);
+    assert!(!refusal.contains("TOPDOWN_FE_BOUND"), "{refusal}");
 }

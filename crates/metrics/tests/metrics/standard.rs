@@ -16,6 +16,14 @@ fn events_as_typed_give_their_metrics() {
             "instructions:u;Cycles:upp",
             "CPI = Cycles:upp / instructions:u",
         ),
+        (
+            "cycles:D;instructions:SW",
+            "CPI = cycles:D / instructions:SW",
+        ),
+        (
+            "PAPI_TOT_CYC;PAPI_TOT_INS",
+            "CPI = PAPI_TOT_CYC / PAPI_TOT_INS",
+        ),
         ("cycles:uk;instructions", "CPI = cycles:uk / instructions"),
         (
             "cycles:usr=yes:os=no;instructions:u",

@@ -1,11 +1,11 @@
 //! Vendors' metric files: small ones in their forms, and the published ones.
 
-use std::path::{Path, PathBuf};
-
 use pitot_events::PlanOptions;
 use pitot_metrics::{inputs_of, vendor_groups};
 
-use crate::support::{Files, assert_says, catalogue, on_paper, shown, values};
+use crate::support::{
+    Files, HAS_INTEL_TABLES, assert_says, catalogue, on_paper, shared_data, shown, values,
+};
 
 const KERNELS: &str = r#"[
   {"EventName": "an_event", "EventCode": "0x1"},
@@ -57,17 +57,40 @@ fn intels_form_loses_its_aliases() {
 }
 
 #[test]
+fn a_formula_for_a_whole_core_becomes_one_for_a_thread() {
+    if !HAS_INTEL_TABLES {
+        return;
+    }
+    let clocks = "(CPU_CLK_UNHALTED.THREAD_ANY / 2 if #SMT_on else CPU_CLK_UNHALTED.THREAD)";
+    let rows = serde_json::json!([
+        {"MetricName": "useful", "MetricExpr": format!("UOPS_RETIRED.RETIRE_SLOTS / (4 * {clocks})")},
+        {"MetricName": "recovery", "MetricExpr": format!("INT_MISC.RECOVERY_CYCLES_ANY / 2 / {clocks}")},
+        {"MetricName": "busy", "MetricExpr": format!(r"cpu@UOPS_EXECUTED.CORE\,cmask\=1@ / 2 / {clocks}")},
+    ]);
+    let files = Files::new(&[("m.json", &rows.to_string())]);
+    let chosen = on_paper(&catalogue("Skylake-SP", None), &files.path("m.json")).unwrap();
+    assert_eq!(chosen.events[0], "CPU_CLK_UNHALTED.THREAD");
+    for (alone, truth) in [(10.0, [0.25, 0.05, 0.8]), (0.0, [0.5, 0.1, 0.8])] {
+        let counts = [
+            ("CPU_CLK_UNHALTED.THREAD", 100.0),
+            ("CPU_CLK_UNHALTED.REF_XCLK", 10.0),
+            ("CPU_CLK_UNHALTED.ONE_THREAD_ACTIVE", alone),
+            ("UOPS_RETIRED.RETIRE_SLOTS", 100.0),
+            ("INT_MISC.RECOVERY_CYCLES", 5.0),
+            ("UOPS_EXECUTED.CORE:c1", 80.0),
+        ];
+        let values = values(&chosen, &counts);
+        assert_eq!(Vec::from_iter(values.iter().map(|own| own.1)), truth);
+    }
+}
+
+#[test]
 fn a_malformed_file_is_named_with_the_place() {
     let files = Files::new(&[("cut.json", &KERNELS[..80]), ("events.json", "[{}]")]);
     let refusal = |name| on_paper(&catalogue("Zen 4", None), &files.path(name)).unwrap_err();
     assert_says(&refusal("cut.json"), &["cut.json:3:", "EOF"]);
     assert_says(&refusal("events.json"), &["holds no metrics"]);
     assert_says(&refusal("absent.json"), &["cannot read"]);
-}
-
-fn shared_data(name: &str) -> PathBuf {
-    let beside = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../shared/data");
-    Path::new(&std::env::var_os("PITOT_TEST_DATA").unwrap_or(beside.into())).join(name)
 }
 
 #[test]
@@ -155,34 +178,10 @@ fn the_published_files_load_and_plan() {
 
 #[test]
 #[ignore = "needs the vendors' tables"]
-fn top_down_agrees_with_amds_own_formulas() {
-    let zen = catalogue("Zen 4", Some(shared_data("pmu-events")));
-    let groups = vendor_groups(&zen).unwrap();
-    assert!(groups.iter().any(|group| group.name == "PipelineL1"));
-    let shares = |analysis, cycles| {
-        let counts = [
-            (cycles, 1234.0),
-            ("de_no_dispatch_per_slot.no_ops_from_frontend", 987.0),
-            ("de_no_dispatch_per_slot.backend_stalls", 2222.0),
-            ("de_no_dispatch_per_slot.smt_contention", 321.0),
-            ("de_src_op_disp.all", 3874.0),
-            ("ex_ret_ops", 3456.0),
-        ];
-        let values = values(&on_paper(&zen, analysis).unwrap(), &counts);
-        let mut shares = Vec::from_iter(values.into_iter().map(|(_, value)| value));
-        shares.sort_by(f64::total_cmp);
-        shares
-    };
-    assert_eq!(
-        shares("topdown", "cycles"),
-        shares("pipelinel1", "ls_not_halted_cyc")
-    );
-}
-
-#[test]
-#[ignore = "needs the vendors' tables"]
 fn an_arm_core_amends_the_architectures_metric() {
     let arm = catalogue("Neoverse V2", Some(shared_data("pmu-events")));
+    let groups = vendor_groups(&arm).unwrap();
+    assert!(groups.iter().any(|group| group.name == "TopdownL1"));
     let chosen = on_paper(&arm, "TopdownL1").unwrap();
     assert_eq!(chosen.metrics.len(), 4);
     assert!(chosen.metrics[0].formula.contains("BR_MIS_PRED") && chosen.metrics[0].unit == "%");

@@ -207,7 +207,12 @@ fn metric_line(metric: &BoundMetric, overview: &Overview) -> [String; 3] {
     let Some(estimate) = metric.of_whole(overview) else {
         return [name, "-".into(), "undefined for these counts".into()];
     };
-    let [value, low, high] = [estimate.value, estimate.low, estimate.high].map(numbers::decimal);
+    // A sum of events, such as PAPI's presets make, reads like any count.
+    let shown = |number: f64| match unit == "events" && number >= 0.0 {
+        true => numbers::grouped(number.round() as u64),
+        false => numbers::decimal(number),
+    };
+    let [value, low, high] = [estimate.value, estimate.low, estimate.high].map(shown);
     let remarks = [
         (!unit.is_empty()).then(|| unit.clone()),
         (low != high).then(|| format!("({low} to {high})")),
