@@ -22,6 +22,14 @@ static HAS_BUILD_IDS: LazyLock<bool> =
 pub(crate) static COUNTS_LOSSES: LazyLock<bool> =
     LazyLock::new(|| kernel_accepts(|attr| attr.read_format = perf::PERF_FORMAT_LOST.into()));
 
+/// Linux 6.12 and later, for events that threads inherit.
+pub(crate) static SAMPLES_CARRY_COUNTS: LazyLock<bool> = LazyLock::new(|| {
+    kernel_accepts(|attr| {
+        attr.set_inherit(1);
+        attr.sample_type |= sample_field::READ;
+    })
+});
+
 pub(crate) fn kernel_accepts(change: impl FnOnce(&mut perf_event_attr)) -> bool {
     let mut attr = dummy();
     change(&mut attr);
@@ -156,16 +164,30 @@ pub(crate) fn sampler(
             attr.sample_type |= sample_field::PERIOD;
         }
     }
+    // The kernel may abandon a period that it moves, so only the count tells what passed.
+    if (event.leader_samples || attr.freq() == 1) && *SAMPLES_CARRY_COUNTS {
+        attr.sample_type |= sample_field::READ;
+        attr.read_format |= u64::from(perf::PERF_FORMAT_ID);
+        if event.leader_samples {
+            attr.read_format |= u64::from(perf::PERF_FORMAT_GROUP);
+        }
+    }
     if sampling.stacks != Stacks::None {
         attr.sample_type |=
             sample_field::CALLCHAIN | sample_field::REGS_USER | sample_field::STACK_USER;
         attr.set_exclude_callchain_kernel((!event.kernel).into());
-        attr.set_exclude_callchain_user((sampling.stacks == Stacks::Dwarf).into());
+        // A precise sample's chain starts where the interrupt came, which the unwinder needs.
+        let needs_no_chain = sampling.stacks == Stacks::Dwarf && event.precise == 0;
+        attr.set_exclude_callchain_user(needs_no_chain.into());
         attr.sample_regs_user = ARCH.perf_register_mask();
         attr.sample_stack_user = sampling.stack_bytes;
         if event.precise > 0 {
             match_registers_to_address(&mut attr);
         }
+    } else if event.kind == EventKind::Hardware && !event.kernel {
+        // A late interrupt may land in the kernel, and these say where the program was.
+        attr.sample_type |= sample_field::REGS_USER;
+        attr.sample_regs_user = ARCH.perf_register_mask();
     }
     Some(attr)
 }

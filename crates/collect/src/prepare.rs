@@ -4,7 +4,7 @@ use perf_event_open_sys::bindings as perf;
 use pitot_events::{Catalogue, Encoding, Event, EventKind, Precision};
 use pitot_result::{Note, Rate, Unit};
 
-use crate::{Failure, diagnose, probe, rates};
+use crate::{Failure, attr, diagnose, probe, rates};
 
 const COUNTED_IN_SOFTWARE: &str = "task-clock,context-switches,cpu-migrations,page-faults";
 const COUNTED_IN_HARDWARE: &str = "cycles,instructions,branches,branch-misses";
@@ -13,9 +13,19 @@ const COUNTED_IN_HARDWARE: &str = "cycles,instructions,branches,branch-misses";
 pub(crate) struct PreparedEvent {
     pub event: Event,
     pub rate: Rate,
+    /// It takes no samples, but each of another member of its group has its count.
+    pub is_carried: bool,
 }
 
 impl PreparedEvent {
+    pub fn new(event: Event, rate: Rate) -> Self {
+        Self {
+            event,
+            rate,
+            is_carried: false,
+        }
+    }
+
     pub fn stored(&self) -> pitot_result::Event {
         let Event {
             ref name,
@@ -39,7 +49,10 @@ impl PreparedEvent {
     }
 
     pub fn peak_rate(&self) -> u64 {
-        rates::peak(&self.event, self.rate)
+        match self.is_carried {
+            true => 0,
+            false => rates::peak(&self.event, self.rate),
+        }
     }
 }
 
@@ -94,7 +107,7 @@ pub fn default_events(catalogue: &Catalogue, is_counted: bool) -> (Vec<String>, 
 /// `rate` is for events without a period of their own. Every event that fails is reported.
 /// Events that are only `on_paper` are not tried.
 pub(crate) fn prepare(
-    events: Vec<Event>,
+    mut events: Vec<Event>,
     rate: Rate,
     on_paper: bool,
     notes: &mut Vec<Note>,
@@ -102,14 +115,20 @@ pub(crate) fn prepare(
     let (mut prepared, mut failures) = (Vec::new(), Vec::new());
     let mut any_is_narrowed = false;
     let has_topdown = events.iter().any(Event::is_topdown_metric);
-    for mut event in events {
+    let can_only_count = |event: &Event| {
+        event.count_only || event.is_topdown_metric() || (has_topdown && event.is_slots())
+    };
+    let carriers = match rate {
+        Rate::Counted => vec![None; events.len()],
+        _ => carriers(&mut events, can_only_count, on_paper, notes),
+    };
+    for (mut event, carrier) in events.into_iter().zip(&carriers) {
         notes.extend(event.caveats.iter().map(Note::new));
         let saw_kernel = event.kernel;
-        let only_counts =
-            event.count_only || event.is_topdown_metric() || (has_topdown && event.is_slots());
         let asked = match rate {
             Rate::Counted => rate,
-            _ if only_counts => {
+            _ if carrier.is_some() => Rate::Counted,
+            _ if can_only_count(&event) => {
                 notes.push(Note::new(format!(
                     "{} can be counted but not sampled, so it has a total and no rows",
                     event.name
@@ -133,7 +152,12 @@ pub(crate) fn prepare(
                 event.name
             )));
         }
-        prepared.push(PreparedEvent { event, rate });
+        prepared.push(PreparedEvent::new(event, rate));
+    }
+    for (index, carrier) in carriers.into_iter().enumerate() {
+        if let Some(carrier) = carrier {
+            (prepared[index].rate, prepared[index].is_carried) = (prepared[carrier].rate, true);
+        }
     }
     if any_is_narrowed {
         let verb = if rate == Rate::Counted {
@@ -155,6 +179,31 @@ pub(crate) fn prepare(
     } else {
         Err(failures)
     }
+}
+
+/// For each member of a `:S` group but the first that can sample, the position of that one.
+fn carriers(
+    events: &mut [Event],
+    can_only_count: impl Fn(&Event) -> bool,
+    on_paper: bool,
+    notes: &mut Vec<Note>,
+) -> Vec<Option<usize>> {
+    if events.iter().any(|event| event.leader_samples) && !on_paper && !*attr::SAMPLES_CARRY_COUNTS
+    {
+        notes.push(Note::new(
+            "each event of a `:S` group takes its own samples, because a sample can carry the counts of a program's threads only since Linux 6.12",
+        ));
+        events
+            .iter_mut()
+            .for_each(|event| event.leader_samples = false);
+    }
+    let carrier = |(index, event): (usize, &Event)| {
+        let samples = |other: &Event| other.group == event.group && !can_only_count(other);
+        let is_carried = event.leader_samples && !event.count_only;
+        let first = events.iter().position(samples).filter(|_| is_carried)?;
+        (first != index).then_some(first)
+    };
+    events.iter().enumerate().map(carrier).collect()
 }
 
 /// Narrows the event to user mode if it must, settles its precision and its rate, and tries it.

@@ -100,15 +100,13 @@ pub(crate) fn settle(event: &Event, asked: Rate) -> (Rate, Option<Note>) {
 
 fn least_programmable(event: &Event, period: u64) -> u64 {
     let [usual, .., highest] = LEAST_X86_PERIODS;
-    if !cfg!(target_arch = "x86_64") || event.kind != EventKind::Hardware || period >= 2 * highest {
+    if !cfg!(target_arch = "x86_64") || event.kind != EventKind::Hardware || period >= highest {
         return period;
     }
-    let opens = |&least: &u64| probe::samples_at(event, Rate::Period(least)).is_ok();
-    match LEAST_X86_PERIODS.into_iter().find(opens) {
-        // The rest of a period is raised to it too, and a period that short never makes that up.
-        Some(least) if least > usual => period.max(2 * least),
-        _ => period.max(usual),
-    }
+    let mut periods = LEAST_X86_PERIODS.into_iter().map(|least| period.max(least));
+    periods
+        .find(|&period| probe::samples_at(event, Rate::Period(period)).is_ok())
+        .unwrap_or(period.max(usual))
 }
 
 fn safe(event: &Event, asked: Rate) -> (Rate, Option<Note>) {

@@ -7,7 +7,7 @@ use nix::errno::Errno;
 use nix::sys::resource::{Resource, getrlimit};
 use perf_event_open_sys::bindings::perf_event_attr;
 use pitot_events::{Encoding, EventKind};
-use pitot_ingest::{Layout, ReadFormat};
+use pitot_ingest::{Layout, ReadFormat, sample_field};
 use pitot_result::{Rate, Setup, Stacks};
 
 use super::pace::{Pacer, Source};
@@ -289,9 +289,13 @@ impl Opener<'_> {
             .rings
             .and_then(|rings| rings.cpus.iter().find(|rings| Some(rings.cpu) == cpu));
         for &index in members {
-            let PreparedEvent { ref event, rate } = self.events[index];
-            let sampling = Sampling {
+            let PreparedEvent {
+                ref event,
                 rate,
+                is_carried,
+            } = self.events[index];
+            let sampling = Sampling {
+                rate: if is_carried { Rate::Counted } else { rate },
                 stacks: self.stacks,
                 stack_bytes: self.rings.map_or(0, |rings| rings.stack_bytes[index]),
             };
@@ -332,6 +336,20 @@ impl Opener<'_> {
                 is_leader,
                 layout,
             });
+        }
+        // Since Linux 6.16 only a group's leader reports that it was throttled, even if it only counts.
+        let group = &mut place.counters[first..];
+        let sampled = group.iter().find_map(|counter| counter.layout);
+        if let ([leader, ..], Some((_, layout)), Some(ring)) = (group, sampled, ring)
+            && leader.layout.is_none()
+            && self.events[leader.event].event.precise == 0
+            && layout.sample_type & sample_field::READ == 0
+        {
+            leader
+                .open
+                .write_to(&ring.samples.owner)
+                .map_err(own_refusal)?;
+            leader.layout = Some((leader.open.id().map_err(own_refusal)?, layout));
         }
         Ok(())
     }

@@ -15,12 +15,12 @@ const PATIENCE: Duration = Duration::from_millis(30);
 
 pub(crate) fn prove_group(group: &[&Event]) -> Result<(), String> {
     let sees_kernel = probe::sees_kernel();
-    let counted = |&event: &&Event| PreparedEvent {
-        event: Event {
+    let counted = |&event: &&Event| {
+        let event = Event {
             kernel: event.kernel && sees_kernel,
             ..event.clone()
-        },
-        rate: Rate::Counted,
+        };
+        PreparedEvent::new(event, Rate::Counted)
     };
     let events: Vec<_> = group.iter().map(counted).collect();
     let setup = Setup {

@@ -163,6 +163,7 @@ pub(crate) fn measure(
         let ingested;
         (log, ingested) = sampler.finish(run, &mut outcome.totals);
         failure = failure.or(ingested.err());
+        totals::share_losses(&mut outcome.totals, events);
     }
     if let Some(ended) = program.as_mut().and_then(Program::try_wait) {
         outcome.exit = Some(ended.exit.clone());

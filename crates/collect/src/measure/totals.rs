@@ -122,3 +122,14 @@ pub(super) fn add_times(
     }
     notes
 }
+
+/// A lost sample of a `:S` group is lost to every member.
+pub(super) fn share_losses(totals: &mut [Totals], events: &[PreparedEvent]) {
+    for (index, carried) in events.iter().enumerate().filter(|(_, it)| it.is_carried) {
+        let carries =
+            |it: &PreparedEvent| it.event.group == carried.event.group && it.peak_rate() > 0;
+        if let Some(carrier) = events.iter().position(carries) {
+            totals[index].loss.lost = totals[carrier].loss.lost;
+        }
+    }
+}

@@ -267,7 +267,7 @@ fn plan_again(
         // The run already has the notes.
         let rate = settle(&mut event, stored.rate, &mut Vec::new());
         let rate = rate.map_err(|failure| vec![failure])?;
-        Ok(PreparedEvent { event, rate })
+        Ok(PreparedEvent::new(event, rate))
     };
     let events: Vec<_> = setup
         .spellings

@@ -12,10 +12,11 @@ fn figure(report: &Report, event: usize, field: &str) -> f64 {
 fn periods_are_fixed_and_ones_that_the_cpu_keeps_to() {
     let guest = Guest::new("nhm-ep").with("GUEST_RATES", "0x7f89:0=0.0001");
     let guest = guest.build("exact_shares", &[]);
+    // Real time, because this driver can lose a short period at a context switch.
     guest.run(
         "pitot record -o usual -e cycles,L2_RQSTS.MISS,page-faults true
          pitot record -o asked -F 500 true
-         pitot record -o least -c 1 -e branch-misses:u ./exact_shares 200",
+         chrt -f 90 pitot record -o least --stacks none -c 1 -e branch-misses:u ./exact_shares 200",
     );
     let info = guest.host().pitot(&["info", "usual"]).ok();
     info.prints("3,000,017")
@@ -25,7 +26,7 @@ fn periods_are_fixed_and_ones_that_the_cpu_keeps_to() {
     assert!(!guest.report("usual").warnings().contains("with -F"));
 
     let least = guest.report("least");
-    assert!(least.warnings().contains("a period of 1 was raised to 64"));
+    assert!(least.warnings().contains("a period of 1 was raised to 32"));
     assert_near("misses", figure(&least, 0, "count"), 20_000.0, 1.0);
 }
 
@@ -129,4 +130,26 @@ fn a_pinned_event_never_takes_turns_and_a_lack_of_precision_is_said() {
     let share = |event: usize| pinned.0["events"][event]["share"].as_f64();
     assert_eq!(share(0), None, "{}", pinned.0["events"]);
     assert!(share(1).unwrap() < 0.6);
+}
+
+#[test]
+fn a_leaders_samples_carry_its_groups_counts() {
+    let guest = Guest::new("spr").with("GUEST_RATES", "0xc4:0=0.5");
+    let guest = guest.build("exact_shares", &[]);
+    guest.run(
+        "pitot record -o pair -e '{cycles:u,instructions:u}:S,branches:u:sa=500009' ./exact_shares 400
+         pitot record -o slots -e '{slots,cycles,topdown-retiring}:S' ./exact_shares 400",
+    );
+    let in_sixty = |report: &Report, event: usize| {
+        let row = report.rows().iter().find(|row| row["function"] == "sixty");
+        let name = report.0["events"][event]["name"].as_str().unwrap();
+        row.unwrap()["events"][name]["count"].as_f64().unwrap()
+    };
+    let (pair, slots) = (guest.report("pair"), guest.report("slots"));
+    assert_eq!(figure(&pair, 0, "samples"), figure(&pair, 1, "samples"));
+    assert_near("carried instructions", in_sixty(&pair, 1), 240e6, 1.0);
+    let branches = 240e6 * 0.5;
+    assert_near("an event beside them", in_sixty(&pair, 2), branches, 1.0);
+    let retiring = in_sixty(&slots, 2) / in_sixty(&slots, 0);
+    assert_near("carried top-down", retiring, 0.2, 1.0);
 }
