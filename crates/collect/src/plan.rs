@@ -68,10 +68,18 @@ impl Plan {
             events.iter_mut().for_each(|event| event.period = None);
         }
         let prepared = prepare(events, rate, on_paper, &mut notes)?;
-        let events: Vec<Event> = prepared
+        let mut events: Vec<Event> = prepared
             .iter()
             .map(|prepared| prepared.event.clone())
             .collect();
+        let mut proof = |group: &[&Event]| prove_group(group);
+        let proof = (!on_paper).then_some(&mut proof as _);
+        for names in catalogue.split_weak_groups(&mut events, proof) {
+            let names = names.join(",");
+            notes.push(Note::new(format!(
+                "the weak group {{{names}}} does not fit the counters, so it is split"
+            )));
+        }
         let together: Vec<_> = inputs.iter().map(|(_, inputs)| inputs.clone()).collect();
         let plan = |multi_run| {
             let mut proof = |group: &[&Event]| prove_group(group);
@@ -117,7 +125,12 @@ impl Plan {
                 } else {
                     prepared[member].rate
                 },
-                ..prepared[member].clone()
+                event: Event {
+                    pinned: planned.pinned.contains(&member),
+                    ..events[member].clone()
+                },
+                // The members of a weak group that was split sample for themselves.
+                is_carried: prepared[member].is_carried && events[member].leader_samples,
             };
             let events: Vec<_> = members.iter().map(own).collect();
             let setup = Setup {

@@ -1,5 +1,7 @@
 //! An event as the recorder and the planner need it.
 
+use crate::Term;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Event {
     /// As typed, less `:sa=N`; or what `name=` gave.
@@ -35,6 +37,8 @@ pub struct Event {
     /// The PMU counts but cannot interrupt, and takes no `exclude_*` flag.
     pub count_only: bool,
     pub scale: Option<Scale>,
+    /// The sums that it is counted for.
+    pub terms: Vec<Term>,
     /// What it counts, in the words of `source`. May be empty.
     pub description: String,
     /// Which table, library or part of the kernel defined it.
@@ -164,6 +168,7 @@ impl Event {
             exclude_host: false,
             count_only: matches!(kind, EventKind::Uncore | EventKind::Time(_)),
             scale: None,
+            terms: Vec::new(),
             description: String::new(),
             source: "the kernel".into(),
             caveats: Vec::new(),

@@ -1,13 +1,15 @@
 //! Turns event names into encodings, for this CPU or any other. [`Catalogue`] is the way in.
 //!
 //! ```text
-//! -e lists, events files ─ syntax ─▶ lookup ─▶ Event
+//! -e lists, files ─ syntax, resolve ─▶ lookup ─▶ Event
 //!                                      │ asks, in this order
+//!                                      ├─ presets  PAPI's, mem-loads and mem-stores
 //!                                      ├─ kernel   generic, raw, watchpoints, tracepoints
 //!                                      ├─ tables   on disk, the project's own, built in
 //!                                      ├─ offcore  built from the tables' parts
 //!                                      ├─ libpfm   if it is installed
 //!                                      ├─ kernel   aliases in sysfs
+//!                                      ├─ likwid   rewrites LIKWID's names
 //!                                      └─ diagnose says why none of them knew the name
 //!
 //! [Event] ─ plan ─▶ groups and runs
@@ -29,7 +31,9 @@ mod machine;
 mod offcore;
 mod plan;
 mod rarity;
+mod resolve;
 mod search;
+mod sum;
 mod syntax;
 mod tables;
 
@@ -42,6 +46,7 @@ pub use kernel::format::numbers_in;
 pub use offcore::OffcorePart;
 pub use plan::{Plan, PlanOptions, Proof, Run};
 pub use search::Listing;
+pub use sum::{Sum, Term};
 pub use tables::MetricFile;
 pub use tables::fetch::{Fetched, default_cache, fetch, public_home};
 pub use tables::rows::TableRows;

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use crate::CpuModel;
 use crate::cpu::Vendor;
 use crate::cpu::known::KnownCpu;
 use crate::kernel::layouts;
 use crate::kernel::pmu::{Pmu, Role};
+use crate::{CpuModel, data};
 
 pub(crate) struct Machine {
     pub root: PathBuf,
@@ -50,6 +50,21 @@ impl Machine {
             Vendor::Intel
         };
         self.cpu().map_or(by_build, CpuModel::vendor)
+    }
+
+    /// The rows of the sections of a data file that name this CPU, its generation or its vendor.
+    pub fn rows_in(&self, text: &'static str) -> Vec<data::Row> {
+        let vendor = match self.vendor() {
+            Vendor::Intel => "Intel",
+            Vendor::Amd => "AMD",
+            Vendor::Arm => "Arm",
+        };
+        let is_meant = |key: &str| {
+            key == vendor
+                || (self.known()).is_some_and(|cpu| key == cpu.name || key == cpu.generation)
+        };
+        let sections = data::sections(text).filter(|(keys, _)| keys.split(", ").any(is_meant));
+        sections.flat_map(|(_, rows)| rows).collect()
     }
 
     pub fn is_host(&self) -> bool {

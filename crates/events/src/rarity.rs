@@ -6,9 +6,14 @@ use crate::{Encoding, Event, EventKind};
 const COMMON_PERIOD: u64 = 400_000;
 /// The generic `cache-references`, `cache-misses` and `branch-misses`.
 const RARE_GENERIC: [u8; 3] = [2, 3, 5];
-/// AMD's and Arm's tables give no period, so the name must tell.
-const RARE_WORDS: [&str; 9] = [
+/// AMD's and Arm's tables give no period, so the name must tell, be it theirs or PAPI's.
+const RARE_WORDS: [&str; 14] = [
     "mis",
+    "_msp",
+    "_dcm",
+    "_icm",
+    "_ldm",
+    "_stm",
     "fill",
     "remote",
     "tlb",

@@ -6,6 +6,8 @@ use crate::diagnose::jobs;
 use crate::kernel::pmu::Role;
 use crate::kernel::tracepoint::Tracepoints;
 use crate::kernel::{TYPE_SOFTWARE, generic};
+use crate::lookup::memory::MEMORY_EVENTS;
+use crate::lookup::papi;
 use crate::syntax::wildcard;
 use crate::{Catalogue, EventError, RunTime, libpfm};
 
@@ -123,6 +125,11 @@ impl Catalogue {
         for (_, name, meaning) in RunTime::ALL {
             listings.add(name, (meaning, ""), "tool", "pitot");
         }
+        for (name, meaning, _) in MEMORY_EVENTS {
+            for pmu in self.machine.core_pmus() {
+                listings.add(name, (meaning, ""), &pmu.name, KERNEL);
+            }
+        }
         let tables = match like {
             Some(name) => self.tables.for_name(&self.machine, name)?,
             None => self.tables.all(&self.machine)?,
@@ -165,6 +172,17 @@ impl Catalogue {
         let is_core = |listing: &Listing| listing.pmus[0].starts_with("cpu");
         listings.all[first_vendors..]
             .sort_by_cached_key(|l| (!is_core(l), l.name.to_ascii_uppercase()));
+        let mut presets = Listings::default();
+        for preset in if like.is_none() {
+            self.presets()?
+        } else {
+            Vec::new()
+        } {
+            for pmu in preset.pmus() {
+                presets.add(&preset.name, (&preset.description(), ""), pmu, papi::SOURCE);
+            }
+        }
+        listings.all.extend(presets.all);
         Ok(listings.all)
     }
 

@@ -137,6 +137,11 @@ pub(crate) fn set_field(
 }
 
 pub(crate) fn unknown_term(pmu: &Pmu, key: &str, typed: &str) -> EventError {
+    if key == "ldlat" && pmu.role == Role::Core {
+        return EventError::new(format!("`ldlat` does not apply to {typed}"))
+            .note("only Intel's cores with precise sampling can choose loads by their latency")
+            .help("leave it out, to sample all loads");
+    }
     let aliases = pmu.alias_names();
     let fields: Vec<&str> = pmu
         .fields()

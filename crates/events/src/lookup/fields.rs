@@ -5,7 +5,7 @@ use crate::kernel::layouts::{CONTROL_BITS, FILTERS};
 use crate::kernel::terms;
 use crate::syntax::modifiers::Modifiers;
 use crate::tables::definition::{LOAD_LATENCY_REGISTER, OFFCORE_REGISTERS};
-use crate::{Catalogue, Encoding, Event, EventError, EventKind};
+use crate::{Catalogue, Encoding, Event, EventError, EventKind, Precision};
 
 const USER_AND_KERNEL: u64 = 0x3_0000;
 
@@ -49,6 +49,16 @@ impl Catalogue {
             }
         }
         Ok(())
+    }
+
+    /// However it was spelled, the CPU measures a load's latency only in precise mode.
+    pub(super) fn require_precision_for_latency(&self, event: &mut Event) {
+        let is_intels = self.machine.vendor() == Vendor::Intel && event.kind == EventKind::Hardware;
+        for encoding in event.encodings.iter_mut().filter(|_| is_intels) {
+            if encoding.config1 != 0 && only_for_others("ldlat", encoding).is_none() {
+                encoding.precision = Precision::Required;
+            }
+        }
     }
 
     /// Leaves the control bits to the kernel, and refuses a filter on a fixed counter's own event.

@@ -2,6 +2,9 @@
 
 mod fields;
 mod kernel_names;
+pub(crate) mod likwid;
+pub(crate) mod memory;
+pub(crate) mod papi;
 mod vendor_names;
 
 use crate::cpu::Vendor;
@@ -49,6 +52,7 @@ impl Catalogue {
         self.set_fields(&mut event, &modifiers, typed)?;
         self.settle_x86_bits(&mut event, typed)?;
         self.check_offcore(&mut event, typed)?;
+        self.require_precision_for_latency(&mut event);
         if event
             .encodings
             .iter()
@@ -116,6 +120,12 @@ impl Catalogue {
         let plain = self.generic(words[0]).or_else(|| self.raw(words[0]));
         if let Some(event) = plain.or_else(|| self.run_time(words[0])) {
             return finish(event, 1);
+        }
+        if let Some(event) = self.memory_event(words[0]) {
+            return finish(event, 1);
+        }
+        if papi::is_preset(words[0]) {
+            return finish(self.preset_event(words[0])?, 1);
         }
         if let Some(event) = self.tracepoint(&words)? {
             return finish(event, 2);

@@ -75,16 +75,26 @@ impl Catalogue {
     /// From the first table that has the name, for each PMU on which it has it.
     pub(crate) fn in_tables(&self, name: &str) -> Result<Option<Event>, EventError> {
         let dotted = name.replace(':', ".");
-        for table in self.tables.for_name(&self.machine, name)? {
-            let is_it = |d: &&Definition| {
-                d.name.eq_ignore_ascii_case(name) || d.name.eq_ignore_ascii_case(&dotted)
-            };
-            let definitions: Vec<_> = table.definitions.iter().filter(is_it).collect();
-            if !definitions.is_empty() {
-                return self.event_from(&definitions, &table.source).map(Some);
+        let is_it = |d: &&Definition| {
+            d.name.eq_ignore_ascii_case(name) || d.name.eq_ignore_ascii_case(&dotted)
+        };
+        let tables = self.tables.for_name(&self.machine, name)?;
+        let mut having =
+            (tables.iter()).filter(|table| table.definitions.iter().any(|d| is_it(&d)));
+        let Some(first) = having.next() else {
+            return Ok(None);
+        };
+        let mut definitions: Vec<_> = first.definitions.iter().filter(is_it).collect();
+        // An older table may lack the event for one kind of core.
+        for later in having.flat_map(|table| table.definitions.iter().filter(is_it)) {
+            let pmu = &later.encoding.pmu;
+            let is_alike =
+                |own: &&Definition| own.encoding.pmu == *pmu || own.encoding.pmu == "cpu";
+            if pmu.starts_with("cpu_") && !definitions.iter().any(is_alike) {
+                definitions.push(later);
             }
         }
-        Ok(None)
+        self.event_from(&definitions, &first.source).map(Some)
     }
 
     /// The names that sysfs has for the top-down events, for when there is no sysfs to ask.

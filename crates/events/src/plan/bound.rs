@@ -15,7 +15,8 @@ pub(super) fn least_turns(model: &Model<'_>, units: &[Unit]) -> usize {
         by_pmu.entry(need.pmu).or_default().push(need);
     }
     let bounds = by_pmu.iter().map(|(&pmu, needs)| {
-        let taken = model.taken.iter().filter(|need| need.pmu == pmu);
+        let taken = model.needs_of(&model.pinned).chain(model.taken.clone());
+        let taken = taken.filter(|need| need.pmu == pmu);
         let taken: Vec<u64> = taken.map(|need| need.counters).collect();
         by_counters(needs, &taken).max(by_registers(needs))
     });

@@ -33,6 +33,13 @@ impl<'a, 'p> Judge<'a, 'p> {
 
     pub fn check(&mut self, events: &[usize]) -> Result<(), Refusal> {
         let model = self.model;
+        let with_pinned;
+        let events = if model.pinned.is_empty() {
+            events
+        } else {
+            with_pinned = model.beside_pinned(events);
+            &with_pinned
+        };
         let has_own = || events.iter().any(|&e| model.demands[e].is_instructions);
         let companion = self.companion.filter(|_| !has_own());
         let all = model
@@ -54,14 +61,15 @@ impl<'a, 'p> Judge<'a, 'p> {
             .model
             .instructions
             .filter(|_| plan.has_room_for_instructions);
-        plan.runs.iter().all(
-            |run| match companion.filter(|_| run.instructions.is_none()) {
-                Some(companion) => self
-                    .prove(&[run.groups.concat(), vec![companion]].concat())
-                    .is_ok(),
-                None => run.groups.iter().all(|group| self.prove(group).is_ok()),
-            },
-        )
+        plan.runs.iter().all(|run| {
+            if plan.is_multiplexed {
+                let mut groups = run.groups.iter();
+                return groups.all(|group| self.prove(&self.model.beside_pinned(group)).is_ok());
+            }
+            let mut events = run.groups.concat();
+            events.extend(companion.filter(|_| run.instructions.is_none()));
+            self.prove(&events).is_ok()
+        })
     }
 
     fn prove(&mut self, events: &[usize]) -> Result<(), String> {
@@ -69,8 +77,9 @@ impl<'a, 'p> Judge<'a, 'p> {
             return Ok(());
         };
         self.model
-            .groups_of(events)
+            .groups_by_home(events)
             .into_iter()
+            .filter(|group| !self.model.event(group[0]).encodings.is_empty())
             .try_for_each(|group| {
                 let verdict = self.verdicts.entry(group).or_insert_with_key(|group| {
                     proof(

@@ -15,6 +15,8 @@ mod needs;
 mod pack;
 mod units;
 
+use std::collections::BTreeSet;
+
 use crate::{Catalogue, Event, EventError};
 use judge::Judge;
 use needs::Model;
@@ -34,8 +36,10 @@ pub struct PlanOptions<'a> {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Plan {
-    /// Every event is in exactly one group of one run.
+    /// Every event is in exactly one group of one run, and a pinned one in one group of each.
     pub runs: Vec<Run>,
+    /// The events that were asked to be pinned, and those that must share their groups.
+    pub pinned: Vec<usize>,
     /// The indices in `together` of the sets that are not counted at the same time.
     pub split: Vec<usize>,
     /// Some groups take turns on a PMU.
@@ -58,6 +62,33 @@ pub struct Run {
 }
 
 impl Catalogue {
+    /// Frees the members of each `{…}:W` that cannot be counted at once, and gives their names.
+    pub fn split_weak_groups(
+        &self,
+        events: &mut [Event],
+        mut proof: Option<&mut Proof<'_>>,
+    ) -> Vec<Vec<String>> {
+        let weak = events.iter().filter(|event| event.weak_group);
+        let groups: BTreeSet<usize> = weak.filter_map(|event| event.group).collect();
+        let mut split = Vec::new();
+        for group in groups.into_iter().map(Some) {
+            let has_shares = (events.iter()).any(|e| e.group == group && e.is_topdown_metric());
+            let is_beside = |e: &Event| e.pinned || has_shares && e.is_slots() && e.group.is_none();
+            let trial = events.iter().filter(|e| e.group == group || is_beside(e));
+            let trial: Vec<Event> = trial.cloned().collect();
+            if (self.plan(&trial, PlanOptions::default(), proof.as_deref_mut())).is_ok() {
+                continue;
+            }
+            let free = |event: &mut Event| {
+                (event.group, event.weak_group, event.leader_samples) = (None, false, false);
+                event.name.clone()
+            };
+            let members = events.iter_mut().filter(|event| event.group == group);
+            split.push(members.map(free).collect());
+        }
+        split
+    }
+
     /// With a `proof`, every group of the plan has passed it.
     pub fn plan(
         &self,
@@ -100,15 +131,21 @@ fn attempt(judge: &mut Judge<'_, '_>, options: PlanOptions<'_>) -> Result<Plan, 
         }
     }
     runs.retain(|run| !run.groups.is_empty());
+    if runs.is_empty() && !model.pinned.is_empty() {
+        runs.push(Run::default());
+    }
     for run in &mut runs {
+        run.groups.extend(model.groups_of(&model.pinned));
         run.groups.sort_by_key(|group| group.iter().min().copied());
         let mut members = run.groups.iter().flatten().copied();
         run.instructions = members.find(|&event| model.demands[event].is_instructions);
     }
+    let is_multiplexed = !options.multi_run && most_turns > 1;
     Ok(Plan {
-        split: split_sets(model, &runs, options),
+        split: split_sets(model, &runs, options, is_multiplexed),
         runs,
-        is_multiplexed: !options.multi_run && most_turns > 1,
+        pinned: model.pinned.clone(),
+        is_multiplexed,
         has_room_for_instructions,
         is_fewest,
         counters: model.in_words.clone(),
@@ -133,7 +170,12 @@ fn with_room_for_instructions(
     turns
 }
 
-fn split_sets(model: &Model<'_>, runs: &[Run], options: PlanOptions<'_>) -> Vec<usize> {
+fn split_sets(
+    model: &Model<'_>,
+    runs: &[Run],
+    options: PlanOptions<'_>,
+    is_multiplexed: bool,
+) -> Vec<usize> {
     let mut places = vec![(0, 0); model.events.len()];
     for (run, Run { groups, .. }) in runs.iter().enumerate() {
         for (group, members) in groups.iter().enumerate() {
@@ -143,8 +185,9 @@ fn split_sets(model: &Model<'_>, runs: &[Run], options: PlanOptions<'_>) -> Vec<
         }
     }
     let are_apart = |a: usize, b: usize| {
-        let are_rivals = model.demands[a].home == model.demands[b].home;
-        places[a].0 != places[b].0 || are_rivals && places[a] != places[b]
+        let (one, other) = (&model.demands[a], &model.demands[b]);
+        let take_turns = is_multiplexed && one.home == other.home && places[a] != places[b];
+        !one.is_pinned && !other.is_pinned && (places[a].0 != places[b].0 || take_turns)
     };
     let is_split = |set: &[usize]| set.iter().any(|&a| set.iter().any(|&b| are_apart(a, b)));
     (0..options.together.len())

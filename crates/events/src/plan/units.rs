@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::PlanOptions;
 use super::judge::{Judge, Refusal};
 use super::needs::{Home, Model};
+use super::{PlanOptions, fit};
 use crate::{EventError, EventKind};
 
 pub(super) type Unit = Vec<usize>;
@@ -33,6 +33,9 @@ impl Units {
                 units.join(&[index, other]);
             }
         }
+        if let Some(error) = too_many_pinned(judge) {
+            return Err(vec![error]);
+        }
         let mut errors: Vec<_> = units
             .all()
             .filter_map(|unit| refusal(judge, unit))
@@ -43,11 +46,18 @@ impl Units {
         if !errors.is_empty() {
             return Err(errors);
         }
+        // A pinned event is counted beside all others as it is.
+        let is_free = |event: &usize| !model.demands[*event].is_pinned;
+        units
+            .members
+            .iter_mut()
+            .for_each(|unit| unit.retain(is_free));
         for set in options.together {
+            let set: Vec<usize> = set.iter().copied().filter(is_free).collect();
             // Within one run, the groups of different PMUs have nothing to do with each other.
             let parts = match options.multi_run {
-                true => vec![set.clone()],
-                false => model.groups_of(set),
+                true => vec![set],
+                false => model.groups_by_home(&set),
             };
             for part in parts {
                 let whole = units.owners_of(&part).into_iter();
@@ -125,6 +135,20 @@ fn refusal(judge: &mut Judge<'_, '_>, unit: &[usize]) -> Option<EventError> {
         }
     }
     let names = names(model, unit);
+    let is_crowded = !model.pinned.is_empty() && matches!(refusal, Refusal::Model) && {
+        let mut needs: Vec<_> = model.needs_of(unit).collect();
+        fit::fits(&mut needs, &model.taken)
+    };
+    if is_crowded {
+        let pinned = self::names(model, &model.pinned);
+        return Some(
+            EventError::new(format!("no counter is left for {names}"))
+                .note(format!(
+                    "the pinned events hold theirs all the time: {pinned}"
+                ))
+                .help("pin fewer events with `:D`"),
+        );
+    }
     let error = match unit {
         [_] => EventError::new(format!("{names} cannot be counted, even by itself")),
         _ => EventError::new(format!("the group {{{names}}} cannot be counted at once")),
@@ -139,8 +163,24 @@ fn refusal(judge: &mut Judge<'_, '_>, unit: &[usize]) -> Option<EventError> {
     };
     Some(error.help(match unit {
         [_] => "leave it out; `pitot events NAME` shows the counters that it can use",
-        _ => "split the group, or leave out the braces and let pitot form the groups",
+        _ => "split the group, or leave out the braces or add `:W`, and let pitot form the groups",
     }))
+}
+
+fn too_many_pinned(judge: &mut Judge<'_, '_>) -> Option<EventError> {
+    let model = judge.model;
+    let cause = match judge.check(&[]).err()? {
+        Refusal::Machine(cause) => cause,
+        Refusal::Model => {
+            let cause = "they need more counters or registers than there are".to_owned();
+            [vec![cause], model.in_words.clone()].concat().join("\n")
+        }
+    };
+    let names = names(model, &model.pinned);
+    let error = EventError::new(format!(
+        "the pinned events cannot be counted at once: {names}"
+    ));
+    Some(error.note(cause).help("pin fewer events with `:D`"))
 }
 
 fn too_many_watchpoints(judge: &mut Judge<'_, '_>) -> Option<EventError> {

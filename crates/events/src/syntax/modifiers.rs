@@ -147,9 +147,13 @@ impl Modifiers {
         Ok(())
     }
 
+    pub fn name_for(&self, typed: &str) -> String {
+        self.name.clone().unwrap_or_else(|| without_period(typed))
+    }
+
     /// Names the event and sets all but `fields`, which depend on the PMU.
     pub fn apply(&self, typed: &str, event: &mut Event) -> Result<(), EventError> {
-        event.name = self.name.clone().unwrap_or_else(|| without_period(typed));
+        event.name = self.name_for(typed);
         event.pinned = self.pinned;
         event.leader_samples = self.leader_samples;
         event.weak_group = self.weak_group;
@@ -204,14 +208,17 @@ pub(crate) fn unknown_modifier(typed: &str, part: &str) -> EventError {
     )
 }
 
+/// Whether `part` is `name=TEXT`.
+pub(crate) fn is_name(part: &str) -> bool {
+    has_key(part, "name")
+}
+
+fn has_key(part: &str, key: &str) -> bool {
+    part.split_once('=')
+        .is_some_and(|(own, _)| own.trim().eq_ignore_ascii_case(key))
+}
+
 fn without_period(typed: &str) -> String {
-    let is_period = |part: &&str| {
-        part.split_once('=')
-            .is_some_and(|(key, _)| key.trim().eq_ignore_ascii_case("sa"))
-    };
-    typed
-        .split(':')
-        .filter(|part| !is_period(part))
-        .collect::<Vec<_>>()
-        .join(":")
+    let others = typed.split(':').filter(|part| !has_key(part, "sa"));
+    others.collect::<Vec<_>>().join(":")
 }

@@ -12,7 +12,7 @@ pub(crate) mod own;
 pub(crate) mod rows;
 pub(crate) mod store;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use crate::kernel::{layouts, names_in};
@@ -54,6 +54,8 @@ pub(crate) struct Tables {
     /// From `--event-tables`.
     pub directory: Option<PathBuf>,
     pub cache: Option<PathBuf>,
+    /// What was installed with pitot.
+    shipped: Option<PathBuf>,
     disk: OnceLock<Result<Disk, EventError>>,
     own: OnceLock<Option<Table>>,
     builtin_core: OnceLock<Option<Table>>,
@@ -68,10 +70,11 @@ pub(crate) struct Disk {
 }
 
 impl Tables {
-    pub fn new(directory: Option<PathBuf>, cache: Option<PathBuf>) -> Self {
+    pub fn new(directory: Option<PathBuf>, cache: Option<PathBuf>, prefix: Option<&Path>) -> Self {
         Self {
             directory,
             cache,
+            shipped: prefix.map(|prefix| prefix.join("share/pitot/events")),
             ..Self::default()
         }
     }
@@ -137,7 +140,7 @@ impl Tables {
         matches!(self.disk.get(), Some(Err(own)) if own == error)
     }
 
-    /// `--event-tables`, then each CPU's directory in the cache.
+    /// `--event-tables`, then each CPU's directory in the cache, then what came with pitot.
     pub fn stores(&self) -> Vec<TableDirectory> {
         let cached = self.cache.iter().flat_map(|cache| {
             names_in(cache)
@@ -149,6 +152,7 @@ impl Tables {
             .iter()
             .cloned()
             .chain(cached)
+            .chain(self.shipped.clone())
             .map(TableDirectory)
             .collect()
     }
@@ -208,7 +212,11 @@ impl Tables {
                     .extend(absent.map(|(file, _)| format!("the table {file} is missing")));
             }
             if let Some(files) = files.filter(|files| !files.present.is_empty()) {
-                disk.table = Some(files.to_table(cpu, store.locate(""))?);
+                let mut table = files.to_table(cpu, store.locate(""))?;
+                if let Some(known) = cpu.known() {
+                    own::lend_precision(known, &mut table);
+                }
+                disk.table = Some(table);
                 break;
             }
         }

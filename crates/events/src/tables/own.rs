@@ -45,6 +45,20 @@ pub(crate) fn table(cpu: &KnownCpu) -> Table {
     }
 }
 
+/// The kernel's copies of Intel's tables no longer say which events are precise.
+pub(crate) fn lend_precision(cpu: &KnownCpu, other: &mut Table) {
+    let own = table(cpu).definitions;
+    let own: HashMap<_, _> = (own.iter())
+        .map(|own| ((&*own.name, &*own.encoding.pmu), own.encoding.precision))
+        .collect();
+    for Definition { name, encoding, .. } in &mut other.definitions {
+        if encoding.precision == Precision::Unknown {
+            let lent = own.get(&(name.as_str(), encoding.pmu.as_str()));
+            encoding.precision = lent.copied().unwrap_or_default();
+        }
+    }
+}
+
 pub(crate) fn has_any(cpu: &KnownCpu, wanted: &[String]) -> bool {
     let is_wanted = |own: &str| wanted.iter().any(|name| own.eq_ignore_ascii_case(name));
     let sections = cpu.cores.iter().flat_map(|(_, sections)| sections);

@@ -134,7 +134,10 @@ fn every_name_that_is_listed_resolves() {
         let catalogue = bare(cpu);
         for listing in catalogue.search("").unwrap() {
             assert!(
-                catalogue.knows(&listing.name) || listing.name == "OFFCORE_RESPONSE",
+                catalogue
+                    .resolve(std::slice::from_ref(&listing.name))
+                    .is_ok()
+                    || listing.name == "OFFCORE_RESPONSE",
                 "{cpu}: {}",
                 refusal(&catalogue, &listing.name)
             );

@@ -5,6 +5,7 @@
 mod doctor;
 mod fetch;
 mod look_up;
+mod other_tools;
 mod server;
 
 use std::process::Command;

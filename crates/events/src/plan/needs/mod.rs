@@ -31,6 +31,7 @@ pub(super) struct Demand {
     /// The `slots` event whose group a top-down metric must be in.
     pub leader: Option<usize>,
     pub is_instructions: bool,
+    pub is_pinned: bool,
     is_slots: bool,
 }
 
@@ -41,6 +42,8 @@ pub(super) struct Model<'a> {
     /// The index of the `instructions` that runs are compared by, if the plan should make room.
     pub instructions: Option<usize>,
     pub taken: Vec<Need>,
+    /// The events that are counted in every turn.
+    pub pinned: Vec<usize>,
     pub in_words: Vec<String>,
     companion: Option<Event>,
 }
@@ -72,6 +75,7 @@ impl<'a> Model<'a> {
             instructions: companion.is_some().then_some(events.len()),
             taken: pmus.cores.values().filter_map(CorePmu::watchdog).collect(),
             in_words: pmus.cores.values().map(CorePmu::in_words).collect(),
+            pinned: Vec::new(),
             companion,
         };
         if !model.demands[..events.len()]
@@ -82,6 +86,7 @@ impl<'a> Model<'a> {
         }
         let mut errors = model.find_leaders();
         errors.extend(model.house_groups());
+        model.spread_pins();
         if errors.is_empty() {
             Ok(model)
         } else {
@@ -102,20 +107,59 @@ impl<'a> Model<'a> {
             .flat_map(|&event| self.demands[event].needs.iter().copied())
     }
 
-    /// The groups that `events` make when they are counted at once, each with its leader first.
+    /// `events`, and the pinned ones that are not among them.
+    pub fn beside_pinned(&self, events: &[usize]) -> Vec<usize> {
+        let others = events
+            .iter()
+            .filter(|&&event| !self.demands[event].is_pinned);
+        others.chain(&self.pinned).copied().collect()
+    }
+
+    /// One group for each home, with its leader first.
+    pub fn groups_by_home(&self, events: &[usize]) -> Vec<Vec<usize>> {
+        self.groups_by(events, |event| &self.demands[event].home)
+    }
+
+    /// The groups to open so that `events` are counted at once. Being pinned and sampling for the
+    /// others are matters of a whole group, so such events take in no strangers.
     pub fn groups_of(&self, events: &[usize]) -> Vec<Vec<usize>> {
-        let mut groups: BTreeMap<&Home, Vec<usize>> = BTreeMap::new();
+        self.groups_by(events, |event| {
+            let demand = &self.demands[event];
+            let leader = self.event(demand.leader.unwrap_or(event));
+            let sampler = leader.group.filter(|_| leader.leader_samples);
+            (&demand.home, demand.is_pinned, sampler)
+        })
+    }
+
+    fn groups_by<K: Ord>(&self, events: &[usize], key: impl Fn(usize) -> K) -> Vec<Vec<usize>> {
+        let mut groups: BTreeMap<K, Vec<usize>> = BTreeMap::new();
         for &event in events {
-            groups
-                .entry(&self.demands[event].home)
-                .or_default()
-                .push(event);
+            groups.entry(key(event)).or_default().push(event);
         }
         let sorted = |mut group: Vec<usize>| {
             group.sort_unstable_by_key(|&event| (!self.demands[event].is_slots, event));
             group
         };
         groups.into_values().map(sorted).collect()
+    }
+
+    /// What must be in a pinned event's group is pinned with it.
+    fn spread_pins(&mut self) {
+        let count = self.events.len();
+        let mut news: Vec<usize> = (0..count).filter(|&e| self.demands[e].is_pinned).collect();
+        while let Some(event) = news.pop() {
+            self.pinned.push(event);
+            let group = self.events[event].group;
+            for other in 0..count {
+                let is_tied = group.is_some() && group == self.events[other].group
+                    || self.demands[other].leader == Some(event)
+                    || self.demands[event].leader == Some(other);
+                if is_tied && !std::mem::replace(&mut self.demands[other].is_pinned, true) {
+                    news.push(other);
+                }
+            }
+        }
+        self.pinned.sort_unstable();
     }
 
     fn find_leaders(&mut self) -> Vec<EventError> {
@@ -147,8 +191,8 @@ impl<'a> Model<'a> {
     fn house_groups(&mut self) -> Vec<EventError> {
         let mut groups: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
         for (index, event) in self.events.iter().enumerate() {
-            event
-                .group
+            (event.group)
+                .filter(|_| !matches!(event.kind, EventKind::Time(_)))
                 .inspect(|&group| groups.entry(group).or_default().push(index));
         }
         let mut errors = Vec::new();
@@ -195,6 +239,7 @@ impl Pmus<'_> {
             home: Home::Own(index),
             leader: None,
             is_instructions: false,
+            is_pinned: event.pinned,
             is_slots: false,
         };
         for encoding in &event.encodings {

@@ -1,7 +1,7 @@
 //! Gathers the events and metrics that the options ask for.
 
-use pitot_events::{Catalogue, Event};
-use pitot_metrics::{Chooser, inputs_of, with_standard_metrics};
+use pitot_events::{Catalogue, Event, Sum};
+use pitot_metrics::{Chooser, inputs_of, quote, with_standard_metrics};
 use pitot_result::{Metric, Note};
 
 use super::super::args::Common;
@@ -51,6 +51,13 @@ pub fn choose(
         problems.extend(refusals.into_iter().map(Into::into));
         return Err(problems.into());
     }
+    metrics.extend(Sum::all_in(&events).into_iter().map(|sum| Metric {
+        formula: sum.formula(quote),
+        name: sum.name,
+        description: sum.meaning,
+        unit: "events".into(),
+        advice: None,
+    }));
     let names: Vec<&str> = events.iter().map(|event| &*event.name).collect();
     let all = with_standard_metrics(&metrics, &names);
     let inputs = all

@@ -93,7 +93,10 @@ impl Details {
                 event.description.lines().map(Into::into).collect(),
             ),
             ("Offcore", parts.collect()),
-            ("PMU", vec![pmus.join(", ")]),
+            (
+                "PMU",
+                Vec::from_iter((!pmus.is_empty()).then(|| pmus.join(", "))),
+            ),
             ("Encoding", each(&|e| Some(codes(event, e)))),
             ("Counters", each(&|e| Some(counters(event, e)))),
             ("Precise", each(&|e| precision(event, e).map(Into::into))),

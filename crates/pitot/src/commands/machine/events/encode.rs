@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use pitot_events::{Catalogue, Encoding, Event, Explanation, OffcorePart, Precision};
+use pitot_events::{Catalogue, Encoding, Event, Explanation, OffcorePart, Precision, Sum};
 use serde_json::{Value, json};
 
 use super::{details, hex};
@@ -13,6 +13,7 @@ use crate::output::{self, SCHEMA, message};
 use crate::problem::{Problem, USAGE};
 
 const COLUMNS: [&str; 4] = ["pmu", "config", "config1", "counters"];
+const SUM_COLUMNS: [&str; 6] = ["weight", "event", "pmu", "config", "config1", "counters"];
 const PART_COLUMNS: [&str; 5] = ["pmu", "kind", "name", "bits", "meaning"];
 
 #[derive(clap::Args)]
@@ -36,7 +37,13 @@ pub fn run(args: Args, earlier: CatalogueArgs, format: Format) -> Result<(), Pro
         }
         name => name.to_owned(),
     };
-    let Ok([event]) = <[Event; 1]>::try_from(catalogue.resolve(&[name])?) else {
+    let events = catalogue.resolve(&[name])?;
+    if let [sum] = &Sum::all_in(&events)[..]
+        && sum.terms.len() == events.len()
+    {
+        return write_sum(&catalogue, sum, events, format);
+    }
+    let Ok([event]) = <[Event; 1]>::try_from(events) else {
         let what = format!("`{}` is more than one event", args.event);
         return Err(Problem::new(what, "encode them one at a time").with_status(USAGE));
     };
@@ -74,6 +81,42 @@ pub fn run(args: Args, earlier: CatalogueArgs, format: Format) -> Result<(), Pro
         message::note("config is the kernel's number for this generic event, not a CPU's code");
     }
     super::warn(&event.caveats);
+    Ok(())
+}
+
+/// Each encoding of each event, with the event's weight in the sum.
+fn write_sum(
+    catalogue: &Catalogue,
+    sum: &Sum,
+    events: Vec<Event>,
+    format: Format,
+) -> Result<(), Problem> {
+    let (mut rows, mut caveats, mut source) = (Vec::new(), Vec::new(), String::new());
+    for event in events {
+        let event = catalogue.explain(event)?.event;
+        for encoding in &event.encodings {
+            let mut row = to_json(&event, encoding);
+            row["weight"] = event.terms.first().map(|term| term.weight).into();
+            row["event"] = event.name.as_str().into();
+            rows.push(row);
+        }
+        caveats.extend(event.caveats);
+        source = event.source;
+    }
+    caveats.sort();
+    caveats.dedup();
+    output::to_stdout(|out| match format {
+        Format::Table => write_table(&SUM_COLUMNS, &rows, out),
+        Format::Csv => output::write_csv(SUM_COLUMNS, cells(&SUM_COLUMNS, &rows), out),
+        Format::Json => {
+            let all = json!({
+                "schema": SCHEMA, "name": sum.name, "source": source, "encodings": rows,
+                "offcore": [], "same_as": [], "warnings": caveats,
+            });
+            output::write_json(&all, out)
+        }
+    })?;
+    super::warn(&caveats);
     Ok(())
 }
 
@@ -140,10 +183,10 @@ fn write_table(columns: &[&str], rows: &[Value], out: &mut dyn Write) -> io::Res
     };
     let mut table = Table::new(columns.iter().map(|column| (title(column), Align::Left)));
     for row in cells(columns, rows) {
-        table.push(
-            row.iter()
-                .map(|cell| cell.as_str().unwrap_or("").to_owned()),
-        );
+        table.push(row.iter().map(|cell| match cell {
+            Value::Number(number) => number.to_string(),
+            text => text.as_str().unwrap_or("").to_owned(),
+        }));
     }
     table.write(None, out)
 }
