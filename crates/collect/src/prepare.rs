@@ -259,7 +259,7 @@ pub fn note_on_frequency(events: &[Event]) -> Option<Note> {
     let is_adjusted = |event: &Event| event.kind == EventKind::Hardware && event.period.is_none();
     events.iter().any(is_adjusted).then(|| {
         Note::new("with -F the kernel moves the periods of hardware events, which skews the shares of work that comes in bursts")
-            .with_help("leave out -F, or add --calibrate")
+            .with_help("give --interval in its place, or add --calibrate")
     })
 }
 

@@ -23,12 +23,13 @@ const MOST_PERIOD: u64 = i64::MAX as u64 / ibs::PERIOD_STEP * ibs::PERIOD_STEP;
 
 /// For a hardware event, when the user gives no rate. To keep to a frequency the kernel would move
 /// the period, and what is left of a burst's long period would be charged to the code after it.
-pub fn default_period(event: &Event) -> Option<u64> {
+/// With a `factor` of 1, busy code gives about a sample in a millisecond.
+pub fn default_period(event: &Event, factor: f64) -> Option<u64> {
     let usual = match event.is_as_common_as_cycles() {
         true => COMMON_EVENT_PERIOD,
         false => RARE_EVENT_PERIOD,
     };
-    let period = event.default_period().unwrap_or(usual);
+    let period = (event.default_period().unwrap_or(usual) as f64 * factor) as u64;
     let kernels_limit = peak(event, Rate::Period(period)).div_ceil(most_frequency());
     let period = period.saturating_mul(kernels_limit);
     (event.kind == EventKind::Hardware).then(|| next_prime(period.max(least_safe_period(event))))

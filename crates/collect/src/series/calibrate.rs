@@ -89,7 +89,7 @@ pub(super) fn calibrate(
                     ));
                 }
                 _ => {
-                    if let Some(period) = rates::default_period(&prepared.event) {
+                    if let Some(period) = rates::default_period(&prepared.event, 1.0) {
                         let rate = rates::settle(&prepared.event, Rate::Period(period)).0;
                         (stored.rate, prepared.rate) = (rate, rate);
                     }

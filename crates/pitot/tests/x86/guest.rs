@@ -11,9 +11,10 @@ pub const CPUS: [&str; 7] = ["nhm-ep", "snb-ep", "skx", "spr", "adl", "zen3", "z
 pub const CPI: f64 = 2.0;
 
 /// The kernel would lower its limit on the sample rate, as the emulated CPU is slow. Debian's
-/// kernel allows users nothing; most others are at 2.
+/// kernel allows users nothing; most others are at 2. Inflating libc's debug file takes seconds.
 const PREAMBLE: &str = "echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
 echo 2 >/proc/sys/kernel/perf_event_paranoid
+[ ! -d /usr/lib/debug ] || mount -t tmpfs none /usr/lib/debug
 unprivileged() { setpriv --reuid=65534 --regid=65534 --clear-groups env HOME=/tmp/nobody \"$@\"; }
 watchdog() { echo $1 >/proc/sys/kernel/nmi_watchdog; }
 ";

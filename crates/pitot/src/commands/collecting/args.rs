@@ -19,6 +19,9 @@ pub struct Record {
     /// Samples a second for each event [default: 997, but a fixed period for a hardware event]
     #[arg(short = 'F', long, value_name = "HZ", conflicts_with = "period", help_heading = SAMPLES)]
     pub frequency: Option<NonZeroU64>,
+    /// About this much CPU time between samples, such as 250us; periods of hardware events stay fixed
+    #[arg(long, value_name = "TIME", value_parser = parse_interval, conflicts_with_all = ["frequency", "period"], help_heading = SAMPLES)]
+    pub interval: Option<Duration>,
     /// Take a sample every N events (nanoseconds for a clock); EVENT:sa=N sets it for one event
     #[arg(short = 'c', long, value_name = "N", help_heading = SAMPLES)]
     pub period: Option<NonZeroU64>,
@@ -183,6 +186,12 @@ fn parse_duration(text: &str) -> Result<Duration, String> {
     let duration = Some(parse_time(text)?).filter(|duration| !duration.is_zero());
     duration
         .ok_or_else(|| "that would measure nothing; leave it out to measure until the end".into())
+}
+
+fn parse_interval(text: &str) -> Result<Duration, String> {
+    let is_usable = |time: &Duration| !time.is_zero() && *time <= Duration::from_secs(1);
+    let interval = Some(parse_time(text)?).filter(is_usable);
+    interval.ok_or_else(|| "give a time of up to a second, such as 250us or 10ms".into())
 }
 
 fn parse_cpus(text: &str) -> Result<Cpus, String> {

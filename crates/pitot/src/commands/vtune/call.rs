@@ -85,9 +85,8 @@ impl Call {
         }
     }
 
-    /// VTune has the time between samples, where pitot has their frequency.
     pub fn interval_ms(&mut self, ms: f64) -> &mut Self {
-        self.option("-F", (1000.0 / ms).round().clamp(1.0, 1e9).to_string())
+        self.option("--interval", format!("{}ms", ms.clamp(0.001, 1000.0)))
     }
 
     fn to_shell(&self) -> String {

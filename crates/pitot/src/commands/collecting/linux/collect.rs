@@ -15,8 +15,8 @@ use crate::problem::{Problem, WRAPPER_FAILURE};
 /// Where the two commands differ.
 struct Manner {
     rate: Rate,
-    /// If not, each hardware event gets a fixed period of its own.
-    rate_was_given: bool,
+    /// If hardware events get periods of their own, how many times the usual ones.
+    period_factor: Option<f64>,
     stacks: Stacks,
     stack_bytes: Option<u32>,
     infers: bool,
@@ -26,11 +26,15 @@ struct Manner {
 }
 
 pub fn record(args: args::Record) -> Result<u8, Problem> {
-    let hz = args.frequency.map_or(DEFAULT_FREQUENCY, NonZeroU64::get);
+    let interval = args.interval.map(|interval| interval.as_secs_f64());
+    let hz = (args.frequency.map(NonZeroU64::get))
+        .or(interval.map(|seconds| seconds.recip().round() as u64))
+        .unwrap_or(DEFAULT_FREQUENCY);
     let period = args.period.filter(|_| !args.calibrate);
     let manner = Manner {
         rate: period.map_or(Rate::Frequency(hz), |period| Rate::Period(period.get())),
-        rate_was_given: args.frequency.is_some() || period.is_some(),
+        period_factor: (args.frequency.is_none() && period.is_none())
+            .then(|| interval.map_or(1.0, |seconds| seconds * 1e3)),
         stacks: match args.stacks {
             args::Stacks::Auto => Stacks::Auto,
             args::Stacks::Fp => Stacks::Fp,
@@ -49,7 +53,7 @@ pub fn record(args: args::Record) -> Result<u8, Problem> {
 pub fn stat(args: args::Stat) -> Result<u8, Problem> {
     let manner = Manner {
         rate: Rate::Counted,
-        rate_was_given: true,
+        period_factor: None,
         stacks: Stacks::None,
         stack_bytes: None,
         infers: false,
@@ -77,9 +81,11 @@ fn collect(args: Common, manner: &Manner) -> Result<u8, Problem> {
     let mut chosen = events::choose(&catalogue, &args, is_counted, on_paper)
         .map_err(|problem| problem.with_status(WRAPPER_FAILURE))?;
     let mut notes = chosen.notes;
-    if !manner.rate_was_given {
+    if let Some(factor) = manner.period_factor {
         for event in &mut chosen.events {
-            event.period = event.period.or(pitot_collect::default_period(event));
+            event.period = event
+                .period
+                .or(pitot_collect::default_period(event, factor));
         }
     } else if matches!(manner.rate, Rate::Frequency(_)) && manner.calibrate.is_none() {
         notes.extend(pitot_collect::note_on_frequency(&chosen.events));
