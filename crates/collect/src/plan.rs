@@ -133,7 +133,12 @@ impl Plan {
                 is_carried: prepared[member].is_carried && events[member].leader_samples,
             };
             let events: Vec<_> = members.iter().map(own).collect();
+            let positions = |is_one: fn(&PreparedEvent) -> bool| {
+                Vec::from_iter((0..events.len()).filter(|&index| is_one(&events[index])))
+            };
             let setup = Setup {
+                pinned: positions(|prepared| prepared.event.pinned),
+                carried: positions(|prepared| prepared.is_carried),
                 spellings: events
                     .iter()
                     .map(|prepared| prepared.event.spelling.clone())

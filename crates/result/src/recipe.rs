@@ -85,7 +85,10 @@ pub struct Setup {
     pub spellings: Vec<String>,
     /// Positions in the run's events.
     pub groups: Vec<Vec<usize>>,
-    /// Whether they are more than the counters hold at once.
+    /// The events that always have a counter, and those whose counts come in another's samples.
+    pub pinned: Vec<usize>,
+    pub carried: Vec<usize>,
+    /// Whether the groups are more than the counters hold at once.
     pub takes_turns: bool,
     /// Whether a counter is free to measure the run's work in instructions.
     pub counts_instructions: bool,

@@ -79,9 +79,14 @@ fn source(pace: &Event, events: &[PreparedEvent], group: &[usize]) -> Source {
             && event.encodings.len() == pace.encodings.len()
             && event.encodings.iter().all(is_same)
     };
+    let pinned = events
+        .iter()
+        .map(|prepared| &prepared.event)
+        .filter(|event| event.pinned);
+    let beside_it = Vec::from_iter(members().chain(pinned).chain([pace]));
     match members().position(counts_the_same) {
         Some(member) => Source::Member(group[member]),
-        None if prove_group(&Vec::from_iter(members().chain([pace]))).is_ok() => Source::Added,
+        None if prove_group(&beside_it).is_ok() => Source::Added,
         None => Source::None,
     }
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use pitot_events::Catalogue;
 use pitot_result::{
-    Input, Manifest, Note, OsText, PartWriter, Recipe, Run, RunStatus, Scope, StoredResult,
+    Input, Manifest, Note, OsText, PartWriter, Rate, Recipe, Run, RunStatus, Scope, StoredResult,
 };
 
 use super::provenance;
@@ -256,25 +256,35 @@ fn plan_again(
     {
         return Err(damaged());
     }
-    let prepare = |(spelling, stored): (&String, &pitot_result::Event)| {
-        let found = catalogue.resolve(std::slice::from_ref(spelling));
+    let prepare = |(index, stored): (usize, &pitot_result::Event)| {
+        let found = catalogue.resolve(&setup.spellings[index..=index]);
         let mut event = found
             .map_err(|errors| errors.into_iter().map(Failure::from).collect::<Vec<_>>())?
             .pop()
             .ok_or_else(damaged)?;
         // The modes of the other runs, whatever this user may do.
         (event.user, event.kernel, event.privilege_was_given) = (stored.user, stored.kernel, true);
+        let is_carried = |index: &usize| setup.carried.contains(index);
+        let carries = |group: &Vec<usize>| group.contains(&index) && group.iter().any(is_carried);
+        event.group = setup.groups.iter().position(carries);
+        event.leader_samples = event.group.is_some();
+        event.pinned = setup.pinned.contains(&index);
+        let is_carried = is_carried(&index);
+        let asked = if is_carried {
+            Rate::Counted
+        } else {
+            stored.rate
+        };
         // The run already has the notes.
-        let rate = settle(&mut event, stored.rate, &mut Vec::new());
-        let rate = rate.map_err(|failure| vec![failure])?;
-        Ok(PreparedEvent::new(event, rate))
+        let rate = settle(&mut event, asked, &mut Vec::new()).map_err(|failure| vec![failure])?;
+        Ok(PreparedEvent {
+            event,
+            rate: if is_carried { stored.rate } else { rate },
+            is_carried,
+        })
     };
-    let events: Vec<_> = setup
-        .spellings
-        .iter()
-        .zip(&earlier.events)
-        .map(prepare)
-        .collect::<Result<_, Vec<_>>>()?;
+    let events = earlier.events.iter().enumerate().map(prepare);
+    let events: Vec<_> = events.collect::<Result<_, Vec<_>>>()?;
     let run = Run {
         attempt: earlier.attempt,
         setup: setup.clone(),
