@@ -128,7 +128,7 @@ fn a_pinned_event_never_takes_turns_and_a_lack_of_precision_is_said() {
     assert!(guest.report("lowered").warnings().contains("may land"));
     let pinned = guest.report("pinned");
     let share = |event: usize| pinned.0["events"][event]["share"].as_f64();
-    assert_eq!(share(0), None, "{}", pinned.0["events"]);
+    assert_eq!(share(0), Some(1.0));
     assert!(share(1).unwrap() < 0.6);
 }
 
