@@ -8,7 +8,7 @@ use pitot_result::ModuleKind;
 use rustc_hash::FxHashMap;
 
 use crate::prose::percent;
-use crate::{BoundMetric, Cell, Profile, Row, Site};
+use crate::{BoundMetric, Cell, MetricTable, Profile, Row, Site};
 
 /// With fewer, the hottest function may be any.
 const LEAST_SAMPLES: u64 = 10;
@@ -52,7 +52,10 @@ impl Profile {
             .get(lead)
             .is_some_and(|event| event.weight.samples >= LEAST_SAMPLES)
         {
-            findings.extend(self.hottest(rows, lead));
+            findings.extend(match tables.first().filter(|table| table.sum.is_some()) {
+                Some(table) => self.largest_part(rows, table),
+                None => self.hottest(rows, lead),
+            });
             findings.extend(self.kernel_share(lead));
             findings.extend(self.worst_imbalance(rows, lead));
         }
@@ -136,6 +139,17 @@ impl Profile {
             }
         };
         Some(finding)
+    }
+
+    fn largest_part(&self, rows: &[Row], table: &MetricTable) -> Option<Finding> {
+        let count = |row| self.lead_weight(table, row).count;
+        let row = rows.iter().rev().max_by_key(|row| count(Some(row)))?;
+        let name = &self.tree.function(row.site?.function).name;
+        let share = percent(count(Some(row)) as f64 / count(None).max(1) as f64);
+        (&**name != "[unknown]").then(|| Finding {
+            text: format!("{} has {share} of {}.", short(name), self.lead_name(table)),
+            next: Some(Next::Annotate(name.clone())),
+        })
     }
 
     fn kernel_share(&self, event: usize) -> Option<Finding> {

@@ -2,7 +2,7 @@
 
 use pitot_metrics::split_core_type;
 
-use crate::{Column, Key, Order, Profile, Row};
+use crate::{BoundMetric, Column, Key, Order, Profile, Row, Weight};
 
 /// The columns of one core type, or of all cores.
 #[derive(Debug, Clone)]
@@ -10,6 +10,8 @@ pub struct MetricTable {
     pub core_type: Option<String>,
     /// The event that shares are of.
     pub event: usize,
+    /// A metric that adds events up, and stands in for `event` wherever it can.
+    pub sum: Option<usize>,
     pub order: Order,
     pub columns: Vec<Column>,
 }
@@ -26,6 +28,7 @@ impl Profile {
                 None => tables.extend(self.lead_event_on(core_type).map(|event| MetricTable {
                     core_type: core_type.map(Into::into),
                     event,
+                    sum: None,
                     order: Order {
                         column: Column::Event(event),
                         ..order
@@ -34,6 +37,9 @@ impl Profile {
                 })),
             }
         }
+        tables
+            .iter_mut()
+            .for_each(|table| self.lead_with_sum(table));
         if order.column != self.default_order().column {
             tables.retain(|table| {
                 table.order.column == order.column || table.columns.contains(&order.column)
@@ -45,6 +51,49 @@ impl Profile {
         tables
     }
 
+    /// The first term of a sum such as `PAPI_DP_OPS` may be next to nothing.
+    fn lead_with_sum(&self, table: &mut MetricTable) {
+        let is_sum = |own: &BoundMetric| {
+            own.definition.unit == "events" && own.inputs().contains(&table.event)
+        };
+        table.sum = table.columns.iter().find_map(|&column| match column {
+            Column::Metric(metric) if is_sum(&self.metrics[metric]) => Some(metric),
+            _ => None,
+        });
+        if let Some(sum) = table.sum {
+            let inputs = self.metrics[sum].inputs().iter().copied();
+            let largest = inputs.max_by_key(|&event| self.overview.events[event].weight);
+            table.event = largest.unwrap_or(table.event);
+            table.order.column = Column::Metric(sum);
+        }
+    }
+
+    /// What the table's shares are of.
+    pub fn lead_name(&self, table: &MetricTable) -> &str {
+        match table.sum {
+            Some(sum) => &self.metrics[sum].definition.name,
+            None => &self.overview.events[table.event].name,
+        }
+    }
+
+    /// The weight that a share is of, in a row or, without one, in the whole.
+    pub fn lead_weight(&self, table: &MetricTable, row: Option<&Row>) -> Weight {
+        let weight = |event: usize| match row {
+            Some(row) => row.figures[event].part(table.order.is_by_total),
+            None => self.overview.events[event].weight,
+        };
+        let Some(sum) = table.sum.map(|sum| &self.metrics[sum]) else {
+            return weight(table.event);
+        };
+        Weight {
+            count: sum
+                .of_row(&self.overview, weight)
+                .map_or(0, |own| own.value as u64),
+            samples: (sum.inputs().iter())
+                .fold(0, |all, &event| weight(event).samples.saturating_add(all)),
+        }
+    }
+
     /// The first `most` rows that have samples, and how many more there are.
     pub fn rows_of(&self, table: &MetricTable, keys: &[Key], most: usize) -> (Vec<Row>, usize) {
         let has_samples = |row: &Row| {
@@ -54,7 +103,7 @@ impl Profile {
                 Column::Metric(metric) => (self.metrics[metric].of_row(&self.overview, weight))
                     .is_some_and(|estimate| !estimate.too_few_samples),
             };
-            weight(table.event).samples > 0 || table.columns.iter().any(is_known)
+            self.lead_weight(table, Some(row)).samples > 0 || table.columns.iter().any(is_known)
         };
         self.top_rows_where(keys, table.order, most, has_samples)
     }

@@ -159,7 +159,7 @@ fn losses(event: &EventOverview, recorded: u64, is_imported: bool) -> impl Itera
             .with_help(help)
     });
     let throttled = (throttled > 0).then(|| {
-        Note::new(format!("the kernel throttled {name} {throttled} times for sampling too fast, so its figures are too low"))
+        Note::new(format!("the kernel throttled {name} {throttled} times, because it or its group sampled too fast, so its figures are too low"))
             .with_help("sample less often (-F, -c)")
     });
     lost.into_iter().chain(throttled)

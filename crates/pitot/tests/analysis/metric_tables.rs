@@ -20,11 +20,16 @@ fn analysis(
     fill: impl FnOnce(&mut NewRun),
 ) -> Sandbox {
     let sandbox = sandbox!();
-    let metric = |(name, formula)| Metric {
+    let metric = |(name, formula): (String, _)| Metric {
+        unit: if name.starts_with("PAPI") {
+            "events"
+        } else {
+            "%"
+        }
+        .into(),
         name,
         formula,
         description: String::new(),
-        unit: "%".into(),
         advice: None,
     };
     NewPart::create(&sandbox.path("r"), None)
@@ -206,4 +211,18 @@ fn shares_that_do_not_make_a_whole_say_so() {
     sandbox
         .pitot(&["report"])
         .says("top-down shares add up to 50.0 %");
+}
+
+#[test]
+fn a_sum_of_events_orders_the_rows_and_gives_the_shares() {
+    let sum = ("PAPI_DP_OPS".into(), "SCALAR + 4 * PACKED".into());
+    let sandbox = analysis(vec![sum], &["SCALAR", "PACKED"], |run| {
+        add(run, "scalar", &[200]);
+        add(run, "vector", &[0, 150]);
+    });
+    let table = report(&sandbox, &[]);
+    let (_, rows) = table.split_once("\nvector    75.0%").expect(&table);
+    assert!(rows.contains("\nscalar    25.0%"), "{table}");
+    assert_has_line(&table, "vector has 75.0 % of PAPI_DP_OPS.");
+    assert_has_line(&table, "PAPI_DP_OPS 800,000,000 events");
 }

@@ -96,12 +96,13 @@ impl Listing<'_> {
         legend: &mut Legend,
         out: &mut dyn Write,
     ) -> io::Result<()> {
-        let event = &self.profile.overview.events[metrics.event];
-        let weights = || {
-            (self.rows()).map(|(row, _)| row.figures[metrics.event].part(self.order.is_by_total))
-        };
+        let (lead, whole) = (
+            self.profile.lead_name(metrics),
+            self.profile.lead_weight(metrics, None).count,
+        );
+        let weights = || (self.rows()).map(|(row, _)| self.profile.lead_weight(metrics, Some(row)));
         let names = self.name_columns();
-        let is_hot = weights().map(|weight| weight.count >= event.weight.count / 100);
+        let is_hot = weights().map(|weight| weight.count >= whole / 100);
         let wanted = |(row, is_hot): (usize, bool)| {
             let whole = names.iter().map(|own| own.cells[row].width() + GAP);
             let most = if is_hot { HOT_NAME_WIDTH } else { NAME_WIDTH };
@@ -117,7 +118,7 @@ impl Listing<'_> {
             true => "Self",
             false => "Share",
         };
-        let shares = weights().map(|weight| numbers::percent(weight.count, event.weight.count));
+        let shares = weights().map(|weight| numbers::percent(weight.count, whole));
         let mut leading = vec![TextColumn::new(share_title, Align::Right, shares)];
         let mut figures = self.figure_columns(metrics, legend);
         // The last column has no gap after it.
@@ -133,10 +134,10 @@ impl Listing<'_> {
         writeln!(out)?;
         match &metrics.core_type {
             Some(core_type) => {
-                let (core_type, name) = (printable(core_type), printable(&event.name));
+                let (core_type, name) = (printable(core_type), printable(lead));
                 writeln!(out, "On {core_type}, with shares of {name}")?;
             }
-            None => legend.event = Some(event.name.clone()),
+            None => legend.event = Some(lead.into()),
         }
         let mut rest = &figures[..];
         for number in 0..most_tables {
