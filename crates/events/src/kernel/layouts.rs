@@ -58,7 +58,7 @@ pub(crate) fn is_core_pmu(name: &str) -> bool {
 
 /// Whether some machine could have a PMU of this name, though this one has not.
 pub(crate) fn is_vendor_pmu(name: &str) -> bool {
-    is_core_pmu(name) || name.starts_with("uncore") || name.starts_with("amd_")
+    is_core_pmu(name) || name == "msr" || name.starts_with("uncore") || name.starts_with("amd_")
 }
 
 /// perf lets these stand without their `uncore_`.
@@ -67,6 +67,9 @@ pub(crate) const INTEL_BOXES: [&str; 11] = [
 ];
 
 pub(crate) fn pmu(name: &str, vendor: Vendor, cpu: Option<&KnownCpu>) -> Pmu {
+    if name == "msr" {
+        return Pmu::absent(name, Role::Other, &[("event", "config:0-63")]);
+    }
     let role = if is_core_pmu(name) {
         Role::Core
     } else {

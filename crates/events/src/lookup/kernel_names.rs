@@ -116,9 +116,12 @@ impl Catalogue {
         let first = pmus
             .first()
             .ok_or_else(|| self.no_such_pmu(pmu_name, typed))?;
+        // The kernel's alias for these has no period and no counter rules.
+        let is_in_tables =
+            |term| self.is_core_pmu(&first.name) && self.memory_event(term).is_some();
         let (own, names): (Vec<_>, Vec<_>) = terms::split(terms)
             .into_iter()
-            .partition(|term| terms::is_own(first, term));
+            .partition(|term| terms::is_own(first, term) && !is_in_tables(term));
         let named = match names[..] {
             [] if own.is_empty() => {
                 let error = EventError::new(format!("{typed} selects no event"));

@@ -62,6 +62,7 @@ fn names_become_the_vendors_and_counters_are_left_to_the_planner() {
             "DATA_CACHE_REFILLS_ALL",
             0x5b43,
         ),
+        ("Zen 2", "MAX_CPU_CLOCK:FIXC2", "MAX_CPU_CLOCK", 2),
         (
             "Neoverse N1",
             "L1D_CACHE_REFILL:PMC2",

@@ -40,6 +40,10 @@ fn the_drivers_own_name_is_precise_too() {
         assert_eq!(configs(&machine.catalogue(), name), (0x1cd, latency));
         assert_eq!(one(&machine.catalogue(), name).precise, 1);
     }
+    let known = Machine::with_cpu("GenuineIntel", 6, 0x8f);
+    known.intel_pmu("cpu", "4");
+    let event = one(&known.catalogue(), "cpu/mem-loads,ldlat=30/P");
+    assert_eq!(event.default_period(), Some(100_003));
 }
 
 #[test]

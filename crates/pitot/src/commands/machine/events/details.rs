@@ -121,7 +121,7 @@ impl Details {
 fn try_here(event: &Event) -> (Option<bool>, Vec<String>) {
     match pitot_collect::probe::access(event) {
         Ok(access) => {
-            let uses = if access.can_sample {
+            let uses = if access.can_sample && !event.count_only {
                 "to count and to sample"
             } else {
                 "to count with `pitot stat`, not to sample"

@@ -80,6 +80,9 @@ pub fn run(args: Args, earlier: CatalogueArgs, format: Format) -> Result<(), Pro
     if event.encodings.iter().any(|encoding| encoding.is_generic) {
         message::note("config is the kernel's number for this generic event, not a CPU's code");
     }
+    if event.encodings.is_empty() {
+        message::note("pitot takes this time itself, so it has no encoding");
+    }
     super::warn(&event.caveats);
     Ok(())
 }
