@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::EventError;
+use crate::lookup::likwid;
 use crate::tables::store::read_text;
 
 const LARGEST_FILE: u64 = 1 << 20;
@@ -26,6 +27,10 @@ pub(crate) fn read(path: &Path) -> Result<Vec<(String, String)>, EventError> {
             return Err(wrong(format!("line {} {cause}", index + 1)));
         }
         let events = line.split('#').next().unwrap_or("");
+        let events = match likwid::is_group_files_line(events) {
+            true => &events.replace('\t', " "),
+            false => events,
+        };
         // No name holds these: they are a spreadsheet's separators, or leftovers of joined files.
         let list = events
             .replace([';', '\t'], ",")

@@ -46,6 +46,12 @@ fn counter(word: &str) -> Option<Counter> {
     })
 }
 
+/// Whether `line` starts with a counter, as in `PMC0 L1D_REPLACEMENT`.
+pub(crate) fn is_group_files_line(line: &str) -> bool {
+    let first = line.trim_start().split([' ', '\t', ':']).next();
+    first.and_then(counter).is_some()
+}
+
 fn is_same(a: &str, b: &str) -> bool {
     let plain = |c: u8| {
         if c == b'.' {
@@ -63,7 +69,7 @@ impl Catalogue {
     pub(crate) fn likwid_with_counter(&self, typed: &str) -> Option<Result<Rewritten, EventError>> {
         let mut words: Vec<&str> = typed.split(':').map(str::trim).collect();
         if let Some((first, name)) = typed.split_once(char::is_whitespace)
-            && first.split(':').next().and_then(counter).is_some()
+            && is_group_files_line(typed)
         {
             let (name, suffix) = name.split_once(':').unwrap_or((name, ""));
             let rest = first.split(':').chain(suffix.split_terminator(':'));

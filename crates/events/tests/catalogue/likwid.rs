@@ -136,3 +136,21 @@ fn mistakes_get_their_causes() {
         assert_says(&refusal(&catalogue, typed), &[cause]);
     }
 }
+
+#[test]
+fn a_group_files_lines_work_in_an_events_file() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let lines =
+        "FIXC0 INSTR_RETIRED_ANY\r\n PMC0\tL1D_REPLACEMENT\nPMC1:EDGEDETECT\t\tUOPS_ISSUED_ANY\n";
+    std::fs::write(&file, lines).unwrap();
+    let (events, errors) = bare("Ice Lake-SP").resolve_all(&[], &[file.path().into()]);
+    assert_eq!(errors, []);
+    assert_eq!(
+        Vec::from_iter(events.iter().map(|event| &event.name)),
+        [
+            "INST_RETIRED.ANY",
+            "L1D.REPLACEMENT",
+            "UOPS_ISSUED.ANY:edge"
+        ]
+    );
+}
