@@ -102,6 +102,8 @@ impl Catalogue {
                 .help(
                     "an installed libpfm4 may know it, and `PMU/event=N,umask=N/` takes any code",
                 );
+        } else if (self.tables.disk(&self.machine)).is_ok_and(|disk| disk.is_shipped) {
+            return error.help(format!("if the name is new, {}", self.way_to_more_events()));
         } else if is_complete {
             return error;
         }

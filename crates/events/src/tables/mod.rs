@@ -65,6 +65,8 @@ pub(crate) struct Tables {
 #[derive(Default)]
 pub(crate) struct Disk {
     pub table: Option<Table>,
+    /// It came with pitot, so the vendor may have a newer one.
+    pub is_shipped: bool,
     /// Why the tables on disk gave less than the user may expect.
     pub remarks: Vec<String>,
 }
@@ -217,6 +219,7 @@ impl Tables {
                     own::lend_precision(known, &mut table);
                 }
                 disk.table = Some(table);
+                disk.is_shipped = Some(&store.0) == self.shipped.as_ref();
                 break;
             }
         }

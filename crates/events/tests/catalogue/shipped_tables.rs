@@ -5,7 +5,7 @@ use std::process::Command;
 use pitot_events::{Catalogue, Precision};
 
 use crate::papi;
-use crate::support::{Machine, bare, configs, events, one, with_tables};
+use crate::support::{Machine, bare, configs, events, one, refusal, with_tables};
 
 pub const SERVERS: [&str; 14] = [
     "Ice Lake-SP",
@@ -41,7 +41,9 @@ fn they_are_asked_after_the_cache_and_learn_what_is_precise() {
     let stores = one(&machine.catalogue(), "MEM_TRANS_RETIRED.STORE_SAMPLE");
     assert!(stores.source.contains("usr/share/pitot"));
     assert_eq!(stores.encodings[0].precision, Precision::Required);
+    assert!(refusal(&machine.catalogue(), "NEWER.ONE").contains("events fetch"));
     install("cache/spr", 0x22);
+    assert!(!refusal(&machine.catalogue(), "NEWER.ONE").contains("events fetch"));
     assert_eq!(configs(&machine.catalogue(), "NEW.ONE"), (0x22, 0));
 }
 
