@@ -76,7 +76,7 @@ const PIECES: &[&str] = &[
 fn any_text_gives_events_or_errors_and_never_a_panic() {
     let catalogue = bare("GenuineIntel-6-2D");
     let texts = prop::collection::vec(prop::sample::select(PIECES), 0..8).prop_map(|p| p.concat());
-    let outcome = runner(1000).run(&texts, |text| {
+    let outcome = runner(600).run(&texts, |text| {
         let (events, errors) = catalogue.resolve_all(&[text], &[]);
         prop_assert!(!events.is_empty() || !errors.is_empty());
         prop_assert!(

@@ -131,10 +131,20 @@ fn without_curl_a_directory_still_serves() {
 fn the_vendors_tables_are_fetched_with_their_metrics() {
     let sandbox = sandbox!();
     for (cpu, tables, event, config) in [
-        ("GenuineIntel-6-8F", "perfmon", "L2_RQSTS.ALL_RFO", "0xe224"),
-        ("GenuineIntel-6-97", "perfmon", "L2_RQSTS.ALL_RFO", "0xe224"),
-        ("AuthenticAMD-25-11", "pmu-events", "ex_div_count", "0xd4"),
-        ("0x410fd0c0", "pmu-events", "L1D_CACHE_WB", "0x15"),
+        (
+            "GenuineIntel-6-8F",
+            "perfmon",
+            "XQ.FULL_CYCLES",
+            "0x100012d",
+        ),
+        (
+            "GenuineIntel-6-97",
+            "perfmon",
+            "XQ.FULL_CYCLES",
+            "0x100012d",
+        ),
+        ("AuthenticAMD-25-11", "pmu-events", "ls_ret_cpuid", "0x27"),
+        ("0x410fd0c0", "pmu-events", "L1D_CACHE_INVAL", "0x48"),
     ] {
         encode(&sandbox, cpu, event).exits(1);
         fetch(&sandbox, cpu, shared_data(tables).to_str().unwrap()).ok();
