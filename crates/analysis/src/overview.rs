@@ -208,7 +208,9 @@ impl StackCounts {
     }
 
     pub fn inferred(&self) -> u64 {
-        self.of(StackEnd::RootByGuess) + self.of(StackEnd::RootByInference)
+        self.of(StackEnd::RootByGuess)
+            + self.of(StackEnd::RootByInference)
+            + self.of(StackEnd::RootByTiming)
     }
 
     pub fn truncated(&self) -> u64 {

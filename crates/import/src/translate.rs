@@ -153,7 +153,7 @@ fn drop_what_cannot_be_unwound(header: &Header, sample: &mut Sample<&[u8]>) {
     let can_unwind = header.arch().is_some();
     sample.is_32_bit |= !can_unwind;
     if attr.stack_bytes() == 0 || !can_unwind {
-        (sample.registers, sample.stack) = (&[], &[]);
+        (sample.register_mask, sample.registers, sample.stack) = (0, &[], &[]);
         sample.wants_callers = attr.has_user_chain();
     }
 }

@@ -22,6 +22,7 @@ mod hot_code;
 mod imported;
 mod inference;
 mod interner;
+mod kernel_chain;
 mod layout;
 mod module;
 mod module_table;

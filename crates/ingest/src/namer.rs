@@ -5,11 +5,12 @@ use std::sync::mpsc::{Receiver, Sender};
 use std::sync::{Arc, Weak};
 
 use pitot_result::{FrameName, Note, SourceFrame};
-use pitot_symbols::{KernelSymbols, Location, Symbolizer};
+use pitot_symbols::{Location, Symbolizer};
 use rustc_hash::FxHashMap;
 
 use crate::hot_code::{self, Function};
 use crate::interner::{NewFrame, Owner};
+use crate::kernel_chain::SharedSymbols;
 use crate::module::Module;
 use crate::writer::Message;
 
@@ -28,7 +29,7 @@ struct Source {
 
 pub(crate) struct Namer {
     /// An error is shown only if a sample needed the kernel's names.
-    kernel: Result<KernelSymbols, Option<Note>>,
+    kernel: Result<SharedSymbols, Option<Note>>,
     /// By the module's id in the log.
     sources: FxHashMap<u32, Source>,
     /// By frame id.
@@ -37,7 +38,7 @@ pub(crate) struct Namer {
 }
 
 impl Namer {
-    pub fn new(kernel: Result<KernelSymbols, Note>) -> Self {
+    pub fn new(kernel: Result<SharedSymbols, Note>) -> Self {
         Self {
             kernel: kernel.map_err(Some),
             sources: FxHashMap::default(),
@@ -111,6 +112,7 @@ impl Namer {
             .as_mut()
             .map_err(|problem| self.notes.extend(problem.take()))
             .ok()?;
+        let mut symbols = symbols.lock().ok()?;
         let base = symbols.base();
         let symbol = symbols.lookup(base.wrapping_add(offset))?;
         let function = match symbol.module {

@@ -105,6 +105,7 @@ impl Ingest {
                 (kernel.as_ref().ok().map(KernelSymbols::base), kernel, None)
             }
         };
+        let kernel = kernel.map(|symbols| Arc::new(Mutex::new(symbols)));
         let Staffing {
             feed_count,
             worker_count,
@@ -142,8 +143,10 @@ impl Ingest {
                 (config.arch, config.stacks, config.most_chain_entries);
             let (jobs, to_writer) = (jobs.clone(), to_writer.clone());
             let inference = inference_clock.clone().map(Inference::new);
+            let (quirks, kernel) = (quirks.clone(), kernel.as_ref().ok().cloned());
             spawn("unwind", move || {
-                Worker::new(arch, stacks, most_entries, inference).run(&jobs, &to_writer)
+                Worker::new(arch, stacks, most_entries, inference, quirks, kernel)
+                    .run(&jobs, &to_writer)
             })
         };
         let workers = (0..worker_count)

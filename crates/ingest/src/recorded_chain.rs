@@ -1,7 +1,7 @@
 //! The user-mode frames of a sample that has no registers: at most, the kernel's chain.
 
 use pitot_result::StackEnd;
-use pitot_unwind::{AddressSpace, End, Frame, Unwinder};
+use pitot_unwind::{AddressSpace, End, Frame, Precise, Unwinder};
 
 use crate::feed::Span;
 use crate::module::Module;
@@ -11,6 +11,8 @@ pub(crate) struct RecordedChain<'a> {
     /// The user-mode part, starting with the pc.
     pub addresses: &'a [u64],
     pub was_full: bool,
+    /// Only for a sample in user mode.
+    pub precise: Option<Precise>,
 }
 
 impl RecordedChain<'_> {
@@ -33,14 +35,38 @@ impl RecordedChain<'_> {
                 (false, false) => StackEnd::Root,
             };
         }
-        // A precise event's address is the one to charge; the chain starts just after it.
         let sampled = frames.pop_if(|_| sample.in_user_mode);
         let first = frames.len();
-        let walked = (!sample.is_32_bit)
-            .then(|| unwinder.walk_chain(self.addresses, self.was_full, space, frames));
+        let (chain, was_full) = (self.addresses, self.was_full);
+        let walked = match self.precise {
+            _ if sample.is_32_bit => None,
+            Some(precise) if precise.is_exact || chain[0] != sample.ip => {
+                let sampled = (sample.ip, precise);
+                Some(unwinder.walk_precise_chain(sampled, chain, was_full, space, frames))
+            }
+            _ => Some(unwinder.walk_chain(chain, was_full, space, frames)),
+        };
+        // Without the code, nothing shows what happened before the interrupt.
+        let has_code = |address| {
+            space
+                .region(address)
+                .is_some_and(|region| region.module.binary.is_some())
+        };
         let end = match walked {
             Some(End::Root) => StackEnd::Root,
+            // The kernel withholds the registers while it enters or leaves a system call. Unlike
+            // the other samples' stacks, this one would lack a caller.
+            Some(End::RootByGuess) if sample.register_mask != 0 => {
+                frames.truncate(first + 1);
+                StackEnd::StackUnreadable
+            }
             Some(End::RootByGuess) => StackEnd::RootByGuess,
+            Some(End::RootByTiming) => StackEnd::RootByTiming,
+            Some(End::Overtaken) if has_code(sample.ip) => StackEnd::Overtaken,
+            Some(End::ChainLimit) if self.precise.is_some() => StackEnd::ChainLimit,
+            Some(_) if self.precise.is_some() && frames.len() > first + 1 => {
+                StackEnd::NoFramePointer
+            }
             _ => {
                 frames.truncate(first);
                 self.unproven(space, frames)

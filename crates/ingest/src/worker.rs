@@ -2,19 +2,22 @@
 
 use std::iter;
 use std::ops::Range;
-use std::sync::Mutex;
 use std::sync::mpsc::{Receiver, Sender};
+use std::sync::{Arc, Mutex};
 
 use pitot_result::{StackEnd, Stacks};
 use pitot_unwind::hotspot::Jvm;
 use pitot_unwind::{
-    AddressSpace, Arch, Beyond, End, Frame, Java, Method, Registers, Snapshot, Unwinder,
+    AddressSpace, Arch, Beyond, End, Frame, Java, Method, Precise, Registers, Snapshot, Unwinder,
 };
 
+use crate::driver::Quirks;
+use crate::feed::Span;
 use crate::inference::{Inference, Moment};
+use crate::kernel_chain::{self, SharedSymbols};
 use crate::module::Module;
 use crate::module_table::KERNEL;
-use crate::record::StackCopy;
+use crate::record::{Sample, StackCopy};
 use crate::recorded_chain::RecordedChain;
 use crate::runtime::Jvms;
 use crate::sequencer::{Job, PlacedSample};
@@ -40,6 +43,9 @@ pub(crate) struct Worker {
     unwinder: Option<Unwinder>,
     inference: Option<Inference>,
     most_chain_entries: usize,
+    quirks: Arc<[Quirks]>,
+    kernel: Option<SharedSymbols>,
+    kernel_chain: Vec<u64>,
     user_chain: Vec<u64>,
 }
 
@@ -49,6 +55,8 @@ impl Worker {
         stacks: Stacks,
         most_chain_entries: usize,
         inference: Option<Inference>,
+        quirks: Arc<[Quirks]>,
+        kernel: Option<SharedSymbols>,
     ) -> Self {
         let method = match stacks {
             Stacks::Auto => Some(Method::Auto),
@@ -61,6 +69,9 @@ impl Worker {
             unwinder: method.map(|method| Unwinder::new(arch, method)),
             inference,
             most_chain_entries,
+            quirks,
+            kernel,
+            kernel_chain: Vec::new(),
             user_chain: Vec::new(),
         }
     }
@@ -132,67 +143,109 @@ impl Worker {
         placed: &PlacedSample,
         stack: &[u8],
         space: &impl AddressSpace<Module = Module>,
+        jvm: Option<&mut Jvm>,
+        frames: &mut Vec<Frame>,
+    ) -> StackEnd {
+        let (sample, bytes) = (&placed.sample, &placed.buffer.bytes);
+        let quirks = (self.quirks.get(sample.event as usize).copied()).unwrap_or_default();
+        let precise = (quirks.precise).map(|registers| Precise {
+            is_exact: sample.is_exact,
+            registers,
+        });
+        self.split_chain(&bytes[sample.chain.clone()]);
+        let registers = &bytes[sample.registers.clone()];
+        // If IBS interrupts the kernel for a sample in user mode, the registers are the kernel's.
+        let registers = Registers::from_perf(self.arch, sample.register_mask, registers)
+            .filter(|registers| precise.is_none() || registers.sp() >> 63 == 0);
+        let user_pc = match sample.in_user_mode {
+            true => Some(sample.ip),
+            false => (registers.as_ref().map(Registers::pc)).or(self.user_chain.first().copied()),
+        };
+        let leaf = frames.len();
+        // A user-mode event whose interrupt came late belongs to the code that left user mode.
+        let is_users = sample.in_user_mode || quirks.is_user_only;
+        let is_unsure = !is_users && self.push_kernel_frames(sample, precise.is_some(), frames);
+        if self.unwinder.is_none() {
+            frames.extend(is_users.then(|| leaf_at(space, jvm, user_pc.unwrap_or(0), placed.time)));
+            return StackEnd::NotRequested;
+        }
+        frames.extend(sample.in_user_mode.then(|| user_frame(space, sample.ip)));
+        let precise = precise.filter(|_| sample.in_user_mode);
+        let end = self.unwind_user(placed, (registers, stack), precise, space, jvm, frames);
+        if frames.len() == leaf {
+            frames.push(user_frame(space, user_pc.unwrap_or(0)));
+            return match end {
+                StackEnd::Root => StackEnd::StackUnreadable,
+                end => end,
+            };
+        }
+        match end {
+            StackEnd::Root if is_unsure => StackEnd::RootByTiming,
+            end => end,
+        }
+    }
+
+    fn split_chain(&mut self, bytes: &[u8]) {
+        self.kernel_chain.clear();
+        self.user_chain.clear();
+        let mut is_users = false;
+        for &entry in bytes.as_chunks().0 {
+            match u64::from_le_bytes(entry) {
+                marker @ FIRST_MARKER.. => is_users |= marker == USER_MARKER,
+                address if is_users => self.user_chain.push(address),
+                address => self.kernel_chain.push(address),
+            }
+        }
+    }
+
+    /// Says whether the sampled function's caller is in doubt.
+    fn push_kernel_frames(
+        &self,
+        sample: &Sample<Span>,
+        is_precise: bool,
+        frames: &mut Vec<Frame>,
+    ) -> bool {
+        let function_of = |address| {
+            let mut symbols = self.kernel.as_ref()?.lock().ok()?;
+            symbols.lookup(address).map(|symbol| symbol.start)
+        };
+        let chain = &self.kernel_chain;
+        let precise = is_precise.then(|| kernel_chain::of_precise(sample.ip, chain, function_of));
+        let callers = (precise.as_ref()).map_or(chain.get(1..).unwrap_or_default(), |callers| {
+            callers.addresses
+        });
+        let addresses = callers.iter().map(|address| address.wrapping_sub(1));
+        frames.extend(iter::once(sample.ip).chain(addresses).map(|address| Frame {
+            module: KERNEL,
+            address,
+        }));
+        precise.is_some_and(|callers| callers.is_unsure)
+    }
+
+    /// `frames` ends with the kernel's, or with the leaf of a sample in user mode.
+    fn unwind_user(
+        &mut self,
+        placed: &PlacedSample,
+        (registers, stack): (Option<Registers>, &[u8]),
+        precise: Option<Precise>,
+        space: &impl AddressSpace<Module = Module>,
         mut jvm: Option<&mut Jvm>,
         frames: &mut Vec<Frame>,
     ) -> StackEnd {
-        let (sample, bytes, time) = (&placed.sample, &placed.buffer.bytes, placed.time);
-        let leaf_at = |jvm: Option<&mut Jvm>, address| match jvm {
-            Some(jvm) if jvm.owns(address) => jvm.frame_at(address, time),
-            _ => user_frame(space, address),
-        };
-        let leaf = frames.len();
-        frames.push(match sample.in_user_mode {
-            true if self.unwinder.is_none() => leaf_at(jvm.as_deref_mut(), sample.ip),
-            true => user_frame(space, sample.ip),
-            false => Frame {
-                module: KERNEL,
-                address: sample.ip,
-            },
-        });
+        let (sample, time) = (&placed.sample, placed.time);
         let Some(unwinder) = &mut self.unwinder else {
             return StackEnd::NotRequested;
         };
-
-        let entries = bytes[sample.chain.clone()]
-            .as_chunks()
-            .0
-            .iter()
-            .map(|entry| u64::from_le_bytes(*entry));
-        let is_address = |entry: &u64| *entry < FIRST_MARKER;
-        let kernel_chain = entries
-            .clone()
-            .take_while(|&entry| entry != USER_MARKER)
-            .filter(is_address);
-        let hides_kernel = kernel_chain.clone().next().is_none();
-        if !sample.in_user_mode {
-            frames.extend(kernel_chain.skip(1).map(|address| Frame {
-                module: KERNEL,
-                address: address.wrapping_sub(1),
-            }));
-        }
-        self.user_chain.clear();
-        self.user_chain.extend(
-            entries
-                .clone()
-                .skip_while(|&entry| entry != USER_MARKER)
-                .filter(is_address),
-        );
-
-        let Some(registers) = Registers::from_perf(
-            self.arch,
-            sample.register_mask,
-            &bytes[sample.registers.clone()],
-        ) else {
+        let chain_was_full =
+            self.kernel_chain.len() + self.user_chain.len() >= self.most_chain_entries;
+        let Some(registers) = registers else {
             let chain = RecordedChain {
                 addresses: &self.user_chain,
-                was_full: entries.filter(is_address).count() >= self.most_chain_entries,
+                was_full: chain_was_full,
+                precise,
             };
             return chain.walk(sample, unwinder, space, frames);
         };
-        if !sample.in_user_mode && hides_kernel && space.region(registers.pc()).is_some() {
-            // A user-mode event whose interrupt came late belongs to the code that left user mode.
-            frames.truncate(leaf);
-        }
         if !sample.in_user_mode
             && placed.context.may_be_in_exec
             && space.region(registers.pc()).is_none()
@@ -208,13 +261,10 @@ impl Worker {
             stack,
             copy_was_full: sample.copy == StackCopy::Full,
             chain: &self.user_chain,
-            chain_was_full: entries.filter(is_address).count() >= self.most_chain_entries,
+            chain_was_full,
+            precise,
         };
-        frames.truncate(if sample.in_user_mode {
-            leaf
-        } else {
-            frames.len()
-        });
+        let sampled = frames.pop_if(|_| sample.in_user_mode);
         let java = jvm.as_deref_mut().map(|jvm| Java { jvm, time });
         let first = frames.len();
         let mut end = stack_end(
@@ -235,7 +285,7 @@ impl Worker {
                 let java = jvm.as_deref_mut().map(|jvm| Java { jvm, time });
                 matches!(
                     unwinder.walk_beyond(&snapshot, beyond, space, java, frames),
-                    End::Root | End::RootByGuess
+                    End::Root | End::RootByGuess | End::RootByTiming
                 )
             };
             if !lacks_only_stack(end) {
@@ -247,15 +297,27 @@ impl Worker {
                 frames.truncate(cut);
             }
         }
-        // A precise event's address is the one to charge; the registers are from just after it.
-        // In the interpreter, only the registers tell the method.
-        if sample.in_user_mode
-            && sample.ip != registers.pc()
-            && !jvm.as_ref().is_some_and(|jvm| jvm.interprets_at(sample.ip))
+        // The walk may name a Java leaf by a later pc. In the interpreter, only it tells the method.
+        let is_interpreted = jvm.as_ref().is_some_and(|jvm| jvm.interprets_at(sample.ip));
+        if let (Some(sampled), Some(leaf)) = (sampled, frames.get_mut(first))
+            && (precise.is_some() || sample.ip != registers.pc())
+            && (!is_interpreted || *leaf == sampled)
         {
-            frames[leaf] = leaf_at(jvm, sample.ip);
+            *leaf = leaf_at(space, jvm, sample.ip, time);
         }
         end
+    }
+}
+
+fn leaf_at(
+    space: &impl AddressSpace<Module = Module>,
+    jvm: Option<&mut Jvm>,
+    address: u64,
+    time: u64,
+) -> Frame {
+    match jvm {
+        Some(jvm) if jvm.owns(address) => jvm.frame_at(address, time),
+        _ => user_frame(space, address),
     }
 }
 
@@ -296,6 +358,7 @@ fn stack_end(end: End, copy: StackCopy) -> StackEnd {
     match end {
         End::Root => StackEnd::Root,
         End::RootByGuess => StackEnd::RootByGuess,
+        End::RootByTiming => StackEnd::RootByTiming,
         _ if copy == StackCopy::Shed => StackEnd::Overloaded,
         End::CopyExhausted => StackEnd::CopyExhausted,
         End::StackUnreadable => StackEnd::StackUnreadable,
@@ -303,6 +366,7 @@ fn stack_end(end: End, copy: StackCopy) -> StackEnd {
         End::BadFrame => StackEnd::BadFrame,
         End::ChainLimit => StackEnd::ChainLimit,
         End::NoFramePointer => StackEnd::NoFramePointer,
+        End::Overtaken => StackEnd::Overtaken,
     }
 }
 

@@ -145,11 +145,15 @@ pub enum StackEnd {
     Damaged = 11,
     /// At the root, but with outer frames from the stack as it was a little earlier or later.
     RootByInference = 12,
+    /// At the root, but a precise sample's interrupt came too late to prove its caller.
+    RootByTiming = 13,
+    /// By a precise sample's interrupt, the next frame had gone.
+    Overtaken = 14,
 }
 
 impl StackEnd {
     /// In the order of their numbers.
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 15] = [
         Self::Root,
         Self::RootByGuess,
         Self::CopyExhausted,
@@ -163,10 +167,15 @@ impl StackEnd {
         Self::NotRequested,
         Self::Damaged,
         Self::RootByInference,
+        Self::RootByTiming,
+        Self::Overtaken,
     ];
 
     pub fn is_truncated(self) -> bool {
-        !matches!(self, Self::Root | Self::RootByGuess | Self::RootByInference)
+        !matches!(
+            self,
+            Self::Root | Self::RootByGuess | Self::RootByInference | Self::RootByTiming
+        )
     }
 
     /// The name in JSON output.
@@ -185,6 +194,8 @@ impl StackEnd {
             Self::NotRequested => "not_requested",
             Self::Damaged => "damaged",
             Self::RootByInference => "root_by_inference",
+            Self::RootByTiming => "root_by_timing",
+            Self::Overtaken => "overtaken",
         }
     }
 }

@@ -43,6 +43,7 @@ fn time(name: &str, samples: &[(Registers, Vec<u8>)], space: &Space, keep_cache:
                 copy_was_full: true,
                 chain: &[],
                 chain_was_full: false,
+                precise: None,
             };
             frames.clear();
             unwinder.walk(&snapshot, space, &mut frames);

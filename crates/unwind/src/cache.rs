@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::cfi::{self, Cfi};
 use crate::code::{self, Derived};
+use crate::precise::{Function, LONGEST_INSTRUCTION, Step};
 use crate::rule::{CompactRule, GeneralRule};
 use crate::space::Site;
 use crate::tables::Context;
@@ -15,6 +16,7 @@ use crate::{Arch, Frame, Module};
 const MAX_RULES: usize = 114_688;
 /// The bound on each of the rarer kinds of entry.
 const MAX_RARE: usize = 14_336;
+const MAX_NOTED_CALLERS: usize = 16;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Rule {
@@ -63,6 +65,12 @@ pub(crate) struct Cache {
     return_sites: Memo<bool>,
     thread_bases: Memo<bool>,
     frame_pointers: Memo<bool>,
+    steps: Memo<Option<Step>>,
+    /// By any of their addresses, and by their first.
+    functions: Memo<Option<Arc<Function>>>,
+    functions_by_start: Memo<Option<Arc<Function>>>,
+    /// By a function's first address: return addresses into its latest callers.
+    callers: FxHashMap<Key, Vec<(u64, Frame)>>,
 }
 
 impl Cache {
@@ -78,6 +86,10 @@ impl Cache {
             return_sites: Memo(FxHashMap::default()),
             thread_bases: Memo(FxHashMap::default()),
             frame_pointers: Memo(FxHashMap::default()),
+            steps: Memo(FxHashMap::default()),
+            functions: Memo(FxHashMap::default()),
+            functions_by_start: Memo(FxHashMap::default()),
+            callers: FxHashMap::default(),
         }
     }
 
@@ -161,6 +173,51 @@ impl Cache {
                 cfi::function(site.module, address)
                     .is_none_or(|function| code::aarch64::sets_frame_pointer(site.module, function))
             })
+    }
+
+    /// The x86-64 instruction at a site.
+    pub fn step(&mut self, site: Site<impl Module>) -> Option<Step> {
+        let Frame { module, address } = site.frame;
+        self.steps.get(module, address, || {
+            Step::decode(
+                &site.module.read_code(address, LONGEST_INSTRUCTION),
+                address,
+            )
+        })
+    }
+
+    /// The x86-64 function around a site, if unwind tables give its bounds.
+    pub fn function(&mut self, site: Site<impl Module>) -> Option<Arc<Function>> {
+        let Frame { module, address } = site.frame;
+        self.functions.get(module, address, || {
+            let range = cfi::function(site.module, address)?;
+            self.functions_by_start.get(module, range.start, || {
+                Function::read(site.module, range).map(Arc::new)
+            })
+        })
+    }
+
+    pub fn note_caller<M: Module>(&mut self, callee: Site<M>, caller: Site<M>) {
+        let Some(function) = self.function(callee).filter(|_| !caller.exact) else {
+            return;
+        };
+        if self.callers.len() >= MAX_RARE {
+            self.callers.clear();
+        }
+        let key = Key(function.range.start, callee.frame.module);
+        let noted = self.callers.entry(key).or_default();
+        let new = (caller.address().wrapping_add(1), caller.frame);
+        noted.retain(|&old| old != new);
+        noted.insert(0, new);
+        noted.truncate(MAX_NOTED_CALLERS);
+    }
+
+    /// Each one's run-time return address, which may be another process's, and its frame.
+    pub fn noted_callers(&mut self, callee: Site<impl Module>) -> Vec<(u64, Frame)> {
+        let function = self.function(callee);
+        let key = function.map(|function| Key(function.range.start, callee.frame.module));
+        let noted = key.and_then(|key| self.callers.get(&key));
+        noted.cloned().unwrap_or_default()
     }
 
     pub fn is_thread_base(&mut self, site: Site<impl Module>) -> bool {

@@ -6,9 +6,13 @@
 use crate::cache::Rule;
 use crate::code::Derived;
 use crate::cursor::Cursor;
+use crate::space::Site;
 use crate::stack::Stack;
 use crate::walk::Walk;
 use crate::{AddressSpace, Arch, End, Method, Snapshot};
+
+/// How many frames a precise sample's chain may have gained or lost by its interrupt.
+const MOST_SHIFT: usize = 4;
 
 /// Whether a function's frame pointer points at its own frame record.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -20,7 +24,7 @@ enum Record {
     Root,
 }
 
-impl<S: AddressSpace> Walk<'_, S> {
+impl<'a, S: AddressSpace> Walk<'a, S> {
     /// Goes on in the chain where the copy ran out with `end`, at the frame of `cursor`.
     pub fn past_copy(
         &mut self,
@@ -36,7 +40,10 @@ impl<S: AddressSpace> Walk<'_, S> {
         let count = self.frames.len();
         let callers = match (self.record(), cursor.get(arch.fp(), stack)) {
             (Record::Kept | Record::Unknown, Ok(record)) if record >= cursor.sp => {
-                chain_from(arch, record, snapshot, stack)
+                match self.is_chain_late {
+                    false => chain_from(arch, record, snapshot, stack),
+                    true => late_chain_from(arch, record, snapshot, stack),
+                }
             }
             _ => None,
         };
@@ -92,9 +99,15 @@ impl<S: AddressSpace> Walk<'_, S> {
     }
 
     fn record(&mut self) -> Record {
-        let Some(site) = self.site else {
-            return Record::Unknown;
-        };
+        self.site
+            .map_or(Record::Unknown, |site| self.record_of(site))
+    }
+
+    pub fn keeps_record(&mut self, site: Site<'a, S::Module>) -> bool {
+        self.record_of(site) == Record::Kept
+    }
+
+    fn record_of(&mut self, site: Site<'a, S::Module>) -> Record {
         let (arch, cache) = (self.unwinder.arch, &mut self.unwinder.cache);
         let rule = *cache.rule(site);
         match rule {
@@ -126,13 +139,40 @@ fn chain_from<'a>(
     snapshot: &Snapshot<'a>,
     stack: &Stack,
 ) -> Option<&'a [u64]> {
-    let (&pc, mut callers) = snapshot.chain.split_first()?;
-    let mut fp = snapshot.registers.get(arch.fp())?;
-    // With precise events, the chain can start a few instructions after the registers were taken.
-    if fp == record && pc != snapshot.registers.pc {
+    let (&pc, callers) = snapshot.chain.split_first()?;
+    let fp = snapshot.registers.get(arch.fp())?;
+    if fp == record && pc != snapshot.registers.pc && snapshot.precise.is_none() {
         return None;
     }
-    while fp != record {
+    follow(arch, fp..record, callers, snapshot, stack)
+}
+
+/// The same for a chain from a moment later, which must share a record in the copy.
+fn late_chain_from<'a>(
+    arch: Arch,
+    record: u64,
+    snapshot: &Snapshot<'a>,
+    stack: &Stack,
+) -> Option<&'a [u64]> {
+    let first = snapshot.registers.get(arch.fp());
+    let records = std::iter::successors(first, |&fp| stack.read(fp).ok());
+    let mut starts = records.take_while(|&fp| fp != record).take(MOST_SHIFT);
+    starts.find_map(|fp| {
+        let mut rests = (1..=MOST_SHIFT).filter_map(|gained| snapshot.chain.get(gained..));
+        rests.find_map(|callers| follow(arch, fp..record, callers, snapshot, stack))
+    })
+}
+
+/// What is left of `callers` after those of the records from `records.start` up to its end.
+fn follow<'a>(
+    arch: Arch,
+    records: std::ops::Range<u64>,
+    mut callers: &'a [u64],
+    snapshot: &Snapshot,
+    stack: &Stack,
+) -> Option<&'a [u64]> {
+    let mut fp = records.start;
+    while fp != records.end {
         let Some((&expected, rest)) = callers.split_first() else {
             return snapshot.chain_was_full.then_some(callers);
         };

@@ -22,6 +22,8 @@ pub enum End {
     Root,
     /// The walk reached a root through an unproven frame pointer, so frames may be missing.
     RootByGuess,
+    /// The walk reached a root, but a precise sample's interrupt came too late to prove its caller.
+    RootByTiming,
     /// The next frame lies past a copy that was as large as requested.
     CopyExhausted,
     /// The next frame lies in memory that the kernel did not copy, such as another stack.
@@ -34,4 +36,6 @@ pub enum End {
     ChainLimit,
     /// The kernel's chain reached a function that keeps no frame pointer.
     NoFramePointer,
+    /// By a precise sample's interrupt, the next frame had gone.
+    Overtaken,
 }

@@ -11,6 +11,8 @@
 //!
 //! Code that a HotSpot JVM generated has rules of its own, in [`hotspot`].
 //!
+//! A [`Precise`] sample is first taken back to the moment of its instruction.
+//!
 //! Where the stack copy ends, the walk goes on in the kernel's frame-pointer chain for as long
 //! as every function keeps a frame pointer. Every walk says why it stopped, with an [`End`].
 
@@ -34,7 +36,7 @@ mod walk;
 
 pub use arch::Arch;
 pub use frame::{End, Frame};
-pub use precise::RegistersOf;
+pub use precise::{Precise, RegistersOf};
 pub use registers::Registers;
 pub use space::{AddressSpace, Module, Region};
 pub use stack::Beyond;

@@ -44,6 +44,7 @@ pub(crate) struct Site<'a, M> {
     pub frame: Frame,
     /// Execution stopped at `frame.address`, rather than in a call that ends there.
     pub exact: bool,
+    pub bias: u64,
 }
 
 impl<M> Clone for Site<'_, M> {
@@ -58,6 +59,23 @@ impl<M> Site<'_, M> {
     /// The module address of the instruction that runs next.
     pub fn pc(&self) -> u64 {
         self.frame.address.wrapping_add(u64::from(!self.exact))
+    }
+
+    /// The frame's address at run time.
+    pub fn address(&self) -> u64 {
+        self.frame.address.wrapping_add(self.bias)
+    }
+
+    /// The instruction at another address of the same module.
+    pub fn at(mut self, address: u64) -> Self {
+        (self.frame.address, self.exact) = (address, true);
+        self
+    }
+
+    /// The call that ends at another address of the same module.
+    pub fn returning_to(mut self, address: u64) -> Self {
+        (self.frame.address, self.exact) = (address.wrapping_sub(1), false);
+        self
     }
 }
 
@@ -97,6 +115,7 @@ impl<'a, S: AddressSpace> Locator<'a, S> {
                 address: address.wrapping_sub(region.bias),
             },
             exact,
+            bias: region.bias,
         })
     }
 }

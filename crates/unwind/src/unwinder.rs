@@ -7,7 +7,7 @@ use crate::rule::GeneralRule;
 use crate::space::Locator;
 use crate::stack::{Beyond, Stack};
 use crate::walk::Walk;
-use crate::{AddressSpace, Arch, End, Frame, Registers};
+use crate::{AddressSpace, Arch, End, Frame, Precise, Registers};
 
 /// What the kernel recorded of a thread's user mode in one sample.
 pub struct Snapshot<'a> {
@@ -20,6 +20,8 @@ pub struct Snapshot<'a> {
     pub chain: &'a [u64],
     /// The chain reached `perf_event_max_stack`.
     pub chain_was_full: bool,
+    /// `None` if all of this is from one moment.
+    pub precise: Option<Precise>,
 }
 
 /// The JVM in a sample's process, and the time of the sample.
@@ -79,7 +81,7 @@ impl Unwinder {
         let mut cursor = Cursor::new(self.arch, registers);
         let mut stack = Stack::new(registers.sp, snapshot.stack, snapshot.copy_was_full);
         let mut walk = Walk::start(self, Locator::new(space), frames, registers.pc);
-        let mut end = walk.through_copy(&mut cursor, &mut stack, java);
+        let mut end = walk.through_sample(snapshot, &mut cursor, &mut stack, java);
         if matches!(end, End::CopyExhausted | End::StackUnreadable) && !walk.is_in_java {
             end = walk.past_copy(snapshot, &cursor, &stack, end);
         }
@@ -100,7 +102,7 @@ impl Unwinder {
         let mut stack =
             Stack::new(registers.sp, snapshot.stack, snapshot.copy_was_full).extended(beyond);
         let mut walk = Walk::start(self, Locator::new(space), frames, registers.pc);
-        let end = walk.through_copy(&mut cursor, &mut stack, java);
+        let end = walk.through_sample(snapshot, &mut cursor, &mut stack, java);
         walk.finish(end)
     }
 
@@ -121,6 +123,23 @@ impl Unwinder {
         };
         let mut walk = Walk::start(self, Locator::new(space), frames, pc);
         let end = walk.through_chain(callers, chain_was_full);
-        walk.finish(end)
+        walk.finish_chain(end)
+    }
+
+    /// Like [`Unwinder::walk_chain`], for a precise sample at `pc`.
+    pub fn walk_precise_chain<S: AddressSpace>(
+        &mut self,
+        (pc, precise): (u64, Precise),
+        chain: &[u64],
+        chain_was_full: bool,
+        space: &S,
+        frames: &mut Vec<Frame>,
+    ) -> End {
+        let mut walk = Walk::start(self, Locator::new(space), frames, pc);
+        let end = match walk.rewind_chain(chain, precise.is_exact) {
+            Ok(callers) => walk.through_chain(callers, chain_was_full),
+            Err(end) => end,
+        };
+        walk.finish_chain(end)
     }
 }

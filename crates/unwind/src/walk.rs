@@ -6,7 +6,7 @@ use crate::cursor::Cursor;
 use crate::rule::CompactRule;
 use crate::space::{Locator, Site};
 use crate::stack::Stack;
-use crate::{AddressSpace, Arch, End, Frame, Java, Method, Unwinder, hotspot};
+use crate::{AddressSpace, Arch, End, Frame, Java, Method, Snapshot, Unwinder, hotspot};
 
 /// Frames that take no stack: a leaf, and those that signals interrupted.
 const SPARE_FRAMES: usize = 8;
@@ -26,12 +26,16 @@ pub(crate) struct Walk<'a, S: AddressSpace> {
     pub guessed: bool,
     /// The walk ended among Java frames, which the kernel's chain cannot continue.
     pub is_in_java: bool,
+    /// A precise sample's caller is likely, and not proven.
+    pub is_unsure: bool,
+    /// The kernel's chain may start some frames away from the registers' frame pointer.
+    pub is_chain_late: bool,
 }
 
 /// A caller in mapped code, which the walk has yet to accept.
-struct Caller<'a, M> {
-    cursor: Cursor,
-    site: Site<'a, M>,
+pub(crate) struct Caller<'a, M> {
+    pub cursor: Cursor,
+    pub site: Site<'a, M>,
 }
 
 impl<'a, S: AddressSpace> Walk<'a, S> {
@@ -56,6 +60,8 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
             callee: None,
             guessed: false,
             is_in_java: false,
+            is_unsure: false,
+            is_chain_late: false,
         }
     }
 
@@ -63,12 +69,39 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
         match (end, self.unwinder.method) {
             (End::NoUnwindInfo, Method::FramePointers) => End::NoFramePointer,
             (End::Root, Method::Auto | Method::Dwarf) if self.guessed => End::RootByGuess,
+            (End::Root, _) if self.is_unsure => End::RootByTiming,
             _ => end,
         }
     }
 
+    /// With no copy, not even full trust in frame pointers finds a frameless leaf's caller.
+    pub fn finish_chain(self, end: End) -> End {
+        match end {
+            End::Root if self.guessed => End::RootByGuess,
+            _ => self.finish(end),
+        }
+    }
+
     /// Appends every caller that the copy shows, and leaves `cursor` at the last.
-    pub fn through_copy(
+    pub fn through_sample(
+        &mut self,
+        snapshot: &Snapshot,
+        cursor: &mut Cursor,
+        stack: &mut Stack,
+        mut java: Option<Java>,
+    ) -> End {
+        if let Some(precise) = snapshot.precise {
+            let java = java
+                .as_mut()
+                .map(|Java { jvm, time }| Java { jvm, time: *time });
+            if let Err(end) = self.rewind(precise, snapshot.chain, cursor, stack, java) {
+                return end;
+            }
+        }
+        self.through_copy(cursor, stack, java)
+    }
+
+    fn through_copy(
         &mut self,
         cursor: &mut Cursor,
         stack: &mut Stack,
@@ -147,6 +180,20 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
             site = caller;
         }
         self.site = Some(site);
+    }
+
+    /// The next step, without taking it.
+    pub fn peek_caller(
+        &mut self,
+        cursor: &Cursor,
+        stack: &Stack,
+    ) -> Result<Caller<'a, S::Module>, End> {
+        let last = self.frames.last().copied();
+        let caller = self.find_caller(cursor, stack);
+        // Crossing a signal's frame amends it.
+        self.frames.pop();
+        self.frames.extend(last);
+        caller
     }
 
     fn find_caller(

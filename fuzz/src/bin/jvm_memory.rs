@@ -216,6 +216,7 @@ fn walk(input: &[u8]) {
             copy_was_full: false,
             chain: &[],
             chain_was_full: false,
+            precise: None,
         };
         liar.time.set(liar.time.get() + 50_000_000);
         let (jvm, time) = (&mut jvm, liar.now());

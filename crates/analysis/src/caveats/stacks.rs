@@ -86,6 +86,8 @@ fn perf_remedy(end: StackEnd) -> Option<&'static str> {
 fn explain(end: StackEnd, stack_bytes: u32) -> Option<(String, &'static str)> {
     const FRAME_POINTERS: &str =
         "build with -fno-omit-frame-pointer, and pitot follows frame pointers from there";
+    const NOT_PRECISE: &str =
+        "the sampled instructions are exact; for callers, sample without `:p`";
     let (what, help) = match end {
         StackEnd::Root | StackEnd::NotRequested => return None,
         StackEnd::CopyExhausted => {
@@ -110,6 +112,14 @@ fn explain(end: StackEnd, stack_bytes: u32) -> Option<(String, &'static str)> {
         StackEnd::RootByInference => (
             "are inferred: they are deeper than the kernel's copy, and their outer frames are from a moment earlier or later",
             "those frames may be wrong if they change many times a second; `--no-infer` cuts the stacks instead",
+        ),
+        StackEnd::RootByTiming => (
+            "are inferred: the program had run on by a precise sample's interrupt, and its caller is the likeliest one",
+            NOT_PRECISE,
+        ),
+        StackEnd::Overtaken => (
+            "are truncated: by a precise sample's interrupt, its function had returned",
+            NOT_PRECISE,
         ),
         StackEnd::StackUnreadable => (
             "are truncated where the kernel's copy stopped, at an untouched page or the end of a signal stack",

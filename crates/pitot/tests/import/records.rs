@@ -3,7 +3,7 @@
 use pitot_ingest::sample_field::*;
 use pitot_testing::sandbox;
 
-use crate::writer::{BASIC, Recording, USER, padded, record, words};
+use crate::writer::{BASIC, KERNEL_MARKER, Recording, USER, USER_MARKER, padded, record, words};
 use crate::{import, rows, totals};
 
 #[test]
@@ -121,4 +121,31 @@ fn events_keep_apart_and_those_without_samples_are_named() {
         totals(&sandbox.report(&[])),
         ["cycles 1/20", "cycles#2 1/30"]
     );
+}
+
+#[test]
+fn only_an_event_that_samples_the_kernel_has_rows_in_it() {
+    const EXCLUDE_KERNEL: u64 = 1 << 5;
+    const IN_KERNEL: u64 = 0xffff_ffff_8100_0000;
+    let modules = |flags, fields, further: &[u64]| {
+        let (sandbox, mut recording) = (sandbox!(), Recording::of(&[0], BASIC | fields));
+        let attr = &mut recording.attrs[0];
+        // The stack pointer and the pc, and a word of stack.
+        (attr[5], attr[10], attr[11]) = (attr[5] | flags, 0b11 << 7, 8);
+        recording
+            .map(1, 7, 1 << 20, "/absent/sim")
+            .sample(1, 2, 7, IN_KERNEL, further);
+        import(&sandbox, &recording.file(), &[]).ok();
+        rows(&sandbox.report(&["--by", "module"]), "module")
+    };
+    let chain = [4, KERNEL_MARKER, IN_KERNEL, USER_MARKER, 1 << 20];
+    let copy = [2, 4096, 1 << 20, 8, 0, 8];
+    for (fields, further, when_late) in [
+        (0, &[][..], "[unknown] 1"),
+        (CALLCHAIN, &chain, "sim 1"),
+        (REGS_USER | STACK_USER, &copy, "sim 1"),
+    ] {
+        assert_eq!(modules(0, fields, further), ["[kernel] 1"]);
+        assert_eq!(modules(EXCLUDE_KERNEL, fields, further), [when_late]);
+    }
 }

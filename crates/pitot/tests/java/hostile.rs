@@ -143,6 +143,7 @@ fn walk_everywhere(jvm: &mut Jvm, process: &Garbled, sp: u64, stack: &[u8]) {
                     copy_was_full: true,
                     chain: &[],
                     chain_was_full: false,
+                    precise: None,
                 };
                 let java = Java {
                     jvm,

@@ -1,1 +1,39 @@
-//! What each sample weighs.
+//! What each sample stands for. The tests in `stacks` run these, so as to share their boots.
+
+use crate::guest::{CPI, Guest, assert_near};
+
+/// In whole rounds of `bursts.c`.
+const INSTRUCTIONS: f64 = 62.0 * 2.0 * 2_427_000.0;
+pub const FIXED: &str = "unprivileged pitot record -q -o fixed -e instructions:u -- ./bursts 300";
+pub const FREQUENCY: &str =
+    "unprivileged pitot record -q -o frequency -e instructions:u -F 3000 -- ./bursts 300";
+pub const BY_PERF: &str = "-e instructions:u -F 3000 ./bursts 300";
+/// Two processes, each with counters of its own.
+pub const GROUP: &str = "unprivileged pitot record -q -o group -e '{cycles,instructions}:uS' \
+    -c 100003 -- sh -c './bursts 10 & ./bursts 10; wait'";
+
+/// `bursts.c` has half of its instructions in each of two functions.
+pub fn assert_halves(guest: &Guest, result: &str) {
+    let report = guest.host().report(&[result]);
+    let count = report.0["events"][0]["count"].as_f64().unwrap();
+    assert_near(&format!("{result}, count"), count, INSTRUCTIONS, 1.0);
+    let in_bursts = report.sum("function", "in_bursts", "count") as f64;
+    let percent = 100.0 * in_bursts / count;
+    println!("{result}: {percent:.1} % in bursts");
+    assert!((48.0..=52.0).contains(&percent), "{result}: {percent}");
+}
+
+pub fn assert_members_are_charged(guest: &Guest) {
+    let report = guest.report("group");
+    let figure = |event: usize, name| report.0["events"][event][name].as_f64().unwrap();
+    for event in [0, 1] {
+        let (count, counted) = (figure(event, "count"), figure(event, "counted"));
+        assert_near("a member's samples", count, counted, 1.0);
+    }
+    assert_near(
+        "their CPI",
+        figure(0, "count") / figure(1, "count"),
+        CPI,
+        0.1,
+    );
+}

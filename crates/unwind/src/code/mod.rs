@@ -9,6 +9,7 @@ use crate::rule::GeneralRule;
 use crate::{Arch, Module};
 
 pub(crate) use self::machine::number as dwarf_number;
+pub(crate) use self::x86_64::ends_with_call;
 
 /// What the code at a pc shows about its frame.
 pub(crate) enum Derived {

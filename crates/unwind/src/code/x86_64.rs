@@ -39,7 +39,10 @@ pub(super) fn is_return_site(module: &dyn Module, pc: u64) -> bool {
     let Some(near) = Surroundings::read(module, pc) else {
         return true;
     };
-    let before = near.before();
+    SIGRETURNS.iter().any(|code| near.has(code, [0])) || ends_with_call(near.before())
+}
+
+pub(crate) fn ends_with_call(before: &[u8]) -> bool {
     let is_call = |start: usize| {
         let code = &before[start..];
         let instruction = Decoder::new(64, code, DecoderOptions::NONE).decode();
@@ -47,7 +50,6 @@ pub(super) fn is_return_site(module: &dyn Module, pc: u64) -> bool {
     };
     // Most calls are direct, and knowing that one saves building the decoder's tables.
     matches!(before, [.., 0xe8, _, _, _, _])
-        || SIGRETURNS.iter().any(|code| near.has(code, [0]))
         || (before.len().saturating_sub(8)..before.len()).any(is_call)
 }
 

@@ -70,6 +70,7 @@ fn walk([pc, link, fp]: [u64; 3], stack: &[u64], chain: &[u64]) -> (Vec<u64>, En
         copy_was_full: true,
         chain,
         chain_was_full: false,
+        precise: None,
     };
     let mut frames = Vec::new();
     let end = Unwinder::new(Arch::Aarch64, Method::Auto).walk(&snapshot, &space(), &mut frames);

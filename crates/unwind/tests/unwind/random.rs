@@ -1,6 +1,8 @@
 //! Random stacks, registers, code and tables never make a walk panic, loop or leave mapped code.
 
-use pitot_unwind::{Arch, End, Frame, Method, Registers, Snapshot, Tables, Unwinder};
+use pitot_unwind::{
+    Arch, End, Frame, Method, Precise, Registers, RegistersOf, Snapshot, Tables, Unwinder,
+};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -131,6 +133,9 @@ proptest! {
         stack in vec(word(), 0..100),
         mut chain in vec(word(), 1..10),
         was_full: [bool; 2],
+        is_exact: bool,
+        moment in select(&[RegistersOf::Instruction, RegistersOf::Interrupt, RegistersOf::Either][..]),
+        interrupt in CODE..CODE_END,
     ) {
         let [frame, header, debug] = sections.map(|bytes| section(0, &bytes));
         let space = Space::of(CODE..CODE_END, TestModule {
@@ -150,6 +155,7 @@ proptest! {
             copy_was_full: was_full[0],
             chain: &chain,
             chain_was_full: was_full[1],
+            precise: None,
         };
         let mut unwinder = Unwinder::new(arch, method);
         let (mut cold, mut warm, mut chained) = (Vec::new(), Vec::new(), Vec::new());
@@ -157,7 +163,12 @@ proptest! {
         unwinder.walk_chain(&chain, was_full[1], &space, &mut chained);
         prop_assert_eq!((unwinder.walk(&snapshot, &space, &mut warm), &warm), (end, &cold));
         prop_assert!(cold.len() < 150);
-        for frame in cold[1..].iter().chain(&chained[1..]) {
+        let (precise, late) = (Precise { is_exact, registers: moment }, [&[interrupt], &chain[1..]].concat());
+        let (mut rewound, mut rechained) = (Vec::new(), Vec::new());
+        unwinder.walk(&Snapshot { precise: Some(precise), chain: &late, ..snapshot }, &space, &mut rewound);
+        unwinder.walk_precise_chain((pc, precise), &late, was_full[1], &space, &mut rechained);
+        prop_assert_eq!(rewound[0].module, cold[0].module);
+        for frame in [cold, chained, rewound, rechained].iter().flat_map(|frames| &frames[1..]) {
             prop_assert!((CODE..=CODE_END).contains(&frame.address));
         }
     }
@@ -181,6 +192,7 @@ fn walk_one_function(rules: &[u8], pc: u64, stack: &[u64]) -> (Vec<Frame>, End) 
         copy_was_full: false,
         chain: &[],
         chain_was_full: false,
+        precise: None,
     };
     let (space, mut frames) = (Space::of(CODE..CODE_END, module), Vec::new());
     let end = Unwinder::new(Arch::X86_64, Method::Auto).walk(&snapshot, &space, &mut frames);

@@ -139,9 +139,24 @@ fn a_burst_of_events_is_not_counted_higher_than_it_was() {
 #[test]
 fn a_precise_event_has_whole_stacks() {
     let sandbox = sandbox!();
-    let program = sandbox.build("two_callers", &[]);
+    let program = sandbox.build("split", &[]);
     sandbox
         .pitot(&["record", "-e", "cpu-clock:up", &program, "1"])
         .ok();
-    assert!(sandbox.report(&[]).stack_percent("truncated") < 50.0);
+    sandbox.report(&[]).assert_complete(99.0);
+}
+
+#[test]
+fn a_precise_event_has_room_for_a_full_copy_of_a_deep_stack() {
+    let sandbox = sandbox!();
+    let program = sandbox.build("two_callers", &[]);
+    sandbox
+        .pitot(&["record", "-e", "cpu-clock:up", "--no-infer", &program, "1"])
+        .ok();
+    // Each frame of `descend` takes a KiB.
+    let is_deep = |stack: &[String]| stack.iter().filter(|name| *name == "descend").count() > 55;
+    let stacks = sandbox.stacks(&[]);
+    let deep = stacks.iter().filter(|(stack, _)| is_deep(stack));
+    let percent = (sandbox.report(&[])).percent(deep.map(|(_, samples)| samples).sum());
+    assert!(percent >= 99.0, "{percent}");
 }

@@ -54,6 +54,20 @@ impl Jvm {
         self.interpreter.code.contains(&pc)
     }
 
+    pub(crate) fn code_at(&self, pc: u64, length: u64) -> Option<Vec<u8>> {
+        self.vm.memory.some_bytes(pc, length)
+    }
+
+    /// The addresses of the method, the stub or the interpreter that holds `pc`.
+    pub(crate) fn extent(&mut self, pc: u64, time: u64) -> Option<std::ops::Range<u64>> {
+        if self.interprets_at(pc) {
+            return Some(self.interpreter.code.clone());
+        }
+        self.changes.catch_up(&self.vm, time);
+        let blob = self.code.find(&self.vm, &mut self.changes, pc, time);
+        blob.ok().map(|blob| blob.extent.clone())
+    }
+
     /// Names the compiled code or stub at `pc`, for a sample that has no stack.
     pub fn frame_at(&mut self, pc: u64, time: u64) -> Frame {
         let stack = Stack::new(0, &[], false);

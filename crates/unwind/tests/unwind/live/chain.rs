@@ -10,7 +10,7 @@ const SMALL_COPY: Request = Request {
 };
 
 /// A recording with the true frames of each sample, and with the caller of `main` as its base.
-fn record(scene: &str, flags: &[&str]) -> (Recording, Vec<Vec<Frame>>) {
+pub fn record(scene: &str, flags: &[&str]) -> (Recording, Vec<Vec<Frame>>) {
     let mut recording = Recording::make(scene, flags);
     let walks = recording.walk_all(Method::Auto, WHOLE_STACK);
     let truth: Vec<_> = walks.into_iter().map(|(frames, _)| frames).collect();

@@ -4,4 +4,5 @@ mod chain;
 mod copy;
 mod libc;
 mod oracle;
+mod precise;
 mod recording;

@@ -32,6 +32,7 @@ fn score(module: TestModule, instructions: &[(u64, u64)]) -> [usize; 3] {
             copy_was_full: false,
             chain: &[],
             chain_was_full: false,
+            precise: None,
         };
         let mut frames = Vec::new();
         unwinder.walk(&snapshot, &space, &mut frames);

@@ -17,6 +17,8 @@ pub struct Recording {
 
 pub struct Sample {
     pub registers: Registers,
+    /// The same, in perf's order.
+    pub words: [u64; 17],
     pub fp: u64,
     pub sp: u64,
     /// All of the stack.
@@ -67,6 +69,7 @@ impl Recording {
                 copy_was_full: request.copy <= sample.stack.len(),
                 chain: &chain,
                 chain_was_full: chain.len() == request.chain,
+                precise: None,
             };
             let mut frames = Vec::new();
             let end = unwinder.walk(&snapshot, &self.space, &mut frames);
@@ -126,6 +129,7 @@ fn read_samples(mut bytes: &[u8]) -> Vec<Sample> {
         let mask = Arch::X86_64.perf_register_mask();
         samples.push(Sample {
             registers: Registers::from_perf(Arch::X86_64, mask, &head[..17 * 8]).unwrap(),
+            words: std::array::from_fn(word),
             fp: word(6),
             sp: word(7),
             stack: stack.to_vec(),

@@ -63,6 +63,30 @@ FUNCTION void compiled(void) {
   KEEP_FRAME();
 }
 
+// Short functions, each with one caller, that follow one another at the same depth.
+#define TINY(name, ...) FUNCTION void name(void) { __VA_ARGS__; }
+TINY(inner_a, sink += 1; sink += 2)
+TINY(inner_b, sink += 3; sink += 4)
+TINY(jumped_to, sink += 5; sink += 6)
+TINY(pointed_at, sink += 7; sink += 8)
+TINY(outer_a, inner_a(); KEEP_FRAME())
+TINY(outer_b, inner_b(); KEEP_FRAME())
+TINY(jumps, sink += 9; jumped_to())
+
+FUNCTION void tiny_calls(void) {
+  Callback *volatile pointer = pointed_at;
+  start_stepping();
+  for (int round = 0; round < 20 * one; round++) {
+    outer_a();
+    outer_b();
+    jumps();
+    pointer();
+    sink += getppid();
+  }
+  stop_stepping();
+  KEEP_FRAME();
+}
+
 FUNCTION void deep(void) {
   start_stepping();
   recurse(150);
@@ -194,6 +218,7 @@ int main(int argc, char **argv) {
   prepare(argv);
 #define SCENE(name) if (!strcmp(argv[1], #name)) name()
   SCENE(compiled);
+  SCENE(tiny_calls);
   SCENE(deep);
   SCENE(assembly);
   SCENE(signalled);
