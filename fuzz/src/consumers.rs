@@ -87,10 +87,14 @@ pub fn plan(catalogue: &Catalogue, events: &[Event]) {
             together,
         };
         if let Ok(plan) = catalogue.plan(events, options, None) {
+            // A pinned event is in every run.
+            let repeats = plan.pinned.repeat(plan.runs.len().saturating_sub(1));
+            let mut expected = Vec::from_iter((0..events.len()).chain(repeats));
+            expected.sort_unstable();
             let groups = plan.runs.into_iter().flat_map(|run| run.groups);
             let mut planned = Vec::from_iter(groups.flatten());
             planned.sort_unstable();
-            assert_eq!(planned, Vec::from_iter(0..events.len()));
+            assert_eq!(planned, expected);
         }
     }
 }
