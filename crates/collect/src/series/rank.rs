@@ -1,40 +1,89 @@
 //! Learns from a launcher's environment that this recorder is one rank of a job.
 
-use std::env;
+use std::{env, fs, iter};
 
 use pitot_result::Rank;
 
-/// The rank, the job's size, and its size on this machine. The MPI libraries come before Slurm,
-/// because under `mpirun` Slurm's variables are those of a daemon.
-const LAUNCHERS: [[&str; 3]; 6] = [
-    [
-        "OMPI_COMM_WORLD_RANK",
-        "OMPI_COMM_WORLD_SIZE",
-        "OMPI_COMM_WORLD_LOCAL_SIZE",
-    ],
-    [
-        "MV2_COMM_WORLD_RANK",
-        "MV2_COMM_WORLD_SIZE",
-        "MV2_COMM_WORLD_LOCAL_SIZE",
-    ],
-    ["PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS"],
-    ["PALS_RANKID", "", "PALS_LOCAL_SIZE"],
-    ["PMIX_RANK", "SLURM_STEP_NUM_TASKS", ""],
-    ["SLURM_PROCID", "SLURM_STEP_NUM_TASKS", ""],
-];
+use crate::host;
 
-/// Each is the same in all the ranks of a job, and between them they tell jobs apart.
-const JOB_VARIABLES: [&str; 10] = [
-    "PMIX_NAMESPACE",
-    "OMPI_MCA_ess_base_jobid",
-    "OMPI_MCA_orte_precondition_transports",
-    "PMI_JOBID",
-    "PMI_KVSNAME",
-    "I_MPI_HYDRA_UUID",
-    "PALS_APID",
-    "PBS_JOBID",
-    "SLURM_JOB_ID",
-    "SLURM_STEP_ID",
+/// The variables of one launcher. Of each list, the first that is set counts.
+struct Launcher {
+    rank: &'static str,
+    size: &'static [&'static str],
+    size_on_this_machine: &'static [&'static str],
+    /// Each set is the same in all the ranks of a job, and tells it from other jobs. It is set if
+    /// its first variable is.
+    job: &'static [&'static [&'static str]],
+}
+
+/// Not a variable: the address of the `mpiexec` of MPICH's Hydra, which exports no id.
+const HYDRA_SERVER: &str = "hydra --control-port";
+const SLURM_STEP: &[&str] = &["SLURM_STEP_ID", "SLURM_JOB_ID", "SLURM_RESTART_COUNT"];
+/// As in `4(x3),2`.
+const SLURM_TASKS_PER_NODE: &str = "SLURM_STEP_TASKS_PER_NODE";
+
+/// The MPI libraries come before Slurm. Under `mpirun`, Slurm's variables are those of a daemon,
+/// and so differ between nodes, or are missing where `ssh` started it.
+const LAUNCHERS: [Launcher; 7] = [
+    Launcher {
+        rank: "OMPI_COMM_WORLD_RANK",
+        size: &["OMPI_COMM_WORLD_SIZE"],
+        size_on_this_machine: &["OMPI_COMM_WORLD_LOCAL_SIZE"],
+        // Before Open MPI 5, a job's number has only 16 bits of its own.
+        job: &[
+            &[
+                "OMPI_MCA_ess_base_jobid",
+                "OMPI_MCA_orte_precondition_transports",
+            ],
+            &["PMIX_NAMESPACE"],
+        ],
+    },
+    Launcher {
+        rank: "MV2_COMM_WORLD_RANK",
+        size: &["MV2_COMM_WORLD_SIZE"],
+        size_on_this_machine: &["MV2_COMM_WORLD_LOCAL_SIZE"],
+        job: &[&["MPIRUN_ID"], &[HYDRA_SERVER], SLURM_STEP],
+    },
+    // It may set PMI_RANK or PMIX_RANK too.
+    Launcher {
+        rank: "PALS_RANKID",
+        size: &["PMI_SIZE"],
+        size_on_this_machine: &["PALS_LOCAL_SIZE", "PMI_LOCAL_SIZE"],
+        job: &[&["PALS_APID"], SLURM_STEP, &["PBS_JOBID"]],
+    },
+    Launcher {
+        rank: "PMI_RANK",
+        size: &["PMI_SIZE"],
+        size_on_this_machine: &["MPI_LOCALNRANKS", "PMI_LOCAL_SIZE", SLURM_TASKS_PER_NODE],
+        job: &[
+            &["I_MPI_HYDRA_UUID"],
+            &[HYDRA_SERVER],
+            &["FLUX_JOB_ID"],
+            &["PMI_JOBID"],
+            &["PMI_KVSNAME"],
+            SLURM_STEP,
+            &["PBS_JOBID"],
+        ],
+    },
+    // Hydra's `-pmi-port`.
+    Launcher {
+        rank: "PMI_ID",
+        size: &[],
+        size_on_this_machine: &["MPI_LOCALNRANKS"],
+        job: &[&["I_MPI_HYDRA_UUID"], &[HYDRA_SERVER]],
+    },
+    Launcher {
+        rank: "PMIX_RANK",
+        size: &["SLURM_STEP_NUM_TASKS"],
+        size_on_this_machine: &[SLURM_TASKS_PER_NODE],
+        job: &[&["PMIX_NAMESPACE"], SLURM_STEP],
+    },
+    Launcher {
+        rank: "SLURM_PROCID",
+        size: &["SLURM_STEP_NUM_TASKS"],
+        size_on_this_machine: &[SLURM_TASKS_PER_NODE],
+        job: &[SLURM_STEP],
+    },
 ];
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -47,41 +96,56 @@ pub struct JobRank {
 impl JobRank {
     /// `None` outside a job, and in a job of one.
     pub fn from_environment() -> Option<Self> {
-        Self::read(|name| env::var(name).ok())
+        Self::read(|name| match name {
+            HYDRA_SERVER => hydra_server(),
+            _ => env::var(name).ok(),
+        })
     }
 
     fn read(variable: impl Fn(&str) -> Option<String>) -> Option<Self> {
-        let number = |name: &str| variable(name)?.parse::<u32>().ok();
-        let [index, size, local] = LAUNCHERS
-            .into_iter()
-            .find(|[rank, ..]| number(rank).is_some())?;
-        let rank = Rank {
-            index: number(index)?,
-            of: number(size),
+        let (launcher, index) = LAUNCHERS
+            .iter()
+            .find_map(|launcher| Some((launcher, variable(launcher.rank)?.parse().ok()?)))?;
+        // Another PMIx launcher inside an allocation leaves Slurm's figures about its daemons.
+        let is_foreign_to_slurm = launcher.rank == "PMIX_RANK"
+            && variable("PMIX_NAMESPACE").is_some_and(|name| !name.starts_with("slurm."));
+        let largest = |names: &[&str]| {
+            let list = names.iter().find_map(|name| variable(name))?;
+            let numbers = list
+                .split(',')
+                .filter_map(|item| item.split('(').next()?.parse::<u32>().ok());
+            numbers.max().filter(|_| !is_foreign_to_slurm)
         };
+        let of = largest(launcher.size);
         // A batch script has a task's variables too, but not those of a step.
-        if rank.of == Some(1) || (index == "SLURM_PROCID" && rank.of.is_none()) {
+        if of == Some(1) || (launcher.rank == "SLURM_PROCID" && of.is_none()) {
             return None;
         }
-        // As in `4(x3),2`.
-        let most_on_a_node = || {
-            variable("SLURM_STEP_TASKS_PER_NODE")?
-                .split(',')
-                .filter_map(|node| node.split('(').next()?.parse().ok())
-                .max()
-        };
-        let identity: Vec<String> = JOB_VARIABLES
-            .into_iter()
+        let is_set = |names: &&&[&str]| variable(names[0]).is_some();
+        let names = launcher.job.iter().find(is_set).copied();
+        let identity: Vec<String> = (names.unwrap_or_default().iter())
             .map(|name| variable(name).unwrap_or_default())
             .collect();
-        // Hashed, since some are keys to the job's network.
-        let job = super::provenance::hash(identity.iter().map(String::as_bytes))[..12].to_owned();
         Some(Self {
-            rank,
-            job,
-            on_this_machine: number(local).or_else(most_on_a_node).unwrap_or(1).max(1) as usize,
+            rank: Rank { index, of },
+            // Hashed, since some are keys to the job's network.
+            job: super::provenance::hash(identity.iter().map(String::as_bytes))[..12].to_owned(),
+            on_this_machine: largest(launcher.size_on_this_machine).unwrap_or(1).max(1) as usize,
         })
     }
+}
+
+/// On each node a proxy starts the ranks, and its arguments say where `mpiexec` listens.
+fn hydra_server() -> Option<String> {
+    let parent = |pid: &u32| Some(host::task_stat(*pid)?.parent);
+    let mut ancestors = iter::successors(parent(&std::process::id()), parent);
+    ancestors.find_map(|pid| {
+        let arguments = fs::read_to_string(format!("/proc/{pid}/cmdline")).ok()?;
+        let mut words = arguments.split('\0');
+        words.next().filter(|name| name.ends_with("pmi_proxy"))?;
+        let address = words.skip_while(|word| *word != "--control-port").nth(1)?;
+        Some(address.to_owned())
+    })
 }
 
 #[cfg(test)]
@@ -118,6 +182,49 @@ mod tests {
         );
         assert_eq!(task(0, 3).job, task(0, 4).job);
         assert_ne!(task(0, 3).job, task(1, 3).job);
+    }
+
+    #[test]
+    fn a_job_is_known_by_its_own_launchers_variables() {
+        let daemons = [
+            "",
+            "SLURM_JOB_ID=7 PBS_JOBID=8",
+            "SLURM_JOB_ID=7 SLURM_STEP_ID=0 SLURM_PROCID=1 PMI_JOBID=7.0",
+        ];
+        for launcher in [
+            "OMPI_COMM_WORLD_RANK=1 PMIX_NAMESPACE=",
+            "OMPI_COMM_WORLD_RANK=1 OMPI_MCA_ess_base_jobid=5 OMPI_MCA_orte_precondition_transports=",
+            "MV2_COMM_WORLD_RANK=1 MPIRUN_ID=",
+            "PALS_RANKID=1 PMI_RANK=1 PALS_APID=",
+            "PMI_RANK=1 I_MPI_HYDRA_UUID=",
+            "PMI_RANK=1 FLUX_JOB_ID=",
+            "PMIX_RANK=1 PMIX_NAMESPACE=",
+        ] {
+            let job = |id, daemon| read(&format!("{launcher}{id} {daemon}")).unwrap().job;
+            for daemon in daemons {
+                assert_eq!(job(1, daemon), job(1, ""), "{launcher} {daemon}");
+                assert_ne!(job(1, daemon), job(2, daemon), "{launcher} {daemon}");
+            }
+        }
+    }
+
+    #[test]
+    fn sizes_are_the_launchers_own() {
+        let step = "SLURM_STEP_NUM_TASKS=2 SLURM_STEP_TASKS_PER_NODE=1(x2)";
+        for (launcher, sizes) in [
+            (
+                "PALS_RANKID=3 PMI_RANK=3 PMI_SIZE=24 PALS_LOCAL_SIZE=12",
+                (Some(24), 12),
+            ),
+            ("PALS_RANKID=3 PMIX_RANK=3 PALS_LOCAL_SIZE=12", (None, 12)),
+            ("PMI_RANK=3 PMI_SIZE=8 MPI_LOCALNRANKS=4", (Some(8), 4)),
+            ("PMI_ID=3 MPI_LOCALNRANKS=4", (None, 4)),
+            ("PMIX_RANK=3 PMIX_NAMESPACE=prterun-node-9@1", (None, 1)),
+            ("PMIX_RANK=1 PMIX_NAMESPACE=slurm.pmix.7.0", (Some(2), 1)),
+        ] {
+            let found = read(&format!("{launcher} {step}")).unwrap();
+            assert_eq!((found.rank.of, found.on_this_machine), sizes, "{launcher}");
+        }
     }
 
     #[test]

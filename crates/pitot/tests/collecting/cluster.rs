@@ -78,3 +78,33 @@ fn ranks_under_srun_agree_on_a_name_and_a_missing_one_is_named() {
         report.warnings()
     );
 }
+
+#[test]
+fn open_mpis_ranks_join_though_only_some_are_in_a_slurm_step() {
+    let sandbox = sandbox!();
+    let job = "export SLURM_JOB_ID=7 OMPI_COMM_WORLD_SIZE=2 PMIX_NAMESPACE=3141
+        OMPI_COMM_WORLD_RANK=1 SLURM_STEP_ID=0 $PITOT record -q -o job true &&
+        OMPI_COMM_WORLD_RANK=0 $PITOT record -o job true";
+    sandbox.shell(job).ok().says("2 ranks");
+    assert_eq!(sandbox.report(&["job"]).status(), "complete");
+}
+
+#[test]
+fn hydras_jobs_are_told_apart_by_their_proxies() {
+    let sandbox = sandbox!();
+    for (port, rank) in [(4001, 0), (4002, 1), (4001, 1), (4002, 0)] {
+        // A shell with a proxy's name and arguments, and a wrapper between it and pitot.
+        let proxy = format!(
+            "exec -a /usr/bin/hydra_pmi_proxy bash -c 'sh -c \"$PITOT record -q true; exit\"; exit' \
+             --control-port node:{port} --proxy-id {rank}"
+        );
+        sandbox
+            .shell(&format!("export PMI_SIZE=2 PMI_RANK={rank}; {proxy}"))
+            .ok();
+    }
+    let results = sandbox.shell("ls").stdout;
+    assert_eq!(results.lines().count(), 2);
+    for result in results.lines() {
+        assert_eq!(sandbox.report(&[result]).status(), "complete");
+    }
+}
