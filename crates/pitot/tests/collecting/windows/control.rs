@@ -119,13 +119,13 @@ fn only_the_owner_and_root_are_obeyed() {
 fn a_recorder_that_is_still_starting_is_waited_for() {
     let sandbox = sandbox!();
     let mut control = sandbox.spawn(&["control", "pause", "r"]);
-    std::thread::sleep(std::time::Duration::from_millis(50));
-    let started = std::time::Instant::now();
-    let running = sandbox.spawn(&["record", "-o", "r", "sh", "-c", "echo ready; sleep 100"]);
-    running.wait_for("ready\n");
-    // On a slower machine it has rightly given up.
-    if started.elapsed().as_secs() < 1 {
-        control.wait().ok();
-        assert_eq!(state(&sandbox), "paused");
-    }
+    // It sleeps only once it has looked in vain.
+    wait_until("a first look for the recorder", || {
+        assert!(!control.has_ended(), "{}", control.stderr());
+        let waits_in = std::fs::read_to_string(format!("/proc/{}/wchan", control.pid()));
+        waits_in.is_ok_and(|function| function.contains("nanosleep"))
+    });
+    let _running = sandbox.spawn(&["record", "-o", "r", "sleep", "100"]);
+    control.wait().ok();
+    assert_eq!(state(&sandbox), "paused");
 }
