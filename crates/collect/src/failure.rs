@@ -5,6 +5,8 @@ use std::fmt::Display;
 use nix::errno::Errno;
 use pitot_result::FailedCall;
 
+use crate::diagnose;
+
 /// As `env` has them.
 pub(crate) const PITOT_FAILED: u8 = 125;
 pub(crate) const CANNOT_RUN: u8 = 126;
@@ -55,10 +57,7 @@ impl Failure {
 
     /// For calls that fail only when the machine has run out of something.
     pub(crate) fn exhausted<E: Display>(action: &str) -> impl FnOnce(E) -> Self {
-        move |error| {
-            Self::new(format!("cannot {action}: {error}"))
-                .help("check the limits on processes, open files and memory (`ulimit -u -n -v`)")
-        }
+        move |error| diagnose::shortage(Self::new(format!("cannot {action}: {error}")))
     }
 }
 

@@ -12,6 +12,7 @@ mod control;
 mod cpuset;
 mod diagnose;
 mod failure;
+mod fatal;
 mod host;
 mod ibs;
 mod launch;

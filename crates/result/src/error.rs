@@ -95,13 +95,23 @@ impl Error {
     /// The user's next step.
     pub fn help(&self) -> &'static str {
         use io::ErrorKind::{FileTooLarge, NotFound, PermissionDenied, QuotaExceeded, StorageFull};
+        // `io::ErrorKind` has no name for it.
+        const EMFILE: i32 = 24;
         match self {
+            Self::Write { source, .. } | Self::Read { source, .. }
+                if cfg!(unix) && source.raw_os_error() == Some(EMFILE) =>
+            {
+                "raise the limit on open files (`ulimit -n`)"
+            }
+            Self::Write { source, .. } | Self::Read { source, .. }
+                if source.kind() == io::ErrorKind::OutOfMemory =>
+            {
+                "raise `ulimit -v` or the job's limit on memory"
+            }
             Self::Write { source, .. } => match source.kind() {
                 StorageFull | QuotaExceeded => "free some space, or choose another disk with -o",
                 FileTooLarge => "raise the limit on file size (`ulimit -f`)",
-                NotFound => {
-                    "check the path; a result that was moved while being recorded opens in its new place"
-                }
+                NotFound => "check the path",
                 _ => "name a directory that you can write to with -o",
             },
             Self::Read { source, .. } if source.kind() == NotFound => {

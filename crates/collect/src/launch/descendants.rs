@@ -12,7 +12,7 @@ use nix::unistd::Pid;
 use crate::host::{self, TaskStat};
 
 /// How long a program has to end on SIGTERM.
-const GRACE: Duration = Duration::from_secs(3);
+pub(crate) const GRACE: Duration = Duration::from_secs(3);
 
 /// What descended from pitot before any program did: its witness, and whatever a shell left to it
 /// with `exec`. Set once pitot adopts orphans, which holds for the whole process.

@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 use std::ffi::{CString, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
+pub(crate) use descendants::GRACE;
 pub(crate) use fingerprint::{
     changed_file, find_program, fingerprint, fingerprint_code, gains_privilege,
 };

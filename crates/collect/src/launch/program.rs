@@ -16,6 +16,7 @@ use super::descendants::{self, Kill};
 use super::input::Feeder;
 use super::{Launcher, Signals};
 use crate::failure::{CANNOT_RUN, Failure, NOT_FOUND};
+use crate::fatal;
 use crate::sys::process::{self, Held};
 
 #[derive(Debug, Clone)]
@@ -44,6 +45,7 @@ impl Program {
     /// For before the first launch, so that a kill finds the orphans too.
     pub fn prepare_to_kill() {
         descendants::adopt_orphans();
+        fatal::kill_program_first();
     }
 
     pub fn hold(launcher: &Launcher, is_sampled: bool, signals: &Signals) -> Result<Self, Failure> {
@@ -97,7 +99,10 @@ impl Program {
                     Errno::from_raw(i32::from_ne_bytes(errno)),
                 ))
             }
-            _ => Ok(()),
+            _ => {
+                fatal::outlive(Some(self.pid));
+                Ok(())
+            }
         }
     }
 
@@ -140,6 +145,7 @@ impl Program {
         // nix gives EINVAL for death by a real-time signal, which is an end like any other.
         if self.ended.is_none() && waitid(Id::Pid(self.pid), flags) != Ok(WaitStatus::StillAlive) {
             *self.signals.program() = None;
+            fatal::outlive(None);
             self.ended = process::reap(self.pid)
                 .ok()
                 .map(|(status, usage)| ended(status, &usage));

@@ -1,9 +1,12 @@
-//! Signals sent to pitot: the program gets each exactly once, and pitot always stops when told.
+//! Signals sent to pitot: the program gets each exactly once, and pitot stops when told.
 //!
 //! A terminal or a batch scheduler signals every process of the job, while `kill PID` reaches
 //! pitot alone, and nothing in the signal tells which it was. So an idle witness process stands
 //! beside the program. If the witness got the signal too, so did the program; if not, pitot
 //! passes it on.
+//!
+//! pitot never leaves a running program for a signal to the whole job. The shell would take the
+//! terminal back from a program that, like any REPL, lives through ^C.
 
 use std::os::fd::AsFd;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -18,9 +21,9 @@ use nix::sys::signal::{SigSet, SigmaskHow, Signal, kill};
 use nix::sys::signalfd::{SfdFlags, SignalFd, siginfo};
 use nix::unistd::{Pid, getpgid, getpgrp};
 
-use crate::Failure;
 use crate::measure::Message;
 use crate::sys::process::{self, Inherited};
+use crate::{Failure, diagnose};
 
 const ENDING: [Signal; 3] = [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP];
 /// Requests to the program, for a thread dump or a checkpoint. Collection goes on.
@@ -45,9 +48,16 @@ struct Watcher {
     signals: Signals,
     messages: Sender<Message>,
     /// Not yet passed on, oldest first.
-    received: Vec<(Signal, Instant)>,
+    received: Vec<Received>,
     witnessed: Vec<(Signal, Instant)>,
     first_ending: Option<Instant>,
+}
+
+struct Received {
+    signal: Signal,
+    at: Instant,
+    /// It asks for an end that has been asked for already.
+    insists: bool,
 }
 
 /// Carries the witness's reports. Real-time signals queue, so none is lost.
@@ -79,6 +89,10 @@ impl Signals {
             open_file_limits.1,
             open_file_limits.1,
         );
+        // Without a few, even a look at the machine fails, and for no reason that it could give.
+        if diagnose::lacks_descriptors() {
+            return Err(diagnose::out_of_descriptors(None));
+        }
 
         let inherited = Inherited {
             signal_mask,
@@ -136,8 +150,8 @@ impl Signals {
 impl Watcher {
     fn run(mut self, source: &SignalFd) {
         loop {
-            let due = self.received.first().map(|(_, at)| {
-                WITNESS_WINDOW.saturating_sub(at.elapsed()) + Duration::from_millis(1)
+            let due = self.received.first().map(|oldest| {
+                WITNESS_WINDOW.saturating_sub(oldest.at.elapsed()) + Duration::from_millis(1)
             });
             let timeout = due
                 .and_then(|due| due.try_into().ok())
@@ -149,7 +163,7 @@ impl Watcher {
             while let Ok(Some(info)) = source.read_signal() {
                 self.receive(&info);
             }
-            self.pass_on(WITNESS_WINDOW);
+            self.pass_on();
         }
     }
 
@@ -164,47 +178,50 @@ impl Watcher {
                 if self
                     .received
                     .iter()
-                    .any(|&(last, at)| last == signal && now - at < ECHO_WINDOW) => {}
+                    .any(|last| last.signal == signal && now - last.at < ECHO_WINDOW) => {}
             Ok(signal) => {
-                self.received.push((signal, now));
-                if ENDING.contains(&signal) {
-                    self.end(signal, now);
-                }
+                let insists = ENDING.contains(&signal) && self.end(signal, now);
+                self.received.push(Received {
+                    signal,
+                    at: now,
+                    insists,
+                });
             }
         }
     }
 
-    fn end(&mut self, signal: Signal, now: Instant) {
+    /// Says whether the end had been asked for before.
+    fn end(&mut self, signal: Signal, now: Instant) -> bool {
         match self.first_ending {
-            Some(first) if now - first < ECHO_WINDOW => {}
-            Some(_) => {
-                // The second signal is for pitot, but the first must not die with it.
-                self.received.pop();
-                self.pass_on(Duration::ZERO);
-                self.signals.dismiss_witness();
-                process::exit_now(128 + signal as i32);
-            }
+            Some(first) if now - first < ECHO_WINDOW => false,
+            Some(_) if self.signals.program().is_some_and(process::is_running) => true,
+            Some(_) => self.leave(signal),
             None => {
                 self.first_ending = Some(now);
                 self.signals.is_ending.store(true, Ordering::Relaxed);
                 let _ = self.messages.send(Message::Ending(signal));
+                false
             }
         }
     }
 
-    fn pass_on(&mut self, least_age: Duration) {
-        for (signal, received_at) in self
-            .received
-            .extract_if(.., |(_, at)| at.elapsed() >= least_age)
-        {
-            let was_witnessed = self
-                .witnessed
-                .iter()
-                .any(|&(seen, at)| seen == signal && at + WITNESS_WINDOW >= received_at);
+    fn leave(&self, signal: Signal) -> ! {
+        self.signals.dismiss_witness();
+        process::exit_now(128 + signal as i32)
+    }
+
+    fn pass_on(&mut self) {
+        let is_due = |received: &mut Received| received.at.elapsed() >= WITNESS_WINDOW;
+        for received in Vec::from_iter(self.received.extract_if(.., is_due)) {
+            let was_witnessed = (self.witnessed.iter())
+                .any(|&(seen, at)| seen == received.signal && at + WITNESS_WINDOW >= received.at);
+            if received.insists && !was_witnessed {
+                self.leave(received.signal);
+            }
             if let Some(program) = *self.signals.program()
                 && (!was_witnessed || getpgid(Some(program)) != Ok(getpgrp()))
             {
-                let _ = kill(program, signal);
+                let _ = kill(program, received.signal);
             }
         }
         self.witnessed

@@ -1,9 +1,13 @@
 //! pitot's own heap under a limit on address space, which batch systems often set.
 
 use std::alloc::{GlobalAlloc, Layout, System};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::panic;
 
+use nix::errno::Errno;
 use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit};
+
+use super::stack::Mapping;
+use crate::fatal;
 
 /// `ulimit -v` in bytes, if there is one.
 pub(crate) fn address_space() -> Option<usize> {
@@ -11,13 +15,19 @@ pub(crate) fn address_space() -> Option<usize> {
     (soft != RLIM_INFINITY).then_some(soft as usize)
 }
 
-/// The system's allocator, which says what to do before a refusal aborts the process.
+/// The system's allocator, whose refusal ends pitot with a message and not an abort.
 pub struct Heap;
 
 impl Heap {
     /// Call before any thread starts. glibc sets 64 MiB aside for each thread's arena, so a few
     /// idle threads would use up the limit.
     pub fn fit_address_space() {
+        // Rust's runtime and zstd panic when memory that they get for themselves is refused.
+        let report = panic::take_hook();
+        panic::set_hook(Box::new(move |panic| match is_exhausted() {
+            true => out_of_memory(),
+            false => report(panic),
+        }));
         #[cfg(target_env = "gnu")]
         if let Some(limit) = address_space() {
             let arenas = (limit >> 30).clamp(1, 1024) as i32;
@@ -27,12 +37,26 @@ impl Heap {
     }
 }
 
-fn explained(memory: *mut u8) -> *mut u8 {
-    const MESSAGE: &str = "error: the system refuses pitot more memory\n  \
-        help: raise `ulimit -v` or the job's limit on memory; what was recorded so far can be read\n";
-    static IS_SAID: AtomicBool = AtomicBool::new(false);
-    if memory.is_null() && !IS_SAID.swap(true, Ordering::Relaxed) {
-        let _ = nix::unistd::write(std::io::stderr(), MESSAGE.as_bytes());
+/// Whether a few more threads' stacks would be refused.
+pub(crate) fn is_exhausted() -> bool {
+    Mapping::stack(8 << 20).is_err_and(|errno| errno == Errno::ENOMEM)
+}
+
+fn out_of_memory() -> ! {
+    let help = match address_space() {
+        Some(_) => "raise `ulimit -v`",
+        None => "raise `ulimit -d` or the job's limit on memory, or free some",
+    };
+    fatal::exit(&[
+        "error: the system refuses pitot more memory\n  help: ",
+        help,
+        "; what was recorded so far can be read\n",
+    ])
+}
+
+fn granted(memory: *mut u8) -> *mut u8 {
+    if memory.is_null() {
+        out_of_memory();
     }
     memory
 }
@@ -41,17 +65,17 @@ fn explained(memory: *mut u8) -> *mut u8 {
 unsafe impl GlobalAlloc for Heap {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promises are those that `System` needs.
-        explained(unsafe { System.alloc(layout) })
+        granted(unsafe { System.alloc(layout) })
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: as above.
-        explained(unsafe { System.alloc_zeroed(layout) })
+        granted(unsafe { System.alloc_zeroed(layout) })
     }
 
     unsafe fn realloc(&self, memory: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: as above.
-        explained(unsafe { System.realloc(memory, layout, size) })
+        granted(unsafe { System.realloc(memory, layout, size) })
     }
 
     unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {

@@ -7,4 +7,5 @@ pub mod own_session;
 pub mod perf;
 pub mod process;
 pub mod ring;
+mod stack;
 pub mod thread;

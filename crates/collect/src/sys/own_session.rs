@@ -5,9 +5,13 @@
 use std::ffi::{c_int, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
+use nix::errno::Errno;
 use nix::sys::prctl;
-use nix::sys::signal::{SigSet, Signal, kill};
+use nix::sys::signal::{SigSet, Signal};
 use nix::unistd::{getpid, getppid, setsid};
+
+use super::stack::Mapping;
+use crate::fatal;
 
 const STACK_BYTES: usize = 1 << 20;
 
@@ -26,7 +30,7 @@ pub fn run<T>(work: impl FnOnce() -> T) -> T {
     match (outcome, work) {
         (Some(outcome), _) => outcome.unwrap_or_else(|panic| resume_unwind(panic)),
         (None, Some(work)) => work(),
-        (None, None) => die(),
+        (None, None) => give_up("ended before its work did", ""),
     }
 }
 
@@ -36,38 +40,43 @@ fn lend_thread(mut work: &mut dyn FnMut()) {
         unsafe { (*work.cast::<&mut dyn FnMut()>())() };
         0
     }
-    if SigSet::all().thread_block().is_err() {
+    let (Ok(stack), Ok(())) = (Mapping::stack(STACK_BYTES), SigSet::all().thread_block()) else {
         return;
-    }
-    let mut stack = Vec::<u128>::with_capacity(STACK_BYTES / size_of::<u128>());
-    let top = stack.spare_capacity_mut().as_mut_ptr_range().end;
+    };
     // With no exit signal, no other wait in pitot sees the child.
     let flags = libc::CLONE_VM | libc::CLONE_FILES | libc::CLONE_FS;
-    let mut status: c_int = 0;
     // SAFETY: the child has its own stack, and this thread's thread-local storage, which the
-    // allocator and `errno` need. Until the child has ended, this thread makes one raw system
-    // call, which touches none of that, and with every signal blocked cannot fail.
-    unsafe {
-        let child = libc::clone(enter, top.cast(), flags, (&raw mut work).cast());
-        if child > 0 {
-            libc::syscall(
-                libc::SYS_wait4,
-                child,
-                &raw mut status,
-                libc::__WCLONE,
-                0usize,
-            );
+    // allocator and `errno` need. Until the child has ended, this thread makes only the raw system
+    // call below, which touches none of that unless it fails.
+    let child = unsafe { libc::clone(enter, stack.top(), flags, (&raw mut work).cast()) };
+    if child <= 0 {
+        return;
+    }
+    let mut status: c_int = 0;
+    let (to, no_usage) = (&raw mut status, 0usize);
+    // SAFETY: the kernel writes only to `status`.
+    while unsafe { libc::syscall(libc::SYS_wait4, child, to, libc::__WCLONE, no_usage) } < 0 {
+        // The child may still be running on `stack`, so this must not return.
+        if Errno::last() != Errno::EINTR {
+            give_up("cannot be waited for: ", Errno::last().desc());
         }
     }
-    if status != 0 {
-        die();
+    match Signal::try_from(libc::WTERMSIG(status)) {
+        _ if status == 0 => {}
+        Ok(signal) => give_up("was killed by ", signal.as_str()),
+        Err(_) => give_up("ended before its work did", ""),
     }
 }
 
-/// A child that was killed may have held any lock. A thread would have taken pitot with it.
-fn die() -> ! {
-    let _ = kill(getpid(), Signal::SIGKILL);
-    std::process::abort()
+/// A child that was killed may have held any lock, so nothing can be put in order.
+fn give_up(what: &str, detail: &str) -> ! {
+    fatal::exit(&[
+        "error: pitot-read, the process that collects the samples, ",
+        what,
+        detail,
+        "\n  note: the program runs on, and what was recorded so far can be read\n  \
+         help: record again; if nobody killed it, look in `dmesg` for a lack of memory\n",
+    ])
 }
 
 #[cfg(test)]
@@ -83,5 +92,18 @@ mod tests {
         });
         assert_ne!(session, getsid(None));
         assert_eq!(written.len(), 100_000);
+    }
+
+    #[test]
+    fn a_guard_lies_below_the_stack() {
+        let (local, maps) = super::run(|| {
+            let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
+            ((&raw const maps).addr(), maps)
+        });
+        let address = |text| usize::from_str_radix(text, 16).unwrap();
+        let guards = maps.lines().filter(|line| line.contains(" ---p "));
+        let ends = guards.map(|line| address(line.split(['-', ' ']).nth(1).unwrap()));
+        let room = local - ends.filter(|&end| end < local).max().unwrap();
+        assert!((super::STACK_BYTES - 65536..super::STACK_BYTES).contains(&room));
     }
 }

@@ -12,6 +12,7 @@ use nix::fcntl::OFlag;
 use nix::sys::prctl;
 use nix::sys::resource::{Resource, setrlimit};
 use nix::sys::signal::{SigHandler, SigSet, Signal, signal};
+use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
 use nix::unistd::{ForkResult, Pid, dup2_stdin, fork, getpid, getppid, pipe2, read, write};
 
 static IGNORED_SIGPIPE: AtomicBool = AtomicBool::new(false);
@@ -126,6 +127,12 @@ pub fn with_signal(set: SigSet, signal: i32) -> SigSet {
         libc::sigaddset(&mut raw, signal);
         SigSet::from_sigset_t_unchecked(raw)
     }
+}
+
+/// Whether a child has yet to end. It is not reaped.
+pub fn is_running(child: Pid) -> bool {
+    let flags = WaitPidFlag::WEXITED | WaitPidFlag::WNOHANG | WaitPidFlag::WNOWAIT;
+    waitid(Id::Pid(child), flags) == Ok(WaitStatus::StillAlive)
 }
 
 /// The wait status and the resources used, once the child has ended.

@@ -32,8 +32,8 @@ pub enum Progress<'a> {
         /// The share of the runs that is done, and the time that the rest will take at that pace.
         outlook: Option<(f64, Duration)>,
     },
-    /// `--kill` has gone on to SIGKILL, as the text says.
-    Forced(&'a str),
+    /// What even a quiet collection must say, such as that `--kill` has gone on to SIGKILL.
+    Notice(&'a str),
 }
 
 /// Signals, watched since before there was anything to clean up.

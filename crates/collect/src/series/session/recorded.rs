@@ -80,6 +80,6 @@ pub(super) fn kill(program: &mut Program, progress: &dyn Fn(Progress)) -> Option
         "SIGTERM did not end the program in time, so pid {}{more} got SIGKILL",
         pids.join(", ")
     );
-    progress(Progress::Forced(&text));
+    progress(Progress::Notice(&text));
     Some(text)
 }

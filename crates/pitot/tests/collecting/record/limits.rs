@@ -17,10 +17,12 @@ fn without_locked_memory_the_rings_shrink() {
 fn few_descriptors_are_raised_or_named() {
     let sandbox = sandbox!(User::Unprivileged);
     sandbox.shell("ulimit -Sn 12; $PITOT record true").ok();
-    sandbox
-        .shell("ulimit -n 16; $PITOT record touch ran")
-        .exits(125)
-        .says("ulimit -Hn");
+    for limit in [4, 5, 6, 16] {
+        sandbox
+            .shell(&format!("ulimit -n {limit}; $PITOT record touch ran"))
+            .exits(125)
+            .says("ulimit -Hn");
+    }
     assert!(!sandbox.path("ran").exists());
 }
 
@@ -96,6 +98,29 @@ fn running_out_of_address_space_names_the_limit() {
         }
     });
     let loosen = "for limit in $(seq 20000 4000 200000); do \
-        (ulimit -c 0 -v $limit; $PITOT report r) 2>&1 | grep 'ulimit -v' && break; done";
-    sandbox.shell(loosen).prints("raise `ulimit -v`");
+        (ulimit -c 0 -v $limit; $PITOT report r) 2> said; status=$?; \
+        grep 'ulimit -v' said && exit $status; done";
+    sandbox.shell(loosen).exits(125).prints("raise `ulimit -v`");
+}
+
+#[test]
+fn a_recording_under_any_limit_on_address_space_works_or_names_it() {
+    let sandbox = sandbox!();
+    let under = |kib: u32, arguments| {
+        sandbox.shell(&format!("ulimit -c 0 -v {kib}; exec $PITOT {arguments}"))
+    };
+    // Below this the binary cannot be loaded.
+    let mut limits = (8000..400_000).step_by(3000);
+    limits.find(|&kib| under(kib, "--version").status == 0);
+    let mut failures = 0;
+    for kib in limits {
+        let ran = under(kib, "record -q -- sh -c 'touch began; sleep 0.1; rm began'");
+        assert!(!sandbox.path("began").exists(), "{ran:?}");
+        if ran.status == 0 {
+            break;
+        }
+        ran.exits(125).says("raise `ulimit -v`");
+        failures += 1;
+    }
+    assert!((1..100).contains(&failures));
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
-use pitot_testing::{Running, is_alive, sandbox};
+use pitot_testing::{Running, User, is_alive, sandbox, wait_until};
 
 use super::{let_it_end, record_stubborn};
 
@@ -67,6 +67,49 @@ fn a_second_signal_ends_pitot_and_not_the_program() {
     running.wait().exits(143);
     assert!(is_alive(pid));
     assert_eq!(sandbox.report(&[]).status(), "complete");
+}
+
+#[test]
+fn pitot_stays_with_a_program_that_lives_through_many_control_cs() {
+    let sandbox = sandbox!();
+    let (mut running, _) = record_stubborn(&sandbox, &[]);
+    for count in 1..=3 {
+        running.signal_group(Signal::SIGINT);
+        std::thread::sleep(SETTLE);
+        assert!(!running.has_ended(), "it left after {count}");
+    }
+    let_it_end(&sandbox);
+    assert_eq!(running.wait().exits(7).stdout.matches("got 02").count(), 3);
+    assert_eq!(sandbox.report(&[]).status(), "complete");
+}
+
+#[test]
+#[ignore = "needs kernel.sched_autogroup_enabled"]
+fn a_killed_reader_is_named_and_the_program_is_waited_for() {
+    let sandbox = sandbox!(User::Unprivileged);
+    let (mut running, pid) = record_stubborn(&sandbox, &[]);
+    wait_until("samples", || sandbox.report(&[]).samples() > 0);
+    let read = |path: String| std::fs::read_to_string(path).unwrap_or_default();
+    let threads = std::fs::read_dir(format!("/proc/{}/task", running.pid())).unwrap();
+    let children: String = threads
+        .map(|thread| read(format!("{}/children", thread.unwrap().path().display())))
+        .collect();
+    let is_reader = |pid: &&str| read(format!("/proc/{pid}/comm")) == "pitot-read\n";
+    let reader = children.split_whitespace().find(is_reader).unwrap();
+    kill(Pid::from_raw(reader.parse().unwrap()), Signal::SIGKILL).unwrap();
+    wait_until("a word", || {
+        running.has_ended() || running.stderr().contains("help:")
+    });
+    std::thread::sleep(SETTLE);
+    assert!(is_alive(pid) && !running.has_ended());
+    let_it_end(&sandbox);
+    running
+        .wait()
+        .exits(125)
+        .says("pitot-read")
+        .says("killed by SIGKILL");
+    let report = sandbox.report(&[]);
+    assert!(report.status() == "partial" && report.samples() > 0);
 }
 
 #[test]

@@ -28,7 +28,7 @@ pub struct Summary {
 /// Whole lines, and no bar, because the program writes to the same terminal.
 pub fn progress(is_quiet: bool, is_open_ended: bool) -> Box<dyn Fn(Progress)> {
     Box::new(move |progress| match progress {
-        Progress::Forced(text) => message::note(text),
+        Progress::Notice(text) => message::note(text),
         _ if is_quiet => {}
         Progress::Started if is_open_ended => {
             message::note("collecting; ^C or `pitot control stop` ends it")
@@ -89,9 +89,9 @@ pub fn finish(mut recorded: Recorded, summary: Summary) -> Result<u8, Problem> {
         && rank.is_none_or(|rank| rank.index == 0)
     {
         let way_out = if recorded.was_signalled() {
-            "a second signal ends pitot alone"
+            format!("`kill {}` ends pitot alone", std::process::id())
         } else {
-            "--kill would end it"
+            "--kill would end it".into()
         };
         let finished = if recorded.result.is_some() {
             "the result is finished; "

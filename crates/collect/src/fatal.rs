@@ -1,0 +1,49 @@
+//! Ends pitot when it cannot go on or even unwind. Nothing here allocates or takes a lock.
+
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::SeqCst};
+use std::time::Instant;
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::{Pid, write};
+
+use crate::failure::PITOT_FAILED;
+use crate::launch::{GRACE, Program};
+use crate::sys::process;
+
+/// 0 while none is running.
+static PROGRAM: AtomicI32 = AtomicI32::new(0);
+static KILLS_PROGRAM: AtomicBool = AtomicBool::new(false);
+
+/// Names the program that pitot must not exit before: its caller would take it to have ended.
+pub(crate) fn outlive(program: Option<Pid>) {
+    PROGRAM.store(program.map_or(0, Pid::as_raw), SeqCst);
+}
+
+/// For `--kill`, whose program may never end by itself.
+pub(crate) fn kill_program_first() {
+    KILLS_PROGRAM.store(true, SeqCst);
+}
+
+/// Prints `message`, unless another thread has given its cause, and waits for the program.
+pub(crate) fn exit(message: &[&str]) -> ! {
+    static IS_SAID: AtomicBool = AtomicBool::new(false);
+    if !IS_SAID.swap(true, SeqCst) {
+        for piece in message {
+            let _ = write(std::io::stderr(), piece.as_bytes());
+        }
+    }
+    let (started, mut sent) = (Instant::now(), None);
+    while let pid @ 1.. = PROGRAM.load(SeqCst)
+        && process::is_running(Pid::from_raw(pid))
+    {
+        let due = match started.elapsed() < GRACE {
+            true => Signal::SIGTERM,
+            false => Signal::SIGKILL,
+        };
+        if KILLS_PROGRAM.load(SeqCst) && sent.replace(due) != Some(due) {
+            let _ = kill(Pid::from_raw(pid), due);
+        }
+        std::thread::sleep(Program::POLL_INTERVAL);
+    }
+    process::exit_now(PITOT_FAILED.into())
+}
