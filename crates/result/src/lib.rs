@@ -9,6 +9,7 @@ mod delete;
 mod directory;
 mod error;
 mod folder;
+mod held;
 mod inspect;
 mod liveness;
 mod locate;

@@ -1,6 +1,5 @@
 //! Appends to a run's log. Ids count from 0 in the order in which things are added.
 
-use std::fs::File;
 use std::io::{self, Write};
 use std::mem;
 use std::path::PathBuf;
@@ -9,6 +8,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
+use crate::held::SharedFile;
 use crate::{
     Caller, Code, Error, Frame, FrameName, Loss, Manifest, Module, Process, Run, Sample, Thread,
 };
@@ -36,7 +36,7 @@ struct Pending {
 
 /// After a failed write it writes nothing more, so the log stays a readable prefix.
 pub struct LogWriter {
-    file: File,
+    file: SharedFile,
     path: PathBuf,
     encoder: chunk::Encoder,
     pending: Pending,
@@ -49,7 +49,7 @@ pub struct LogWriter {
 impl LogWriter {
     pub(crate) fn create(path: PathBuf, manifest: &Manifest) -> Result<Self, Error> {
         let mut writer = Self {
-            file: File::create_new(&path).map_err(Error::writing(&path))?,
+            file: SharedFile::create_new(&path).map_err(Error::writing(&path))?,
             encoder: chunk::Encoder::new().map_err(Error::writing(&path))?,
             path,
             pending: Pending::default(),
@@ -62,6 +62,10 @@ impl LogWriter {
             .write_json(payload::START, manifest)
             .map_err(Error::writing(&writer.path))?;
         Ok(writer)
+    }
+
+    pub(crate) fn file(&self) -> SharedFile {
+        self.file.clone()
     }
 
     /// Modules, processes and threads are first defined in the order of their ids.
@@ -169,7 +173,7 @@ impl LogWriter {
         self.flush()?;
         // Network file systems and quotas may report a failed write only at the sync.
         self.write_json(payload::FINISH, run)
-            .and_then(|()| self.file.sync_data())
+            .and_then(|()| self.file.lock().sync_data())
             .map_err(Error::writing(&self.path))
     }
 
@@ -197,7 +201,7 @@ impl LogWriter {
         let pending = mem::take(&mut self.pending);
         if self.failure.is_none() {
             self.failure = encode(&mut self.encoder, pending)
-                .and_then(|bytes| self.file.write_all(&bytes))
+                .and_then(|bytes| self.file.lock().write_all(&bytes))
                 .err();
         }
     }
@@ -206,7 +210,7 @@ impl LogWriter {
         let mut bytes = Vec::new();
         self.encoder
             .append(kind, &serde_json::to_vec(value)?, &mut bytes)?;
-        self.file.write_all(&bytes)
+        self.file.lock().write_all(&bytes)
     }
 }
 

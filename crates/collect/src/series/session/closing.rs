@@ -2,7 +2,7 @@
 
 use pitot_result::RunStatus;
 
-use super::{Recorded, Session};
+use super::{Progress, Recorded, Session};
 use crate::Failure;
 use crate::control::{Action, State, Status};
 use crate::measure::{Message, Stage};
@@ -30,6 +30,17 @@ impl Session {
         let has_data = runs.iter().any(|run| run.status != RunStatus::Pending);
         if !has_data || runs.iter().all(|run| run.status == RunStatus::Complete) {
             provenance::forget_environment(self.stage.part.manifest());
+        }
+        // If this fails, so does closing the part, which says why.
+        if has_data
+            && self.stage.part.restore().is_ok()
+            && let Some(wanted) = self.stage.part.displaced_from()
+        {
+            (self.progress)(Progress::Notice(&format!(
+                "{} was replaced while it was being recorded, so the result is {}",
+                wanted.display(),
+                self.stage.part.result_path().display()
+            )));
         }
         let Self {
             stage:

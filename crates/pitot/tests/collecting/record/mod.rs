@@ -1,4 +1,5 @@
 mod accounting;
+mod cleaning;
 mod crashes;
 mod faults;
 mod known_split;

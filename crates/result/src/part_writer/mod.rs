@@ -1,11 +1,17 @@
 //! Owns a part while it is being recorded, and keeps its manifest true.
 
+mod restore;
+
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
+use crate::folder::Folder;
+use crate::held::{HeldDirectory, HeldLog};
 use crate::{
-    Error, LogWriter, Manifest, Recorder, Run, RunStatus, directory, manifest, unix_now_ms,
+    Error, LogWriter, Manifest, Recorder, Run, RunStatus, directory, manifest, stored, unix_now_ms,
 };
 
 const NEXT_MANIFEST: &str = "manifest.next";
@@ -18,11 +24,16 @@ pub struct PartWriter {
     part: PathBuf,
     created_result: bool,
     manifest: Manifest,
+    /// Where the result was asked for. The working directory itself may be removed.
+    origin: PathBuf,
+    directory: HeldDirectory,
+    logs: BTreeMap<String, HeldLog>,
+    missing_since: Option<Instant>,
 }
 
 impl PartWriter {
     /// Starts a result at `path`, or under the next default name.
-    pub fn create(path: Option<&Path>, mut manifest: Manifest) -> Result<Self, Error> {
+    pub fn create(path: Option<&Path>, manifest: Manifest) -> Result<Self, Error> {
         let (result, created_result) = match path {
             Some(path) if manifest.rank.is_some() => {
                 (path.to_owned(), join_job(path, &manifest.job)?)
@@ -38,13 +49,8 @@ impl PartWriter {
             }
             Error::writing(&part)(error)
         })?;
-        manifest.recorder = Some(Recorder::this_process());
-        let mut writer = Self {
-            result,
-            part: draft,
-            created_result,
-            manifest,
-        };
+        let mut writer = Self::new(result, draft, manifest);
+        writer.created_result = created_result;
         match writer.heartbeat().and_then(|()| writer.publish(part)) {
             Ok(()) => Ok(writer),
             Err(error) => {
@@ -54,11 +60,27 @@ impl PartWriter {
         }
     }
 
+    fn new(result: PathBuf, part: PathBuf, mut manifest: Manifest) -> Self {
+        manifest.recorder = Some(Recorder::this_process());
+        Self {
+            origin: std::path::absolute(&result).unwrap_or_else(|_| result.clone()),
+            directory: HeldDirectory::open(&part),
+            logs: BTreeMap::new(),
+            missing_since: None,
+            created_result: false,
+            result,
+            part,
+            manifest,
+        }
+    }
+
     /// Lets the part appear with its manifest in it. A directory that holds files cannot be
     /// renamed over, so of two recorders that were given one name, only one succeeds.
     fn publish(&mut self, part: PathBuf) -> Result<(), Error> {
         match fs::rename(&self.part, &part) {
             Ok(()) => {
+                // Not every file system keeps a directory's number through a rename.
+                self.directory = HeldDirectory::open(&part);
                 self.part = part;
                 Ok(())
             }
@@ -71,19 +93,25 @@ impl PartWriter {
     }
 
     /// Takes up a result's only part again. The caller has seen that its recorder is gone.
-    pub fn reopen(result: &Path, mut manifest: Manifest) -> Result<Self, Error> {
-        manifest.recorder = Some(Recorder::this_process());
-        let mut writer = Self {
-            result: result.into(),
-            part: directory::part_path(result, manifest.rank.map_or(0, |rank| rank.index)),
-            created_result: false,
-            manifest,
-        };
+    pub fn reopen(result: &Path, manifest: Manifest) -> Result<Self, Error> {
+        let part = directory::part_path(result, manifest.rank.map_or(0, |rank| rank.index));
+        let mut writer = Self::new(result.into(), part.clone(), manifest);
+        for name in stored::logs(&Folder::on_disk(part.clone())) {
+            // One that cannot be read is no reason to refuse the other runs.
+            let log = HeldLog::finished(&part.join(&name));
+            writer.logs.extend(log.map(|log| (name, log)));
+        }
         writer.heartbeat().map(|()| writer)
     }
 
     pub fn result_path(&self) -> &Path {
         &self.result
+    }
+
+    /// The path that was asked for, if the result has had to take another.
+    pub fn displaced_from(&self) -> Option<&Path> {
+        let is_there = std::path::absolute(&self.result).is_ok_and(|now| now == self.origin);
+        (!is_there).then_some(&self.origin)
     }
 
     pub fn manifest(&self) -> &Manifest {
@@ -98,7 +126,9 @@ impl PartWriter {
     /// Removes the log of `run`'s latest attempt, and puts `earlier` in its place.
     pub fn undo_run(&mut self, run: &Run, earlier: &Run) -> Result<(), Error> {
         self.put_run(earlier);
+        self.restore()?;
         self.heartbeat()?;
+        self.logs.remove(&run.log_name());
         let log = self.part.join(run.log_name());
         fs::remove_file(&log).map_err(Error::writing(&log))
     }
@@ -109,7 +139,10 @@ impl PartWriter {
         run.started_unix_ms = Some(unix_now_ms());
         run.attempt += 1;
         self.put_run(run);
+        self.logs.values_mut().for_each(HeldLog::shrink);
+        self.restore()?;
         let log = LogWriter::create(self.part.join(run.log_name()), &self.manifest)?;
+        self.logs.insert(run.log_name(), HeldLog::Open(log.file()));
         self.heartbeat()?;
         Ok(log)
     }
@@ -122,13 +155,16 @@ impl PartWriter {
             run.error = Some(error.to_string());
         }
         self.put_run(run);
-        written.and(self.heartbeat())
+        written.and(self.restore()).and(self.heartbeat())
     }
 
     /// Tells readers on other machines that the recorder is alive.
     pub fn heartbeat(&mut self) -> Result<(), Error> {
         if let Some(recorder) = &mut self.manifest.recorder {
             recorder.heartbeat_unix_ms = unix_now_ms();
+        }
+        if !self.is_in_place() && !self.restore_if_harmless()? {
+            return Ok(());
         }
         let size = self.replace_manifest()?;
         // The next manifest is written over these bytes, so a full disk cannot keep its own
@@ -141,12 +177,16 @@ impl PartWriter {
     }
 
     pub fn close(mut self) -> Result<(), Error> {
+        self.restore()?;
         self.manifest.recorder = None;
         self.replace_manifest().map(drop)
     }
 
     /// Removes a part in which nothing was recorded, and the result if that was made for it.
     pub fn discard(self) {
+        if !self.directory.is_at(&self.part) {
+            return;
+        }
         // The caller is already reporting the failure that led here.
         let _ = fs::remove_dir_all(&self.part);
         if self.created_result {
