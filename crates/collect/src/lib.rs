@@ -33,5 +33,5 @@ pub use plan::{Plan, PlannedRun, Wanted};
 pub use prepare::{default_events, note_on_frequency};
 pub use rates::{DEFAULT_FREQUENCY, default_period};
 pub use runtimes::{NO_RUNTIME_OPTIONS, PYTHON_FRAMES};
-pub use series::{JobRank, Options, Progress, Recorded, Retry, record, sees_whole_system};
+pub use series::{JobRank, Kept, Options, Progress, Recorded, Retry, record, sees_whole_system};
 pub use sys::heap::Heap;

@@ -5,7 +5,9 @@
 //! | magic | kind | sequence | stored size | full size | payload CRC | header CRC | payload…
 //! ```
 
-use std::io::{self, Read};
+use std::io::{self, BufReader, Read, Write};
+
+use crate::payload::{FINISH, START};
 
 const MAGIC: u32 = u32::from_le_bytes(*b"\x89PTC");
 const HEADER_SIZE: usize = 28;
@@ -79,6 +81,57 @@ impl Header {
             full_size,
             payload_crc: word(5),
         })
+    }
+}
+
+/// Copies a log, and lets `edit` replace the payloads of its start and its finish. With
+/// `blanks_damage`, those that are damaged become zeros. Fails only if writing does.
+pub(crate) fn copy_editing(
+    from: impl Read,
+    to: &mut impl Write,
+    blanks_damage: bool,
+    mut edit: impl FnMut(u32, &[u8]) -> Option<Vec<u8>>,
+) -> io::Result<()> {
+    let mut from = BufReader::new(from);
+    let mut fill = |bytes: &mut Vec<u8>, size: usize| {
+        // The verification that follows names what could not be read.
+        let _ = (from.by_ref().take((size - bytes.len()) as u64)).read_to_end(bytes);
+    };
+    let (mut bytes, mut is_in_start) = (Vec::new(), true);
+    loop {
+        fill(&mut bytes, HEADER_SIZE);
+        let Some(window) = bytes.first_chunk() else {
+            return to.write_all(&bytes);
+        };
+        let Some(header) = Header::parse(window) else {
+            let byte = bytes.remove(0);
+            to.write_all(&[if is_in_start && blanks_damage {
+                0
+            } else {
+                byte
+            }])?;
+            continue;
+        };
+        is_in_start = false;
+        fill(&mut bytes, HEADER_SIZE + header.stored_size);
+        if matches!(header.kind, START | FINISH) {
+            let stored = &mut bytes[HEADER_SIZE..];
+            let payload = (crc32fast::hash(stored) == header.payload_crc)
+                .then(|| zstd::bulk::decompress(stored, header.full_size).ok())
+                .flatten();
+            match payload.map(|payload| edit(header.kind, &payload)) {
+                Some(Some(edited)) => {
+                    let mut encoder = Encoder::new()?;
+                    encoder.sequence = header.sequence.min(u32::MAX - 1);
+                    bytes.clear();
+                    encoder.append(header.kind, &edited, &mut bytes)?;
+                }
+                None if blanks_damage => stored.fill(0),
+                _ => {}
+            }
+        }
+        to.write_all(&bytes)?;
+        bytes.clear();
     }
 }
 

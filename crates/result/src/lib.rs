@@ -26,6 +26,7 @@ mod ranks;
 mod recipe;
 mod renumber;
 mod run;
+mod secrets;
 mod sources;
 mod stored;
 mod tables;
@@ -52,6 +53,7 @@ pub use recipe::{FailedCall, Fingerprint, Input, PostMortem, Recipe, Scope, Setu
 pub use run::{
     Event, Exit, Loss, Mark, Outcome, Rate, Run, RunStatus, Stacks, Totals, Unit, Window,
 };
+pub use secrets::Secrets;
 pub use sources::SourceText;
 pub use stored::{Part, RunContents, StoredResult};
 pub use tables::{DAMAGED, Stack, Tables};

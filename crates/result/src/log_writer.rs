@@ -59,7 +59,7 @@ impl LogWriter {
             failure: None,
         };
         writer
-            .write_json(payload::START, manifest)
+            .write_json(payload::START, &manifest.to_masked())
             .map_err(Error::writing(&writer.path))?;
         Ok(writer)
     }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::chunk::MAX_PAYLOAD;
-use crate::{Machine, Recipe, Recorder, Run, unix_now_ms};
+use crate::{Machine, Recipe, Recorder, Run, Secrets, unix_now_ms};
 
 pub const FORMAT_VERSION: u32 = 1;
 /// Twice what a recording can ask for.
@@ -26,6 +26,11 @@ pub struct Manifest {
     pub rank: Option<Rank>,
     pub created_unix_ms: u64,
     pub command: Command,
+    /// Whether secrets were taken out of the command, so that it cannot be run as it stands.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub masked: bool,
+    #[serde(skip)]
+    pub secrets: Secrets,
     pub machine: Machine,
     /// Absent if pitot did not collect the samples itself.
     #[serde(default)]
@@ -159,6 +164,8 @@ impl Manifest {
             rank: None,
             created_unix_ms: unix_now_ms(),
             command,
+            masked: false,
+            secrets: Secrets::default(),
             machine,
             recipe: None,
             events,
@@ -171,7 +178,7 @@ impl Manifest {
     }
 
     pub(crate) fn to_file_bytes(&self) -> io::Result<Vec<u8>> {
-        let manifest = RawValue::from_string(serde_json::to_string(self)?)?;
+        let manifest = RawValue::from_string(serde_json::to_string(&self.to_masked())?)?;
         let crc32 = crc32fast::hash(manifest.get().as_bytes());
         Ok(serde_json::to_vec(&Envelope {
             crc32,
@@ -186,12 +193,16 @@ impl Manifest {
     pub(crate) fn read_from(file: impl Read) -> Result<Self, Rejected> {
         let mut bytes = Vec::new();
         file.take(MAX_PAYLOAD as u64).read_to_end(&mut bytes)?;
-        let envelope: Envelope = serde_json::from_slice(&bytes)?;
+        Self::from_json(Self::json_in(&bytes)?)
+    }
+
+    pub(crate) fn json_in(file: &[u8]) -> Result<&[u8], Rejected> {
+        let envelope: Envelope = serde_json::from_slice(file)?;
         let json = envelope.manifest.get().as_bytes();
         if crc32fast::hash(json) != envelope.crc32 {
             return Err(Rejected::Damaged("its checksum is wrong".into()));
         }
-        Self::from_json(json)
+        Ok(json)
     }
 
     pub(crate) fn from_json(json: &[u8]) -> Result<Self, Rejected> {
@@ -202,7 +213,9 @@ impl Manifest {
                 writer,
             });
         }
-        serde_json::from_slice::<Self>(json)?.within_limits()
+        let mut manifest = serde_json::from_slice::<Self>(json)?.within_limits()?;
+        manifest.mask();
+        Ok(manifest)
     }
 
     fn within_limits(self) -> Result<Self, Rejected> {

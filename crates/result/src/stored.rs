@@ -32,7 +32,7 @@ pub struct StoredResult {
 pub struct Part {
     pub manifest: Manifest,
     pub recorder_is_alive: bool,
-    folder: Folder,
+    pub(crate) folder: Folder,
 }
 
 pub struct RunContents {
@@ -177,6 +177,7 @@ impl Part {
         let mut run = finished
             .filter(|_| planned.status == RunStatus::Recording)
             .unwrap_or_else(|| planned.clone());
+        self.manifest.secrets.mask_run(&mut run);
         if run.status == RunStatus::Recording && !self.recorder_is_alive {
             run.status = RunStatus::Interrupted;
             run.error = Some("the recorder was killed, or its machine went down".into());

@@ -9,6 +9,7 @@ mod retry;
 mod session;
 mod verdict;
 
+pub use provenance::Kept;
 pub use rank::JobRank;
 pub use record::{Options, record, sees_whole_system};
 pub use retry::Retry;

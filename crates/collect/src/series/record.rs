@@ -5,7 +5,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use nix::errno::Errno;
-use pitot_result::{Command, Manifest, Note, OsText, PartWriter, Recipe, Scope, unix_now_ms};
+use pitot_result::{
+    Command, Manifest, Note, OsText, PartWriter, Recipe, Scope, Secrets, unix_now_ms,
+};
 
 use super::session::{Launch, Progress, Recorded, Session, Watched};
 use super::{JobRank, calibrate, provenance};
@@ -96,10 +98,7 @@ pub fn record(
     recipe.input = launch::describe_stdin();
     let text = |path: &Path| OsText::from_bytes(path.as_os_str().as_bytes());
     let stored_command = Command {
-        arguments: command
-            .iter()
-            .map(|argument| text(argument.as_ref()))
-            .collect(),
+        arguments: provenance::texts(&command),
         directory: std::env::current_dir().ok().as_deref().map(text),
     };
     let job = rank.as_ref().map_or_else(
@@ -113,26 +112,36 @@ pub fn record(
         .iter()
         .map(|planned| planned.run.clone())
         .collect();
+    let environment: Environment = std::env::vars_os().collect();
+    let variables = environment.iter();
     let mut manifest = Manifest {
+        secrets: Secrets::in_environment(
+            variables.map(|(name, value)| (name.as_bytes(), value.as_bytes())),
+        ),
         rank: rank.as_ref().map(|rank| rank.rank),
         recipe: Some(recipe.clone()),
         metrics: plan.metrics,
         scales: plan.scales,
         ..Manifest::new(job, stored_command, machine, plan.event_names, runs)
     };
+    manifest.mask();
     recipe.seal = provenance::seal(&manifest);
     manifest.recipe = Some(recipe.clone());
 
-    let environment: Environment = std::env::vars_os().collect();
     let stdin = if launches > 1 && !command.is_empty() {
         Stdin::repeatable()?
     } else {
         Stdin::Untouched
     };
     let part = PartWriter::create(output.as_deref(), manifest)?;
-    if plan.runs.len() > 1 && is_kept && recipe.scope == Scope::Program {
-        // Without it `retry` uses its own environment, and says so.
-        let _ = provenance::keep_environment(part.manifest(), &environment);
+    if is_kept && rank.is_none() && !matches!(recipe.scope, Scope::Processes(_)) {
+        // Without these, `retry` uses its own environment and asks for the command.
+        let _ = provenance::keep(
+            part.manifest(),
+            part.result_path(),
+            (plan.runs.len() > 1 && recipe.scope == Scope::Program).then_some(&environment),
+            part.manifest().masked.then_some(&command),
+        );
     }
     let launch = Launch {
         command,

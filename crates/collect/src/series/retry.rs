@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 
 use pitot_events::Catalogue;
 use pitot_result::{
-    Input, Manifest, Note, OsText, PartWriter, Rate, Recipe, Run, RunStatus, Scope, StoredResult,
+    Command, Input, Manifest, Note, OsText, PartWriter, Rate, Recipe, Run, RunStatus, Scope,
+    StoredResult,
 };
 
 use super::provenance;
@@ -30,6 +31,8 @@ pub struct Retry {
     /// Whether this user recorded this very command. If not, it is a stranger's.
     pub is_own: bool,
     environment: Option<Environment>,
+    /// Absent if the result has them masked, and they were not kept.
+    arguments: Option<Vec<OsText>>,
 }
 
 fn path(text: &OsText) -> &Path {
@@ -116,7 +119,15 @@ impl Retry {
         );
 
         let environment = provenance::kept_environment(&manifest);
-        let is_own = environment.is_some() || recipe.seal == provenance::seal(&manifest);
+        let kept_arguments = provenance::kept_arguments(&manifest);
+        let is_own = environment.is_some()
+            || kept_arguments.is_some()
+            || provenance::is_sealed(&manifest, &recipe.seal);
+        let stored = match &manifest.secrets.command {
+            None if manifest.masked => None,
+            whole => Some(whole.as_ref().unwrap_or(&manifest.command)),
+        };
+        let arguments = kept_arguments.or_else(|| stored.map(|whole| whole.arguments.clone()));
         let result = std::path::absolute(&result.path).unwrap_or_else(|_| result.path.clone());
         Ok(Self {
             result,
@@ -126,7 +137,24 @@ impl Retry {
             changes,
             is_own,
             environment,
+            arguments,
         })
+    }
+
+    /// With its secrets, so that nothing that would be run is hidden from whoever is asked.
+    pub fn command(&self) -> Option<Command> {
+        Some(Command {
+            arguments: self.arguments.clone()?,
+            directory: self.manifest.command.directory.clone(),
+        })
+    }
+
+    /// Takes the command from the user. Says whether it is the recorded one, but for its secrets.
+    pub fn give_command(&mut self, command: &[OsString]) -> bool {
+        let arguments = provenance::texts(command);
+        let fits = self.manifest.command.is_masked_form_of(&arguments);
+        self.arguments = fits.then_some(arguments);
+        fits
     }
 
     /// The file that the program will get as its standard input.
@@ -141,13 +169,25 @@ impl Retry {
     pub fn run(self, progress: Box<dyn Fn(Progress)>) -> Result<Recorded, Vec<Failure>> {
         let Self {
             result,
-            manifest,
+            mut manifest,
             recipe,
             unfinished,
             changes,
             environment,
-            ..
+            is_own,
+            arguments,
         } = self;
+        let arguments = arguments.ok_or_else(|| {
+            vec![
+                Failure::new(
+                    "the result has its command masked, and the secrets are not kept here",
+                )
+                .help("give the whole command again: `pitot retry RESULT -- COMMAND...`"),
+            ]
+        })?;
+        let command: Vec<OsString> = arguments.iter().map(|word| path(word).into()).collect();
+        // The log of the new runs must not repeat them either.
+        manifest.secrets.mask_arguments(&arguments);
         let watched = Watched::new().map_err(|failure| vec![failure])?;
         if let Some(directory) = manifest.command.directory.as_ref().map(path) {
             let gone = |error| {
@@ -194,12 +234,15 @@ impl Retry {
                 }
                 Input::Device | Input::Pipe => Stdin::repeatable()?,
             };
-            let command: Vec<OsString> = manifest
-                .command
-                .arguments
-                .iter()
-                .map(|argument| path(argument).into())
-                .collect();
+            if is_own && manifest.secrets.command.is_some() {
+                // It was stored with its secrets, and is about to be written without them.
+                let _ = provenance::keep(&manifest, &result, environment.as_ref(), Some(&command));
+                let seal = provenance::seal(&manifest);
+                manifest
+                    .recipe
+                    .iter_mut()
+                    .for_each(|it| it.seal.clone_from(&seal));
+            }
             let environment = environment.unwrap_or_else(|| std::env::vars_os().collect());
             let (is_piped, launch) = (
                 recipe.input == Input::Pipe,

@@ -6,6 +6,7 @@ mod damage;
 mod delete;
 mod formats;
 mod packs;
+mod secrets;
 mod sources;
 mod strangers;
 mod zip;

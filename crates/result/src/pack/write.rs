@@ -14,7 +14,7 @@ use super::gather::{Source, gather};
 use super::{Arrival, Transfer, UniqueNames, copy_what_survives};
 use crate::folder::is_log;
 use crate::sources::{self, Index, Indexed};
-use crate::{Error, Located, Location, Note, StoredResult, Tables};
+use crate::{Error, Located, Location, Manifest, Note, StoredResult, Tables, manifest, secrets};
 
 pub struct PackOptions<'a> {
     /// Whether to add the source files of the hot functions.
@@ -155,11 +155,15 @@ fn write(
             name,
             time: UtcDateTime::from_unix(created.min(u32::MAX.into()) as i64),
         };
+        let parts: FxHashMap<_, _> = (result.parts.iter())
+            .map(|part| (&part.folder.path, &part.manifest))
+            .collect();
         for member in result.folder.members() {
             let is_replaced = options.sources && member.folder_name == sources::FOLDER;
             // A file that cannot be opened is missed, and named, when the pack is verified.
             if let (false, Ok(contents)) = (is_replaced, member.folder.open(&member.name)) {
-                folder.add(&member.folder_name, &member.name, contents)?;
+                let part = parts.get(&member.folder.path).copied();
+                folder.add(&member.folder_name, &member.name, contents, part)?;
             }
         }
         if options.sources {
@@ -179,7 +183,13 @@ struct ZipFolder<'a> {
 }
 
 impl ZipFolder<'_> {
-    fn add(&mut self, folder: &str, name: &str, contents: impl Read) -> io::Result<()> {
+    fn add(
+        &mut self,
+        folder: &str,
+        name: &str,
+        contents: impl Read,
+        part: Option<&Manifest>,
+    ) -> io::Result<()> {
         // Logs are compressed already, and damage inside a deflated one would cost all its rest.
         let is_stored = is_log(name);
         let (mut entry, framing) = (self.zip.new_file(format!("{}/{folder}/{name}", self.name)))
@@ -194,11 +204,16 @@ impl ZipFolder<'_> {
             .map_err(to_io)?;
         let descriptor = if is_stored {
             let mut data = framing.wrap(&mut entry);
-            copy_what_survives(contents, &mut data)?;
+            secrets::stored::copy_log(contents, &mut data, part)?;
             data.finish().map_err(to_io)?.1
         } else {
             let mut data = framing.wrap(DeflateEncoder::new(&mut entry, Compression::default()));
-            copy_what_survives(contents, &mut data)?;
+            if name == manifest::FILE_NAME {
+                let known = part.map(|part| part.secrets.clone()).unwrap_or_default();
+                copy_what_survives(&*secrets::stored::manifest(contents, &known)?, &mut data)?;
+            } else {
+                copy_what_survives(contents, &mut data)?;
+            }
             let (encoder, descriptor) = data.finish().map_err(to_io)?;
             encoder.finish()?;
             descriptor
@@ -214,7 +229,7 @@ impl ZipFolder<'_> {
                 crc32: sources::checksum(&source.recorded_path, &source.bytes),
                 newer: source.is_newer,
             };
-            self.add(sources::FOLDER, &indexed.file_name(), &*source.bytes)?;
+            self.add(sources::FOLDER, &indexed.file_name(), &*source.bytes, None)?;
             index.insert(source.recorded_path.clone(), indexed);
         }
         if index.is_empty() {
@@ -224,6 +239,7 @@ impl ZipFolder<'_> {
             sources::FOLDER,
             sources::INDEX,
             &*serde_json::to_vec_pretty(&index)?,
+            None,
         )
     }
 }

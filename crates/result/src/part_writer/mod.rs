@@ -149,6 +149,7 @@ impl PartWriter {
 
     /// Ends the log. If any write to it failed, so has the run, and the manifest says why.
     pub fn finish_run(&mut self, run: &mut Run, log: LogWriter) -> Result<(), Error> {
+        self.manifest.secrets.mask_run(run);
         let written = log.finish(run);
         if let Err(error) = &written {
             run.status = RunStatus::Failed;

@@ -148,6 +148,9 @@ pub struct Retry {
     /// Print no summary and no log of runs
     #[arg(short, long)]
     pub quiet: bool,
+    /// The recorded command, if the result has it masked and its secrets are no longer kept
+    #[arg(last = true)]
+    pub command: Vec<OsString>,
 }
 
 #[derive(Args)]

@@ -15,10 +15,19 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<(), Problem> {
     let mut failures = Vec::new();
     for path in &args.results {
+        #[cfg(target_os = "linux")]
+        let kept = pitot_collect::Kept::for_result(path);
         match pitot_result::delete(path) {
             Ok(left_behind) => {
                 super::tell(&format!("deleted {}", path.display()));
                 message::warnings(left_behind.as_slice());
+                #[cfg(target_os = "linux")]
+                failures.extend(kept.forget().err().map(|(file, error)| {
+                    let (file, path) = (file.display(), path.display());
+                    let what = format!("cannot remove {file}, kept to retry {path}: {error}");
+                    pitot_result::Note::new(what)
+                        .with_help("remove it yourself: it may hold secrets")
+                }));
             }
             Err(error) => failures.push(error.to_note()),
         }

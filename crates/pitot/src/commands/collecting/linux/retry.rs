@@ -16,7 +16,7 @@ use crate::reading;
 pub fn retry(args: &args::Retry) -> Result<u8, Problem> {
     let result = reading::open(args.result.as_deref())
         .map_err(|problem| problem.with_status(WRAPPER_FAILURE))?;
-    let (retry, name) = (Retry::examine(&result)?, result.path.display());
+    let (mut retry, name) = (Retry::examine(&result)?, result.path.display());
     let refuse = |text: String, notes: Vec<String>, help: &str| {
         Problem::from(Message {
             text,
@@ -40,8 +40,16 @@ pub fn retry(args: &args::Retry) -> Result<u8, Problem> {
             help,
         ));
     }
-    if !retry.is_own && !args.yes {
-        let (command, host) = (&retry.manifest.command, &retry.manifest.machine.host);
+    if !args.command.is_empty() && !retry.give_command(&args.command) {
+        let recorded = summary::command_line(&retry.manifest.command);
+        return Err(refuse(
+            format!("that is not the command of {name}"),
+            vec![format!("it was recorded as: {recorded}")],
+            "give the same words, with the secret in the place of each ***",
+        ));
+    }
+    if let Some(command) = &retry.command().filter(|_| !retry.is_own && !args.yes) {
+        let host = &retry.manifest.machine.host;
         let directory = command
             .directory
             .as_ref()
