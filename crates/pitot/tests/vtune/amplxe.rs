@@ -116,7 +116,7 @@ fn each_option_of_collection_has_its_translation() {
             "--analysis memory -e cpu-clock --paused",
         ),
         (
-            "-collect hpc-performance -d 3 -resume-after 2000",
+            "-collect hpc-performance -d 3 -resume-after 2000ms",
             "--analysis cpi -e cpu-clock --duration 3 --delay 2000ms",
         ),
         (

@@ -9,6 +9,7 @@
 mod amplxe;
 mod controller;
 mod reports;
+mod slips;
 mod vtl;
 
 use pitot_testing::{Ran, Sandbox};

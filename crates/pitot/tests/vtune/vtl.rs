@@ -52,9 +52,12 @@ fn an_activity_is_run_packed_deleted_unpacked_and_viewed() {
     let before = sandbox.report(&[&result(&sandbox, "a1/r1")]);
     assert_eq!(before.status(), "complete");
 
-    script(&sandbox, "vtl activity pack test; vtl delete -a; vtl show")
-        .ok()
-        .prints("no activities");
+    script(
+        &sandbox,
+        "vtl activity pack test; vtl delete -all; vtl show",
+    )
+    .ok()
+    .prints("no activities");
     assert_eq!(sandbox.report(&["test.vxp"]), before);
     let viewed = script(
         &sandbox,

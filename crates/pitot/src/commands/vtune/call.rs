@@ -5,7 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 use clap::Parser;
-use pitot_result::Note;
+use pitot_result::{Note, OsText, Secrets};
 
 use crate::commands::Cli;
 use crate::output::{message, summary};
@@ -90,11 +90,10 @@ impl Call {
     }
 
     fn to_shell(&self) -> String {
-        let words: Vec<String> = self
-            .words
-            .iter()
-            .map(|word| summary::quoted(&word.to_string_lossy()))
-            .collect();
+        // It ends up in the logs of jobs, and `vtl run` has it from an earlier call.
+        let text = |word: &OsString| OsText::from_bytes(word.as_encoded_bytes());
+        let words = Secrets::default().mask_arguments(&Vec::from_iter(self.words.iter().map(text)));
+        let words = Vec::from_iter(words.iter().map(|word| summary::quoted(&word.to_text())));
         match &self.directory {
             Some(directory) => format!(
                 "(cd {} && pitot {})",

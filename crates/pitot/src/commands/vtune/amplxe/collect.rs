@@ -11,8 +11,8 @@ use crate::commands::vtune::recorder::Recorder;
 use crate::commands::vtune::{machine, number};
 use crate::problem::Problem;
 
-/// A whole number from here up is from a script for a VTune that counted milliseconds.
-const LEAST_MILLISECONDS: u64 = 1000;
+/// A delay this long may be from a script for a VTune that counted milliseconds.
+const SUSPECT_SECONDS: f64 = 1000.0;
 
 pub fn run(options: &Options, voice: &mut Voice) -> Result<u8, Problem> {
     let analysis = Analysis::new(options, voice)?;
@@ -25,7 +25,7 @@ pub fn run(options: &Options, voice: &mut Voice) -> Result<u8, Problem> {
     let mut call = Call::new("record");
     analysis.add_to(&mut call, cpu_model.is_some(), voice);
     add_timing(&mut call, options, voice)?;
-    add_target(&mut call, options)?;
+    add_target(&mut call, options, voice)?;
     call.args(cpu_model.into_iter().flatten());
     call.args(
         options
@@ -81,22 +81,30 @@ fn add_timing(call: &mut Call, options: &Options, voice: &mut Voice) -> Result<(
         }
     }
     match options.text("resume-after") {
-        Some(text)
-            if text
-                .parse()
-                .is_ok_and(|whole: u64| whole >= LEAST_MILLISECONDS) =>
-        {
-            voice.warn(format!("-resume-after {text} is taken as milliseconds, as old scripts mean it; write {text}.0 for seconds"));
-            call.option("--delay", format!("{text}ms"))
+        Some(text) if text.ends_with("ms") => {
+            let ms = number("-resume-after", text.trim_end_matches("ms"))?;
+            call.option("--delay", format!("{ms}ms"))
         }
-        Some(text) => call.option("--delay", number("-resume-after", &text)?.to_string()),
+        Some(text) => {
+            let seconds = number("-resume-after", &text)?;
+            if seconds >= SUSPECT_SECONDS && !text.contains('.') {
+                voice.warn(format!("-resume-after {text} is in seconds; if the script means milliseconds, as early VTunes did, write {text}ms"));
+            }
+            call.option("--delay", seconds.to_string())
+        }
         None => call.args(options.is_on("start-paused").then_some("--paused")),
     };
     Ok(())
 }
 
-fn add_target(call: &mut Call, options: &Options) -> Result<(), Problem> {
+fn add_target(call: &mut Call, options: &Options, voice: &mut Voice) -> Result<(), Problem> {
     let mut pids = options.list("target-pid");
+    if pids.is_empty() && options.value("target-pid").is_some() {
+        return Err(Problem::new(
+            "-target-pid is empty",
+            "give a process's id; `ps -e` lists them",
+        ));
+    }
     for name in options.texts("target-process") {
         let found: Vec<String> = machine::processes_named(&name)
             .iter()
@@ -120,6 +128,11 @@ fn add_target(call: &mut Call, options: &Options) -> Result<(), Problem> {
     }
     let has_no_target = pids.is_empty() && options.program.is_empty() && !options.is_on("dry-run");
     if options.is_on("analyze-system") || (has_no_target && options.value("duration").is_some()) {
+        if !options.is_on("analyze-system") {
+            voice.warn(
+                "no program or process is named, so every process on this machine is sampled",
+            );
+        }
         call.arg("-a");
     } else if has_no_target {
         return Err(Problem::new(

@@ -154,6 +154,7 @@ impl Activity {
             );
         }
         if self.command.is_empty() || machine::sees_whole_system() {
+            voice.warn("every process on this machine is sampled, as vtl did; `pitot record -- PROGRAM` samples one program and its children");
             call.arg("-a");
         } else {
             voice.warn("vtl sampled the whole system, which this user may not do, so only the program and its children are sampled");

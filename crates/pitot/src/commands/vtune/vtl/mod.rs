@@ -31,7 +31,7 @@ pitot, taking the arguments of VTune's vtl. `pitot --help` shows its own. Verbs 
   view [aN::rM] [-processes|-threads|-modules|-hf|-ha] [-mn MODULE] [-cd [CHAR]]
   activity pack [NAME]                     write NAME.vxp
   unpack FILE
-  delete NAME|aN::rM|-a
+  delete NAME|aN::rM|-all
 
   -q    before the first verb: do not print the equivalent pitot commands
 ";
@@ -236,42 +236,36 @@ impl Session {
         let (mut names, mut is_all) = (Vec::new(), false);
         while let Some(word) = self.words.argument() {
             match word.to_lowercase().as_str() {
-                "-a" | "-all" => is_all = true,
-                "-f" | "-force" => {}
+                "-all" | "--all" => is_all = true,
+                // As in `run -a a9`. Alone, it is what `-a $NAME` leaves if NAME is unset.
+                "-a" | "-activity" | "-f" | "-force" => {}
                 _ if word.starts_with('-') => return Err(words::unknown("delete", &word)),
                 _ => names.push(word),
             }
         }
         self.current = None;
-        // As in `run -a a9`, where it names one activity.
-        if names.is_empty() {
-            let needs_name = || {
-                Problem::new(
-                    "delete needs to know what",
-                    format!(
-                        "write `vtl delete NAME`, or `vtl delete -a` for all in {}",
-                        summary::quoted(&self.project.directory.to_string_lossy())
-                    ),
-                )
-            };
-            return is_all
-                .then(|| self.project.entries())
-                .ok_or_else(needs_name)?
-                .iter()
-                .try_for_each(|entry| self.delete_activity(entry));
+        if names.is_empty() != is_all {
+            let project = summary::quoted(&self.project.directory.to_string_lossy());
+            return Err(Problem::new(
+                "delete needs either a name or -all, so nothing was deleted",
+                format!("write `vtl delete NAME`, or `vtl delete -all` for all in {project}"),
+            ));
         }
-        names
-            .iter()
-            .try_for_each(|name| match name.split_once("::") {
-                Some((activity, result)) => self
-                    .voice
-                    .run(
-                        Call::new("delete")
-                            .arg(self.project.find_only(activity)?.result(Some(result))?),
-                    )
-                    .map(drop),
-                None => self.delete_activity(&self.project.find_only(name)?),
-            })
+        // All are looked up first: a wrong name then costs nothing, and no result's id shifts.
+        let (mut results, mut activities) = (Vec::new(), self.project.entries());
+        activities.retain(|_| is_all);
+        for name in &names {
+            match name.split_once("::") {
+                Some((activity, result)) => {
+                    results.push(self.project.find_only(activity)?.result(Some(result))?)
+                }
+                None => activities.push(self.project.find_only(name)?),
+            }
+        }
+        if !results.is_empty() {
+            self.voice.run(Call::new("delete").args(results))?;
+        }
+        (activities.iter()).try_for_each(|entry| self.delete_activity(entry))
     }
 
     fn delete_activity(&self, entry: &Entry) -> Result<(), Problem> {

@@ -1,5 +1,6 @@
 //! The user's activities and their results, between calls: `aN/activity.json` and `aN/rM`.
 
+use std::io::Write;
 use std::path::PathBuf;
 use std::time::SystemTime;
 use std::{env, fs, io};
@@ -152,11 +153,13 @@ impl Project {
             if activity.name.is_empty() {
                 activity.name = format!("Activity{number}");
             }
-            fs::write(
-                directory.join(DEFINITION),
-                serde_json::to_vec_pretty(&activity)?,
-            )
-            .map(|()| (id, directory))
+            // To be run, it has the command with its secrets.
+            let mut options = fs::File::options();
+            #[cfg(unix)]
+            std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+            let mut file =
+                (options.write(true).create_new(true)).open(directory.join(DEFINITION))?;
+            (file.write_all(&serde_json::to_vec_pretty(&activity)?)).map(|()| (id, directory))
         };
         let (id, directory) = add().map_err(|error| {
             Problem::new(

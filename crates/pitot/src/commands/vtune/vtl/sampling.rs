@@ -66,7 +66,15 @@ impl Sampling {
     }
 
     pub fn read(&mut self, source: &str, text: &str, voice: &mut Voice) -> Result<(), Problem> {
-        let mut tokens = tokens::split(source, text)?.into_iter().peekable();
+        let tokens = tokens::split(source, text)?;
+        // An unset variable or a failed generator must not pass for a choice of the defaults.
+        if !tokens.iter().any(|token| token.text.contains(['-', '='])) {
+            return Err(Problem::new(
+                format!("{source} is empty of sampling options"),
+                "write some there, such as -ec en='NAME', or leave it out to get the default events",
+            ));
+        }
+        let mut tokens = tokens.into_iter().peekable();
         while let Some(token) = tokens.next() {
             let place = |token: &Token| format!("{source}:{}:{}:", token.line, token.column);
             let Some(option) = token.text.strip_prefix('-') else {

@@ -1,0 +1,87 @@
+//! An unset variable or an empty file never means "all" or "the default" in silence.
+
+use pitot_testing::sandbox;
+
+use super::{equivalent, script};
+
+#[test]
+fn delete_without_a_good_name_deletes_nothing() {
+    let sandbox = sandbox!();
+    script(
+        &sandbox,
+        "vtl activity one -app true activity two -app true",
+    )
+    .ok();
+    for slip in [
+        "-a $NAME",
+        "-a $NAME -f",
+        "-a \"$NAME\"",
+        "$NAME -f",
+        "one three",
+        "-all one",
+    ] {
+        script(&sandbox, &format!("NAME=; vtl delete {slip}")).exits(1);
+        script(&sandbox, "vtl show").prints("a1__one\na2__two\n");
+    }
+    let ran = script(&sandbox, "vtl delete -a one show delete -all show").ok();
+    assert_eq!(ran.stdout, "a2__two\nThe project has no activities.\n");
+}
+
+#[test]
+fn empty_options_are_refused() {
+    let sandbox = sandbox!();
+    script(
+        &sandbox,
+        r": > none; printf '\xef\xbb\xbf # -ec en=A\r\n' > comment",
+    )
+    .ok();
+    for options in ["-of none", "-of comment", "-o ''"] {
+        let line = format!("vtl -q activity -c sampling {options} -app true run");
+        script(&sandbox, &line).exits(1).says("is empty");
+    }
+    script(
+        &sandbox,
+        "vtune -collect hotspots -duration 1 -target-pid ''",
+    )
+    .exits(1)
+    .says("is empty");
+    script(
+        &sandbox,
+        "vtune -dry-run -collect-with runsa -knob event-config= true",
+    )
+    .exits(1);
+}
+
+#[test]
+fn who_is_sampled_is_always_said() {
+    let sandbox = sandbox!();
+    let ran = script(&sandbox, "vtl activity -app true run -dry-run").ok();
+    let said = match equivalent(&ran).contains(" -a ") {
+        true => "every process on this machine is sampled",
+        false => "only the program and its children are sampled",
+    };
+    script(&sandbox, "vtl -q run").ok().says(said);
+    script(&sandbox, "vtune -q -collect hotspots -duration 0.01").says("every process");
+}
+
+#[test]
+fn the_unit_of_a_delay_does_not_change_with_its_number() {
+    let sandbox = sandbox!();
+    for delay in ["999", "1000", "1800", "1800ms"] {
+        let line = format!("vtune -dry-run -collect hotspots -resume-after {delay} -- true");
+        let ran = script(&sandbox, &line).ok();
+        assert!(
+            equivalent(&ran).contains(&format!("--delay {delay} ")),
+            "{ran:?}"
+        );
+    }
+}
+
+#[test]
+fn an_activitys_secret_is_private_and_not_echoed() {
+    let sandbox = sandbox!();
+    let line =
+        "vtl activity -app 'echo,--token=S3CRET' run; stat -c %a .data/pitot/vtl/a1/activity.json";
+    let ran = script(&sandbox, line).ok().prints("--token=S3CRET\n600\n");
+    assert!(!ran.stderr.contains("S3CRET"), "{}", ran.stderr);
+}
