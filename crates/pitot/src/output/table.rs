@@ -15,69 +15,91 @@ pub enum Align {
     Right,
 }
 
+/// A tree for each of thousands of threads has millions of rows, so all cells share one text.
 pub struct Table {
     aligns: Vec<Align>,
-    /// The first is the header.
-    rows: Vec<Vec<String>>,
+    header: String,
+    /// A line for each row, with a tab after each cell. No printable text holds either.
+    body: String,
+    /// Of the body's cells.
+    widths: Vec<usize>,
+}
+
+fn append(row: impl IntoIterator<Item = String>, text: &mut String) {
+    for cell in row {
+        text.push_str(&printable(&cell));
+        text.push('\t');
+    }
+}
+
+fn widen(widths: &mut [usize], row: &str) {
+    for (width, cell) in widths.iter_mut().zip(row.split_terminator('\t')) {
+        *width = width_of(cell).max(*width);
+    }
+}
+
+fn width_of(printable: &str) -> usize {
+    match printable.is_ascii() {
+        true => printable.len(),
+        false => printable.width(),
+    }
 }
 
 impl Table {
     pub fn new(columns: impl IntoIterator<Item = (impl Into<String>, Align)>) -> Self {
-        let (header, aligns): (Vec<String>, _) = columns
+        let (titles, aligns): (Vec<String>, Vec<_>) = columns
             .into_iter()
             .map(|(title, align)| (title.into(), align))
             .unzip();
-        let mut table = Self {
+        let mut header = String::new();
+        append(titles, &mut header);
+        Self {
+            widths: vec![0; aligns.len()],
             aligns,
-            rows: Vec::new(),
-        };
-        table.push(header);
-        table
+            header,
+            body: String::new(),
+        }
     }
 
     pub fn push(&mut self, row: impl IntoIterator<Item = String>) {
-        self.rows.push(
-            row.into_iter()
-                .map(|cell| printable(&cell).into_owned())
-                .collect(),
-        );
+        let start = self.body.len();
+        append(row, &mut self.body);
+        widen(&mut self.widths, &self.body[start..]);
+        self.body.push('\n');
     }
 
-    pub fn write_without_header(
-        mut self,
-        width: Option<usize>,
-        out: &mut dyn Write,
-    ) -> io::Result<()> {
-        self.rows.remove(0);
-        self.write(width, out)
+    pub fn write_without_header(self, width: Option<usize>, out: &mut dyn Write) -> io::Result<()> {
+        self.write_rows(self.body.lines(), &self.widths, width, out)
     }
 
     /// With a width, the last column is shortened to fit it.
     pub fn write(&self, width: Option<usize>, out: &mut dyn Write) -> io::Result<()> {
-        let widest = |column: usize| {
-            self.rows
-                .iter()
-                .filter_map(|row| row.get(column))
-                .map(|cell| cell.width())
-                .max()
-                .unwrap_or(0)
-        };
-        let widths: Vec<usize> = (0..self.aligns.len()).map(widest).collect();
-        for row in &self.rows {
-            let mut line = String::new();
-            for (column, ((cell, &align), &column_width)) in
-                row.iter().zip(&self.aligns).zip(&widths).enumerate()
-            {
-                let padding = || " ".repeat(column_width - cell.width());
-                match align {
-                    Align::Right => line += &(padding() + cell + GAP),
-                    Align::Left if column + 1 < widths.len() => {
-                        line += &format!("{cell}{}{GAP}", padding())
-                    }
-                    Align::Left => {
-                        let room = width.map_or(usize::MAX, |width| {
-                            width.saturating_sub(line.width()).max(LEAST_LAST_WIDTH)
-                        });
+        let mut widths = self.widths.clone();
+        widen(&mut widths, &self.header);
+        let rows = [&*self.header].into_iter().chain(self.body.lines());
+        self.write_rows(rows, &widths, width, out)
+    }
+
+    fn write_rows<'a>(
+        &self,
+        rows: impl Iterator<Item = &'a str>,
+        widths: &[usize],
+        width: Option<usize>,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        let blanks = " ".repeat(widths.iter().copied().max().unwrap_or(0));
+        let mut line = String::new();
+        for row in rows {
+            line.clear();
+            let cells = row.split_terminator('\t').zip(&self.aligns).zip(widths);
+            for (column, ((cell, &align), &column_width)) in cells.enumerate() {
+                let padding = &blanks[width_of(cell)..column_width];
+                match (align, width) {
+                    (Align::Right, _) => line.extend([padding, cell, GAP]),
+                    _ if column + 1 < widths.len() => line.extend([cell, padding, GAP]),
+                    (_, None) => line += cell,
+                    (_, Some(width)) => {
+                        let room = width.saturating_sub(width_of(&line)).max(LEAST_LAST_WIDTH);
                         line += &shortened(cell, room);
                     }
                 }

@@ -28,18 +28,8 @@ impl Listing<'_> {
         let mut fields = Field::of(self.keys);
         fields.sort();
         fields.retain(|&field| field != Field::Line);
-        let names = self.names(&fields, width.is_some());
-        let widest = |column: usize| {
-            names
-                .iter()
-                .map(|cells| cells[column].width() + 2)
-                .fold(TITLE_WIDTH, usize::max)
-        };
-        let names_width = (0..names[0].len())
-            .map(widest)
-            .sum::<usize>()
-            .min(MOST_NAMES_WIDTH);
-        let room = width.map(|width| width.saturating_sub(SHARES_WIDTH + names_width));
+        let names = || self.names(&fields, width.is_some());
+        let room = width.map(|width| width.saturating_sub(SHARES_WIDTH + names_width(names())));
         let columns = Columns::new(
             self.profile,
             self.order,
@@ -62,7 +52,7 @@ impl Listing<'_> {
         );
         let event = self.profile.event_of(self.order);
         let whole = self.profile.overview.events[event].weight.count;
-        for ((row, _), names) in self.rows().zip(names) {
+        for ((row, _), names) in self.rows().zip(names()) {
             let figures = row.figures[event];
             let mut cells = vec![numbers::percent(figures.own.count, whole)];
             cells.extend(has_callees.then(|| numbers::percent(figures.total.count, whole)));
@@ -86,8 +76,8 @@ impl Listing<'_> {
     }
 
     /// For each row, the cells that follow the events and metrics.
-    fn names(&self, fields: &[Field], is_narrow: bool) -> Vec<Vec<String>> {
-        let cell = |field: Field, row: &Row| match self.cell(field, row) {
+    fn names(&self, fields: &[Field], is_narrow: bool) -> impl Iterator<Item = Vec<String>> {
+        let cell = move |field: Field, row: &Row| match self.cell(field, row) {
             // A whole path is shown only where the name alone would be ambiguous.
             name if is_narrow
                 && field == Field::Module
@@ -98,22 +88,20 @@ impl Listing<'_> {
             }
             text => text,
         };
-        let of_row = |(row, _)| {
-            let event = self.profile.event_of(self.order);
+        let mut prefixes = tree_lines::prefixes(match self.rows {
+            Rows::Tree(branches) => branches,
+            Rows::Flat(_) => &[],
+        });
+        let event = self.profile.event_of(self.order);
+        self.rows().map(move |(row, _)| {
             let imbalance = (self.has_imbalances()).then(|| self.imbalance_cell(row, event));
-            imbalance
-                .into_iter()
-                .chain(fields.iter().map(|&field| cell(field, row)))
-                .collect()
-        };
-        let mut names: Vec<Vec<String>> = self.rows().map(of_row).collect();
-        if let Rows::Tree(branches) = self.rows {
-            let functions = names.iter_mut().filter_map(|cells| cells.last_mut());
-            for (function, prefix) in functions.zip(tree_lines::prefixes(branches)) {
+            let named = fields.iter().map(|&field| cell(field, row));
+            let mut cells = Vec::from_iter(imbalance.into_iter().chain(named));
+            if let Some((function, prefix)) = cells.last_mut().zip(prefixes.next()) {
                 function.insert_str(0, &prefix);
             }
-        }
-        names
+            cells
+        })
     }
 
     /// Names the highest rank only where sampling alone would not explain it.
@@ -152,6 +140,20 @@ impl Listing<'_> {
             (_, number) => number.to_string(),
         }
     }
+}
+
+fn names_width(rows: impl Iterator<Item = Vec<String>>) -> usize {
+    let mut widths = Vec::new();
+    for cells in rows {
+        widths.resize(cells.len(), TITLE_WIDTH);
+        for (width, cell) in widths.iter_mut().zip(cells) {
+            *width = (cell.width() + 2).max(*width);
+        }
+        if widths.iter().sum::<usize>() >= MOST_NAMES_WIDTH {
+            return MOST_NAMES_WIDTH;
+        }
+    }
+    widths.iter().sum()
 }
 
 pub(super) fn column(field: Field) -> (&'static str, Align) {
