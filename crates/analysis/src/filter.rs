@@ -1,5 +1,6 @@
 //! Which samples a query is about.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::time::Duration;
 
@@ -21,6 +22,20 @@ pub struct Filter {
     pub until: Option<Moment>,
     /// Leaves out warm-up and wind-down, which are looked for between `since` and `until`.
     pub steady: bool,
+    pub subset: Subset,
+}
+
+/// A thread's rank and id.
+pub(crate) type ThreadId = (Option<u32>, u32);
+
+/// An exact choice, as the viewer makes it, within what the other fields keep.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Subset {
+    /// It does not move the steady state.
+    pub time_us: Option<Range<u64>>,
+    pub threads: Option<BTreeSet<ThreadId>>,
+    /// Paths.
+    pub modules: Option<BTreeSet<String>>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -142,30 +157,42 @@ impl Filter {
     }
 
     pub(crate) fn needs_threads(&self) -> bool {
-        !self.processes.is_empty() || !self.threads.is_empty()
+        !self.processes.is_empty() || !self.threads.is_empty() || self.subset.threads.is_some()
     }
 
-    pub(crate) fn keeps_thread(&self, tables: &Tables, thread: u32) -> bool {
+    pub(crate) fn keeps_thread(&self, rank: Option<u32>, tables: &Tables, thread: u32) -> bool {
         let thread = &tables.threads[thread as usize];
         let process = &tables.processes[thread.process as usize];
+        self.keeps_task(
+            rank,
+            (process.pid, &process.name),
+            (thread.tid, &thread.name),
+        )
+    }
+
+    pub(crate) fn keeps_task(
+        &self,
+        rank: Option<u32>,
+        (pid, process): (u32, &str),
+        (tid, thread): (u32, &str),
+    ) -> bool {
         let fits = |wanted: &[String], id: u32, name: &str| {
             wanted.is_empty()
                 || wanted.iter().any(|wanted| {
                     wanted == name || wanted.parse() == Ok(id) || is_cut_from(name, wanted)
                 })
         };
-        fits(&self.processes, process.pid, &process.name)
-            && [&thread.name, without_role(&thread.name)]
+        fits(&self.processes, pid, process)
+            && (self.subset.threads.as_ref()).is_none_or(|all| all.contains(&(rank, tid)))
+            && [thread, without_role(thread)]
                 .iter()
-                .any(|name| fits(&self.threads, thread.tid, name))
+                .any(|name| fits(&self.threads, tid, name))
     }
 
     pub(crate) fn keeps_module(&self, module: &Module) -> bool {
-        self.modules.is_empty()
-            || self
-                .modules
-                .iter()
-                .any(|wanted| *wanted == module.name() || *wanted == module.path_text())
+        let fits = |wanted: &String| *wanted == module.name() || *wanted == module.path_text();
+        (self.modules.is_empty() || self.modules.iter().any(fits))
+            && (self.subset.modules.as_ref()).is_none_or(|all| all.contains(&*module.path_text()))
     }
 }
 

@@ -103,20 +103,22 @@ impl RunIndex {
         let tables = merged.tables;
         let add = |(position, thread): (u32, &pitot_result::Thread)| {
             let process = &tables.processes[thread.process as usize];
-            filter.keeps_thread(tables, position).then(|| {
-                all.push(RunThread {
-                    run,
-                    process: Task {
-                        id: process.pid,
-                        name: process.name.as_str().into(),
-                    },
-                    thread: Task {
-                        id: thread.tid,
-                        name: thread.name.as_str().into(),
-                    },
-                });
-                all.len() as u32 - 1
-            })
+            filter
+                .keeps_thread(merged.overview.rank, tables, position)
+                .then(|| {
+                    all.push(RunThread {
+                        run,
+                        process: Task {
+                            id: process.pid,
+                            name: process.name.as_str().into(),
+                        },
+                        thread: Task {
+                            id: thread.tid,
+                            name: thread.name.as_str().into(),
+                        },
+                    });
+                    all.len() as u32 - 1
+                })
         };
         Self {
             threads: (0..).zip(&tables.threads).map(add).collect(),

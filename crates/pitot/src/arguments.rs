@@ -70,6 +70,7 @@ impl From<FilterArgs> for Filter {
             since: args.since,
             until: args.until,
             steady: args.steady,
+            ..Self::default()
         }
     }
 }

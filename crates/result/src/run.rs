@@ -164,11 +164,21 @@ pub struct Outcome {
     /// The program's CPU time with that of the children it waited for, if it ended.
     pub user_ns: u64,
     pub system_ns: u64,
+    /// Absent unless a launched program ended.
+    pub queued: Option<Queued>,
     /// One for each of the run's events.
     pub totals: Vec<Totals>,
     /// The work that was done while the events were on, to compare runs by.
     pub task_ns: Option<u64>,
     pub instructions: Option<u64>,
+}
+
+/// Bounds on how much of a run's duration is owed to waiting for a CPU on a busy machine.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Queued {
+    pub min_ns: u64,
+    pub max_ns: u64,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

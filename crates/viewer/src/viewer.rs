@@ -72,6 +72,10 @@ impl<'a> Viewer<'a> {
         self.index.get_or_init(|| Index::new(&self.samples))
     }
 
+    pub(crate) fn steady(&self) -> &Value {
+        self.steady.get_or_init(|| summary::steady(&self.subject))
+    }
+
     /// Absent if there is no such question, or the argument does not fit it.
     pub(crate) fn answer(&self, question: &str, argument: &[u8]) -> Option<Vec<u8>> {
         let (subject, profile) = (&self.subject, &self.samples.profile);
@@ -83,7 +87,7 @@ impl<'a> Viewer<'a> {
             "names" => self.stacks().names(&profile.tree),
             "findings" => summary::findings(profile),
             "threads" => self.index().describe(),
-            "steady" => self.steady.get_or_init(|| summary::steady(subject)).clone(),
+            "steady" => self.steady().clone(),
             "listing" => {
                 let function = serde_json::from_slice(argument).ok()?;
                 serde_json::to_value(listing::of(subject, profile, self.stacks(), function)?)

@@ -1,15 +1,17 @@
 //! Reasons why a difference may not be the program's.
 
-use pitot_result::{Exit, Note};
+use pitot_result::{Exit, Note, Unit};
 
-use super::{Diff, DiffRow};
-use crate::{EventOverview, Profile};
+use super::{Diff, DiffRow, times};
+use crate::{EventOverview, Profile, RunOverview};
 
 /// So many functions, with so many samples each, must move together to suggest the machine.
 const LEAST_FUNCTIONS: usize = 3;
 const LEAST_SAMPLES: u64 = 100;
 /// A function moves with the total if it is within this many of its margins of doing so.
 const MOST_MARGINS: f64 = 1.5;
+/// With so much of a CPU, a program has no room to take more when it gets slower.
+const ALWAYS_BUSY: f64 = 0.9;
 
 /// Less work must not pass for faster work.
 pub(super) fn obstacle(profiles: [&Profile; 2], events: [&EventOverview; 2]) -> Option<Note> {
@@ -36,7 +38,43 @@ pub(super) fn obstacle(profiles: [&Profile; 2], events: [&EventOverview; 2]) -> 
                 .with_help("check the filters, or give the program more work"),
         );
     }
-    unequal_endings(profiles)
+    // A clock counts in both modes, whichever it samples.
+    let is_by_counter = events[0].unit == Unit::Nanoseconds && !profiles[0].overview.is_filtered;
+    (unequal_endings(profiles))
+        .or_else(|| cut_off(profiles))
+        .or_else(|| unequal_modes(profiles, &events[0].name).filter(|_| !is_by_counter))
+}
+
+/// Collection that ends before the program does has seen an unknown part of its work.
+fn cut_off(profiles: [&Profile; 2]) -> Option<Note> {
+    let help =
+        "record until the program ends, or choose the same work with marks, --since and --until";
+    let overviews = profiles.map(|profile| &profile.overview);
+    if overviews
+        .iter()
+        .any(|overview| overview.is_imported || overview.is_filtered)
+    {
+        return None;
+    }
+    let [old, new] = overviews.map(|overview| {
+        let mut outcomes = overview
+            .runs
+            .iter()
+            .filter_map(|run| run.run.outcome.as_ref());
+        outcomes.any(|outcome| outcome.exit.is_none())
+    });
+    let is_always_busy = |run: &RunOverview| {
+        let cpu_ns = (run.run.outcome.as_ref()).and_then(|outcome| times::cpu_ns_of(run, outcome));
+        cpu_ns.is_some_and(|cpu_ns| cpu_ns as f64 / 1e3 >= ALWAYS_BUSY * run.measured_us() as f64)
+    };
+    let message = match (old, new) {
+        (true, true) if overviews[1].runs.iter().any(is_always_busy) => {
+            "the program was cut off, and was busy throughout, as it would be however slow"
+        }
+        _ if old != new => "the program ran to its end in only one of the results",
+        _ => return None,
+    };
+    Some(Note::new(message).with_help(help))
 }
 
 fn unequal_endings(profiles: [&Profile; 2]) -> Option<Note> {
@@ -92,18 +130,20 @@ pub(super) fn warnings(profiles: [&Profile; 2], events: [&EventOverview; 2]) -> 
             ranks[0], ranks[1]
         )));
     }
-    let modes = [old, new].map(|overview| {
-        let mut all = overview.runs.iter().flat_map(|run| &run.run.events);
-        all.find(|event| event.name == events[0].name)
+    warnings.extend(unequal_modes(profiles, &events[0].name));
+    warnings
+}
+
+fn unequal_modes(profiles: [&Profile; 2], name: &str) -> Option<Note> {
+    let modes = profiles.map(|profile| {
+        let mut all = profile.overview.runs.iter().flat_map(|run| &run.run.events);
+        all.find(|event| event.name == name)
             .map(|event| (event.user, event.kernel))
     });
-    if modes[0] != modes[1] {
-        let message = format!(
-            "only one of the results has {} in both user and kernel mode",
-            events[0].name
-        );
-        warnings
-            .push(Note::new(message).with_help("record both as the same user, or both with :u"));
-    }
-    warnings
+    (modes[0] != modes[1]).then(|| {
+        Note::new(format!(
+            "only one of the results has {name} in both user and kernel mode"
+        ))
+        .with_help("record both as the same user, or both with :u")
+    })
 }

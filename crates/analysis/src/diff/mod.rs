@@ -1,12 +1,17 @@
 //! Compares two profiles function by function, and tells change from sampling noise.
 
 mod doubts;
+mod gate;
 mod matching;
 mod names;
+mod sides;
 mod significance;
+mod times;
 
 use pitot_result::{Note, Unit};
 
+pub use self::gate::{Quantity, Total, Verdict};
+pub use self::sides::load_sides;
 use self::significance::{FALSE_ALARMS, Observed};
 use crate::{EventOverview, Profile, QueryError, Weight, prose};
 
@@ -20,6 +25,8 @@ pub struct Diff {
     /// Why the totals cannot be held against a limit, if they cannot.
     pub obstacle: Option<Note>,
     pub total: Change,
+    /// What a limit is held against.
+    pub totals: Vec<Total>,
     /// Of each function's own samples. The significant come first, then by size of change.
     pub rows: Vec<DiffRow>,
     /// About the comparison. Each profile has its own as well.
@@ -89,6 +96,7 @@ impl Diff {
             unit: events[1].unit,
             obstacle: doubts::obstacle([before, after], events),
             total: counted_change(events),
+            totals: gate::totals([&before.overview, &after.overview], events),
             rows: Vec::new(),
             warnings: doubts::warnings([before, after], events),
         };

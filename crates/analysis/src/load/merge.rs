@@ -167,7 +167,11 @@ impl<'a> Merger<'a> {
             let context = *contexts.entry((thread, cpu)).or_insert_with(|| {
                 let context = || Context::new(keys, &job.part.manifest, tables, thread, cpu);
                 filter
-                    .keeps_thread(tables, thread)
+                    .keeps_thread(
+                        job.part.manifest.rank.map(|rank| rank.index),
+                        tables,
+                        thread,
+                    )
                     .then(|| intern(&mut self.contexts, context()))
             });
             if let (Some(context), Some(node)) = (context, leaves[stack as usize]) {

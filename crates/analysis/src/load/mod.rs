@@ -65,7 +65,8 @@ pub(crate) fn load(
             .zip(selection::sources(part, &shown))
         {
             let mut time_us = query.filter.time_us(run);
-            if let Some(window) = steady.as_ref().map(|steady| steady.window_in(run)) {
+            let steady = steady.as_ref().map(|steady| steady.window_in(run));
+            for window in steady.iter().chain(&query.filter.subset.time_us) {
                 time_us = time_us.start.max(window.start)..time_us.end.min(window.end);
             }
             jobs.push(Job {

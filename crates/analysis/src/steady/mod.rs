@@ -5,6 +5,7 @@
 
 mod edges;
 mod regions;
+mod rhythm;
 mod search;
 mod shape;
 
@@ -13,7 +14,7 @@ use std::ops::Range;
 use pitot_result::{Note, Rate, Run, RunStatus, StoredResult};
 
 use self::shape::Shape;
-use crate::{Filter, Query, QueryError, Samples, prose};
+use crate::{Filter, Query, QueryError, Samples, Subset, prose};
 
 /// Slices of time: the edges are placed to one of these.
 const SLICES: usize = 2000;
@@ -70,6 +71,10 @@ pub(crate) fn find(
         events: vec![event.clone()],
         modules: Vec::new(),
         steady: false,
+        subset: Subset {
+            threads: query.filter.subset.threads.clone(),
+            ..Subset::default()
+        },
         ..query.filter.clone()
     };
     let samples = Samples::open(
@@ -124,7 +129,8 @@ pub(crate) fn find(
             .saturating_add(slice_us.saturating_mul(slice as u64))
             .min(end_us)
     };
-    Ok(search::steady_slices(&shape).map(|slices| SteadyState {
+    let found = rhythm::with_recurring_phases(&shape, search::steady_slices(&shape));
+    Ok(found.map(|slices| SteadyState {
         window_us: time_us(slices.start)..time_us(slices.end),
         compiling: shape.compiling_share(slices.clone()),
         share: shape.total(slices) / shape.total(0..SLICES),

@@ -14,7 +14,7 @@ const MOST_DRIFT: f64 = 0.03;
 /// So many standard deviations of each region's drift are put down to sampling.
 const NOISE_DEVIATIONS: f64 = 1.0;
 /// A shorter stretch is one phase of many, and no steady state.
-const LEAST_LENGTH: f64 = 0.28;
+pub(super) const LEAST_LENGTH: f64 = 0.28;
 /// Fewer show no drift, whatever the program did.
 const LEAST_SAMPLES: f64 = 100.0;
 /// What is shorter is no phase.

@@ -46,6 +46,11 @@ impl Shape {
             .map(|(end, start)| end - start)
     }
 
+    pub fn of_region(&self, region: usize, slices: Range<usize>) -> f64 {
+        let before = |boundary: usize| self.counts[boundary * self.regions + region];
+        before(slices.end) - before(slices.start)
+    }
+
     /// A warm JVM still compiles in bursts, and these are no change in the program.
     pub fn of_program(&self, slices: Range<usize>) -> impl Iterator<Item = f64> + '_ {
         self.by_region(slices).take(self.regions - 1)

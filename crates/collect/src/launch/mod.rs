@@ -15,7 +15,7 @@ pub(crate) use fingerprint::{
     changed_file, find_program, fingerprint, fingerprint_code, gains_privilege,
 };
 pub(crate) use input::{Stdin, describe_stdin};
-pub(crate) use program::Program;
+pub(crate) use program::{Ended, Program};
 pub(crate) use signals::Signals;
 
 use crate::Failure;

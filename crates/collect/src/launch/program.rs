@@ -17,6 +17,7 @@ use super::input::Feeder;
 use super::{Launcher, Signals};
 use crate::failure::{CANNOT_RUN, Failure, NOT_FOUND};
 use crate::fatal;
+use crate::measure::FirstThread;
 use crate::sys::process::{self, Held};
 
 #[derive(Debug, Clone)]
@@ -24,6 +25,7 @@ pub(crate) struct Ended {
     pub exit: Exit,
     pub user_ns: u64,
     pub system_ns: u64,
+    pub first_thread: Option<FirstThread>,
 }
 
 pub(crate) struct Program {
@@ -146,9 +148,10 @@ impl Program {
         if self.ended.is_none() && waitid(Id::Pid(self.pid), flags) != Ok(WaitStatus::StillAlive) {
             *self.signals.program() = None;
             fatal::outlive(None);
+            let first_thread = FirstThread::of(self.pid);
             self.ended = process::reap(self.pid)
                 .ok()
-                .map(|(status, usage)| ended(status, &usage));
+                .map(|(status, usage)| ended(status, &usage, first_thread));
         }
         self.ended.as_ref()
     }
@@ -162,7 +165,7 @@ impl Drop for Program {
     }
 }
 
-fn ended(status: i32, usage: &libc::rusage) -> Ended {
+fn ended(status: i32, usage: &libc::rusage, first_thread: Option<FirstThread>) -> Ended {
     let exit = if libc::WIFSIGNALED(status) {
         let number = libc::WTERMSIG(status);
         let name = Signal::try_from(number)
@@ -176,6 +179,7 @@ fn ended(status: i32, usage: &libc::rusage) -> Ended {
         exit,
         user_ns: ns(usage.ru_utime),
         system_ns: ns(usage.ru_stime),
+        first_thread,
     }
 }
 

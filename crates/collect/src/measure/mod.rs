@@ -8,6 +8,7 @@ mod inheritance;
 mod opening;
 mod pace;
 mod proof;
+mod queueing;
 mod quirks;
 mod reader;
 mod rings;
@@ -25,6 +26,7 @@ pub use attach::processes_named;
 pub(crate) use conduct::End;
 pub(crate) use counters::check_descriptors;
 pub(crate) use proof::prove_group;
+pub(crate) use queueing::FirstThread;
 pub(crate) use run::{Measured, Stage, measure};
 
 use crate::control::Call;

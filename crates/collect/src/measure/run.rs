@@ -121,6 +121,7 @@ pub(crate) fn measure(
     if window.update(started.elapsed()) == Some(true) {
         switches.iter_mut().for_each(Switch::start);
     }
+    let load = (program.as_ref()).and_then(|program| super::queueing::Start::now(program.pid()));
     program.as_mut().map(Program::release).transpose()?;
     on_start();
 
@@ -167,6 +168,7 @@ pub(crate) fn measure(
     }
     if let Some(ended) = program.as_mut().and_then(Program::try_wait) {
         outcome.exit = Some(ended.exit.clone());
+        outcome.queued = load.and_then(|load| load.finish(ended));
         if stage.recipe.scope == Scope::Program {
             (outcome.user_ns, outcome.system_ns) = (ended.user_ns, ended.system_ns);
         }

@@ -8,6 +8,7 @@ use pitot_result::{Note, StoredResult};
 use serde_json::{Value, json};
 
 use super::figures::object;
+use super::gate::Gate;
 use super::table::{Align, Table};
 use super::{SCHEMA, heading, numbers, overview};
 
@@ -25,6 +26,7 @@ const CHANGE_NAMES: [&str; 8] = [
 pub struct Comparison<'a> {
     pub sides: [(&'a StoredResult, &'a Overview); 2],
     pub diff: &'a Diff,
+    pub gate: Option<&'a Gate<'a>>,
     pub most_rows: usize,
 }
 
@@ -66,6 +68,7 @@ impl Comparison<'_> {
             own(self.sides[0], after),
             own(self.sides[1], before),
             self.diff.warnings.clone(),
+            self.gate.map_or(Vec::new(), Gate::warnings),
         ]
         .concat()
     }
@@ -106,12 +109,18 @@ impl Comparison<'_> {
             "warnings": self.warnings().iter().map(ToString::to_string).collect::<Value>(),
             "results": self.sides.map(side),
             "total": object(CHANGE_NAMES.into_iter().zip(change_values(&self.diff.total))),
+            "gate": self.gate.map(Gate::to_json),
             "rows": self.records().map(|record| object(Self::header().zip(record))).collect::<Value>(),
         });
         super::write_json(&json, out)
     }
 
     pub fn write_table(&self, width: Option<usize>, out: &mut dyn Write) -> io::Result<()> {
+        self.write_changes(width, out)?;
+        self.gate.map_or(Ok(()), |gate| gate.write_table(out))
+    }
+
+    fn write_changes(&self, width: Option<usize>, out: &mut dyn Write) -> io::Result<()> {
         for (label, (result, overview)) in ["Before", "After "].into_iter().zip(self.sides) {
             let path = result.path.to_string_lossy();
             writeln!(

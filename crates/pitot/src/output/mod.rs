@@ -5,6 +5,7 @@ mod columns;
 pub mod comparison;
 pub mod fields;
 pub mod figures;
+pub mod gate;
 pub mod heading;
 pub mod info;
 pub mod message;

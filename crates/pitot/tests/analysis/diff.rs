@@ -150,6 +150,7 @@ fn fail_above_is_a_gate_on_the_total() {
     gate("a b").ok();
     gate("a b --fail-above 10").ok();
     gate("b a --fail-above 0").ok();
+    gate("b a --fail-above -5").ok();
     gate("b a --fail-above -20").exits(1);
     gate("a b --fail-above 9.9%")
         .exits(1)

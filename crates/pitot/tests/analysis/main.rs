@@ -7,6 +7,7 @@ mod advice;
 mod annotate;
 mod diff;
 mod filters;
+mod gate;
 mod keys;
 mod metric_tables;
 mod metrics;

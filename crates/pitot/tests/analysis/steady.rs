@@ -89,6 +89,74 @@ fn a_program_that_is_steady_throughout_keeps_everything_even_with_a_rhythm() {
 }
 
 #[test]
+fn a_phase_that_recurs_keeps_its_share_however_few_the_periods() {
+    let cases = [
+        (2, 20),
+        (3, 20),
+        (4, 20),
+        (5, 20),
+        (9, 20),
+        (3, 5),
+        (2, 50),
+        (4, 70),
+    ];
+    for (periods, percent) in cases {
+        for ends in [0, 400] {
+            let mut random = Rng::with_seed(periods + ends);
+            let sandbox = with_result(|run| {
+                phase(run, "load", ends, &mut random);
+                for _ in 0..periods {
+                    phase(
+                        run,
+                        "work;solve",
+                        30 * (100 - percent) / periods,
+                        &mut random,
+                    );
+                    phase(run, "work;checkpoint", 30 * percent / periods, &mut random);
+                }
+                phase(run, "save", ends / 2, &mut random);
+            });
+            let case = format!("{periods} periods, {percent} %, {ends} to load");
+            let found = assert_keeps(&sandbox, "work", &case).total_percent("checkpoint");
+            assert!((found - percent as f64).abs() <= 1.5, "{case}: {found}");
+        }
+    }
+}
+
+#[test]
+fn a_phase_may_recur_unevenly_or_beside_the_work() {
+    let uneven = with_result(|run| {
+        run.add("load", 300);
+        for solve in [1500, 300, 700] {
+            run.add("work;solve", solve).add("work;checkpoint", 200);
+        }
+    });
+    assert_keeps(&uneven, "work", "uneven");
+    let beside = with_result(|run| {
+        for _ in 0..2 {
+            run.add("work;solve", 1200);
+            (0..200).for_each(|_| _ = run.add("work;solve", 1).add("work;flush", 1));
+        }
+    });
+    assert_keeps(&beside, "work", "beside");
+}
+
+#[test]
+fn the_same_code_at_both_ends_or_a_rhythm_in_the_warm_up_is_still_left_out() {
+    let ends = with_result(|run| _ = run.add("copy", 500).add("work", 2000).add("copy", 500));
+    assert_keeps(&ends, "work", "ends");
+    let rhythm = with_result(|run| {
+        for name in [
+            "load", "load", "load", "work", "work", "work", "work", "work",
+        ] {
+            run.add(&format!("{name};step"), 400).add("collect", 10);
+        }
+    });
+    let steady = rhythm.report(&["--steady"]);
+    assert!(steady.samples() > 1900 && steady.sum("function", "load", "total_samples") < 30);
+}
+
+#[test]
 fn a_warm_up_that_fades_is_left_out() {
     let mut random = Rng::with_seed(1);
     let sandbox = with_result(|run| {

@@ -9,18 +9,22 @@ use pitot_testing::{Running, Sandbox, sandbox, wait_until};
 
 use crate::results;
 
-struct Served {
-    sandbox: Sandbox,
+pub struct Served {
+    pub sandbox: Sandbox,
     running: Running,
     port: u16,
     token: String,
 }
 
 impl Served {
-    /// Its browser only notes the URL that it is given.
     fn start(arguments: &[&str]) -> Self {
         let sandbox = sandbox!();
         results::known(&sandbox);
+        Self::of(sandbox, arguments)
+    }
+
+    /// Serves the result `known`. Its browser only notes the URL that it is given.
+    pub fn of(sandbox: Sandbox, arguments: &[&str]) -> Self {
         let script = r#"printf '#!/bin/sh\necho "$1" >url.new; mv url.new url\n' >browser"#;
         sandbox.shell(script).ok();
         fs::set_permissions(sandbox.path("browser"), Permissions::from_mode(0o755)).unwrap();
@@ -60,7 +64,7 @@ impl Served {
         )
     }
 
-    fn ask(&self, question: &str, body: &[u8]) -> (u16, String) {
+    pub fn ask(&self, question: &str, body: &[u8]) -> (u16, String) {
         let head = format!("Host: localhost\r\nContent-Length: {}", body.len());
         self.send(
             &format!("POST /answer/{question}?token=TOKEN HTTP/1.1\r\n{head}\r\n\r\n"),

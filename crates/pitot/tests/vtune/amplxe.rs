@@ -43,7 +43,7 @@ fn results_are_numbered_and_the_program_keeps_its_options() {
     let ran = ran.ok().prints(" bin\n");
     assert_eq!(
         equivalent(&ran),
-        "pitot record -e 'page-faults:sa=10' -F 200 -o r000runsa -- ls -alrt"
+        "pitot record -e 'page-faults:sa=10' --interval 5ms -o r000runsa -- ls -alrt"
     );
     script(&sandbox, "vtune -collect hotspots -knob sampling-mode=sw -- true; vtune -c threading -r 'a/b/x@@{at}' true").ok();
     assert_eq!(

@@ -1,8 +1,6 @@
 //! The result against its baseline, just as `pitot diff` compares them.
 
-use std::time::Duration;
-
-use pitot_analysis::{Change, Diff, DiffRow, Filter, Moment, Profile, Query, QueryError};
+use pitot_analysis::{Change, Diff, DiffRow, Filter, Query, QueryError, load_sides};
 use pitot_result::{Note, StoredResult};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -11,7 +9,7 @@ use crate::{Subject, Viewer};
 
 /// Those of the page's filters that mean something in another result too.
 #[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(default, rename_all = "camelCase")]
 pub(crate) struct Scope {
     pub event: usize,
     pub time_us: Option<(u64, u64)>,
@@ -22,16 +20,17 @@ pub(crate) struct Scope {
 pub(crate) fn of(viewer: &Viewer, scope: Scope) -> Option<Value> {
     let mut filter = viewer.subject.filter.clone();
     filter.events = vec![viewer.overview().events.get(scope.event)?.name.clone()];
-    if let Some((since, until)) = scope.time_us {
-        let moment = |time_us| Some(Moment::Time(Duration::from_micros(time_us)));
-        (filter.since, filter.until, filter.steady) = (moment(since), moment(until), false);
+    match scope.time_us {
+        // The baseline's steady state lies at times of its own.
+        Some((since, until)) if *viewer.steady() == json!([since, until]) => filter.steady = true,
+        window => filter.subset.time_us = window.map(|(since, until)| since..until),
     }
     if !scope.threads.is_empty() {
-        let name = |&thread: &usize| Some(viewer.index().thread_name(thread)?.to_owned());
-        filter.threads = scope.threads.iter().map(name).collect::<Option<_>>()?;
+        let id = |&thread: &usize| viewer.index().thread_id(thread);
+        filter.subset.threads = Some(scope.threads.iter().map(id).collect::<Option<_>>()?);
     }
     if !scope.modules.is_empty() {
-        filter.modules = scope.modules;
+        filter.subset.modules = Some(scope.modules.into_iter().collect());
     }
     let compared = compare(&viewer.subject, viewer.subject.baseline?, &filter);
     Some(compared.unwrap_or_else(|error| {
@@ -53,10 +52,7 @@ fn compare(
         keys: &[],
         ..subject.query()
     };
-    let (before, after) = (
-        Profile::load(baseline, &query)?,
-        Profile::load(subject.result, &query)?,
-    );
+    let [before, after] = load_sides([baseline, subject.result], &query)?;
     let mut diff = Diff::new(&before, &after)?;
     diff.warnings
         .extend(before.overview.warnings.into_iter().map(|note| Note {

@@ -98,8 +98,10 @@ impl Index {
         }
     }
 
-    pub fn thread_name(&self, thread: usize) -> Option<&str> {
-        Some(&self.threads.get_index(thread)?.own.name)
+    /// Its rank and its id.
+    pub fn thread_id(&self, thread: usize) -> Option<(Option<u32>, u32)> {
+        let thread = self.threads.get_index(thread)?;
+        Some((thread.rank, thread.own.id))
     }
 
     pub fn describe(&self) -> Value {
