@@ -61,6 +61,7 @@ pub(crate) fn replay(
         clock_origin: SystemTime::UNIX_EPOCH,
         clock: None,
         on_jit: Box::new(drop),
+        sets_jvm_flag: false,
         vdso: None,
         staffing: Staffing {
             feed_count: 1,

@@ -109,6 +109,7 @@ fn start(recording: &Recording, result: &str, staffing: Staffing) -> Outcome<(In
         clock_origin: SystemTime::now(),
         clock: None,
         on_jit: Box::new(drop),
+        sets_jvm_flag: false,
         vdso: None,
         staffing,
         on_write_failure: Box::new(|| {}),

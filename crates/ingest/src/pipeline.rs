@@ -48,6 +48,8 @@ pub struct Config {
     pub clock: Option<Clock>,
     /// Called, from another thread, with each process that is found to generate code.
     pub on_jit: Box<dyn Fn(u32) + Send + Sync>,
+    /// Whether a starting JVM is made to record its inlining between safepoints.
+    pub sets_jvm_flag: bool,
     pub vdso: Option<Vec<u8>>,
     pub staffing: Staffing,
     /// Called once, from another thread, when the log can no longer be written.
@@ -124,6 +126,7 @@ impl Ingest {
             config.clock,
             config.clock_origin,
             config.on_jit,
+            config.sets_jvm_flag,
         );
         let processes = Processes::new(runtimes.clone());
         let (quirks, decoder) = (Arc::<[_]>::from(config.quirks), Arc::new(config.decoder));

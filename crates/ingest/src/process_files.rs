@@ -1,6 +1,6 @@
 //! Opens the files that a profiled process writes, in directories where others can write too.
 
-pub(crate) use self::system::{Root, open_trusted, read_at};
+pub(crate) use self::system::{Root, open_trusted, read_at, write_at};
 
 #[cfg(unix)]
 mod system {
@@ -62,6 +62,10 @@ mod system {
     pub fn read_at(file: &File, offset: u64, bytes: &mut [u8]) -> bool {
         file.read_exact_at(bytes, offset).is_ok()
     }
+
+    pub fn write_at(file: &File, offset: u64, bytes: &[u8]) -> bool {
+        file.write_all_at(bytes, offset).is_ok()
+    }
 }
 
 /// No recorded process ran on such a system, so none of its files are here.
@@ -89,6 +93,10 @@ mod system {
     }
 
     pub fn read_at(_: &File, _: u64, _: &mut [u8]) -> bool {
+        false
+    }
+
+    pub fn write_at(_: &File, _: u64, _: &[u8]) -> bool {
         false
     }
 }

@@ -276,7 +276,7 @@ mod tests {
     #[test]
     fn a_sampled_thread_is_given_up_at_its_exit_or_at_an_exec() {
         let origin = SystemTime::UNIX_EPOCH;
-        let runtimes = Runtimes::new(Arch::X86_64, None, origin, Box::new(drop));
+        let runtimes = Runtimes::new(Arch::X86_64, None, origin, Box::new(drop), false);
         let mut modules = ModuleTable::new(None, origin, None);
         let mut processes = Processes::new(runtimes);
         let (main, other) = (Task { pid: 7, tid: 7 }, Task { pid: 7, tid: 8 });

@@ -65,6 +65,13 @@ pub(crate) fn memory(pid: u32) -> io::Result<File> {
     File::open(directory(pid).join("mem"))
 }
 
+pub(crate) fn writable_memory(pid: u32) -> io::Result<File> {
+    File::options()
+        .read(true)
+        .write(true)
+        .open(directory(pid).join("mem"))
+}
+
 pub(crate) fn executable_maps(pid: u32) -> Vec<Map> {
     maps(pid)
         .into_iter()

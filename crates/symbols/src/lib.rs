@@ -12,6 +12,7 @@ mod demangle;
 mod dwarf;
 mod elf;
 mod error;
+mod exports;
 mod kernel;
 mod plt;
 mod problems;

@@ -36,6 +36,17 @@ pub trait AddressSpace {
     fn callers_keep_frame_pointers(&self) -> bool {
         false
     }
+
+    /// Whether a leaf without unwind tables is known to have its frame record at this address.
+    fn leaf_has_frame_record(&self, _leaf: Frame) -> bool {
+        false
+    }
+
+    /// What an interpreter's frame stands for. It is asked of code without unwind tables that has
+    /// a frame record. `slot` gives the word so many bytes below that record.
+    fn interpreted(&self, _frame: Frame, _slot: &dyn Fn(u64) -> Option<u64>) -> Option<Frame> {
+        None
+    }
 }
 
 /// A place in mapped code.

@@ -120,6 +120,7 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
             };
             match caller {
                 Ok(caller) => {
+                    self.name_if_interpreted(cursor, &caller.cursor, stack);
                     if caller.site.exact {
                         stack.resume_at(caller.cursor.sp);
                     }
@@ -128,6 +129,21 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
                 }
                 Err(end) => return end,
             }
+        }
+    }
+
+    fn name_if_interpreted(&mut self, cursor: &Cursor, caller: &Cursor, stack: &Stack) {
+        if let (Some(site), Some(last)) = (self.site, self.frames.last_mut())
+            && *last == site.frame
+            && let Ok(record) = cursor.get(cursor.arch.fp(), stack)
+            && record.wrapping_add(16) == caller.sp
+        {
+            let slot = |below| stack.read(record.wrapping_sub(below)).ok();
+            *last = self
+                .locator
+                .space
+                .interpreted(*last, &slot)
+                .unwrap_or(*last);
         }
     }
 
@@ -278,8 +294,10 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
 
     fn is_sure_of_frame_pointer(&self) -> bool {
         self.unwinder.method != Method::Dwarf
-            && self.site.is_some_and(|site| !site.exact)
-            && self.locator.space.callers_keep_frame_pointers()
+            && self.site.is_some_and(|site| match site.exact {
+                true => self.locator.space.leaf_has_frame_record(site.frame),
+                false => self.locator.space.callers_keep_frame_pointers(),
+            })
     }
 
     /// The last resort: takes the frame pointer to point at this frame's record.

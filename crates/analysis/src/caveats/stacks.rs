@@ -174,8 +174,8 @@ pub(super) fn unnamed(profile: &Profile) -> Option<Note> {
     let lacks_names = tree.modules_lacking_names.contains(&module);
     let help = match tree.module_name(module) {
         "[anon]" if tree.modules().any(is_node) => {
-            "Node names its code only if asked: launch it with `pitot record` from a directory that you can write to, \
-             or start it there with --perf-basic-prof-only-functions --interpreted-frames-native-stack"
+            "that is WebAssembly, a regular expression, or JavaScript in a process whose memory pitot could not read; \
+             start Node with --perf-basic-prof to have it name them"
         }
         "[anon]" | "[unknown]" => "no file backs that code, so there is nothing to name it from",
         _ if lacks_names && profile.overview.status == Status::Recording => {

@@ -99,8 +99,7 @@ pub(crate) fn measure(
     if let Some(rings) = rings
         && let Some(log) = log.take()
     {
-        let (runtimes, is_launched) =
-            (stage.runtimes.clone(), stage.recipe.scope == Scope::Program);
+        let runtimes = stage.runtimes.clone();
         let source = Source {
             rings,
             places: &places,
@@ -110,7 +109,8 @@ pub(crate) fn measure(
             infers: stage.recipe.infers,
             is_inherited: stage.recipe.scope != Scope::System,
             events,
-            on_jit: Box::new(move |pid| runtimes.watch(pid, is_launched)),
+            sets_jvm_flag: runtimes.sets_jvm_flag,
+            on_jit: Box::new(move |pid| runtimes.watch(pid)),
         };
         let messages = stage.sender.clone();
         sampler = Some(on_prompt_thread(|| {

@@ -31,6 +31,7 @@ pub(super) struct Source<'a> {
     pub is_inherited: bool,
     pub events: &'a [PreparedEvent],
     pub on_jit: Box<dyn Fn(u32) + Send + Sync>,
+    pub sets_jvm_flag: bool,
 }
 
 impl Sampler {
@@ -51,6 +52,7 @@ impl Sampler {
             is_inherited,
             events,
             on_jit,
+            sets_jvm_flag,
         } = source;
         let mut decoder = Decoder::default();
         let layouts = places
@@ -70,6 +72,7 @@ impl Sampler {
             clock_origin: SystemTime::now() - Duration::from_nanos(clock.now_ns()),
             clock: Some(std::sync::Arc::new(move || clock.now_ns())),
             on_jit,
+            sets_jvm_flag,
             vdso: sys::thread::vdso(),
             staffing: Staffing::for_cpus(rings.cpus.len()),
             on_write_failure: Box::new(move || drop(messages.send(Message::WriteFailed))),

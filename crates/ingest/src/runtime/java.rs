@@ -3,10 +3,10 @@
 use std::fs::File;
 use std::io;
 use std::rc::Rc;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use pitot_result::ModuleKind;
-use pitot_unwind::hotspot::{Jvm, Kind, NEWEST_VERSION, Process, Scope, Unsupported};
+use pitot_unwind::hotspot::{self, Jvm, Kind, NEWEST_VERSION, Process, Scope, Unsupported};
 use pitot_unwind::{Arch, Frame};
 use rustc_hash::FxHashMap;
 
@@ -19,6 +19,7 @@ use crate::{process_files, procfs};
 
 /// The first wait for a JVM that is still starting. Each is half as long again as the last.
 const FIRST_RETRY_NS: u64 = 2_000_000;
+const MOST_TRIES_AT_FLAG: u8 = 8;
 
 pub(crate) struct JvmProcess {
     pid: u32,
@@ -27,6 +28,9 @@ pub(crate) struct JvmProcess {
     path: String,
     memory: Result<Arc<File>, Obstacle>,
     runtimes: Arc<Runtimes>,
+    tries_left_at_flag: Mutex<u8>,
+    /// What it had compiled when the flag was set.
+    early_methods: OnceLock<Vec<u64>>,
 }
 
 impl JvmProcess {
@@ -47,17 +51,50 @@ impl JvmProcess {
             pid,
             base: library.bias,
             path: library.module.stored.path_text().into_owned(),
+            tries_left_at_flag: Mutex::new(match runtimes.sets_jvm_flag && memory.is_ok() {
+                true => MOST_TRIES_AT_FLAG,
+                false => 0,
+            }),
+            early_methods: OnceLock::new(),
             memory,
             runtimes: runtimes.clone(),
         })
     }
 
+    /// Turns `DebugNonSafepoints` on in the JVM's memory. Through the environment, the JVM would
+    /// say so on stderr, where launchers look for its version.
+    pub(super) fn ask_for_exact_leaves(&self) {
+        let mut tries_left = lock(&self.tries_left_at_flag);
+        let Some(fewer) = tries_left.checked_sub(1) else {
+            return;
+        };
+        // The address is found and written through one descriptor, which an `exec` would void.
+        let memory = procfs::writable_memory(self.pid).ok().map(Arc::new);
+        let is_settled = memory.is_none_or(|memory| {
+            let reader = Rc::new(Reader {
+                memory: memory.clone(),
+                runtimes: self.runtimes.clone(),
+            });
+            let address = hotspot::unset_debug_flag(reader.clone(), self.base);
+            if let Ok(Some(address)) = address
+                && process_files::write_at(&memory, address, &[1])
+                && let Ok(jvm) = Jvm::open(reader, self.base)
+            {
+                self.early_methods.get_or_init(|| jvm.compiled_methods());
+            }
+            address.is_ok()
+        });
+        *tries_left = if is_settled { 0 } else { fewer };
+    }
+
     fn open(&self) -> Result<Jvm, Obstacle> {
+        self.ask_for_exact_leaves();
         let reader = Reader {
             memory: self.memory.clone()?,
             runtimes: self.runtimes.clone(),
         };
-        let jvm = Jvm::open(Rc::new(reader), self.base).map_err(Obstacle::Jvm)?;
+        let mut jvm = Jvm::open(Rc::new(reader), self.base).map_err(Obstacle::Jvm)?;
+        jvm.set_early_methods(self.early_methods.get().map_or(&[], Vec::as_slice));
         if jvm.version() > NEWEST_VERSION {
             self.runtimes.note(java_notes::too_new(jvm.version()));
         }

@@ -65,12 +65,20 @@ pub(super) fn of_tally(tally: Tally) -> Vec<Note> {
             .with_help(help)
         })
     };
-    let approximate = (tally.approximate > 0).then(|| {
+    const SET_THE_FLAG: &str =
+        "start it with `-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints`";
+    let early = share(
+        tally.early,
+        "a leaf whose inlining is known only at safepoints",
+        "the JVM compiled it before pitot could ask for more",
+        SET_THE_FLAG,
+    );
+    let approximate = (tally.approximate > tally.early).then(|| {
         Note::new(
             "inlined Java leaves and their lines are approximate: this JVM records its inlining \
              only at safepoints",
         )
-        .with_help("start it with `-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints`")
+        .with_help(SET_THE_FLAG)
     });
     let (cause, help) = match 2 * tally.unloading > tally.stale {
         true => (
@@ -89,7 +97,10 @@ pub(super) fn of_tally(tally: Tally) -> Vec<Note> {
         "the JVM ended before their names were read",
         "record a longer run",
     );
-    [approximate, stale, unread].into_iter().flatten().collect()
+    [approximate, early, stale, unread]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! Code that a language's runtime generates: HotSpot's, which is read from the JVM's memory,
+//! Code that a language's runtime generates: HotSpot's and V8's, which are read from memory,
 //! and any that a JIT announces in a file.
 
 mod generated;
@@ -13,7 +13,9 @@ use std::time::SystemTime;
 use pitot_result::{ModuleKind, Note};
 use pitot_unwind::Arch;
 use pitot_unwind::hotspot::Tally;
+use rustc_hash::FxHashMap;
 
+use self::jit::V8Layout;
 use crate::address_space::Mapping;
 
 pub(crate) use self::generated::Generated;
@@ -24,6 +26,8 @@ pub(crate) use self::thread_names::ThreadNames;
 const MOST_NOTES: usize = 8;
 /// `[vsyscall]` lies up here in every process.
 const KERNEL_HALF: u64 = 1 << 63;
+/// V8 goes by many names, but no smaller code can hold it.
+const SMALLEST_V8: u64 = 8 << 20;
 
 /// Gives the present time on the records' clock, in nanoseconds.
 pub type Clock = Arc<dyn Fn() -> u64 + Send + Sync>;
@@ -36,6 +40,9 @@ pub(crate) struct Runtimes {
     clock: Option<Clock>,
     clock_origin: SystemTime,
     on_jit: Box<dyn Fn(u32) + Send + Sync>,
+    sets_jvm_flag: bool,
+    /// By module id.
+    v8_layouts: Mutex<FxHashMap<u32, Option<Arc<V8Layout>>>>,
     notes: Mutex<Vec<Note>>,
     java_tally: Mutex<Tally>,
 }
@@ -53,6 +60,7 @@ impl Runtimes {
         clock: Option<Clock>,
         clock_origin: SystemTime,
         on_jit: Box<dyn Fn(u32) + Send + Sync>,
+        sets_jvm_flag: bool,
     ) -> Arc<Self> {
         Arc::new(Self {
             generated: Generated::default(),
@@ -60,6 +68,8 @@ impl Runtimes {
             clock,
             clock_origin,
             on_jit,
+            sets_jvm_flag,
+            v8_layouts: Mutex::default(),
             notes: Mutex::default(),
             java_tally: Mutex::default(),
         })
@@ -79,6 +89,16 @@ impl Runtimes {
         }
     }
 
+    fn v8_in(&self, mapping: &Mapping) -> Option<Arc<V8Layout>> {
+        let is_candidate = self.is_live() && mapping.end.wrapping_sub(mapping.start) >= SMALLEST_V8;
+        let binary = mapping.module.binary.as_ref().filter(|_| is_candidate)?;
+        let mut known = lock(&self.v8_layouts);
+        let layout = known.entry(mapping.module.id);
+        layout
+            .or_insert_with(|| V8Layout::of(binary).map(Arc::new))
+            .clone()
+    }
+
     fn is_live(&self) -> bool {
         self.clock.is_some()
     }
@@ -95,7 +115,8 @@ impl Hosted {
         let is_jvm = module.path.ends_with(b"/libjvm.so");
         let is_dump = jit::is_dump(&module.name());
         let is_generated = module.kind == ModuleKind::Anonymous && mapping.start < KERNEL_HALF;
-        if !is_jvm && !is_dump && !is_generated {
+        let v8 = runtimes.v8_in(mapping);
+        if !is_jvm && !is_dump && !is_generated && v8.is_none() {
             return;
         }
         let jit = self
@@ -104,9 +125,14 @@ impl Hosted {
         if is_dump {
             jit.set_dump(&module.path);
         }
+        if let Some(layout) = v8 {
+            jit.set_v8(layout);
+        }
         if is_jvm && self.jvm.as_ref().is_none_or(|jvm| jvm.base != mapping.bias) {
             self.jvm = Some(JvmProcess::new(pid, mapping, runtimes));
         }
+        // A JVM that was not ready when it was loaded is by the time that it maps its code cache.
+        self.jvm.iter().for_each(|jvm| jvm.ask_for_exact_leaves());
     }
 
     /// A child has its parent's code, and announces its own in its own files.

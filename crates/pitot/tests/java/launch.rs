@@ -5,55 +5,62 @@ use pitot_testing::{Ran, sandbox};
 use crate::chain::is_the_chain;
 use crate::jdk::Jdk;
 
-fn environment(own: &[(&str, &str)], arguments: &[&str]) -> String {
-    let show = r#"echo "$JAVA_TOOL_OPTIONS|$NODE_OPTIONS|$PYTHONPERFSUPPORT""#;
+#[test]
+fn no_runtime_finds_options_in_the_environment() {
     let sandbox = sandbox!();
-    let mut command =
-        sandbox.pitot_command(&[arguments, &["-e", "cpu-clock", "--", "sh", "-c", show]].concat());
-    for name in ["JAVA_TOOL_OPTIONS", "NODE_OPTIONS", "PYTHONPERFSUPPORT"] {
-        command.env_remove(name);
-    }
-    Ran::of(command.envs(own.iter().copied())).ok().stdout
-}
-
-#[test]
-fn options_follow_the_users_own() {
+    let added = |options| {
+        let script = format!(
+            "export PYTHONPERFSUPPORT=0; comm -13 <(env | sort) <($PITOT {options} -q env | sort)"
+        );
+        let lines = sandbox.shell(&script).ok().stdout;
+        let names = lines.lines().filter_map(|line| line.split('=').next());
+        Vec::from_iter(names.filter(|name| *name != "_")).join(" ")
+    };
+    let always = "INTEL_LIBITTNOTIFY64 PITOT_CONTROL";
+    assert_eq!(added("record"), always);
     assert_eq!(
-        environment(
-            &[
-                ("JAVA_TOOL_OPTIONS", "-Xmx1g"),
-                ("NODE_OPTIONS", "--no-warnings")
-            ],
-            &["record"]
-        ),
-        "-Xmx1g -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints|\
-         --no-warnings --perf-basic-prof-only-functions --interpreted-frames-native-stack|\n"
+        added("record --python"),
+        format!("{always} PYTHONPERFSUPPORT")
     );
 }
 
-#[test]
-fn a_users_own_choice_stands() {
-    let own = [
-        ("JAVA_TOOL_OPTIONS", "-XX:-DebugNonSafepoints"),
-        ("NODE_OPTIONS", "--perf-basic-prof"),
-    ];
-    assert_eq!(
-        environment(&own, &["record"]),
-        "-XX:-DebugNonSafepoints|--perf-basic-prof|\n"
-    );
+fn a_launcher_reads_the_version_as_it_does_without_pitot(jdk: &Jdk) {
+    let java = jdk.tool("java");
+    let own = Ran::of(jdk.command(&java).arg("-version")).ok();
+    let profiled = jdk.record(&["-q", "--", &java, "-version"]);
+    assert_eq!((profiled.stdout, profiled.stderr), (own.stdout, own.stderr));
+}
+on_each_jdk!(a_launcher_reads_the_version_as_it_does_without_pitot);
+
+fn inlining_is_recorded_unless_the_user_declines(jdk: &Jdk) {
+    let is_exact = |pitot: &[&str], java: &[&str]| {
+        jdk.record(&[pitot, &["--", &jdk.tool("java")], java, &["Chain", "0.2"]].concat());
+        !jdk.report(&[]).warnings().contains("approximate")
+    };
+    assert!(is_exact(&[], &[]));
+    assert!(!is_exact(&["--no-runtime-options"], &[]));
+    assert!(!is_exact(
+        &[],
+        &["-XX:+UnlockDiagnosticVMOptions", "-XX:-DebugNonSafepoints"]
+    ));
+}
+
+mod inlining_is_recorded_unless_the_user_declines {
+    on_each_jdk!(inlining_is_recorded_unless_the_user_declines: jdk_8 8, jdk_25 25);
 }
 
 #[test]
-fn nothing_is_added_when_declined_or_only_counting() {
-    assert_eq!(environment(&[], &["stat"]), "||\n");
-    assert_eq!(
-        environment(&[], &["record", "--no-runtime-options"]),
-        "||\n"
+#[ignore = "needs JDK 17"]
+fn code_from_before_the_flag_was_set_is_not_called_exact() {
+    let jdk = Jdk::new(17);
+    // pitot stands still while the JVM starts and compiles its hot methods.
+    let script = format!(
+        "kill -STOP $PPID; {} Chain 1.5 & while [ $(cut -d' ' -f14 /proc/$!/stat) -lt 50 ]; do sleep 0.02; done; \
+         kill -CONT $PPID; wait",
+        jdk.tool("java")
     );
-    assert_eq!(
-        environment(&[], &["record", "--no-runtime-options", "--python"]),
-        "||1\n"
-    );
+    jdk.record(&["sh", "-c", &script])
+        .says("before pitot could ask");
 }
 
 #[test]

@@ -112,6 +112,10 @@ impl Blob {
         !matches!(&self.content, Content::Stub(name) if name.starts_with("StubRoutines"))
     }
 
+    pub fn compile_id(&self) -> Option<u64> {
+        self.identity.compile_id
+    }
+
     pub fn nmethod(&self) -> Option<&Nmethod> {
         match &self.content {
             Content::Method(nmethod) => Some(nmethod),

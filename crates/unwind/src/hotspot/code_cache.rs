@@ -22,6 +22,7 @@ const MOST_SITES: usize = 1 << 19;
 const FREE_SEGMENT: u8 = 0xff;
 const SEGMENTS_PER_READ: u64 = 1024;
 const MOST_SEGMENT_READS: usize = 1024;
+const MOST_FIRST_SEGMENTS: u64 = 1 << 18;
 
 /// The newest code is the likeliest to die, so it shows soonest that the JVM is freeing code.
 const WATCHED_BLOBS: usize = 48;
@@ -101,6 +102,26 @@ impl CodeCache {
 
     pub fn heap_addresses(&self) -> Vec<u64> {
         self.heaps.iter().map(|heap| heap.address).collect()
+    }
+
+    /// The compile ids of all the methods in it. For a JVM that has only just started.
+    pub fn compile_ids(&self, vm: &Vm) -> Vec<u64> {
+        let mut ids = Vec::new();
+        for heap in &self.heaps {
+            let count =
+                (heap.memory.end.saturating_sub(heap.memory.start)) >> heap.log2_segment_size;
+            let map = vm
+                .memory
+                .bytes(heap.segment_map, count.min(MOST_FIRST_SEGMENTS));
+            for (segment, _) in (0..)
+                .zip(map.unwrap_or_default())
+                .filter(|&(_, back)| back == 0)
+            {
+                let block = heap.memory.start + (segment << heap.log2_segment_size);
+                ids.extend(Blob::read(vm, block, 0).and_then(|blob| blob.compile_id()));
+            }
+        }
+        ids
     }
 
     pub fn contains(&self, pc: u64) -> bool {

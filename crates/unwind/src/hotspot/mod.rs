@@ -24,8 +24,9 @@ use std::ops::AddAssign;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::blob::Blob;
 use self::changes::Changes;
 use self::code_cache::CodeCache;
 use self::interpreter::Interpreter;
@@ -35,6 +36,7 @@ use self::methods::Methods;
 use self::threads::Threads;
 use crate::Frame;
 
+pub use self::flags::unset_debug_flag;
 pub use self::threads::ThreadRole;
 pub(crate) use self::walk::{Position, Walk};
 
@@ -101,6 +103,8 @@ pub struct Tally {
     pub unloading: u64,
     /// Samples in compiled code that records its inlining at safepoints only.
     pub approximate: u64,
+    /// Those of them in code from before `DebugNonSafepoints` was turned on.
+    pub early: u64,
 }
 
 impl AddAssign for Tally {
@@ -110,6 +114,7 @@ impl AddAssign for Tally {
         self.unloading += other.unloading;
         self.unread += other.unread;
         self.approximate += other.approximate;
+        self.early += other.early;
     }
 }
 
@@ -122,7 +127,9 @@ pub struct Jvm {
     interpreter: Interpreter,
     threads: Threads,
     labels: FxHashMap<&'static str, Frame>,
-    has_exact_leaves: bool,
+    records_all_inlining: bool,
+    /// The compile ids of the methods from before it did.
+    early_methods: FxHashSet<u64>,
     tally: Tally,
 }
 
@@ -150,7 +157,8 @@ impl Jvm {
             interpreter,
             threads: Threads::new(&tables, flags),
             labels: FxHashMap::default(),
-            has_exact_leaves: flags.debug_non_safepoints,
+            records_all_inlining: flags.debug_non_safepoints,
+            early_methods: FxHashSet::default(),
             tally: Tally::default(),
             vm: Vm {
                 call_stub_return: memory.word(layout.call_stub_return).unwrap_or(0),
@@ -164,6 +172,22 @@ impl Jvm {
     /// The Java release, such as 21.
     pub fn version(&self) -> u32 {
         self.vm.layout.version
+    }
+
+    /// The methods that are compiled by now, to be given to [`Jvm::set_early_methods`].
+    pub fn compiled_methods(&self) -> Vec<u64> {
+        self.code.compile_ids(&self.vm)
+    }
+
+    /// Names the methods that were compiled before `DebugNonSafepoints` was turned on.
+    pub fn set_early_methods(&mut self, methods: &[u64]) {
+        self.early_methods = methods.iter().copied().collect();
+    }
+
+    /// Whether the method's inlining is recorded between its safepoints too.
+    fn has_exact_leaves(&self, method: &Blob) -> bool {
+        let is_early = |id| self.early_methods.contains(&id);
+        self.records_all_inlining && !method.compile_id().is_some_and(is_early)
     }
 
     pub fn tally(&self) -> Tally {

@@ -152,7 +152,7 @@ impl Session {
             seconds: 0.0,
             sampled_seconds: 0.0,
         };
-        let runtimes = Arc::new(Runtimes::new(&recipe.runtime_flags, &command, &environment));
+        let runtimes = Arc::new(Runtimes::new(&recipe, &environment));
         let mut session = Self {
             stage: Stage {
                 recipe,

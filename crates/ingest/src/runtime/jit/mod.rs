@@ -1,5 +1,5 @@
 //! Names the code that a JIT announces in a jitdump or in `/tmp/perf-PID.map`, reading the file
-//! as it grows.
+//! as it grows. Where V8 announces nothing, its memory is read instead.
 
 mod dump;
 mod names;
@@ -7,7 +7,9 @@ mod perf_map;
 mod source;
 mod space;
 mod table;
+mod v8;
 
+use std::cell::{OnceCell, RefCell};
 use std::fs::File;
 use std::ops::RangeInclusive;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, Weak};
@@ -20,6 +22,8 @@ use rustc_hash::FxHashMap;
 use self::source::{Owner, Source};
 use self::space::JitSpace;
 use self::table::{Found, Table};
+pub(super) use self::v8::Layout as V8Layout;
+use self::v8::{Look, V8};
 use super::{Runtimes, lock};
 use crate::address_space::AddressSpace;
 use crate::module_table::ANONYMOUS;
@@ -56,6 +60,7 @@ struct State {
     /// Addresses whose names the JIT may still be holding in a buffer, with their samples' times.
     awaited: FxHashMap<u64, (Frame, RangeInclusive<u64>)>,
     next_settling: u64,
+    v8: Option<RefCell<V8>>,
 }
 
 /// The code of a process at the time of one sample.
@@ -89,10 +94,18 @@ impl Jit {
         }
     }
 
+    /// Opens the memory at once, while the process is surely there and a descendant.
+    pub(super) fn set_v8(&self, layout: Arc<V8Layout>) {
+        self.memory();
+        (lock(&self.state).v8).get_or_insert_with(|| V8::new(layout).into());
+    }
+
     pub fn at(&self, time: u64) -> Moment<'_> {
         let mut state = lock(&self.state);
         if let Some(parent) = state.parent.take().and_then(|parent| parent.upgrade()) {
-            state.table.inherit(&parent.at(time).state.table, time);
+            let parent = &parent.at(time).state;
+            state.table.inherit(&parent.table, time);
+            state.v8 = (parent.v8.as_ref()).map(|v8| V8::new(v8.borrow().layout.clone()).into());
         }
         if state.read_at <= time {
             self.read(&mut state);
@@ -140,13 +153,17 @@ impl Jit {
         }
     }
 
-    fn read_memory(&self, address: u64, bytes: &mut [u8]) -> bool {
+    fn memory(&self) -> Option<&File> {
         let open = || {
             self.runtimes
                 .is_live()
                 .then(|| procfs::memory(self.owner.pid).ok())?
         };
-        (self.memory.get_or_init(open).as_ref())
+        self.memory.get_or_init(open).as_ref()
+    }
+
+    fn read_memory(&self, address: u64, bytes: &mut [u8]) -> bool {
+        self.memory()
             .is_some_and(|memory| process_files::read_at(memory, address, bytes))
     }
 }
@@ -176,7 +193,17 @@ impl Moment<'_> {
         JitSpace {
             moment: self,
             space,
+            v8_leaf: OnceCell::new(),
         }
+    }
+
+    fn ask_v8<T>(&self, question: impl FnOnce(&mut V8, Look) -> Option<T>) -> Option<T> {
+        let look = Look {
+            read: &|address, bytes| self.jit.read_memory(address, bytes),
+            runtimes: &self.jit.runtimes,
+            time: self.time,
+        };
+        question(&mut self.state.v8.as_ref()?.borrow_mut(), look)
     }
 
     /// Names the frames of generated code, and says whether there were any. `expects_file` is
@@ -197,6 +224,9 @@ impl Moment<'_> {
     }
 
     fn frame(&mut self, address: u64, expects_file: bool) -> Option<Frame> {
+        if self.state.source.is_none() && self.state.v8.is_some() {
+            return self.ask_v8(|v8, look| v8.compiled(look, address));
+        }
         let (generated, time) = (&self.jit.runtimes.generated, self.time);
         let State {
             source,

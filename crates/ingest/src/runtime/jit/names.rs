@@ -53,14 +53,19 @@ fn v8(name: &str) -> Option<Scope> {
     let (function, place) = rest.split_at(path_start.or_else(|| rest.rfind(' '))?);
     let (place, _column) = place.trim_start().rsplit_once(':')?;
     let (file, line) = place.rsplit_once(':')?;
-    Some(Scope {
-        function: match function {
-            "" => format!("(anonymous) {}:{line}", file_name(file)).into(),
+    Some(javascript(function, file, Some(line.parse().ok()?)))
+}
+
+pub(super) fn javascript(function: &str, file: &str, line: Option<u32>) -> Scope {
+    Scope {
+        function: match (function, line) {
+            ("", Some(line)) => format!("(anonymous) {}:{line}", file_name(file)).into(),
+            ("", None) => format!("(anonymous) {}", file_name(file)).into(),
             _ => format!("{function} {}", file_name(file)).into(),
         },
         file: Some(file.strip_prefix("file://").unwrap_or(file).into()),
-        line: Some(line.parse().ok()?),
-    })
+        line,
+    }
 }
 
 /// `int pkg.Class.method(long)`, as HotSpot writes in its own map.

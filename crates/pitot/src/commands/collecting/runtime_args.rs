@@ -6,8 +6,8 @@ pub struct RuntimeArgs {
     /// Show the Python functions of Python 3.12 and later, which slows their calls
     #[arg(long)]
     python: bool,
-    /// Add nothing to JAVA_TOOL_OPTIONS and NODE_OPTIONS; inlined Java leaves are then
-    /// approximate, and JavaScript has no names
+    /// Do not turn DebugNonSafepoints on in a launched JVM; inlined Java leaves are then
+    /// approximate
     #[arg(long)]
     no_runtime_options: bool,
 }

@@ -41,8 +41,9 @@ impl Walk<'_> {
             .blob
             .nmethod()
             .is_some_and(|code| code.kind != Kind::Native);
-        let is_approximate = is_compiled && site.exact && !self.jvm.has_exact_leaves;
+        let is_approximate = is_compiled && site.exact && !self.jvm.has_exact_leaves(&site.blob);
         self.jvm.tally.approximate += u64::from(is_approximate);
+        self.jvm.tally.early += u64::from(is_approximate && self.jvm.records_all_inlining);
         Step {
             frame: Some(self.site_frame(&site)),
             caller,
