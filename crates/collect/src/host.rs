@@ -127,6 +127,15 @@ pub(crate) fn task_stat(pid: u32) -> Option<TaskStat> {
     (!has_ended).then_some(stat)
 }
 
+/// `N` fields of a process's `stat`, from the one that proc(5) gives the number `first`.
+pub(crate) fn stat_numbers<const N: usize>(pid: u32, first: usize) -> Option<[u64; N]> {
+    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let stat = String::from_utf8_lossy(&stat);
+    let fields = stat.rsplit_once(')')?.1.split_whitespace().skip(first - 3);
+    let numbers: Vec<u64> = fields.take(N).flat_map(str::parse).collect();
+    numbers.try_into().ok()
+}
+
 /// The value in a file of `Name: value` lines.
 pub(crate) fn field(path: &str, name: &str) -> Option<String> {
     let text = fs::read(path).ok()?;

@@ -62,6 +62,7 @@ pub(crate) fn replay(
         clock: None,
         on_jit: Box::new(drop),
         sets_jvm_flag: false,
+        on_exit: Box::new(|_, _| ()),
         vdso: None,
         staffing: Staffing {
             feed_count: 1,

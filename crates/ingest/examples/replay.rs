@@ -110,6 +110,7 @@ fn start(recording: &Recording, result: &str, staffing: Staffing) -> Outcome<(In
         clock: None,
         on_jit: Box::new(drop),
         sets_jvm_flag: false,
+        on_exit: Box::new(|_, _| ()),
         vdso: None,
         staffing,
         on_write_failure: Box::new(|| {}),

@@ -50,6 +50,8 @@ pub struct Config {
     pub on_jit: Box<dyn Fn(u32) + Send + Sync>,
     /// Whether a starting JVM is made to record its inlining between safepoints.
     pub sets_jvm_flag: bool,
+    /// Called, from another thread, with the process and thread id of each task whose events end.
+    pub on_exit: Box<dyn Fn(u32, u32) + Send>,
     pub vdso: Option<Vec<u8>>,
     pub staffing: Staffing,
     /// Called once, from another thread, when the log can no longer be written.
@@ -137,6 +139,7 @@ impl Ingest {
             modules,
             processes,
             to_workers,
+            config.on_exit,
         );
         let sequencer = spawn("order", move || sequencer.run(&batches))?;
 

@@ -61,6 +61,7 @@ pub(crate) struct Sequencer {
     charges: Vec<Charge>,
     job_count: u64,
     jobs: Sender<Job>,
+    on_exit: Box<dyn Fn(u32, u32) + Send>,
 }
 
 impl Sequencer {
@@ -71,6 +72,7 @@ impl Sequencer {
         modules: ModuleTable,
         processes: Processes,
         jobs: Sender<Job>,
+        on_exit: Box<dyn Fn(u32, u32) + Send>,
     ) -> Self {
         Self {
             horizons: vec![0; source_count],
@@ -85,6 +87,7 @@ impl Sequencer {
             samples: Vec::new(),
             job_count: 0,
             jobs,
+            on_exit,
         }
     }
 
@@ -180,6 +183,7 @@ impl Sequencer {
                 .processes
                 .adopt(Task { pid, tid: pid }, &mut self.modules),
             Record::Exit(task) => {
+                (self.on_exit)(task.pid, task.tid);
                 self.periods.exit(task);
                 self.processes.exit(task);
             }

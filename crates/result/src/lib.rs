@@ -51,7 +51,8 @@ pub use pack::{Arrival, PackOptions, Transfer, pack, unpack};
 pub use part_writer::PartWriter;
 pub use recipe::{FailedCall, Fingerprint, Input, PostMortem, Recipe, Scope, Setup, Timing};
 pub use run::{
-    Event, Exit, Loss, Mark, Outcome, Queued, Rate, Run, RunStatus, Stacks, Totals, Unit, Window,
+    CpuTime, Event, Exit, Loss, Mark, Outcome, Queued, Rate, Run, RunStatus, Stacks, Totals, Unit,
+    Window,
 };
 pub use secrets::Secrets;
 pub use sources::SourceText;

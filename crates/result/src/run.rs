@@ -171,6 +171,20 @@ pub struct Outcome {
     /// The work that was done while the events were on, to compare runs by.
     pub task_ns: Option<u64>,
     pub instructions: Option<u64>,
+    /// Absent for the whole system.
+    pub cpu_time: Option<CpuTime>,
+}
+
+/// A program's CPU time while the events were on, with that of its children.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CpuTime {
+    pub user_ns: u64,
+    pub system_ns: u64,
+    /// The part of both in processes that gained privilege, and so lost their events.
+    pub privileged_ns: u64,
+    /// Threads and processes. Each leaves its last period unsampled.
+    pub ended_tasks: u64,
 }
 
 /// Bounds on how much of a run's duration is owed to waiting for a CPU on a busy machine.

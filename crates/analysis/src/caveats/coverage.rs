@@ -3,6 +3,7 @@
 use pitot_result::{Note, Rate, Unit};
 
 use crate::RunOverview;
+use crate::cpu_time::unsampled_ns;
 use crate::prose::percent;
 
 /// Samples that stand for less of the counter's total than this give a skewed picture.
@@ -18,7 +19,7 @@ pub(super) fn coverage(run: &RunOverview, index: usize) -> Vec<Note> {
         run.sampled[index],
         run.losses[index],
     );
-    let (Some(outcome), Some(counted)) = (&run.run.outcome, run.run.totals(index).counted) else {
+    let Some(counted) = run.run.totals(index).counted else {
         return Vec::new();
     };
     let period = match event.rate {
@@ -58,11 +59,11 @@ pub(super) fn coverage(run: &RunOverview, index: usize) -> Vec<Note> {
     }
 
     // A clock counts in both modes, whichever it samples.
-    let (user, system) = (outcome.user_ns as f64, outcome.system_ns as f64);
+    let time = run.cpu_time().unwrap_or_default();
+    let (user, system) = (time.user_ns as f64, time.system_ns as f64);
     let unsampled_mode = match (event.unit, event.user, event.kernel) {
-        (Unit::Nanoseconds, true, false) if user + system > 0.0 => {
-            Some(("the kernel", system / (user + system)))
-        }
+        (Unit::Nanoseconds, true, false) if user + system > 0.0 => unsampled_ns(run, index, time)
+            .map(|[kernel, ..]| ("the kernel", kernel / (user + system))),
         (Unit::Nanoseconds, false, true) if user + system > 0.0 => {
             Some(("user mode", user / (user + system)))
         }

@@ -3,8 +3,9 @@
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::Signal;
-use pitot_result::{HEARTBEAT_INTERVAL, Mark, Run};
+use pitot_result::{HEARTBEAT_INTERVAL, Mark, Run, Scope};
 
+use super::cpu_time::Meter;
 use super::switch::Switch;
 use super::window::Window;
 use super::{Message, Stage, turn};
@@ -38,6 +39,7 @@ pub(super) struct Conductor<'a> {
     pub program: Option<&'a mut Program>,
     pub targets: Vec<TaskStat>,
     pub switches: Vec<Switch<'a>>,
+    pub meter: &'a mut Meter,
     pub window: &'a mut Window,
     pub started: Instant,
     pub second_switch: Option<Duration>,
@@ -72,6 +74,13 @@ impl Conductor<'_> {
                     self.save();
                 }
                 next_heartbeat = now + HEARTBEAT_INTERVAL;
+            }
+            let is_near_edge = self
+                .window
+                .next_edge()
+                .is_some_and(|edge| edge < now + TARGET_POLL_INTERVAL);
+            if !self.targets.is_empty() && !is_near_edge {
+                self.meter.glance(now);
             }
             let poll = (!self.targets.is_empty()).then(|| now + TARGET_POLL_INTERVAL);
             let awaits_turn = self.switches.iter().any(Switch::awaits_turn);
@@ -127,6 +136,11 @@ impl Conductor<'_> {
         self.switches
             .iter_mut()
             .for_each(|switch| switch.set(is_on));
+        let is_measured = self.stage.recipe.scope == Scope::Program;
+        let program = self.program.as_mut().filter(|_| is_measured);
+        let ended = program.and_then(|program| program.try_wait());
+        let times = ended.map(|ended| [ended.user_ns, ended.system_ns]);
+        self.meter.set(is_on, times);
     }
 
     fn answer(&mut self, call: Call) {

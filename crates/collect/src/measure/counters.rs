@@ -143,14 +143,9 @@ impl Opener<'_> {
             return Ok(vec![self.open_place(task, None)?]);
         };
         let places = cpus.iter().map(|&cpu| self.open_place(task, Some(cpu)));
-        let clock = (self.needs_clock(task) && !self.times_each_cpu)
-            .then(|| Self::open_roaming_clock(task));
+        let clock =
+            (task != Task::Any && !self.times_each_cpu).then(|| Self::open_roaming_clock(task));
         places.chain(clock).collect()
-    }
-
-    fn needs_clock(&self, task: Task) -> bool {
-        let is_hardware = |prepared: &PreparedEvent| prepared.event.kind == EventKind::Hardware;
-        task != Task::Any && (self.measures_work || self.events.iter().any(is_hardware))
     }
 
     /// Events that count for a whole socket, whatever runs there.
@@ -216,7 +211,7 @@ impl Opener<'_> {
             let pace = self.open_pace(&place, number, first, is_here, task, cpu);
             place.paces.extend(pace);
         }
-        if self.needs_clock(task) && (self.times_each_cpu || cpu.is_none()) {
+        if task != Task::Any && (self.times_each_cpu || cpu.is_none()) {
             place.task_clock =
                 Some(open(attr::task_clock(), task, cpu, None).map_err(own_refusal)?);
         }

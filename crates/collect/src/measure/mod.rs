@@ -4,6 +4,7 @@ mod attach;
 mod bounds;
 mod conduct;
 mod counters;
+mod cpu_time;
 mod inheritance;
 mod opening;
 mod pace;

@@ -8,6 +8,7 @@ use crossbeam_channel::{Receiver, Sender};
 use pitot_result::{LogWriter, Note, PartWriter, Rate, Recipe, Run, Scope};
 
 use super::conduct::{Conductor, End};
+use super::cpu_time::{Exits, Meter};
 use super::opening::{Opened, open};
 use super::sampler::{self, Sampler, Source};
 use super::switch::Switch;
@@ -95,11 +96,12 @@ pub(crate) fn measure(
         .transpose()?;
     let clock = RecordClock::new();
     let (start_ns, started) = (clock.now_ns(), Instant::now());
-    let mut sampler = None;
+    let (mut sampler, exits) = (None, Arc::new(Exits::default()));
     if let Some(rings) = rings
         && let Some(log) = log.take()
     {
         let runtimes = stage.runtimes.clone();
+        let exits = exits.clone();
         let source = Source {
             rings,
             places: &places,
@@ -111,15 +113,22 @@ pub(crate) fn measure(
             events,
             sets_jvm_flag: runtimes.sets_jvm_flag,
             on_jit: Box::new(move |pid| runtimes.watch(pid)),
+            on_exit: Box::new(move |pid, tid| exits.add(pid, tid)),
         };
         let messages = stage.sender.clone();
         sampler = Some(on_prompt_thread(|| {
             Sampler::start(source, run, log, messages)
         })??);
     }
+    let launched = program
+        .iter()
+        .filter(|_| stage.recipe.scope == Scope::Program);
+    let launched = launched.map(|program| program.pid().as_raw() as u32);
+    let mut meter = Meter::new(launched.chain(attached).collect());
     let mut window = Window::new(&stage.recipe.timing, started.elapsed());
     if window.update(started.elapsed()) == Some(true) {
         switches.iter_mut().for_each(Switch::start);
+        meter.set(true, None);
     }
     let load = (program.as_ref()).and_then(|program| super::queueing::Start::now(program.pid()));
     program.as_mut().map(Program::release).transpose()?;
@@ -131,6 +140,7 @@ pub(crate) fn measure(
         program: program.as_mut(),
         targets,
         switches,
+        meter: &mut meter,
         window: &mut window,
         started,
         second_switch: None,
@@ -184,13 +194,12 @@ pub(crate) fn measure(
         .extend(explain_end(&end, &window, &stage.recipe, elapsed));
     let is_whole_program =
         was_always_on && stage.recipe.scope == Scope::Program && outcome.exit.is_some();
+    outcome.cpu_time = meter.finish(&outcome, is_whole_program, &exits);
+    run.notes
+        .extend(outcome.cpu_time.and_then(|time| exits.note(time)));
     let time_on = window.time_on(elapsed);
-    run.notes.extend(totals::add_times(
-        &mut outcome,
-        events,
-        time_on,
-        is_whole_program,
-    ));
+    run.notes
+        .extend(totals::add_times(&mut outcome, events, time_on));
     run.windows = window.stored();
     run.outcome = Some(outcome);
     let ended_in_delay = matches!(end, End::Exited) && window.is_in_delay();

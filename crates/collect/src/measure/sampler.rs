@@ -32,6 +32,7 @@ pub(super) struct Source<'a> {
     pub events: &'a [PreparedEvent],
     pub on_jit: Box<dyn Fn(u32) + Send + Sync>,
     pub sets_jvm_flag: bool,
+    pub on_exit: Box<dyn Fn(u32, u32) + Send>,
 }
 
 impl Sampler {
@@ -53,6 +54,7 @@ impl Sampler {
             events,
             on_jit,
             sets_jvm_flag,
+            on_exit,
         } = source;
         let mut decoder = Decoder::default();
         let layouts = places
@@ -73,6 +75,7 @@ impl Sampler {
             clock: Some(std::sync::Arc::new(move || clock.now_ns())),
             on_jit,
             sets_jvm_flag,
+            on_exit,
             vdso: sys::thread::vdso(),
             staffing: Staffing::for_cpus(rings.cpus.len()),
             on_write_failure: Box::new(move || drop(messages.send(Message::WriteFailed))),

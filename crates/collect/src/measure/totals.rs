@@ -94,12 +94,11 @@ fn can_be_multiplexed(event: &Event, all: &[PreparedEvent]) -> bool {
         || (event.group.is_some() && all.iter().any(is_hardware_of_its_group))
 }
 
-/// Fills in the events that are no counter's. The kernel tells a program's CPU time when it ends.
+/// Fills in the events that are no counter's.
 pub(super) fn add_times(
     outcome: &mut Outcome,
     events: &[PreparedEvent],
     time_on: Duration,
-    is_whole_program: bool,
 ) -> Vec<Note> {
     let mut notes = Vec::new();
     for (PreparedEvent { event, .. }, totals) in events.iter().zip(&mut outcome.totals) {
@@ -109,15 +108,15 @@ pub(super) fn add_times(
         totals.share = None;
         totals.counted = match time {
             RunTime::Elapsed => Some(time_on.as_nanos() as u64),
-            RunTime::User => is_whole_program.then_some(outcome.user_ns),
-            RunTime::System => is_whole_program.then_some(outcome.system_ns),
+            RunTime::User => outcome.cpu_time.map(|time| time.user_ns),
+            RunTime::System => outcome.cpu_time.map(|time| time.system_ns),
         };
         notes.extend(totals.counted.is_none().then(|| {
             let message = format!(
-                "{} is known only for a program that is measured from its launch to its end",
+                "{} is known for a program or a process, and not for the whole system",
                 event.name
             );
-            Note::new(message).with_help("task-clock gives the CPU time of any stretch")
+            Note::new(message).with_help("leave out -a and -C")
         }));
     }
     notes

@@ -42,6 +42,7 @@ pub fn to_json(profile: &Profile) -> Map<String, Value> {
         ),
         ("steady", json!(overview.steady.as_ref().map(steady_json))),
     ]);
+    fields.extend(super::cpu_time::json_fields(overview));
     fields.extend(
         overview
             .ranks

@@ -8,7 +8,7 @@ use pitot_export::printable;
 use pitot_result::Command;
 
 use super::report::{Legend, Listing, METRICS_WIDTH, Rows};
-use super::{heading, message};
+use super::{cpu_time, heading, message};
 use crate::problem::Problem;
 use crate::reading;
 
@@ -40,6 +40,7 @@ pub fn print(path: &Path) -> Result<(), Problem> {
         if tables.is_empty() {
             heading::write(&result, &profile, out)?;
             listing.write_table(Some(width.unwrap_or(WIDTH_WITHOUT_TERMINAL)), out)?;
+            cpu_time::write_rows(&profile.overview, out)?;
             write_findings(&findings, path, None, out)?;
         } else {
             let (width, mut legend) = (width.unwrap_or(METRICS_WIDTH), Legend::default());
@@ -53,6 +54,7 @@ pub fn print(path: &Path) -> Result<(), Problem> {
                 listing.write_metrics(table, (width, SUMMARY_TABLES), &mut legend, out)?;
             }
             legend.write(width, out)?;
+            cpu_time::write_rows(&profile.overview, out)?;
             write_findings(&findings, path, Some(width), out)?;
         }
         writeln!(out)

@@ -181,6 +181,7 @@ pub fn run(args: Args) -> Result<(), Problem> {
                     "Branches under {min_percent}% are left out; --min-percent 0 shows all"
                 )?;
             }
+            output::cpu_time::write_rows(&profile.overview, out)?;
             summary::write_findings(&findings, &result.path, metrics_width, out)
         }
         Format::Csv => listing.write_csv(out),

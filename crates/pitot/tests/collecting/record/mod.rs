@@ -1,5 +1,6 @@
 mod accounting;
 mod cleaning;
+mod cpu_time;
 mod crashes;
 mod faults;
 mod known_split;

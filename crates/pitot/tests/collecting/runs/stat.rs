@@ -151,7 +151,9 @@ fn elapsed_user_and_system_time_need_no_counter() {
         whole.0
     );
     sandbox
-        .shell(&format!("$PITOT stat {events} --duration 0.1 sleep 0.3"))
-        .ok()
-        .says("user_time is known only for a program that is measured from its launch to its end");
+        .shell(&format!(
+            "$PITOT stat -o asleep {events} --delay 0.2 --duration 0.1 sleep 0.5"
+        ))
+        .ok();
+    assert_eq!(sandbox.report(&["asleep"]).0["events"][1]["count"], 0);
 }

@@ -1,0 +1,164 @@
+//! Accounts for all of a program's CPU time: what the samples stand for, and why the rest has none.
+
+use pitot_result::{CpuTime, Event, Rate, Unit};
+
+use crate::{Overview, RunOverview};
+
+/// A task leaves less than a period unsampled on each CPU that it has run on, and runs on few.
+const PERIODS_LEFT_BY_A_TASK: f64 = 2.0;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Cause {
+    Kernel,
+    Privileged,
+    Lost,
+    ShortLived,
+    Other,
+}
+
+impl Cause {
+    const ALL: [Self; 5] = [
+        Self::Kernel,
+        Self::Privileged,
+        Self::Lost,
+        Self::ShortLived,
+        Self::Other,
+    ];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Kernel => "kernel",
+            Self::Privileged => "privileged",
+            Self::Lost => "lost",
+            Self::ShortLived => "short-lived",
+            Self::Other => "other",
+        }
+    }
+}
+
+/// In seconds, while the events were on. Ranks add up, and repeats give their mean.
+#[derive(Debug, Clone, Default)]
+pub struct TimeAccount {
+    pub elapsed: f64,
+    pub user: f64,
+    pub system: f64,
+    /// Absent unless the samples are of time or of cycles, and none is filtered out.
+    pub unsampled: Option<Vec<(Cause, f64)>>,
+}
+
+impl TimeAccount {
+    pub fn cpu(&self) -> f64 {
+        self.user + self.system
+    }
+}
+
+impl Overview {
+    /// Absent for the whole system, for an import, and if a recorder did not see its run end.
+    pub fn time_account(&self) -> Option<TimeAccount> {
+        let lead = self.events.get(self.lead_event())?;
+        let position =
+            |run: &RunOverview| (run.run.events.iter()).position(|own| own.name == lead.name);
+        let (mut account, mut unsampled) = (TimeAccount::default(), Some([0.0; Cause::ALL.len()]));
+        for part in self.runs.chunk_by(|one, next| one.part == next.part) {
+            let mut runs =
+                Vec::from_iter(part.iter().filter_map(|run| Some((run, position(run)?))));
+            if runs.iter().any(|(run, _)| run.is_complete()) {
+                runs.retain(|(run, _)| run.is_complete());
+            }
+            let (count, mut elapsed) = (runs.len() as f64, 0.0);
+            for (run, event) in runs {
+                let time = run.cpu_time()?;
+                elapsed += run.measured_us() as f64 / 1e6 / count;
+                account.user += time.user_ns as f64 / 1e9 / count;
+                account.system += time.system_ns as f64 / 1e9 / count;
+                unsampled = unsampled
+                    .zip(unsampled_ns(run, event, time))
+                    .map(|(sum, own)| {
+                        std::array::from_fn(|cause| sum[cause] + own[cause] / 1e9 / count)
+                    });
+            }
+            account.elapsed = account.elapsed.max(elapsed);
+        }
+        account.unsampled = unsampled.filter(|_| !self.is_filtered).map(|seconds| {
+            let causes = Cause::ALL.into_iter().zip(seconds);
+            causes.filter(|&(_, seconds)| seconds > 0.0).collect()
+        });
+        (account.elapsed > 0.0).then_some(account)
+    }
+}
+
+impl RunOverview {
+    /// While the events were on.
+    pub fn cpu_time(&self) -> Option<CpuTime> {
+        let outcome = self.run.outcome.as_ref()?;
+        let whole = CpuTime {
+            user_ns: outcome.user_ns,
+            system_ns: outcome.system_ns,
+            privileged_ns: 0,
+            ended_tasks: u64::MAX,
+        };
+        let is_whole = self.run.windows.is_empty() && (whole.user_ns, whole.system_ns) != (0, 0);
+        outcome.cpu_time.or(is_whole.then_some(whole))
+    }
+}
+
+fn is_cycles(event: &Event) -> bool {
+    let name = event.name.to_ascii_lowercase();
+    let base = name.split(':').next().unwrap_or_default();
+    matches!(
+        base,
+        "cycles" | "cpu-cycles" | "ref-cycles" | "clockticks" | "cpu_clk_unhalted.thread"
+    )
+}
+
+/// For each cause, in the order of [`Cause::ALL`].
+pub(crate) fn unsampled_ns(run: &RunOverview, index: usize, time: CpuTime) -> Option<[f64; 5]> {
+    let (event, sampled) = (&run.run.events[index], run.sampled[index]);
+    let (user, system) = (time.user_ns as f64, time.system_ns as f64);
+    let privileged = (time.privileged_ns as f64).min(user + system);
+    let measured = user + system - privileged;
+    let of_measured = |mode: f64| mode * measured / (user + system).max(1.0);
+    let ns_for_each = match event.unit {
+        Unit::Nanoseconds => 1.0,
+        Unit::Events if is_cycles(event) => {
+            let in_its_modes = f64::from(event.user) * user + f64::from(event.kernel) * system;
+            of_measured(in_its_modes) / run.run.totals(index).counted?.max(1) as f64
+        }
+        Unit::Events => return None,
+    };
+    let period = match event.rate {
+        Rate::Counted => return None,
+        Rate::Period(period) => period as f64 * ns_for_each,
+        Rate::Frequency(hz) => 1e9 / hz.max(1) as f64,
+    };
+
+    // Each cause takes what it can explain of the time that is left.
+    let mut left = (measured - sampled.count as f64 * ns_for_each).max(0.0);
+    let mut take = |most: f64| {
+        let taken = most.min(left);
+        left -= taken;
+        taken
+    };
+    let lost = take(run.losses[index].lost as f64 * period);
+    let mut kernel = take(if event.kernel {
+        0.0
+    } else {
+        of_measured(system)
+    });
+    let other_mode = take(if event.user { 0.0 } else { of_measured(user) });
+    let is_sound =
+        run.losses[index].throttled == 0 && sampled.samples >= run.run.totals(index).samples;
+    let tasks = if is_sound {
+        time.ended_tasks as f64
+    } else {
+        0.0
+    };
+    let short_lived = take(tasks * PERIODS_LEFT_BY_A_TASK * period);
+    // The kernel tells the modes apart only at its ticks, so its own share is rough.
+    kernel += take(if is_sound && !event.kernel {
+        f64::INFINITY
+    } else {
+        0.0
+    });
+    Some([kernel, privileged, lost, short_lived, other_mode + left])
+}
