@@ -34,7 +34,7 @@ pub(crate) fn obstacle(event: &Event) -> (String, &'static str) {
         true => !encoding.is_generic_cache && encoding.config == 0,
         false => is_its_own(encoding) || CORE_EVENTS.contains(&encoding.config),
     };
-    let is_filtered = !(event.user && event.kernel) && !*HAS_SOFTWARE_FILTER;
+    let is_filtered = !(event.user && event.kernel || *HAS_SOFTWARE_FILTER);
     let (limit, help) = match () {
         () if !event.encodings.iter().all(can_follow) => (
             "follows only cycles and retired micro-ops",

@@ -8,8 +8,9 @@ use crate::{host, ibs, probe};
 /// A prime, so that samples do not keep step with the kernel's tick or a program's timer.
 pub const DEFAULT_FREQUENCY: u64 = 997;
 
-/// Primes too. The first is a millisecond of a 3 GHz clock, and the second what Intel gives misses.
-const COMMON_EVENT_PERIOD: u64 = 3_000_017;
+/// Primes too. The first is about a millisecond of cycles, and far from the round length of a loop.
+/// The second is what Intel gives misses.
+const COMMON_EVENT_PERIOD: u64 = 3_141_601;
 const RARE_EVENT_PERIOD: u64 = 100_003;
 /// x86's drivers count to 2 when asked for 1. For errata, some refuse less than 32 or 128.
 const LEAST_X86_PERIODS: [u64; 3] = [2, 32, 128];

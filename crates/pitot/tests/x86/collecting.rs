@@ -19,7 +19,7 @@ fn periods_are_fixed_and_ones_that_the_cpu_keeps_to() {
          chrt -f 90 pitot record -o least --stacks none -c 1 -e branch-misses:u ./exact_shares 200",
     );
     let info = guest.host().pitot(&["info", "usual"]).ok();
-    info.prints("3,000,017")
+    info.prints("3,141,601")
         .prints("200,003")
         .prints("997 a second");
     assert!(guest.report("asked").warnings().contains("with -F"));
