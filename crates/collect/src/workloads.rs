@@ -121,11 +121,34 @@ fn known_burst(turns: u64) {
     loops::count_down(turns);
 }
 
-/// Most of its instructions are calls, pushes, pops and returns.
+/// First a loop of calls, pushes, pops and returns. Then `known_heavy` and `known_light` take turns to
+/// call `known_shared`, for which the second is a small part of the work.
 #[inline(never)]
 pub fn tiny_calls() {
     known_caller();
+    for _ in 0..500_000 {
+        known_heavy();
+        known_light();
+    }
+}
+
+#[inline(never)]
+fn known_heavy() {
+    known_shared(black_box(true));
     black_box(());
+}
+
+#[inline(never)]
+fn known_light() {
+    known_shared(black_box(false));
+    black_box(());
+}
+
+#[inline(never)]
+fn known_shared(is_heavy: bool) {
+    if is_heavy {
+        loops::add_in_a_chain(5);
+    }
 }
 
 #[inline(never)]

@@ -88,7 +88,7 @@ pub(super) fn coverage(run: &RunOverview, index: usize) -> Vec<Note> {
             (Unit::Events, Rate::Frequency(_)) => {
                 "give a short fixed period with -c; a frequency also lags behind bursts"
             }
-            _ => "sample more often, with a higher -F or a shorter -c",
+            _ => "sample more often, with a shorter --interval or -c",
         };
         notes.push(Note::new(message).with_help(help));
     }

@@ -89,7 +89,7 @@ impl Cause {
             Self::TooLittle => Note::new(format!(
                 "{names} {has} no samples: the program did too little to fill one sampling period"
             ))
-            .with_help("give it more work, or sample more often (-F, -c)"),
+            .with_help("give it more work, or sample more often (--interval, -c)"),
         }
     }
 }
@@ -150,7 +150,7 @@ fn losses(event: &EventOverview, recorded: u64, is_imported: bool) -> impl Itera
         ),
         false => (
             "pitot",
-            "sample less often (-F, -c), copy less stack (--stack-size), or allow more locked memory (`ulimit -l`)",
+            "sample less often (--interval, -c), copy less stack (--stack-size), or allow more locked memory (`ulimit -l`)",
         ),
     };
     let lost = (lost > 0).then(|| {
@@ -160,7 +160,7 @@ fn losses(event: &EventOverview, recorded: u64, is_imported: bool) -> impl Itera
     });
     let throttled = (throttled > 0).then(|| {
         Note::new(format!("the kernel throttled {name} {throttled} times, because it or its group sampled too fast, so its figures are too low"))
-            .with_help("sample less often (-F, -c)")
+            .with_help("sample less often (--interval, -F, -c)")
     });
     lost.into_iter().chain(throttled)
 }

@@ -95,7 +95,7 @@ fn explain(end: StackEnd, stack_bytes: u32) -> Option<(String, &'static str)> {
                 "are truncated: they are deeper than the {} KiB that the kernel copied",
                 stack_bytes.div_ceil(1024)
             );
-            let more = "allow more locked memory (`ulimit -l`) or lower -F, for a copy of up to 64 KiB; or set --stack-size";
+            let more = "allow more locked memory (`ulimit -l`) or lengthen --interval, for a copy of up to 64 KiB; or set --stack-size";
             return Some((
                 what,
                 if stack_bytes < WHOLE_COPY {
@@ -143,7 +143,7 @@ fn explain(end: StackEnd, stack_bytes: u32) -> Option<(String, &'static str)> {
         ),
         StackEnd::Overloaded => (
             "were truncated because pitot fell behind",
-            "sample less often (-F, -c), or leave pitot a free CPU",
+            "sample less often (--interval, -c), or leave pitot a free CPU",
         ),
         StackEnd::ThirtyTwoBit => (
             "are of a 32-bit process, for which pitot names the sampled function but not its callers",

@@ -71,7 +71,11 @@ impl EventTotals {
             );
             ((sum + runs / 2) / runs) as u64
         });
-        overview.counted = add(overview.counted, mean);
+        overview.counted = match overview.is_elapsed_time() {
+            // Ranks run side by side.
+            true => overview.counted.zip(mean).map(|(most, own)| most.max(own)),
+            false => add(overview.counted, mean),
+        };
         self.parts += 1;
         overview.repeats = repeats
             .filter(|repeats| repeats.len() > 1 && self.parts == 1)

@@ -60,7 +60,7 @@ pub(super) fn open(
         stacks: run.stacks,
         rings: rings.as_ref(),
         cpus: is_by_cpu.then_some(cpus),
-        times_each_cpu: has_core_types || chosen.is_some(),
+        times_each_cpu: has_core_types || chosen.is_some() || cpuset.is_some(),
         measures_work: run.id == 0
             || stage.part.manifest().runs.len() > 1
             || stage.bound_cpus.is_some(),
@@ -89,7 +89,7 @@ pub(super) fn open(
         let inherited = places[1..].iter().map(Place::event_count).sum();
         run.notes.extend(inheritance::note_on_cost(inherited));
     }
-    let turns = turns(stage, !places[0].counters.is_empty(), &mut run.notes)?;
+    let turns = turns(stage, events, &mut run.notes)?;
     Ok(Opened {
         rings,
         places,
@@ -100,7 +100,7 @@ pub(super) fn open(
 
 fn turns(
     stage: &Stage,
-    has_uncore: bool,
+    events: &[PreparedEvent],
     notes: &mut Vec<Note>,
 ) -> Result<[Option<Turn>; 2], Failure> {
     let is_rank = stage.part.manifest().rank.is_some();
@@ -110,9 +110,18 @@ fn turns(
             .transpose()
             .map_err(Failure::exhausted("agree with the other ranks"))
     };
-    let system = format!("CPUs {:?}", stage.recipe.cpus);
+    // Ranks may share the events out among themselves.
+    let names = |is_uncore: bool| {
+        let events = events.iter().map(|prepared| &prepared.event);
+        let chosen = events.filter(|event| (event.kind == EventKind::Uncore) == is_uncore);
+        Vec::from_iter(chosen.map(|event| &*event.name)).join(",")
+    };
+    let (uncore, system) = (
+        names(true),
+        format!("{} {:?}", names(false), stage.recipe.cpus),
+    );
     let turns = [
-        turn(has_uncore, "uncore")?,
+        turn(!uncore.is_empty(), &uncore)?,
         turn(stage.recipe.scope == Scope::System, &system)?,
     ];
     notes.extend(turns.iter().any(Option::is_some).then(|| {

@@ -2,53 +2,90 @@
 //!
 //! Reports add the ranks up. When the rank that counts ends or pauses, another takes over.
 
+use std::fs::{self, File, TryLockError};
+use std::io;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::{SocketAddr, UnixDatagram};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{fs, io};
+
+use crate::host;
 
 /// At most this much goes uncounted between one rank and the next.
 pub(super) const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
+/// A rank that is killed loses both of its claims.
 pub(super) struct Turn {
-    /// Whoever has bound it has the turn, and loses it even if killed.
+    /// It costs a cluster's file system nothing, but holds only within a network namespace.
     address: SocketAddr,
-    held: Option<UnixDatagram>,
+    socket: Option<UnixDatagram>,
+    /// For ranks in containers of their own, where the file system has locks.
+    lock_path: PathBuf,
+    lock: Option<File>,
+    is_held: bool,
 }
 
 impl Turn {
-    /// Among those that record into `result` and give the same `subject`.
+    /// Among those on this machine that record into `result` and give the same `subject`.
     pub fn new(result: &Path, subject: &str) -> io::Result<Self> {
+        let boot: String = host::sysctl("random/boot_id").unwrap_or_default();
+        let name = format!("turn-{boot}-{:08x}", crc32fast::hash(subject.as_bytes()));
         let directory = fs::metadata(result)?;
-        let name = format!(
-            "pitot-turn-{}-{}-{:08x}",
-            directory.dev(),
-            directory.ino(),
-            crc32fast::hash(subject.as_bytes())
-        );
-        let address = SocketAddr::from_abstract_name(name)?;
+        let address = format!("pitot-{}-{}-{name}", directory.dev(), directory.ino());
         Ok(Self {
-            address,
-            held: None,
+            address: SocketAddr::from_abstract_name(address)?,
+            socket: None,
+            lock_path: result.join(format!(".{name}")),
+            lock: None,
+            is_held: false,
         })
     }
 
     pub fn is_held(&self) -> bool {
-        self.held.is_some()
+        self.is_held
     }
 
-    /// Whether this rank has the turn now.
+    /// Whether this rank has the turn now. A claim that cannot be made at all stands in nobody's way.
     pub fn take(&mut self) -> bool {
-        if self.held.is_none() {
-            self.held = UnixDatagram::bind_addr(&self.address).ok();
+        self.is_held = self.is_held || (self.take_socket() && self.take_lock());
+        self.is_held
+    }
+
+    fn take_socket(&mut self) -> bool {
+        if self.socket.is_some() {
+            return true;
         }
-        self.is_held()
+        let bound = UnixDatagram::bind_addr(&self.address);
+        let is_anothers = matches!(&bound, Err(error) if error.kind() == io::ErrorKind::AddrInUse);
+        self.socket = bound.ok();
+        !is_anothers
+    }
+
+    fn take_lock(&mut self) -> bool {
+        let Ok(file) = File::create(&self.lock_path) else {
+            return true;
+        };
+        let is_anothers = matches!(file.try_lock(), Err(TryLockError::WouldBlock));
+        // Its last holder may have removed it meanwhile.
+        let inodes = [file.metadata(), fs::metadata(&self.lock_path)];
+        let is_current = matches!(inodes, [Ok(own), Ok(named)] if own.ino() == named.ino());
+        self.lock = (!is_anothers && is_current).then_some(file);
+        self.lock.is_some()
     }
 
     pub fn give_up(&mut self) {
-        self.held = None;
+        if self.lock.is_some() {
+            // If it stays, the next rank uses it again.
+            let _ = fs::remove_file(&self.lock_path);
+        }
+        (self.lock, self.socket, self.is_held) = (None, None, false);
+    }
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        self.give_up();
     }
 }
 

@@ -62,7 +62,7 @@ impl Catalogue {
         }
         modifiers.apply(typed, &mut event)?;
         // Arm's driver takes any `precise_ip`, and ignores it.
-        if event.precise > 0
+        if (event.precise > 0 || event.most_precise)
             && event.kind == EventKind::Hardware
             && self.machine.vendor() == Vendor::Arm
         {

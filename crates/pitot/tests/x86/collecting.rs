@@ -68,16 +68,17 @@ fn the_uncore_is_counted_once_for_as_long_as_any_rank_runs() {
     let guest = Guest::new("nhm-ep")
         .with("GUEST_MODULES", "intel-uncore")
         .with("GUEST_RATES", "0x0309:0=1");
-    // The first rank to count ends early. The clock of the whole system is the same kind of event.
+    // The first rank to count ends early, and the last is in a container. The clock of the whole system is the same kind of event.
     guest.run(
         "rank() {
-             index=$1 seconds=$2; shift 2
-             OMPI_COMM_WORLD_RANK=$index OMPI_COMM_WORLD_SIZE=3 pitot stat -q \"$@\" sh -c \\
+             index=$1 seconds=$2 within=; shift 2
+             [ $index != 2 ] || within='unshare -n'
+             OMPI_COMM_WORLD_RANK=$index OMPI_COMM_WORLD_SIZE=3 $within pitot stat -q \"$@\" sh -c \\
                  \"touch ready$index; while [ ! -e go ]; do sleep 0.01; done; date +%s%N >>times; sleep $seconds; date +%s%N >>times\" &
              while [ ! -e ready$index ]; do sleep 0.01; done
              [ $index != 0 ] || date +%s%N >>times
          }
-         for rank in '0 0.5' '1 3' '2 3'; do rank $rank -a -o job -e uncore/event=0x09,umask=0x03/,cpu-clock; done
+         for rank in '0 0.5' '1 3' '2 3'; do rank $rank -a -o job -e uncore/event=0x09,umask=0x03/,cpu-clock,duration_time; done
          touch go; wait",
     );
     let times = guest.read("times");
@@ -86,6 +87,7 @@ fn the_uncore_is_counted_once_for_as_long_as_any_rank_runs() {
     let job = guest.report("job");
     assert_near("the uncore's count", figure(&job, 0, "count"), span, 3.0);
     assert_near("the system's clock", figure(&job, 1, "count"), span, 3.0);
+    assert!(figure(&job, 2, "count") < 1.03 * span);
 }
 
 #[test]
@@ -101,7 +103,7 @@ fn events_are_opened_on_the_cpuset_and_not_just_on_the_affinity() {
          cd - >/dev/null
          pitot record -q -o confined sh -c \"$count\" >confined.count
          sleep 100 & pitot record -q -o attached -p $! sh -c \"$count\" >attached.count; kill $!
-         pitot record -q -o escaped sh -c 'echo $$ >/sys/fs/cgroup/cgroup.procs; exec taskset -c 0 ./exact_shares 100'",
+         pitot record -q -o escaped -e instructions:u:sa=100003 sh -c './exact_shares 100; echo $$ >/sys/fs/cgroup/cgroup.procs; exec taskset -c 0 ./exact_shares 100'",
     );
     let descriptors = |name: &str| guest.read(&format!("{name}.count")).trim().to_owned();
     // For each CPU two rings, a tracker and the event; and a clock, with one more to notice an escape.
@@ -110,8 +112,10 @@ fn events_are_opened_on_the_cpuset_and_not_just_on_the_affinity() {
     let moved = figure(&guest.report("moved"), 0, "count");
     assert_near("instructions on another CPU", moved, 400e6, 1.0);
     assert!(!guest.report("confined").warnings().contains("cpuset"));
-    let escaped = guest.report("escaped").warnings();
-    assert!(escaped.contains("left the CPUs of its cpuset"), "{escaped}");
+    let escaped = guest.report("escaped");
+    assert!(escaped.warnings().contains("left the CPUs of its cpuset"));
+    let sixty = escaped.sum("function", "sixty", "count") as f64;
+    assert_near("instructions before the escape", sixty, 60e6, 1.0);
 }
 
 #[test]

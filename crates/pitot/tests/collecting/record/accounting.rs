@@ -81,7 +81,7 @@ fn processes_too_short_to_sample_get_a_note_with_the_remedy() {
     let script = "i=0; while [ $i -lt 1000 ]; do /bin/true; i=$((i + 1)); done";
     sandbox!()
         .record(&["-F", "100", "sh", "-c", script])
-        .says("-F");
+        .says("--interval");
 }
 
 #[test]

@@ -7,7 +7,8 @@ use pitot_collect::workloads::{COIN_FLIPS, LONG_LOOP_TURNS, LOOP_TURNS, PAGES, S
 
 use super::bench::{Bench, Missing};
 use super::figures::{
-    complete_percent, count, metric, percent, right_stack_percent, worst_estimate,
+    complete_percent, count, light_caller_percent, metric, percent, tiny_calls_percent,
+    worst_estimate,
 };
 
 /// Each vendor's own name for instructions, on a general counter.
@@ -207,9 +208,31 @@ fn bursts(bench: &Bench) -> Vec<Question> {
 
 fn precise_stacks(bench: &Bench) -> Vec<Question> {
     // Without a mode, since AMD's CPUs may not be able to keep to one.
-    let calls = bench.collect(&["record", "-c", "300007"], "cycles:pp", "tiny-calls");
-    let name = "cycles:pp: % of stacks right in a loop of tiny calls";
-    vec![ask(name, 99.0..=100.0, &calls, right_stack_percent)]
+    let calls = match cfg!(target_arch = "x86_64") {
+        true => bench.collect(&["record", "-c", "300007"], "cycles:pp", "tiny-calls"),
+        false => Err(Missing::lacking("this CPU cannot sample precisely")),
+    };
+    // A real interrupt comes late, and the stacks that it leaves in doubt are truncated.
+    vec![
+        ask(
+            "cycles:pp: % of stacks wrong in a loop of tiny calls",
+            0.0..=1.0,
+            &calls,
+            |it| tiny_calls_percent(it, false),
+        ),
+        ask(
+            "cycles:pp: % of stacks whole in that loop",
+            50.0..=100.0,
+            &calls,
+            |it| tiny_calls_percent(it, true),
+        ),
+        ask(
+            "cycles:pp: % of a function under its lighter caller",
+            0.0..=10.0,
+            &calls,
+            light_caller_percent,
+        ),
+    ]
 }
 
 fn top_down(bench: &Bench) -> Vec<Question> {

@@ -2,7 +2,7 @@
 
 use pitot_analysis::{Cell, Profile};
 use pitot_collect::workloads::TINY_CALLS;
-use pitot_result::{Caller, StackEnd};
+use pitot_result::Caller;
 
 /// Of the first event.
 pub fn count(profile: &Profile) -> f64 {
@@ -33,22 +33,37 @@ pub fn complete_percent(profile: &Profile) -> f64 {
     100.0 * stacks.complete() as f64 / stacks.total().max(1) as f64
 }
 
-/// Of the samples in the loop of tiny calls, those with just the stack that it runs under.
-pub fn right_stack_percent(profile: &Profile) -> f64 {
+/// Of the samples in the loop of tiny calls, those whose stack reaches a root, and is the one that
+/// the loop runs under or another.
+pub fn tiny_calls_percent(profile: &Profile, is_right: bool) -> f64 {
     let truth = |cell: &Cell| {
         let leaf = calls(profile, cell).next()?;
-        let depth = TINY_CALLS.iter().position(|name| leaf.ends_with(name))?;
+        let depth = TINY_CALLS[..2]
+            .iter()
+            .position(|name| leaf.ends_with(name))?;
         Some(&TINY_CALLS[depth..])
     };
-    let is_right = |cell: &Cell| {
-        let root = profile.tree.walk(cell.node).last();
-        let is_complete = root.is_some_and(|root| root.caller == Caller::End(StackEnd::Root));
+    let is_one = |cell: &Cell| {
+        let end = profile.tree.walk(cell.node).last().map(|root| root.caller);
         let mut found = calls(profile, cell);
         let mut is_next = |name: &&str| found.next().is_some_and(|found| found.ends_with(name));
-        is_complete && truth(cell).is_some_and(|truth| truth.iter().all(&mut is_next))
+        matches!(end, Some(Caller::End(end)) if !end.is_truncated())
+            && truth(cell).is_some_and(|truth| truth.iter().all(&mut is_next) == is_right)
     };
-    100.0 * count_where(profile, is_right)
-        / count_where(profile, |cell| truth(cell).is_some()).max(1.0)
+    let all = count_where(profile, |cell| truth(cell).is_some());
+    100.0 * count_where(profile, is_one) / all.max(1.0)
+}
+
+/// Of the samples in the function that two callers share.
+pub fn light_caller_percent(profile: &Profile) -> f64 {
+    let under = |caller: &str| {
+        count_where(profile, |cell| {
+            let mut calls = calls(profile, cell);
+            let mut is_next = |name| calls.next().is_some_and(|found| found.ends_with(name));
+            is_next("known_shared") && is_next(caller)
+        })
+    };
+    100.0 * under("known_light") / under("").max(1.0)
 }
 
 /// The count that is furthest from the truth, over the truth.
