@@ -72,11 +72,11 @@ pub struct Matrix {
 
 impl Matrix {
     /// Each analysis once, in settings that differ from CPU to CPU. `PITOT_TEST_MATRIX=all` takes
-    /// all eight settings of each, and samples half of them.
+    /// all eight settings of each, and samples half of them; an analysis's name, those of that one.
     pub fn new(cpu: &'static str, model: &str) -> Self {
         let analyses = ["hotspots", "cpi", "topdown", "memory", "branches", "snoop"];
         assert!(built_in_analyses().iter().map(|own| &own.name).eq(analyses));
-        let takes_all = std::env::var("PITOT_TEST_MATRIX").is_ok_and(|own| own == "all");
+        let wanted = std::env::var("PITOT_TEST_MATRIX").unwrap_or_default();
         let place = CPUS.iter().position(|own| *own == cpu).unwrap();
         let mut matrix = Self {
             cpu,
@@ -85,6 +85,7 @@ impl Matrix {
             rates: BTreeMap::new(),
         };
         for (number, analysis) in analyses.into_iter().enumerate() {
+            let takes_all = wanted == "all" || wanted == analysis;
             // `record` starts slowly in the guest, and three other CPUs run it for the manual.
             let sampled = [("nhm-ep", "snoop"), ("snb-ep", "cpi"), ("zen3", "memory")];
             let case = |bits: usize| Case {
@@ -123,6 +124,8 @@ impl Matrix {
                     0x400 => 6.0 * CPI,
                     // The register holds 255ths of the slots.
                     0x8000..=0x8700 => 6.0 * CPI * (50 + (code.0 >> 8 & 7)) as f64 / 255.0,
+                    // The reference clock has a period of its own, a fifth of the others'.
+                    _ if name.contains(":sa=") => next / 5.0,
                     _ => next,
                 });
             }
