@@ -39,7 +39,7 @@ pub(super) fn seal(manifest: &Manifest) -> String {
 }
 
 pub(super) fn is_sealed(manifest: &Manifest, seal: &str) -> bool {
-    launch_ids(manifest).any(|id| seal_of(&id) == seal)
+    seal_of(&stored_id(manifest)) == seal
 }
 
 fn seal_of(launch_id: &str) -> String {
@@ -54,6 +54,13 @@ fn seal_of(launch_id: &str) -> String {
 fn launch_id(manifest: &Manifest, command: &Command) -> String {
     let input = manifest.recipe.as_ref().map(|recipe| &recipe.input);
     hash([&serde_json::to_vec(&(&manifest.job, command, input)).unwrap_or_default()[..]])
+}
+
+/// Of the command as it lies on disk. A stranger may put anything in the place of a mask, so a
+/// command that merely masks to one of this user's is not this user's.
+fn stored_id(manifest: &Manifest) -> String {
+    let whole = manifest.secrets.command.as_ref();
+    launch_id(manifest, whole.unwrap_or(&manifest.command))
 }
 
 /// A result that was stored with its secrets goes by its whole command.
@@ -127,7 +134,8 @@ fn read_words(path: &Path) -> Option<Vec<OsString>> {
 }
 
 fn kept(manifest: &Manifest, ending: &str) -> Option<Vec<OsString>> {
-    places(manifest).find_map(|place| read_words(&place.with_extension(ending)))
+    let id = stored_id(manifest);
+    directories().find_map(|directory| read_words(&directory.join(&id).with_extension(ending)))
 }
 
 /// That it is here also shows that this user recorded this command, on whichever node.

@@ -36,16 +36,19 @@ fn leaks(sandbox: &Sandbox, directory: &str) -> Vec<String> {
     files.into_keys().collect()
 }
 
-/// Makes `r` a result that was stored with its secrets, by spelling `password` right in it.
-fn unmask(sandbox: &Sandbox) {
-    let spelt = |text: &str| text.replace("passwXrd", "password");
+fn edit_manifest(sandbox: &Sandbox, edit: impl Fn(&str) -> String) {
     let path = sandbox.path("r").join(MANIFEST);
-    let file = spelt(&fs::read_to_string(&path).unwrap());
+    let file = edit(&fs::read_to_string(&path).unwrap());
     let json = file.split_once(r#""manifest":"#).unwrap().1;
     let json = json.strip_suffix('}').unwrap();
     let crc32 = crc32fast::hash(json.as_bytes());
     fs::write(path, format!(r#"{{"crc32":{crc32},"manifest":{json}}}"#)).unwrap();
+}
 
+/// Makes `r` a result that was stored with its secrets, by spelling `password` right in it.
+fn unmask(sandbox: &Sandbox) {
+    let spelt = |text: &str| text.replace("passwXrd", "password");
+    edit_manifest(sandbox, spelt);
     let (path, mut log) = (sandbox.path("r").join(LOG), Vec::new());
     for (mut words, mut payload) in chunks(&fs::read(&path).unwrap()) {
         if words[1] <= 2 {
@@ -210,4 +213,20 @@ fn what_is_kept_for_retry_goes_with_its_result() {
         .shell(&format!("mkdir .state; {never_ran}"))
         .exits(127);
     assert_eq!(leaks(&sandbox, ""), [""; 0]);
+}
+
+#[test]
+fn a_command_with_something_else_behind_the_mask_is_a_strangers() {
+    let sandbox = sandbox!();
+    let script = KILLED.replace("passwXrd", "password");
+    sandbox.shell(&script.replace("$OPTIONS", TWO_RUNS));
+    edit_manifest(&sandbox, |json| {
+        json.replace(r#""masked":true,"#, "")
+            .replace("***", "planted")
+    });
+    sandbox
+        .pitot(&["retry", "r"])
+        .exits(125)
+        .says("not recorded by this user")
+        .says("--password=planted");
 }
