@@ -32,7 +32,7 @@ READERS = [
     *(f"report r {options}" for options in REPORTS),
     *(f"export r --to {to} -o out" for to in "folded flamegraph pprof firefox parquet html".split()),
     "annotate main r",
-    "diff r r --fail-above 5",
+    "diff r r",
     "diff r r --thread 100 --module libpart0.so",
     "info r",
     "verify r",

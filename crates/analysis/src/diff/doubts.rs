@@ -64,7 +64,7 @@ fn cut_off(profiles: [&Profile; 2]) -> Option<Note> {
         outcomes.any(|outcome| outcome.exit.is_none())
     });
     let is_always_busy = |run: &RunOverview| {
-        let cpu_ns = (run.run.outcome.as_ref()).and_then(|outcome| times::cpu_ns_of(run, outcome));
+        let cpu_ns = times::cpu_ns_of(run);
         cpu_ns.is_some_and(|cpu_ns| cpu_ns as f64 / 1e3 >= ALWAYS_BUSY * run.measured_us() as f64)
     };
     let message = match (old, new) {

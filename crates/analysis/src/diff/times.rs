@@ -21,25 +21,17 @@ fn by_launch(
     (!launches.is_empty() && !overview.is_filtered).then(|| launches.into_values().collect())
 }
 
-/// The program's own times are of its whole life, and so only fit events that were on throughout.
-fn own_cpu_ns(run: &RunOverview, outcome: &Outcome) -> Option<u64> {
-    let cpu_ns = outcome.user_ns.saturating_add(outcome.system_ns);
-    (cpu_ns > 0 && run.run.windows.is_empty()).then_some(cpu_ns)
-}
-
-/// The clock misses a child that gains privilege, and the program's own times an orphan.
-pub(super) fn cpu_ns_of(run: &RunOverview, outcome: &Outcome) -> Option<u64> {
-    (own_cpu_ns(run, outcome).max(outcome.task_ns)).filter(|_| !run.is_system_wide)
+pub(super) fn cpu_ns_of(run: &RunOverview) -> Option<u64> {
+    let time = run.cpu_time()?;
+    Some(time.user_ns.saturating_add(time.system_ns))
 }
 
 pub(super) fn cpu_ns(overview: &Overview) -> Option<Vec<f64>> {
-    by_launch(overview, true, cpu_ns_of)
+    by_launch(overview, true, |run, _| cpu_ns_of(run))
 }
 
 pub(super) fn kernel_ns(overview: &Overview) -> Option<Vec<f64>> {
-    by_launch(overview, true, |run, outcome| {
-        own_cpu_ns(run, outcome).map(|_| outcome.system_ns)
-    })
+    by_launch(overview, true, |run, _| Some(run.cpu_time()?.system_ns))
 }
 
 /// The most and the least that it would have taken on an idle machine. Absent if collection did
