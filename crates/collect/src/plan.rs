@@ -63,6 +63,10 @@ impl Plan {
             mut notes,
             on_paper,
         } = wanted;
+        // Every event would seem to be at fault.
+        if crate::diagnose::lacks_descriptors() {
+            return Err(vec![crate::diagnose::out_of_descriptors(None)]);
+        }
         if calibrate.is_some() {
             // A given period is then only a first guess, and needs no warning.
             events.iter_mut().for_each(|event| event.period = None);

@@ -237,6 +237,9 @@ fn unreadable(id: u32, path: &[u8], identity: &Identity, cause: &str) -> Module 
         "the code of {} has no names or callers: {cause}",
         stored.path_text()
     ))
-    .with_help("keep the file in place and readable while the program runs");
+    .with_help(
+        pitot_symbols::remedy_for_limit(cause)
+            .unwrap_or("keep the file in place and readable while the program runs"),
+    );
     Module::without_binary(id, stored, Some(problem))
 }

@@ -69,11 +69,13 @@ impl DebugSearch {
             };
             refusal.get_or_insert(verdict);
         }
+        let refusal = refusal?;
+        let remedy = crate::remedy_for_limit(&refusal).unwrap_or(
+            "install the one made with this build, or name its directory in PITOT_DEBUG_DIRS",
+        );
         let message = format!(
-            "the debug file of {} was ignored: {}; install the one made with this build, or name \
-             its directory in PITOT_DEBUG_DIRS",
+            "the debug file of {} was ignored: {refusal}; {remedy}",
             binary.path().display(),
-            refusal?
         );
         problems.report(Trouble::DebugFile, message);
         None

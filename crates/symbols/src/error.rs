@@ -44,3 +44,10 @@ impl Error {
         matches!(self, Error::Io { cause, .. } if matches!(cause.kind(), NotFound | NotADirectory))
     }
 }
+
+/// The next step, if the text of an [`Error`] tells of pitot's own limit and no fault of the file.
+pub fn remedy_for_limit(cause: &str) -> Option<&'static str> {
+    const EMFILE: i32 = 24;
+    (cfg!(unix) && cause.ends_with(&io::Error::from_raw_os_error(EMFILE).to_string()))
+        .then_some("raise the hard limit on open files (`ulimit -Hn`), and record again")
+}

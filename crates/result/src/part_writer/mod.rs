@@ -184,7 +184,9 @@ impl PartWriter {
     }
 
     /// Removes a part in which nothing was recorded, and the result if that was made for it.
-    pub fn discard(self) {
+    pub fn discard(mut self) {
+        // On NFS, a directory cannot be removed while a file in it is open.
+        self.logs.clear();
         if !self.directory.is_at(&self.part) {
             return;
         }

@@ -27,6 +27,35 @@ fn few_descriptors_are_raised_or_named() {
 }
 
 #[test]
+fn descriptors_that_run_out_on_the_programs_files_are_named() {
+    let sandbox = sandbox!();
+    let program = sandbox.build("split", &[]);
+    let refusal = sandbox
+        .shell("ulimit -n 16; $PITOT record -e cpu-clock true")
+        .stderr;
+    let mut after = refusal
+        .split("needs ")
+        .skip(1)
+        .flat_map(str::split_whitespace);
+    let needed = after.next().unwrap();
+    let script = format!(
+        "for n in $(seq 40); do cp {program} copy$n; done; ulimit -n {needed}; \
+         $PITOT record -e cpu-clock sh -c 'for copy in ./copy*; do $copy 0.01 & done; wait'"
+    );
+    let ran = sandbox
+        .shell(&script)
+        .ok()
+        .says("has no names")
+        .says("ulimit -Hn");
+    assert!(
+        !ran.stderr.contains("keep the file in place"),
+        "{}",
+        ran.stderr
+    );
+    assert_eq!(sandbox.report(&[]).status(), "complete");
+}
+
+#[test]
 fn a_filter_on_system_calls_is_told_from_a_setting() {
     let sandbox = sandbox!();
     let filter = sandbox.build("without_perf", &[]);
