@@ -94,6 +94,8 @@ impl Matrix {
                 has_watchdog: bits & 2 != 0,
                 is_multi_run: bits & 4 != 0,
                 is_sampled: match takes_all {
+                    // On Zen 3 the kernel's part grows with each sample, so root has no known answer.
+                    true if cpu == "zen3" && bits & 1 != 0 => false,
                     true => (bits.count_ones() as usize + place + number).is_multiple_of(2),
                     false => sampled.contains(&(cpu, analysis)),
                 },
