@@ -130,10 +130,10 @@ fn it_refuses_a_changed_script_and_a_change_in_the_middle_of_the_input() {
 #[ignore = "needs Linux 6.12, for samples that carry counts"]
 fn a_group_whose_leader_samples_is_opened_so_again() {
     let sandbox = sandbox!();
-    let program = sandbox.build("timed_phases", &[]);
+    let program = sandbox.build("split", &[]);
     // By itself, the member would never reach its period.
     let events = format!("{{cpu-clock,task-clock:sa=100000000000}}:S,{}", cells(8));
-    let script = format!("{program} 0.1 0 0; [ -e again ] || ! touch again");
+    let script = format!("{program} 0.1; [ -e again ] || ! touch again");
     sandbox
         .pitot(&["record", "--multi-run", "-e", &events, "sh", "-c", &script])
         .exits(1);
