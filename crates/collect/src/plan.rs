@@ -98,7 +98,20 @@ impl Plan {
             );
             planned.map_err(|errors| errors.into_iter().map(Failure::from).collect::<Vec<_>>())
         };
-        let planned = plan(multi_run)?;
+        let mut planned = plan(multi_run)?;
+        if planned.is_multiplexed && rate != Rate::Counted {
+            // Sampled groups are scaled by their cycles, unless that would part a metric's inputs.
+            let mut proof = |group: &[&Event]| prove_group(group);
+            let proof = (!on_paper).then_some(&mut proof as _);
+            let options = PlanOptions {
+                multi_run,
+                together: &together,
+            };
+            let roomy = catalogue.plan_with_spare_counter(&events, options, proof);
+            if let Some(roomy) = roomy.filter(|roomy| roomy.split.len() <= planned.split.len()) {
+                planned = roomy;
+            }
+        }
         if planned.runs.len().saturating_mul(repeat) > MOST_RUNS {
             let failure = Failure::new(format!("this would take more than {MOST_RUNS} launches"));
             return Err(vec![failure.help("ask for fewer events or repeats")]);

@@ -17,6 +17,7 @@ mod units;
 
 use std::collections::BTreeSet;
 
+use crate::cpu::Vendor;
 use crate::{Catalogue, Event, EventError};
 use judge::Judge;
 use needs::Model;
@@ -105,6 +106,33 @@ impl Catalogue {
         // The PMU is not as the tables say, so let it have its say on every step.
         judge.proves_each_step = true;
         attempt(&mut judge, options)
+    }
+
+    /// A plan in which every group leaves a counter free for cycles. `None` if there is no such
+    /// plan, or if the CPU has a fixed counter for them, as all but AMD's do.
+    pub fn plan_with_spare_counter(
+        &self,
+        events: &[Event],
+        options: PlanOptions<'_>,
+        proof: Option<&mut Proof<'_>>,
+    ) -> Option<Plan> {
+        let cycles = (self.machine.vendor() == Vendor::Amd).then(|| self.look_up("cycles"))?;
+        let spare = Event {
+            pinned: true,
+            ..cycles.ok()?
+        };
+        let mut plan = self
+            .plan(&[events, &[spare]].concat(), options, proof)
+            .ok()?;
+        let is_real = |&event: &usize| event < events.len();
+        plan.pinned.retain(is_real);
+        for run in &mut plan.runs {
+            run.groups
+                .iter_mut()
+                .for_each(|group| group.retain(is_real));
+            run.groups.retain(|group| !group.is_empty());
+        }
+        Some(plan)
     }
 }
 
