@@ -14,7 +14,8 @@ use nix::unistd::{Uid, User};
 use perf_event_open_sys::bindings::PERF_RECORD_FORK;
 use pitot_result::Note;
 
-use super::counters::{Opener, Place, Refusal, Task};
+use super::counters::{Opener, Refusal, Task};
+use super::place::Place;
 use crate::sys::perf::{PerfEvent, THIS_THREAD};
 use crate::sys::ring::Ring;
 use crate::{Failure, attr, host};

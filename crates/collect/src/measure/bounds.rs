@@ -2,7 +2,8 @@
 
 use pitot_result::{Note, Scope};
 
-use super::counters::{Opener, Place, Task};
+use super::counters::{Opener, Task};
+use super::place::Place;
 use crate::sys::perf::PerfEvent;
 use crate::{cpuset, host};
 

@@ -1,8 +1,6 @@
 //! Opens a run's events. A sampled event takes a descriptor on each CPU, because the kernel gives
 //! no ring to an inherited event that roams.
 
-use std::ops::Range;
-
 use nix::errno::Errno;
 use nix::sys::resource::{Resource, getrlimit};
 use perf_event_open_sys::bindings::perf_event_attr;
@@ -11,85 +9,15 @@ use pitot_ingest::{Layout, ReadFormat, sample_field};
 use pitot_result::{Rate, Setup, Stacks};
 
 use super::pace::{Pacer, Source};
+use super::place::{Counter, Pace, PaceCounter, Place};
 use super::rings::Rings;
 use crate::attr::{self, Sampling};
 use crate::prepare::PreparedEvent;
-use crate::sys::perf::{ANY_TASK, PerfEvent, Reading};
+use crate::sys::perf::{ANY_TASK, PerfEvent};
 use crate::{Failure, diagnose};
 
 /// Left for the log, the program's files and the like.
 const SPARE_DESCRIPTORS: usize = 32;
-
-pub(super) struct Counter {
-    pub event: usize,
-    pub open: PerfEvent,
-    is_leader: bool,
-    /// With the identifier in its records.
-    pub layout: Option<(u64, Layout)>,
-}
-
-/// Counts the cycles of one group's turns.
-pub(super) struct Pace {
-    pub pmu: String,
-    /// Positions in the place's counters.
-    pub members: Range<usize>,
-    counter: PaceCounter,
-}
-
-enum PaceCounter {
-    Own(PerfEvent),
-    Member(usize),
-}
-
-impl Pace {
-    pub fn read(&self, place: &Place) -> Option<Reading> {
-        match &self.counter {
-            PaceCounter::Own(open) => open.read().ok(),
-            PaceCounter::Member(index) => place.counters[*index].open.read().ok(),
-        }
-    }
-}
-
-/// The events on one task and one CPU, or on any of either.
-#[derive(Default)]
-pub(super) struct Place {
-    pub counters: Vec<Counter>,
-    pub paces: Vec<Pace>,
-    pub tracker: Option<PerfEvent>,
-    /// Runs whenever the task is here, so its time is what a hardware event's share is of. An
-    /// event's own "enabled" time also grows while the task runs on other CPUs.
-    pub task_clock: Option<PerfEvent>,
-    pub instructions: Option<PerfEvent>,
-    /// It is on a CPU or a socket, whatever task runs there.
-    pub is_of_machine: bool,
-    starts_on_exec: bool,
-}
-
-impl Place {
-    pub fn set_enabled(&self, enabled: bool) {
-        let leaders = self
-            .counters
-            .iter()
-            .filter(|counter| counter.is_leader)
-            .map(|counter| &counter.open);
-        for event in leaders.chain(&self.task_clock).chain(&self.instructions) {
-            // This cannot fail on an open event.
-            let _ = event.set_enabled(enabled);
-        }
-    }
-
-    pub fn event_count(&self) -> usize {
-        let own = [&self.tracker, &self.task_clock, &self.instructions];
-        self.counters.len() + self.paces.len() + own.into_iter().flatten().count()
-    }
-
-    /// Switches on what the program's `exec` will not.
-    pub fn start(&self) {
-        if !self.starts_on_exec {
-            self.set_enabled(true);
-        }
-    }
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Task {

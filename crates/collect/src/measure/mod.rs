@@ -8,6 +8,7 @@ mod cpu_time;
 mod inheritance;
 mod opening;
 mod pace;
+mod place;
 mod proof;
 mod queueing;
 mod quirks;

@@ -4,8 +4,9 @@ use pitot_events::EventKind;
 use pitot_result::{Note, Rate, Run, Scope};
 
 use super::bounds::Bounds;
-use super::counters::{Opener, Place, Task};
+use super::counters::{Opener, Task};
 use super::pace::Pacer;
+use super::place::Place;
 use super::rings::{Load, Rings};
 use super::turn::Turn;
 use super::{Stage, attach, inheritance};

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use pitot_events::{Catalogue, Encoding, Event, EventKind};
 
-use super::counters::Place;
+use super::place::Place;
 use super::prove_group;
 use crate::prepare::PreparedEvent;
 

@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 use pitot_events::{Event, EventKind};
 use pitot_result::{Rate, Setup, Stacks};
 
-use super::counters::{Counter, Opener, Place, Refusal, Task};
+use super::counters::{Opener, Refusal, Task};
+use super::place::{Counter, Place};
 use crate::prepare::PreparedEvent;
 use crate::sys::perf::THIS_THREAD;
 use crate::{host, probe};

@@ -6,7 +6,7 @@ use crossbeam_channel::Sender;
 use pitot_ingest::{Config, Decoder, Ingest, Staffing};
 use pitot_result::{LogWriter, Run, Totals};
 
-use super::counters::Place;
+use super::place::Place;
 use super::reader::Readers;
 use super::rings::Rings;
 use super::{Message, quirks};

@@ -1,6 +1,6 @@
 //! Switches a run's events on and off.
 
-use super::counters::Place;
+use super::place::Place;
 use super::turn::Turn;
 
 pub(super) struct Switch<'a> {

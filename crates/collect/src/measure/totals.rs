@@ -5,8 +5,8 @@ use std::time::Duration;
 use pitot_events::{Event, EventKind, RunTime};
 use pitot_result::{Loss, Note, Outcome, Totals};
 
-use super::counters::Place;
 use super::pace;
+use super::place::Place;
 use crate::prepare::PreparedEvent;
 use crate::sys::perf::{PerfEvent, Reading};
 

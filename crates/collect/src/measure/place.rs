@@ -1,0 +1,78 @@
+//! The events that are open on one task and one CPU.
+
+use std::ops::Range;
+
+use pitot_ingest::Layout;
+
+use crate::sys::perf::{PerfEvent, Reading};
+
+pub(super) struct Counter {
+    pub event: usize,
+    pub open: PerfEvent,
+    pub is_leader: bool,
+    /// With the identifier in its records.
+    pub layout: Option<(u64, Layout)>,
+}
+
+/// Counts the cycles of one group's turns.
+pub(super) struct Pace {
+    pub pmu: String,
+    /// Positions in the place's counters.
+    pub members: Range<usize>,
+    pub counter: PaceCounter,
+}
+
+pub(super) enum PaceCounter {
+    Own(PerfEvent),
+    Member(usize),
+}
+
+impl Pace {
+    pub fn read(&self, place: &Place) -> Option<Reading> {
+        match &self.counter {
+            PaceCounter::Own(open) => open.read().ok(),
+            PaceCounter::Member(index) => place.counters[*index].open.read().ok(),
+        }
+    }
+}
+
+/// The task or the CPU may also be any.
+#[derive(Default)]
+pub(super) struct Place {
+    pub counters: Vec<Counter>,
+    pub paces: Vec<Pace>,
+    pub tracker: Option<PerfEvent>,
+    /// Runs whenever the task is here, so its time is what a hardware event's share is of. An
+    /// event's own "enabled" time also grows while the task runs on other CPUs.
+    pub task_clock: Option<PerfEvent>,
+    pub instructions: Option<PerfEvent>,
+    /// It is on a CPU or a socket, whatever task runs there.
+    pub is_of_machine: bool,
+    pub starts_on_exec: bool,
+}
+
+impl Place {
+    pub fn set_enabled(&self, enabled: bool) {
+        let leaders = self
+            .counters
+            .iter()
+            .filter(|counter| counter.is_leader)
+            .map(|counter| &counter.open);
+        for event in leaders.chain(&self.task_clock).chain(&self.instructions) {
+            // This cannot fail on an open event.
+            let _ = event.set_enabled(enabled);
+        }
+    }
+
+    pub fn event_count(&self) -> usize {
+        let own = [&self.tracker, &self.task_clock, &self.instructions];
+        self.counters.len() + self.paces.len() + own.into_iter().flatten().count()
+    }
+
+    /// Switches on what the program's `exec` will not.
+    pub fn start(&self) {
+        if !self.starts_on_exec {
+            self.set_enabled(true);
+        }
+    }
+}
