@@ -4,8 +4,8 @@
 #include <sys/syscall.h>
 
 #define KEEP __attribute__((noinline, noipa, used))
-/* No round number, with which a period could keep step. */
-#define BURST 2427000
+/* A round is the usual period times the golden ratio, so that few samples spread evenly over it. */
+#define BURST 2542000
 
 KEEP void in_bursts(void) {
     long rounds = BURST / 2;

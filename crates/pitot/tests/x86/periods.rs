@@ -3,7 +3,7 @@
 use crate::guest::{CPI, Guest, assert_near};
 
 /// In whole rounds of `bursts.c`.
-const INSTRUCTIONS: f64 = 62.0 * 2.0 * 2_427_000.0;
+const INSTRUCTIONS: f64 = 60.0 * 2.0 * 2_542_000.0;
 pub const FIXED: &str = "unprivileged pitot record -q -o fixed -e instructions:u -- ./bursts 300";
 pub const FREQUENCY: &str =
     "unprivileged pitot record -q -o frequency -e instructions:u -F 3000 -- ./bursts 300";

@@ -110,10 +110,12 @@ fn a_result_is_never_overwritten() {
 }
 
 #[test]
-fn a_result_that_is_moved_while_being_recorded_opens_in_its_new_place() {
+fn a_result_that_is_moved_while_being_recorded_opens_in_both_places() {
     let sandbox = sandbox!();
     let ran = sandbox.shell("$PITOT record -o r mv r moved");
-    let ran = ran.exits(125).says("opens in its new place");
+    let ran = ran.ok();
     assert!(!ran.stderr.contains("cannot read"), "{}", ran.stderr);
-    assert_eq!(sandbox.report(&["moved"]).status(), "complete");
+    for place in ["r", "moved"] {
+        assert_eq!(sandbox.report(&[place]).status(), "complete");
+    }
 }
