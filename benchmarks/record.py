@@ -134,9 +134,10 @@ def new_threads() -> None:
     bare, cpus = microseconds(), len(os.sched_getaffinity(0))
     for inherited in (2 * cpus, 2 * 256, 9 * 256):
         # One on each CPU is the tool's own, and follows mappings.
-        clocks = ",".join(f"cpu-clock/name=c{copy},period=1000000000/" for copy in range(inherited // cpus - 1))
-        ours = microseconds(PITOT, "record", "-q", "--stacks", "none", "-e", clocks) - bare
-        perfs = microseconds("perf", "record", "-N", "-e", f"dummy,{clocks}") - bare
+        copies, seldom = range(inherited // cpus - 1), ["-c", "1000000000"]
+        clocks = ",".join(f"cpu-clock:name=c{copy}" for copy in copies)
+        ours = microseconds(PITOT, "record", "--stacks", "none", *seldom, "-e", clocks) - bare
+        perfs = microseconds("perf", "record", "-N", *seldom, "-e", "dummy" + ",cpu-clock" * len(copies)) - bare
         show(f"{inherited} inherited events: microseconds more for a new thread", ours)
         show(f"{inherited} inherited events: pitot's over perf's", ours / perfs, at_most=1.2)
 

@@ -11,14 +11,14 @@ use crate::sys::perf::{PerfEvent, THIS_THREAD};
 
 /// Fewer cost under about a millisecond, which is not worth the measurement.
 const MANY_EVENTS: usize = 600;
-/// Within the descriptors that are left spare.
+/// Within the descriptors that are left spare. So few stay in the cache, and cost less for each.
 const TRIAL_EVENTS: usize = 24;
 const TRIALS: usize = 8;
 
 pub(super) fn note_on_cost(events: usize) -> Option<Note> {
     let each = (events >= MANY_EVENTS).then(cost_of_one).flatten()?;
     let message = format!(
-        "each thread or process that the program starts inherits {events} events, which takes it about {:.1} ms",
+        "each thread or process that the program starts inherits {events} events, which takes it at least {:.1} ms",
         each.as_secs_f64() * 1e3 * events as f64
     );
     Some(Note::new(message).with_help(

@@ -19,7 +19,7 @@ fn calls<'p>(profile: &'p Profile, cell: &Cell) -> impl Iterator<Item = &'p str>
 
 fn count_where(profile: &Profile, holds: impl Fn(&Cell) -> bool) -> f64 {
     let cells = profile.cells.iter().filter(|cell| holds(cell));
-    cells.map(|cell| cell.weight.count as f64).sum()
+    cells.map(|cell| cell.weight.count).sum::<u64>() as f64
 }
 
 /// In the function and what it calls.
