@@ -3,8 +3,6 @@
 use std::collections::BTreeSet;
 use std::thread;
 
-use nix::sched::{CpuSet, sched_setaffinity};
-use nix::unistd::Pid;
 use pitot_events::numbers_in;
 use pitot_result::Scope;
 
@@ -22,23 +20,16 @@ pub(crate) fn narrower_than(online: &[u32], scope: &Scope) -> Option<Vec<u32>> {
 
 /// The kernel cuts a thread's wish for every CPU down to its cpuset.
 fn own(online: &[u32]) -> Option<Vec<u32>> {
-    let mut all = CpuSet::new();
-    online
-        .iter()
-        .try_for_each(|&cpu| all.set(cpu as usize))
-        .ok()?;
-    let widen = move || {
-        sched_setaffinity(Pid::from_raw(0), &all).ok()?;
-        host::allowed_cpus()
-    };
+    let all = online.to_vec();
+    let widen = move || host::bind_to(&all).and_then(|()| host::allowed_cpus());
     thread::Builder::new().spawn(widen).ok()?.join().ok()?
 }
 
 /// Each thread may be in a cpuset of its own.
 fn of_processes(pids: &[u32]) -> Option<Vec<u32>> {
     let (mut names, mut in_use) = (BTreeSet::new(), BTreeSet::new());
-    for pid in pids {
-        for tid in host::numbered_entries(&format!("/proc/{pid}/task"), "") {
+    for &pid in pids {
+        for tid in host::threads(pid) {
             let task = format!("/proc/{pid}/task/{tid}");
             names.extend(host::read::<String>(format!("{task}/cpuset")));
             let affinity = host::field(&format!("{task}/status"), "Cpus_allowed_list");

@@ -33,6 +33,16 @@ pub(crate) fn numbered_entries(directory: &str, prefix: &str) -> Vec<u32> {
     numbers
 }
 
+pub(crate) fn threads(pid: u32) -> Vec<u32> {
+    numbered_entries(&format!("/proc/{pid}/task"), "")
+}
+
+/// The unit of the times in `/proc`.
+pub(crate) fn tick_ns() -> u64 {
+    let ticks_a_second = sysconf(SysconfVar::CLK_TCK).ok().flatten().unwrap_or(100);
+    1_000_000_000 / ticks_a_second.max(1) as u64
+}
+
 /// A setting under `kernel.`.
 pub(crate) fn sysctl<T: FromStr>(name: &str) -> Option<T> {
     read(format!("/proc/sys/kernel/{name}"))
@@ -113,10 +123,15 @@ impl TaskStat {
     }
 }
 
-pub(crate) fn task_stat(pid: u32) -> Option<TaskStat> {
+/// A process's `stat` from its third field on. The name before that may hold anything.
+fn stat_after_name(pid: u32) -> Option<String> {
     let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    let stat = String::from_utf8_lossy(&stat);
-    let fields: Vec<&str> = stat.rsplit_once(')')?.1.split_whitespace().collect();
+    Some(String::from_utf8_lossy(&stat).rsplit_once(')')?.1.into())
+}
+
+pub(crate) fn task_stat(pid: u32) -> Option<TaskStat> {
+    let stat = stat_after_name(pid)?;
+    let fields: Vec<&str> = stat.split_whitespace().collect();
     // A main thread that has ended is a zombie while the others go on.
     let has_ended = matches!(*fields.first()?, "Z" | "X") && matches!(*fields.get(17)?, "0" | "1");
     let stat = TaskStat {
@@ -129,9 +144,8 @@ pub(crate) fn task_stat(pid: u32) -> Option<TaskStat> {
 
 /// `N` fields of a process's `stat`, from the one that proc(5) gives the number `first`.
 pub(crate) fn stat_numbers<const N: usize>(pid: u32, first: usize) -> Option<[u64; N]> {
-    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    let stat = String::from_utf8_lossy(&stat);
-    let fields = stat.rsplit_once(')')?.1.split_whitespace().skip(first - 3);
+    let stat = stat_after_name(pid)?;
+    let fields = stat.split_whitespace().skip(first - 3);
     let numbers: Vec<u64> = fields.take(N).flat_map(str::parse).collect();
     numbers.try_into().ok()
 }
@@ -195,9 +209,10 @@ pub(crate) fn allowed_cpus() -> Option<Vec<u32>> {
 }
 
 /// Binds this thread, and those that it starts from now on.
-pub(crate) fn bind_to(cpu: u32) -> Option<()> {
+pub(crate) fn bind_to(cpus: &[u32]) -> Option<()> {
     let mut only = CpuSet::new();
-    only.set(cpu as usize)
+    cpus.iter()
+        .try_for_each(|&cpu| only.set(cpu as usize))
         .and_then(|()| sched_setaffinity(Pid::from_raw(0), &only))
         .ok()
 }
@@ -209,7 +224,7 @@ pub fn first_allowed_of(cpus: &[u32]) -> Option<u32> {
 /// Does `work` on a thread that is bound to one of `cpus`, if there may be such a thread.
 pub(crate) fn on_one_of<T: Send>(cpus: &[u32], work: impl FnOnce(u32) -> T + Send) -> Option<T> {
     let cpu = first_allowed_of(cpus)?;
-    let bound = move || bind_to(cpu).map(|()| work(cpu));
+    let bound = move || bind_to(&[cpu]).map(|()| work(cpu));
     std::thread::scope(|scope| {
         std::thread::Builder::new()
             .spawn_scoped(scope, bound)

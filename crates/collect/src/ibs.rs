@@ -24,7 +24,7 @@ pub(crate) fn takes(event: &Event) -> bool {
         || (event.kind == EventKind::Hardware && event.precise > 0 && *IS_PRESENT)
 }
 
-fn is_its_own(encoding: &Encoding) -> bool {
+pub(crate) fn is_its_own(encoding: &Encoding) -> bool {
     encoding.pmu.starts_with("ibs_")
 }
 

@@ -236,8 +236,8 @@ fn settle_rate(event: &Event, asked: Rate, notes: &mut Vec<Note>) -> Rate {
 fn raise_precision(event: &mut Event) -> Option<Note> {
     // Level 3 has no less skid, and on recent Intel CPUs only one counter offers it.
     const EXACT: u8 = 2;
-    let least = std::mem::replace(&mut event.precise, EXACT);
-    event.precise = event.precise.max(least);
+    let least = event.precise;
+    event.precise = least.max(EXACT);
     let opens = |event: &Event| probe::samples_at(event, probe::ANY_PMUS_RATE).is_ok();
     if opens(event) {
         return None;

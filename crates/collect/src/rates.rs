@@ -26,6 +26,9 @@ const MOST_PERIOD: u64 = i64::MAX as u64 / ibs::PERIOD_STEP * ibs::PERIOD_STEP;
 /// the period, and what is left of a burst's long period would be charged to the code after it.
 /// With a `factor` of 1, busy code gives about a sample in a millisecond.
 pub fn default_period(event: &Event, factor: f64) -> Option<u64> {
+    if event.kind != EventKind::Hardware {
+        return None;
+    }
     let usual = match event.is_as_common_as_cycles() {
         true => COMMON_EVENT_PERIOD,
         false => RARE_EVENT_PERIOD,
@@ -33,7 +36,7 @@ pub fn default_period(event: &Event, factor: f64) -> Option<u64> {
     let period = (event.default_period().unwrap_or(usual) as f64 * factor) as u64;
     let kernels_limit = peak(event, Rate::Period(period)).div_ceil(most_frequency());
     let period = period.saturating_mul(kernels_limit);
-    (event.kind == EventKind::Hardware).then(|| next_prime(period.max(least_safe_period(event))))
+    Some(next_prime(period.max(least_safe_period(event))))
 }
 
 /// A prime period cannot keep step with a loop.
@@ -81,8 +84,9 @@ fn least_safe_period(event: &Event) -> u64 {
 /// A rate that is safe and that the PMU keeps to, with a note if it is not the one asked for.
 /// The event's precision must be settled.
 pub(crate) fn settle(event: &Event, asked: Rate) -> (Rate, Option<Note>) {
-    let (Rate::Period(period), note) = safe(event, asked) else {
-        return safe(event, asked);
+    let (rate, note) = safe(event, asked);
+    let Rate::Period(period) = rate else {
+        return (rate, note);
     };
     if ibs::takes(event) {
         return (

@@ -20,7 +20,7 @@ pub const TINY_CALLS: [&str; 3] = ["known_tiny", "known_caller", "tiny_calls"];
 /// So that a workload keeps to one kind of core. If that is refused, it runs where it may.
 pub fn stay_on(cpu: Option<u32>) {
     let cpu = cpu.or_else(|| Some(nix::sched::sched_getcpu().ok()? as u32));
-    let _ = cpu.and_then(host::bind_to);
+    let _ = cpu.and_then(|cpu| host::bind_to(&[cpu]));
 }
 
 /// 60, 30 and 10 % of its CPU time in `known_sixty`, `known_thirty` and `known_ten`.

@@ -16,9 +16,10 @@ use pitot_result::Note;
 
 use super::counters::{Opener, Refusal, Task};
 use super::place::Place;
+use crate::host::{self, threads};
 use crate::sys::perf::{PerfEvent, THIS_THREAD};
 use crate::sys::ring::Ring;
-use crate::{Failure, attr, host};
+use crate::{Failure, attr};
 
 const MOST_ROUNDS: usize = 50;
 const MOST_CHILDREN_NAMED: usize = 8;
@@ -75,10 +76,6 @@ fn not_permitted(pid: u32) -> Failure {
             .note("it has changed its user or privileges, or has forbidden others to look into it")
             .help("run pitot as root, or launch the program under pitot"),
     }
-}
-
-fn threads(pid: u32) -> Vec<u32> {
-    host::numbered_entries(&format!("/proc/{pid}/task"), "")
 }
 
 /// Far cheaper than listing them.

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use nix::unistd::{SysconfVar, Uid, sysconf};
+use nix::unistd::Uid;
 use pitot_result::{CpuTime, Note, Outcome};
 
 use crate::host;
@@ -75,7 +75,6 @@ impl Meter {
 
     /// A child's time passes to its parent when that waits for it, so the family's sum holds.
     fn read(&self) -> Times {
-        let ticks_a_second = sysconf(SysconfVar::CLK_TCK).ok().flatten().unwrap_or(100);
         let (mut seen, mut waiting, mut ticks) =
             (self.strangers.clone(), self.roots.clone(), [0; 2]);
         while let Some(pid) = waiting.pop() {
@@ -91,7 +90,7 @@ impl Meter {
                 waiting.extend(children(pid));
             }
         }
-        ticks.map(|ticks: u64| ticks.saturating_mul(1_000_000_000 / ticks_a_second.max(1) as u64))
+        ticks.map(|ticks: u64| ticks.saturating_mul(host::tick_ns()))
     }
 
     /// `is_whole` if the events were on from the program's launch to its end.
@@ -117,8 +116,7 @@ impl Meter {
 }
 
 fn children(pid: u32) -> Vec<u32> {
-    let threads = host::numbered_entries(&format!("/proc/{pid}/task"), "");
-    let lists = threads
+    let lists = host::threads(pid)
         .into_iter()
         .filter_map(|tid| host::read::<String>(format!("/proc/{pid}/task/{tid}/children")));
     let numbers =

@@ -3,9 +3,10 @@
 use std::fs;
 use std::time::Duration;
 
-use nix::unistd::{Pid, SysconfVar, sysconf};
+use nix::unistd::Pid;
 use pitot_result::Queued;
 
+use crate::host;
 use crate::launch::Ended;
 
 /// What a busy machine may add to a run's duration by keeping the recorder itself waiting.
@@ -42,7 +43,7 @@ struct Load {
 impl Load {
     fn now() -> Option<Self> {
         let stat = fs::read_to_string("/proc/stat").ok()?;
-        let tick_ns = 1_000_000_000 / sysconf(SysconfVar::CLK_TCK).ok()??.max(1) as u64;
+        let tick_ns = host::tick_ns();
         let ticks = stat
             .lines()
             .next()?

@@ -4,13 +4,14 @@ use pitot_events::EventKind;
 use pitot_ingest::{Driver, Opened, Quirks, Source};
 use pitot_result::{Rate, Run, Stacks};
 
+use crate::ibs;
 use crate::prepare::PreparedEvent;
 
 pub(super) fn of_run(events: &[PreparedEvent], run: &Run, is_inherited: bool) -> Vec<Quirks> {
     let driver = Driver::of_this_machine();
     let of = |(index, PreparedEvent { event, rate, .. }): (usize, &PreparedEvent)| {
         let encoding = event.encodings.first();
-        let is_ibs = encoding.is_some_and(|encoding| encoding.pmu.starts_with("ibs_"));
+        let is_ibs = encoding.is_some_and(ibs::is_its_own);
         let group = (run.setup.groups.iter()).position(|group| group.contains(&index));
         driver.quirks(&Opened {
             source: match event.kind {
