@@ -26,7 +26,7 @@ mod steady;
 mod tally;
 
 pub use annotate::{Annotation, Instruction, SourceFile, SourceLine, SourceState, near_samples};
-pub use call_tree::{CallTree, Function, Node, Site};
+pub use call_tree::{CallTree, Function, Node, Site, TRUNCATED};
 pub use context::{Context, Task};
 pub use cpu_time::{Cause, TimeAccount};
 pub use diff::{Change, Diff, DiffRow, Quantity, Total, Verdict, load_sides};

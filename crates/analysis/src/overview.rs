@@ -65,6 +65,8 @@ pub struct EventOverview {
     pub scale: Option<Scale>,
     /// Of the samples that pass the filter.
     pub weight: Weight,
+    /// The part of `weight` whose outer callers are unknown. Any row's total may lack that much.
+    pub truncated: Weight,
     /// The counter's own total for whole runs, scaled where multiplexed. Absent if a recorder
     /// did not live to read it.
     pub counted: Option<u64>,
@@ -88,6 +90,7 @@ impl EventOverview {
             unit: Unit::Events,
             scale: None,
             weight: Weight::default(),
+            truncated: Weight::default(),
             counted: Some(0),
             share: None,
             loss: Loss::default(),

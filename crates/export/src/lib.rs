@@ -15,6 +15,3 @@ pub use folded::write_folded;
 pub use parquet::write_parquet;
 pub use pprof::{PPROF_KEYS, write_pprof};
 pub use text::printable;
-
-/// The root of every stack that did not reach its real one.
-const TRUNCATED: &str = "[truncated]";

@@ -1,10 +1,9 @@
 //! One event's stacks by name alone, so that those which differ only in their addresses are one.
 
-use pitot_analysis::{Profile, Weight};
+use pitot_analysis::{Profile, TRUNCATED, Weight};
 use pitot_result::{Caller, ModuleKind};
 use rustc_hash::FxHashMap;
 
-use crate::TRUNCATED;
 use crate::interner::{Interner, intern};
 
 /// Above every root.

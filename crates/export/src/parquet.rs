@@ -11,10 +11,8 @@ use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
 use parquet::schema::parser::parse_message_type;
 use parquet::schema::types::ColumnPath;
-use pitot_analysis::{Sample, Samples};
+use pitot_analysis::{Sample, Samples, TRUNCATED};
 use pitot_result::{Caller, StackEnd};
-
-use crate::TRUNCATED;
 
 const GROUP_ROWS: usize = 1 << 17;
 const BATCH_ROWS: usize = 512;

@@ -81,6 +81,13 @@ export function testViews(way) {
     assert.deepEqual(await tree(), ["main 80.0%", "solve 60.0%", "dot 10.0%"]);
   });
 
+  test("the share of unknown callers stands beside every view, and follows the filters", async () => {
+    await open(way, KNOWN, "view=table&sort=total");
+    assert.match(await text(".truncated"), /lower bounds: 5\.0% has unknown/);
+    await open(way, KNOWN, "view=callers&until=0.1");
+    assert.ok(await page.locator(".truncated").isHidden());
+  });
+
   test("callers and callees follow the selected function, and Back returns", async () => {
     await open(way, KNOWN, "view=table&search=memcpy");
     await press("2", "ArrowDown");

@@ -14,6 +14,9 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use self::merge::KnownFrames;
 use self::nodes::Nodes;
 
+/// Stands for the unknown callers of every stack that did not reach its root.
+pub const TRUNCATED: &str = "[truncated]";
+
 pub(crate) type Set<T> = IndexSet<T, FxBuildHasher>;
 
 pub(crate) fn intern<T: Hash + Eq>(set: &mut Set<T>, value: T) -> u32 {

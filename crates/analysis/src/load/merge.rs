@@ -181,10 +181,13 @@ impl<'a> Merger<'a> {
                     event,
                     weight,
                 });
-                self.overview.events[event as usize].weight += weight;
-                self.overview
-                    .stacks
-                    .add(tables.stacks[stack as usize].end, weight.samples);
+                let event = &mut self.overview.events[event as usize];
+                let end = tables.stacks[stack as usize].end;
+                event.weight += weight;
+                if end.is_truncated() {
+                    event.truncated += weight;
+                }
+                self.overview.stacks.add(end, weight.samples);
             }
         }
     }

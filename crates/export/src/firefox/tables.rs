@@ -1,11 +1,10 @@
 //! The tables of one track. The format stores each as columns, and shares none between tracks.
 
-use pitot_analysis::CallTree;
+use pitot_analysis::{CallTree, TRUNCATED};
 use pitot_result::{Caller, ModuleKind};
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
-use crate::TRUNCATED;
 use crate::interner::{Interner, intern};
 
 const CATEGORIES: [(&str, &str); 5] = [

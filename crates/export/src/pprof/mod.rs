@@ -6,12 +6,12 @@ use std::io::{self, BufWriter, Write};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use pitot_analysis::{Context, Key, Profile};
+use pitot_analysis::{Context, Key, Profile, TRUNCATED};
 use pitot_result::{Caller, ModuleKind, Unit};
 use prost::Message;
 
 use crate::interner::{Interner, intern};
-use crate::{TRUNCATED, printable};
+use crate::printable;
 
 /// What a profile must be loaded by for its samples to get their labels.
 pub const PPROF_KEYS: &[Key] = &[Key::Rank, Key::Process, Key::Thread];

@@ -16,6 +16,7 @@ mod replace;
 pub mod report;
 pub mod summary;
 pub mod table;
+mod truncation;
 
 use std::io::{self, BufWriter, Write};
 use std::path::Path;

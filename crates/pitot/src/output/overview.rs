@@ -64,6 +64,8 @@ fn event_json(event: &EventOverview) -> Value {
         "share": event.share.unwrap_or(1.0),
         "sampled": event.is_sampled,
         "complete": event.is_whole,
+        "truncated_samples": event.truncated.samples,
+        "truncated_count": event.truncated.count,
     });
     if let Some(scale) = &event.scale {
         fields["scale"] = json!({"factor": scale.factor, "unit": scale.unit});

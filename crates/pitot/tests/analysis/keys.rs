@@ -95,9 +95,11 @@ fn the_three_formats_agree_for_every_key() {
         assert_eq!(lines.len(), report.rows().len(), "{key}");
         for (line, row) in lines.iter().zip(report.rows()) {
             for (name, cell) in line {
-                let value = name
-                    .split_once(':')
-                    .map_or(&row[name], |(event, figure)| &row["events"][event][figure]);
+                let value = match name.split_once(':') {
+                    Some((_, figure @ "truncated_count")) => &report.0["events"][0][figure],
+                    Some((event, figure)) => &row["events"][event][figure],
+                    None => &row[name],
+                };
                 assert_eq!(
                     *cell,
                     if value.is_null() {

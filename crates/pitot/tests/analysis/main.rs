@@ -17,6 +17,7 @@ mod runs;
 mod steady;
 mod summary;
 mod tree;
+mod truncated;
 
 use pitot_synthetic::{NewPart, NewRun};
 use pitot_testing::{Report, Sandbox, sandbox};

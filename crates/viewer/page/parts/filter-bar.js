@@ -13,6 +13,7 @@ const MOST_THREAD_CHIPS = 3;
 
 export class FilterBar {
   #chips = el("span", { class: "chips" });
+  #truncated = el("span", { class: "badge truncated", title: "Any function's total may lack this much of the selection" });
   #sum = el("span", { class: "status", role: "status" });
   #steady = button("Steady state", () => during(this.#findSteadyState()), {
     title: "Leave out warm-up and wind-down, as --steady does",
@@ -25,7 +26,7 @@ export class FilterBar {
     this.until = this.#timeInput("until", "To, in seconds");
     const times = el("span", { class: "times dim" }, "From", this.since, "to", this.until, "s");
     const attributes = { class: "filters", "aria-label": "Filters", hidden: app.stacks.cellNode.length === 0 && "" };
-    this.element = el("section", attributes, times, this.#steady, this.#chips, this.#sum);
+    this.element = el("section", attributes, times, this.#steady, this.#chips, this.#truncated, this.#sum);
   }
 
   /** @param {Scene} scene */
@@ -57,6 +58,9 @@ export class FilterBar {
       chips("without", (id) => `not under ${own(id)}`),
       scene.isFiltered && button("Remove filters", () => app.go(NO_FILTERS)),
     );
+    const truncated = scene.sum.samples > 0 && app.result.hasCallers ? scene.figures.total(scene.event).count[stacks.truncated] : 0;
+    fill(this.#truncated, `Totals are lower bounds: ${percent(truncated, scene.sum.count)} has unknown outer callers`);
+    this.#truncated.hidden = truncated === 0;
     const event = scene.events[scene.event];
     const share = percent(scene.sum.count, scene.whole.sum(scene.event).count);
     fill(

@@ -60,6 +60,7 @@
  * @property {EventInfo[]} events
  * @property {Metric[]} metrics
  * @property {{complete: number, inferred: number, truncated: number}} stacks
+ * @property {boolean} hasCallers False if no stacks were asked for.
  * @property {Note[]} warnings
  * @property {Run[]} runs
  * @property {{timeMs: number, rank: number | null, text: string}[]} journal

@@ -27,6 +27,7 @@ pub(crate) fn describe(subject: &Subject, profile: &Profile) -> Value {
         "events": Vec::from_iter(overview.events.iter().map(event)),
         "metrics": Vec::from_iter(profile.metrics.iter().map(|own| metric(own, overview))),
         "stacks": {"complete": stacks.complete(), "inferred": stacks.inferred(), "truncated": stacks.truncated()},
+        "hasCallers": stacks.has_callers(),
         "warnings": overview.warnings,
         "runs": Vec::from_iter(overview.runs.iter().map(run)),
         "journal": journal(result),

@@ -6,7 +6,7 @@ use pitot_analysis::{Figures, Instruction, SourceFile};
 use serde_json::{Value, json};
 
 use super::Annotated;
-use crate::output::{self, figures, overview};
+use crate::output::{self, figures, overview, truncation};
 
 const FIELD_NAMES: [&str; 4] = ["file", "line", "text", "address"];
 
@@ -70,15 +70,18 @@ impl Annotated<'_> {
 
     /// The lines, then the instructions.
     pub fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
+        let (truncated_titles, truncated) = truncation::csv_columns(self.profile);
         let header = ["kind"]
             .into_iter()
             .chain(FIELD_NAMES)
             .map(str::to_owned)
-            .chain(figures::csv_header(self.profile));
+            .chain(figures::csv_header(self.profile))
+            .chain(truncated_titles);
         let row = |kind: &str, (mut fields, figures): (Vec<Value>, &[Figures])| {
             fields.resize(FIELD_NAMES.len(), Value::Null);
             fields.insert(0, json!(kind));
             fields.extend(figures::csv_values(self.profile, figures));
+            fields.extend_from_slice(&truncated);
             fields
         };
         let lines = self.lines().map(|line| row("line", line));

@@ -7,8 +7,8 @@ use pitot_export::printable;
 
 use super::Annotated;
 use crate::output::columns::Columns;
-use crate::output::numbers;
 use crate::output::table::{Align, Table};
+use crate::output::{numbers, truncation};
 
 /// What the shares, the line's number and its text take of a terminal.
 const OTHER_WIDTH: usize = 70;
@@ -52,6 +52,7 @@ impl Annotated<'_> {
             "{}\nThe shares below are of the latter.",
             printable(&title)
         )?;
+        truncation::write_line(profile, event, out)?;
 
         let lines = annotation
             .files

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::Listing;
 use crate::output::fields::Field;
-use crate::output::{self, figures, overview};
+use crate::output::{self, figures, overview, truncation};
 
 const TREE_NAMES: [&str; 2] = ["depth", "parent"];
 const SPREAD_NAMES: [&str; 6] = ["min", "mean", "max", "max_rank", "ratio", "significant"];
@@ -92,13 +92,18 @@ impl Listing<'_> {
         }
         let fields = Field::of(self.keys);
         let uneven = || events().filter(|_| self.has_imbalances());
+        let (truncated_titles, truncated) = match self.has_totals() {
+            true => truncation::csv_columns(self.profile),
+            false => Default::default(),
+        };
         let header = (fields.iter().map(|field| field.name()))
             .chain(TREE_NAMES.into_iter().filter(|_| self.is_tree()))
             .map(str::to_owned)
             .chain(figures::csv_header(self.profile))
             .chain(uneven().flat_map(|(_, event)| {
                 SPREAD_NAMES.map(|name| format!("{}:imbalance_{name}", event.name))
-            }));
+            }))
+            .chain(truncated_titles);
         let row = |(row, branch): (&Row, Option<&Branch>)| {
             let spread = |(event, _)| {
                 self.imbalance(row, event)
@@ -109,6 +114,7 @@ impl Listing<'_> {
                 .chain(branch.into_iter().flat_map(tree_values))
                 .chain(figures::csv_values(self.profile, &row.figures))
                 .chain(uneven().flat_map(spread))
+                .chain(truncated.iter().cloned())
                 .collect()
         };
         output::write_csv(header, self.rows().map(row), out)

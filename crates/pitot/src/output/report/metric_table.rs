@@ -13,7 +13,7 @@ use super::{Listing, Rows, table};
 use crate::output::fields::Field;
 use crate::output::figures::estimate_of;
 use crate::output::table::{Align, Table, shortened};
-use crate::output::{self, columns, numbers};
+use crate::output::{self, columns, numbers, truncation};
 
 /// Where there is no terminal to ask.
 pub const METRICS_WIDTH: usize = 120;
@@ -113,7 +113,7 @@ impl Listing<'_> {
         };
         let titles_width = names.iter().map(|own| own.title[1].width() + GAP).sum();
 
-        let share_title = match self.keys.iter().any(|key| key.is_about_code()) {
+        let share_title = match self.has_totals() {
             true if self.order.is_by_total => "Total",
             true => "Self",
             false => "Share",
@@ -152,6 +152,9 @@ impl Listing<'_> {
             rest = later;
         }
         legend.left_out += rest.len();
+        if self.has_totals() && self.order.is_by_total {
+            truncation::write_line(self.profile, metrics.event, out)?;
+        }
         Ok(())
     }
 

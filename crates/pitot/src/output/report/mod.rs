@@ -6,7 +6,7 @@ mod rank_counts;
 mod table;
 mod tree_lines;
 
-use pitot_analysis::{Branch, Imbalance, Key, Order, Profile, Row};
+use pitot_analysis::{Branch, Imbalance, Key, Order, Profile, Row, TRUNCATED};
 use serde_json::{Value, json};
 
 pub use self::metric_table::{Legend, METRICS_WIDTH};
@@ -36,13 +36,17 @@ impl Listing<'_> {
             .chain(branches.iter().map(|branch| (&branch.row, Some(branch))))
     }
 
+    fn has_totals(&self) -> bool {
+        self.keys.iter().any(|key| key.is_about_code())
+    }
+
     fn is_tree(&self) -> bool {
         matches!(self.rows, Rows::Tree(_))
     }
 
     fn value(&self, field: Field, row: &Row) -> Value {
         match (field, row.site) {
-            (Field::Function, None) => json!("[truncated]"),
+            (Field::Function, None) => json!(TRUNCATED),
             _ => field.value(self.profile, row),
         }
     }

@@ -10,8 +10,8 @@ use unicode_width::UnicodeWidthStr;
 use super::{Listing, Rows, tree_lines};
 use crate::output::columns::{self, Columns};
 use crate::output::fields::Field;
-use crate::output::numbers;
 use crate::output::table::{Align, Table, shortened};
+use crate::output::{numbers, truncation};
 
 /// What the shares and the samples take, and what names may claim before events give way.
 const SHARES_WIDTH: usize = 25;
@@ -38,7 +38,7 @@ impl Listing<'_> {
             true,
         );
 
-        let has_callees = self.keys.iter().any(|key| key.is_about_code());
+        let has_callees = self.has_totals();
         let shares = if has_callees {
             &["Self", "Total", "Samples"][..]
         } else {
@@ -68,6 +68,9 @@ impl Listing<'_> {
         }
         writeln!(out)?;
         table.write(width, out)?;
+        if has_callees {
+            truncation::write_line(self.profile, event, out)?;
+        }
         if self.profile.overview.events.len() > 1 {
             let name = printable(columns::name(self.profile, Column::Event(event)));
             writeln!(out, "Shares and samples are those of {name}")?;

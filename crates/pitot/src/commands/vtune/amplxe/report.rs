@@ -86,7 +86,7 @@ pub fn run(options: &Options, voice: &mut Voice) -> Result<(), Problem> {
     }
     arrange(&mut sheet, kind, options, voice)?;
     if kind != Kind::CallStacks {
-        sheet.rows.truncate(limit);
+        sheet.truncate(limit);
     }
     output::to_file_or_stdout(
         options.value("report-output").map(Path::new),

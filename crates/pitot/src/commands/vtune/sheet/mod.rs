@@ -10,6 +10,7 @@ use std::io::{self, Write};
 
 pub use figures::{Figure, Figures, Shown};
 pub use labels::Label;
+use pitot_analysis::TRUNCATED;
 use pitot_export::printable;
 pub use query::Query;
 pub use rows::{call_stacks, flat, top_down};
@@ -99,6 +100,14 @@ impl Sheet {
         let is_kept = |column| column < self.key_columns || wanted.contains(&column);
         keep(&mut self.header, is_kept);
         self.rows.iter_mut().for_each(|row| keep(row, is_kept));
+    }
+
+    /// A tree keeps its row of unknown callers, which says how much the other totals may lack.
+    pub fn truncate(&mut self, max_rows: usize) {
+        let mut cut = self.rows.split_off(max_rows.min(self.rows.len()));
+        let truncated = Cell::Indented(1, TRUNCATED.into());
+        cut.retain(|row| row.first() == Some(&truncated));
+        self.rows.append(&mut cut);
     }
 
     pub fn sort(&mut self, column: usize, is_descending: bool) {

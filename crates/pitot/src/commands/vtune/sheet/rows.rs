@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
-use pitot_analysis::{Branch, Direction, Profile, Row, Weight};
+use pitot_analysis::{Branch, Direction, Profile, Row, TRUNCATED, Weight};
 
 use super::{Cell, Figure, Figures, Label, Query, Sheet, Shown};
 
@@ -56,7 +56,7 @@ pub fn flat(query: &Query, figures: &Figures) -> Sheet {
 fn names(profile: &Profile, branch: &Branch) -> [String; 2] {
     match branch.row.site {
         Some(_) => [Label::FUNCTION, Label::MODULE].map(|label| label.text(profile, &branch.row)),
-        None => ["[truncated]".into(), "[Unknown]".into()],
+        None => [TRUNCATED.into(), "[Unknown]".into()],
     }
 }
 
