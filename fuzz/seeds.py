@@ -132,7 +132,7 @@ def formulas() -> Seeds:
 
 
 def option_files() -> Seeds:
-    yield from literals("crates/pitot/src/commands/vtune/vtl/*.rs", "crates/pitot/tests/vtune/vtl.rs")
+    yield from literals("crates/vtune/src/vtl/*.rs", "crates/pitot/tests/vtune/vtl.rs")
     text = "-ec en='A B':sa=5,\r\n en=C # c\n-cal yes -si 1 -sd 2 -sm tbs -ttc no -msc 0 -avail-cpu-mask 0-3,8"
     yield from (text.encode(encoding) for encoding in ("utf-8-sig", "utf-16"))
 

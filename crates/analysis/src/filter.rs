@@ -2,12 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::ops::Range;
-use std::time::Duration;
 
 use pitot_result::{Module, Run, StoredResult, Tables};
 
 use crate::call_tree::Set;
-use crate::{QueryError, UnknownEvent, prose};
+use crate::{Moment, QueryError, UnknownEvent, prose};
 
 /// A sample must fit each field that is set, and any one of a field's values.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -36,27 +35,6 @@ pub struct Subset {
     pub threads: Option<BTreeSet<ThreadId>>,
     /// Paths.
     pub modules: Option<BTreeSet<String>>,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub enum Moment {
-    /// From each run's own start.
-    Time(Duration),
-    /// The label of a mark, which each run has at a time of its own.
-    Mark(String),
-}
-
-impl Moment {
-    /// Of the marks with the label, the first from `earliest_us` on.
-    fn time_us(&self, run: &Run, earliest_us: u64) -> Option<u64> {
-        match self {
-            Self::Time(time) => Some(time.as_micros().try_into().unwrap_or(u64::MAX)),
-            Self::Mark(label) => (run.marks.iter())
-                .filter(|mark| mark.label == *label && mark.time_us >= earliest_us)
-                .map(|mark| mark.time_us)
-                .min(),
-        }
-    }
 }
 
 impl Filter {

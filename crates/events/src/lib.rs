@@ -50,4 +50,5 @@ pub use sum::{Sum, Term};
 pub use tables::MetricFile;
 pub use tables::fetch::{Fetched, default_cache, fetch, public_home};
 pub use tables::rows::TableRows;
+pub use tables::server::TableServer;
 pub use tables::store::{LARGEST_TABLE, TableDirectory, TableStore, read_text};

@@ -4,11 +4,9 @@
 #![cfg_attr(not(target_os = "linux"), allow(dead_code))]
 
 mod arguments;
-mod catalogue;
+#[cfg(target_os = "linux")]
+mod collection;
 mod commands;
-mod output;
-mod problem;
-mod reading;
 
 use std::process::ExitCode;
 
@@ -23,7 +21,7 @@ static HEAP: pitot_collect::Heap = pitot_collect::Heap;
 fn main() -> ExitCode {
     #[cfg(target_os = "linux")]
     pitot_collect::Heap::fit_address_space();
-    let arguments = commands::shield(std::env::args_os().collect());
+    let arguments = pitot_vtune::shield(std::env::args_os().collect());
     let status = match Cli::try_parse_from(&arguments) {
         Ok(cli) => cli.command.run().unwrap_or_else(|problem| problem.report()),
         Err(error) => {

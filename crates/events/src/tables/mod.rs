@@ -10,6 +10,7 @@ mod json;
 pub(crate) mod mapfile;
 pub(crate) mod own;
 pub(crate) mod rows;
+pub(crate) mod server;
 pub(crate) mod store;
 
 use std::path::{Path, PathBuf};

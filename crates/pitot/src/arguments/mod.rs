@@ -1,0 +1,85 @@
+//! Arguments that several commands share.
+
+pub mod catalogue;
+pub mod collection;
+pub mod page;
+mod runtimes;
+
+use clap::{Args, ValueEnum};
+use pitot_analysis::{Filter, Moment, parse_moment};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, ValueEnum)]
+pub enum Format {
+    #[default]
+    Table,
+    Csv,
+    Json,
+}
+
+#[derive(Debug, Args)]
+pub struct OutputArgs {
+    /// How to print the data
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    pub format: Format,
+    /// Show only N rows; 0 shows all [default: the top of a table, and all of CSV and JSON]
+    #[arg(long, value_name = "N")]
+    pub limit: Option<usize>,
+}
+
+impl OutputArgs {
+    /// `in_table` applies to a table unless the user has chosen.
+    pub fn most_rows(&self, in_table: usize) -> usize {
+        match (self.limit, self.format) {
+            (None, Format::Table) => in_table,
+            (None | Some(0), _) => usize::MAX,
+            (Some(limit), _) => limit,
+        }
+    }
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Filters")]
+pub struct FilterArgs {
+    /// Only these events; the first sorts the rows
+    #[arg(long, short, value_name = "EVENT,...")]
+    event: Vec<String>,
+    /// Only this process, by name or id; may be repeated
+    #[arg(long, value_name = "NAME|PID")]
+    process: Vec<String>,
+    /// Only this thread, by name or id; may be repeated
+    #[arg(long, value_name = "NAME|TID")]
+    thread: Vec<String>,
+    /// Only samples taken in this executable or library; may be repeated
+    #[arg(long, value_name = "NAME|PATH")]
+    module: Vec<String>,
+    /// Only samples from this time on (90, 250ms or 2m into the run), or from this mark
+    #[arg(long, value_name = "TIME|MARK", value_parser = parse_moment)]
+    since: Option<Moment>,
+    /// Only samples before this time or mark
+    #[arg(long, value_name = "TIME|MARK", value_parser = parse_moment)]
+    until: Option<Moment>,
+    /// Only the steady state, without warm-up and wind-down, which pitot finds by itself
+    #[arg(long)]
+    steady: bool,
+}
+
+impl From<FilterArgs> for Filter {
+    fn from(args: FilterArgs) -> Self {
+        Self {
+            events: args.event,
+            processes: args.process,
+            threads: args.thread,
+            modules: args.module,
+            since: args.since,
+            until: args.until,
+            steady: args.steady,
+            ..Self::default()
+        }
+    }
+}
+
+pub fn parse_percent(text: &str) -> Result<f64, String> {
+    let number = text.trim().trim_end_matches('%').trim_end().parse::<f64>();
+    (number.ok().filter(|number| number.is_finite()))
+        .ok_or_else(|| "a percentage is a number, such as 5, 2.5 or 5%".into())
+}

@@ -1,0 +1,75 @@
+//! Gathers the events and metrics that the options ask for.
+
+use pitot_events::{Catalogue, Event, Sum};
+use pitot_metrics::{Chooser, inputs_of, quote, with_standard_metrics};
+use pitot_report::problem::Problem;
+use pitot_result::{Metric, Note};
+
+use super::failure;
+use crate::arguments::collection::Common;
+
+pub struct Chosen {
+    pub events: Vec<Event>,
+    /// Those that a reader cannot find by itself.
+    pub metrics: Vec<Metric>,
+    /// Every metric's name and events.
+    pub inputs: Vec<(String, Vec<usize>)>,
+    pub notes: Vec<Note>,
+}
+
+pub fn choose(
+    catalogue: &Catalogue,
+    args: &Common,
+    is_counted: bool,
+    on_paper: bool,
+) -> Result<Chosen, Problem> {
+    let (mut lists, mut metrics, mut notes) = (args.events.clone(), Vec::new(), Vec::new());
+    if let Some(name) = &args.analysis {
+        let opens = |event: &Event| on_paper || pitot_collect::probe::access(event).is_ok();
+        let analysis = Chooser::new(catalogue)
+            .opening(&opens)
+            .on_paper(on_paper)
+            .sampling(!is_counted)
+            .choose(name)?;
+        lists.extend(analysis.events);
+        notes.extend(analysis.warnings.into_iter().map(Note::new));
+        metrics = analysis.metrics;
+    } else if lists.is_empty() && args.events_file.is_empty() {
+        let note;
+        (lists, note) = pitot_collect::default_events(catalogue, is_counted);
+        notes.extend(note);
+    }
+    let (events, errors) = catalogue.resolve_all(&lists, &args.events_file);
+    if !errors.is_empty() {
+        // So that the user learns of every fault at once.
+        let mut problems: Vec<Problem> = errors.into_iter().map(Into::into).collect();
+        let mut refusals: Vec<_> = events
+            .iter()
+            .filter(|_| !on_paper)
+            .filter_map(|event| pitot_collect::probe::access(event).err())
+            .collect();
+        refusals.dedup();
+        problems.extend(refusals.into_iter().map(failure::problem));
+        return Err(problems.into());
+    }
+    metrics.extend(Sum::all_in(&events).into_iter().map(|sum| Metric {
+        formula: sum.formula(quote),
+        name: sum.name,
+        description: sum.meaning,
+        unit: "events".into(),
+        advice: None,
+    }));
+    let names: Vec<&str> = events.iter().map(|event| &*event.name).collect();
+    let all = with_standard_metrics(&metrics, &names);
+    let inputs = all
+        .iter()
+        .map(|metric| metric.name.clone())
+        .zip(inputs_of(&all, &names))
+        .collect();
+    Ok(Chosen {
+        events,
+        metrics,
+        inputs,
+        notes,
+    })
+}

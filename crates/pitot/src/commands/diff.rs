@@ -1,0 +1,56 @@
+//! `pitot diff`
+
+use std::path::PathBuf;
+
+use pitot_analysis::{Diff, Filter, load_sides};
+use pitot_report::comparison::Comparison;
+use pitot_report::gate::Gate;
+use pitot_report::problem::Problem;
+use pitot_report::{message, output, reading};
+
+use crate::arguments::{FilterArgs, Format, OutputArgs, parse_percent};
+
+const TABLE_ROWS: usize = 20;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The result from before the change
+    before: PathBuf,
+    /// The result from after it
+    after: PathBuf,
+    /// Exit with 1 if the event, the CPU time or the elapsed time has grown by more than this
+    /// and than its noise, or if the results cannot tell; with --event, only that is judged
+    #[arg(long, value_name = "PERCENT", value_parser = parse_percent, allow_negative_numbers = true)]
+    fail_above: Option<f64>,
+    #[command(flatten)]
+    output: OutputArgs,
+    #[command(flatten)]
+    filter: FilterArgs,
+}
+
+pub fn run(args: Args) -> Result<(), Problem> {
+    let filter = Filter::from(args.filter);
+    let (old, new) = (
+        reading::open(Some(&args.before))?,
+        reading::open(Some(&args.after))?,
+    );
+    let [before, after] = load_sides([&old, &new], &reading::query(&filter, &[]))?;
+    reading::tell_steady_state(&old, &before.overview);
+    reading::tell_steady_state(&new, &after.overview);
+    let diff = Diff::new(&before, &after)?;
+    let gate = (args.fail_above).map(|limit| Gate::new(&diff, limit, filter.events.is_empty()));
+    let comparison = Comparison {
+        sides: [(&old, &before.overview), (&new, &after.overview)],
+        diff: &diff,
+        gate: gate.as_ref(),
+        most_rows: args.output.most_rows(TABLE_ROWS),
+    };
+    let written = output::to_stdout(|out| match args.output.format {
+        Format::Table => comparison.write_table(output::stdout_width(), out),
+        Format::Csv => comparison.write_csv(out),
+        Format::Json => comparison.write_json(out),
+    });
+    message::warnings(&comparison.warnings());
+    // The verdict stands even if the reader has closed the pipe.
+    gate.as_ref().map_or(Ok(()), Gate::outcome).and(written)
+}

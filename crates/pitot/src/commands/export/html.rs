@@ -1,0 +1,65 @@
+//! `pitot export --to html`
+
+use std::path::Path;
+
+use pitot_analysis::Filter;
+use pitot_report::problem::{Problem, USAGE};
+use pitot_report::{message, numbers, output, reading};
+use pitot_result::StoredResult;
+use pitot_viewer::{FileContents, MOST_FILE_SAMPLES};
+
+use crate::arguments::page::PageArgs;
+
+#[derive(Default, PartialEq, clap::Args)]
+#[command(next_help_heading = "For --to html")]
+pub struct HtmlArgs {
+    #[command(flatten)]
+    page: PageArgs,
+    /// Leave out the text of source lines
+    #[arg(long)]
+    no_source: bool,
+}
+
+impl HtmlArgs {
+    pub fn export(
+        &self,
+        result: &StoredResult,
+        filter: &Filter,
+        path: Option<&Path>,
+    ) -> Result<(), Problem> {
+        self.page.with_viewer(result, filter, |viewer| {
+            let samples = viewer.overview().stacks.total();
+            if samples > MOST_FILE_SAMPLES {
+                let (samples, most) = (
+                    numbers::grouped(samples),
+                    numbers::grouped(MOST_FILE_SAMPLES),
+                );
+                return Err(Problem::new(
+                    format!("{samples} samples are too many for one page, which holds {most}"),
+                    "choose some with --event, --since or --until, or use `pitot view`",
+                ));
+            }
+            reading::tell_steady_state(result, viewer.overview());
+            message::warnings(&viewer.overview().warnings);
+            let contents = FileContents::new(viewer, !self.no_source);
+            output::to_file_or_stdout(path, |out| contents.write(out))?;
+            let files = match contents.source_files {
+                0 => return Ok(()),
+                1 => "a source file".into(),
+                files => format!("{files} source files"),
+            };
+            message::note(&format!(
+                "the page quotes lines of {files}; --no-source leaves them out"
+            ));
+            Ok(())
+        })
+    }
+
+    pub fn refuse_for_other_formats(&self) -> Result<(), Problem> {
+        if *self == Self::default() {
+            return Ok(());
+        }
+        let what = "--baseline, --source-dir and --no-source are only for --to html";
+        Err(Problem::new(what, "leave them out for this format").with_status(USAGE))
+    }
+}

@@ -1,0 +1,35 @@
+//! `pitot record`
+
+use std::num::NonZeroU64;
+
+use pitot_collect::DEFAULT_FREQUENCY;
+use pitot_report::problem::Problem;
+use pitot_result::{Rate, Stacks};
+
+use crate::arguments::collection;
+use crate::collection::launch::{Settings, collect};
+
+pub fn run(args: collection::Record) -> Result<u8, Problem> {
+    let interval = args.interval.map(|interval| interval.as_secs_f64());
+    let hz = (args.frequency.map(NonZeroU64::get))
+        .or(interval.map(|seconds| seconds.recip().round() as u64))
+        .unwrap_or(DEFAULT_FREQUENCY);
+    let period = args.period.filter(|_| !args.calibrate);
+    let settings = Settings {
+        rate: period.map_or(Rate::Frequency(hz), |period| Rate::Period(period.get())),
+        period_factor: (args.frequency.is_none() && period.is_none())
+            .then(|| interval.map_or(1.0, |seconds| seconds * 1e3)),
+        stacks: match args.stacks {
+            collection::Stacks::Auto => Stacks::Auto,
+            collection::Stacks::Fp => Stacks::Fp,
+            collection::Stacks::Dwarf => Stacks::Dwarf,
+            collection::Stacks::None => Stacks::None,
+        },
+        stack_bytes: args.stack_size,
+        infers: matches!(args.stacks, collection::Stacks::Auto) && !args.no_infer,
+        runtime_flags: args.runtimes.flags(),
+        repeat: 1,
+        calibrate: args.calibrate.then_some(hz),
+    };
+    collect(args.common, &settings)
+}

@@ -1,0 +1,97 @@
+//! An annotated function as JSON and CSV. Scripts depend on these names.
+
+use std::io::{self, Write};
+
+use pitot_analysis::{Figures, Instruction, SourceFile};
+use serde_json::{Value, json};
+
+use super::Annotated;
+use crate::{figures, output, overview, truncation};
+
+const FIELD_NAMES: [&str; 4] = ["file", "line", "text", "address"];
+
+impl Annotated<'_> {
+    fn lines(&self) -> impl Iterator<Item = (Vec<Value>, &[Figures])> {
+        self.annotation.files.iter().flat_map(|file| {
+            file.lines.iter().map(|line| {
+                (
+                    vec![json!(file.path), json!(line.number), json!(line.text)],
+                    &line.figures[..],
+                )
+            })
+        })
+    }
+
+    fn instructions(&self) -> impl Iterator<Item = (Vec<Value>, &[Figures])> {
+        self.annotation.instructions.iter().map(
+            |Instruction {
+                 address,
+                 text,
+                 line,
+                 figures,
+                 ..
+             }| {
+                let (file, line) = line.as_ref().map(|(file, line)| (&**file, line)).unzip();
+                (
+                    vec![
+                        json!(file),
+                        json!(line),
+                        json!(text),
+                        json!(format!("{address:#x}")),
+                    ],
+                    &figures[..],
+                )
+            },
+        )
+    }
+
+    pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
+        let (profile, annotation) = (self.profile, &self.annotation);
+        let row = |(fields, figures): (Vec<Value>, &[Figures])| {
+            figures::json_row(profile, FIELD_NAMES.into_iter().zip(fields), figures)
+        };
+        let file = |file: &SourceFile| json!({"file": file.path, "state": file.state.as_str()});
+        let warnings = annotation.warnings.iter().chain(&profile.overview.warnings);
+        let mut json = overview::to_json(profile);
+        json.extend(figures::object([
+            ("warnings", warnings.map(ToString::to_string).collect()),
+            ("function", json!(&*annotation.function)),
+            ("module", json!(profile.tree.module_name(annotation.module))),
+            (
+                "sum",
+                figures::json_row(profile, [], &annotation.figures).into(),
+            ),
+            ("files", annotation.files.iter().map(file).collect()),
+            ("lines", self.lines().map(row).collect()),
+            ("instructions", self.instructions().map(row).collect()),
+        ]));
+        output::write_json(&json, out)
+    }
+
+    /// The lines, then the instructions.
+    pub fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
+        let (truncated_titles, truncated) = truncation::csv_columns(self.profile);
+        let header = ["kind"]
+            .into_iter()
+            .chain(FIELD_NAMES)
+            .map(str::to_owned)
+            .chain(figures::csv_header(self.profile))
+            .chain(truncated_titles);
+        let row = |kind: &str, (mut fields, figures): (Vec<Value>, &[Figures])| {
+            fields.resize(FIELD_NAMES.len(), Value::Null);
+            fields.insert(0, json!(kind));
+            fields.extend(figures::csv_values(self.profile, figures));
+            fields.extend_from_slice(&truncated);
+            fields
+        };
+        let lines = self.lines().map(|line| row("line", line));
+        output::write_csv(
+            header,
+            lines.chain(
+                self.instructions()
+                    .map(|instruction| row("instruction", instruction)),
+            ),
+            out,
+        )
+    }
+}

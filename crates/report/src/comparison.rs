@@ -1,0 +1,208 @@
+//! The difference between two results, in each format. Scripts depend on the JSON's names.
+
+use std::io::{self, Write};
+
+use pitot_analysis::{Change, Diff, DiffRow, Overview};
+use pitot_export::printable;
+use pitot_result::{Note, StoredResult};
+use serde_json::{Value, json};
+
+use crate::figures::object;
+use crate::gate::Gate;
+use crate::output::{self, SCHEMA};
+use crate::table::{Align, Table};
+use crate::{heading, numbers, overview};
+
+const CHANGE_NAMES: [&str; 8] = [
+    "before",
+    "after",
+    "significant",
+    "percent",
+    "margin",
+    "p_value",
+    "before_samples",
+    "after_samples",
+];
+
+pub struct Comparison<'a> {
+    pub sides: [(&'a StoredResult, &'a Overview); 2],
+    pub diff: &'a Diff,
+    pub gate: Option<&'a Gate<'a>>,
+    pub most_rows: usize,
+}
+
+/// The percentage is null for a function that is new.
+fn change_values(change: &Change) -> [Value; 8] {
+    [
+        json!(change.before.count),
+        json!(change.after.count),
+        json!(change.is_significant),
+        json!(change.percent()),
+        json!(change.margin),
+        json!(change.p_value),
+        json!(change.before.samples),
+        json!(change.after.samples),
+    ]
+}
+
+impl Comparison<'_> {
+    /// Each result's own, under its name, and then those about the comparison.
+    pub fn warnings(&self) -> Vec<Note> {
+        let [(_, before), (_, after)] = self.sides;
+        let own = |(result, own): (&StoredResult, &Overview), other: &Overview| -> Vec<Note> {
+            let named = |note: &Note| Note {
+                message: format!("{}: {}", result.path.display(), note.message),
+                help: note.help.clone(),
+            };
+            own.warnings
+                .iter()
+                .filter(|note| !other.warnings.contains(note))
+                .map(named)
+                .collect()
+        };
+        let shared = before
+            .warnings
+            .iter()
+            .filter(|note| after.warnings.contains(note));
+        [
+            shared.cloned().collect(),
+            own(self.sides[0], after),
+            own(self.sides[1], before),
+            self.diff.warnings.clone(),
+            self.gate.map_or(Vec::new(), Gate::warnings),
+        ]
+        .concat()
+    }
+
+    fn rows(&self) -> impl Iterator<Item = &DiffRow> {
+        self.diff.rows.iter().take(self.most_rows)
+    }
+
+    fn records(&self) -> impl Iterator<Item = Vec<Value>> {
+        self.rows().map(|row| {
+            [json!(row.function), json!(row.module)]
+                .into_iter()
+                .chain(change_values(&row.change))
+                .collect()
+        })
+    }
+
+    fn header() -> impl Iterator<Item = &'static str> {
+        ["function", "module"].into_iter().chain(CHANGE_NAMES)
+    }
+
+    pub fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
+        output::write_csv(Self::header(), self.records(), out)
+    }
+
+    pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
+        let side = |(result, side): (&StoredResult, &Overview)| {
+            json!({
+                "result": result.path.to_string_lossy(),
+                "status": side.status.as_str(),
+                "steady": side.steady.as_ref().map(overview::steady_json),
+            })
+        };
+        let json = json!({
+            "schema": SCHEMA,
+            "event": self.diff.event,
+            "unit": self.diff.unit,
+            "warnings": self.warnings().iter().map(ToString::to_string).collect::<Value>(),
+            "results": self.sides.map(side),
+            "total": object(CHANGE_NAMES.into_iter().zip(change_values(&self.diff.total))),
+            "gate": self.gate.map(Gate::to_json),
+            "rows": self.records().map(|record| object(Self::header().zip(record))).collect::<Value>(),
+        });
+        output::write_json(&json, out)
+    }
+
+    pub fn write_table(&self, width: Option<usize>, out: &mut dyn Write) -> io::Result<()> {
+        self.write_changes(width, out)?;
+        self.gate.map_or(Ok(()), |gate| gate.write_table(out))
+    }
+
+    fn write_changes(&self, width: Option<usize>, out: &mut dyn Write) -> io::Result<()> {
+        for (label, (result, overview)) in ["Before", "After "].into_iter().zip(self.sides) {
+            let path = result.path.to_string_lossy();
+            writeln!(
+                out,
+                "{label} {}: {}",
+                printable(&path),
+                heading::title(result, overview)
+            )?;
+        }
+        let total = &self.diff.total;
+        let [before, after, difference, margin, percent] = self.cells(total);
+        let verdict = match (total.margin, total.is_significant) {
+            (None, _) => String::new(),
+            (_, true) => format!(" {margin}, significant"),
+            (_, false) => format!(" {margin}, not significant"),
+        };
+        writeln!(
+            out,
+            "  {}: {before} to {after} ({percent}), a change of {difference}{verdict}\n",
+            printable(&self.diff.event)
+        )?;
+        if self.diff.rows.is_empty() {
+            return Ok(());
+        }
+
+        let figures =
+            ["Before", "After", "Change", "Noise", "%"].map(|title| (title, Align::Right));
+        let mut table = Table::new(
+            figures
+                .into_iter()
+                .chain(["", "Module", "Function"].map(|title| (title, Align::Left))),
+        );
+        for DiffRow {
+            function,
+            module,
+            change,
+        } in self.rows()
+        {
+            let mark = if change.is_significant { "*" } else { "" };
+            table.push(self.cells(change).into_iter().chain([
+                mark.into(),
+                module.clone(),
+                function.clone(),
+            ]));
+        }
+        table.write(width, out)?;
+        output::write_more_rows(self.diff.rows.len().saturating_sub(self.most_rows), out)?;
+        let compared = numbers::several(self.diff.rows.len() as u64, "function");
+        match self
+            .diff
+            .rows
+            .iter()
+            .filter(|row| row.change.is_significant)
+            .count()
+        {
+            0 => writeln!(
+                out,
+                "None of {compared} changed by more than sampling noise."
+            ),
+            changed => writeln!(
+                out,
+                "* {changed} of {compared} changed by more than sampling noise."
+            ),
+        }
+    }
+
+    fn cells(&self, change: &Change) -> [String; 5] {
+        let count = |count: u64| numbers::count(count, self.diff.unit);
+        let (before, after) = (change.before.count, change.after.count);
+        let sign = if after < before { "-" } else { "+" };
+        [
+            count(before),
+            count(after),
+            format!("{sign}{}", count(before.abs_diff(after))),
+            change.margin.map_or("-".into(), |margin| {
+                format!("±{}", count(margin.round() as u64))
+            }),
+            match change.percent() {
+                f64::INFINITY => "new".into(),
+                percent => format!("{percent:+.1}%"),
+            },
+        ]
+    }
+}

@@ -1,0 +1,72 @@
+//! Where a program's CPU time went, beside what its samples show.
+
+use std::io::{self, Write};
+
+use pitot_analysis::{Cause, Overview, TimeAccount};
+use serde_json::{Value, json};
+
+use crate::numbers;
+use crate::table::{Align, Table};
+
+/// Less than this is the usual start and end of a program.
+const LEAST_SHARE: f64 = 0.01;
+const LEAST_SECONDS: f64 = 0.01;
+
+pub fn json_fields(overview: &Overview) -> Vec<(String, Value)> {
+    let Some(account) = overview.time_account() else {
+        return Vec::new();
+    };
+    let time = json!({
+        "elapsed": account.elapsed,
+        "user": account.user,
+        "system": account.system,
+        "cpus_used": account.cpu() / account.elapsed,
+    });
+    let cause =
+        |(cause, seconds): (Cause, f64)| json!({"cause": cause.as_str(), "seconds": seconds});
+    let unsampled = (account.unsampled)
+        .map(|causes| ("unsampled".into(), causes.into_iter().map(cause).collect()));
+    [("time".into(), time)]
+        .into_iter()
+        .chain(unsampled)
+        .collect()
+}
+
+/// Rows that add up to the CPU time, unless the samples stand for nearly all of it.
+pub fn write_rows(overview: &Overview, out: &mut dyn Write) -> io::Result<()> {
+    let account = overview.time_account().unwrap_or_default();
+    let whole = account.cpu();
+    let TimeAccount { unsampled, .. } = account;
+    let causes = unsampled.unwrap_or_default();
+    let missing: f64 = causes.iter().map(|&(_, seconds)| seconds).sum();
+    if missing < LEAST_SECONDS.max(LEAST_SHARE * whole) {
+        return Ok(());
+    }
+    let mut table = Table::new([
+        ("Share", Align::Right),
+        ("CPU time", Align::Right),
+        ("", Align::Left),
+    ]);
+    let causes = causes
+        .into_iter()
+        .map(|(cause, seconds)| (words(cause), seconds));
+    for (words, seconds) in [("sampled, in the rows above", whole - missing)]
+        .into_iter()
+        .chain(causes)
+    {
+        let time = numbers::time((seconds * 1e9) as u64);
+        table.push([numbers::share(seconds / whole), time, words.into()]);
+    }
+    writeln!(out)?;
+    table.write(None, out)
+}
+
+fn words(cause: Cause) -> &'static str {
+    match cause {
+        Cause::Kernel => "not sampled: in the kernel",
+        Cause::Privileged => "not sampled: in programs that gained privilege",
+        Cause::Lost => "not sampled: its samples were lost",
+        Cause::ShortLived => "not sampled: threads and processes ended within a period",
+        Cause::Other => "not sampled, for other causes",
+    }
+}

@@ -1,0 +1,177 @@
+//! A report's rows for a terminal: figures first, and the long names last.
+
+use std::io::{self, Write};
+
+use pitot_analysis::{Column, Row};
+use pitot_export::printable;
+use serde_json::Value;
+use unicode_width::UnicodeWidthStr;
+
+use super::{Listing, Rows, tree_lines};
+use crate::columns::{self, Columns};
+use crate::fields::Field;
+use crate::table::{Align, Table, shortened};
+use crate::{numbers, truncation};
+
+/// What the shares and the samples take, and what names may claim before events give way.
+const SHARES_WIDTH: usize = 25;
+const MOST_NAMES_WIDTH: usize = 44;
+/// On a terminal, so that a library's version and hash leave room for the function.
+const MOST_MODULE_WIDTH: usize = 20;
+const TITLE_WIDTH: usize = 10;
+
+impl Listing<'_> {
+    pub fn write_table(&self, width: Option<usize>, out: &mut dyn Write) -> io::Result<()> {
+        if self.rows().next().is_none() {
+            return Ok(());
+        }
+        let mut fields = Field::of(self.keys);
+        fields.sort();
+        fields.retain(|&field| field != Field::Line);
+        let names = || self.names(&fields, width.is_some());
+        let room = width.map(|width| width.saturating_sub(SHARES_WIDTH + names_width(names())));
+        let columns = Columns::new(
+            self.profile,
+            self.order,
+            self.rows().map(|(row, _)| &row.figures[..]),
+            room,
+            true,
+        );
+
+        let has_callees = self.has_totals();
+        let shares = if has_callees {
+            &["Self", "Total", "Samples"][..]
+        } else {
+            &["Share", "Samples"]
+        };
+        let mut table = Table::new(
+            (shares.iter().map(|&title| (title, Align::Right)))
+                .chain(columns.titles())
+                .chain(self.has_imbalances().then_some(("Max/mean", Align::Left)))
+                .chain(fields.iter().map(|&field| column(field))),
+        );
+        let event = self.profile.event_of(self.order);
+        let whole = self.profile.overview.events[event].weight.count;
+        for ((row, _), names) in self.rows().zip(names()) {
+            let figures = row.figures[event];
+            let mut cells = vec![numbers::percent(figures.own.count, whole)];
+            cells.extend(has_callees.then(|| numbers::percent(figures.total.count, whole)));
+            cells.push(numbers::grouped(
+                figures.part(self.order.is_by_total).samples,
+            ));
+            table.push(
+                cells
+                    .into_iter()
+                    .chain(columns.cells(&row.figures))
+                    .chain(names),
+            );
+        }
+        writeln!(out)?;
+        table.write(width, out)?;
+        if has_callees {
+            truncation::write_line(self.profile, event, out)?;
+        }
+        if self.profile.overview.events.len() > 1 {
+            let name = printable(columns::name(self.profile, Column::Event(event)));
+            writeln!(out, "Shares and samples are those of {name}")?;
+        }
+        columns.write_legend(out)
+    }
+
+    /// For each row, the cells that follow the events and metrics.
+    fn names(&self, fields: &[Field], is_narrow: bool) -> impl Iterator<Item = Vec<String>> {
+        let cell = move |field: Field, row: &Row| match self.cell(field, row) {
+            // A whole path is shown only where the name alone would be ambiguous.
+            name if is_narrow
+                && field == Field::Module
+                && fields.contains(&Field::Function)
+                && !name.contains('/') =>
+            {
+                shortened(&name, MOST_MODULE_WIDTH)
+            }
+            text => text,
+        };
+        let mut prefixes = tree_lines::prefixes(match self.rows {
+            Rows::Tree(branches) => branches,
+            Rows::Flat(_) => &[],
+        });
+        let event = self.profile.event_of(self.order);
+        self.rows().map(move |(row, _)| {
+            let imbalance = (self.has_imbalances()).then(|| self.imbalance_cell(row, event));
+            let named = fields.iter().map(|&field| cell(field, row));
+            let mut cells = Vec::from_iter(imbalance.into_iter().chain(named));
+            if let Some((function, prefix)) = cells.last_mut().zip(prefixes.next()) {
+                function.insert_str(0, &prefix);
+            }
+            cells
+        })
+    }
+
+    /// Names the highest rank only where sampling alone would not explain it.
+    pub(super) fn imbalance_cell(&self, row: &Row, event: usize) -> String {
+        let imbalance = self.imbalance(row, event);
+        let spread = imbalance.map(|imbalance| {
+            if self.order.is_by_total {
+                imbalance.total
+            } else {
+                imbalance.own
+            }
+        });
+        match spread.and_then(|spread| Some((spread.ratio()?, spread))) {
+            Some((ratio, spread)) if spread.is_significant => {
+                format!("{ratio:.2} rank {}", spread.max_rank)
+            }
+            Some((ratio, _)) => format!("{ratio:.2}"),
+            None => "-".into(),
+        }
+    }
+
+    pub(super) fn cell(&self, field: Field, row: &Row) -> String {
+        match (field, self.value(field, row)) {
+            // Whole paths are in the CSV and JSON.
+            (Field::File, Value::String(path)) => {
+                format!(
+                    "{}:{}",
+                    path.rsplit('/').next().unwrap_or_default(),
+                    self.value(Field::Line, row)
+                )
+            }
+            (_, Value::String(text)) => text,
+            (Field::Module, Value::Null) if row.site.is_none() => String::new(),
+            (Field::Function | Field::Module, Value::Null) => "(several)".into(),
+            (_, Value::Null) => "?".into(),
+            (_, number) => number.to_string(),
+        }
+    }
+}
+
+fn names_width(rows: impl Iterator<Item = Vec<String>>) -> usize {
+    let mut widths = Vec::new();
+    for cells in rows {
+        widths.resize(cells.len(), TITLE_WIDTH);
+        for (width, cell) in widths.iter_mut().zip(cells) {
+            *width = (cell.width() + 2).max(*width);
+        }
+        if widths.iter().sum::<usize>() >= MOST_NAMES_WIDTH {
+            return MOST_NAMES_WIDTH;
+        }
+    }
+    widths.iter().sum()
+}
+
+pub(super) fn column(field: Field) -> (&'static str, Align) {
+    match field {
+        Field::Socket => ("Socket", Align::Right),
+        Field::Rank => ("Rank", Align::Right),
+        Field::Kind => ("Kind", Align::Left),
+        Field::Cpu => ("CPU", Align::Right),
+        Field::Pid => ("PID", Align::Right),
+        Field::Process => ("Process", Align::Left),
+        Field::Tid => ("TID", Align::Right),
+        Field::Thread => ("Thread", Align::Left),
+        Field::Module => ("Module", Align::Left),
+        Field::Address => ("Address", Align::Right),
+        Field::File | Field::Line => ("Line", Align::Left),
+        Field::Function => ("Function", Align::Left),
+    }
+}

@@ -1,0 +1,52 @@
+//! Opens the result that a command was pointed at.
+
+use std::path::Path;
+
+use pitot_analysis::{Filter, Key, Overview, Profile, Query};
+use pitot_result::{StoredResult, newest_result};
+
+use crate::problem::Problem;
+use crate::{heading, message};
+
+/// With no path, the newest result in the working directory.
+pub fn open(path: Option<&Path>) -> Result<StoredResult, Problem> {
+    Ok(match path {
+        Some(path) => StoredResult::open(path)?,
+        None => StoredResult::open(&newest_result()?)?,
+    })
+}
+
+pub fn load(result: &StoredResult, filter: &Filter, keys: &[Key]) -> Result<Profile, Problem> {
+    let profile = Profile::load(result, &query(filter, keys))?;
+    tell_steady_state(result, &profile.overview);
+    Ok(profile)
+}
+
+/// [`load`] does this by itself.
+pub fn tell_steady_state(result: &StoredResult, overview: &Overview) {
+    if let Some(steady) = &overview.steady {
+        message::note(&format!(
+            "the steady state of {} is {}, with {:.1} % of the samples of {}",
+            result.path.display(),
+            heading::span(&steady.window_us),
+            100.0 * steady.share,
+            steady.event
+        ));
+    }
+}
+
+/// For `Samples::open`, and whatever else loads by itself.
+pub fn query<'a>(filter: &'a Filter, keys: &'a [Key]) -> Query<'a> {
+    Query {
+        filter,
+        keys,
+        recover_names: &pitot_ingest::recover_names,
+    }
+}
+
+/// The profile's warnings may be why a function is not there.
+pub fn find_function(profile: &Profile, name: &str) -> Result<Vec<u32>, Problem> {
+    Ok(profile
+        .find_function(name)
+        .inspect_err(|_| message::warnings(&profile.overview.warnings))?)
+}

@@ -1,0 +1,154 @@
+//! Turns an analysis and its knobs into events.
+
+use pitot_report::problem::Problem;
+
+use super::options::{Options, truth};
+use crate::call::Call;
+use crate::console::Console;
+use crate::machine;
+use crate::values::{number, one_of};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Plan {
+    /// By the clock, unless the sampling mode says otherwise.
+    Time,
+    /// Time, with cycles and instructions where there are counters.
+    TimeAndCpi,
+    /// What `event-config` names.
+    Events,
+    Threads,
+    Analysis(&'static str),
+}
+
+/// Each with the suffix of its results.
+const ANALYSES: [(&str, (Plan, &str)); 7] = [
+    ("hotspots", (Plan::Time, "hs")),
+    ("advanced-hotspots", (Plan::TimeAndCpi, "ah")),
+    ("general-exploration", (Plan::Analysis("topdown"), "ge")),
+    ("uarch-exploration", (Plan::Analysis("topdown"), "ue")),
+    ("memory-access", (Plan::Analysis("memory"), "macc")),
+    ("hpc-performance", (Plan::Analysis("cpi"), "hpc")),
+    ("threading", (Plan::Threads, "tr")),
+];
+const COLLECTORS: [(&str, (Plan, &str)); 2] = [
+    ("runsa", (Plan::Events, "runsa")),
+    ("runss", (Plan::Time, "runss")),
+];
+
+pub struct Analysis {
+    plan: Plan,
+    pub suffix: &'static str,
+    pub event_config: Vec<String>,
+    interval_ms: Option<f64>,
+    has_stacks: bool,
+    takes_turns: bool,
+}
+
+impl Analysis {
+    pub fn new(options: &Options, console: &mut Console) -> Result<Self, Problem> {
+        let (plan, suffix) = match options.text("collect") {
+            Some(name) => one_of("", &name, &ANALYSES).map_err(|_| {
+                Problem::new(
+                    format!("pitot has no analysis `{name}`"),
+                    format!("it has {}", ANALYSES.map(|(name, _)| name).join(", ")),
+                )
+            })?,
+            None => one_of(
+                "-collect-with",
+                &options.text("collect-with").unwrap_or_default(),
+                &COLLECTORS,
+            )?,
+        };
+        let mut analysis = Self {
+            plan,
+            suffix,
+            event_config: Vec::new(),
+            interval_ms: None,
+            has_stacks: true,
+            takes_turns: !options.is_on("allow-multiple-runs"),
+        };
+        for knob in options.texts("knob") {
+            let (name, value) = knob.split_once('=').unwrap_or((&knob, "true"));
+            let (name, value) = (name.trim().to_lowercase(), value.trim().trim_matches('"'));
+            let what = format!("the knob {name}");
+            match &*name {
+                "event-config" => analysis.event_config.push(value.into()),
+                "sampling-interval" => {
+                    analysis.interval_ms = Some(number(&what, value)?).filter(|&ms| ms > 0.0)
+                }
+                "enable-stack-collection" => analysis.has_stacks = truth(&what, value)?,
+                "event-mux" => analysis.takes_turns &= truth(&what, value)?,
+                "sampling-mode" => {
+                    if one_of(&what, value, &[("sw", false), ("hw", true)])? && plan == Plan::Time {
+                        analysis.plan = Plan::TimeAndCpi;
+                    }
+                }
+                "event-mode" if !value.eq_ignore_ascii_case("all") => {
+                    return Err(Problem::new(
+                        format!(
+                            "pitot cannot do {what}={value}, and the figures would mean something else without it"
+                        ),
+                        "add :usr=yes:os=no, or the reverse, to each event",
+                    ));
+                }
+                _ => console.pass_over(&what),
+            }
+        }
+        Ok(analysis)
+    }
+
+    pub fn add_to(&self, call: &mut Call, is_for_another_cpu: bool, console: &mut Console) {
+        let has_counters = || is_for_another_cpu || machine::has_counters();
+        let events = match self.plan {
+            Plan::Events if !self.event_config.is_empty() => None,
+            Plan::Events if has_counters() => Some("Clockticks,Instructions Retired"),
+            Plan::TimeAndCpi if has_counters() => Some("cpu-clock,cycles,instructions"),
+            Plan::Events | Plan::TimeAndCpi => {
+                console.warn("this machine has no hardware counters, so only time is sampled");
+                Some("cpu-clock")
+            }
+            Plan::Time => Some("cpu-clock"),
+            Plan::Threads => {
+                console.warn("threading gives each thread's CPU time and context switches; pitot does not measure waits or locks");
+                Some("cpu-clock,context-switches")
+            }
+            Plan::Analysis(name) => {
+                if self.suffix == "hpc" {
+                    console.warn("hpc-performance gives time and CPI; pitot does not measure OpenMP regions or vectorisation");
+                }
+                call.option("--analysis", name);
+                Some("cpu-clock")
+            }
+        };
+        let configured = self.event_config.iter().map(|list| self.translate(list));
+        configured
+            .chain(events.map(Into::into))
+            .fold(&mut *call, |call, events| call.option("-e", events));
+        match self.interval_ms {
+            Some(ms) if events == Some("cpu-clock") && self.plan == Plan::Time => {
+                call.option("-c", ((ms * 1e6).ceil() as u64).to_string())
+            }
+            Some(ms) => call.interval_ms(ms),
+            None => call,
+        };
+        call.args((!self.has_stacks).then_some("--stacks=none"))
+            .args((!self.takes_turns).then_some("--multi-run"));
+    }
+
+    /// Drops `:sample`, which would stay in the event's name, and multiplies each `:sa=`.
+    fn translate(&self, list: &str) -> String {
+        let modifier = |text: &str| {
+            let lower = text.trim().to_lowercase();
+            match lower
+                .strip_prefix("sa=")
+                .and_then(|period| period.parse::<u64>().ok())
+                .zip(self.interval_ms)
+            {
+                Some((period, ms)) => Some(format!("sa={}", (period as f64 * ms).ceil() as u64)),
+                None => (lower != "sample").then(|| text.into()),
+            }
+        };
+        let event = |event: &str| Vec::from_iter(event.split(':').filter_map(modifier)).join(":");
+        Vec::from_iter(list.split(',').map(event)).join(",")
+    }
+}

@@ -1,0 +1,115 @@
+//! `-report summary`
+
+use std::io::{self, Write};
+
+use pitot_export::printable;
+use pitot_report::heading;
+use pitot_result::StoredResult;
+
+use crate::sheet::{Cell, Figure, Figures, Sheet};
+
+const HOTSPOTS: usize = 5;
+
+pub fn write(
+    result: &StoredResult,
+    figures: &Figures,
+    mut hotspots: Sheet,
+    delimiter: Option<&str>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    hotspots.rows.truncate(HOTSPOTS);
+    let totals = totals(result, figures);
+    if delimiter.is_none() {
+        for (level, name, value) in totals {
+            writeln!(
+                out,
+                "{}",
+                printable(&format!(
+                    "{}{name}: {}",
+                    "    ".repeat(level),
+                    value.for_people()
+                ))
+            )?;
+        }
+        writeln!(out, "\nTop Hotspots")?;
+        return hotspots.write(None, out);
+    }
+    let row = |(level, name, value): (usize, String, Cell)| {
+        vec![Cell::Count(level as u64), Cell::Text(name), value]
+    };
+    let mut rows: Vec<_> = totals.into_iter().map(row).collect();
+    rows.push(row((0, "Top Hotspots".into(), Cell::Text(String::new()))));
+    let titles = hotspots.header.into_iter().map(Cell::Text).collect();
+    rows.extend(
+        [titles]
+            .into_iter()
+            .chain(hotspots.rows)
+            .map(|cells: Vec<Cell>| [vec![Cell::Count(1)], cells].concat()),
+    );
+    Sheet {
+        header: ["Hierarchy Level", "Metric Name", "Metric Value"]
+            .map(Into::into)
+            .into(),
+        rows,
+        key_columns: 2,
+    }
+    .write(delimiter, out)
+}
+
+/// Each with its level.
+fn totals(result: &StoredResult, figures: &Figures) -> Vec<(usize, String, Cell)> {
+    let (profile, manifest) = (figures.profile, &result.parts[0].manifest);
+    let overview = &profile.overview;
+    let longest = overview.runs.iter().max_by_key(|run| run.duration_us);
+    let (elapsed_us, measured_us) =
+        longest.map_or((0, 0), |run| (run.duration_us, run.measured_us()));
+    let seconds = |us: u64| Cell::Seconds(us as f64 / 1e6);
+    let whole: Vec<_> = overview.events.iter().map(|event| event.weight).collect();
+
+    let mut totals = vec![(0, "Elapsed Time".into(), seconds(elapsed_us))];
+    for (title, figure, shown) in &figures.columns {
+        let value = match *figure {
+            Figure::Metric(metric) => profile.metrics[metric]
+                .of_whole(overview)
+                .map(|estimate| Cell::Number(estimate.value)),
+            _ => Some(figures.cell(*figure, *shown, &whole)),
+        };
+        totals.extend(value.map(|value| (1, title.clone(), value)));
+    }
+    let counted = overview
+        .events
+        .iter()
+        .filter(|event| !event.is_sampled && event.counted.is_some());
+    totals.extend(counted.map(|event| {
+        (
+            1,
+            format!("Hardware Event Count:{}", event.name),
+            Cell::Count(event.weight.count),
+        )
+    }));
+    for metric in profile.metrics.iter().filter(|metric| !metric.has_rows) {
+        totals.extend(metric.of_whole(overview).map(|estimate| {
+            (
+                1,
+                metric.definition.name.clone(),
+                Cell::Number(estimate.value),
+            )
+        }));
+    }
+    totals.push((
+        1,
+        "Paused Time".into(),
+        seconds(elapsed_us.saturating_sub(measured_us)),
+    ));
+    let facts = [
+        ("Application Command Line", heading::subject(manifest)),
+        ("Computer Name", manifest.machine.host.clone()),
+        (
+            "Operating System",
+            format!("Linux {}", manifest.machine.kernel),
+        ),
+        ("CPU", manifest.machine.cpu_name.clone()),
+    ];
+    totals.extend(facts.map(|(name, text)| (0, name.into(), Cell::Text(text))));
+    totals
+}

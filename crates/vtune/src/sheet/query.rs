@@ -1,0 +1,116 @@
+//! Which samples a report is about, and how they are grouped.
+
+use std::path::Path;
+
+use pitot_analysis::{Filter, Key, Profile, Row, parse_moment};
+use pitot_report::problem::Problem;
+use pitot_report::reading;
+use pitot_result::StoredResult;
+
+use super::Label;
+use crate::call::Call;
+
+#[derive(Default)]
+pub struct Query {
+    /// The columns that come first, and those that follow the figures.
+    pub groups: Vec<Label>,
+    pub details: Vec<Label>,
+    filter: Filter,
+    filter_words: Vec<(&'static str, String)>,
+    /// Those that pitot's own filters cannot state: a column, whether it is to match, and a value.
+    pub conditions: Vec<(Label, bool, String)>,
+}
+
+impl Query {
+    pub fn require(&mut self, label: Label, is_equal: bool, value: &str) {
+        let (option, values) = match label.key {
+            Key::Process if is_equal => ("--process", &mut self.filter.processes),
+            Key::Thread if is_equal => ("--thread", &mut self.filter.threads),
+            Key::Module if is_equal => ("--module", &mut self.filter.modules),
+            _ => return self.conditions.push((label, is_equal, value.into())),
+        };
+        values.push(value.into());
+        self.filter_words.push((option, value.into()));
+    }
+
+    /// As in `2.3:5.4`; either end may be empty.
+    pub fn limit_time(&mut self, range: &str) -> Result<(), Problem> {
+        let wrong = || {
+            Problem::new(
+                format!("-time-filter cannot be `{range}`"),
+                "it takes seconds as BEGIN:END, such as 2.3:5.4",
+            )
+        };
+        let (since, until) = range.split_once(':').ok_or_else(wrong)?;
+        for (option, text, moment) in [
+            ("--since", since, &mut self.filter.since),
+            ("--until", until, &mut self.filter.until),
+        ] {
+            if !text.trim().is_empty() {
+                *moment = Some(parse_moment(text).map_err(|_| wrong())?);
+                self.filter_words.push((option, text.trim().into()));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn labels(&self) -> impl Iterator<Item = Label> {
+        self.groups.iter().chain(&self.details).copied()
+    }
+
+    pub fn keys(&self) -> Vec<Key> {
+        distinct(
+            self.labels()
+                .chain(self.conditions.iter().map(|&(label, ..)| label))
+                .map(|label| label.key),
+        )
+    }
+
+    /// The `pitot report` that shows the same samples.
+    pub fn to_call(&self, result: &Path) -> Call {
+        let mut call = Call::new("report");
+        let by = distinct(
+            self.groups
+                .iter()
+                .chain(self.conditions.iter().map(|(label, ..)| label))
+                .map(|label| label.by),
+        );
+        call.arg(result);
+        if !matches!(by[..], [] | ["function"]) {
+            call.option("--by", by.join(","));
+        }
+        self.filter_words
+            .iter()
+            .fold(&mut call, |call, (option, value)| {
+                call.option(option, value)
+            });
+        call
+    }
+
+    pub fn load(&self, result: &Path) -> Result<(StoredResult, Profile), Problem> {
+        let result = reading::open(Some(result))?;
+        let profile = reading::load(&result, &self.filter, &self.keys())?;
+        Ok((result, profile))
+    }
+
+    /// Values of one column are alternatives.
+    pub fn keeps(&self, profile: &Profile, row: &Row) -> bool {
+        self.conditions.iter().all(|(label, is_equal, value)| {
+            let text = label.text(profile, row);
+            match is_equal {
+                true => self
+                    .conditions
+                    .iter()
+                    .any(|(other, is_equal, value)| other == label && *is_equal && *value == text),
+                false => *value != text,
+            }
+        })
+    }
+}
+
+fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
+    items.fold(Vec::new(), |mut kept, item| {
+        kept.extend(Some(item).filter(|item| !kept.contains(item)));
+        kept
+    })
+}
