@@ -26,7 +26,7 @@ fn check_known_imbalance(sandbox: &Sandbox, ranks: u64, least_share: f64) {
             .unwrap();
         let share = report.figure(row, "total_count") as f64 / (1e8 * (rank + 1) as f64);
         assert!(
-            (least_share..1.5).contains(&share),
+            (least_share..1.3).contains(&share),
             "rank {rank} has {share} of its time"
         );
     }

@@ -1,9 +1,9 @@
 /* Asks through the ITT API for `wanted` alone to be sampled. */
-#include "spin.h"
+#include "timed.h"
 #include <ittnotify.h>
 
 KEEP void set_up(void) { SPIN(0.05); }
-KEEP void wanted(void) { SPIN(0.1); }
+KEEP void wanted(void) { spin_for_samples(0.1); }
 KEEP void write_out(void) { SPIN(0.06); }
 
 int main(void) {

@@ -1,9 +1,9 @@
 /* Rank N works 0.1 * (N + 1) s in `uneven`, and every rank 0.1 s in `even`. */
-#include "spin.h"
+#include "timed.h"
 #include <mpi.h>
 
 KEEP void even(void) { SPIN(0.1); }
-KEEP void uneven(int rank) { SPIN(0.1 * (rank + 1)); }
+KEEP void uneven(int rank) { spin_for_samples(0.1 * (rank + 1)); }
 
 int main(int argc, char **argv) {
     int rank;

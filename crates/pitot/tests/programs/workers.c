@@ -1,5 +1,5 @@
 /* Keeps N threads busy. SIGUSR1 adds a thread and a child process, which both end soon. */
-#include "spin.h"
+#include "timed.h"
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -15,7 +15,7 @@ KEEP void *early(void *unused) {
 }
 
 KEEP void *late(void *unused) {
-    SPIN(0.1);
+    spin_for_samples(0.1);
     return unused;
 }
 

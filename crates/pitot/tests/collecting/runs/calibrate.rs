@@ -5,7 +5,7 @@ use pitot_testing::sandbox;
 #[test]
 fn calibration_ends_near_a_thousand_samples_a_second() {
     let sandbox = sandbox!();
-    let program = sandbox.build("split", &[]);
+    let program = sandbox.build("timed", &[]);
     sandbox
         .pitot(&[
             "record",
@@ -18,7 +18,7 @@ fn calibration_ends_near_a_thousand_samples_a_second() {
         .ok()
         .says("calibration");
     let samples = sandbox.report(&[]).samples();
-    assert!((400..1000).contains(&samples), "{samples}");
+    assert!((450..600).contains(&samples), "{samples}");
 }
 
 #[test]

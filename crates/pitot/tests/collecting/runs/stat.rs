@@ -81,8 +81,8 @@ fn the_interval_holds_the_mean_of_runs_that_differ() {
 #[test]
 fn the_default_events_have_the_programs_time_and_status() {
     let sandbox = sandbox!();
-    let program = sandbox.build("split", &[]);
-    sandbox
+    let program = sandbox.build("timed", &[]);
+    let ran = sandbox
         .pitot(&[
             "stat",
             "-o",
@@ -95,10 +95,9 @@ fn the_default_events_have_the_programs_time_and_status() {
         .says("page-faults");
     let clock = &sandbox.report(&["r"]).0["events"][0];
     assert_eq!(clock["name"], "task-clock");
-    assert!(
-        (0.28e9..0.55e9).contains(&clock["count"].as_f64().unwrap()),
-        "{clock}"
-    );
+    let own_ns: f64 = ran.stdout.trim().parse().unwrap();
+    let ratio = clock["count"].as_f64().unwrap() / own_ns;
+    assert!((1.0..1.5).contains(&ratio), "{clock} for {own_ns}");
 }
 
 #[test]

@@ -50,6 +50,24 @@ fn forty_eight_events_take_twelve_launches_and_every_count_is_exact() {
     assert_eq!((launches(&sandbox), exact_cells(&sandbox).len()), (12, 48));
 }
 
+/// With their stacks the samples can outrun a reader that has no privilege.
+#[test]
+fn with_stacks_each_of_their_writes_is_sampled_or_known_to_be_lost() {
+    let sandbox = sandbox!(User::Unprivileged);
+    let program = sandbox.build("cells", &[]);
+    let record = ["record", "--multi-run", "-c1", "-e", &cells(48), &program];
+    sandbox.pitot(&record).ok();
+    let report = sandbox.report(&[]);
+    for (index, event) in report.0["events"].as_array().unwrap().iter().enumerate() {
+        let writer = format!("write_{}", index % 3);
+        let row = report.rows().iter().find(|row| row["function"] == writer);
+        let sampled = row.and_then(|row| row["events"][cell(index)]["samples"].as_u64());
+        let known = sampled.unwrap_or(0) + event["lost"].as_u64().unwrap();
+        assert_eq!(known, 3 * (index as u64 + 1), "{event}");
+        assert_eq!(event["counted"], known);
+    }
+}
+
 #[test]
 fn a_launch_that_aborts_costs_its_own_run_and_retry_does_only_that() {
     let sandbox = sandbox!();

@@ -48,7 +48,7 @@ fn every_thread_and_later_child_is_sampled_and_the_process_is_left_as_it_was() {
     };
     assert_eq!(["early", "late", "in_child"].map(threads_in), [8, 1, 1]);
     let late = report.sum("function", "late", "total_samples");
-    assert!((60..180).contains(&late), "{late}");
+    assert!((85..130).contains(&late), "{late}");
     report.assert_complete(99.0);
     workers.signal(Signal::SIGUSR1);
     workers.wait_for("round 2");

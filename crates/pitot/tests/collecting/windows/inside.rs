@@ -49,7 +49,7 @@ fn code_that_calls_the_itt_api_works_unchanged() {
         ],
         [0.0; 2]
     );
-    assert!(report.sum("function", "wanted", "total_samples") > 200);
+    assert!(report.sum("function", "wanted", "total_samples") > 270);
 }
 
 #[test]
