@@ -1,24 +1,22 @@
-// Spends so many seconds in user mode, in the kernel and asleep: modes USER KERNEL SLEEP
-#include <fcntl.h>
-#include <stdlib.h>
-#include <time.h>
+/* Computes, then has the kernel make random bytes, then sleeps, each for the seconds in one argument. */
+#include "spin.h"
+#include <err.h>
+#include <poll.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-static volatile long sink;
-static char buffer[1 << 20];
+KEEP void compute(double seconds) { SPIN(seconds); }
 
-static double cpu_seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return now.tv_sec + now.tv_nsec / 1e9;
+/* Not through libc, which may make the bytes in user mode. */
+KEEP void keep_kernel_busy(double seconds) {
+    char bytes[32768];
+    for (double end = cpu_seconds() + seconds; cpu_seconds() < end;)
+        if (syscall(SYS_getrandom, bytes, sizeof bytes, 0) < 0) err(1, "getrandom");
 }
 
 int main(int argc, char **argv) {
-    if (argc != 4) return 2;
-    double user = atof(argv[1]), kernel = atof(argv[2]);
-    int zero = open("/dev/zero", O_RDONLY);
-    while (cpu_seconds() < user)
-        for (int i = 0; i < 100000; i++) sink += i;
-    while (cpu_seconds() < user + kernel) sink += read(zero, buffer, sizeof buffer);
-    return usleep(atof(argv[3]) * 1e6);
+    if (argc != 4) errx(2, "give the seconds of user time, of kernel time and of sleep");
+    compute(atof(argv[1]));
+    keep_kernel_busy(atof(argv[2]));
+    return poll(NULL, 0, 1000 * atof(argv[3]));
 }
