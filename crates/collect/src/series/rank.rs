@@ -18,13 +18,19 @@ struct Launcher {
 
 /// Not a variable: the address of the `mpiexec` of MPICH's Hydra, which exports no id.
 const HYDRA_SERVER: &str = "hydra --control-port";
+/// Not a variable either: set if this process is in the terminal that `srun --pty` gave it.
+const SLURM_TERMINAL: &str = "srun --pty";
+/// Nor this: Flux tells no node's number of tasks, so this is their mean, rounded up.
+const FLUX_TASKS_PER_NODE: &str = "flux tasks per node";
+/// An id is unique within one instance of Flux, and each batch job is an instance.
+const FLUX_JOB: &[&str] = &["FLUX_JOB_ID", "FLUX_JOB_ID_PATH"];
 const SLURM_STEP: &[&str] = &["SLURM_STEP_ID", "SLURM_JOB_ID", "SLURM_RESTART_COUNT"];
 /// As in `4(x3),2`.
 const SLURM_TASKS_PER_NODE: &str = "SLURM_STEP_TASKS_PER_NODE";
 
 /// The MPI libraries come before Slurm. Under `mpirun`, Slurm's variables are those of a daemon,
 /// and so differ between nodes, or are missing where `ssh` started it.
-const LAUNCHERS: [Launcher; 7] = [
+const LAUNCHERS: [Launcher; 8] = [
     Launcher {
         rank: "OMPI_COMM_WORLD_RANK",
         size: &["OMPI_COMM_WORLD_SIZE"],
@@ -54,11 +60,16 @@ const LAUNCHERS: [Launcher; 7] = [
     Launcher {
         rank: "PMI_RANK",
         size: &["PMI_SIZE"],
-        size_on_this_machine: &["MPI_LOCALNRANKS", "PMI_LOCAL_SIZE", SLURM_TASKS_PER_NODE],
+        size_on_this_machine: &[
+            "MPI_LOCALNRANKS",
+            "PMI_LOCAL_SIZE",
+            FLUX_TASKS_PER_NODE,
+            SLURM_TASKS_PER_NODE,
+        ],
         job: &[
             &["I_MPI_HYDRA_UUID"],
             &[HYDRA_SERVER],
-            &["FLUX_JOB_ID"],
+            FLUX_JOB,
             &["PMI_JOBID"],
             &["PMI_KVSNAME"],
             SLURM_STEP,
@@ -77,6 +88,13 @@ const LAUNCHERS: [Launcher; 7] = [
         size: &["SLURM_STEP_NUM_TASKS"],
         size_on_this_machine: &[SLURM_TASKS_PER_NODE],
         job: &[&["PMIX_NAMESPACE"], SLURM_STEP],
+    },
+    // With `-o pmi=off`.
+    Launcher {
+        rank: "FLUX_TASK_RANK",
+        size: &["FLUX_JOB_SIZE"],
+        size_on_this_machine: &[FLUX_TASKS_PER_NODE],
+        job: &[FLUX_JOB],
     },
     Launcher {
         rank: "SLURM_PROCID",
@@ -98,11 +116,20 @@ impl JobRank {
     pub fn from_environment() -> Option<Self> {
         Self::read(|name| match name {
             HYDRA_SERVER => hydra_server(),
+            SLURM_TERMINAL => (env::var("SLURM_PTY_PORT").ok()).filter(|_| has_terminal()),
             _ => env::var(name).ok(),
         })
     }
 
     fn read(variable: impl Fn(&str) -> Option<String>) -> Option<Self> {
+        let number = |name| variable(name)?.parse::<u32>().ok();
+        let variable = |name: &str| match name {
+            FLUX_TASKS_PER_NODE => {
+                let nodes = number("FLUX_JOB_NNODES")?.max(1);
+                Some(number("FLUX_JOB_SIZE")?.div_ceil(nodes).to_string())
+            }
+            _ => variable(name),
+        };
         let (launcher, index) = LAUNCHERS
             .iter()
             .find_map(|launcher| Some((launcher, variable(launcher.rank)?.parse().ok()?)))?;
@@ -123,6 +150,15 @@ impl JobRank {
         }
         let is_set = |names: &&&[&str]| variable(names[0]).is_some();
         let names = launcher.job.iter().find(is_set).copied();
+        // The shell of `srun -n 4 --pty bash` is task 0, but what is typed there runs in no other.
+        let is_slurms = match launcher.rank {
+            "PMI_RANK" => names == Some(&["PMI_JOBID"]),
+            "PMIX_RANK" => !is_foreign_to_slurm,
+            rank => rank == "SLURM_PROCID",
+        };
+        if is_slurms && variable(SLURM_TERMINAL).is_some() {
+            return None;
+        }
         let identity: Vec<String> = (names.unwrap_or_default().iter())
             .map(|name| variable(name).unwrap_or_default())
             .collect();
@@ -133,6 +169,11 @@ impl JobRank {
             on_this_machine: largest(launcher.size_on_this_machine).unwrap_or(1).max(1) as usize,
         })
     }
+}
+
+/// The tasks of a step that is started from such a shell inherit its variables, but no terminal.
+fn has_terminal() -> bool {
+    host::stat_numbers(std::process::id(), 7).is_some_and(|[device]| device != 0)
 }
 
 /// On each node a proxy starts the ranks, and its arguments say where `mpiexec` listens.
@@ -198,6 +239,8 @@ mod tests {
             "PALS_RANKID=1 PMI_RANK=1 PALS_APID=",
             "PMI_RANK=1 I_MPI_HYDRA_UUID=",
             "PMI_RANK=1 FLUX_JOB_ID=",
+            "FLUX_TASK_RANK=1 FLUX_JOB_ID=",
+            "FLUX_TASK_RANK=1 FLUX_JOB_ID=f2 FLUX_JOB_ID_PATH=",
             "PMIX_RANK=1 PMIX_NAMESPACE=",
         ] {
             let job = |id, daemon| read(&format!("{launcher}{id} {daemon}")).unwrap().job;
@@ -218,6 +261,14 @@ mod tests {
             ),
             ("PALS_RANKID=3 PMIX_RANK=3 PALS_LOCAL_SIZE=12", (None, 12)),
             ("PMI_RANK=3 PMI_SIZE=8 MPI_LOCALNRANKS=4", (Some(8), 4)),
+            (
+                "PMI_RANK=3 PMI_SIZE=9 FLUX_JOB_SIZE=9 FLUX_JOB_NNODES=2",
+                (Some(9), 5),
+            ),
+            (
+                "FLUX_TASK_RANK=3 FLUX_JOB_SIZE=9 FLUX_JOB_NNODES=3",
+                (Some(9), 3),
+            ),
             ("PMI_ID=3 MPI_LOCALNRANKS=4", (None, 4)),
             ("PMIX_RANK=3 PMIX_NAMESPACE=prterun-node-9@1", (None, 1)),
             ("PMIX_RANK=1 PMIX_NAMESPACE=slurm.pmix.7.0", (Some(2), 1)),

@@ -108,3 +108,15 @@ fn hydras_jobs_are_told_apart_by_their_proxies() {
         assert_eq!(sandbox.report(&[result]).status(), "complete");
     }
 }
+
+#[test]
+#[ignore = "needs Python, for a terminal"]
+fn the_shell_of_srun_pty_is_no_rank_but_the_tasks_that_it_starts_are() {
+    let sandbox = sandbox!();
+    let script = "export SLURM_PTY_PORT=4000 SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS=4 SLURM_PROCID=0
+        python3 -c 'import pty, sys; pty.spawn(sys.argv[1:])' $PITOT record -q -o typed true
+        setsid -w $PITOT record -q -o task true";
+    sandbox.shell(script).ok();
+    assert_eq!(sandbox.report(&["typed"]).status(), "complete");
+    assert_eq!(sandbox.report(&["task"]).0["ranks"]["expected"], 4);
+}
