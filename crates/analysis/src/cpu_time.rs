@@ -1,6 +1,6 @@
 //! Accounts for all of a program's CPU time: what the samples stand for, and why the rest has none.
 
-use pitot_result::{CpuTime, Event, Rate, Unit};
+use pitot_result::{CpuTime, Measure, Rate, Unit};
 
 use crate::{Overview, RunOverview};
 
@@ -102,25 +102,18 @@ impl RunOverview {
     }
 }
 
-fn is_cycles(event: &Event) -> bool {
-    let name = event.name.to_ascii_lowercase();
-    let base = name.split(':').next().unwrap_or_default();
-    matches!(
-        base,
-        "cycles" | "cpu-cycles" | "ref-cycles" | "clockticks" | "cpu_clk_unhalted.thread"
-    )
-}
-
 /// For each cause, in the order of [`Cause::ALL`].
 pub(crate) fn unsampled_ns(run: &RunOverview, index: usize, time: CpuTime) -> Option<[f64; 5]> {
     let (event, sampled) = (&run.run.events[index], run.sampled[index]);
     let (user, system) = (time.user_ns as f64, time.system_ns as f64);
     let privileged = (time.privileged_ns as f64).min(user + system);
-    let measured = user + system - privileged;
+    let reach = run.run.totals(index).reach.unwrap_or(1.0).clamp(0.0, 1.0);
+    let on_other_cores = (user + system - privileged) * (1.0 - reach);
+    let measured = user + system - privileged - on_other_cores;
     let of_measured = |mode: f64| mode * measured / (user + system).max(1.0);
     let ns_for_each = match event.unit {
         Unit::Nanoseconds => 1.0,
-        Unit::Events if is_cycles(event) => {
+        Unit::Events if event.measure() == Measure::Cycles => {
             let in_its_modes = f64::from(event.user) * user + f64::from(event.kernel) * system;
             of_measured(in_its_modes) / run.run.totals(index).counted?.max(1) as f64
         }
@@ -160,5 +153,6 @@ pub(crate) fn unsampled_ns(run: &RunOverview, index: usize, time: CpuTime) -> Op
     } else {
         0.0
     });
-    Some([kernel, privileged, lost, short_lived, other_mode + left])
+    let other = on_other_cores + other_mode + left;
+    Some([kernel, privileged, lost, short_lived, other])
 }

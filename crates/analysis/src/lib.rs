@@ -25,6 +25,8 @@ mod rows;
 mod samples;
 mod steady;
 mod tally;
+#[cfg(test)]
+mod tests;
 
 pub use annotate::{Annotation, Instruction, SourceFile, SourceLine, SourceState, near_samples};
 pub use call_tree::{CallTree, Function, Node, Site, TRUNCATED};

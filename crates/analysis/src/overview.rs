@@ -1,6 +1,6 @@
 //! A profile's totals, and how far they can be trusted.
 
-use pitot_result::{Exit, Loss, Note, Run, RunStatus, Scale, StackEnd, Unit, Window};
+use pitot_result::{Exit, Loss, Measure, Note, Run, RunStatus, Scale, StackEnd, Unit, Window};
 
 use crate::{Ranks, SteadyState, Weight};
 
@@ -61,6 +61,7 @@ impl Overview {
 pub struct EventOverview {
     pub name: String,
     pub unit: Unit,
+    pub measure: Measure,
     /// Present if a count stands for a physical quantity.
     pub scale: Option<Scale>,
     /// Of the samples that pass the filter.
@@ -88,6 +89,7 @@ impl EventOverview {
         Self {
             name,
             unit: Unit::Events,
+            measure: Measure::Other,
             scale: None,
             weight: Weight::default(),
             truncated: Weight::default(),
@@ -103,7 +105,7 @@ impl EventOverview {
 
     /// True for the one clock that is not of CPU time.
     pub fn is_elapsed_time(&self) -> bool {
-        self.unit == Unit::Nanoseconds && self.name.to_lowercase().starts_with("duration_time")
+        self.measure == Measure::ElapsedTime
     }
 
     /// How many samples of equal period would be as precise as `samples` of this event's.

@@ -1,8 +1,8 @@
 //! Settles how each event will be measured, and tries it, before anything is launched.
 
 use perf_event_open_sys::bindings as perf;
-use pitot_events::{Catalogue, Encoding, Event, EventKind, Precision};
-use pitot_result::{Note, Rate, Unit};
+use pitot_events::{Catalogue, Encoding, Event, EventKind, Precision, RunTime, Work};
+use pitot_result::{Measure, Note, Rate, Unit};
 
 use crate::{Failure, attr, diagnose, probe, rates};
 
@@ -30,6 +30,7 @@ impl PreparedEvent {
         let Event {
             ref name,
             kind,
+            work,
             user,
             kernel,
             ..
@@ -45,6 +46,13 @@ impl PreparedEvent {
             rate: self.rate,
             user,
             kernel,
+            measures: Some(match (kind, work) {
+                (EventKind::Clock, _) => Measure::CpuTime,
+                (EventKind::Time(RunTime::Elapsed), _) => Measure::ElapsedTime,
+                (_, Some(Work::Cycles)) => Measure::Cycles,
+                (_, Some(Work::Instructions)) => Measure::Instructions,
+                _ => Measure::Other,
+            }),
         }
     }
 

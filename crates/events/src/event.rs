@@ -1,6 +1,6 @@
 //! An event as the recorder and the planner need it.
 
-use crate::Term;
+use crate::{Term, Work};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Event {
@@ -9,6 +9,8 @@ pub struct Event {
     /// The item that resolves to it again.
     pub spelling: String,
     pub kind: EventKind,
+    /// Present if it counts cycles or instructions.
+    pub work: Option<Work>,
     /// One for each core type or uncore box. Empty only for [`EventKind::Time`].
     pub encodings: Vec<Encoding>,
     pub user: bool,
@@ -153,6 +155,7 @@ impl Event {
             name: String::new(),
             spelling: String::new(),
             kind,
+            work: None,
             encodings,
             user: true,
             kernel: true,

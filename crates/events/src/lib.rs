@@ -36,6 +36,7 @@ mod search;
 mod sum;
 mod syntax;
 mod tables;
+mod work;
 
 pub use catalogue::Catalogue;
 pub use cpu::CpuModel;
@@ -52,3 +53,4 @@ pub use tables::fetch::{Fetched, default_cache, fetch, public_home};
 pub use tables::rows::TableRows;
 pub use tables::server::TableServer;
 pub use tables::store::{LARGEST_TABLE, TableDirectory, TableStore, read_text};
+pub use work::Work;

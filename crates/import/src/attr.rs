@@ -1,7 +1,7 @@
 //! What a `perf_event_attr` says of an event. An older perf's is shorter, and zero for the rest.
 
 use pitot_ingest::{Dialect, Layout, Opened, ReadFormat, Source, sample_field};
-use pitot_result::{Event, Rate, Unit};
+use pitot_result::{Event, Measure, Rate, Unit};
 
 const HARDWARE: u32 = 0;
 const SOFTWARE: u32 = 1;
@@ -158,6 +158,13 @@ impl Attr {
             },
             user: !self.flag(EXCLUDES_USER),
             kernel: !self.flag(EXCLUDES_KERNEL),
+            // The upper half names a kind of core. A raw code's meaning depends on the CPU.
+            measures: match (self.perf_type(), self.config() as u32) {
+                _ if self.is_clock() => Some(Measure::CpuTime),
+                (HARDWARE, 0 | 9) => Some(Measure::Cycles),
+                (HARDWARE, 1) => Some(Measure::Instructions),
+                _ => None,
+            },
         }
     }
 

@@ -86,6 +86,7 @@ fn start(recording: &Recording, result: &str, staffing: Staffing) -> Outcome<(In
         rate: Rate::Period(PERIOD_NS),
         user: true,
         kernel: false,
+        measures: None,
     };
     let mut run = Run::pending(1, vec![event], Stacks::Auto);
     let manifest = Manifest::new(

@@ -8,6 +8,7 @@ mod chunk;
 mod delete;
 mod directory;
 mod error;
+mod event;
 mod folder;
 mod held;
 mod inspect;
@@ -34,6 +35,7 @@ mod tables;
 pub use delete::delete;
 pub use directory::{is_inside_a_part, newest_result};
 pub use error::Error;
+pub use event::{Event, Measure, Rate, Unit};
 pub use inspect::{Condition, Inspection};
 pub use liveness::{HEARTBEAT_INTERVAL, Recorder, unix_now_ms};
 pub use locate::{Located, Location};
@@ -50,10 +52,7 @@ pub use note::Note;
 pub use pack::{Arrival, PackOptions, Transfer, pack, unpack};
 pub use part_writer::PartWriter;
 pub use recipe::{FailedCall, Fingerprint, Input, PostMortem, Recipe, Scope, Setup, Timing};
-pub use run::{
-    CpuTime, Event, Exit, Loss, Mark, Outcome, Queued, Rate, Run, RunStatus, Stacks, Totals, Unit,
-    Window,
-};
+pub use run::{CpuTime, Exit, Loss, Mark, Outcome, Queued, Run, RunStatus, Stacks, Totals, Window};
 pub use secrets::Secrets;
 pub use sources::SourceText;
 pub use stored::{Part, RunContents, StoredResult};

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Note, PostMortem, Setup};
+use crate::{Event, Note, PostMortem, Setup};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Run {
@@ -128,33 +128,6 @@ pub enum Stacks {
     None,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Event {
-    pub name: String,
-    pub unit: Unit,
-    pub rate: Rate,
-    pub user: bool,
-    pub kernel: bool,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Unit {
-    Nanoseconds,
-    Events,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Rate {
-    /// Samples a second; the kernel adjusts the period.
-    Frequency(u64),
-    /// Events for each sample.
-    Period(u64),
-    /// No samples, only the counter's total.
-    Counted,
-}
-
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Outcome {
@@ -235,6 +208,9 @@ pub struct Totals {
     pub counted: Option<u64>,
     /// The share of the program's time for which the event had a counter; absent if all of it.
     pub share: Option<f64>,
+    /// The share of the program's time on the kinds of core that have the event; absent if all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reach: Option<f64>,
     #[serde(flatten)]
     pub loss: Loss,
 }
@@ -247,4 +223,28 @@ pub struct Loss {
     pub lost: u64,
     /// Times that the kernel stopped the event until its next tick for sampling too fast.
     pub throttled: u64,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_run_is_measured_in_its_closed_windows_or_else_throughout() {
+        let mut run = Run::pending(1, Vec::new(), Stacks::None);
+        let totals = Totals {
+            counted: Some(3),
+            ..Totals::default()
+        };
+        run.outcome = Some(Outcome {
+            duration_ns: 90_000,
+            totals: vec![totals],
+            ..Outcome::default()
+        });
+        assert_eq!([run.totals(0), run.totals(1)], [totals, Totals::default()]);
+        assert_eq!(run.measured_time().as_micros(), 90);
+        let windows = [(10, Some(15)), (20, Some(40)), (50, None)];
+        run.windows = Vec::from(windows.map(|(start_us, end_us)| Window { start_us, end_us }));
+        assert_eq!(run.measured_time().as_micros(), 25);
+    }
 }

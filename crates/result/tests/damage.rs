@@ -15,6 +15,7 @@ fn write_result(path: &Path, job: &str) {
         rate: Rate::Period(7),
         user: true,
         kernel: false,
+        measures: None,
     };
     let mut run = Run::pending(1, vec![event], Stacks::Auto);
     let manifest = Manifest::new(

@@ -25,6 +25,7 @@ pub fn event(name: &str) -> Event {
         rate: Rate::Period(MILLION),
         user: true,
         kernel: false,
+        measures: None,
     }
 }
 
@@ -102,7 +103,7 @@ impl NewPart {
         })
     }
 
-    fn run_of(mut self, events: Vec<Event>, fill: impl FnOnce(&mut NewRun)) -> Self {
+    pub fn run_of(mut self, events: Vec<Event>, fill: impl FnOnce(&mut NewRun)) -> Self {
         let manifest = self.0.manifest_mut();
         for event in &events {
             if !manifest.events.contains(&event.name) {

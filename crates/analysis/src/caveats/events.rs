@@ -6,9 +6,11 @@ use pitot_result::{Note, Rate, Unit};
 
 use super::coverage::coverage;
 use crate::prose::{percent, some_of};
-use crate::{EventOverview, Overview};
+use crate::{EventOverview, Overview, Weight};
 
 const MOST_NAMES: usize = 6;
+/// With fewer, the 95 % interval of an even split is wider than 20 points either way.
+const ENOUGH_SAMPLES: u64 = 20;
 
 pub(super) fn all(overview: &Overview) -> Vec<Note> {
     let (mut notes, mut without_samples) = (Vec::new(), BTreeMap::<Cause, Vec<_>>::new());
@@ -56,8 +58,28 @@ pub(super) fn all(overview: &Overview) -> Vec<Note> {
             "the filters do not apply to what was only counted: {names}"
         ))
     }));
+    notes.extend(few_samples(&overview.events));
     notes.extend(multiplexing(&overview.events));
     notes
+}
+
+/// Where every event has its own sample, a few are still the whole truth.
+fn few_samples(events: &[EventOverview]) -> Option<Note> {
+    let scant = events.iter().filter(|event| {
+        let Weight { count, samples } = event.weight;
+        (1..ENOUGH_SAMPLES).contains(&samples) && count > samples
+    });
+    about(scant, |names, many| {
+        let (has, its) = if many {
+            ("have", "their")
+        } else {
+            ("has", "its")
+        };
+        Note::new(format!(
+            "{names} {has} fewer than {ENOUGH_SAMPLES} samples here, so {its} shares may be off by 20 points or more"
+        ))
+        .with_help("give the program more work, or sample more often (--interval, -c, --calibrate)")
+    })
 }
 
 /// Why an event has no samples.

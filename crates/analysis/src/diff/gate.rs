@@ -1,7 +1,7 @@
 //! Holds a diff's totals against a limit. A total fails only beyond its noise, and passes only
 //! if the data would have shown it to double.
 
-use pitot_result::{Note, Unit};
+use pitot_result::{Measure, Note, Unit};
 
 use super::times;
 use crate::{EventOverview, Overview};
@@ -105,9 +105,7 @@ impl Total {
             && (overviews.iter().flat_map(|side| &side.runs))
                 .any(|run| run.is_system_wide && events[0].is_sampled);
         let is_exact = |event: &&EventOverview| {
-            let name = event.name.to_lowercase();
-            event.share.is_none()
-                && (name.starts_with("instructions") || name.starts_with("inst_retired"))
+            event.share.is_none() && event.measure == Measure::Instructions
         };
         let drift = match events.iter().all(is_exact) {
             true => INSTRUCTIONS_DRIFT,
@@ -122,9 +120,7 @@ impl Total {
             ))
         });
         // A clock also counts the time that a hypervisor takes away.
-        let is_cpu_clock = ["cpu-clock", "task-clock"]
-            .iter()
-            .any(|it| events[0].name.starts_with(it));
+        let is_cpu_clock = events[0].measure == Measure::CpuTime;
         let cpu_ns = overviews.map(|side| times::cpu_ns(side).filter(|_| is_cpu_clock));
         let [old_cpu, new_cpu] = cpu_ns;
         if let Some((old, new)) = old_cpu.zip(new_cpu).or(old.zip(new)) {
@@ -258,14 +254,4 @@ pub(super) fn totals(overviews: [&Overview; 2], events: [&EventOverview; 2]) -> 
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn students_quantiles_are_near_the_exact_ones() {
-        for (freedom, exact) in [(2.0, 15.76), (4.0, 5.95), (8.0, 3.99), (1000.0, 2.885)] {
-            let found = student(freedom);
-            assert!((found / exact - 1.0).abs() < 0.03, "{found} for {exact}");
-        }
-    }
-}
+mod tests;

@@ -101,6 +101,46 @@ mod tests {
     }
 
     #[test]
+    fn p_values_and_margins_are_those_of_the_formulas() {
+        for (before, after, expected) in [
+            (seen(30.0, 1.0), seen(70.0, 1.0), 7.738438e-5),
+            (seen(70.0, 3.0), seen(100.0, 1.0), 5.859162e-6),
+            (seen(0.0, 1.0), seen(10.0, 1.0), 1.659412e-3),
+            (seen(0.0, 1.0), seen(0.0, 1.0), 1.0),
+        ] {
+            for found in [p_value(before, after), p_value(after, before)] {
+                assert!((found / expected - 1.0).abs() < 1e-6, "{found}");
+            }
+        }
+        // A side without samples may still hide one.
+        assert_eq!(margin(seen(4.0, 6.0), seen(0.0, 5.0)), Z_95 * 13.0);
+    }
+
+    #[test]
+    fn each_p_value_is_raised_by_the_number_of_those_not_below_it() {
+        let pairs = [149.0, 100.0, 200.0, 150.0].map(|after| (seen(100.0, 1.0), seen(after, 1.0)));
+        let raw = pairs.map(|(before, after)| p_value(before, after));
+        let expected = [3.0 * raw[3], 1.0, 4.0 * raw[2], 3.0 * raw[3]];
+        assert_eq!(adjusted_p_values(&pairs), expected);
+    }
+
+    #[test]
+    fn a_row_counts_against_the_others_if_some_split_would_be_significant() {
+        let changed = (seen(100.0, 1.0), seen(140.0, 1.0));
+        for (other, factor) in [
+            ((seen(3.0, 1.0), seen(3.0, 1.0)), 1.0),
+            ((seen(6.0, 1.0), seen(1.0, 1.0)), 2.0),
+            ((seen(1.0, 10.0), seen(2.0, 1.0)), 2.0),
+            ((seen(2.0, 1.0), seen(1.0, 10.0)), 2.0),
+            ((seen(0.0, 10.0), seen(1.0, 1.0)), 1.0),
+            ((seen(1.0, 1.0), seen(0.0, 10.0)), 1.0),
+        ] {
+            let found = adjusted_p_values(&[changed, other])[0];
+            assert_eq!(found, factor * p_value(changed.0, changed.1), "{other:?}");
+        }
+    }
+
+    #[test]
     fn twice_the_samples_at_half_the_period_is_no_change() {
         assert_eq!(p_value(seen(1000.0, 2.0), seen(2000.0, 1.0)), 1.0);
         assert!(p_value(seen(1000.0, 2.0), seen(1000.0, 1.0)) < 1e-9);

@@ -26,7 +26,7 @@ impl EventTotals {
     ) {
         let (run, loss) = (&summed.contents.run, summed.contents.losses[index]);
         let (event, totals) = (&run.events[index], run.totals(index));
-        overview.unit = event.unit;
+        (overview.unit, overview.measure) = (event.unit, event.measure());
         if overview.scale.is_none() {
             overview.scale = job
                 .part

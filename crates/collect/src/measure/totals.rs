@@ -23,6 +23,25 @@ struct Sum {
     paced_ns: u64,
 }
 
+impl Sum {
+    fn totals(self, event: &Event, all: &[PreparedEvent], task_ns: Option<u64>) -> Totals {
+        let whole_ns = self.whole_ns.or(task_ns).unwrap_or(0) as f64;
+        let took_turns = can_be_multiplexed(event, all)
+            && (self.reading.running_ns as f64) < WHOLE_SHARE * whole_ns;
+        Totals {
+            samples: 0,
+            counted: Some(self.reading.count),
+            share: took_turns.then(|| (self.paced_ns as f64 / whole_ns).min(WHOLE_SHARE)),
+            reach: (task_ns.map(|task_ns| whole_ns / task_ns as f64))
+                .filter(|&reach| reach < WHOLE_SHARE && event.kind == EventKind::Hardware),
+            loss: Loss {
+                lost: self.reading.lost,
+                throttled: 0,
+            },
+        }
+    }
+}
+
 /// Has what the counters know: the totals but for their samples, and the work done.
 pub(super) fn read(places: &[Place], events: &[PreparedEvent]) -> Outcome {
     let nothing = Sum {
@@ -55,35 +74,21 @@ pub(super) fn read(places: &[Place], events: &[PreparedEvent]) -> Outcome {
     }
     let task_ns = clocks_ns.into_iter().flatten().reduce(u64::saturating_add);
     let totals = |(sum, prepared): (Option<Sum>, &PreparedEvent)| {
-        let Some(sum) = sum else {
-            return Totals::default();
-        };
-        let whole_ns = sum.whole_ns.or(task_ns).unwrap_or(0) as f64;
-        let took_turns = can_be_multiplexed(&prepared.event, events)
-            && (sum.reading.running_ns as f64) < WHOLE_SHARE * whole_ns;
-        Totals {
-            samples: 0,
-            counted: Some(sum.reading.count),
-            share: took_turns.then(|| (sum.paced_ns as f64 / whole_ns).min(WHOLE_SHARE)),
-            loss: Loss {
-                lost: sum.reading.lost,
-                throttled: 0,
-            },
-        }
+        let totals = sum.map(|sum| sum.totals(&prepared.event, events, task_ns));
+        totals.unwrap_or_default()
     };
-    let had_its_counter = |sum: &Reading| {
-        task_ns.is_some_and(|whole| sum.running_ns as f64 >= WHOLE_SHARE * whole as f64)
-    };
-    let instructions = instructions
-        .into_iter()
-        .reduce(|sum, one| sum + one)
-        .filter(had_its_counter);
     Outcome {
         totals: sums.into_iter().zip(events).map(totals).collect(),
         task_ns,
-        instructions: instructions.map(|sum| sum.count),
+        instructions: whole_count(instructions, task_ns),
         ..Outcome::default()
     }
+}
+
+/// Absent unless the event had its counter all the time.
+fn whole_count(readings: Vec<Reading>, task_ns: Option<u64>) -> Option<u64> {
+    let sum = readings.into_iter().reduce(|sum, one| sum + one)?;
+    (sum.running_ns as f64 >= WHOLE_SHARE * task_ns? as f64).then_some(sum.count)
 }
 
 fn can_be_multiplexed(event: &Event, all: &[PreparedEvent]) -> bool {
@@ -132,3 +137,6 @@ pub(super) fn share_losses(totals: &mut [Totals], events: &[PreparedEvent]) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -12,7 +12,7 @@ use crate::kernel::watchpoint;
 use crate::offcore::spelling::Spelling;
 use crate::syntax::modifiers::{Modifiers, unknown_modifier, wrong_value};
 use crate::syntax::strip_prefix_ignoring_case;
-use crate::{Catalogue, Encoding, Event, EventError, EventKind, Precision};
+use crate::{Catalogue, Encoding, Event, EventError, EventKind, Precision, Work};
 
 pub(crate) use vendor_names::alias_names;
 
@@ -51,6 +51,7 @@ impl Catalogue {
         };
         self.set_fields(&mut event, &modifiers, typed)?;
         self.settle_x86_bits(&mut event, typed)?;
+        event.work = Work::of(&event, self.machine.vendor());
         self.check_offcore(&mut event, typed)?;
         self.require_precision_for_latency(&mut event);
         if event

@@ -22,4 +22,5 @@ mod spellings;
 mod support;
 mod tables_on_disk;
 mod vendor_data;
+mod work;
 mod wrong_names;
