@@ -5,6 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::folder::{Folder, is_recorded_file};
+use crate::held::HeldDirectory;
 use crate::{Error, Located, Note, directory, sources};
 
 /// Gives a note if the directory stays, because it holds files that are not the result's.
@@ -39,7 +40,11 @@ pub fn delete(path: &Path) -> Result<Option<Note>, Error> {
     let names = location.folder.names().map_err(Error::reading(&path))?;
     let drafts = names.iter().filter(|name| directory::is_draft(name));
     for part in parts.iter().chain(drafts) {
-        empty(&location.folder.child(part), is_own)?;
+        let part = location.folder.child(part);
+        let is_directory = (part.path.symlink_metadata()).is_ok_and(|found| found.is_dir());
+        let held = is_directory.then(|| HeldDirectory::open(&part.path));
+        empty(&part, is_own)?;
+        held.iter().for_each(HeldDirectory::mark_deleted);
     }
     let whole = path.canonicalize().map_err(Error::reading(&path))?;
     Ok((!remove_if_empty(&whole)?).then(|| {

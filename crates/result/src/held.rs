@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::UNIX_EPOCH;
 
 /// A finished log up to this size is held in memory, so that a thousand runs do not take a
 /// thousand descriptors.
@@ -41,9 +42,13 @@ impl HeldLog {
 
     /// For when nothing more will be written.
     pub fn shrink(&mut self) {
+        self.shrink_if_under(MOST_BYTES_IN_MEMORY);
+    }
+
+    pub fn shrink_if_under(&mut self, most_bytes: u64) {
         let Self::Open(file) = self else { return };
         let (mut file, mut bytes) = (file.lock(), Vec::new());
-        if (file.metadata()).is_ok_and(|file| file.len() <= MOST_BYTES_IN_MEMORY)
+        if (file.metadata()).is_ok_and(|file| file.len() <= most_bytes)
             && (file.rewind().and_then(|()| file.read_to_end(&mut bytes))).is_ok()
         {
             drop(file);
@@ -88,6 +93,34 @@ impl HeldDirectory {
     pub fn is_at(&self, path: &Path) -> bool {
         (self.0.as_ref()).map_or_else(|| path.is_dir(), |held| is_at(held, path))
     }
+
+    pub fn was_moved_from(&self, path: &Path) -> bool {
+        !self.is_at(path) && self.metadata().is_some_and(|held| has_a_name(&held))
+    }
+
+    /// Leaves a sign, for a recorder that holds the directory, that its files went on purpose.
+    /// Without it, that recorder would only write them again.
+    pub fn mark_deleted(&self) {
+        let _ = self.0.as_ref().map(|held| held.set_modified(UNIX_EPOCH));
+    }
+
+    pub fn was_deleted(&self) -> bool {
+        self.metadata().and_then(|held| held.modified().ok()) == Some(UNIX_EPOCH)
+    }
+
+    fn metadata(&self) -> Option<fs::Metadata> {
+        self.0.as_ref()?.metadata().ok()
+    }
+}
+
+#[cfg(unix)]
+fn has_a_name(metadata: &fs::Metadata) -> bool {
+    std::os::unix::fs::MetadataExt::nlink(metadata) > 0
+}
+
+#[cfg(not(unix))]
+fn has_a_name(_: &fs::Metadata) -> bool {
+    true
 }
 
 #[cfg(unix)]

@@ -50,7 +50,7 @@ pub use model::{
 };
 pub use note::Note;
 pub use pack::{Arrival, PackOptions, Transfer, pack, unpack};
-pub use part_writer::PartWriter;
+pub use part_writer::{FinishedPart, PartWriter};
 pub use recipe::{FailedCall, Fingerprint, Input, PostMortem, Recipe, Scope, Setup, Timing};
 pub use run::{CpuTime, Exit, Loss, Mark, Outcome, Queued, Run, RunStatus, Stacks, Totals, Window};
 pub use secrets::Secrets;

@@ -1,5 +1,6 @@
 //! Owns a part while it is being recorded, and keeps its manifest true.
 
+mod finished;
 mod restore;
 
 use std::collections::BTreeMap;
@@ -8,6 +9,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+pub use self::finished::FinishedPart;
 use crate::folder::Folder;
 use crate::held::{HeldDirectory, HeldLog};
 use crate::{
@@ -177,10 +179,10 @@ impl PartWriter {
         Ok(())
     }
 
-    pub fn close(mut self) -> Result<(), Error> {
+    pub fn close(mut self) -> Result<FinishedPart, Error> {
         self.restore()?;
         self.manifest.recorder = None;
-        self.replace_manifest().map(drop)
+        self.replace_manifest().map(|_| FinishedPart(self))
     }
 
     /// Removes a part in which nothing was recorded, and the result if that was made for it.

@@ -55,8 +55,7 @@ impl PartWriter {
         self.missing_since = None;
         self.manifest.journal.push(JournalEntry {
             unix_ms: unix_now_ms(),
-            text: "the result was removed while it was being recorded, and was written again"
-                .into(),
+            text: "the result was removed while the program ran, and was written again".into(),
         });
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Finishes the result, and answers those who asked for that.
 
-use pitot_result::RunStatus;
+use pitot_result::{FinishedPart, RunStatus};
 
 use super::{Progress, Recorded, Session};
 use crate::Failure;
@@ -57,15 +57,17 @@ impl Session {
             ..
         } = self;
         let result = has_data.then(|| part.result_path().to_owned());
+        // Asked first, so that it cannot remove the result and end unseen.
+        let runs_on = (self.program.as_mut()).is_some_and(|program| program.try_wait().is_none());
+        let mut at_risk = None;
         match has_data {
-            true => failures.extend(
-                part.close()
-                    .err()
-                    .map(Failure::from)
-                    .filter(|_| failures.is_empty()),
-            ),
+            true => match part.close() {
+                Ok(part) => at_risk = (runs_on && self.is_kept).then_some(part),
+                Err(error) => failures.extend(failures.is_empty().then(|| error.into())),
+            },
             false => part.discard(),
         }
+        at_risk.iter_mut().for_each(FinishedPart::release_files);
         drop(server);
         // Whoever else has asked for a stop has got it. The other callers learn that it is over.
         stop_calls.extend(messages.try_iter().filter_map(|message| match message {
@@ -90,6 +92,7 @@ impl Session {
         Recorded {
             result,
             failures,
+            at_risk,
             program: self.program,
             exit_status: self.exit_status,
             kills_program,

@@ -80,6 +80,8 @@ pub(super) struct Session {
     /// The latest, which may still be running.
     program: Option<Program>,
     has_launched: bool,
+    /// If not, the caller removes the result once it has read it.
+    is_kept: bool,
     /// No further launch is to be made.
     is_over: bool,
     /// They are answered once the result is finished.
@@ -170,6 +172,7 @@ impl Session {
             outlook: None,
             program: None,
             has_launched: false,
+            is_kept,
             is_over: false,
             stop_calls: Vec::new(),
             failures: Vec::new(),

@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use pitot_result::FinishedPart;
+
 use super::{Progress, Witness};
 use crate::Failure;
 use crate::control::IttLibrary;
@@ -23,6 +25,8 @@ pub struct Recorded {
     /// Absent if it was cancelled.
     pub result: Option<PathBuf>,
     pub failures: Vec<Failure>,
+    /// The result, while the program could still remove it.
+    pub(super) at_risk: Option<FinishedPart>,
     pub(super) program: Option<Program>,
     pub(super) exit_status: u8,
     pub(super) kills_program: bool,
@@ -59,6 +63,17 @@ impl Recorded {
     pub fn wait(&mut self) -> u8 {
         self.running_program();
         let last = self.program.as_mut().map_or(0, Program::wait_for_status);
+        let notice = match self.at_risk.take().map(FinishedPart::restore) {
+            Some(Ok(Some(path))) => Some(format!(
+                "the result was removed while the program ran on, and is back as {}",
+                path.display()
+            )),
+            Some(Err(error)) => Some(format!(
+                "the result was removed while the program ran on, and is lost: {error}"
+            )),
+            _ => None,
+        };
+        (notice.iter()).for_each(|text| (self.progress)(Progress::Notice(text)));
         match self.failures.first() {
             Some(failure) => failure.exit_status,
             None if self.exit_status != 0 => self.exit_status,

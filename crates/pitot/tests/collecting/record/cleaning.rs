@@ -97,3 +97,35 @@ fn a_result_is_back_before_the_end_but_makes_no_directory_of_the_programs() {
     let at_first = samples();
     wait_until("more samples", || samples() > at_first);
 }
+
+/// Finishes the result `build/r` from inside the program, which then goes on to `rest`.
+fn record_and_then(rest: &str) -> (Sandbox, String) {
+    let sandbox = sandbox!();
+    sandbox.build("split", &[]);
+    let script = format!(
+        "set -e; cp split before; cp split after; ./before 0.1; ./after 0.1
+        $PITOT control stop; $PITOT verify build/r; {rest}"
+    );
+    fs::create_dir(sandbox.path("build")).unwrap();
+    let ran = sandbox.record(&["-q", "-o", "build/r", "sh", "-c", &script]);
+    (sandbox, ran.stderr)
+}
+
+#[test]
+fn a_finished_result_comes_back_when_the_program_that_removed_it_ends() {
+    for cleaning in ["rm -r build", "find . -name '*.log' -delete"] {
+        let (sandbox, said) = record_and_then(cleaning);
+        assert!(said.ends_with("is back as build/r\n"), "{said}");
+        assert_whole(&sandbox, "build/r");
+        let files = fs::read_dir(sandbox.path("build/r/part-0")).unwrap();
+        assert_eq!(files.count(), 2);
+    }
+}
+
+#[test]
+fn a_finished_result_that_is_moved_or_deleted_on_purpose_stays_away() {
+    for purpose in ["mv build/r kept", "$PITOT delete build/r"] {
+        let (sandbox, _) = record_and_then(purpose);
+        assert_eq!(sandbox.shell("ls build").ok().stdout, "");
+    }
+}
