@@ -61,7 +61,7 @@ fn a_printed_analysis_is_a_file_to_start_from() {
 #[test]
 fn the_manuals_analysis_is_recorded_and_outlives_its_file() {
     let sandbox = sandbox!();
-    let manual = include_str!("../../../../docs/metrics.md");
+    let manual = include_str!("../../../../docs/custom-metrics.md");
     let example = manual
         .split("```toml")
         .nth(1)
@@ -69,6 +69,10 @@ fn the_manuals_analysis_is_recorded_and_outlives_its_file() {
         .split("```")
         .next()
         .unwrap();
+    assert_eq!(
+        example.trim(),
+        include_str!("../../../../examples/faults.toml").trim()
+    );
     let extra = "[[metric]]\nname = 'Twice'\nformula = '(faults + page-faults) / faults'";
     fs::write(sandbox.path("mine.toml"), format!("{example}{extra}")).unwrap();
     sandbox
