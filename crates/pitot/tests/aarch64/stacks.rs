@@ -1,5 +1,7 @@
 use crate::guest::Guest;
 
+/// For a program that is bound at once. glibc's unwind table is wrong at the last instruction of
+/// its lazy resolver, which `shapes plt` covers.
 fn check_split(guest: &Guest, result: &str) {
     let report = guest.report(result);
     for (function, percent) in [("sixty", 60.0), ("thirty", 30.0), ("ten", 10.0)] {
@@ -12,7 +14,7 @@ fn check_split(guest: &Guest, result: &str) {
             "{function}: {share}"
         );
     }
-    report.assert_complete(99.5);
+    report.assert_complete(100.0);
     for (stack, _) in guest.host().stacks(&[result]) {
         let count = |wanted: &str| stack.iter().filter(|name| *name == wanted).count();
         if count("sixty") > 0 {
@@ -27,7 +29,7 @@ fn check_split(guest: &Guest, result: &str) {
 #[test]
 fn the_known_split_has_complete_stacks() {
     let guest = Guest::new().build("split", &[]);
-    guest.run("pitot record -o cycles split 1");
+    guest.run("LD_BIND_NOW=1 pitot record -o cycles split 1");
     assert_eq!(guest.report("cycles").0["events"][0]["name"], "cycles");
     check_split(&guest, "cycles");
 }
@@ -38,7 +40,7 @@ fn so_it_has_with_signed_return_addresses() {
     let guest = Guest::with_cpus("max,pauth-impdef=on", 1).build("split", &flags);
     guest.run(
         "grep -q paca /proc/cpuinfo
-         pitot record -o signed -e cpu-clock split 1
+         LD_BIND_NOW=1 pitot record -o signed -e cpu-clock split 1
          echo 200 >/proc/sys/kernel/perf_event_max_stack
          pitot record -o by-chain -e cpu-clock:u --stacks fp split 1",
     );
