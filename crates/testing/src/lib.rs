@@ -6,11 +6,13 @@
     reason = "a test fails by panicking"
 )]
 
+mod bed;
 mod ran;
 mod report;
 mod running;
 mod sandbox;
 
+pub use bed::{Bed, TESTBED, assert_all_near, assert_near};
 pub use ran::Ran;
 pub use report::Report;
 pub use running::{Running, is_alive, wait_until};

@@ -1,6 +1,8 @@
 //! `exact N` retires N million instructions, and the loader about 75,000 more.
 
-use crate::guest::{CPI, Guest, assert_near, copies, counts};
+use pitot_testing::assert_all_near;
+
+use crate::guest::{CPI, Guest, copies, counts};
 
 #[test]
 fn counts_agree_with_perf_and_with_the_truth() {
@@ -15,22 +17,22 @@ fn counts_agree_with_perf_and_with_the_truth() {
     let csv = guest.read("perf.csv");
     let perf = csv.lines().last().unwrap().split(',').next().unwrap();
     let one = counts(&guest.report("one"));
-    assert_near(
+    assert_all_near(
         "instructions, against perf",
         &one,
         perf.parse().unwrap(),
         0.001,
     );
-    assert_near("instructions", &one, 100e6, 0.2);
+    assert_all_near("instructions", &one, 100e6, 0.2);
 
     let turns = guest.report("turns");
     assert_eq!(counts(&turns).len(), 12);
-    assert_near("twelve multiplexed counts", &counts(&turns), 300e6, 3.0);
+    assert_all_near("twelve multiplexed counts", &counts(&turns), 300e6, 3.0);
     assert!(turns.warnings().contains("scaled estimates"));
 
     let runs = guest.report("runs");
     assert_eq!((counts(&runs).len(), &*runs.warnings()), (12, "[]"));
-    assert_near(
+    assert_all_near(
         "twelve counts in two runs",
         &counts(&runs),
         counts(&runs)[0],
@@ -43,7 +45,7 @@ fn counts_agree_with_perf_and_with_the_truth() {
     let cpi = guest.report("cpi").0["metrics"]["CPI"]["value"]
         .as_f64()
         .unwrap();
-    assert_near("counted CPI", &[cpi], CPI, 0.1);
+    assert_all_near("counted CPI", &[cpi], CPI, 0.1);
 }
 
 #[test]
@@ -60,13 +62,13 @@ fn a_group_that_opens_and_never_runs_is_caught() {
     ran.prints("refused with 125")
         .says("the kernel never gives it counters");
     assert!(!guest.host().path("launched").exists());
-    assert_near(
+    assert_all_near(
         "six counts on three counters",
         &counts(&guest.report("turns")),
         200e6,
         3.0,
     );
-    assert_near(
+    assert_all_near(
         "the same in two runs",
         &counts(&guest.report("runs")),
         20e6,

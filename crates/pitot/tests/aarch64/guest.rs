@@ -1,25 +1,21 @@
-//! One boot of the test bed, with a directory that both sides see.
+//! The Arm test bed.
 
 use std::fs;
+use std::ops::Deref;
 use std::process::Command;
 
-use pitot_testing::{Ran, Report, Sandbox, sandbox};
+use pitot_testing::{Bed, Ran, Report, TESTBED, sandbox};
 
-const TESTBED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../testbed");
 pub const CPI: f64 = 4.0;
 
-pub struct Guest {
-    sandbox: Sandbox,
-    cpu: &'static str,
-    cpus: u32,
-}
+pub struct Guest(Bed);
 
 impl Guest {
     pub fn new() -> Self {
         Self::with_cpus("neoverse-n1", 1)
     }
 
-    pub fn with_cpus(cpu: &'static str, cpus: u32) -> Self {
+    pub fn with_cpus(cpu: &str, cpus: u32) -> Self {
         let sandbox = sandbox!();
         let binary = std::env::var_os("PITOT_AARCH64");
         assert!(
@@ -28,46 +24,28 @@ impl Guest {
         );
         fs::create_dir(sandbox.path("bin")).unwrap();
         fs::copy(binary.unwrap(), sandbox.path("bin/pitot")).unwrap();
-        Self { sandbox, cpu, cpus }
+        let mut bed = Bed::new(sandbox, "guest", "cp bin/* /bin");
+        bed.set("GUEST_CPI", CPI.to_string());
+        bed.set("GUEST_CPU", cpu);
+        bed.set("GUEST_CPUS", cpus.to_string());
+        Self(bed)
     }
 
     /// Puts `tests/programs/NAME.c` on the guest's PATH, without frame pointers unless `flags` ask.
     pub fn build(self, name: &str, flags: &[&str]) -> Self {
         let mut cc = Command::new(format!("{TESTBED}/cc"));
         cc.args(["-O2", "-g", "-fomit-frame-pointer", "-pthread", "-o"]);
-        cc.arg(self.sandbox.path("bin").join(name));
-        Ran::of(
-            cc.arg(self.sandbox.source(&format!("{name}.c")))
-                .args(flags),
-        )
-        .ok();
+        cc.arg(self.host().path("bin").join(name));
+        Ran::of(cc.arg(self.host().source(&format!("{name}.c"))).args(flags)).ok();
         self
     }
+}
 
-    /// The script stops at its first failure. The kernel would otherwise lower its limit on
-    /// the sample rate, as the emulated CPU is slow.
-    pub fn run(&self, script: &str) -> Ran {
-        let script =
-            format!("cp bin/* /bin; echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent\n{script}");
-        let mut command = self.sandbox.command(format!("{TESTBED}/guest"));
-        command
-            .env("GUEST_CPI", CPI.to_string())
-            .env("GUEST_CPU", self.cpu);
-        Ran::of(command.env("GUEST_CPUS", self.cpus.to_string()).arg(script)).ok()
-    }
+impl Deref for Guest {
+    type Target = Bed;
 
-    pub fn read(&self, file: &str) -> String {
-        fs::read_to_string(self.sandbox.path(file)).unwrap()
-    }
-
-    pub fn report(&self, result: &str) -> Report {
-        let report = self.sandbox.report(&[result]);
-        assert_eq!(report.status(), "complete");
-        report
-    }
-
-    pub fn host(&self) -> &Sandbox {
-        &self.sandbox
+    fn deref(&self) -> &Bed {
+        &self.0
     }
 }
 
@@ -81,16 +59,4 @@ pub fn counts(report: &Report) -> Vec<f64> {
     events
         .map(|event| event["count"].as_f64().unwrap())
         .collect()
-}
-
-/// `--nocapture` prints how near each figure came.
-#[track_caller]
-pub fn assert_near(what: &str, found: &[f64], truth: f64, percent: f64) {
-    let off = |value: &f64| (100.0 * (value / truth - 1.0)).abs();
-    let worst = found.iter().map(off).reduce(f64::max).unwrap();
-    println!("{what}: off by {worst:.4} % at most");
-    assert!(
-        worst <= percent,
-        "{what}: {found:?} is not within {percent} % of {truth}"
-    );
 }

@@ -1,6 +1,8 @@
 //! Three quarters of `exact` are in `most`.
 
-use crate::guest::{CPI, Guest, assert_near, copies, counts};
+use pitot_testing::assert_all_near;
+
+use crate::guest::{CPI, Guest, copies, counts};
 
 #[test]
 fn an_analysis_gives_each_function_the_emulators_cpi_without_privilege() {
@@ -14,10 +16,10 @@ fn an_analysis_gives_each_function_the_emulators_cpi_without_privilege() {
     let report = guest.report("cpi");
     assert!(report.warnings().contains("only user mode"));
     let cpi = |of: &serde_json::Value| of["metrics"]["CPI"]["value"].as_f64().unwrap();
-    assert_near("sampled CPI of the run", &[cpi(&report.0)], CPI, 0.1);
+    assert_all_near("sampled CPI of the run", &[cpi(&report.0)], CPI, 0.1);
     let hot = &report.rows()[..2];
     assert_eq!([&hot[0]["function"], &hot[1]["function"]], ["most", "rest"]);
-    assert_near(
+    assert_all_near(
         "CPI of each function",
         &[cpi(&hot[0]), cpi(&hot[1])],
         CPI,
@@ -43,7 +45,7 @@ fn multiplexed_samples_are_scaled_and_a_low_limit_is_kept() {
         copies(12)
     ));
     let turns = guest.report("turns");
-    assert_near(
+    assert_all_near(
         "twelve multiplexed sampled events",
         &counts(&turns),
         400e6,
@@ -53,7 +55,7 @@ fn multiplexed_samples_are_scaled_and_a_low_limit_is_kept() {
 
     // A cycle is a nanosecond, so the program takes 0.4 s.
     let slow = guest.report("slow");
-    assert_near(
+    assert_all_near(
         "samples at half of the kernel's limit",
         &[slow.samples() as f64],
         200.0,
@@ -88,7 +90,7 @@ fn a_share_is_of_the_time_on_each_cpu() {
         "pitot record -o moved --stacks none -c 1000000 -e {events} {program}"
     ));
     // Both CPUs have one clock, which runs on for one while the emulator works for the other.
-    assert_near(
+    assert_all_near(
         "multiplexed on two CPUs",
         &counts(&guest.report("moved")),
         200e6,
