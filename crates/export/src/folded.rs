@@ -2,15 +2,28 @@
 
 use std::io::{self, Write};
 
-use pitot_analysis::Profile;
+use pitot_analysis::{Profile, Weight};
 
 use crate::name_tree::{NameTree, TOP};
 use crate::printable;
 
 /// Writes the stacks of one of the profile's events, in the order of their names.
+///
+/// Readers take all samples to be alike, so each line has its count in samples of the mean period.
 pub fn write_folded(profile: &Profile, event: u32, out: &mut dyn Write) -> io::Result<()> {
     // The format has no quoting, and Rust's array types hold semicolons.
     let tree = NameTree::new(profile, event, |name| printable(name).replace(';', ":"));
+    let all = profile.overview.events[event as usize].weight;
+    // Rounding the running sum keeps every subtree within one sample of the truth.
+    let (mut count, mut written) = (0, 0);
+    let mut in_samples = |own: Weight| {
+        if all.count == 0 {
+            return own.samples;
+        }
+        count += u128::from(own.count);
+        let due = (count as f64 / all.count as f64 * all.samples as f64).round() as u64;
+        due - std::mem::replace(&mut written, due)
+    };
     // Each entry is a node, and how much of the line its callers take.
     let (mut line, mut to_visit) = (String::new(), vec![(TOP, 0)]);
     while let Some((index, prefix)) = to_visit.pop() {
@@ -18,8 +31,8 @@ pub fn write_folded(profile: &Profile, event: u32, out: &mut dyn Write) -> io::R
         line.truncate(prefix);
         if index != TOP {
             line.push_str(tree.name(index));
-            if node.own.samples > 0 {
-                writeln!(out, "{line} {}", node.own.samples)?;
+            if let samples @ 1.. = in_samples(node.own) {
+                writeln!(out, "{line} {samples}")?;
             }
             line.push(';');
         }

@@ -19,8 +19,8 @@ use crate::interner::{Interner, intern};
 /// The profiler upgrades every earlier version of its format as it loads it.
 const FORMAT_VERSION: u32 = 55;
 
-/// By thread and event: each sample's time and node.
-type Tracks = BTreeMap<(u32, u32), Vec<(u64, u32)>>;
+/// By thread and event: each sample's time, node, and period over the event's mean period.
+type Tracks = BTreeMap<(u32, u32), Vec<(u64, u32, f32)>>;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -28,7 +28,8 @@ struct SampleTable {
     length: usize,
     time: Vec<f64>,
     stack: Vec<Option<usize>>,
-    weight: (),
+    /// Absent if each is 1.
+    weight: Option<Vec<f32>>,
     weight_type: &'static str,
 }
 
@@ -83,10 +84,13 @@ pub fn write_firefox(
             run = sample.run;
             writer.write_run(std::mem::take(&mut tracks))?;
         }
+        let mean = overview.events[sample.event as usize].mean_period();
+        let weight =
+            (mean.filter(|&mean| mean > 0.0)).map_or(1.0, |mean| sample.period as f64 / mean);
         tracks
             .entry((sample.thread, sample.event))
             .or_default()
-            .push((sample.time_us, sample.node));
+            .push((sample.time_us, sample.node, weight as f32));
         io::Result::Ok(())
     })?;
     writer.write_run(tracks)?;
@@ -164,15 +168,18 @@ impl Writer<'_> {
             let ms =
                 |time_us: u64| time_us.saturating_add(start_ms.saturating_mul(1000)) as f64 / 1e3;
             let mut tables = Tables::new(&profile.tree);
-            samples.sort_by_key(|&(time_us, _)| time_us);
+            samples.sort_by_key(|&(time_us, ..)| time_us);
+            let weights = || samples.iter().map(|&(.., weight)| weight);
             let samples = SampleTable {
                 length: samples.len(),
-                time: samples.iter().map(|&(time_us, _)| ms(time_us)).collect(),
+                time: samples.iter().map(|&(time_us, ..)| ms(time_us)).collect(),
                 stack: samples
                     .iter()
-                    .map(|&(_, node)| tables.stack(node))
+                    .map(|&(_, node, _)| tables.stack(node))
                     .collect(),
-                weight: (),
+                weight: weights()
+                    .any(|weight| weight != 1.0)
+                    .then(|| weights().collect()),
                 weight_type: "samples",
             };
             let marks = if position == 0 {

@@ -12,8 +12,9 @@ fn folded_stacks_are_of_one_event_and_follow_the_filters() {
     let sandbox = varied();
     let folded =
         |options: &[&str]| sandbox.pitot(&[&["export", "--to", "folded"], options].concat());
+    // 14, 10, 101, 40 and 18 million cycles share 171 samples.
     let wanted = format!(
-        "[truncated];walk 14\nmain;read;vfs_read 10\nmain;solve;dot 101\nmain;walk;walk;walk 40\nstart;{AWKWARD} 6\n"
+        "[truncated];walk 13\nmain;read;vfs_read 9\nmain;solve;dot 95\nmain;walk;walk;walk 37\nstart;{AWKWARD} 17\n"
     );
     assert_eq!(
         folded(&[])

@@ -3,7 +3,7 @@
 use pitot_testing::{Ran, Sandbox, wait_until};
 use serde_json::Value;
 
-use crate::{Figures, add, expect_reported, export, recorded, varied};
+use crate::{Figures, add, beside_reported, export, recorded, varied};
 
 /// The loader keeps a profile in a server of its own, which ends with this.
 struct Loaded<'a>(&'a Sandbox);
@@ -35,20 +35,34 @@ impl<'a> Loaded<'a> {
         json[field].as_array().unwrap().clone()
     }
 
-    /// Sums the tracks whose names end so.
-    fn figures(&self, ending: &str) -> Figures {
+    /// The tracks whose names end so must add up to the event's counts in the report.
+    fn expect_counts(&self, ending: &str, event: &str) {
+        let report = self.0.report(&["r", "--event", event]);
+        let mean_period =
+            report.0["events"][0]["count"].as_f64().unwrap() / report.samples() as f64;
         let mut figures = Figures::new();
         for track in self.list(&["thread", "list"], "threads") {
             if track["name"].as_str().unwrap().ends_with(ending) {
                 let handle = track["threadHandle"].as_str().unwrap();
                 for row in self.list(&["thread", "functions", "--thread", handle], "functions") {
-                    let samples =
-                        ["selfSamples", "totalSamples"].map(|field| row[field].as_u64().unwrap());
-                    add(&mut figures, row["name"].as_str().unwrap(), samples);
+                    let count = |field| (row[field].as_f64().unwrap() * mean_period) as u64;
+                    add(
+                        &mut figures,
+                        row["name"].as_str().unwrap(),
+                        ["selfSamples", "totalSamples"].map(count),
+                    );
                 }
             }
         }
-        figures
+        let [found, wanted] = beside_reported(figures, self.0, event, "count");
+        // The profiler sums in single precision.
+        let is_near = |found: u64, wanted: u64| found.abs_diff(wanted) <= wanted / 10_000;
+        let mut pairs = found.values().zip(wanted.values());
+        assert!(
+            found.keys().eq(wanted.keys())
+                && pairs.all(|(found, wanted)| is_near(found.0, wanted.0) && is_near(found.1, wanted.1)),
+            "{found:?} for {wanted:?}"
+        );
     }
 }
 
@@ -64,12 +78,7 @@ fn the_profiler_has_a_track_for_each_thread_and_event() {
     let sandbox = varied();
     let loaded = Loaded::new(&sandbox);
     for event in ["cycles", "instructions"] {
-        expect_reported(
-            loaded.figures(&format!("({event})")),
-            &sandbox,
-            event,
-            "samples",
-        );
+        loaded.expect_counts(&format!("({event})"), event);
     }
     let tracks = loaded.list(&["thread", "list"], "threads");
     assert_eq!(tracks.len(), 6);
@@ -88,10 +97,5 @@ fn the_profiler_has_a_track_for_each_thread_and_event() {
 #[ignore = "needs @firefox-devtools/profiler-cli"]
 fn the_profiler_reads_a_recording() {
     let sandbox = recorded();
-    expect_reported(
-        Loaded::new(&sandbox).figures(""),
-        &sandbox,
-        "cpu-clock",
-        "samples",
-    );
+    Loaded::new(&sandbox).expect_counts("", "cpu-clock");
 }

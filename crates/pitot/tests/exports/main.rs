@@ -7,6 +7,7 @@ mod firefox;
 mod flame_graph;
 mod parquet;
 mod pprof;
+mod weights;
 
 use std::collections::BTreeMap;
 
@@ -31,8 +32,8 @@ fn varied() -> Sandbox {
             run.add("main@sim.c:9;/lib/libc.so.6!read;[kernel]!vfs_read", 5);
             run.on(("sim", 10), ("helper", 11))
                 .add("[truncated];walk", 7);
-            run.period = 3000;
-            run.add(&format!("start;{AWKWARD}"), 3);
+            run.period = 3_000_000;
+            run.add(&format!("start;{AWKWARD}"), 3).period = 3000;
             run.of_event(1).add("start;walk", 11);
             run.totals(1).share = Some(0.5);
         });
@@ -67,10 +68,20 @@ fn reported(sandbox: &Sandbox, event: &str, figure: &str) -> Figures {
     figures
 }
 
+#[track_caller]
+fn expect_reported(found: Figures, sandbox: &Sandbox, event: &str, figure: &str) {
+    let [found, wanted] = beside_reported(found, sandbox, event, figure);
+    assert_eq!(found, wanted);
+}
+
 /// Tools know a function by its name alone, so where two modules have one name (libc and the vDSO
 /// do), only its own figure must be the sum of the report's.
-#[track_caller]
-fn expect_reported(mut found: Figures, sandbox: &Sandbox, event: &str, figure: &str) {
+fn beside_reported(
+    mut found: Figures,
+    sandbox: &Sandbox,
+    event: &str,
+    figure: &str,
+) -> [Figures; 2] {
     let (mut wanted, report) = (reported(sandbox, event, figure), sandbox.report(&["r"]));
     for (name, (_, total)) in found.iter_mut().chain(&mut wanted) {
         if report
@@ -83,7 +94,7 @@ fn expect_reported(mut found: Figures, sandbox: &Sandbox, event: &str, figure: &
             *total = 0;
         }
     }
-    assert_eq!(found, wanted);
+    [found, wanted]
 }
 
 /// `[truncated]` is a frame in the exports, and no row of a report.
