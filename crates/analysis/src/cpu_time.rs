@@ -13,15 +13,17 @@ pub enum Cause {
     Privileged,
     Lost,
     ShortLived,
+    OtherCpus,
     Other,
 }
 
 impl Cause {
-    const ALL: [Self; 5] = [
+    const ALL: [Self; 6] = [
         Self::Kernel,
         Self::Privileged,
         Self::Lost,
         Self::ShortLived,
+        Self::OtherCpus,
         Self::Other,
     ];
 
@@ -31,6 +33,7 @@ impl Cause {
             Self::Privileged => "privileged",
             Self::Lost => "lost",
             Self::ShortLived => "short-lived",
+            Self::OtherCpus => "other-cpus",
             Self::Other => "other",
         }
     }
@@ -103,13 +106,13 @@ impl RunOverview {
 }
 
 /// For each cause, in the order of [`Cause::ALL`].
-pub(crate) fn unsampled_ns(run: &RunOverview, index: usize, time: CpuTime) -> Option<[f64; 5]> {
+pub(crate) fn unsampled_ns(run: &RunOverview, index: usize, time: CpuTime) -> Option<[f64; 6]> {
     let (event, sampled) = (&run.run.events[index], run.sampled[index]);
     let (user, system) = (time.user_ns as f64, time.system_ns as f64);
     let privileged = (time.privileged_ns as f64).min(user + system);
     let reach = run.run.totals(index).reach.unwrap_or(1.0).clamp(0.0, 1.0);
-    let on_other_cores = (user + system - privileged) * (1.0 - reach);
-    let measured = user + system - privileged - on_other_cores;
+    let other_cpus = (user + system - privileged) * (1.0 - reach);
+    let measured = user + system - privileged - other_cpus;
     let of_measured = |mode: f64| mode * measured / (user + system).max(1.0);
     let ns_for_each = match event.unit {
         Unit::Nanoseconds => 1.0,
@@ -153,6 +156,6 @@ pub(crate) fn unsampled_ns(run: &RunOverview, index: usize, time: CpuTime) -> Op
     } else {
         0.0
     });
-    let other = on_other_cores + other_mode + left;
-    Some([kernel, privileged, lost, short_lived, other])
+    let other = other_mode + left;
+    Some([kernel, privileged, lost, short_lived, other_cpus, other])
 }

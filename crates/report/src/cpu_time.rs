@@ -66,6 +66,7 @@ fn words(cause: Cause) -> &'static str {
         Cause::Kernel => "not sampled: in the kernel",
         Cause::Privileged => "not sampled: in programs that gained privilege",
         Cause::Lost => "not sampled: its samples were lost",
+        Cause::OtherCpus => "not sampled: on CPUs that did not have the event",
         Cause::ShortLived => "not sampled: threads and processes ended within a period",
         Cause::Other => "not sampled, for other causes",
     }

@@ -208,7 +208,7 @@ pub struct Totals {
     pub counted: Option<u64>,
     /// The share of the program's time for which the event had a counter; absent if all of it.
     pub share: Option<f64>,
-    /// The share of the program's time on the kinds of core that have the event; absent if all.
+    /// The share of the program's time on the CPUs that had the event; absent if all of it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reach: Option<f64>,
     #[serde(flatten)]

@@ -159,7 +159,7 @@ fn cycles_by_any_name_account_for_the_time_in_other_modes_and_on_other_cores() {
     let unsampled = profile.overview.time_account().unwrap().unsampled;
     assert_eq!(
         unsampled.unwrap(),
-        [(Cause::Kernel, 0.75), (Cause::Other, 1.0)]
+        [(Cause::Kernel, 0.75), (Cause::OtherCpus, 1.0)]
     );
 }
 

@@ -188,13 +188,17 @@ pub(crate) fn measure(
             .with_help("keep them in the foreground, or attach to them with -p")
     }));
     let was_always_on = window.stored().is_empty();
-    run.notes
-        .extend(bounds.note_on_escape(others, was_always_on));
+    let escape = bounds.note_on_escape(others, was_always_on);
+    let may_have_run_elsewhere = escape.is_some() || stage.recipe.cpus.is_some();
+    run.notes.extend(escape);
     run.notes
         .extend(explain_end(&end, &window, &stage.recipe, elapsed));
     let is_whole_program =
         was_always_on && stage.recipe.scope == Scope::Program && outcome.exit.is_some();
     outcome.cpu_time = meter.finish(&outcome, is_whole_program, &exits);
+    if may_have_run_elsewhere {
+        totals::narrow_reach(&mut outcome);
+    }
     run.notes
         .extend(outcome.cpu_time.and_then(|time| exits.note(time)));
     let time_on = window.time_on(elapsed);

@@ -99,6 +99,20 @@ fn can_be_multiplexed(event: &Event, all: &[PreparedEvent]) -> bool {
         || (event.group.is_some() && all.iter().any(is_hardware_of_its_group))
 }
 
+/// For events that were on only some of the program's CPUs, as the task's clock then was.
+pub(super) fn narrow_reach(outcome: &mut Outcome) {
+    let Some((task_ns, time)) = outcome.task_ns.zip(outcome.cpu_time) else {
+        return;
+    };
+    let with_events = (time.user_ns + time.system_ns).saturating_sub(time.privileged_ns);
+    if task_ns < with_events {
+        let seen = task_ns as f64 / with_events as f64;
+        for totals in &mut outcome.totals {
+            totals.reach = Some(seen * totals.reach.unwrap_or(1.0));
+        }
+    }
+}
+
 /// Fills in the events that are no counter's.
 pub(super) fn add_times(
     outcome: &mut Outcome,

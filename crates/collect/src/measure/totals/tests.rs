@@ -108,6 +108,29 @@ fn an_events_places_add_up() {
 }
 
 #[test]
+fn chosen_cpus_narrow_the_reach_of_every_event() {
+    for (task_ns, expected) in [(200, [Some(0.25), Some(0.125)]), (800, [None, Some(0.5)])] {
+        let totals = |reach| Totals {
+            reach,
+            ..Totals::default()
+        };
+        let mut outcome = Outcome {
+            totals: vec![totals(None), totals(Some(0.5))],
+            task_ns: Some(task_ns),
+            cpu_time: Some(CpuTime {
+                user_ns: 700,
+                system_ns: 300,
+                privileged_ns: 200,
+                ..CpuTime::default()
+            }),
+            ..Outcome::default()
+        };
+        narrow_reach(&mut outcome);
+        assert_eq!([0, 1].map(|event| outcome.totals[event].reach), expected);
+    }
+}
+
+#[test]
 fn times_come_from_the_run_and_the_whole_system_has_only_one() {
     let events = prepared("duration_time,user_time,system_time");
     let cpu_time = CpuTime {

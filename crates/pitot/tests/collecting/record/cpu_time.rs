@@ -70,3 +70,14 @@ fn a_privileged_child_is_named_and_has_a_row() {
     let privileged = share(&sandbox.report(&[]), "privileged");
     assert!((privileged - 2.0 / 3.0).abs() < 0.03, "{privileged}");
 }
+
+#[test]
+#[ignore = "needs two CPUs, and a user who may not profile the whole system"]
+fn time_on_a_cpu_that_was_not_chosen_has_a_row() {
+    let sandbox = sandbox!(User::Unprivileged);
+    let program = sandbox.build("split", &[]);
+    let script = format!("taskset -c 0 {program} 0.2; taskset -c 1 {program} 0.4");
+    sandbox.record(&["-C", "0", "sh", "-c", &script]);
+    let elsewhere = share(&sandbox.report(&[]), "other-cpus");
+    assert!((elsewhere - 2.0 / 3.0).abs() < 0.05, "{elsewhere}");
+}
