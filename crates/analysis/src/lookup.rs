@@ -7,6 +7,8 @@ use crate::caveats::{ONLY_COUNTS, TAKE_SAMPLES};
 use crate::{Key, Profile, QueryError};
 
 const MOST_SUGGESTIONS: usize = 8;
+/// Between the names of functions that a linker or a compiler folded into one.
+const FOLDED_SEPARATOR: &str = " | ";
 
 impl Profile {
     /// The sampled functions of one name, one for each module that has it, hottest first.
@@ -31,12 +33,12 @@ impl Profile {
             &|name| name.to_lowercase().contains(&lower),
         ];
         for fits in tests {
-            let found: Vec<u32> = sampled
-                .iter()
-                .copied()
-                .filter(|function| fits(name(function)))
-                .collect();
-            let names: Set<&str> = found.iter().map(name).collect();
+            let fitting = |function: &u32| {
+                let whole = name(function);
+                let mut names = whole.split(FOLDED_SEPARATOR).chain([whole]);
+                Some((*function, names.find(|name| fits(name))?))
+            };
+            let (found, names): (Vec<u32>, Set<&str>) = sampled.iter().filter_map(fitting).unzip();
             match names.len() {
                 0 => {}
                 1 => return Ok(found),

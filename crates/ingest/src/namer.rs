@@ -25,6 +25,28 @@ pub(crate) enum Request {
 struct Source {
     module: Weak<Module>,
     symbolizer: Option<Symbolizer>,
+    /// Of every frame so far.
+    addresses: Vec<u64>,
+    /// The id and address of each frame whose name lists only some of its folded functions.
+    abridged: Vec<(u32, u64)>,
+}
+
+impl Source {
+    /// Names the abridged frames again, after the functions that sampled calls went to.
+    fn final_names(&mut self) -> Vec<(u32, u64, FrameName)> {
+        let Some(symbolizer) = self
+            .symbolizer
+            .as_mut()
+            .filter(|_| !self.abridged.is_empty())
+        else {
+            return Vec::new();
+        };
+        for &address in &self.addresses {
+            symbolizer.note_call(address);
+        }
+        let name = |&(id, address): &_| (id, address, frame_name(symbolizer.lookup(address)));
+        self.abridged.iter().map(name).collect()
+    }
 }
 
 pub(crate) struct Namer {
@@ -51,17 +73,19 @@ impl Namer {
         for request in requests {
             match request {
                 Request::Name(frames) => {
-                    let names = frames
+                    let mut names: Vec<_> = frames
                         .iter()
                         .map(|frame| (frame.id, frame.stored.address, self.name(frame)))
                         .collect();
-                    self.forget(|source| source.module.strong_count() == 0);
+                    names.extend(self.forget(|source| source.module.strong_count() == 0));
                     if writer.send(Message::Names(names)).is_err() {
                         return;
                     }
                 }
                 Request::Finish { leaf_samples } => {
-                    let _ = writer.send(self.finish(&leaf_samples));
+                    for message in self.finish(&leaf_samples) {
+                        let _ = writer.send(message);
+                    }
                     return;
                 }
             }
@@ -73,10 +97,13 @@ impl Namer {
         match &frame.owner {
             Owner::Kernel => self.kernel_name(address).unwrap_or_default(),
             Owner::Module(module) => {
-                let Some(symbolizer) = self.symbolizer(frame.stored.module, module) else {
+                let source = self.source(frame.stored.module, module);
+                let Some(symbolizer) = &mut source.symbolizer else {
                     return FrameName::default();
                 };
                 let location = symbolizer.lookup(address);
+                source.addresses.push(address);
+                (source.abridged).extend(location.is_abridged.then_some((frame.id, address)));
                 if let Some(range) = location.function_range.clone() {
                     self.functions.insert(
                         frame.id,
@@ -92,18 +119,19 @@ impl Namer {
         }
     }
 
-    fn symbolizer(&mut self, id: u32, module: &Arc<Module>) -> Option<&mut Symbolizer> {
-        let source = match self.sources.entry(id) {
+    fn source(&mut self, id: u32, module: &Arc<Module>) -> &mut Source {
+        match self.sources.entry(id) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => {
                 self.notes.extend(module.problem.clone());
                 entry.insert(Source {
                     module: Arc::downgrade(module),
                     symbolizer: module.binary.clone().map(Symbolizer::new),
+                    addresses: Vec::new(),
+                    abridged: Vec::new(),
                 })
             }
-        };
-        source.symbolizer.as_mut()
+        }
     }
 
     fn kernel_name(&mut self, offset: u64) -> Option<FrameName> {
@@ -130,19 +158,18 @@ impl Namer {
         })
     }
 
-    fn forget(&mut self, is_unwanted: impl Fn(&Source) -> bool) {
-        let symbolizers = self
-            .sources
-            .extract_if(|_, source| is_unwanted(source))
-            .filter_map(|(_, source)| source.symbolizer);
-        self.notes.extend(
-            symbolizers
-                .flat_map(|symbolizer| symbolizer.problems())
-                .map(Note::new),
-        );
+    /// Gives the names that replace earlier ones.
+    fn forget(&mut self, is_unwanted: impl Fn(&Source) -> bool) -> Vec<(u32, u64, FrameName)> {
+        let mut names = Vec::new();
+        for (_, mut source) in self.sources.extract_if(|_, source| is_unwanted(source)) {
+            names.extend(source.final_names());
+            let problems = source.symbolizer.iter().flat_map(Symbolizer::problems);
+            self.notes.extend(problems.map(Note::new));
+        }
+        names
     }
 
-    fn finish(mut self, leaf_samples: &[u64]) -> Message {
+    fn finish(mut self, leaf_samples: &[u64]) -> [Message; 2] {
         let read = |function: Function| {
             let source = self.sources.get_mut(&function.module)?;
             hot_code::read(
@@ -155,7 +182,7 @@ impl Namer {
             .into_iter()
             .filter_map(read)
             .collect();
-        self.forget(|_| true);
+        let names = self.forget(|_| true);
         let mut notes = self.notes;
         notes.sort_by(|a, b| a.message.cmp(&b.message));
         notes.dedup();
@@ -165,7 +192,7 @@ impl Namer {
                 "there were {more} more problems with files of code or debug information"
             )));
         }
-        Message::AllNamed { code, notes }
+        [Message::Names(names), Message::AllNamed { code, notes }]
     }
 }
 

@@ -64,14 +64,18 @@ pub(crate) fn demangle(symbol: &str) -> String {
     }
 }
 
-fn rust(symbol: &str) -> Option<String> {
+pub(crate) fn is_rust(symbol: &str) -> bool {
     // The older mangling is also valid C++; only the hash at its end sets it apart.
     let hash = symbol
         .len()
         .checked_sub("17h0123456789abcdefE".len())
         .and_then(|at| symbol.get(at..));
     let is_legacy = symbol.starts_with("_ZN") && hash.is_some_and(|hash| hash.starts_with("17h"));
-    if !is_legacy && !symbol.starts_with("_R") {
+    is_legacy || symbol.starts_with("_R")
+}
+
+fn rust(symbol: &str) -> Option<String> {
+    if !is_rust(symbol) {
         return None;
     }
     Some(format!("{:#}", rustc_demangle::try_demangle(symbol).ok()?))

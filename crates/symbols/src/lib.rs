@@ -13,6 +13,7 @@ mod dwarf;
 mod elf;
 mod error;
 mod exports;
+mod folding;
 mod kernel;
 mod plt;
 mod problems;

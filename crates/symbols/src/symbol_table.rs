@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use crate::debug_files::mini_debug_info;
 use crate::demangle::{base_symbol, demangle, intel_fortran, is_mangled};
 use crate::elf::{Elf, RawSymbol, Strings, SymbolSection};
+use crate::folding::{Candidate, Foldable, Sharing};
 use crate::range_map::RangeMap;
 use crate::{Binary, Error};
 
@@ -28,6 +29,8 @@ struct Symbol {
     table: u8,
     name: u32,
     is_local: bool,
+    is_weak: bool,
+    is_indirect: bool,
 }
 
 #[derive(Default)]
@@ -43,6 +46,8 @@ pub(crate) struct SymbolTable {
     /// From a library's internal name for a function to the function's address.
     internal_names: OnceCell<FxHashMap<Box<[u8]>, u64>>,
     names: RefCell<FxHashMap<u64, Arc<str>>>,
+    foldable: Foldable,
+    sharing: RefCell<FxHashMap<u64, Sharing>>,
 }
 
 impl SymbolTable {
@@ -69,6 +74,7 @@ impl SymbolTable {
             }
         }
         table.symbols = RangeMap::new(symbols);
+        table.foldable = Foldable::of(elf);
         let code = elf.sections.iter().filter(|section| section.executable);
         table.code_sections = code.map(|section| section.addresses()).collect();
         table
@@ -99,6 +105,8 @@ impl SymbolTable {
                         table,
                         name: symbol.name,
                         is_local,
+                        is_weak: symbol.binding == elf::STB_WEAK,
+                        is_indirect: symbol.kind == elf::STT_GNU_IFUNC,
                     },
                 ));
             }
@@ -183,39 +191,64 @@ impl SymbolTable {
         let base = base_symbol(&symbol);
         let public = self.public_alias(base.as_bytes());
         let public = public.as_deref().map(String::from_utf8_lossy);
-        let base = public.as_deref().map_or(base, base_symbol);
+        self.demangled(public.as_deref().map_or(base, base_symbol))
+    }
+
+    fn demangled(&self, base: &str) -> Arc<str> {
         let fortran = intel_fortran(base).filter(|_| self.has_fortran());
         fortran
             .unwrap_or_else(|| demangle(base.strip_prefix("__GI_").unwrap_or(base)))
             .into()
     }
 
-    /// Prefers the name that callers write: `malloc` over `__libc_malloc` over `__GI___libc_malloc`.
+    /// Whether the code at `start` is that of one function.
+    pub fn sharing(&self, start: u64) -> Sharing {
+        if self.symbols.starting_at(start).len() < 2 {
+            return Sharing::OneFunction;
+        }
+        let candidate = |(symbol, size, name): (Symbol, u64, Cow<[u8]>)| {
+            let text = String::from_utf8_lossy(&name).into_owned();
+            Candidate {
+                name: self.demangled(base_symbol(&text)),
+                symbol: text,
+                size,
+                is_local: symbol.is_local,
+                is_weak: symbol.is_weak,
+                is_indirect: symbol.is_indirect,
+            }
+        };
+        let mut known = self.sharing.borrow_mut();
+        let sharing = known.entry(start).or_insert_with(|| {
+            let candidates: Vec<_> = self.aliases(start).into_iter().map(candidate).collect();
+            Sharing::of(&candidates, self.foldable)
+        });
+        sharing.clone()
+    }
+
+    pub fn is_folded(&self, start: u64) -> bool {
+        matches!(self.sharing(start), Sharing::Functions(_))
+    }
+
     fn best_alias(&self, start: u64) -> Option<Cow<'_, [u8]>> {
-        let aliases = self
-            .symbols
-            .starting_at(start)
-            .iter()
-            .map(|(range, symbol)| {
-                let name = self.raw_name(*symbol);
-                let plain = name.split(|&byte| byte == b'@').next().unwrap_or(&name);
-                let is_old_version = name.get(plain.len() + 1).is_some_and(|&byte| byte != b'@');
-                let underscores = plain.iter().take_while(|&&byte| byte == b'_').count();
-                (
-                    (
-                        range.is_empty(),
-                        symbol.is_local,
-                        underscores,
-                        is_old_version,
-                        plain.len(),
-                    ),
-                    name,
-                )
-            });
+        let (_, _, name) = self.aliases(start).into_iter().next()?;
+        Some(name)
+    }
+
+    /// The symbols at `start`, with their sizes and names. The name that callers write comes
+    /// first: `malloc` before `__libc_malloc` before `__GI___libc_malloc`.
+    fn aliases(&self, start: u64) -> Vec<(Symbol, u64, Cow<'_, [u8]>)> {
+        let mut aliases: Vec<_> = (self.symbols.starting_at(start).iter())
+            .map(|(range, symbol)| (*symbol, range.end - range.start, self.raw_name(*symbol)))
+            .filter(|(_, _, name)| !name.is_empty())
+            .collect();
+        aliases.sort_by_cached_key(|(symbol, size, name)| {
+            let plain = name.split(|&byte| byte == b'@').next().unwrap_or(name);
+            let is_old_version = name.get(plain.len() + 1).is_some_and(|&byte| byte != b'@');
+            let underscores = plain.iter().take_while(|&&byte| byte == b'_').count();
+            let kind = (*size == 0, symbol.is_local, underscores, is_old_version);
+            (kind, plain.len(), name.clone())
+        });
         aliases
-            .filter(|(_, name)| !name.is_empty())
-            .min()
-            .map(|(_, name)| name)
     }
 
     /// The best alias of an internal name, which DWARF and clones use. Other names stay as they
@@ -238,7 +271,8 @@ impl SymbolTable {
                 .map(|(name, start)| (name.into(), start))
                 .collect()
         });
-        self.best_alias(*addresses.get(name)?)
+        let start = *addresses.get(name)?;
+        self.best_alias(start).filter(|_| !self.is_folded(start))
     }
 
     fn has_fortran(&self) -> bool {

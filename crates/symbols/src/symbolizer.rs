@@ -4,8 +4,11 @@ use std::cell::OnceCell;
 use std::ops::Range;
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use crate::Binary;
 use crate::dwarf::DebugInfo;
+use crate::folding::{self, Sharing};
 use crate::plt::{self, Target};
 use crate::range_map::RangeMap;
 use crate::symbol_table::SymbolTable;
@@ -18,6 +21,9 @@ pub struct Location {
     pub function_range: Option<Range<u64>>,
     /// The innermost inlined function first, the physical one last. Empty if nothing has a name.
     pub frames: Vec<SourceFrame>,
+    /// More functions were folded into this code than its name lists. [`Symbolizer::note_call`]
+    /// decides which it does.
+    pub is_abridged: bool,
 }
 
 /// A function and the place in it: the address's own line, or that of the inlined call.
@@ -45,6 +51,7 @@ pub struct Symbolizer {
     symbols: OnceCell<SymbolTable>,
     unwind_entries: OnceCell<RangeMap<()>>,
     debug_info: OnceCell<Option<DebugInfo>>,
+    called: FxHashSet<Arc<str>>,
 }
 
 impl Symbolizer {
@@ -58,6 +65,7 @@ impl Symbolizer {
             symbols: OnceCell::new(),
             unwind_entries: OnceCell::new(),
             debug_info: OnceCell::new(),
+            called: FxHashSet::default(),
         }
     }
 
@@ -73,10 +81,19 @@ impl Symbolizer {
         let name = symbol
             .as_ref()
             .and_then(|range| symbols.name_at(range.start));
-        let frames = match self.debug_info() {
-            Some(debug_info) => debug_info.frames(address, name, symbols),
-            None => Vec::from_iter(name.map(frame_without_line)),
+        let sharing =
+            (symbol.as_ref()).map_or(Sharing::OneFunction, |range| symbols.sharing(range.start));
+        let mut frames = match (&sharing, self.debug_info()) {
+            // Lines and inlined frames would be those of whichever function was kept.
+            (Sharing::Functions(names), _) => {
+                vec![frame_without_line(folding::joined(names, &self.called))]
+            }
+            (_, Some(debug_info)) => debug_info.frames(address, name, symbols),
+            (_, None) => Vec::from_iter(name.map(frame_without_line)),
         };
+        if matches!(sharing, Sharing::Instances) {
+            frames.drain(..frames.len().saturating_sub(1));
+        }
         self.binary
             .problems
             .check(symbols.failure.take().map_or(Ok(()), Err));
@@ -89,12 +106,20 @@ impl Symbolizer {
         Location {
             function_range: symbol.or_else(unwind_entry),
             frames,
+            is_abridged: matches!(&sharing, Sharing::Functions(names) if folding::is_crowd(names)),
         }
+    }
+
+    /// Notes that the code at `address` ran. If it is a call, an abridged name lists its callee.
+    pub fn note_call(&mut self, address: u64) {
+        let callee = (self.debug_info()).and_then(|info| info.callee(address, self.symbols()));
+        self.called.extend(callee);
     }
 
     /// The lines of the code in `range`, in order of address. Inlined code has its own lines.
     pub fn lines(&mut self, range: Range<u64>) -> Vec<LineRow> {
         self.debug_info()
+            .filter(|_| matches!(self.symbols().sharing(range.start), Sharing::OneFunction))
             .map_or_else(Vec::new, |debug_info| debug_info.lines(range))
     }
 
@@ -122,6 +147,7 @@ impl Symbolizer {
         Some(Location {
             function_range: Some(range.clone()),
             frames: Vec::from_iter(frame),
+            is_abridged: false,
         })
     }
 

@@ -22,6 +22,8 @@ pub(super) struct Function {
     pub entry: UnitOffset,
     pub address: u64,
     calls: OnceLock<InlinedCalls>,
+    /// The return address and the entry of each call that was not inlined.
+    pub call_sites: OnceLock<Vec<(u64, UnitOffset)>>,
 }
 
 #[derive(Default)]
@@ -68,6 +70,7 @@ impl Functions {
                         entry: offset,
                         address,
                         calls: OnceLock::new(),
+                        call_sites: OnceLock::new(),
                     });
                 }
             }

@@ -3,6 +3,7 @@
 //! Only the compilation units that hold a sampled address are read, so the cost follows the
 //! profile and not the size of the debug information.
 
+mod call_sites;
 mod cpp_names;
 mod die;
 mod file;

@@ -20,7 +20,7 @@ pub(super) struct Namer<'a> {
 
 impl Namer<'_> {
     /// The name of a function with code of its own. Its symbol is as good as DWARF, but for
-    /// Fortran, and for functions that the linker merged, where DWARF says whose lines these are.
+    /// Fortran, and where the function's own symbol is gone and only an alias is left.
     pub fn physical(&self, entry: UnitOffset, symbol: Option<Arc<str>>) -> Option<Arc<str>> {
         let has_symbol = symbol.is_some();
         let name = self.cached(entry, || {
@@ -74,7 +74,7 @@ impl Namer<'_> {
         })
     }
 
-    fn name(&self, chain: &[Die]) -> Option<Arc<str>> {
+    pub fn name(&self, chain: &[Die]) -> Option<Arc<str>> {
         let plain = || chain.iter().find_map(Die::name);
         let readable = |name: String| self.symbols.readable(name.as_bytes());
         match self.language(chain) {
@@ -111,7 +111,10 @@ impl Namer<'_> {
                 .filter_map(|function| Some((declaration(function.entry)?, function.address)))
                 .collect()
         });
-        self.symbols.name_at(*copies.get(&chain.last()?.id())?)
+        let copy = *copies.get(&chain.last()?.id())?;
+        self.symbols
+            .name_at(copy)
+            .filter(|_| !self.symbols.is_folded(copy))
     }
 
     fn fortran(&self, name: String, declaration: &Die) -> Option<Arc<str>> {

@@ -8,6 +8,7 @@ mod changing_files;
 mod corruption;
 mod debug_files;
 mod dwarf;
+mod folding;
 mod kernel;
 mod languages;
 mod layout;

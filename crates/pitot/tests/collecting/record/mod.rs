@@ -3,6 +3,7 @@ mod cleaning;
 mod cpu_time;
 mod crashes;
 mod faults;
+mod folded;
 mod known_split;
 mod limits;
 mod main_thread;
