@@ -22,7 +22,8 @@ pub(super) fn inlining(result: &StoredResult, profile: &Profile) -> Option<Note>
             .any(|site| is_compiled(site.module_kind)))
     .then(|| {
         Note::new(
-            "inlined Java leaves and their lines are approximate, unless the JVM was started with \
+            "compiled Java leaves have no lines, and an inlined method's time may stand at its \
+             caller, unless the JVM was started with \
              `-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints`",
         )
     })

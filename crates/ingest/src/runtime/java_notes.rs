@@ -73,10 +73,10 @@ pub(super) fn of_tally(tally: Tally) -> Vec<Note> {
         "the JVM compiled it before pitot could ask for more",
         SET_THE_FLAG,
     );
-    let approximate = (tally.approximate > tally.early).then(|| {
+    let coarse = (tally.approximate > tally.early).then(|| {
         Note::new(
-            "inlined Java leaves and their lines are approximate: this JVM records its inlining \
-             only at safepoints",
+            "compiled Java leaves have no lines, and an inlined method's time may stand at its \
+             caller: this JVM records its inlining only at safepoints",
         )
         .with_help(SET_THE_FLAG)
     });
@@ -97,7 +97,7 @@ pub(super) fn of_tally(tally: Tally) -> Vec<Note> {
         "the JVM ended before their names were read",
         "record a longer run",
     );
-    [approximate, early, stale, unread]
+    [coarse, early, stale, unread]
         .into_iter()
         .flatten()
         .collect()

@@ -10,6 +10,7 @@ use crate::jdk::Jdk;
 use crate::stacks::{Stacks, holds};
 
 const LEAF_PERCENT: f64 = 75.0;
+const COARSE: &str = "an inlined method's time may stand at its caller";
 
 pub fn is_the_chain(stack: &[String]) -> bool {
     let chain = [
@@ -37,7 +38,7 @@ fn kind_percent(jdk: &Jdk, kind: &str) -> f64 {
 on_each_jdk!(compiled);
 fn compiled(jdk: &Jdk) {
     let ran = jdk.record_java(&["Chain", "1"]);
-    assert!(!ran.stderr.contains("approximate"), "{}", ran.stderr);
+    assert!(!ran.stderr.contains("have no lines"), "{}", ran.stderr);
     let stacks = jdk.steady();
     stacks.assert_share(95.0, is_the_chain);
     assert_leaf_share(&stacks);
@@ -74,9 +75,23 @@ fn attached(jdk: &Jdk) {
     let beside = [&jdk.tool("java"), "Chain", "0.7"];
     // A second JVM only sets the time, so that it is as much CPU time on a busy machine.
     let ran = jdk.record(&[&["-p", &java.pid().to_string(), "--"][..], &beside].concat());
-    ran.says("inlined Java leaves and their lines are approximate");
+    ran.says(COARSE);
     jdk.folded(&["--thread", "main"])
         .assert_share(95.0, is_the_chain);
+}
+
+on_each_jdk!(attaching_blames_no_method_for_the_one_before_it);
+fn attaching_blames_no_method_for_the_one_before_it(jdk: &Jdk) {
+    let mut java = jdk.command(jdk.tool("java"));
+    // `main` would in time be compiled too, with `repeat` inside it.
+    let java = Running::start(java.args(["-Xbatch", "-XX:-UseOnStackReplacement", "Wrapped"]));
+    java.wait_for("compiled");
+    let beside = [&jdk.tool("java"), "Chain", "0.4"];
+    jdk.record(&[&["-p", &java.pid().to_string(), "--"][..], &beside].concat());
+    let stacks = jdk.folded(&["--thread", "main"]);
+    stacks.assert_share(85.0, |stack| {
+        stack.ends_with(&["Wrapped.repeat".into(), "Wrapped.both".into()])
+    });
 }
 
 #[test]
@@ -96,8 +111,7 @@ fn a_killed_attach_still_doubts_inlined_leaves() {
     });
     pitot.signal(nix::sys::signal::Signal::SIGKILL);
     pitot.wait();
-    jdk.pitot(&["report"])
-        .says("inlined Java leaves and their lines are approximate");
+    jdk.pitot(&["report"]).says(COARSE);
 }
 
 #[test]

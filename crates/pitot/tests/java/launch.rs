@@ -35,7 +35,7 @@ on_each_jdk!(a_launcher_reads_the_version_as_it_does_without_pitot);
 fn inlining_is_recorded_unless_the_user_declines(jdk: &Jdk) {
     let is_exact = |pitot: &[&str], java: &[&str]| {
         jdk.record(&[pitot, &["--", &jdk.tool("java")], java, &["Chain", "0.2"]].concat());
-        !jdk.report(&[]).warnings().contains("approximate")
+        !jdk.report(&[]).warnings().contains("have no lines")
     };
     assert!(is_exact(&[], &[]));
     assert!(!is_exact(&["--no-runtime-options"], &[]));

@@ -3,6 +3,7 @@
 use std::cell::{Cell, OnceCell};
 use std::ops::Range;
 
+use super::inlining::Inlining;
 use super::scopes::{DebugInfo, Tables};
 use super::{Kind, Vm};
 
@@ -41,6 +42,8 @@ pub(super) struct Nmethod {
     pub original_pc_offset: u64,
     tables: Tables,
     debug_info: OnceCell<DebugInfo>,
+    /// Only for code that records its inlining at safepoints alone.
+    pub inlining: OnceCell<Inlining>,
 }
 
 /// What tells a blob from a later one in its place.
@@ -163,6 +166,7 @@ impl Nmethod {
             original_pc_offset: layout.original_pc_offset.of(header)?,
             tables: Tables::locate(vm, header, start).unwrap_or_default(),
             debug_info: OnceCell::new(),
+            inlining: OnceCell::new(),
         })
     }
 }

@@ -65,6 +65,12 @@ impl Method {
         })
     }
 
+    /// Its bytecodes, as the JVM has rewritten them.
+    pub fn bytecodes(&self, vm: &Vm) -> Option<Vec<u8>> {
+        vm.memory
+            .bytes(self.code.start, self.code.end - self.code.start)
+    }
+
     pub fn is_native(&self) -> bool {
         self.code.is_empty()
     }

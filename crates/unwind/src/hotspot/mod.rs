@@ -5,11 +5,14 @@
 //! [`changes`] decides whether what was read can speak for the moment of the sample.
 
 mod blob;
+mod bytecodes;
 mod changes;
 mod code_cache;
 mod flags;
+mod inlining;
 mod interpreter;
 mod layout;
+mod loops;
 mod memory;
 mod method;
 mod methods;
@@ -187,7 +190,10 @@ impl Jvm {
     /// Whether the method's inlining is recorded between its safepoints too.
     fn has_exact_leaves(&self, method: &Blob) -> bool {
         let is_early = |id| self.early_methods.contains(&id);
-        self.records_all_inlining && !method.compile_id().is_some_and(is_early)
+        self.records_all_inlining
+            && !method.compile_id().is_some_and(is_early)
+            // A compilation that had begun by then goes on as it began.
+            && (method.debug_info(&self.vm)).is_none_or(|info| info.has_more_than_safepoints)
     }
 
     pub fn tally(&self) -> Tally {

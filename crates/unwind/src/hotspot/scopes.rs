@@ -26,7 +26,11 @@ pub(super) struct DebugInfo {
     /// Offsets in the code, in order, each with the position of its scope.
     pcs: Vec<(u32, u32)>,
     encoding: Encoding,
+    pub has_more_than_safepoints: bool,
 }
+
+/// A method's address, and a bytecode index in it.
+pub(super) type Place = (u64, u64);
 
 impl Tables {
     pub fn locate(vm: &Vm, header: &[u8], start: u64) -> Option<Tables> {
@@ -79,7 +83,7 @@ impl DebugInfo {
             Some((offset, scope as u32))
         };
         let pcs = read(&tables.pcs)?;
-        Some(DebugInfo {
+        let mut info = DebugInfo {
             metadata: words(&read(&tables.metadata)?).collect(),
             scopes: read(&tables.scopes)?,
             pcs: pcs
@@ -87,7 +91,23 @@ impl DebugInfo {
                 .filter_map(pc)
                 .collect(),
             encoding: vm.layout.encoding,
-        })
+            has_more_than_safepoints: false,
+        };
+        info.has_more_than_safepoints = (info.pcs.iter()).any(|&(_, scope)| info.is_bare(scope));
+        Some(info)
+    }
+
+    /// A safepoint's scope goes on with the positions of its locals, operands and locks.
+    fn is_bare(&self, position: u32) -> bool {
+        let bytes = self.scopes.get(position as usize..).unwrap_or_default();
+        let mut stream = Stream::new(bytes, self.encoding);
+        let fields: [_; 6] = std::array::from_fn(|_| stream.unsigned());
+        fields[3..] == [Some(0); 3]
+    }
+
+    /// Each offset that has a scope, with its places, innermost first.
+    pub fn all(&self) -> impl Iterator<Item = (u64, Option<Vec<Place>>)> {
+        (self.pcs.iter()).map(|&(offset, scope)| (offset.into(), self.places(scope)))
     }
 
     /// Whether an instruction that has a scope ends at `offset`, as every Java call does.
@@ -100,11 +120,14 @@ impl DebugInfo {
 
     /// The methods and bytecode indexes of the byte at `offset`, innermost first. Empty past the
     /// last described instruction.
-    pub fn scopes(&self, offset: u64) -> Option<Vec<(u64, u64)>> {
+    pub fn scopes(&self, offset: u64) -> Option<Vec<Place>> {
         let index = self
             .pcs
             .partition_point(|&(end, _)| u64::from(end) <= offset);
-        let mut position = self.pcs.get(index).map_or(0, |&(_, scope)| scope);
+        self.places(self.pcs.get(index).map_or(0, |&(_, scope)| scope))
+    }
+
+    fn places(&self, mut position: u32) -> Option<Vec<Place>> {
         let mut scopes = Vec::new();
         while position != 0 {
             if scopes.len() == DEEPEST_INLINING {

@@ -8,6 +8,7 @@ use crate::Frame;
 use crate::code::{self, Derived};
 use crate::hotspot::Kind;
 use crate::hotspot::blob::{Blob, Content, Nmethod};
+use crate::hotspot::inlining::Inlining;
 use crate::hotspot::methods::Missing;
 use crate::hotspot::prologue::{self, Shape};
 
@@ -138,8 +139,17 @@ impl Walk<'_> {
         let offset = (site.pc - site.blob.code_start).saturating_sub(u64::from(!site.exact));
         let mut places = info.scopes(offset).ok_or(Missing::Invalid)?;
         let is_in_body = site.shape == Shape::whole(site.blob.frame_bytes);
-        let has_line = !places.is_empty();
-        if !has_line {
+        let is_exact =
+            !site.exact || nmethod.kind == Kind::Native || jvm.has_exact_leaves(&site.blob);
+        let has_line = is_exact && !places.is_empty();
+        if !is_exact && is_in_body {
+            let read = || Inlining::read(&jvm.vm, &site.blob, info);
+            places = nmethod
+                .inlining
+                .get_or_init(read)
+                .certain(&jvm.vm, offset, &places);
+        }
+        if places.is_empty() {
             places.push((nmethod.method, 0));
         } else if !is_in_body {
             // The next described instruction may be inlined, but a prologue never is.
@@ -148,15 +158,19 @@ impl Walk<'_> {
         if places.last().map(|&(method, _)| method) != Some(nmethod.method) {
             return Err(Missing::Invalid);
         }
-        let scope = |(method, bci)| {
+        let scope = |(depth, (method, bci))| {
             let known = jvm
                 .methods
                 .get(&jvm.vm, &mut jvm.changes, method, self.time)?;
             let mut scope = known.method.scope(bci);
-            scope.line = scope.line.filter(|_| has_line);
+            scope.line = scope.line.filter(|_| has_line || depth > 0);
             Ok(scope)
         };
-        let scopes = places.into_iter().map(scope).collect::<Result<_, _>>()?;
+        let scopes = places
+            .into_iter()
+            .enumerate()
+            .map(scope)
+            .collect::<Result<_, _>>()?;
         Ok(jvm.vm.memory.0.frame(nmethod.kind, scopes))
     }
 }
