@@ -63,10 +63,9 @@ impl RecordedChain<'_> {
             Some(End::RootByGuess) => StackEnd::RootByGuess,
             Some(End::RootByTiming) => StackEnd::RootByTiming,
             Some(End::Overtaken) if has_code(sample.ip) => StackEnd::Overtaken,
-            Some(End::ChainLimit) if self.precise.is_some() => StackEnd::ChainLimit,
-            Some(_) if self.precise.is_some() && frames.len() > first + 1 => {
-                StackEnd::NoFramePointer
-            }
+            Some(End::ChainLimit) => StackEnd::ChainLimit,
+            // Past a function without a frame pointer, the chain would skip its caller.
+            Some(end) if end != End::Overtaken => StackEnd::NoFramePointer,
             _ => {
                 frames.truncate(first);
                 self.unproven(space, frames)
@@ -78,7 +77,7 @@ impl RecordedChain<'_> {
         end
     }
 
-    /// The chain is all there will ever be, so it is kept as far as it stays in mapped code.
+    /// Nothing can check this chain, so it is kept as far as it stays in mapped code.
     fn unproven(
         &self,
         space: &impl AddressSpace<Module = Module>,

@@ -146,7 +146,8 @@ impl Binary {
     }
 
     /// True if `function`, the range of an unwind entry, is the C library's code that calls `main`
-    /// or a thread's start routine, or lies above that code. Reads no debug file.
+    /// or a thread's start routine, or lies above that code. Where there is no entry, pass the
+    /// last byte of a call. Reads no debug file.
     pub fn is_thread_base(&self, function: Range<u64>) -> bool {
         let base = self
             .thread_base

@@ -32,6 +32,9 @@ pub(crate) struct ThreadBase {
     /// Where a call to `_setjmp` goes, in a shared glibc. There, only the two functions that call
     /// `main` and a thread's start routine make that call, and stripping takes their names.
     setjmp: Vec<u64>,
+    /// `exit` and `pthread_exit`, in a shared musl. There, only the same two kinds of function
+    /// hand them the result of an indirect call.
+    exits: Vec<u64>,
 }
 
 impl ThreadBase {
@@ -60,6 +63,14 @@ impl ThreadBase {
             base.add_named(&symbols);
             if is_glibc {
                 base.setjmp = setjmp_addresses(elf, &symbols)?;
+            }
+            let named = |wanted: &[u8]| defined(&symbols).find(|(name, _)| *name == wanted);
+            // musl's library is also its loader, and need not have a name of its own.
+            if !is_glibc && named(b"_dlstart").or_else(|| named(b"__dls3")).is_some() {
+                let exits = [named(b"exit"), named(b"pthread_exit")]
+                    .into_iter()
+                    .flatten();
+                base.exits = exits.map(|(_, symbol)| symbol.address).collect();
             }
         }
         Ok(base)
@@ -105,7 +116,22 @@ impl ThreadBase {
         self.functions
             .iter()
             .any(|base| base.start < function.end && function.start < base.end)
+            || self.exits_after(elf, function.end)
             || self.calls_setjmp(elf, function)
+    }
+
+    /// Whether the call that returns to `pc` is indirect, and the thread ends with its result.
+    fn exits_after(&self, elf: &Elf, pc: u64) -> bool {
+        let call_bytes = if elf.machine == elf::EM_X86_64 { 5 } else { 4 };
+        let target = |address: u64| {
+            let code = elf.read_address(address, call_bytes).ok()?;
+            direct_call(elf.machine, &code, address)
+        };
+        // At most one move comes between the two calls.
+        let mut next = (0..=4).filter_map(|offset| target(pc.wrapping_add(offset)));
+        !self.exits.is_empty()
+            && next.any(|target| self.exits.contains(&target))
+            && target(pc.wrapping_sub(call_bytes)).is_none()
     }
 
     fn calls_setjmp(&self, elf: &Elf, function: Range<u64>) -> bool {

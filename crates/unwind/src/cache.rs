@@ -62,6 +62,7 @@ pub(crate) struct Cache {
     last: u32,
     general: Vec<GeneralRule>,
     derived: Memo<Arc<Derived>>,
+    prologues: Memo<Arc<[GeneralRule]>>,
     return_sites: Memo<bool>,
     thread_bases: Memo<bool>,
     frame_pointers: Memo<bool>,
@@ -83,6 +84,7 @@ impl Cache {
             last: 0,
             general: Vec::new(),
             derived: Memo(FxHashMap::default()),
+            prologues: Memo(FxHashMap::default()),
             return_sites: Memo(FxHashMap::default()),
             thread_bases: Memo(FxHashMap::default()),
             frame_pointers: Memo(FxHashMap::default()),
@@ -157,6 +159,13 @@ impl Cache {
         })
     }
 
+    /// What the x86-64 code that leads up to a call says of its frame.
+    pub fn by_prologue(&mut self, site: Site<impl Module>) -> Arc<[GeneralRule]> {
+        self.prologues.get(site.frame.module, site.pc(), || {
+            code::prologue::rules(site.module, site.pc()).into()
+        })
+    }
+
     /// Whether a function could return to this site, for all that its code shows.
     pub fn is_return_site(&mut self, site: Site<impl Module>) -> bool {
         self.return_sites.get(site.frame.module, site.pc(), || {
@@ -223,7 +232,8 @@ impl Cache {
     pub fn is_thread_base(&mut self, site: Site<impl Module>) -> bool {
         let Frame { module, address } = site.frame;
         self.thread_bases.get(module, address, || {
-            cfi::function(site.module, address).is_some_and(|f| site.module.is_thread_base(f))
+            let function = cfi::function(site.module, address);
+            (site.module).is_thread_base(function.unwrap_or(address..address.saturating_add(1)))
         })
     }
 }

@@ -6,7 +6,7 @@ use gimli::{CfaRule, RegisterRule};
 
 use crate::rule::{CompactRule, GeneralRule, Source, Value};
 use crate::tables::{Context, Fde, Row};
-use crate::{Arch, Module, Tables};
+use crate::{Arch, Module, Tables, code};
 
 /// What the CFI says of one address.
 pub(crate) enum Cfi {
@@ -23,12 +23,23 @@ pub(crate) fn look_up(
     context: &mut Context,
 ) -> Option<Cfi> {
     let (tables, entry) = find_entry(module, address)?;
+    // The byte before a fiber's root ends an unrelated function, or starts one that nobody called.
+    let next = address.wrapping_add(1);
+    let is_at_edge = address == entry.initial_address() || next == entry.end_address();
+    if is_at_edge && code::is_fiber_root(arch, module, next) {
+        return None;
+    }
     let row = tables.row(&entry, address, context)?;
     if row.register(entry.cie().return_address_register()) == Some(RegisterRule::Undefined) {
         return Some(Cfi::Root);
     }
     match compact(arch, &entry, row) {
-        Some(rule) => Some(Cfi::Compact(rule)),
+        Some(mut rule) => {
+            if arch == Arch::X86_64 && tables.is_debug_frame() {
+                code::go::add_frame_record(&mut rule, module, entry.initial_address(), address);
+            }
+            Some(Cfi::Compact(rule))
+        }
         None => general(arch, tables, &entry, row).map(Cfi::General),
     }
 }

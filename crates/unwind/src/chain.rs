@@ -6,6 +6,7 @@
 use crate::cache::Rule;
 use crate::code::Derived;
 use crate::cursor::Cursor;
+use crate::skipped::Skipped;
 use crate::space::Site;
 use crate::stack::Stack;
 use crate::walk::Walk;
@@ -45,6 +46,9 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
                     true => late_chain_from(arch, record, snapshot, stack),
                 }
             }
+            (Record::NotKept, Ok(record)) if self.has_proven_caller(record, snapshot) => {
+                snapshot.chain.get(1..)
+            }
             _ => None,
         };
         let chain_end = match callers {
@@ -57,6 +61,20 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
         } else {
             end
         }
+    }
+
+    /// Whether the walk is still at the leaf, and the code shows the caller that the chain skips.
+    fn has_proven_caller(&mut self, record: u64, snapshot: &Snapshot) -> bool {
+        let (registers, arch) = (snapshot.registers, self.unwinder.arch);
+        let is_at_leaf = self.callee.is_none()
+            && snapshot.precise.is_none()
+            && registers.get(arch.fp()) == Some(record)
+            && snapshot.chain.first() == Some(&registers.pc);
+        let next = snapshot
+            .chain
+            .get(1)
+            .and_then(|&pc| self.locator.site(pc, false));
+        is_at_leaf && next.is_some_and(|next| matches!(self.skipped(next), Skipped::Call(_)))
     }
 
     /// Appends `callers`, the return addresses from the last frame's record onward.
@@ -81,6 +99,11 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
             match self.locator.site(self.unwinder.arch.strip(pc), false) {
                 Some(site) if is_proven || self.unwinder.cache.is_return_site(site) => {
                     self.guessed |= !is_proven;
+                    match record {
+                        Record::NotKept => self.enter_skipped(site),
+                        Record::Unknown => self.may_skip_caller |= is_leaf,
+                        Record::Kept | Record::Root => {}
+                    }
                     self.enter(site);
                 }
                 None if is_proven && pc == 0 => return End::Root,
@@ -119,7 +142,7 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
             }
             Rule::Compact(_) | Rule::General(_) => Record::NotKept,
             Rule::Missing => match &*cache.derived(site) {
-                Derived::Root => Record::Root,
+                Derived::Root | Derived::FiberRoot => Record::Root,
                 Derived::Returns(rules) => match rules.first() {
                     Some(rule) if rule.has_frame_record(arch) => Record::Kept,
                     Some(_) => Record::NotKept,

@@ -28,6 +28,7 @@ pub mod hotspot;
 mod precise;
 mod registers;
 mod rule;
+mod skipped;
 mod space;
 mod stack;
 mod tables;

@@ -121,6 +121,8 @@ pub(crate) struct CompactRule {
     /// The CFI claims that the function never moves the stack pointer. Hand-written assembly
     /// often says so wrongly.
     pub is_blank: bool,
+    /// The code points the frame pointer at the record, though the CFI goes by sp.
+    pub is_record_implied: bool,
 }
 
 impl CompactRule {
@@ -130,6 +132,6 @@ impl CompactRule {
         let at_record =
             self.cfa_register == arch.fp() && self.cfa_offset == 8 * i32::from(self.slots[0]);
         // gcc on aarch64 sets the frame pointer but goes on describing the CFA by sp.
-        is_record && (at_record || arch == Arch::Aarch64)
+        is_record && (at_record || self.is_record_implied || arch == Arch::Aarch64)
     }
 }

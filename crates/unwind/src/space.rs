@@ -14,7 +14,8 @@ pub trait Module {
     /// Up to `len` bytes of code; none if no file backs the address.
     fn read_code(&self, address: u64, len: usize) -> Vec<u8>;
     fn entry_point(&self) -> Option<u64>;
-    /// Whether this function is libc's caller of `main` or of a thread's start routine.
+    /// Whether this function is libc's caller of `main` or of a thread's start routine. Of code
+    /// without unwind tables, only one byte is given.
     fn is_thread_base(&self, function: Range<u64>) -> bool;
 }
 

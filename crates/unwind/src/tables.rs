@@ -76,6 +76,10 @@ impl Tables {
         }
     }
 
+    pub(crate) fn is_debug_frame(&self) -> bool {
+        matches!(self.format, Format::DebugFrame)
+    }
+
     /// The entry that covers `address`.
     pub(crate) fn entry(&self, address: u64) -> Option<Fde<'_>> {
         let offset = self.nearest_entry(address)?;

@@ -3,6 +3,7 @@
 use crate::cache::Cache;
 use crate::cursor::Cursor;
 use crate::hotspot::Jvm;
+use crate::precise::Histories;
 use crate::rule::GeneralRule;
 use crate::space::Locator;
 use crate::stack::{Beyond, Stack};
@@ -47,6 +48,7 @@ pub struct Unwinder {
     pub(crate) method: Method,
     pub(crate) cache: Cache,
     pub(crate) frame_record: GeneralRule,
+    pub(crate) histories: Histories,
 }
 
 impl Unwinder {
@@ -56,6 +58,7 @@ impl Unwinder {
             method,
             cache: Cache::new(arch),
             frame_record: GeneralRule::frame_record(arch),
+            histories: Histories::default(),
         }
     }
 
@@ -109,8 +112,8 @@ impl Unwinder {
     /// Appends the frames of a sample that has only the kernel's chain, whatever the method.
     /// An empty chain has no leaf, and appends nothing.
     ///
-    /// The chain omits the caller of a leaf that has no frame record, which makes the stack a
-    /// guess.
+    /// The chain omits the caller of a leaf that has no frame record. That frame is found from
+    /// the code or else is an unmapped one, and the stack is a guess.
     pub fn walk_chain<S: AddressSpace>(
         &mut self,
         chain: &[u64],

@@ -3,6 +3,7 @@
 use crate::cache::Rule;
 use crate::code::Derived;
 use crate::cursor::Cursor;
+use crate::precise::Sampled;
 use crate::rule::CompactRule;
 use crate::space::{Locator, Site};
 use crate::stack::Stack;
@@ -30,6 +31,10 @@ pub(crate) struct Walk<'a, S: AddressSpace> {
     pub is_unsure: bool,
     /// The kernel's chain may start some frames away from the registers' frame pointer.
     pub is_chain_late: bool,
+    /// A leaf was left through a frame pointer that may still be its caller's.
+    pub may_skip_caller: bool,
+    /// Only for a precise sample.
+    pub sampled: Option<Sampled<'a, S::Module>>,
 }
 
 /// A caller in mapped code, which the walk has yet to accept.
@@ -62,11 +67,18 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
             is_in_java: false,
             is_unsure: false,
             is_chain_late: false,
+            may_skip_caller: false,
+            sampled: None,
         }
     }
 
-    pub fn finish(self, end: End) -> End {
+    pub fn finish(mut self, end: End) -> End {
+        let end = self.at_root(end);
+        if self.cut_at_reentry() {
+            return End::Overtaken;
+        }
         match (end, self.unwinder.method) {
+            (End::Root, _) if self.may_skip_caller => End::RootByGuess,
             (End::NoUnwindInfo, Method::FramePointers) => End::NoFramePointer,
             (End::Root, Method::Auto | Method::Dwarf) if self.guessed => End::RootByGuess,
             (End::Root, _) if self.is_unsure => End::RootByTiming,
@@ -74,11 +86,32 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
         }
     }
 
-    /// With no copy, not even full trust in frame pointers finds a frameless leaf's caller.
-    pub fn finish_chain(self, end: End) -> End {
+    /// With no copy, nothing checks a frame pointer.
+    pub fn finish_chain(mut self, end: End) -> End {
+        self.may_skip_caller |= self.guessed;
+        self.finish(end)
+    }
+
+    /// Recognises the roots that no unwind table marks, where a walk stopped with `end`.
+    fn at_root(&mut self, end: End) -> End {
+        let cache = &mut self.unwinder.cache;
+        let (Some(site), Some(last)) = (self.site, self.frames.last_mut()) else {
+            return end;
+        };
+        if site.exact || *last != site.frame || !matches!(cache.rule(site), Rule::Missing) {
+            return end;
+        }
         match end {
-            End::Root if self.guessed => End::RootByGuess,
-            _ => self.finish(end),
+            End::Root => {
+                if matches!(*cache.derived(site), Derived::FiberRoot) {
+                    // No call precedes it.
+                    last.address = site.pc();
+                }
+                end
+            }
+            End::Overtaken => end,
+            _ if cache.is_thread_base(site) => End::Root,
+            _ => end,
         }
     }
 
@@ -236,7 +269,10 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
             }
             Rule::Missing if is_sure_of_frame_pointer => self.by_frame_pointer(cursor, stack),
             Rule::Missing => match self.by_code(site, cursor, stack) {
-                Err(End::NoUnwindInfo) => self.by_frame_pointer(cursor, stack),
+                Err(End::NoUnwindInfo) => match self.by_prologue(site, cursor, stack) {
+                    Some(caller) => Ok(caller),
+                    None => self.by_frame_pointer(cursor, stack),
+                },
                 caller => caller,
             },
         }
@@ -276,7 +312,7 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
     ) -> Result<Caller<'a, S::Module>, End> {
         let derived = self.unwinder.cache.derived(site);
         let rules = match &*derived {
-            Derived::Root => return Err(End::Root),
+            Derived::Root | Derived::FiberRoot => return Err(End::Root),
             // The system call gives 0, in rax, to the new thread.
             Derived::AfterClone(_) if cursor.get(0, stack) == Ok(0) => return Err(End::Root),
             Derived::Signal(rule) => return self.check(cursor, cursor.follow(rule, stack), true),
@@ -290,6 +326,26 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
             }
         }
         Err(End::NoUnwindInfo)
+    }
+
+    /// For a function that never returns, which leaves [`Walk::by_code`] no path to follow.
+    fn by_prologue(
+        &mut self,
+        site: Site<'a, S::Module>,
+        cursor: &Cursor,
+        stack: &Stack,
+    ) -> Option<Caller<'a, S::Module>> {
+        if site.exact || cursor.arch != Arch::X86_64 {
+            return None;
+        }
+        let rules = self.unwinder.cache.by_prologue(site);
+        rules.iter().find_map(|rule| {
+            let caller = self.check(cursor, cursor.follow(rule, stack), false).ok()?;
+            self.unwinder
+                .cache
+                .is_return_site(caller.site)
+                .then_some(caller)
+        })
     }
 
     fn is_sure_of_frame_pointer(&self) -> bool {
@@ -319,7 +375,9 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
             Ok(mut caller) if self.unwinder.cache.is_return_site(caller.site) => {
                 // On aarch64 a record may lie anywhere in its frame.
                 caller.cursor.sp_is_vague = arch == Arch::Aarch64;
-                self.guessed |= !self.is_sure_of_frame_pointer();
+                let is_guess = !self.is_sure_of_frame_pointer();
+                self.guessed |= is_guess;
+                self.may_skip_caller |= is_guess && self.site.is_none_or(|site| site.exact);
                 Ok(caller)
             }
             Err(End::CopyExhausted) => Err(End::CopyExhausted),

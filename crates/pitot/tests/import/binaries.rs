@@ -11,20 +11,18 @@ use crate::{import, rows};
 const ID: &[u8] = &[0xab; 16];
 const BASE: u64 = 0x5555_0000_0000;
 
-/// Builds `split` with [`ID`], and makes up a sample in `sixty` under `descend`.
+/// Builds `split` with [`ID`], and makes up a sample in `sixty`.
 fn record_split(sandbox: &Sandbox) -> (Recording, String) {
     let id = format!("-Wl,--build-id=0x{}", "ab".repeat(16));
     sandbox.build("split", &["-fPIE", "-pie", &id]);
     let symbols = sandbox.shell("nm split").ok().stdout;
-    let [leaf, caller] = [" sixty", " descend"].map(|name| {
-        let line = symbols.lines().find(|line| line.ends_with(name)).unwrap();
-        BASE + u64::from_str_radix(&line[..16], 16).unwrap() + 4
-    });
+    let line = symbols.lines().find(|line| line.ends_with(" sixty"));
+    let leaf = BASE + u64::from_str_radix(&line.unwrap()[..16], 16).unwrap() + 4;
     let path = sandbox.path("split").display().to_string();
     let mut recording = Recording::of(&[0], BASIC | CALLCHAIN);
     recording
         .map(1, 7, BASE, &path)
-        .sample(1, 2, 7, leaf, &[4, USER_MARKER, leaf, caller, 0x10]);
+        .sample(1, 2, 7, leaf, &[3, USER_MARKER, leaf, 0x10]);
     (recording, path)
 }
 
@@ -32,7 +30,7 @@ fn stack(sandbox: &Sandbox, result: &str) -> String {
     sandbox.stacks(&[result])[0].0.join(";")
 }
 
-const NAMED: &str = "[truncated];descend;sixty";
+const NAMED: &str = "[truncated];sixty";
 
 #[test]
 fn a_matching_binary_is_used_and_another_build_is_not() {

@@ -222,6 +222,35 @@ fn a_late_interrupt_makes_no_stack_wrong() {
     }
 }
 
+/// By so late an interrupt, the function has often returned and been called by the other.
+#[test]
+fn a_shared_function_gets_its_own_caller_or_none() {
+    for cpu in ["spr", "zen4"] {
+        let guest = Guest::new(cpu)
+            .build("taking_turns", &[])
+            .with("GUEST_SKID", "40");
+        let user = user(cpu);
+        guest.run(&format!(
+            "{user} pitot record -q -o late {DENSE} -- ./taking_turns 100"
+        ));
+        let stacks = guest.host().stacks(&["late"]);
+        let count = |names: &[&str]| -> u64 {
+            let has_all = |stack: &[String]| {
+                names
+                    .iter()
+                    .all(|name| stack.iter().any(|each| each == name))
+            };
+            (stacks.iter().filter(|(stack, _)| has_all(stack)))
+                .map(|(_, samples)| samples)
+                .sum()
+        };
+        let wrong = count(&["light", "for_heavy"]) + count(&["heavy", "for_light"]);
+        let all = count(&["for_heavy"]) + count(&["for_light"]);
+        println!("{cpu}: {wrong} of {all} stacks are wrong");
+        assert!(all >= 500 && 100 * wrong < all, "{cpu}: {stacks:?}");
+    }
+}
+
 #[test]
 #[ignore = "needs perf"]
 fn what_perf_records_imports_rightly() {

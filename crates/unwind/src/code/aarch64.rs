@@ -44,6 +44,18 @@ pub(super) fn is_return_site(module: &dyn Module, pc: u64) -> bool {
             .is_none_or(|near| follows_call(&near) || near.has(SIGRETURN, [0]))
 }
 
+/// glibc's `__startcontext`: `mov x0, x19`, then `cbnz x0` and a jump to `exit`.
+pub(super) fn is_fiber_root(near: &Surroundings) -> bool {
+    // `nop`, or a landing pad.
+    let is_hint = |word: &u32| word & 0xffff_f01f == 0xd503_201f;
+    let mut words = instructions(near.after()).skip_while(is_hint);
+    words.next() == Some(0xaa13_03e0)
+        && words.next().is_some_and(|word| word & 0xff00_001f == 0xb500_0000)
+        && words.next().is_some_and(is_jump)
+        // Ordinary code may go on like that after a call.
+        && !instructions(near.before()).last().is_some_and(is_call)
+}
+
 /// Without frame pointers, compilers still save x29 beside the link register when they use it.
 pub(crate) fn sets_frame_pointer(module: &dyn Module, function: Range<u64>) -> bool {
     let length = function

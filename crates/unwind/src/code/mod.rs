@@ -1,7 +1,9 @@
 //! Derives rules from machine code, for functions whose CFI is missing or wrong.
 
 pub(crate) mod aarch64;
+pub(crate) mod go;
 mod machine;
+pub(crate) mod prologue;
 mod search;
 mod x86_64;
 
@@ -15,6 +17,8 @@ pub(crate) use self::x86_64::ends_with_call;
 pub(crate) enum Derived {
     /// The first code of a process or thread.
     Root,
+    /// Where the first function of a fiber returns to, though no call precedes it.
+    FiberRoot,
     /// A signal trampoline.
     Signal(GeneralRule),
     /// Just after the system call of `clone`: a root in the child, with these rules in the parent.
@@ -26,17 +30,27 @@ pub(crate) enum Derived {
 /// Analyses the code that runs from `pc`, which is a return address unless `exact`.
 pub(crate) fn derive(arch: Arch, module: &dyn Module, pc: u64, exact: bool) -> Derived {
     match arch {
+        _ if !exact && is_fiber_root(arch, module, pc) => Derived::FiberRoot,
         Arch::X86_64 => x86_64::derive(module, pc, exact),
         Arch::Aarch64 => aarch64::derive(module, pc, exact),
     }
 }
 
-/// False if the code shows that `pc` neither follows a call nor starts a signal trampoline.
+/// False if the code shows that `pc` follows no call, and that nothing else returns there.
 pub(crate) fn is_return_site(arch: Arch, module: &dyn Module, pc: u64) -> bool {
-    match arch {
+    let is_ordinary = match arch {
         Arch::X86_64 => x86_64::is_return_site(module, pc),
         Arch::Aarch64 => aarch64::is_return_site(module, pc),
-    }
+    };
+    is_ordinary || is_fiber_root(arch, module, pc)
+}
+
+/// Whether `pc` is the return address that `makecontext`, or Go, puts on a new stack.
+pub(crate) fn is_fiber_root(arch: Arch, module: &dyn Module, pc: u64) -> bool {
+    Surroundings::read(module, pc).is_some_and(|near| match arch {
+        Arch::X86_64 => x86_64::is_fiber_root(&near),
+        Arch::Aarch64 => aarch64::is_fiber_root(&near),
+    })
 }
 
 /// The bytes on both sides of a pc.
@@ -60,6 +74,10 @@ impl Surroundings {
 
     fn before(&self) -> &[u8] {
         &self.bytes[..self.middle]
+    }
+
+    fn after(&self) -> &[u8] {
+        &self.bytes[self.middle..]
     }
 
     /// Whether `code` starts at any of these distances before the pc.

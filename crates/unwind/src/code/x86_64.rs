@@ -15,6 +15,12 @@ const SIGRETURNS: [&[u8]; 2] = [
 const CLONE: &[u8] = b"\x0f\x05\x48\x85\xc0\x7c";
 /// `mov %eax, %edi; xor %eax, %eax; mov $60, %al; syscall`, where musl's threads end.
 const THREAD_EXIT: &[u8] = b"\x89\xc7\x31\xc0\xb0\x3c\x0f\x05";
+/// glibc's `__start_context`: `mov %rbx, %rsp`, then the next context to `rdi`, and a test of it.
+const START_CONTEXTS: [&[u8]; 2] = [
+    b"\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff",
+    b"\x48\x89\xdc\x5f\x48\x85\xff",
+];
+const ENDBR64: &[u8] = b"\xf3\x0f\x1e\xfa";
 const LONGEST_ENTRY_CODE: usize = 128;
 
 pub(super) fn derive(module: &dyn Module, pc: u64, exact: bool) -> Derived {
@@ -40,6 +46,14 @@ pub(super) fn is_return_site(module: &dyn Module, pc: u64) -> bool {
         return true;
     };
     SIGRETURNS.iter().any(|code| near.has(code, [0])) || ends_with_call(near.before())
+}
+
+pub(super) fn is_fiber_root(near: &Surroundings) -> bool {
+    let code = near.after().strip_prefix(ENDBR64).unwrap_or(near.after());
+    // Go's `runtime.goexit` is one call between two `nop`s, amid padding.
+    let is_goexit =
+        near.before().ends_with(b"\xcc\x90") && matches!(code, [0xe8, _, _, _, _, 0x90, 0xcc, ..]);
+    is_goexit || START_CONTEXTS.iter().any(|start| code.starts_with(start))
 }
 
 pub(crate) fn ends_with_call(before: &[u8]) -> bool {

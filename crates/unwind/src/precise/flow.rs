@@ -1,5 +1,6 @@
 //! Where control can go in a function of x86-64 code. Addresses are its module's.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use iced_x86::{Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic};
@@ -130,8 +131,30 @@ impl Function {
             .then_some(entry..step.next)
     }
 
+    /// The target of the direct call that ends at `pc`.
+    pub fn called_before(&self, pc: u64) -> Option<u64> {
+        match self.transfer_before(pc)?.flow {
+            Flow::Call(target) => target,
+            _ => None,
+        }
+    }
+
+    /// The other functions that it calls directly.
+    pub(super) fn callees(&self) -> BTreeSet<u64> {
+        let target = |step: &Step| match step.flow {
+            Flow::Call(target) => target.filter(|target| !self.range.contains(target)),
+            _ => None,
+        };
+        self.transfers.iter().filter_map(target).collect()
+    }
+
+    /// Whether it may leave by a jump.
+    pub fn may_hand_over(&self) -> bool {
+        self.jumps_indirectly() || self.exits().next().is_some()
+    }
+
     /// Its direct calls of the code in `range`.
-    pub(super) fn calls(&self, range: &Range<u64>) -> impl Iterator<Item = &Step> {
+    pub fn calls(&self, range: &Range<u64>) -> impl Iterator<Item = &Step> {
         let is_call =
             |step: &&Step| matches!(step.flow, Flow::Call(Some(to)) if range.contains(&to));
         self.transfers.iter().filter(is_call)
@@ -150,12 +173,25 @@ impl Function {
 
     /// Whether one run of the function can pass `from` and soon be at `to`.
     pub(super) fn reaches(&self, from: u64, to: u64) -> bool {
-        let mut is_found = false;
+        self.search_path(from, to) == Some(true)
+    }
+
+    /// Whether it must have returned and been called again, to pass `from` and then be at `to`.
+    pub(super) fn needs_new_call(&self, from: u64, to: u64) -> bool {
+        self.range.contains(&to)
+            && self.search_path(from, to) == Some(false)
+            && self.calls(&self.range).next().is_none()
+    }
+
+    /// `None` if the search gave up.
+    fn search_path(&self, from: u64, to: u64) -> Option<bool> {
+        let (mut is_found, mut runs) = (false, 0);
         self.search_back(to, |start, end, _| {
+            runs += 1;
             is_found |= (start..=end).contains(&from);
             !is_found
         });
-        is_found
+        (is_found || runs < MOST_RUNS).then_some(is_found)
     }
 
     pub(super) fn past(&self, place: u64) -> Past {

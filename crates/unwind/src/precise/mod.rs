@@ -10,17 +10,19 @@
 //!
 //! The stack that is wanted is that of the first. The chain starts with the interrupt's pc, which
 //! shows how far the program has gone on. If that is one instruction, it is undone. If it is more,
-//! the code must bear out each caller, and the stack ends where it does not. One thing cannot be
-//! seen: that the function has returned, and been called again from elsewhere.
+//! the code must bear out each caller, and the stack ends where it does not. That the function has
+//! returned and been called again from elsewhere shows only over many samples: see [`reentry`].
 
 mod flow;
 mod from_instruction;
 mod from_interrupt;
 mod links;
+mod reentry;
 
 use self::flow::Flow;
 pub(crate) use self::flow::{Function, LONGEST_INSTRUCTION, Step};
 use self::links::Evidence;
+pub(crate) use self::reentry::{Histories, Sampled};
 use crate::cursor::Cursor;
 use crate::space::Site;
 use crate::stack::Stack;
@@ -105,6 +107,11 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
         java: Option<Java<'j>>,
     ) -> Option<Rewind<'_, 'a, 'j, S>> {
         let leaf = self.site.filter(|_| self.unwinder.arch == Arch::X86_64)?;
+        self.sampled = Some(Sampled {
+            index: self.frames.len().saturating_sub(1),
+            leaf,
+            interrupt,
+        });
         let mut rewind = Rewind {
             walk: self,
             java,

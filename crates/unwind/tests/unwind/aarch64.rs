@@ -19,9 +19,11 @@ const THREAD: u64 = 0x11c0;
 /// Saves x29 as `GCC` does, and never sets it.
 const SPILLER: u64 = 0x1200;
 const RESOLVER: u64 = 0x1240;
+/// Directly after a function with unwind tables.
+const START_CONTEXT: u64 = 0x1280;
 
 fn space() -> Space {
-    let mut code = [0xd503_201f_u32; 160];
+    let mut code = [0xd503_201f_u32; 176];
     let mut put = |address: u64, instructions: &[u32]| {
         code[(address - START) as usize / 4..][..instructions.len()].copy_from_slice(instructions);
     };
@@ -35,6 +37,8 @@ fn space() -> Space {
     }
     // adrp x16; ldr x17, [x16]; add x16, x16, #0; br x17
     put(PLT, &[0x9000_0010, 0xf940_0211, 0x9100_0210, 0xd61f_0220]);
+    // nop; mov x0, x19; cbnz x0; b
+    put(START_CONTEXT + 4, &[0xaa13_03e0, 0xb500_0040, 0x1400_0001]);
     put(SIGRETURN, &[0xd280_1168, 0xd400_0001]);
     let function = |start: u64, rules: &'static [u8]| (start..start + 0x40, rules);
     let cfi = debug_frame(
@@ -60,7 +64,7 @@ fn space() -> Space {
         entry_point: Some(START),
         ..TestModule::default()
     };
-    Space::of(START..START + 0x280, module)
+    Space::of(START..START + 0x2c0, module)
 }
 
 fn walk([pc, link, fp]: [u64; 3], stack: &[u64], chain: &[u64]) -> (Vec<u64>, End) {
@@ -92,6 +96,12 @@ fn leaves_return_through_the_link_register() {
             assert_eq!(found, (expected, End::Root));
         }
     }
+}
+
+#[test]
+fn a_fiber_ends_where_makecontext_made_it_return() {
+    let found = walk([LEAF, START_CONTEXT, SP], &two_frames(SP, START), &[]);
+    assert_eq!(found, (vec![LEAF, START_CONTEXT], End::Root));
 }
 
 #[test]

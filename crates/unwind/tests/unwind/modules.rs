@@ -139,7 +139,8 @@ impl Space {
     }
 
     pub fn name(&self, frame: &Frame) -> &str {
-        let mut functions = self.0[frame.module as usize].module.functions.iter();
+        let mapping = self.0.get(frame.module as usize);
+        let mut functions = mapping.into_iter().flat_map(|each| &each.module.functions);
         let function = functions.find(|(range, _)| range.contains(&frame.address));
         function.map_or("?", |(_, name)| name)
     }

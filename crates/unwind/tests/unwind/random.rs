@@ -169,7 +169,8 @@ proptest! {
         unwinder.walk_precise_chain((pc, precise), &late, was_full[1], &space, &mut rechained);
         prop_assert_eq!(rewound[0].module, cold[0].module);
         for frame in [cold, chained, rewound, rechained].iter().flat_map(|frames| &frames[1..]) {
-            prop_assert!((CODE..=CODE_END).contains(&frame.address));
+            let is_skipped = (frame.module, frame.address) == (pitot_unwind::Frame::UNMAPPED, 0);
+            prop_assert!(is_skipped || (CODE..=CODE_END).contains(&frame.address));
         }
     }
 

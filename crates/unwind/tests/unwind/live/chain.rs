@@ -87,17 +87,18 @@ fn generated_code_in_the_chain_makes_the_stack_a_guess() {
 }
 
 #[test]
-fn a_chain_alone_is_a_guess_exactly_when_it_may_lack_the_leafs_caller() {
+fn a_chain_alone_gets_back_the_caller_that_it_skips_as_a_guess() {
     let (recording, truth) = record("deep", &["-fno-omit-frame-pointer"]);
     let mut unwinder = Unwinder::new(Arch::X86_64, Method::Auto);
     let mut ends = Vec::new();
     for (sample, all) in recording.samples.iter().zip(&truth) {
         let mut frames = Vec::new();
         let end = unwinder.walk_chain(&sample.chain(1000), false, &recording.space, &mut frames);
-        assert!(frames[0] == all[0] && frames.len() > 2);
-        let skipped = usize::from(!all.starts_with(&frames));
-        assert!(all[1 + skipped..].starts_with(&frames[1..]));
-        assert!(end == End::RootByGuess || (end == End::Root && skipped == 0));
+        assert!(frames[0] == all[0] && all[2..].starts_with(&frames[2..]));
+        let [caller, true_caller] = [frames[1], all[1]].map(|frame| recording.space.name(&frame));
+        // In a recursion, the code does not show whether the chain has skipped a frame.
+        assert!(caller == true_caller || (caller == "?" && true_caller == "recurse"));
+        assert!(end == End::RootByGuess || (end == End::Root && frames[1] == all[1]));
         ends.push(end);
     }
     assert!(ends.contains(&End::Root) && ends.contains(&End::RootByGuess));

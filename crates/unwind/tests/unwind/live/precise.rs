@@ -123,7 +123,8 @@ fn score(recording: &Recording, method: Method, hardware: Hardware, skid: usize)
         let is_right = match (end, skid) {
             (End::RootByGuess, _) if hardware.copy.is_none() => {
                 let mut rest = true_names.iter();
-                names.iter().all(|name| rest.any(|other| other == name))
+                let mut known = names.iter().filter(|&&name| name != "?");
+                known.all(|name| rest.any(|other| other == name))
             }
             (End::Root, 0) => truth.starts_with(&frames),
             _ => true_names.starts_with(&names),
@@ -176,6 +177,19 @@ fn a_late_interrupt_gives_no_tiny_function_a_wrong_caller() {
         let score = |hardware| score(&recording, Method::Auto, hardware, skid);
         assert_eq!([PEBS, IBS].map(|hardware| score(hardware).wrong), [0.0; 2]);
         assert_eq!(score(PERF_DWARF).wrong_and_complete, 0.0);
+    }
+}
+
+#[test]
+fn a_shared_function_does_not_get_the_caller_of_its_next_call() {
+    let recording = Recording::make("taking_turns", &[]);
+    for hardware in [PEBS, IBS] {
+        for skid in [0, 2, 8, 16, 24, 40, 60, 100] {
+            let score = score(&recording, Method::Auto, hardware, skid);
+            // What slips through comes before the first sample that shows a new call.
+            assert!(score.wrong < 1.0, "{score:?}");
+            assert!(skid > 2 || score.whole > 90.0, "{score:?}");
+        }
     }
 }
 

@@ -87,6 +87,21 @@ FUNCTION void tiny_calls(void) {
   KEEP_FRAME();
 }
 
+// Two callers take turns with one short function, and one of them gives it most of its work.
+FUNCTION void shared(int rounds) {
+  while (rounds--) __asm__ volatile("nop");
+  sink++;
+}
+TINY(heavy, shared(12 * one); KEEP_FRAME())
+TINY(light, shared(one); KEEP_FRAME())
+
+FUNCTION void taking_turns(void) {
+  start_stepping();
+  for (int round = 0; round < 100 * one; round++) heavy(), light();
+  stop_stepping();
+  KEEP_FRAME();
+}
+
 FUNCTION void deep(void) {
   start_stepping();
   recurse(150);
@@ -219,6 +234,7 @@ int main(int argc, char **argv) {
 #define SCENE(name) if (!strcmp(argv[1], #name)) name()
   SCENE(compiled);
   SCENE(tiny_calls);
+  SCENE(taking_turns);
   SCENE(deep);
   SCENE(assembly);
   SCENE(signalled);
