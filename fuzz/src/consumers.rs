@@ -8,13 +8,13 @@ use pitot_metrics::{Chooser, Evaluator, Input};
 use pitot_result::{Metric, StoredResult};
 
 const KEYS: [&[Key]; 8] = [
-    &[Key::Function],
-    &[Key::Line, Key::Thread],
-    &[Key::Address],
-    &[Key::Module, Key::Process],
-    &[Key::Cpu, Key::Kind],
-    &[Key::Socket],
-    &[Key::Rank, Key::Function],
+    &[Key::FUNCTION],
+    &[Key::LINE, Key::THREAD],
+    &[Key::ADDRESS],
+    &[Key::MODULE, Key::PROCESS],
+    &[Key::CPU, Key::KIND],
+    &[Key::SOCKET],
+    &[Key::RANK, Key::FUNCTION],
     pitot_export::PPROF_KEYS,
 ];
 
@@ -48,7 +48,7 @@ pub fn report(result: &StoredResult, choice: u8) {
     let Some(event) = overview.events.iter().position(|event| event.is_sampled) else {
         return;
     };
-    if keys == [Key::Function] {
+    if keys == [Key::FUNCTION] {
         profile.findings(&rows);
         for row in &rows {
             profile.imbalance(row, event);
@@ -59,7 +59,7 @@ pub fn report(result: &StoredResult, choice: u8) {
             profile.outline(Direction::CallersOf(&[site.function]), event, 0.0);
         }
     }
-    if keys == [Key::Address] {
+    if keys == [Key::ADDRESS] {
         for site in rows.iter().take(2).filter_map(|row| row.site) {
             profile.annotate(result, &[site.function], &[]);
         }

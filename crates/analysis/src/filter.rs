@@ -3,25 +3,50 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use pitot_result::{Module, Run, StoredResult, Tables};
+use pitot_result::{Module, Run, StoredResult};
 
 use crate::call_tree::Set;
-use crate::{Moment, QueryError, UnknownEvent, prose};
+use crate::dimensions::is_module;
+use crate::{
+    CallTree, Field, FieldReader, Key, Moment, Origin, QueryError, Read, SampleColumn, Site,
+    Source, UnknownEvent, prose,
+};
 
-/// A sample must fit each field that is set, and any one of a field's values.
+/// A sample must fit each field that is set, and each condition.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Filter {
     pub events: Vec<String>,
-    /// Names or ids.
-    pub processes: Vec<String>,
-    pub threads: Vec<String>,
-    /// Names or paths of the module that the sampled instruction is in.
-    pub modules: Vec<String>,
+    pub conditions: Vec<Condition>,
     pub since: Option<Moment>,
     pub until: Option<Moment>,
     /// Leaves out warm-up and wind-down, which are looked for between `since` and `until`.
     pub steady: bool,
     pub subset: Subset,
+}
+
+/// Holds for a sample that has any of the values or, if it is negated, none of them.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Condition {
+    pub key: Key,
+    pub values: Vec<String>,
+    pub is_negated: bool,
+}
+
+impl Condition {
+    fn holds(&self, matches: impl Fn(&str) -> bool) -> bool {
+        self.values.iter().any(|wanted| matches(wanted)) != self.is_negated
+    }
+
+    /// True for a key that is not a sample's own.
+    pub(crate) fn keeps_origin(&self, origin: &Origin) -> bool {
+        let Source::Sample { matches, .. } = self.key.source else {
+            return true;
+        };
+        self.holds(|wanted| {
+            let fits = |field: &Field| matches!(field.read, Read::Sample(read) if matches(&read(origin), wanted));
+            self.key.fields.iter().any(fits)
+        })
+    }
 }
 
 /// A thread's rank and id.
@@ -38,6 +63,28 @@ pub struct Subset {
 }
 
 impl Filter {
+    /// Values that are added for one key are alternatives.
+    pub fn add(&mut self, key: Key, is_negated: bool, value: &str) {
+        let is_it = |own: &&mut Condition| (own.key, own.is_negated) == (key, is_negated);
+        match self.conditions.iter_mut().find(is_it) {
+            Some(condition) => condition.values.push(value.into()),
+            None => self.conditions.push(Condition {
+                key,
+                values: vec![value.into()],
+                is_negated,
+            }),
+        }
+    }
+
+    pub(crate) fn keys(&self) -> impl Iterator<Item = Key> {
+        self.conditions.iter().map(|condition| condition.key)
+    }
+
+    pub(crate) fn conditions_where(&self, is_wanted: impl Fn(Key) -> bool) -> Vec<Condition> {
+        let wanted = self.conditions.iter().filter(|own| is_wanted(own.key));
+        wanted.cloned().collect()
+    }
+
     /// The events to show, in the filter's order or else the result's.
     pub(crate) fn choose_events(&self, known: Vec<String>) -> Result<Vec<String>, UnknownEvent> {
         let find = |name: &str| {
@@ -134,55 +181,47 @@ impl Filter {
         ))
     }
 
-    pub(crate) fn needs_threads(&self) -> bool {
-        !self.processes.is_empty() || !self.threads.is_empty() || self.subset.threads.is_some()
+    pub(crate) fn needs(&self, column: SampleColumn) -> bool {
+        self.keys().any(|key| key.column() == Some(column))
+            || (column == SampleColumn::Thread && self.subset.threads.is_some())
     }
 
-    pub(crate) fn keeps_thread(&self, rank: Option<u32>, tables: &Tables, thread: u32) -> bool {
-        let thread = &tables.threads[thread as usize];
-        let process = &tables.processes[thread.process as usize];
-        self.keeps_task(
-            rank,
-            (process.pid, &process.name),
-            (thread.tid, &thread.name),
-        )
+    /// Whether any sample of the origin's thread can pass.
+    pub(crate) fn keeps_thread(&self, origin: &Origin) -> bool {
+        let mut conditions = self.conditions.iter().filter(|own| own.key.is_of_threads());
+        conditions.all(|condition| condition.keeps_origin(origin))
+            && (self.subset.threads.as_ref())
+                .is_none_or(|all| all.contains(&(origin.rank(), origin.tid)))
     }
 
-    pub(crate) fn keeps_task(
-        &self,
-        rank: Option<u32>,
-        (pid, process): (u32, &str),
-        (tid, thread): (u32, &str),
-    ) -> bool {
-        let fits = |wanted: &[String], id: u32, name: &str| {
-            wanted.is_empty()
-                || wanted.iter().any(|wanted| {
-                    wanted == name || wanted.parse() == Ok(id) || is_cut_from(name, wanted)
-                })
-        };
-        fits(&self.processes, pid, process)
-            && (self.subset.threads.as_ref()).is_none_or(|all| all.contains(&(rank, tid)))
-            && [thread, without_role(thread)]
-                .iter()
-                .any(|name| fits(&self.threads, tid, name))
+    pub(crate) fn keeps_origin(&self, origin: &Origin) -> bool {
+        self.keeps_thread(origin) && self.conditions.iter().all(|own| own.keeps_origin(origin))
     }
 
+    /// Whether any sample in the module can pass.
     pub(crate) fn keeps_module(&self, module: &Module) -> bool {
-        let fits = |wanted: &String| *wanted == module.name() || *wanted == module.path_text();
-        (self.modules.is_empty() || self.modules.iter().any(fits))
+        let mut conditions = self.conditions.iter().filter(|own| own.key == Key::MODULE);
+        conditions.all(|condition| condition.holds(|wanted| is_module(module, wanted)))
             && (self.subset.modules.as_ref()).is_none_or(|all| all.contains(&*module.path_text()))
     }
-}
 
-/// The kernel keeps 15 bytes of a task's name.
-fn is_cut_from(name: &str, whole: &str) -> bool {
-    name.len() == 15 && whole.starts_with(name)
-}
+    pub(crate) fn keeps_site(&self, tree: &CallTree, site: Site) -> bool {
+        let keeps = |condition: &Condition| match condition.key.source {
+            Source::Frame { matches, .. } => condition.holds(|wanted| matches(tree, site, wanted)),
+            _ => true,
+        };
+        self.keeps_module(tree.module(tree.module_of(site))) && self.conditions.iter().all(keeps)
+    }
 
-/// A JVM's own threads are marked when they are recorded.
-fn without_role(name: &str) -> &str {
-    [" [compiler]", " [gc]", " [jvm]"]
-        .iter()
-        .find_map(|role| name.strip_suffix(role))
-        .unwrap_or(name)
+    pub(crate) fn keeps_stack(&self, reader: &FieldReader, leaf: u32) -> bool {
+        self.conditions.iter().all(|condition| {
+            let Key { source, fields, .. } = condition.key;
+            let has = |wanted: &str| {
+                fields
+                    .iter()
+                    .any(|own| reader.of_stack(own, leaf).is(wanted))
+            };
+            !matches!(source, Source::Stack) || condition.holds(has)
+        })
+    }
 }

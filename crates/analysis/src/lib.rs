@@ -4,9 +4,9 @@
 mod annotate;
 mod call_tree;
 mod caveats;
-mod context;
 mod cpu_time;
 mod diff;
+mod dimensions;
 mod error;
 mod filter;
 mod findings;
@@ -15,6 +15,7 @@ mod lookup;
 mod metric_tables;
 mod metrics;
 mod moment;
+mod names;
 mod order;
 mod outline;
 mod overview;
@@ -29,12 +30,14 @@ mod tally;
 mod tests;
 
 pub use annotate::{Annotation, Instruction, SourceFile, SourceLine, SourceState, near_samples};
-pub use call_tree::{CallTree, Function, Node, Site, TRUNCATED};
-pub use context::{Context, Task};
+pub use call_tree::{CallTree, Function, Node, Parent, Site, TRUNCATED};
 pub use cpu_time::{Cause, TimeAccount};
 pub use diff::{Change, Diff, DiffRow, Quantity, Total, Verdict, load_sides};
+pub use dimensions::{
+    Field, FieldReader, Key, Origin, Place, Read, SampleColumn, Source, Task, Value, ValueType,
+};
 pub use error::{QueryError, UnknownEvent};
-pub use filter::{Filter, Subset};
+pub use filter::{Condition, Filter, Subset};
 pub use findings::{Finding, Next};
 pub use load::Query;
 pub use metric_tables::MetricTable;
@@ -47,6 +50,6 @@ pub use pitot_metrics::{Estimate, split_core_type};
 pub use profile::{Cell, Profile, Weight};
 pub use prose::numbered;
 pub use ranks::{Imbalance, Imbalances, Ranks, Spread};
-pub use rows::{Figures, Key, Row};
+pub use rows::{Figures, Row};
 pub use samples::{RunThread, Sample, Samples};
 pub use steady::SteadyState;

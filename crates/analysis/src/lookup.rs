@@ -4,11 +4,10 @@ use std::cmp::Reverse;
 
 use crate::call_tree::Set;
 use crate::caveats::{ONLY_COUNTS, TAKE_SAMPLES};
+use crate::names::{FOLDED_SEPARATOR, bare, is_abbreviation};
 use crate::{Key, Profile, QueryError};
 
 const MOST_SUGGESTIONS: usize = 8;
-/// Between the names of functions that a linker or a compiler folded into one.
-const FOLDED_SEPARATOR: &str = " | ";
 
 impl Profile {
     /// The sampled functions of one name, one for each module that has it, hottest first.
@@ -17,7 +16,7 @@ impl Profile {
         if self.overview.has_only_counts() {
             return Err(QueryError::new(ONLY_COUNTS, TAKE_SAMPLES));
         }
-        let mut rows = self.rows(&[Key::Function]);
+        let mut rows = self.rows(&[Key::FUNCTION]);
         let lead = self.overview.lead_event();
         rows.sort_by_key(|row| Reverse(row.figures[lead].total));
         let sampled: Set<u32> = rows
@@ -29,7 +28,7 @@ impl Profile {
         let tests: [&dyn Fn(&str) -> bool; 3] = [
             // A terminal shows a control character escaped, and that is what the user copies.
             &|name| name == wanted || (wanted.contains('\\') && escaped(name) == wanted),
-            &|name| is_short_for(wanted, name) || is_short_for(wanted, without_file(name)),
+            &|name| is_abbreviation(wanted, name),
             &|name| name.to_lowercase().contains(&lower),
         ];
         for fits in tests {
@@ -93,55 +92,4 @@ fn listed<'a>(heading: &str, names: impl IntoIterator<Item = &'a str>) -> String
             .take(MOST_SUGGESTIONS)
             .map(line)
             .collect::<String>()
-}
-
-fn is_short_for(short: &str, name: &str) -> bool {
-    bare(name)
-        .strip_suffix(short)
-        .is_some_and(|scope| scope.is_empty() || scope.ends_with([':', '.', ' ']))
-}
-
-/// A script's function is named as in `solve grid.py`.
-fn without_file(name: &str) -> &str {
-    name.rsplit_once(' ')
-        .filter(|(_, file)| file.contains('.') || file.starts_with("node:"))
-        .map_or(name, |(function, _)| function)
-}
-
-/// Without parameters and template arguments: `ns::Grid<3>::solve(int) const` is `ns::Grid::solve`.
-fn bare(name: &str) -> String {
-    let mut depth = 0u32;
-    let is_outside = |c: &char| {
-        match c {
-            '<' | '(' => depth += 1,
-            '>' | ')' if depth > 0 => depth -= 1,
-            _ => return depth == 0,
-        }
-        false
-    };
-    let bare: String = name.chars().filter(is_outside).collect();
-    bare.trim_end_matches(" const")
-        .trim_end_matches("::")
-        .into()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_name_may_lack_its_scope_and_parameters() {
-        for name in [
-            "solve",
-            "ns::Grid<3>::solve(int) const",
-            "void solve<int>(int)",
-            "pkg.Grid.solve",
-            "<G as T>::solve::<u8>",
-        ] {
-            assert!(is_short_for("solve", name), "{name}");
-        }
-        for name in ["presolve", "solve_all", "run(solve)", "solve::inner"] {
-            assert!(!is_short_for("solve", name), "{name}");
-        }
-    }
 }

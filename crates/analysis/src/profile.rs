@@ -2,13 +2,16 @@
 
 use std::ops::AddAssign;
 
-use crate::{BoundMetric, CallTree, Context, Imbalances, Overview};
+use crate::{BoundMetric, CallTree, Field, Imbalances, Overview, Value};
 
 pub struct Profile {
     pub overview: Overview,
     pub metrics: Vec<BoundMetric>,
     pub tree: CallTree,
-    pub contexts: Vec<Context>,
+    /// The fields of the query's keys that are not a frame's, in the order of [`Field::ALL`].
+    pub context_fields: Vec<Field>,
+    /// Each has a value for each of those fields. All else about the samples is summed.
+    pub contexts: Vec<Box<[Value<'static>]>>,
     /// Sorted by context, event and node, and each different in one of them.
     pub cells: Vec<Cell>,
     /// Empty unless several ranks were loaded by function alone.

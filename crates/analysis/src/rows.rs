@@ -4,22 +4,7 @@ use std::ops::AddAssign;
 
 use crate::call_tree::{Set, intern};
 use crate::tally::Tally;
-use crate::{CallTree, Order, Profile, Site, Weight};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Key {
-    Function,
-    Line,
-    Address,
-    Module,
-    Thread,
-    Process,
-    Cpu,
-    Socket,
-    Rank,
-    /// The kind of frame: see [`Site::kind`].
-    Kind,
-}
+use crate::{CallTree, Field, Key, Order, Profile, Read, Site, Source, TRUNCATED, Value, Weight};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Figures {
@@ -71,26 +56,23 @@ impl Row {
     }
 }
 
-impl Key {
-    pub fn is_about_code(self) -> bool {
-        matches!(
-            self,
-            Self::Function | Self::Line | Self::Address | Self::Module | Self::Kind
-        )
-    }
-}
-
-/// What the keys keep of a site.
-#[derive(Default, PartialEq, Eq, Hash)]
-struct Place {
-    function: Option<u32>,
-    line: Option<(u32, u32)>,
-    address: Option<u64>,
-    module: Option<u32>,
-    kind: Option<&'static str>,
-}
-
 impl Profile {
+    /// `field` must be of the keys that the row was made by.
+    pub fn value(&self, field: &Field, row: &Row) -> Value<'_> {
+        let Read::Frame(read) = field.read else {
+            let position = self.context_fields.iter().position(|own| own == field);
+            return position
+                .map(|at| self.contexts[row.context as usize][at].borrowed())
+                .into();
+        };
+        match row.site {
+            None => (*field == Field::FUNCTION).then_some(TRUNCATED).into(),
+            Some(_) if row.has_several_functions && *field == Field::FUNCTION => Value::Null,
+            Some(_) if row.has_several_modules && *field == Field::MODULE => Value::Null,
+            Some(site) => read(&self.tree, site),
+        }
+    }
+
     /// Hottest first. `keys` must be those that the profile was loaded for.
     pub fn rows(&self, keys: &[Key]) -> Vec<Row> {
         self.sorted_rows(keys, &mut |_| {})
@@ -125,7 +107,7 @@ impl Profile {
 
     /// `thin` may remove rows. It is called now and then, when all so far are finished.
     fn sorted_rows(&self, keys: &[Key], thin: &mut dyn FnMut(&mut Vec<Row>)) -> Vec<Row> {
-        let mut rows = match keys.iter().any(|key| key.is_about_code()) {
+        let mut rows = match keys.iter().any(|key| key.is_of_frames()) {
             true => self.rows_of_code(keys, thin),
             false => self.rows_of_contexts(),
         };
@@ -168,14 +150,11 @@ impl Profile {
     }
 
     fn rows_of_code(&self, keys: &[Key], thin: &mut dyn FnMut(&mut Vec<Row>)) -> Vec<Row> {
-        let (tree, mut distinct) = (&self.tree, Set::default());
-        let places: Vec<u32> = tree
-            .sites()
-            .map(|site| intern(&mut distinct, self.place(&site, keys)))
-            .collect();
+        let (tree, is_by_address) = (&self.tree, keys.contains(&Key::ADDRESS));
+        let (places, place_count) = places(tree, keys);
         let (mut rows, mut tally) = (Vec::<Row>::new(), Tally::default());
         // For each place, its row in the latest context that had it.
-        let mut latest = vec![usize::MAX; distinct.len()];
+        let mut latest = vec![usize::MAX; place_count];
         let mut kept = 0;
         for cells in self
             .cells
@@ -196,7 +175,7 @@ impl Profile {
                     *index = rows.len();
                     rows.push(Row::new(Some(site), context, self.overview.events.len()));
                 }
-                rows[*index].take_in(site, tree, keys.contains(&Key::Address));
+                rows[*index].take_in(site, tree, is_by_address);
                 rows[*index].figures[event].total += total;
             });
             for cell in cells {
@@ -206,22 +185,19 @@ impl Profile {
         }
         rows
     }
+}
 
-    fn place(&self, site: &Site, keys: &[Key]) -> Place {
-        let module = Some(self.tree.function(site.function).module);
-        let mut place = Place::default();
-        for key in keys {
-            match key {
-                Key::Function => place.function = Some(site.function),
-                Key::Line if site.line.is_some() => place.line = site.line,
-                // Code without lines is still told apart by function.
-                Key::Line => place.function = Some(site.function),
-                Key::Address => (place.address, place.module) = (Some(site.address), module),
-                Key::Kind => place.kind = Some(site.kind()),
-                Key::Module => place.module = module,
-                Key::Thread | Key::Process | Key::Cpu | Key::Socket | Key::Rank => {}
+/// For each site a number, which is equal where the keys put two in one row, and how many there are.
+fn places(tree: &CallTree, keys: &[Key]) -> (Vec<u32>, usize) {
+    let (mut places, mut count) = (vec![0; tree.sites.len()], 1);
+    for key in keys {
+        if let Source::Frame { place, .. } = key.source {
+            let mut distinct = Set::default();
+            for (id, site) in places.iter_mut().zip(tree.sites()) {
+                *id = intern(&mut distinct, (*id, place(tree, site)));
             }
+            count = distinct.len();
         }
-        place
     }
+    (places, count)
 }

@@ -4,7 +4,7 @@
 use pitot_result::{Part, StoredResult};
 
 use crate::load::{self, MergedRun, Selection};
-use crate::{Filter, Profile, Query, QueryError, Task};
+use crate::{Condition, Filter, Origin, Profile, Query, QueryError, Task};
 
 pub struct Samples<'a> {
     /// Of the very samples that are streamed, even while the result is still growing.
@@ -13,6 +13,8 @@ pub struct Samples<'a> {
     pub threads: Vec<RunThread>,
     parts: &'a [Part],
     runs: Vec<RunIndex>,
+    /// Those that neither a sample's thread nor its stack settles.
+    conditions: Vec<Condition>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -59,12 +61,37 @@ impl<'a> Samples<'a> {
                 &mut threads,
             ));
         })?;
+        let mut conditions = query.filter.conditions_where(|key| key.column().is_some());
+        conditions.retain(|condition| !condition.key.is_of_threads());
         Ok(Self {
+            conditions,
             profile,
             threads,
             parts: &result.parts,
             runs,
         })
+    }
+
+    /// `thread` is a position in [`Samples::threads`].
+    pub fn origin(&self, thread: u32, cpu: u32) -> Origin<'_> {
+        let RunThread {
+            run,
+            process,
+            thread,
+        } = &self.threads[thread as usize];
+        Origin {
+            manifest: &self.parts[self.profile.overview.runs[*run as usize].part].manifest,
+            pid: process.id,
+            process: &process.name,
+            tid: thread.id,
+            thread: &thread.name,
+            cpu,
+        }
+    }
+
+    fn keeps(&self, sample: &Sample) -> bool {
+        let origin = || self.origin(sample.thread, sample.cpu);
+        (self.conditions.iter()).all(|condition| condition.keeps_origin(&origin()))
     }
 
     /// Run by run. Within a run, only the samples of one thread and event are in order of time.
@@ -82,6 +109,7 @@ impl<'a> Samples<'a> {
                 if outcome.is_ok() {
                     outcome = (batch.iter())
                         .filter_map(|stored| index.translate(run, stored, &mut selection))
+                        .filter(|sample| self.keeps(sample))
                         .try_for_each(&mut visit);
                 }
             });
@@ -104,7 +132,7 @@ impl RunIndex {
         let add = |(position, thread): (u32, &pitot_result::Thread)| {
             let process = &tables.processes[thread.process as usize];
             filter
-                .keeps_thread(merged.overview.rank, tables, position)
+                .keeps_thread(&Origin::new(merged.manifest, tables, position, 0))
                 .then(|| {
                     all.push(RunThread {
                         run,

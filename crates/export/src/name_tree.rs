@@ -1,7 +1,7 @@
 //! One event's stacks by name alone, so that those which differ only in their addresses are one.
 
-use pitot_analysis::{Profile, TRUNCATED, Weight};
-use pitot_result::{Caller, ModuleKind};
+use pitot_analysis::{Parent, Profile, TRUNCATED, Weight};
+use pitot_result::ModuleKind;
 use rustc_hash::FxHashMap;
 
 use crate::interner::{Interner, intern};
@@ -53,10 +53,10 @@ impl NameTree {
         };
         let mut merged: Vec<usize> = Vec::new();
         for node in profile.tree.nodes() {
-            let parent = match node.caller {
-                Caller::Stack(caller) => merged[caller as usize],
-                Caller::End(end) if end.is_truncated() => child(TOP, truncated),
-                Caller::End(_) => TOP,
+            let parent = match node.parent() {
+                Parent::Node(caller) => merged[caller as usize],
+                Parent::Truncated => child(TOP, truncated),
+                Parent::None => TOP,
             };
             merged.push(child(
                 parent,

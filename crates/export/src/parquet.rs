@@ -11,32 +11,82 @@ use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
 use parquet::schema::parser::parse_message_type;
 use parquet::schema::types::ColumnPath;
-use pitot_analysis::{Sample, Samples, TRUNCATED};
-use pitot_result::{Caller, StackEnd};
+use pitot_analysis::{Field, FieldReader, Sample, Samples, Site, TRUNCATED, Value, ValueType};
 
 const GROUP_ROWS: usize = 1 << 17;
 const BATCH_ROWS: usize = 512;
 
-/// `Columns::write` follows this order.
-const SCHEMA: &str = "message samples {
-    required int64 time_us;
-    optional int32 rank;
-    required int32 run;
-    required binary event (STRING);
-    required int64 period;
-    required int32 pid;
-    required binary process (STRING);
-    required int32 tid;
-    required binary thread (STRING);
-    optional int32 cpu;
-    required binary function (STRING);
-    required binary module (STRING);
-    optional binary file (STRING);
-    optional int32 line;
-    required int64 address (INTEGER(64, false));
-    required binary stack_end (STRING);
-    required group stack (LIST) { repeated group list { required binary element (STRING); } }
-}";
+/// Readers may go by position, so fields that are not named here come after these.
+const FIRST_COLUMNS: [&str; 17] = [
+    "time_us",
+    "rank",
+    "run",
+    "event",
+    "period",
+    "pid",
+    "process",
+    "tid",
+    "thread",
+    "cpu",
+    "function",
+    "module",
+    "file",
+    "line",
+    "address",
+    "stack_end",
+    "stack",
+];
+
+#[derive(Clone, Copy)]
+enum Column {
+    Time,
+    Run,
+    Event,
+    Period,
+    Stack,
+    Field(&'static Field),
+}
+
+impl Column {
+    fn all() -> Vec<(&'static str, Self)> {
+        let mut all = vec![
+            ("time_us", Self::Time),
+            ("run", Self::Run),
+            ("event", Self::Event),
+            ("period", Self::Period),
+            ("stack", Self::Stack),
+        ];
+        all.extend(
+            Field::ALL
+                .iter()
+                .map(|field| (field.name, Self::Field(field))),
+        );
+        all.sort_by_key(|(name, _)| {
+            FIRST_COLUMNS
+                .iter()
+                .position(|first| first == name)
+                .unwrap_or(usize::MAX)
+        });
+        all
+    }
+
+    fn declaration(self, name: &str) -> String {
+        match self {
+            Self::Time | Self::Period => format!("required int64 {name};"),
+            Self::Run => format!("required int32 {name};"),
+            Self::Event => format!("required binary {name} (STRING);"),
+            Self::Stack => format!(
+                "required group {name} (LIST) {{ repeated group list {{ required binary element (STRING); }} }}"
+            ),
+            Self::Field(field) => match field.value_type {
+                ValueType::Text => format!("optional binary {name} (STRING);"),
+                ValueType::Number => format!("optional int32 {name};"),
+                // With a null among them, pandas would round addresses to floats.
+                ValueType::Address => format!("required int64 {name} (INTEGER(64, false));"),
+            },
+        }
+    }
+}
 
 pub fn write_parquet(samples: &Samples, out: &mut dyn Write) -> io::Result<()> {
     let overview = &samples.profile.overview;
@@ -55,7 +105,14 @@ pub fn write_parquet(samples: &Samples, out: &mut dyn Write) -> io::Result<()> {
             KeyValue::new("pitot.status".into(), overview.status.as_str().to_owned()),
             KeyValue::new("pitot.warnings".into(), serde_json::to_string(&warnings)?),
         ]));
-    let schema = Arc::new(parse_message_type(SCHEMA)?);
+    let declarations = String::from_iter(
+        Column::all()
+            .iter()
+            .map(|(name, own)| own.declaration(name)),
+    );
+    let schema = Arc::new(parse_message_type(&format!(
+        "message samples {{ {declarations} }}"
+    ))?);
     // The library wants a sink that may move between threads, which standard output's lock is not.
     let mut file = SerializedFileWriter::new(Vec::new(), schema, Arc::new(properties.build()))?;
     let (columns, mut rows) = (Columns::new(samples), Vec::new());
@@ -83,20 +140,12 @@ pub fn write_parquet(samples: &Samples, out: &mut dyn Write) -> io::Result<()> {
 struct Columns<'a> {
     samples: &'a Samples<'a>,
     functions: Vec<ByteArray>,
-    /// How the stack of each of the tree's nodes ends.
-    ends: Vec<StackEnd>,
+    reader: FieldReader,
 }
 
 impl<'a> Columns<'a> {
     fn new(samples: &'a Samples<'a>) -> Self {
         let tree = &samples.profile.tree;
-        let mut ends = Vec::new();
-        for node in tree.nodes() {
-            ends.push(match node.caller {
-                Caller::Stack(caller) => ends[caller as usize],
-                Caller::End(end) => end,
-            });
-        }
         let functions = tree
             .functions()
             .map(|function| (*function.name).into())
@@ -104,50 +153,56 @@ impl<'a> Columns<'a> {
         Self {
             samples,
             functions,
-            ends,
+            reader: FieldReader::new(Field::ALL, tree),
         }
     }
 
     fn write(&self, mut group: Group) -> Result<()> {
         let (tree, overview) = (&self.samples.profile.tree, &self.samples.profile.overview);
-        let run = |row: &Sample| &overview.runs[row.run as usize];
-        let thread = |row: &Sample| &self.samples.threads[row.thread as usize];
-        let site = |row: &Sample| tree.site(tree.node(row.node).site);
         let signed = |value: u64| Some(i64::try_from(value).unwrap_or(i64::MAX));
-        group.column::<Int64Type>(|row| signed(row.time_us))?;
-        group.column::<Int32Type>(|row| run(row).rank.map(u32::cast_signed))?;
-        group.column::<Int32Type>(|row| Some(run(row).run.id.cast_signed()))?;
-        group.texts(|row| Some(&overview.events[row.event as usize].name))?;
-        group.column::<Int64Type>(|row| signed(row.period))?;
-        group.column::<Int32Type>(|row| Some(thread(row).process.id.cast_signed()))?;
-        group.texts(|row| Some(&thread(row).process.name))?;
-        group.column::<Int32Type>(|row| Some(thread(row).thread.id.cast_signed()))?;
-        group.texts(|row| Some(&thread(row).thread.name))?;
-        // An unknown CPU has the largest number.
-        group.column::<Int32Type>(|row| row.cpu.try_into().ok())?;
-        group.column::<ByteArrayType>(|row| {
-            Some(self.functions[site(row).function as usize].clone())
-        })?;
-        group.texts(|row| Some(tree.module_name(tree.function(site(row).function).module)))?;
-        group.texts(|row| site(row).line.map(|(file, _)| tree.file(file)))?;
-        group.column::<Int32Type>(|row| site(row).line.map(|(_, line)| line.cast_signed()))?;
-        group.column::<Int64Type>(|row| Some(site(row).address.cast_signed()))?;
-        group.texts(|row| Some(self.ends[row.node as usize].as_str()))?;
         let truncated = ByteArray::from(TRUNCATED);
-        group.lists::<ByteArrayType>(|row, names| {
-            let start = names.len();
-            let functions = tree
-                .walk(row.node)
-                .map(|node| tree.site(node.site).function);
-            names.extend(functions.map(|function| self.functions[function as usize].clone()));
-            names.extend(
-                self.ends[row.node as usize]
-                    .is_truncated()
-                    .then(|| truncated.clone()),
-            );
-            names[start..].reverse();
-        })?;
+        let name = |site: Option<Site>| {
+            site.map_or(&truncated, |site| &self.functions[site.function as usize])
+                .clone()
+        };
+        for (_, column) in Column::all() {
+            match column {
+                Column::Time => group.column::<Int64Type>(|row| signed(row.time_us)),
+                Column::Period => group.column::<Int64Type>(|row| signed(row.period)),
+                Column::Run => group.column::<Int32Type>(|row| {
+                    Some(overview.runs[row.run as usize].run.id.cast_signed())
+                }),
+                Column::Event => {
+                    group.texts(|row| (*overview.events[row.event as usize].name).into())
+                }
+                Column::Stack => group.lists::<ByteArrayType>(|row, names| {
+                    let start = names.len();
+                    names.extend(tree.stack(row.node).map(name));
+                    names[start..].reverse();
+                }),
+                Column::Field(field) => self.write_field(field, &mut group),
+            }?;
+        }
         group.writer.close().map(drop)
+    }
+
+    fn write_field(&self, field: &Field, group: &mut Group) -> Result<()> {
+        let value = |row: &Sample| {
+            let origin = self.samples.origin(row.thread, row.cpu);
+            self.reader
+                .read(field, &self.samples.profile.tree, row.node, &origin)
+        };
+        match field.value_type {
+            ValueType::Text => group.texts(value),
+            ValueType::Number => group.column::<Int32Type>(|row| match value(row) {
+                Value::Number(number) => Some(number.cast_signed()),
+                _ => None,
+            }),
+            ValueType::Address => group.column::<Int64Type>(|row| match value(row) {
+                Value::Address(address) => Some(address.cast_signed()),
+                _ => Some(0),
+            }),
+        }
     }
 }
 
@@ -164,13 +219,15 @@ impl Group<'_> {
         self.lists::<T>(|row, values| values.extend(value(row)))
     }
 
-    fn texts<'t>(&mut self, text: impl Fn(&Sample) -> Option<&'t str>) -> Result<()> {
+    fn texts<'t>(&mut self, value: impl Fn(&Sample) -> Value<'t>) -> Result<()> {
         // Neighbouring rows mostly have one text, and then share its allocation.
         let mut last = ByteArray::from("");
         self.column::<ByteArrayType>(|row| {
-            let text = text(row)?;
+            let Value::Text(text) = value(row) else {
+                return None;
+            };
             if last.data() != text.as_bytes() {
-                last = text.into();
+                last = (*text).into();
             }
             Some(last.clone())
         })

@@ -4,7 +4,6 @@ pub mod annotation;
 mod columns;
 pub mod comparison;
 pub mod cpu_time;
-pub mod fields;
 pub mod figures;
 pub mod gate;
 pub mod heading;

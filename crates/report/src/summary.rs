@@ -19,7 +19,7 @@ const WIDTH_WITHOUT_TERMINAL: usize = 200;
 /// On stderr, because stdout is the program's.
 pub fn print(path: &Path) -> Result<(), Problem> {
     let result = reading::open(Some(path))?;
-    let keys = [Key::Function];
+    let keys = [Key::FUNCTION];
     let profile = reading::load(&result, &Filter::default(), &keys)?;
     let (mut rows, order) = (profile.rows(&keys), profile.default_order());
     let findings = profile.findings(&rows);

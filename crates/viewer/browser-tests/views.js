@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { choose, click, lines, open, page, press, settle, text } from "./driver.js";
+import { choose, click, lines, open, page, pitot, press, settle, text } from "./driver.js";
 
 export const KNOWN = ["known", "--baseline", "before"];
 
@@ -43,6 +43,14 @@ export function testViews(way) {
     assert.deepEqual(await lines("Table", "Thread", "Self"), ["sim 100 80.0%", "worker 101 20.0%"]);
     await choose("By", "module");
     assert.equal((await lines("Table", "Module", "Self"))[1], "libc.so 15.0%");
+    await click("checkbox", "Inlined functions");
+    for (const [key, title] of [["kind", "Kind"], ["stack-end", "Stack end"], ["cpu", "CPU"], ["socket", "Socket"]]) {
+      await choose("By", key);
+      const { rows, events } = JSON.parse(pitot("report", KNOWN[0], "--by", key, "--format", "json"));
+      const named = (value) => (typeof value === "number" ? `${key} ${value}` : value);
+      const share = (row) => ((100 * row.events[events[0].name].count) / events[0].count).toFixed(1);
+      assert.deepEqual(await lines("Table", title, "Self"), rows.map((row) => `${named(row[key.replace("-", "_")])} ${share(row)}%`));
+    }
   });
 
   test("the flame graph zooms and searches, by mouse and by keys", async () => {

@@ -92,7 +92,7 @@ fn listings(viewer: &mut Viewer) -> BTreeMap<usize, Listing> {
 /// By their highest share of any event: half by their own, and the rest with what they call.
 fn hottest(viewer: &Viewer) -> BTreeSet<u32> {
     let profile = &viewer.samples.profile;
-    let (mut rows, mut chosen) = (profile.rows(&[Key::Function]), BTreeSet::new());
+    let (mut rows, mut chosen) = (profile.rows(&[Key::FUNCTION]), BTreeSet::new());
     for (is_total, room) in [(false, LISTINGS / 2), (true, LISTINGS)] {
         rows.sort_by_cached_key(|row| {
             let shares =

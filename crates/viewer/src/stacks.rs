@@ -2,8 +2,7 @@
 //! line's filters drop is not in it, and so not in a file that is mailed.
 
 use indexmap::IndexSet;
-use pitot_analysis::{CallTree, Profile};
-use pitot_result::Caller;
+use pitot_analysis::{CallTree, Parent, Profile, TRUNCATED};
 use rustc_hash::FxBuildHasher;
 use serde_json::{Value, json};
 
@@ -82,6 +81,7 @@ impl Stacks {
             "functionModules": Vec::from_iter(functions().map(|function| self.modules.get_index_of(&function.module))),
             "modules": Vec::from_iter(self.modules.iter().map(module)),
             "files": Vec::from_iter(self.files.iter().map(|&file| tree.file(file))),
+            "truncated": TRUNCATED,
             "kinds": Vec::from_iter(&self.kinds),
         })
     }
@@ -142,9 +142,10 @@ impl Links {
             if !is_sampled[node as usize] {
                 continue;
             }
-            let parent = match (node != links.truncated()).then(|| profile.tree.node(node).caller) {
-                Some(Caller::Stack(caller)) => caller,
-                Some(Caller::End(end)) if end.is_truncated() => links.truncated(),
+            let parent = match (node != links.truncated()).then(|| profile.tree.node(node).parent())
+            {
+                Some(Parent::Node(caller)) => caller,
+                Some(Parent::Truncated) => links.truncated(),
                 _ => links.top(),
             };
             is_sampled[parent as usize] = true;

@@ -7,7 +7,7 @@ use pitot_analysis::{Key, Overview, Query, QueryError, Samples};
 use pitot_result::{StoredResult, Tables};
 use serde_json::Value;
 
-use crate::answers::{comparison, listing, result, summary};
+use crate::answers::{comparison, groupings, listing, result, summary};
 use crate::index::{Index, Selection};
 use crate::stacks::Stacks;
 
@@ -29,7 +29,7 @@ impl<'a> Subject<'a> {
     pub(crate) fn query(&self) -> Query<'a> {
         Query {
             filter: self.filter,
-            keys: &[Key::Function],
+            keys: &[Key::FUNCTION],
             recover_names: self.recover_names,
         }
     }
@@ -45,8 +45,15 @@ pub struct Viewer<'a> {
 }
 
 /// The answers that take no argument.
-pub(crate) const DOCUMENTS: [&str; 6] =
-    ["result", "names", "stacks", "findings", "threads", "steady"];
+pub(crate) const DOCUMENTS: [&str; 7] = [
+    "result",
+    "names",
+    "stacks",
+    "findings",
+    "threads",
+    "groupings",
+    "steady",
+];
 
 impl<'a> Viewer<'a> {
     pub fn open(subject: Subject<'a>) -> Result<Self, QueryError> {
@@ -86,7 +93,10 @@ impl<'a> Viewer<'a> {
             "result" => result::describe(subject, profile),
             "names" => self.stacks().names(&profile.tree),
             "findings" => summary::findings(profile),
-            "threads" => self.index().describe(),
+            "threads" => self
+                .index()
+                .describe(groupings::of_tracks(&self.samples, self.index())),
+            "groupings" => groupings::of_code(profile, self.stacks()),
             "steady" => self.steady().clone(),
             "listing" => {
                 let function = serde_json::from_slice(argument).ok()?;

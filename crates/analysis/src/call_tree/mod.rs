@@ -70,6 +70,25 @@ pub struct Node {
     pub caller: Caller,
 }
 
+/// What stands above a node in every view of a stack.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Parent {
+    Node(u32),
+    /// The frame [`TRUNCATED`], which is a root.
+    Truncated,
+    None,
+}
+
+impl Node {
+    pub fn parent(self) -> Parent {
+        match self.caller {
+            Caller::Stack(caller) => Parent::Node(caller),
+            Caller::End(end) if end.is_truncated() => Parent::Truncated,
+            Caller::End(_) => Parent::None,
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct CallTree {
     module_paths: Set<String>,
@@ -93,7 +112,8 @@ pub struct CallTree {
 impl CallTree {
     /// The file's name, or its whole path if another module has that name too.
     pub fn module_name(&self, module: u32) -> &str {
-        &self.module_names[module as usize]
+        // Which names are ambiguous is known only once every run is in.
+        (self.module_names.get(module as usize)).unwrap_or(&self.module_paths[module as usize])
     }
 
     pub fn module_path(&self, module: u32) -> &str {
@@ -108,6 +128,10 @@ impl CallTree {
     /// In the order of their ids.
     pub fn modules(&self) -> impl Iterator<Item = &Module> {
         self.modules.iter()
+    }
+
+    pub fn module_of(&self, site: Site) -> u32 {
+        self.function(site.function).module
     }
 
     pub fn file(&self, file: u32) -> &str {
@@ -151,6 +175,20 @@ impl CallTree {
 
     pub fn function_of(&self, site: u32) -> u32 {
         self.site_functions[site as usize]
+    }
+
+    /// A stack as it is shown, from its leaf. `None` is the frame [`TRUNCATED`].
+    pub fn stack(&self, leaf: u32) -> impl Iterator<Item = Option<Site>> + '_ {
+        let mut next = Parent::Node(leaf);
+        std::iter::from_fn(move || match std::mem::replace(&mut next, Parent::None) {
+            Parent::Node(node) => {
+                let node = self.node(node);
+                next = node.parent();
+                Some(Some(self.site(node.site)))
+            }
+            Parent::Truncated => Some(None),
+            Parent::None => None,
+        })
     }
 
     /// From a leaf to its root. The last node's caller says how the stack ended.

@@ -25,7 +25,7 @@ pub(super) fn pairs(sides: [(&Profile, usize); 2]) -> Vec<Pair> {
         let (tree, other) = (&profile.tree, &sides[1 - side].0.tree);
         let others_builds: rustc_hash::FxHashSet<&[u8]> =
             other.modules().map(|module| &module.build_id[..]).collect();
-        for row in profile.rows(&[Key::Function]) {
+        for row in profile.rows(&[Key::FUNCTION]) {
             let (Some(site), own) = (row.site, row.figures[event].own) else {
                 continue;
             };

@@ -3,7 +3,7 @@
 mod doubts;
 mod gate;
 mod matching;
-mod names;
+pub(crate) mod names;
 mod sides;
 mod significance;
 mod times;

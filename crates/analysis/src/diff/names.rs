@@ -13,7 +13,7 @@ const CLONE_KINDS: [&str; 9] = [
     "__uniq",
 ];
 
-pub(super) fn stable_function(name: &str, is_native: bool) -> String {
+pub(crate) fn stable_function(name: &str, is_native: bool) -> String {
     if !is_native {
         return without_lambda_address(name);
     }

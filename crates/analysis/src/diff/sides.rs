@@ -8,7 +8,7 @@ use pitot_result::{ModuleKind, StoredResult};
 
 use super::names::stable_module;
 use crate::filter::ThreadId;
-use crate::{Filter, Profile, Query, QueryError, RunThread, Samples, Subset};
+use crate::{Filter, Key, Profile, Query, QueryError, RunThread, SampleColumn, Samples, Subset};
 
 /// What only the later result's side of the filter can name is in `query.filter.subset`.
 pub fn load_sides(results: [&StoredResult; 2], query: &Query) -> Result<[Profile; 2], QueryError> {
@@ -19,12 +19,12 @@ pub fn load_sides(results: [&StoredResult; 2], query: &Query) -> Result<[Profile
         }
     };
     let (filter, subset) = (query.filter, &query.filter.subset);
-    let by_task = filter.needs_threads();
-    let by_module = !filter.modules.is_empty() || subset.modules.is_some();
+    let by_task = filter.needs(SampleColumn::Thread);
+    let by_module = filter.keys().any(|key| key == Key::MODULE) || subset.modules.is_some();
     let general = Filter {
-        processes: Vec::new(),
-        threads: Vec::new(),
-        modules: Vec::new(),
+        conditions: filter.conditions_where(|key| {
+            key != Key::MODULE && key.column() != Some(SampleColumn::Thread)
+        }),
         subset: Subset {
             time_us: subset.time_us.clone(),
             ..Subset::default()
@@ -115,15 +115,17 @@ fn threads(all: [&Samples; 2], filter: &Filter) -> Result<[BTreeSet<ThreadId>; 2
             _ => name.clone(),
         };
         let mut groups = Namesakes::new();
-        for RunThread {
-            run,
-            process,
-            thread,
-        } in &all[side].threads
+        for (
+            position,
+            RunThread {
+                process, thread, ..
+            },
+        ) in (0..).zip(&all[side].threads)
         {
-            let rank = all[side].profile.overview.runs[*run as usize].rank;
-            let is_chosen = (side == 1 || filter.subset.threads.is_none())
-                && filter.keeps_task(rank, (process.id, &process.name), (thread.id, &thread.name));
+            let origin = all[side].origin(position, 0);
+            let rank = origin.rank();
+            let is_chosen =
+                (side == 1 || filter.subset.threads.is_none()) && filter.keeps_thread(&origin);
             let group = groups.entry((rank, common(&process.name), common(&thread.name)));
             group
                 .or_default()

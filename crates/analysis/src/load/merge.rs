@@ -3,17 +3,18 @@
 use pitot_result::{RunContents, Scope, StoredResult, Tables};
 use rustc_hash::FxHashMap;
 
+use super::classifier::Classifier;
 use super::counterparts::Counterparts;
 use super::event_totals::EventTotals;
 use super::run_reader::{Bucket, Job, SummedRun};
 use super::{MergedRun, Query};
-use crate::call_tree::{Set, intern};
-use crate::caveats::RankNote;
+use crate::call_tree::Set;
+use crate::caveats::{self, RankNote};
 use crate::tally::Tally;
 use crate::{
-    BoundMetric, Filter, Imbalances, Key, Ranks, StackCounts, Status, SteadyState, Weight, caveats,
+    BoundMetric, CallTree, Cell, EventOverview, Filter, Imbalances, Key, Origin, Overview, Profile,
+    Ranks, RunOverview, SampleColumn, StackCounts, Status, SteadyState, Weight,
 };
-use crate::{CallTree, Cell, Context, EventOverview, Overview, Profile, RunOverview};
 
 pub(super) struct Merger<'a> {
     result: &'a StoredResult,
@@ -23,7 +24,7 @@ pub(super) struct Merger<'a> {
     damage: Vec<RankNote>,
     counterparts: Counterparts,
     tree: CallTree,
-    contexts: Set<Context>,
+    classifier: Classifier<'a>,
     /// Those before `merged_cells` are sorted and distinct.
     cells: Vec<Cell>,
     merged_cells: usize,
@@ -66,12 +67,15 @@ impl<'a> Merger<'a> {
                 .collect(),
             counterparts: Counterparts::default(),
             tree: CallTree::default(),
-            contexts: Set::default(),
+            classifier: Classifier::new(query.filter, query.keys),
             cells: Vec::new(),
             merged_cells: 0,
             part_start: 0,
-            imbalances: (query.keys == [Key::Function] && result.parts.len() > 1)
-                .then(Default::default),
+            // A rank that the filter leaves out would seem to have done nothing.
+            imbalances: (query.keys == [Key::FUNCTION]
+                && result.parts.len() > 1
+                && !query.filter.needs(SampleColumn::Part))
+            .then(Default::default),
         }
     }
 
@@ -100,7 +104,8 @@ impl<'a> Merger<'a> {
         if job.part.manifest.runs.len() > 1 {
             self.counterparts.renumber(&mut tables);
         }
-        let leaves = self.add_stacks(&tables);
+        let leaves = self.tree.add_run(&tables);
+        let leaves = self.classifier.begin_run(&self.tree, leaves);
         self.add_buckets(job, &tables, &leaves, summed.buckets);
         let rank = job.part.manifest.rank.map(|rank| rank.index);
         self.damage
@@ -125,24 +130,12 @@ impl<'a> Merger<'a> {
         let selection = job.selection(&overview.run);
         on_run(MergedRun {
             overview: &overview,
+            manifest: &job.part.manifest,
             tables: &tables,
             leaves,
             selection,
         });
         self.overview.runs.push(overview);
-    }
-
-    fn add_stacks(&mut self, tables: &Tables) -> Vec<Option<u32>> {
-        let keeps_module: Vec<bool> = tables
-            .modules
-            .iter()
-            .map(|module| self.query.filter.keeps_module(module))
-            .collect();
-        (self.tree.add_run(tables).into_iter().zip(&tables.stacks))
-            .map(|(leaf, stack)| {
-                keeps_module[tables.frames[stack.frame as usize].module as usize].then_some(leaf)
-            })
-            .collect()
     }
 
     fn add_buckets(
@@ -152,29 +145,18 @@ impl<'a> Merger<'a> {
         leaves: &[Option<u32>],
         buckets: FxHashMap<Bucket, Weight>,
     ) {
-        let Query { filter, keys, .. } = *self.query;
-        let mut contexts = FxHashMap::default();
-        for (
-            Bucket {
+        for (bucket, weight) in buckets {
+            let Bucket {
                 event,
                 stack,
                 thread,
                 cpu,
-            },
-            weight,
-        ) in buckets
-        {
-            let context = *contexts.entry((thread, cpu)).or_insert_with(|| {
-                let context = || Context::new(keys, &job.part.manifest, tables, thread, cpu);
-                filter
-                    .keeps_thread(
-                        job.part.manifest.rank.map(|rank| rank.index),
-                        tables,
-                        thread,
-                    )
-                    .then(|| intern(&mut self.contexts, context()))
-            });
-            if let (Some(context), Some(node)) = (context, leaves[stack as usize]) {
+            } = bucket;
+            let Some(node) = leaves[stack as usize] else {
+                continue;
+            };
+            let origin = Origin::new(&job.part.manifest, tables, thread, cpu);
+            if let Some(context) = self.classifier.context(&self.tree, node, thread, &origin) {
                 self.cells.push(Cell {
                     context,
                     node,
@@ -235,7 +217,7 @@ impl<'a> Merger<'a> {
             totals,
             damage,
             mut tree,
-            contexts,
+            classifier,
             cells,
             imbalances,
             ..
@@ -264,7 +246,8 @@ impl<'a> Merger<'a> {
             metrics,
             overview,
             tree,
-            contexts: contexts.into_iter().collect(),
+            context_fields: classifier.context_fields,
+            contexts: classifier.contexts.into_iter().collect(),
             cells,
             imbalances: imbalances
                 .map(|(imbalances, _)| imbalances)

@@ -1,6 +1,7 @@
 //! Streams a result's samples into a [`Profile`]. Memory follows the number of distinct stacks,
 //! not of samples.
 
+mod classifier;
 mod counterparts;
 mod event_totals;
 mod merge;
@@ -8,7 +9,7 @@ mod parallel;
 mod run_reader;
 mod selection;
 
-use pitot_result::{StoredResult, Tables};
+use pitot_result::{Manifest, StoredResult, Tables};
 
 use self::merge::Merger;
 use self::run_reader::Job;
@@ -28,8 +29,9 @@ pub struct Query<'a> {
 /// A run that has just been merged, for whoever means to read its samples again.
 pub(crate) struct MergedRun<'a> {
     pub overview: &'a RunOverview,
+    pub manifest: &'a Manifest,
     pub tables: &'a Tables,
-    /// The node of each of the run's stacks, unless the filter drops its module.
+    /// The node of each of the run's stacks, unless the filter drops it.
     pub leaves: Vec<Option<u32>>,
     pub selection: Selection,
 }

@@ -6,7 +6,7 @@ use pitot_result::{DAMAGED, Part, Run, RunContents, Sample};
 use rustc_hash::FxHashMap;
 
 use super::{Query, Selection};
-use crate::{Key, Weight};
+use crate::{SampleColumn, Weight};
 
 pub(super) struct Job<'a> {
     /// A position in the result's parts.
@@ -55,9 +55,9 @@ impl Job<'_> {
     }
 
     fn sum(&self, run: &Run, Query { filter, keys, .. }: &Query) -> SummedRun {
-        let needs_thread =
-            filter.needs_threads() || keys.contains(&Key::Thread) || keys.contains(&Key::Process);
-        let needs_cpu = keys.contains(&Key::Cpu) || keys.contains(&Key::Socket);
+        let needs =
+            |column| filter.needs(column) || keys.iter().any(|key| key.column() == Some(column));
+        let (needs_thread, needs_cpu) = (needs(SampleColumn::Thread), needs(SampleColumn::Cpu));
         let mut selection = self.selection(run);
         let mut sampled = vec![Weight::default(); run.events.len()];
         let mut squared_periods = vec![0.0; run.events.len()];

@@ -3,7 +3,7 @@
 use pitot_result::Caller;
 
 use crate::call_tree::{Set, intern};
-use crate::{CallTree, Site};
+use crate::{CallTree, Parent, Site};
 
 /// A branch's parent and function. Parents have the lower ids.
 type Path = (Option<u32>, Option<u32>);
@@ -37,11 +37,10 @@ impl Paths {
         let mut ends: Vec<Option<u32>> = Vec::with_capacity(tree.node_count());
         for node in tree.nodes() {
             let site = tree.site(node.site);
-            let parent = match node.caller {
-                Caller::Stack(caller) => ends[caller as usize],
-                Caller::End(end) => {
-                    (end.is_truncated() && from.is_none()).then(|| self.step(None, None))
-                }
+            let parent = match node.parent() {
+                Parent::Node(caller) => ends[caller as usize],
+                Parent::Truncated if from.is_none() => Some(self.step(None, None)),
+                _ => None,
             };
             ends.push(match from {
                 Some(functions) if functions.contains(&site.function) => {
@@ -58,25 +57,15 @@ impl Paths {
         let mut ends: Vec<Option<u32>> = Vec::with_capacity(tree.node_count());
         // Every sampled address in the function is a node, and many share their caller.
         let mut by_caller = rustc_hash::FxHashMap::default();
-        for node in tree.nodes() {
+        for (id, node) in (0..).zip(tree.nodes()) {
             let site = tree.site(node.site);
             let outer = match node.caller {
                 Caller::Stack(caller) => ends[caller as usize],
                 Caller::End(_) => None,
             };
             let mut climb = || {
-                let (mut at, mut next) = (self.root(site, from), node.caller);
-                while let Caller::Stack(caller) = next {
-                    let caller = tree.node(caller);
-                    (at, next) = (
-                        self.step(Some(at), Some(tree.site(caller.site))),
-                        caller.caller,
-                    );
-                }
-                match next {
-                    Caller::End(end) if end.is_truncated() => self.step(Some(at), None),
-                    _ => at,
-                }
+                let root = self.root(site, from);
+                (tree.stack(id).skip(1)).fold(root, |at, caller| self.step(Some(at), caller))
             };
             ends.push(outer.or_else(|| {
                 from.contains(&site.function)

@@ -59,7 +59,7 @@ impl SteadyState {
     }
 }
 
-/// The window is the same whichever events and modules the query shows.
+/// The window is the same whichever events and code the query shows.
 pub(crate) fn find(
     result: &StoredResult,
     query: &Query,
@@ -69,7 +69,7 @@ pub(crate) fn find(
     };
     let filter = Filter {
         events: vec![event.clone()],
-        modules: Vec::new(),
+        conditions: query.filter.conditions_where(|key| key.column().is_some()),
         steady: false,
         subset: Subset {
             threads: query.filter.subset.threads.clone(),

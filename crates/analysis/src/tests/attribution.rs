@@ -7,7 +7,7 @@ use pitot_result::{Rank, StackEnd};
 use pitot_synthetic::{NewPart, NewRun};
 
 use super::{load, profile_of};
-use crate::{Filter, Key, Profile, Status};
+use crate::{Field, Filter, Key, Profile, Status, Value};
 
 const THREADS: [&str; 2] = ["one", "two"];
 const EVENTS: [&str; 2] = ["cycles", "branches"];
@@ -77,8 +77,10 @@ fn plain_count<'a>(all: impl Iterator<Item = &'a Written>, by_thread: bool) -> C
 fn counts_in_rows(profile: &Profile, keys: &[Key]) -> Counts {
     let mut counts = Counts::new();
     for row in profile.rows(keys) {
-        let thread = profile.contexts[row.context as usize].thread.as_ref();
-        let thread = thread.map_or(String::new(), |thread| thread.name.to_string());
+        let thread = match profile.value(&Field::THREAD, &row) {
+            Value::Null => String::new(),
+            name => name.to_string(),
+        };
         let function = &profile.tree.function(row.site.unwrap().function).name;
         for (event, figures) in row.figures.iter().enumerate() {
             let key = (thread.clone(), function.to_string(), event);
@@ -94,7 +96,7 @@ fn a_sample_counts_once_for_each_function_in_its_stack() {
     let directory = tempfile::tempdir().unwrap();
     let result = directory.path().join("r");
     let written = write_random(&result);
-    for keys in [&[Key::Function][..], &[Key::Thread, Key::Function]] {
+    for keys in [&[Key::FUNCTION][..], &[Key::THREAD, Key::FUNCTION]] {
         let profile = load(&result, &Filter::default(), keys);
         let by_thread = keys.len() == 2;
         let expected = plain_count(written.iter(), by_thread);
@@ -106,14 +108,11 @@ fn a_sample_counts_once_for_each_function_in_its_stack() {
         assert!(cells.is_sorted_by(|one, next| one < next));
     }
 
-    let threads = vec!["two".into()];
-    let filter = Filter {
-        threads,
-        ..Filter::default()
-    };
-    let profile = load(&result, &filter, &[Key::Function]);
+    let mut filter = Filter::default();
+    filter.add(Key::THREAD, false, "two");
+    let profile = load(&result, &filter, &[Key::FUNCTION]);
     let kept = written.iter().filter(|written| written.thread == 1);
-    let found = counts_in_rows(&profile, &[Key::Function]);
+    let found = counts_in_rows(&profile, &[Key::FUNCTION]);
     assert_eq!(found, plain_count(kept, false));
     assert!(profile.overview.is_filtered);
 }
@@ -126,12 +125,9 @@ fn a_module_filter_goes_by_the_leaf() {
         run.add("main;/lib/libz.so!pack", 3);
         run.add("/lib/libz.so!pack;callback", 5);
     });
-    let modules = vec!["libz.so".into()];
-    let filter = Filter {
-        modules,
-        ..Filter::default()
-    };
-    let profile = load(&result, &filter, &[Key::Function]);
+    let mut filter = Filter::default();
+    filter.add(Key::MODULE, false, "libz.so");
+    let profile = load(&result, &filter, &[Key::FUNCTION]);
     assert_eq!(profile.overview.events[0].weight.samples, 3);
     assert!(profile.imbalances.is_empty());
 }
@@ -148,7 +144,7 @@ fn each_rank_has_its_own_part_in_the_imbalance() {
             part.run(&["cycles"], fill).finish();
         }
     });
-    let rows = profile.rows(&[Key::Function]);
+    let rows = profile.rows(&[Key::FUNCTION]);
     let own = profile.imbalance(&rows[0], 0).unwrap().own;
     assert_eq!(
         (own.min, own.mean, own.max, own.max_rank),
@@ -167,8 +163,8 @@ fn a_thread_has_one_row_over_several_launches() {
     };
     let part = NewPart::create(&result, None).run(&["cycles"], launch(10));
     part.run(&["branches"], launch(20)).finish();
-    let profile = load(&result, &Filter::default(), &[Key::Thread]);
-    assert_eq!(profile.rows(&[Key::Thread]).len(), 1);
+    let profile = load(&result, &Filter::default(), &[Key::THREAD]);
+    assert_eq!(profile.rows(&[Key::THREAD]).len(), 1);
 }
 
 #[test]

@@ -25,5 +25,5 @@ fn profile_of(write: impl FnOnce(&Path)) -> Profile {
     let directory = tempfile::tempdir().unwrap();
     let result = directory.path().join("r");
     write(&result);
-    load(&result, &Filter::default(), &[Key::Function])
+    load(&result, &Filter::default(), &[Key::FUNCTION])
 }

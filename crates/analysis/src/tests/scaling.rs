@@ -42,7 +42,7 @@ fn a_count_is_scaled_by_its_share_and_rounding_does_not_add_up() {
         assert_eq!((event.counted, event.share), (Some(count), share));
         assert_eq!((event.weight.count, event.weight.samples), (count, 30));
         assert_eq!(
-            profile.rows(&[Key::Function])[0].figures[0].own.count,
+            profile.rows(&[Key::FUNCTION])[0].figures[0].own.count,
             count
         );
     }

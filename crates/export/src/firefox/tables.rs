@@ -1,7 +1,7 @@
 //! The tables of one track. The format stores each as columns, and shares none between tracks.
 
-use pitot_analysis::{CallTree, TRUNCATED};
-use pitot_result::{Caller, ModuleKind};
+use pitot_analysis::{CallTree, Parent, TRUNCATED};
+use pitot_result::ModuleKind;
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
@@ -77,17 +77,18 @@ impl<'a> Tables<'a> {
     }
 
     pub fn stack(&mut self, leaf: u32) -> Option<usize> {
-        let (mut new_nodes, mut next) = (Vec::new(), Caller::Stack(leaf));
+        let (mut new_nodes, mut next) = (Vec::new(), Parent::Node(leaf));
         let mut stack = loop {
             match next {
-                Caller::Stack(node) => match self.stack_of_node.get(&node) {
+                Parent::Node(node) => match self.stack_of_node.get(&node) {
                     Some(&known) => break Some(known),
                     None => {
                         new_nodes.push(node);
-                        next = self.tree.node(node).caller;
+                        next = self.tree.node(node).parent();
                     }
                 },
-                Caller::End(end) => break end.is_truncated().then(|| self.truncated()),
+                Parent::Truncated => break Some(self.truncated()),
+                Parent::None => break None,
             }
         };
         for node in new_nodes.into_iter().rev() {

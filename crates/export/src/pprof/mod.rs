@@ -6,15 +6,15 @@ use std::io::{self, BufWriter, Write};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use pitot_analysis::{Context, Key, Profile, TRUNCATED};
-use pitot_result::{Caller, ModuleKind, Unit};
+use pitot_analysis::{Field, Key, Parent, Profile, TRUNCATED, Value};
+use pitot_result::{ModuleKind, Unit};
 use prost::Message;
 
 use crate::interner::{Interner, intern};
 use crate::printable;
 
 /// What a profile must be loaded by for its samples to get their labels.
-pub const PPROF_KEYS: &[Key] = &[Key::Rank, Key::Process, Key::Thread];
+pub const PPROF_KEYS: &[Key] = &[Key::RANK, Key::PROCESS, Key::THREAD];
 
 struct Tables<'a> {
     profile: &'a Profile,
@@ -22,7 +22,7 @@ struct Tables<'a> {
     /// Each is the sites of one address, innermost first. The empty one is `[truncated]`.
     locations: Interner<Vec<u32>>,
     /// For a node that is an address's innermost: its location's id, and that address's caller.
-    steps: Vec<Option<(u64, Caller)>>,
+    steps: Vec<Option<(u64, Parent)>>,
     /// The strings of a name and a file, and a module.
     functions: Interner<(i64, i64, Option<u32>)>,
 }
@@ -116,42 +116,35 @@ impl Tables<'_> {
     }
 
     /// Numbers are texts too: pprof drops a numeric label that is 0, and gives the others units.
-    fn labels(&mut self, context: &Context) -> Vec<message::Label> {
-        let mut labels = Vec::from_iter(context.rank.map(|rank| ("rank", rank.to_string())));
-        for (task, name, id) in [
-            (&context.process, "process", "pid"),
-            (&context.thread, "thread", "tid"),
-        ] {
-            if let Some(task) = task {
-                labels.extend([(name, task.name.to_string()), (id, task.id.to_string())]);
-            }
-        }
-        let label = |(key, text): (&str, String)| message::Label {
-            key: self.string(key),
-            text: self.string(&text),
+    fn labels(&mut self, context: &[Value]) -> Vec<message::Label> {
+        let known = (self.profile.context_fields.iter().zip(context))
+            .filter(|(_, value)| **value != Value::Null);
+        let label = |(field, value): (&Field, &Value)| message::Label {
+            key: self.string(field.name),
+            text: self.string(&value.to_string()),
         };
-        labels.into_iter().map(label).collect()
+        known.map(label).collect()
     }
 
     fn stack(&mut self, leaf: u32) -> Vec<u64> {
-        let (mut ids, mut next) = (Vec::new(), Caller::Stack(leaf));
-        while let Caller::Stack(node) = next {
+        let (mut ids, mut next) = (Vec::new(), Parent::Node(leaf));
+        while let Parent::Node(node) = next {
             let (id, caller) = self.steps[node as usize].unwrap_or_else(|| self.step(node));
             ids.push(id);
             next = caller;
         }
-        if matches!(next, Caller::End(end) if end.is_truncated()) {
+        if next == Parent::Truncated {
             ids.push(id_of(&mut self.locations, Vec::new()));
         }
         ids
     }
 
-    fn step(&mut self, innermost: u32) -> (u64, Caller) {
+    fn step(&mut self, innermost: u32) -> (u64, Parent) {
         let tree = &self.profile.tree;
-        let (mut sites, mut caller) = (Vec::new(), tree.node(innermost).caller);
+        let (mut sites, mut caller) = (Vec::new(), tree.node(innermost).parent());
         for node in tree.walk(innermost) {
             sites.push(node.site);
-            caller = node.caller;
+            caller = node.parent();
             if !tree.site(node.site).is_inlined {
                 break;
             }

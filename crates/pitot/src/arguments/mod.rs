@@ -2,11 +2,14 @@
 
 pub mod catalogue;
 pub mod collection;
+pub mod keys;
 pub mod page;
 mod runtimes;
 
 use clap::{Args, ValueEnum};
 use pitot_analysis::{Filter, Moment, parse_moment};
+
+use self::keys::KeyFilters;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, ValueEnum)]
 pub enum Format {
@@ -43,15 +46,8 @@ pub struct FilterArgs {
     /// Only these events; the first sorts the rows
     #[arg(long, short, value_name = "EVENT,...")]
     event: Vec<String>,
-    /// Only this process, by name or id; may be repeated
-    #[arg(long, value_name = "NAME|PID")]
-    process: Vec<String>,
-    /// Only this thread, by name or id; may be repeated
-    #[arg(long, value_name = "NAME|TID")]
-    thread: Vec<String>,
-    /// Only samples taken in this executable or library; may be repeated
-    #[arg(long, value_name = "NAME|PATH")]
-    module: Vec<String>,
+    #[command(flatten)]
+    keys: KeyFilters,
     /// Only samples from this time on (90, 250ms or 2m into the run), or from this mark
     #[arg(long, value_name = "TIME|MARK", value_parser = parse_moment)]
     since: Option<Moment>,
@@ -67,9 +63,7 @@ impl From<FilterArgs> for Filter {
     fn from(args: FilterArgs) -> Self {
         Self {
             events: args.event,
-            processes: args.process,
-            threads: args.thread,
-            modules: args.module,
+            conditions: args.keys.0,
             since: args.since,
             until: args.until,
             steady: args.steady,

@@ -13,6 +13,7 @@ use crate::arguments::{FilterArgs, Format, OutputArgs};
 #[derive(clap::Args)]
 pub struct Args {
     /// Its name, or any part that no other sampled function has
+    #[arg(id = "annotated", value_name = "FUNCTION")]
     function: String,
     /// The result to read [default: the newest here]
     result: Option<PathBuf>,

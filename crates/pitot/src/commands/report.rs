@@ -4,13 +4,12 @@ mod counted;
 
 use std::path::PathBuf;
 
-use clap::ValueEnum;
 use pitot_analysis::{Branch, Direction, Filter, Key, Profile, Row};
 use pitot_report::listing::{Legend, Listing, METRICS_WIDTH, Rows};
 use pitot_report::problem::{Problem, USAGE};
 use pitot_report::{cpu_time, heading, message, output, reading, summary};
 
-use crate::arguments::{FilterArgs, Format, OutputArgs, parse_percent};
+use crate::arguments::{FilterArgs, Format, OutputArgs, keys, parse_percent};
 
 const TABLE_ROWS: usize = 30;
 const TABLE_MIN_PERCENT: f64 = 1.0;
@@ -22,13 +21,13 @@ pub struct Args {
     /// What a row stands for; several keys split the rows further
     #[arg(
         long,
-        value_enum,
+        value_parser = keys::parser(),
         value_name = "KEY,...",
         value_delimiter = ',',
         default_value = "function",
         ignore_case = true
     )]
-    by: Vec<By>,
+    by: Vec<Key>,
     #[command(flatten)]
     calls: Calls,
     /// In a tree, leave out branches with a smaller share [default: 1 in a table, otherwise 0]
@@ -60,40 +59,9 @@ struct Calls {
     callees: Option<String>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum By {
-    Function,
-    Line,
-    Address,
-    Module,
-    Thread,
-    Process,
-    Cpu,
-    Socket,
-    Rank,
-    Kind,
-}
-
-impl From<By> for Key {
-    fn from(by: By) -> Self {
-        match by {
-            By::Function => Self::Function,
-            By::Line => Self::Line,
-            By::Address => Self::Address,
-            By::Module => Self::Module,
-            By::Thread => Self::Thread,
-            By::Process => Self::Process,
-            By::Rank => Self::Rank,
-            By::Kind => Self::Kind,
-            By::Cpu => Self::Cpu,
-            By::Socket => Self::Socket,
-        }
-    }
-}
-
 pub fn run(args: Args) -> Result<(), Problem> {
     let is_tree = args.calls.tree || args.calls.callers.is_some() || args.calls.callees.is_some();
-    let (keys, filter) = (keys(&args.by, is_tree)?, Filter::from(args.filter));
+    let (keys, filter) = (row_keys(&args.by, is_tree)?, Filter::from(args.filter));
     let result = reading::open(args.result.as_deref())?;
     let profile = reading::load(&result, &filter, &keys)?;
     let mut order = match &args.sort {
@@ -101,7 +69,7 @@ pub fn run(args: Args) -> Result<(), Problem> {
         None => profile.default_order(),
     };
     order.is_by_total |= is_tree;
-    if profile.overview.has_only_counts() && keys != [Key::Function] {
+    if profile.overview.has_only_counts() && keys != [Key::FUNCTION] {
         return counted::report(result, &profile, (&keys, &filter), &args.output);
     }
 
@@ -119,7 +87,7 @@ pub fn run(args: Args) -> Result<(), Problem> {
     // The commands that follow findings up would need the filters too.
     let has_findings = is_table
         && !is_tree
-        && keys == [Key::Function]
+        && keys == [Key::FUNCTION]
         && args.sort.is_none()
         && filter == Filter::default();
     let all_rows = has_findings.then(|| profile.rows(&keys));
@@ -227,17 +195,19 @@ impl Page {
     }
 }
 
-/// A tree is of functions, and there is one for each thread, process, CPU, socket or rank asked for.
-fn keys(by: &[By], is_tree: bool) -> Result<Vec<Key>, Problem> {
+/// A tree is of functions, and there is one for each value of the other keys.
+fn row_keys(by: &[Key], is_tree: bool) -> Result<Vec<Key>, Problem> {
     let mut keys = Vec::new();
-    for key in by
-        .iter()
-        .map(|&by| Key::from(by))
-        .chain(is_tree.then_some(Key::Function))
-    {
-        if is_tree && key.is_about_code() && key != Key::Function {
-            let what = "a call tree has a row for each function, and cannot be by line, address, module or kind";
-            let help = "a tree can be by thread, process, cpu, socket or rank; `pitot annotate` shows a function's lines";
+    for key in by.iter().copied().chain(is_tree.then_some(Key::FUNCTION)) {
+        if is_tree && key.is_of_frames() && key != Key::FUNCTION {
+            let what = format!(
+                "a call tree has a row for each function, and cannot be by {}",
+                key.name
+            );
+            let others = Key::ALL.iter().filter(|key| !key.is_of_frames());
+            let others = Vec::from_iter(others.map(|key| key.name)).join(", ");
+            let help =
+                format!("a tree can be by {others}; `pitot annotate` shows a function's lines");
             return Err(Problem::new(what, help).with_status(USAGE));
         }
         if !keys.contains(&key) {

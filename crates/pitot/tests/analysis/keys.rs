@@ -1,13 +1,12 @@
 //! Rows by each key, in each format.
 
-use pitot_testing::Sandbox;
-use serde_json::json;
+use pitot_analysis::Key;
+use pitot_result::Rank;
+use pitot_synthetic::NewPart;
+use pitot_testing::{Sandbox, sandbox};
+use serde_json::{Value, json};
 
 use crate::{assert_has_line, brief, csv, text, with_result};
-
-const KEYS: [&str; 10] = [
-    "function", "line", "address", "module", "thread", "process", "cpu", "socket", "rank", "kind",
-];
 
 fn two_processes() -> Sandbox {
     with_result(|run| {
@@ -66,6 +65,10 @@ fn each_key_has_its_own_fields_and_sums() {
         ["native 60/100", "inlined 30/30", "kernel 10/10"]
     );
     assert_eq!(
+        by("file", &["file"]),
+        ["/s/m.c 40/90", "null 30/30", "/s/v.h 30/30"]
+    );
+    assert_eq!(
         by("Socket,MODULE", &["socket", "module"])[..2],
         ["0 sim 70/70", "1 libc.so.6 20/20"]
     );
@@ -78,7 +81,7 @@ fn each_key_has_its_own_fields_and_sums() {
 #[test]
 fn the_three_formats_agree_for_every_key() {
     let sandbox = two_processes();
-    for key in KEYS {
+    for key in Key::ALL.iter().map(|key| key.name) {
         let (report, lines) = (
             sandbox.report(&["--by", key]),
             csv(&sandbox, &["report", "--by", key]),
@@ -121,6 +124,68 @@ fn the_three_formats_agree_for_every_key() {
     }
     let table = sandbox.pitot(&["report", "--by", "line"]).ok().stdout;
     assert_has_line(&table, "30.0% 30.0% 30 30.0 ms sim v.h:3 dot");
+}
+
+/// The result has something of everything that a key can tell apart.
+#[test]
+fn every_key_is_a_filter_that_keeps_just_its_row() {
+    let sandbox = sandbox!();
+    for (index, thread) in [(0, ("sim", 10)), (1, ("io", 11))] {
+        let part = NewPart::create(&sandbox.path("r"), Some(Rank { index, of: Some(2) }));
+        let part = part.run(&["cpu-clock"], |run| {
+            run.on(thread, thread)
+                .add("main@/s/m.c:1;solve@/s/m.c:7", 40 + u64::from(index));
+            run.cpu = 5;
+            run.add("[truncated];/lib/m.so!f@/s/am.c:7 > dot@/s/v.h:3", 9)
+                .add("/lib/m.so!f@/s/am.c:7", 2);
+        });
+        part.finish();
+    }
+    for key in Key::ALL {
+        let report = sandbox.report(&["--by", key.name]);
+        let rows = report
+            .rows()
+            .iter()
+            .filter(|row| report.figure(row, "samples") > 0);
+        assert!(rows.clone().count() > 1, "{}", key.name);
+        for row in rows {
+            let mut value = text(&row[key.fields[0].name]);
+            if *key == Key::LINE {
+                value = format!("{}:{}", value.trim_start_matches("/s/"), row["line"]);
+            }
+            let option = format!("--{}={value}", key.name);
+            // An address is within a module, and an inlined function shares it with its caller.
+            let module = format!("--module={}", text(&row["module"]));
+            let filter = [&*option, &*module];
+            let filter = &filter[..if *key == Key::ADDRESS { 2 } else { 1 }];
+            let samples = report.figure(row, "samples");
+            assert_eq!(sandbox.report(filter).samples(), samples, "{option}");
+            let streamed = sandbox
+                .pitot(&[&["export", "--to=firefox"], filter].concat())
+                .ok();
+            let streamed: Value = serde_json::from_str(&streamed.stdout).unwrap();
+            let tracks = streamed["threads"].as_array().unwrap().iter();
+            let lengths = tracks.map(|track| track["samples"]["length"].as_u64().unwrap());
+            assert_eq!(lengths.sum::<u64>(), samples, "{option}");
+        }
+    }
+    assert_eq!(
+        brief(
+            &sandbox.report(&["--by=stack-end,thread"]),
+            &["stack_end", "thread"]
+        ),
+        [
+            "root io 43/43",
+            "root sim 42/42",
+            "copy_exhausted sim 9/9",
+            "copy_exhausted io 9/9"
+        ]
+    );
+    let one_rank = sandbox.pitot(&["report", "--rank=1"]).ok().stdout;
+    assert!(!one_rank.contains("Max/mean"), "{one_rank}");
+    for wrong in ["--cpu=0-3", "--line=m.c", "--address=main"] {
+        sandbox.pitot(&["report", wrong]).exits(2);
+    }
 }
 
 #[test]

@@ -83,7 +83,9 @@ fn each_column_holds_its_own_field_in_every_row_group() {
         "dot.h",
         2,
         "copy_exhausted",
-        ["[truncated]", "solve", "dot"]
+        ["[truncated]", "solve", "dot"],
+        1,
+        "inlined"
     ]]);
     assert_eq!(
         query(

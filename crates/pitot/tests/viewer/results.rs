@@ -25,8 +25,10 @@ pub fn known(sandbox: &Sandbox) {
         if run.event == 0 {
             run.mark("loaded");
         }
-        run.add(&format!("main;solve@{source}:5"), solve)
-            .add(&format!("main;solve@{source}:6 > dot@{source}:9"), dot)
+        run.cpu = 5;
+        run.add(&format!("main;solve@{source}:5"), solve);
+        run.cpu = 0;
+        run.add(&format!("main;solve@{source}:6 > dot@{source}:9"), dot)
             .add(&format!("main;solve@{source}:7;libc.so!memcpy"), memcpy);
         run.time_us = 0;
         run.on(("sim", 100), ("worker", 101))

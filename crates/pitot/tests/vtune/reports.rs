@@ -94,6 +94,19 @@ fn flat_reports_are_grouped_filtered_sorted_and_cut() {
     );
     assert_eq!([&by_name[1][0], &by_name[2][0]], ["ten", "sixty"]);
     assert_eq!(table(&sandbox, "hotspots -time-filter 500:").len(), 1);
+    for column in ["source-file", "source-line", "cpuid", "package", "address"] {
+        let all = table(
+            &sandbox,
+            &format!("hotspots -group-by {column} -filter module=split"),
+        );
+        let own = usize::from(column == "source-line");
+        let kept = |test: &str| {
+            let filter = format!("-filter module=split -filter {column}{test}{}", all[1][own]);
+            table(&sandbox, &format!("hotspots -group-by {column} {filter}"))
+        };
+        assert_eq!(kept("=")[1], all[1]);
+        assert_eq!(kept("=").len() + kept("!=").len(), all.len() + 1);
+    }
     for key in ["module", "thread", "process", "process-id", "package"] {
         let rows = table(
             &sandbox,

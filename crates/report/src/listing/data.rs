@@ -2,12 +2,11 @@
 
 use std::io::{self, Write};
 
-use pitot_analysis::{Branch, Row, Spread};
+use pitot_analysis::{Branch, Field, Row, Spread, Value as FieldValue};
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
 use super::Listing;
-use crate::fields::Field;
 use crate::{figures, output, overview, truncation};
 
 const TREE_NAMES: [&str; 2] = ["depth", "parent"];
@@ -61,10 +60,19 @@ impl Listing<'_> {
         )
     }
 
+    fn json_value(&self, field: &Field, row: &Row) -> Value {
+        match self.profile.value(field, row) {
+            FieldValue::Null => Value::Null,
+            FieldValue::Number(number) => number.into(),
+            FieldValue::Text(text) => text.into(),
+            address @ FieldValue::Address(_) => address.to_string().into(),
+        }
+    }
+
     fn json_row(&self, fields: &[Field], row: &Row, branch: Option<&Branch>) -> Map<String, Value> {
         let named = fields
             .iter()
-            .map(|&field| (field.name(), self.value(field, row)));
+            .map(|&field| (field.name, self.json_value(&field, row)));
         let place = TREE_NAMES
             .into_iter()
             .zip(branch.into_iter().flat_map(tree_values));
@@ -96,7 +104,7 @@ impl Listing<'_> {
             true => truncation::csv_columns(self.profile),
             false => Default::default(),
         };
-        let header = (fields.iter().map(|field| field.name()))
+        let header = (fields.iter().map(|field| field.name))
             .chain(TREE_NAMES.into_iter().filter(|_| self.is_tree()))
             .map(str::to_owned)
             .chain(figures::csv_header(self.profile))
@@ -110,7 +118,7 @@ impl Listing<'_> {
                     .map(|imbalance| spread_values(imbalance.own))
                     .unwrap_or_default()
             };
-            (fields.iter().map(|&field| self.value(field, row)))
+            (fields.iter().map(|field| self.json_value(field, row)))
                 .chain(branch.into_iter().flat_map(tree_values))
                 .chain(figures::csv_values(self.profile, &row.figures))
                 .chain(uneven().flat_map(spread))

@@ -5,12 +5,11 @@
 
 use std::io::{self, Write};
 
-use pitot_analysis::{Column, Estimate, MetricTable, Row, split_core_type};
+use pitot_analysis::{Column, Estimate, Field, MetricTable, Row, split_core_type};
 use pitot_export::printable;
 use unicode_width::UnicodeWidthStr;
 
 use super::{Listing, Rows, table};
-use crate::fields::Field;
 use crate::figures::estimate_of;
 use crate::table::{Align, Table, shortened};
 use crate::{columns, numbers, output, truncation};
@@ -160,17 +159,16 @@ impl Listing<'_> {
 
     /// A module is named only where it tells two functions apart.
     fn name_columns(&self) -> Vec<TextColumn> {
-        let mut fields = Field::of(self.keys);
-        fields.sort();
-        let has_function = fields.contains(&Field::Function);
-        fields.retain(|&own| own != Field::Line && !(has_function && own == Field::Module));
+        let mut fields = self.table_fields();
+        let has_function = fields.contains(&Field::FUNCTION);
+        fields.retain(|&own| !(has_function && own == Field::MODULE));
         let column = |&field: &Field| {
             let (title, align) = table::column(field);
             let mut cells = Vec::from_iter(self.rows().map(|(row, _)| self.cell(field, row)));
-            if field == Field::Function {
+            if field == Field::FUNCTION {
                 self.add_modules(&mut cells);
             }
-            if let (Field::Function, Rows::Tree(branches)) = (field, self.rows) {
+            if let (true, Rows::Tree(branches)) = (field == Field::FUNCTION, self.rows) {
                 for (cell, prefix) in cells.iter_mut().zip(super::tree_lines::prefixes(branches)) {
                     cell.insert_str(0, &prefix);
                 }
@@ -181,7 +179,7 @@ impl Listing<'_> {
     }
 
     fn add_modules(&self, functions: &mut [String]) {
-        let modules = Vec::from_iter(self.rows().map(|(row, _)| self.cell(Field::Module, row)));
+        let modules = Vec::from_iter(self.rows().map(|(row, _)| self.cell(Field::MODULE, row)));
         // Each name's module, unless it has several.
         let mut homes = std::collections::HashMap::new();
         for (function, module) in functions.iter().zip(&modules) {

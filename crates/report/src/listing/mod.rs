@@ -6,12 +6,9 @@ mod rank_counts;
 mod table;
 mod tree_lines;
 
-use pitot_analysis::{Branch, Imbalance, Key, Order, Profile, Row, TRUNCATED};
-use serde_json::{Value, json};
-
 pub use self::metric_table::{Legend, METRICS_WIDTH};
 pub use self::rank_counts::RankCounts;
-use crate::fields::Field;
+use pitot_analysis::{Branch, Field, Imbalance, Key, Order, Profile, Row};
 
 pub struct Listing<'a> {
     pub profile: &'a Profile,
@@ -37,18 +34,20 @@ impl Listing<'_> {
     }
 
     fn has_totals(&self) -> bool {
-        self.keys.iter().any(|key| key.is_about_code())
+        self.keys.iter().any(|key| key.is_of_frames())
     }
 
     fn is_tree(&self) -> bool {
         matches!(self.rows, Rows::Tree(_))
     }
 
-    fn value(&self, field: Field, row: &Row) -> Value {
-        match (field, row.site) {
-            (Field::Function, None) => json!(TRUNCATED),
-            _ => field.value(self.profile, row),
-        }
+    /// The fields that a table has a column for. A line's column has its file too.
+    fn table_fields(&self) -> Vec<Field> {
+        let mut fields = Field::of(self.keys);
+        let has_line = fields.contains(&Field::LINE);
+        fields.retain(|&field| !(has_line && field == Field::FILE));
+        fields.sort_by_key(|field| Field::ALL.iter().position(|own| own == field));
+        fields
     }
 
     fn has_imbalances(&self) -> bool {

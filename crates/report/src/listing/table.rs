@@ -2,14 +2,12 @@
 
 use std::io::{self, Write};
 
-use pitot_analysis::{Column, Row};
+use pitot_analysis::{Column, Field, Row, Value, ValueType};
 use pitot_export::printable;
-use serde_json::Value;
 use unicode_width::UnicodeWidthStr;
 
 use super::{Listing, Rows, tree_lines};
 use crate::columns::{self, Columns};
-use crate::fields::Field;
 use crate::table::{Align, Table, shortened};
 use crate::{numbers, truncation};
 
@@ -25,9 +23,7 @@ impl Listing<'_> {
         if self.rows().next().is_none() {
             return Ok(());
         }
-        let mut fields = Field::of(self.keys);
-        fields.sort();
-        fields.retain(|&field| field != Field::Line);
+        let fields = self.table_fields();
         let names = || self.names(&fields, width.is_some());
         let room = width.map(|width| width.saturating_sub(SHARES_WIDTH + names_width(names())));
         let columns = Columns::new(
@@ -83,8 +79,8 @@ impl Listing<'_> {
         let cell = move |field: Field, row: &Row| match self.cell(field, row) {
             // A whole path is shown only where the name alone would be ambiguous.
             name if is_narrow
-                && field == Field::Module
-                && fields.contains(&Field::Function)
+                && field == Field::MODULE
+                && fields.contains(&Field::FUNCTION)
                 && !name.contains('/') =>
             {
                 shortened(&name, MOST_MODULE_WIDTH)
@@ -127,20 +123,15 @@ impl Listing<'_> {
     }
 
     pub(super) fn cell(&self, field: Field, row: &Row) -> String {
-        match (field, self.value(field, row)) {
+        match self.profile.value(&field, row) {
+            Value::Null if field == Field::MODULE && row.site.is_none() => String::new(),
+            Value::Null if field == Field::FUNCTION || field == Field::MODULE => "(several)".into(),
             // Whole paths are in the CSV and JSON.
-            (Field::File, Value::String(path)) => {
-                format!(
-                    "{}:{}",
-                    path.rsplit('/').next().unwrap_or_default(),
-                    self.value(Field::Line, row)
-                )
+            Value::Number(line) if field == Field::LINE => {
+                let path = self.profile.value(&Field::FILE, row).to_string();
+                format!("{}:{line}", path.rsplit('/').next().unwrap_or_default())
             }
-            (_, Value::String(text)) => text,
-            (Field::Module, Value::Null) if row.site.is_none() => String::new(),
-            (Field::Function | Field::Module, Value::Null) => "(several)".into(),
-            (_, Value::Null) => "?".into(),
-            (_, number) => number.to_string(),
+            value => value.to_string(),
         }
     }
 }
@@ -160,18 +151,9 @@ fn names_width(rows: impl Iterator<Item = Vec<String>>) -> usize {
 }
 
 pub(super) fn column(field: Field) -> (&'static str, Align) {
-    match field {
-        Field::Socket => ("Socket", Align::Right),
-        Field::Rank => ("Rank", Align::Right),
-        Field::Kind => ("Kind", Align::Left),
-        Field::Cpu => ("CPU", Align::Right),
-        Field::Pid => ("PID", Align::Right),
-        Field::Process => ("Process", Align::Left),
-        Field::Tid => ("TID", Align::Right),
-        Field::Thread => ("Thread", Align::Left),
-        Field::Module => ("Module", Align::Left),
-        Field::Address => ("Address", Align::Right),
-        Field::File | Field::Line => ("Line", Align::Left),
-        Field::Function => ("Function", Align::Left),
-    }
+    let is_text = field.value_type == ValueType::Text || field == Field::LINE;
+    (
+        field.title,
+        if is_text { Align::Left } else { Align::Right },
+    )
 }

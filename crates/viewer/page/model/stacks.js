@@ -19,7 +19,7 @@ export class Stacks {
     const reader = new Reader(bytes);
     /** Stands for the unknown callers of stacks that were cut short. It has the last site. */
     this.truncated = names.functions.length;
-    this.functions = [...names.functions, "[truncated]"];
+    this.functions = [...names.functions, names.truncated];
     this.functionModule = Int32Array.from([...names.functionModules, -1]);
     this.modules = names.modules;
     this.files = names.files;

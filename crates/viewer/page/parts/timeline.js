@@ -141,7 +141,9 @@ export class Timeline {
     const { state, event } = scene;
     const { groups, lanes } = lanesOf(threads, event);
     const [width, [sinceUs, untilUs]] = [this.plot.clientWidth, this.#span(scene, threads)];
-    const busiest = threads.tracks.reduce((most, track) => Math.max(most, track.event === event ? track.samples : 0), 0);
+    const samples = new Float64Array(threads.threads.length);
+    for (const track of threads.tracks) if (track.event === event) samples[track.thread] += track.samples;
+    const busiest = samples.reduce((most, own) => Math.max(most, own), 0);
     const inSight = (busiest * (untilUs - sinceUs)) / (threads.endUs - threads.startUs);
     const bins = Math.ceil(Math.max(LEAST_BINS, Math.min(width / 3, inSight / LEAST_SAMPLES_IN_A_BIN)));
     const stressed = scene.found?.nodes ?? (state.function < 0 ? null : scene.nodesUnder(state.function));

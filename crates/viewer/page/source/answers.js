@@ -56,6 +56,7 @@
  * @property {number} createdMs
  * @property {string | null} directory
  * @property {{host: string, kernel: string, arch: string, cpu: string, cpus: number}} machine
+ * @property {string[]} keys What the table can be by.
  * @property {number} leadEvent
  * @property {EventInfo[]} events
  * @property {Metric[]} metrics
@@ -71,10 +72,11 @@
  * @property {{name: string, path: string}[]} modules
  * @property {string[]} files
  * @property {string[]} kinds
+ * @property {string} truncated
  *
  * @typedef {{name: string, process: string, rank: number | null, pid: number, tid: number}} Thread
  * @typedef {Weight & {thread: number, event: number}} Track
- * @typedef {{threads: Thread[], tracks: Track[], startUs: number, endUs: number}} Threads
+ * @typedef {{threads: Thread[], tracks: Track[], groupings: Record<string, Grouping>, startUs: number, endUs: number}} Threads
  * @typedef {{text: string, next: string, name: string}} Finding
  *
  * @typedef {{address: string, text: string | null, line: [string, number] | null, followsGap: boolean, sites: number[]}} Instruction
@@ -85,7 +87,14 @@
  * @typedef {{total: Change | null, rows: ChangedFunction[], warnings: Note[]}} Comparison
  * @typedef {{event: number, timeUs: number[] | null, threads: number[], modules: string[]}} Scope
  *
- * @typedef {{result: Result, names: Names, threads: Threads, findings: Finding[], steady: number[] | null}} Documents
+ * @typedef {object} Grouping A key's rows.
+ * @property {string} title
+ * @property {"sites" | "cells" | "tracks"} over
+ * @property {number[]} rows The row of each of those.
+ * @property {string[]} names Each row's.
+ * @property {boolean} isOfThreads Whether a row consists of whole threads.
+ *
+ * @typedef {{result: Result, names: Names, threads: Threads, groupings: Record<string, Grouping>, findings: Finding[], steady: number[] | null}} Documents
  *
  * @typedef {object} Selection As in `src/index/selection.rs`.
  * @property {number} sinceUs

@@ -6,7 +6,7 @@ import { during } from "#page/parts/activity.js";
 import { bar, functionName, metricValue } from "#page/parts/cells.js";
 import { button, el, fill, notes, table } from "#page/parts/dom.js";
 import * as format from "#page/parts/format.js";
-import { rowsBy } from "#page/views/table-rows.js";
+import { codeRows, givenRows } from "#page/views/table-rows.js";
 
 /** @import { App } from "#page/app.js" */
 /** @import { Scene } from "#page/model/scene.js" */
@@ -92,7 +92,9 @@ export class SummaryView {
    * @param {number} most
    */
   #hottest(scene, by, most) {
-    const rows = rowsBy(this.app, scene, by);
+    const { threads } = this.app;
+    const rows = by === "thread" ? threads && givenRows(scene, threads.groupings.thread, threads) : codeRows(scene, by);
+    if (!rows) return null;
     const [own, total] = [rows.figures.own(scene.event), rows.figures.total(scene.event)];
     const hot = [...own.count.keys()].filter((row) => own.samples[row] > 0).sort((a, b) => own.count[b] - own.count[a]);
     if (by === "thread" && hot.length < 2) return null;

@@ -1,8 +1,9 @@
 /** @file What a row of the table can stand for. */
 
 import { cached, memo } from "#page/model/memo.js";
-import { placesBy } from "#page/model/places.js";
-import { fileName, threadName } from "#page/parts/format.js";
+import { Places, placesBy } from "#page/model/places.js";
+import { weightAt } from "#page/model/weights.js";
+import { fileName } from "#page/parts/format.js";
 import { weightList } from "#page/source/numbers.js";
 
 /** @import { App } from "#page/app.js" */
@@ -10,7 +11,7 @@ import { weightList } from "#page/source/numbers.js";
 /** @import { Scene } from "#page/model/scene.js" */
 /** @import { Stacks } from "#page/model/stacks.js" */
 /** @import { Weights } from "#page/model/weights.js" */
-/** @import { Threads } from "#page/source/answers.js" */
+/** @import { Grouping, Threads, Weight } from "#page/source/answers.js" */
 /** @import { State } from "#page/state.js" */
 
 /**
@@ -24,9 +25,6 @@ import { weightList } from "#page/source/numbers.js";
  * @property {(row: number) => Partial<State>} open
  */
 
-/** @type {[string, string][]} */
-export const GROUPINGS = ["function", "line", "module", "kind", "thread", "process", "rank"].map((key) => [key, key]);
-
 const codePlaces = memo((/** @type {Stacks} */ stacks, /** @type {boolean} */ showsInlined) =>
   cached((/** @type {string} */ by) => {
     const { siteFunction, siteFile, siteLine, siteKind, siteIsInlined, functionModule } = stacks;
@@ -34,8 +32,7 @@ const codePlaces = memo((/** @type {Stacks} */ stacks, /** @type {boolean} */ sh
       if (!showsInlined && siteIsInlined[site]) return null;
       // Code without lines is still told apart by function.
       if (by === "line") return siteFile[site] < 0 ? siteFunction[site] : `${siteFile[site]} ${siteLine[site]}`;
-      if (siteKind[site] < 0) return null;
-      return by === "module" ? functionModule[siteFunction[site]] : siteIsInlined[site] ? -1 : siteKind[site];
+      return siteKind[site] < 0 ? null : functionModule[siteFunction[site]];
     });
     const hasSeveralFunctions = new Uint8Array(found.sites.length);
     found.places.ofSite.forEach((row, site) => {
@@ -45,47 +42,68 @@ const codePlaces = memo((/** @type {Stacks} */ stacks, /** @type {boolean} */ sh
   }),
 );
 
-/** @type {(all: Threads | null, weights: Weights, by: string) => Rows} */
-const threadRows = memo((all, weights, by) => {
-  const { threads, tracks } = all ?? { threads: [], tracks: [] };
-  /** @type {Map<string, number[]>} */
-  const groups = new Map();
-  threads.forEach((thread, id) => {
-    const rank = thread.rank === null ? "" : `rank ${thread.rank}`;
-    const process = `${rank && `${rank}: `}${thread.process} ${thread.pid}`;
-    const key = by === "thread" ? `${id}` : by === "process" ? process : rank || "no rank";
-    if (!groups.get(key)?.push(id)) groups.set(key, [id]);
-  });
-  const [keys, members, rowOf] = [[...groups.keys()], [...groups.values()], new Int32Array(threads.length)];
-  members.forEach((ids, row) => ids.forEach((id) => (rowOf[id] = row)));
+const sitePlaces = memo((/** @type {Stacks} */ stacks, /** @type {Grouping} */ { rows, names }, /** @type {boolean} */ showsInlined) => {
+  const ofSite = stacks.siteFunction.map((_, site) => (showsInlined || !stacks.siteIsInlined[site] ? (rows[site] ?? -1) : -1));
+  return new Places(stacks, ofSite, names.length);
+});
+
+/** @type {(grouping: Grouping, all: Threads, weights: Weights) => Figures} */
+const summedRows = memo(({ over, rows, names }, { tracks }, weights) => {
   const own = cached((/** @type {number} */ event) => {
-    const sums = weightList(members.length);
-    tracks.forEach((track, index) => {
-      if (track.event !== event) return;
-      sums.samples[rowOf[track.thread]] += weights.tracks?.samples[index] ?? track.samples;
-      sums.count[rowOf[track.thread]] += weights.tracks?.count[index] ?? track.count;
-    });
+    const sums = weightList(names.length);
+    const add = (/** @type {number} */ item, /** @type {Weight} */ weight) => {
+      sums.samples[rows[item]] += weight.samples;
+      sums.count[rows[item]] += weight.count;
+    };
+    const { eventStart } = weights.stacks;
+    if (over === "cells") for (let cell = eventStart[event]; cell < eventStart[event + 1]; cell++) add(cell, weightAt(weights.cells, cell));
+    else tracks.forEach((track, index) => track.event === event && add(index, weights.tracks ? weightAt(weights.tracks, index) : track));
     return sums;
   });
-  return {
-    title: by[0].toUpperCase() + by.slice(1),
-    figures: { own, total: own },
-    name: (row) => (by === "thread" ? threadName(threads[row]) : keys[row]),
-    context: by === "thread" ? { title: "Process", of: (row) => threads[row].process } : undefined,
-    open: (row) => ({ threads: members[row], view: "table", by: "function" }),
-  };
+  return { own, total: own };
 });
+
+/**
+ * The rows of a key that the server has grouped by.
+ * @param {Scene} scene
+ * @param {Grouping} grouping
+ * @param {Threads} all
+ * @returns {Rows}
+ */
+export function givenRows({ stacks, weights, state }, grouping, all) {
+  const { title, over, rows, names, isOfThreads } = grouping;
+  const figures = over === "sites" ? sitePlaces(stacks, grouping, state.inlined).figures(weights) : summedRows(grouping, all, weights);
+  const threadsOf = (/** @type {number} */ row) => [...new Set(all.tracks.filter((_, track) => rows[track] === row).map((track) => track.thread))];
+  /** @type {Rows} */
+  const given = { title, figures, name: (row) => names[row], open: (row) => (isOfThreads ? { threads: threadsOf(row), view: "table", by: "function" } : {}) };
+  if (grouping === all.groupings.thread) {
+    const processes = new Map(all.tracks.map(({ thread }, track) => [rows[track], all.threads[thread].process]));
+    given.context = { title: "Process", of: (row) => processes.get(row) ?? "" };
+  }
+  return given;
+}
 
 /**
  * @param {App} app
  * @param {Scene} scene
  * @param {string} by
+ * @returns {Promise<Rows>}
+ */
+export async function rowsBy({ source, result }, scene, by) {
+  if (!result.keys.includes(by) || ["function", "line", "module"].includes(by)) return codeRows(scene, by);
+  const all = await source.json("threads");
+  return givenRows(scene, all.groupings[by] ?? (await source.json("groupings"))[by], all);
+}
+
+/**
+ * By line, by module, or else by function.
+ * @param {Scene} scene
+ * @param {string} by
  * @returns {Rows}
  */
-export function rowsBy(app, scene, by) {
+export function codeRows(scene, by) {
   const { stacks, weights, state } = scene;
-  if (["thread", "process", "rank"].includes(by)) return threadRows(app.threads, weights, by);
-  if (!["line", "module", "kind"].includes(by)) {
+  if (by !== "line" && by !== "module") {
     return {
       title: "Function",
       figures: scene.figures,
@@ -102,10 +120,6 @@ export function rowsBy(app, scene, by) {
   if (by === "module") {
     const open = (/** @type {number} */ row) => ({ modules: [stacks.functionModule[functionOf(row)]], view: "table", by: "function" });
     return { title: "Module", figures, name: (row) => stacks.moduleName(functionOf(row)), open };
-  }
-  if (by === "kind") {
-    const name = (/** @type {number} */ row) => (stacks.siteIsInlined[sites[row]] ? "inlined" : stacks.kinds[stacks.siteKind[sites[row]]]);
-    return { title: "Kind of code", figures, name, open: () => ({}) };
   }
   const line = (/** @type {number} */ row) => {
     const file = stacks.files[stacks.siteFile[sites[row]]];

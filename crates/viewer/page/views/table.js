@@ -6,7 +6,7 @@ import { el, fill } from "#page/parts/dom.js";
 import { plural } from "#page/parts/format.js";
 import { Grid, sortedBy } from "#page/parts/grid.js";
 import { SHOWN_FIGURES, Toolbar } from "#page/parts/toolbar.js";
-import { GROUPINGS, rowsBy } from "#page/views/table-rows.js";
+import { rowsBy } from "#page/views/table-rows.js";
 
 /** @import { App } from "#page/app.js" */
 /** @import { Scene } from "#page/model/scene.js" */
@@ -27,9 +27,8 @@ export class TableView {
   /** @param {App} app */
   constructor(app) {
     this.app = app;
-    const { events, runs } = app.result;
-    const hasRanks = runs.some((run) => run.rank !== null);
-    this.toolbar = new Toolbar(app).choice("by", "By", GROUPINGS.filter(([key]) => key !== "rank" || hasRanks));
+    const { events, keys } = app.result;
+    this.toolbar = new Toolbar(app).choice("by", "By", keys.map((key) => [key, key]));
     this.toolbar.choice("show", "Show", SHOWN_FIGURES).switches("inlined");
     if (events.length > 1) this.toolbar.switches("totals");
     /** @type {Grid<number>} */
@@ -45,9 +44,11 @@ export class TableView {
   }
 
   /** @param {Scene} scene */
-  update(scene) {
+  async update(scene) {
     const { state } = scene;
-    const kind = (this.#rows = rowsBy(this.app, scene, state.by));
+    const kind = await rowsBy(this.app, scene, state.by);
+    if (state !== this.app.state) return;
+    this.#rows = kind;
     const columns = this.#columns(scene, kind);
     const column = columns.find(({ key }) => key === state.sort) ?? columns[0];
     const isAscending = Boolean(column.isText) !== state.reversed;

@@ -2,6 +2,7 @@
 //! none of this is an interface.
 
 pub(crate) mod comparison;
+pub(crate) mod groupings;
 pub(crate) mod listing;
 pub(crate) mod result;
 pub(crate) mod summary;

@@ -4,6 +4,7 @@ use pitot_analysis::{BoundMetric, EventOverview, Overview, Profile, RunOverview}
 use pitot_result::{Exit, Rate, StoredResult};
 use serde_json::{Value, json};
 
+use super::groupings;
 use crate::Subject;
 
 pub(crate) fn describe(subject: &Subject, profile: &Profile) -> Value {
@@ -23,6 +24,7 @@ pub(crate) fn describe(subject: &Subject, profile: &Profile) -> Value {
             "host": machine.host, "kernel": machine.kernel, "arch": machine.arch,
             "cpu": machine.cpu_name, "cpus": machine.cpus.len(),
         },
+        "keys": Vec::from_iter(groupings::keys(profile).map(|key| key.name)),
         "leadEvent": overview.lead_event(),
         "events": Vec::from_iter(overview.events.iter().map(event)),
         "metrics": Vec::from_iter(profile.metrics.iter().map(|own| metric(own, overview))),

@@ -18,7 +18,7 @@ pub(crate) fn findings(profile: &Profile) -> Value {
         };
         json!({"text": text, "next": next, "name": name})
     };
-    let rows = profile.rows(&[Key::Function]);
+    let rows = profile.rows(&[Key::FUNCTION]);
     profile.findings(&rows).iter().map(describe).collect()
 }
 

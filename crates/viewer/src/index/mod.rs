@@ -4,7 +4,7 @@
 mod selection;
 
 use indexmap::IndexSet;
-use pitot_analysis::{Samples, Task, Weight};
+use pitot_analysis::{Origin, Samples, Task, Weight};
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
@@ -25,9 +25,12 @@ struct Thread {
     own: Task,
 }
 
-/// The samples of one event in one thread of one run. Never empty.
+/// The samples of one event in one thread of one run, on one CPU. Never empty.
 struct Track {
+    /// A position in the index's threads, and one in those of the samples.
     thread: u32,
+    run_thread: u32,
+    cpu: u32,
     event: u32,
     entries: Vec<Entry>,
 }
@@ -56,17 +59,19 @@ impl Index {
         let (mut tracks, mut positions) = (Vec::<Track>::new(), FxHashMap::default());
         let mut latest = (None, 0);
         samples.for_each(|sample| {
-            let (thread, event) = (sample.thread, sample.event);
-            if latest.0 != Some((thread, event)) {
-                let position = positions.entry((thread, event)).or_insert_with(|| {
+            let case @ (thread, event, cpu) = (sample.thread, sample.event, sample.cpu);
+            if latest.0 != Some(case) {
+                let position = positions.entry(case).or_insert_with(|| {
                     tracks.push(Track {
                         thread,
+                        run_thread: thread,
+                        cpu,
                         event,
                         entries: Vec::new(),
                     });
                     tracks.len() - 1
                 });
-                latest = (Some((thread, event)), *position);
+                latest = (Some(case), *position);
             }
             tracks[latest.1].entries.push(Entry {
                 time_us: sample.time_us,
@@ -98,13 +103,18 @@ impl Index {
         }
     }
 
+    /// Of each track.
+    pub fn origins<'a>(&self, samples: &'a Samples) -> impl Iterator<Item = Origin<'a>> {
+        (self.tracks.iter()).map(|track| samples.origin(track.run_thread, track.cpu))
+    }
+
     /// Its rank and its id.
     pub fn thread_id(&self, thread: usize) -> Option<(Option<u32>, u32)> {
         let thread = self.threads.get_index(thread)?;
         Some((thread.rank, thread.own.id))
     }
 
-    pub fn describe(&self) -> Value {
+    pub fn describe(&self, groupings: Value) -> Value {
         let track = |track: &Track| {
             let mut weight = Weight::default();
             (track.entries.iter()).for_each(|entry| weight += entry.weight());
@@ -115,6 +125,7 @@ impl Index {
         json!({
             "threads": Vec::from_iter(self.threads.iter().map(thread)),
             "tracks": Vec::from_iter(self.tracks.iter().map(track)),
+            "groupings": groupings,
             "startUs": entries().filter_map(|all| Some(all.first()?.time_us)).min().unwrap_or(0),
             "endUs": entries().filter_map(|all| Some(all.last()?.time_us)).max().unwrap_or(0).saturating_add(1),
         })

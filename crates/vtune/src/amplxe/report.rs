@@ -74,7 +74,7 @@ pub fn run(options: &Options, console: &mut Console) -> Result<(), Problem> {
     let mut sheet = match kind {
         Kind::Summary | Kind::Hotspots | Kind::Events => sheet::flat(&query, &figures),
         Kind::TopDown => sheet::top_down(&figures, shown),
-        Kind::CallStacks => sheet::call_stacks(&query, &figures, limit),
+        Kind::CallStacks => sheet::call_stacks(&figures, limit),
     };
     if options.list("column") == ["?"] {
         return print(
@@ -134,27 +134,10 @@ fn query(kind: Kind, options: &Options, console: &mut Console) -> Result<Query, 
         .transpose()?;
 
     if matches!(kind, Kind::TopDown | Kind::CallStacks) {
-        let fits = |label: &Label| {
-            kind == Kind::CallStacks && [Label::FUNCTION, Label::MODULE].contains(label)
-        };
-        let odd_group = query
-            .groups
-            .iter()
-            .find(|&&label| label != Label::FUNCTION)
-            .map(|label| ("group", label));
-        if let Some((verb, label)) = odd_group.or(query
-            .conditions
-            .iter()
-            .find(|(label, ..)| !fits(label))
-            .map(|(label, ..)| ("filter", label)))
-        {
-            let help = "-filter with process=, thread= or module= works here; so do `pitot report --tree --by thread` and --callers";
+        if let Some(label) = query.groups.iter().find(|&&own| own != Label::FUNCTION) {
             return Err(Problem::new(
-                format!(
-                    "pitot cannot {verb} this report by {} in that way",
-                    label.title
-                ),
-                help,
+                format!("pitot cannot group this report by {}", label.title),
+                "-filter works here; so do `pitot report --tree --by thread` and --callers",
             ));
         }
         return Ok(query);

@@ -1,45 +1,57 @@
 //! VTune's names for what a row stands for.
 
-use pitot_analysis::{Key, Profile, Row};
-use pitot_report::fields::Field;
+use pitot_analysis::{Field, Key, Profile, Row, Source, Value};
 use pitot_report::problem::Problem;
-use serde_json::Value;
 
 use super::Cell;
 use crate::values::one_of;
 
+/// Unlike pitot's own key, it takes all code without lines together, and its filter is a number.
+const LINE_NUMBER: Key = Key {
+    fields: &[Field::LINE],
+    source: Source::Frame {
+        place: |_, site| (None, site.line.map(|(_, line)| line).into()),
+        matches: |_, site, wanted| {
+            site.line
+                .is_some_and(|(_, line)| wanted.parse() == Ok(line))
+        },
+    },
+    ..Key::LINE
+};
+
 #[derive(Clone, Copy, PartialEq)]
 pub struct Label {
     pub title: &'static str,
-    /// The name to `pitot report --by`.
-    pub by: &'static str,
     pub key: Key,
     field: Field,
+    /// What stands before a number.
+    prefix: &'static str,
 }
 
-const fn label(title: &'static str, by: &'static str, key: Key, field: Field) -> Label {
+const fn label(title: &'static str, key: Key, field: Field) -> Label {
     Label {
         title,
-        by,
         key,
         field,
+        prefix: "",
     }
 }
 
 impl Label {
-    pub const FUNCTION: Self = label("Function", "function", Key::Function, Field::Function);
-    pub const ADDRESS: Self = label("Address", "address", Key::Address, Field::Address);
-    pub const FILE: Self = label("Source File", "line", Key::Line, Field::File);
+    pub const FUNCTION: Self = label("Function", Key::FUNCTION, Field::FUNCTION);
+    pub const ADDRESS: Self = label("Address", Key::ADDRESS, Field::ADDRESS);
+    pub const FILE: Self = label("Source File", Key::FILE, Field::FILE);
     /// A function's own, which does not split its row.
-    pub const FUNCTION_FILE: Self = label("Source File", "function", Key::Function, Field::File);
-    pub const LINE: Self = label("Source Line", "line", Key::Line, Field::Line);
-    pub const MODULE: Self = label("Module", "module", Key::Module, Field::Module);
-    pub const PROCESS: Self = label("Process", "process", Key::Process, Field::Process);
-    pub const PID: Self = label("PID", "process", Key::Process, Field::Pid);
-    pub const THREAD: Self = label("Thread", "thread", Key::Thread, Field::Thread);
-    pub const TID: Self = label("TID", "thread", Key::Thread, Field::Tid);
+    pub const FUNCTION_FILE: Self = label("Source File", Key::FUNCTION, Field::FILE);
+    pub const LINE: Self = label("Source Line", LINE_NUMBER, Field::LINE);
+    pub const MODULE: Self = label("Module", Key::MODULE, Field::MODULE);
+    pub const PROCESS: Self = label("Process", Key::PROCESS, Field::PROCESS);
+    pub const PID: Self = label("PID", Key::PROCESS, Field::PID);
+    pub const THREAD: Self = label("Thread", Key::THREAD, Field::THREAD);
+    pub const TID: Self = label("TID", Key::THREAD, Field::TID);
 
     pub fn named(what: &str, name: &str) -> Result<Self, Problem> {
+        let numbered = |prefix, label| Self { prefix, ..label };
         let all = [
             ("function", Self::FUNCTION),
             ("source-function", Self::FUNCTION),
@@ -53,10 +65,13 @@ impl Label {
             ("thread-id", Self::TID),
             (
                 "package",
-                label("Package", "socket", Key::Socket, Field::Socket),
+                numbered("package_", label("Package", Key::SOCKET, Field::SOCKET)),
             ),
-            ("cpuid", label("Logical Core", "cpu", Key::Cpu, Field::Cpu)),
-            ("rank", label("Rank", "rank", Key::Rank, Field::Rank)),
+            (
+                "cpuid",
+                numbered("cpu_", label("Logical Core", Key::CPU, Field::CPU)),
+            ),
+            ("rank", label("Rank", Key::RANK, Field::RANK)),
         ];
         let titled = all
             .iter()
@@ -64,27 +79,19 @@ impl Label {
         titled.map_or_else(|| one_of(what, name, &all), |&(_, label)| Ok(label))
     }
 
-    pub fn text(self, profile: &Profile, row: &Row) -> String {
-        match self.field.value(profile, row) {
-            Value::Null => "[Unknown]".into(),
-            Value::String(path) if self.field == Field::File => {
-                path.rsplit('/').next().unwrap_or_default().into()
-            }
-            Value::String(text) => text,
-            number if self.field == Field::Socket => format!("package_{number}"),
-            number if self.field == Field::Cpu => format!("cpu_{number}"),
-            number => number.to_string(),
-        }
+    /// A cell's text, as pitot's filter takes it.
+    pub fn filter_value(self, text: &str) -> &str {
+        text.strip_prefix(self.prefix).unwrap_or(text)
     }
 
-    pub fn cell(self, text: String) -> Cell {
-        let is_number = matches!(
-            self.field,
-            Field::Line | Field::Pid | Field::Tid | Field::Rank
-        );
-        text.parse()
-            .ok()
-            .filter(|_| is_number)
-            .map_or(Cell::Text(text), Cell::Count)
+    pub fn cell(self, profile: &Profile, row: &Row) -> Cell {
+        match profile.value(&self.field, row) {
+            Value::Null => Cell::Text("[Unknown]".into()),
+            Value::Number(number) if self.prefix.is_empty() => Cell::Count(number.into()),
+            Value::Text(path) if self.field == Field::FILE => {
+                Cell::Text(path.rsplit('/').next().unwrap_or_default().into())
+            }
+            value => Cell::Text(format!("{}{value}", self.prefix)),
+        }
     }
 }

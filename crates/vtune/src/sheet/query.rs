@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use pitot_analysis::{Filter, Key, Profile, Row, parse_moment};
+use pitot_analysis::{Filter, Key, Profile, parse_moment};
 use pitot_report::problem::Problem;
 use pitot_report::reading;
 use pitot_result::StoredResult;
@@ -17,20 +17,18 @@ pub struct Query {
     pub details: Vec<Label>,
     filter: Filter,
     filter_words: Vec<(&'static str, String)>,
-    /// Those that pitot's own filters cannot state: a column, whether it is to match, and a value.
-    pub conditions: Vec<(Label, bool, String)>,
+    /// Of filters that pitot has no option for. Its own report shows them as columns.
+    unspoken: Vec<Label>,
 }
 
 impl Query {
     pub fn require(&mut self, label: Label, is_equal: bool, value: &str) {
-        let (option, values) = match label.key {
-            Key::Process if is_equal => ("--process", &mut self.filter.processes),
-            Key::Thread if is_equal => ("--thread", &mut self.filter.threads),
-            Key::Module if is_equal => ("--module", &mut self.filter.modules),
-            _ => return self.conditions.push((label, is_equal, value.into())),
-        };
-        values.push(value.into());
-        self.filter_words.push((option, value.into()));
+        let value = label.filter_value(value);
+        self.filter.add(label.key, !is_equal, value);
+        match is_equal && label != Label::LINE {
+            true => self.filter_words.push((label.key.name, value.into())),
+            false => self.unspoken.push(label),
+        }
     }
 
     /// As in `2.3:5.4`; either end may be empty.
@@ -43,8 +41,8 @@ impl Query {
         };
         let (since, until) = range.split_once(':').ok_or_else(wrong)?;
         for (option, text, moment) in [
-            ("--since", since, &mut self.filter.since),
-            ("--until", until, &mut self.filter.until),
+            ("since", since, &mut self.filter.since),
+            ("until", until, &mut self.filter.until),
         ] {
             if !text.trim().is_empty() {
                 *moment = Some(parse_moment(text).map_err(|_| wrong())?);
@@ -59,22 +57,21 @@ impl Query {
     }
 
     pub fn keys(&self) -> Vec<Key> {
-        distinct(
-            self.labels()
-                .chain(self.conditions.iter().map(|&(label, ..)| label))
-                .map(|label| label.key),
-        )
+        distinct(self.labels().map(|label| label.key))
     }
 
     /// The `pitot report` that shows the same samples.
     pub fn to_call(&self, result: &Path) -> Call {
         let mut call = Call::new("report");
-        let by = distinct(
+        let mut by = distinct(
             self.groups
                 .iter()
-                .chain(self.conditions.iter().map(|(label, ..)| label))
-                .map(|label| label.by),
+                .chain(&self.unspoken)
+                .map(|label| label.key.name),
         );
+        if by.contains(&Key::LINE.name) {
+            by.retain(|&name| name != Key::FILE.name);
+        }
         call.arg(result);
         if !matches!(by[..], [] | ["function"]) {
             call.option("--by", by.join(","));
@@ -82,7 +79,7 @@ impl Query {
         self.filter_words
             .iter()
             .fold(&mut call, |call, (option, value)| {
-                call.option(option, value)
+                call.option(&format!("--{option}"), value)
             });
         call
     }
@@ -91,20 +88,6 @@ impl Query {
         let result = reading::open(Some(result))?;
         let profile = reading::load(&result, &self.filter, &self.keys())?;
         Ok((result, profile))
-    }
-
-    /// Values of one column are alternatives.
-    pub fn keeps(&self, profile: &Profile, row: &Row) -> bool {
-        self.conditions.iter().all(|(label, is_equal, value)| {
-            let text = label.text(profile, row);
-            match is_equal {
-                true => self
-                    .conditions
-                    .iter()
-                    .any(|(other, is_equal, value)| other == label && *is_equal && *value == text),
-                false => *value != text,
-            }
-        })
     }
 }
 

@@ -1,9 +1,9 @@
 //! The three shapes of report.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
-use pitot_analysis::{Branch, Direction, Profile, Row, TRUNCATED, Weight};
+use pitot_analysis::{Branch, Column, Direction, Order, Profile, Row, Weight};
 
 use super::{Cell, Figure, Figures, Label, Query, Sheet, Shown};
 
@@ -11,53 +11,39 @@ fn own(row: &Row) -> Vec<Weight> {
     row.figures.iter().map(|figures| figures.own).collect()
 }
 
-pub fn flat(query: &Query, figures: &Figures) -> Sheet {
-    let profile = figures.profile;
-    let mut merged = BTreeMap::<Vec<String>, Vec<Weight>>::new();
-    let has_samples = |row: &Row| row.figures.iter().any(|figures| figures.own.samples > 0);
-    for row in profile
-        .rows(&query.keys())
-        .iter()
-        .filter(|row| has_samples(row) && query.keeps(profile, row))
-    {
-        let labels = query
-            .labels()
-            .map(|label| label.text(profile, row))
-            .collect();
-        let sums = merged
-            .entry(labels)
-            .or_insert_with(|| vec![Weight::default(); row.figures.len()]);
-        sums.iter_mut()
-            .zip(own(row))
-            .for_each(|(sum, weight)| *sum += weight);
-    }
-    let mut rows = Vec::from_iter(merged);
-    rows.sort_by_key(|(_, weights)| Reverse(weights.get(figures.lead_event()).copied()));
+fn has_own_samples(row: &Row) -> bool {
+    row.figures.iter().any(|figures| figures.own.samples > 0)
+}
 
-    let key_columns = query.groups.len();
+pub fn flat(query: &Query, figures: &Figures) -> Sheet {
+    let (profile, key_columns) = (figures.profile, query.groups.len());
+    let mut rows = profile.rows(&query.keys());
+    rows.retain(has_own_samples);
+    let column = Column::Event(figures.lead_event());
+    profile.sort(
+        &mut rows,
+        Order {
+            column,
+            is_by_total: false,
+        },
+    );
+
     let mut header: Vec<String> = query.labels().map(|label| label.title.into()).collect();
     header.splice(key_columns..key_columns, figures.titles());
-    let cells = |(texts, weights): (Vec<String>, Vec<Weight>)| {
-        let mut cells: Vec<Cell> = query
-            .labels()
-            .zip(texts)
-            .map(|(label, text)| label.cell(text))
-            .collect();
-        cells.splice(key_columns..key_columns, figures.cells(&weights));
+    let cells = |row: &Row| {
+        let mut cells = Vec::from_iter(query.labels().map(|label| label.cell(profile, row)));
+        cells.splice(key_columns..key_columns, figures.cells(&own(row)));
         cells
     };
     Sheet {
         header,
-        rows: rows.into_iter().map(cells).collect(),
+        rows: rows.iter().map(cells).collect(),
         key_columns,
     }
 }
 
 fn names(profile: &Profile, branch: &Branch) -> [String; 2] {
-    match branch.row.site {
-        Some(_) => [Label::FUNCTION, Label::MODULE].map(|label| label.text(profile, &branch.row)),
-        None => [TRUNCATED.into(), "[Unknown]".into()],
-    }
+    [Label::FUNCTION, Label::MODULE].map(|label| label.cell(profile, &branch.row).for_people())
 }
 
 /// Unless it was asked to be `shown` otherwise, the total time is a percentage.
@@ -126,15 +112,12 @@ pub fn top_down(figures: &Figures, shown: Option<Shown>) -> Sheet {
 }
 
 /// Each stack of each function: a row with its figures, then one for each caller.
-pub fn call_stacks(query: &Query, figures: &Figures, most_stacks: usize) -> Sheet {
+pub fn call_stacks(figures: &Figures, most_stacks: usize) -> Sheet {
     let (profile, lead) = (figures.profile, figures.lead_event());
     let outline = profile.outline(Direction::FromRoots, lead, 0.0);
     let mut leaves: Vec<&Branch> = outline
         .iter()
-        .filter(|branch| {
-            own(&branch.row).iter().any(|weight| weight.samples > 0)
-                && query.keeps(profile, &branch.row)
-        })
+        .filter(|branch| has_own_samples(&branch.row))
         .collect();
     let (function, count) = (
         |leaf: &Branch| leaf.row.site.map(|site| site.function),

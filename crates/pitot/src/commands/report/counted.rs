@@ -14,7 +14,7 @@ pub fn report(
     (keys, filter): (&[Key], &Filter),
     options: &OutputArgs,
 ) -> Result<(), Problem> {
-    if keys != [Key::Rank] {
+    if keys != [Key::RANK] {
         return Err(Problem::new(
             format!(
                 "these events of {} were only counted, so they can be split by rank and by nothing else",

@@ -139,7 +139,7 @@ impl Bench {
             ));
         }
         let profile = reading::open(Some(&result))
-            .and_then(|result| reading::load(&result, &Filter::default(), &[Key::Function]));
+            .and_then(|result| reading::load(&result, &Filter::default(), &[Key::FUNCTION]));
         profile.map_err(|problem| {
             Missing::fault(format!(
                 "its result does not open (status {})",

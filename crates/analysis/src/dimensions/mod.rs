@@ -1,0 +1,13 @@
+//! The dimensions by which samples are grouped and filtered. `table.rs` has them all.
+
+mod key;
+mod origin;
+mod reader;
+mod table;
+mod value;
+
+pub use key::{Field, Key, Place, Read, SampleColumn, Source};
+pub use origin::{Origin, Task};
+pub use reader::FieldReader;
+pub(crate) use table::is_module;
+pub use value::{Value, ValueType};

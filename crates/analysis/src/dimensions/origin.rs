@@ -1,0 +1,49 @@
+//! Who ran, and where: the side of a sample that is not its stack.
+
+use std::sync::Arc;
+
+use pitot_result::{Manifest, Tables};
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Task {
+    pub id: u32,
+    pub name: Arc<str>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Origin<'a> {
+    pub manifest: &'a Manifest,
+    pub pid: u32,
+    pub process: &'a str,
+    pub tid: u32,
+    pub thread: &'a str,
+    /// `u32::MAX` for imported samples that do not say.
+    pub cpu: u32,
+}
+
+impl<'a> Origin<'a> {
+    pub(crate) fn new(manifest: &'a Manifest, tables: &'a Tables, thread: u32, cpu: u32) -> Self {
+        let thread = &tables.threads[thread as usize];
+        let process = &tables.processes[thread.process as usize];
+        Self {
+            manifest,
+            pid: process.pid,
+            process: &process.name,
+            tid: thread.tid,
+            thread: &thread.name,
+            cpu,
+        }
+    }
+
+    /// Absent in a result that is not a parallel job's.
+    pub fn rank(&self) -> Option<u32> {
+        self.manifest.rank.map(|rank| rank.index)
+    }
+
+    /// Absent where the kernel did not tell the topology.
+    pub fn socket(&self) -> Option<u32> {
+        let cpus = &self.manifest.machine.cpus;
+        let in_place = cpus.get(self.cpu as usize).filter(|cpu| cpu.id == self.cpu);
+        (in_place.or_else(|| cpus.iter().find(|cpu| cpu.id == self.cpu)))?.socket
+    }
+}

@@ -1,0 +1,291 @@
+//! Every key and field. `--by`, the filters, tables, CSV, JSON, Parquet and the viewer all read
+//! `Key::ALL` and `Field::ALL`, so a new key needs only its entries here.
+
+use pitot_result::{Caller, Module};
+
+use super::key::{Field, Key, Read, SampleColumn, Source};
+use super::value::ValueType::{Address, Number, Text};
+use super::value::{Value, ValueType};
+use crate::{CallTree, Site, names};
+
+impl Key {
+    pub const ALL: &[Self] = &[
+        Self::FUNCTION,
+        Self::LINE,
+        Self::FILE,
+        Self::ADDRESS,
+        Self::MODULE,
+        Self::KIND,
+        Self::THREAD,
+        Self::PROCESS,
+        Self::CPU,
+        Self::SOCKET,
+        Self::RANK,
+        Self::STACK_END,
+    ];
+
+    pub const FUNCTION: Self = Self {
+        name: "function",
+        filter_help: ("NAME", "samples taken in this function itself"),
+        fields: &[Field::FUNCTION, Field::MODULE],
+        source: Source::Frame {
+            place: |_, site| (None, site.function.into()),
+            matches: |tree, site, wanted| {
+                names::is_function(&tree.function(site.function).name, wanted)
+            },
+        },
+    };
+
+    pub const LINE: Self = Self {
+        name: "line",
+        filter_help: ("FILE:LINE", "samples taken on this source line"),
+        fields: &[Field::FILE, Field::LINE, Field::FUNCTION, Field::MODULE],
+        source: Source::Frame {
+            place: |_, site| match site.line {
+                Some((file, line)) => (Some(file), line.into()),
+                // Code without lines is still told apart by function.
+                None => (None, site.function.into()),
+            },
+            matches: |tree, site, wanted| {
+                let both = site.line.zip(wanted.rsplit_once(':'));
+                both.is_some_and(|((_, own), (file, line))| {
+                    line.parse() == Ok(own) && is_in_file(tree, site, file)
+                })
+            },
+        },
+    };
+
+    pub const FILE: Self = Self {
+        name: "file",
+        filter_help: ("NAME|PATH", "samples taken in this source file"),
+        fields: &[Field::FILE],
+        source: Source::Frame {
+            place: |_, site| (site.line.map(|(file, _)| file), Value::Null),
+            matches: is_in_file,
+        },
+    };
+
+    pub const ADDRESS: Self = Self {
+        name: "address",
+        filter_help: ("ADDRESS", "samples taken at this address in a module"),
+        fields: &[
+            Field::ADDRESS,
+            Field::MODULE,
+            Field::FUNCTION,
+            Field::FILE,
+            Field::LINE,
+        ],
+        source: Source::Frame {
+            place: |tree, site| (Some(tree.module_of(site)), Value::Address(site.address)),
+            matches: |_, site, wanted| address(site).is(wanted),
+        },
+    };
+
+    pub const MODULE: Self = Self {
+        name: "module",
+        filter_help: ("NAME|PATH", "samples taken in this executable or library"),
+        fields: &[Field::MODULE],
+        source: Source::Frame {
+            place: |tree, site| (Some(tree.module_of(site)), Value::Null),
+            matches: |tree, site, wanted| is_module(tree.module(tree.module_of(site)), wanted),
+        },
+    };
+
+    pub const KIND: Self = Self {
+        name: "kind",
+        filter_help: (
+            "KIND",
+            "samples taken in this kind of code, such as kernel or c2",
+        ),
+        fields: &[Field::KIND],
+        source: Source::Frame {
+            place: |_, site| (None, site.kind().into()),
+            matches: |_, site, wanted| site.kind() == wanted,
+        },
+    };
+
+    pub const THREAD: Self = Self {
+        name: "thread",
+        filter_help: ("NAME|TID", "this thread, by name or id"),
+        fields: &[Field::THREAD, Field::TID],
+        source: Source::Sample {
+            column: SampleColumn::Thread,
+            matches: is_task,
+        },
+    };
+
+    pub const PROCESS: Self = Self {
+        name: "process",
+        filter_help: ("NAME|PID", "this process, by name or id"),
+        fields: &[Field::PROCESS, Field::PID],
+        source: Source::Sample {
+            column: SampleColumn::Thread,
+            matches: is_task,
+        },
+    };
+
+    pub const CPU: Self = Self {
+        name: "cpu",
+        filter_help: ("N", "samples taken on this CPU"),
+        fields: &[Field::CPU],
+        source: Source::Sample {
+            column: SampleColumn::Cpu,
+            matches: |value, wanted| value.is(wanted),
+        },
+    };
+
+    pub const SOCKET: Self = Self {
+        name: "socket",
+        filter_help: ("N", "samples taken on this socket"),
+        fields: &[Field::SOCKET],
+        source: Source::Sample {
+            column: SampleColumn::Cpu,
+            matches: |value, wanted| value.is(wanted),
+        },
+    };
+
+    pub const RANK: Self = Self {
+        name: "rank",
+        filter_help: ("N", "this rank of a parallel job"),
+        fields: &[Field::RANK],
+        source: Source::Sample {
+            column: SampleColumn::Part,
+            matches: |value, wanted| value.is(wanted),
+        },
+    };
+
+    pub const STACK_END: Self = Self {
+        name: "stack-end",
+        filter_help: ("END", "stacks that end in this way, such as root"),
+        fields: &[Field::STACK_END],
+        source: Source::Stack,
+    };
+}
+
+impl Field {
+    /// As a table orders them: a tree is drawn in the last, and the long names come late.
+    pub const ALL: &[Self] = &[
+        Self::RANK,
+        Self::SOCKET,
+        Self::CPU,
+        Self::PID,
+        Self::PROCESS,
+        Self::TID,
+        Self::THREAD,
+        Self::STACK_END,
+        Self::MODULE,
+        Self::KIND,
+        Self::ADDRESS,
+        Self::FILE,
+        Self::LINE,
+        Self::FUNCTION,
+    ];
+
+    pub const RANK: Self = field("rank", "Rank", Number, Read::Sample(|it| it.rank().into()));
+    pub const SOCKET: Self = field(
+        "socket",
+        "Socket",
+        Number,
+        Read::Sample(|it| it.socket().into()),
+    );
+    pub const CPU: Self = field(
+        "cpu",
+        "CPU",
+        Number,
+        Read::Sample(|it| (it.cpu != u32::MAX).then_some(it.cpu).into()),
+    );
+    pub const PID: Self = field("pid", "PID", Number, Read::Sample(|it| it.pid.into()));
+    pub const PROCESS: Self = field(
+        "process",
+        "Process",
+        Text,
+        Read::Sample(|it| it.process.into()),
+    );
+    pub const TID: Self = field("tid", "TID", Number, Read::Sample(|it| it.tid.into()));
+    pub const THREAD: Self = field(
+        "thread",
+        "Thread",
+        Text,
+        Read::Sample(|it| it.thread.into()),
+    );
+    pub const STACK_END: Self = field(
+        "stack_end",
+        "Stack end",
+        Text,
+        Read::Stack(|_, node, _| match node.caller {
+            Caller::End(end) => Some(end.as_str().into()),
+            Caller::Stack(_) => None,
+        }),
+    );
+    pub const MODULE: Self = field(
+        "module",
+        "Module",
+        Text,
+        Read::Frame(|tree, site| tree.module_name(tree.module_of(site)).into()),
+    );
+    pub const KIND: Self = field(
+        "kind",
+        "Kind",
+        Text,
+        Read::Frame(|_, site| site.kind().into()),
+    );
+    pub const ADDRESS: Self = field(
+        "address",
+        "Address",
+        Address,
+        Read::Frame(|_, site| address(site)),
+    );
+    pub const FILE: Self = field(
+        "file",
+        "File",
+        Text,
+        Read::Frame(|tree, site| site.line.map(|(file, _)| tree.file(file)).into()),
+    );
+    pub const LINE: Self = field(
+        "line",
+        "Line",
+        Number,
+        Read::Frame(|_, site| site.line.map(|(_, line)| line).into()),
+    );
+    pub const FUNCTION: Self = field(
+        "function",
+        "Function",
+        Text,
+        Read::Frame(|tree, site| (*tree.function(site.function).name).into()),
+    );
+}
+
+const fn field(
+    name: &'static str,
+    title: &'static str,
+    value_type: ValueType,
+    read: Read,
+) -> Field {
+    Field {
+        name,
+        title,
+        value_type,
+        read,
+    }
+}
+
+fn address(site: Site) -> Value<'static> {
+    (site.has_address().then_some(Value::Address(site.address))).into()
+}
+
+/// By its path, or by the last of that path's components.
+fn is_in_file(tree: &CallTree, site: Site, wanted: &str) -> bool {
+    let start = (site.line).and_then(|(file, _)| tree.file(file).strip_suffix(wanted));
+    start.is_some_and(|start| start.is_empty() || start.ends_with('/'))
+}
+
+pub(crate) fn is_module(module: &Module, wanted: &str) -> bool {
+    wanted == module.name() || wanted == module.path_text()
+}
+
+fn is_task(value: &Value, wanted: &str) -> bool {
+    match value {
+        Value::Text(name) => names::is_task(name, wanted),
+        id => id.is(wanted),
+    }
+}

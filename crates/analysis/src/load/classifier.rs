@@ -1,0 +1,69 @@
+//! Applies a query's filter and keys to summed samples, once for each distinct case.
+
+use rustc_hash::FxHashMap;
+
+use crate::call_tree::{Set, intern};
+use crate::{CallTree, Field, FieldReader, Filter, Key, Origin, Read, Value};
+
+pub(super) struct Classifier<'a> {
+    filter: &'a Filter,
+    reader: FieldReader,
+    /// By site, once it has been asked.
+    keeps_site: Vec<Option<bool>>,
+    pub context_fields: Vec<Field>,
+    pub contexts: Set<Box<[Value<'static>]>>,
+    /// By the run's thread, the CPU, and the stack's values. `None` if the filter drops it.
+    known: FxHashMap<(u32, u32, Vec<u32>), Option<u32>>,
+}
+
+impl<'a> Classifier<'a> {
+    pub fn new(filter: &'a Filter, keys: &[Key]) -> Self {
+        let (shown, all) = (
+            Field::of(keys),
+            Vec::from_iter(filter.keys().chain(keys.iter().copied())),
+        );
+        let is_context =
+            |field: &&Field| shown.contains(field) && !matches!(field.read, Read::Frame(_));
+        Self {
+            filter,
+            reader: FieldReader::new(&Field::of(&all), &CallTree::default()),
+            keeps_site: Vec::new(),
+            context_fields: Field::ALL.iter().filter(is_context).copied().collect(),
+            contexts: Set::default(),
+            known: FxHashMap::default(),
+        }
+    }
+
+    /// Takes the leaves of a run that the tree has just gained, and gives those that pass.
+    pub fn begin_run(&mut self, tree: &CallTree, leaves: Vec<u32>) -> Vec<Option<u32>> {
+        self.known.clear();
+        self.reader.catch_up(tree);
+        if !self.filter.drops_samples() {
+            return leaves.into_iter().map(Some).collect();
+        }
+        self.keeps_site.resize(tree.sites.len(), None);
+        let kept = |leaf: u32| {
+            let site = tree.node(leaf).site;
+            let ask = || self.filter.keeps_site(tree, tree.site(site));
+            let keeps_site = *self.keeps_site[site as usize].get_or_insert_with(ask);
+            (keeps_site && self.filter.keeps_stack(&self.reader, leaf)).then_some(leaf)
+        };
+        leaves.into_iter().map(kept).collect()
+    }
+
+    /// Absent if the filter drops the origin. `thread` is the run's own id for it.
+    pub fn context(
+        &mut self,
+        tree: &CallTree,
+        leaf: u32,
+        thread: u32,
+        origin: &Origin,
+    ) -> Option<u32> {
+        let case = (thread, origin.cpu, self.reader.stack_ids(leaf));
+        *self.known.entry(case).or_insert_with(|| {
+            let value = |field| self.reader.read(field, tree, leaf, origin).into_owned();
+            let values = || self.context_fields.iter().map(value).collect();
+            (self.filter.keeps_origin(origin)).then(|| intern(&mut self.contexts, values()))
+        })
+    }
+}
