@@ -123,6 +123,27 @@ def fooled() -> None:
             show(f"two callers that change every {seconds} s: % {kind}", 100 * counts[kind] / sum(counts.values()))
 
 
+def short_tasks() -> None:
+    """A third of the work is in jobs that each get a thread or a process of their own."""
+    program = build(PROGRAMS / "short_tasks.c")
+    shutil.copy(PITOT, "pitot")
+    kinds = ("own_work", "job_start", "job_rest")
+    for kind, job_us in (("threads", 50), ("threads", 100), ("threads", 300), ("threads", 3000), ("processes", 300)):
+        command = [program, kind, str(job_us), str(2 * job_us), str(800_000 // job_us)]
+        for user, prefix in (("this user", []), ("unprivileged", UNPRIVILEGED)):
+            own = json.loads(output(*prefix, "./pitot", *RECORD[1:], "-q", *command))
+            stacks = folded()
+            sampled = [sum(samples for stack, samples in stacks if f";{name}" in stack) for name in kinds]
+            error = 100 * abs(sampled[0] / sum(sampled) - own["own_work"] / sum(own.values()))
+            show(f"{kind} of {job_us} us, {user}: points off", error, at_most=3)
+        pairs = []
+        for _ in range(TRIES):
+            alone = run(*command).wall
+            run(*RECORD, *command)
+            pairs.append(ask("report")["time"]["elapsed"] / alone)
+        show(f"{kind} of {job_us} us: % slowdown", 100 * (median(pairs) - 1))
+
+
 def new_threads() -> None:
     """A thread inherits each event once for each CPU, so copies of a clock stand in for more CPUs."""
     program = build(ROOT / "benchmarks/thread_starts.c")
@@ -142,4 +163,4 @@ def new_threads() -> None:
         show(f"{inherited} inherited events: pitot's over perf's", ours / perfs, at_most=1.2)
 
 
-main([deep, rustc, slowdown, true, threads, new_threads, fooled, many_cpus], [])
+main([deep, rustc, slowdown, true, threads, short_tasks, new_threads, fooled, many_cpus], [])

@@ -6,6 +6,8 @@ use crate::{Overview, RunOverview};
 
 /// A task leaves less than a period unsampled on each CPU that it has run on, and runs on few.
 const PERIODS_LEFT_BY_A_TASK: f64 = 2.0;
+/// In user mode. Its start and its end, which no event sees, are the kernel's.
+const PERIODS_LEFT_BY_AN_OVERSAMPLED_TASK: f64 = 0.05;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Cause {
@@ -97,8 +99,8 @@ impl RunOverview {
         let whole = CpuTime {
             user_ns: outcome.user_ns,
             system_ns: outcome.system_ns,
-            privileged_ns: 0,
             ended_tasks: u64::MAX,
+            ..CpuTime::default()
         };
         let is_whole = self.run.windows.is_empty() && (whole.user_ns, whole.system_ns) != (0, 0);
         outcome.cpu_time.or(is_whole.then_some(whole))
@@ -144,12 +146,10 @@ pub(crate) fn unsampled_ns(run: &RunOverview, index: usize, time: CpuTime) -> Op
     let other_mode = take(if event.user { 0.0 } else { of_measured(user) });
     let is_sound =
         run.losses[index].throttled == 0 && sampled.samples >= run.run.totals(index).samples;
-    let tasks = if is_sound {
-        time.ended_tasks as f64
-    } else {
-        0.0
-    };
-    let short_lived = take(tasks * PERIODS_LEFT_BY_A_TASK * period);
+    let oversampled = time.oversampled_tasks.min(time.ended_tasks) * u64::from(!event.kernel);
+    let periods_left = (time.ended_tasks - oversampled) as f64 * PERIODS_LEFT_BY_A_TASK
+        + oversampled as f64 * PERIODS_LEFT_BY_AN_OVERSAMPLED_TASK;
+    let short_lived = take(f64::from(is_sound) * periods_left * period);
     // The kernel tells the modes apart only at its ticks, so its own share is rough.
     kernel += take(if is_sound && !event.kernel {
         f64::INFINITY

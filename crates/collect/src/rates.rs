@@ -81,6 +81,15 @@ fn least_safe_period(event: &Event) -> u64 {
     }
 }
 
+/// For the events that sample short-lived tasks more often.
+pub(crate) fn least_extra_period(event: &Event) -> u64 {
+    let [.., any_driver_takes] = LEAST_X86_PERIODS;
+    let kernels_limit = peak(event, Rate::Period(1)) / most_frequency();
+    least_safe_period(event)
+        .max(kernels_limit)
+        .max(any_driver_takes)
+}
+
 /// A rate that is safe and that the PMU keeps to, with a note if it is not the one asked for.
 /// The event's precision must be settled.
 pub(crate) fn settle(event: &Event, asked: Rate) -> (Rate, Option<Note>) {

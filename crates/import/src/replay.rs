@@ -63,6 +63,7 @@ pub(crate) fn replay(
         on_jit: Box::new(drop),
         sets_jvm_flag: false,
         on_exit: Box::new(|_, _| ()),
+        oversampling: None,
         vdso: None,
         staffing: Staffing {
             feed_count: 1,

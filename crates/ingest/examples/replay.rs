@@ -112,6 +112,7 @@ fn start(recording: &Recording, result: &str, staffing: Staffing) -> Outcome<(In
         on_jit: Box::new(drop),
         sets_jvm_flag: false,
         on_exit: Box::new(|_, _| ()),
+        oversampling: None,
         vdso: None,
         staffing,
         on_write_failure: Box::new(|| {}),

@@ -1,5 +1,7 @@
 //! Decodes the kernel's perf records, as `linux/perf_event.h` lays them out.
 
+use std::sync::{Arc, PoisonError, RwLock};
+
 use rustc_hash::FxHashMap;
 
 use crate::fields::Fields;
@@ -34,6 +36,28 @@ pub const UNKNOWN_CPU: u32 = u32::MAX;
 pub struct Decoder {
     layouts: Vec<(Layout, Dialect)>,
     positions: FxHashMap<u64, usize>,
+    pub(crate) late: LateLayouts,
+}
+
+/// By id, those of the events that are opened while records are being decoded.
+#[derive(Debug, Default, Clone)]
+pub(crate) struct LateLayouts(Arc<RwLock<FxHashMap<u64, Layout>>>);
+
+impl LateLayouts {
+    pub fn add(&self, layouts: Vec<(u64, Layout)>) {
+        (self.0.write().unwrap_or_else(PoisonError::into_inner)).extend(layouts);
+    }
+
+    pub fn remove(&self, ids: Vec<u64>) {
+        for id in ids {
+            (self.0.write().unwrap_or_else(PoisonError::into_inner)).remove(&id);
+        }
+    }
+
+    fn get(&self, id: u64) -> Option<Layout> {
+        let layouts = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        layouts.get(&id).copied()
+    }
 }
 
 pub struct Decoded<'a> {
@@ -85,11 +109,11 @@ impl Decoder {
         if kind == SAMPLE {
             let id = first.0.sample_id(fields.0);
             let (layout, dialect) = self.layout(id)?;
-            return sample(fields, misc, id, layout, dialect);
+            return sample(fields, misc, id, &layout, &dialect);
         }
         let id = first.0.trailer_id(fields.0).filter(|_| first.1.has_trailer);
         let own = self.layout(id);
-        let (layout, dialect) = own.unwrap_or(&first);
+        let (layout, dialect) = own.unwrap_or(first);
         let (mut fields, time) = match dialect.has_trailer {
             true => layout.split_trailer(fields.0)?,
             false => (fields, None),
@@ -134,10 +158,13 @@ impl Decoder {
     }
 
     /// The records that perf makes up itself have the id 0, and the first event's layout.
-    fn layout(&self, id: Option<u64>) -> Option<&(Layout, Dialect)> {
+    fn layout(&self, id: Option<u64>) -> Option<(Layout, Dialect)> {
         match id {
-            None | Some(0) => self.layouts.first(),
-            Some(id) => self.layouts.get(*self.positions.get(&id)?),
+            None | Some(0) => self.layouts.first().copied(),
+            Some(id) => match self.positions.get(&id) {
+                Some(&position) => self.layouts.get(position).copied(),
+                None => Some((self.late.get(id)?, Dialect::default())),
+            },
         }
     }
 }
@@ -204,6 +231,7 @@ fn sample<'a>(
         cpu,
         counter: id.unwrap_or(cpu.into()),
         period,
+        is_extra: layout.is_extra,
         readings,
         read_format: layout.read_format,
         ip,

@@ -15,6 +15,8 @@ use crate::repeats::{self, Placed, Repeat};
 /// Big enough to make a hand-over's cost small, and small enough to stay in cache.
 const BATCH_BYTES: usize = 1 << 20;
 const BYTES_PER_RECORD: usize = 256;
+/// The first ends of tasks tell whether short ones need extra samples, and cannot wait.
+const URGENT_EXITS: usize = 32;
 
 /// Where a part of a record lies in its batch's buffer.
 pub(crate) type Span = Range<usize>;
@@ -40,7 +42,8 @@ pub struct Feed {
     /// The last stack that was kept whole.
     model: Span,
     model_address: u64,
-    has_mappings: bool,
+    is_urgent: bool,
+    exits: usize,
     dropped: Vec<u64>,
 }
 
@@ -63,7 +66,8 @@ impl Feed {
             bytes: Vec::new(),
             model: 0..0,
             model_address: 0,
-            has_mappings: false,
+            is_urgent: false,
+            exits: 0,
             dropped: Vec::new(),
         }
     }
@@ -78,7 +82,12 @@ impl Feed {
             return;
         };
         match (&mut record, self.backlog.pressure()) {
-            (Record::Map(_), _) => self.has_mappings = true,
+            (Record::Map(_), _) => self.is_urgent = true,
+            (Record::Exit(_), _) if self.exits < URGENT_EXITS => {
+                (self.is_urgent, self.exits) = (true, self.exits + 1);
+            }
+            // The usual event's sample beside it is counted.
+            (Record::Sample(Sample { is_extra: true, .. }), Pressure::DropSamples) => return,
             (Record::Sample(sample), Pressure::ShedStacks) if !sample.stack.is_empty() => {
                 (sample.stack, sample.copy) = (&[], StackCopy::Shed);
             }
@@ -159,9 +168,9 @@ impl Feed {
         self.horizon = time;
     }
 
-    /// Whether a file was just mapped: it should be opened before anyone deletes it.
+    /// Whether to send at once. A file that was just mapped should be opened before it is deleted.
     pub fn is_urgent(&self) -> bool {
-        self.has_mappings
+        self.is_urgent
     }
 
     pub fn send(&mut self) {
@@ -175,7 +184,7 @@ impl Feed {
             .backlog
             .hold(bytes, self.records.len() * BYTES_PER_RECORD);
         let records = mem::take(&mut self.records);
-        (self.has_mappings, self.model) = (false, 0..0);
+        (self.is_urgent, self.model) = (false, 0..0);
         let watch = Arc::downgrade(&buffer);
         // If the pipeline has died, finishing it reports that.
         let _ = self.batches.send(Batch {

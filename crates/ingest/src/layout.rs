@@ -44,6 +44,8 @@ pub struct Layout {
     /// The period of a sample that does not carry one.
     pub period: u64,
     pub read_format: ReadFormat,
+    /// It samples short-lived tasks more often than the run's own event does.
+    pub is_extra: bool,
 }
 
 /// An event's `read_format`, which shapes the counts that its samples hold.
@@ -66,6 +68,7 @@ impl Default for Layout {
             register_mask: 0,
             period: 1,
             read_format: ReadFormat::default(),
+            is_extra: false,
         }
     }
 }

@@ -20,10 +20,11 @@ use crate::inference::Inference;
 use crate::interner::Interner;
 use crate::module_table::ModuleTable;
 use crate::namer::Namer;
+use crate::oversampling::{Oversampler, Oversampling};
 use crate::periods::Periods;
 use crate::processes::Processes;
 use crate::runtime::{Clock, Runtimes, ThreadNames};
-use crate::sequencer::Sequencer;
+use crate::sequencer::{OnExit, Sequencer};
 use crate::staffing::Staffing;
 use crate::worker::Worker;
 use crate::writer::{Message, Writer, Written};
@@ -50,8 +51,9 @@ pub struct Config {
     pub on_jit: Box<dyn Fn(u32) + Send + Sync>,
     /// Whether a starting JVM is made to record its inlining between safepoints.
     pub sets_jvm_flag: bool,
-    /// Called, from another thread, with the process and thread id of each task whose events end.
-    pub on_exit: Box<dyn Fn(u32, u32) + Send>,
+    pub on_exit: OnExit,
+    /// For events that tasks inherit. It needs `clock`.
+    pub oversampling: Option<Oversampling>,
     pub vdso: Option<Vec<u8>>,
     pub staffing: Staffing,
     /// Called once, from another thread, when the log can no longer be written.
@@ -123,6 +125,10 @@ impl Ingest {
 
         let modules = ModuleTable::new(config.vdso, config.clock_origin, find_file);
         let inference_clock = config.clock.clone().filter(|_| config.infers);
+        let oversampler =
+            (config.oversampling.zip(config.clock.clone())).map(|(oversampling, clock)| {
+                Oversampler::new(oversampling, config.decoder.late.clone(), clock)
+            });
         let runtimes = Runtimes::new(
             config.arch,
             config.clock,
@@ -132,7 +138,7 @@ impl Ingest {
         );
         let processes = Processes::new(runtimes.clone());
         let (quirks, decoder) = (Arc::<[_]>::from(config.quirks), Arc::new(config.decoder));
-        let sequencer = Sequencer::new(
+        let mut sequencer = Sequencer::new(
             feed_count,
             quirks.clone(),
             Periods::new(quirks.clone(), decoder.clone()),
@@ -141,6 +147,7 @@ impl Ingest {
             to_workers,
             config.on_exit,
         );
+        sequencer.oversampler = oversampler;
         let sequencer = spawn("order", move || sequencer.run(&batches))?;
 
         let jobs = Arc::new(Mutex::new(jobs));

@@ -51,6 +51,8 @@ pub struct Sample<B> {
     pub counter: u64,
     /// As the record has it.
     pub period: u64,
+    /// As its layout says.
+    pub is_extra: bool,
     /// The counts that were read with it.
     pub readings: B,
     pub read_format: ReadFormat,
@@ -140,6 +142,7 @@ impl<B> Record<B> {
                 cpu: sample.cpu,
                 counter: sample.counter,
                 period: sample.period,
+                is_extra: sample.is_extra,
                 read_format: sample.read_format,
                 is_exact: sample.is_exact,
                 ip: sample.ip,

@@ -3,7 +3,8 @@
 use std::mem;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::mpsc::{Receiver, Sender};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
+use std::time::Duration;
 
 use pitot_result::{Loss, Note};
 
@@ -12,12 +13,16 @@ use crate::backlog::Buffer;
 use crate::driver::{Quirks, times_throttled};
 use crate::feed::{Batch, Span};
 use crate::module_table::ModuleTable;
+use crate::oversampling::{Oversampler, Verdict};
 use crate::periods::{Charge, Periods};
 use crate::processes::{Context, Definition, Processes};
 use crate::record::{Record, Sample, Task};
 
 /// The modules must stay open until the hot functions' code has been read from them.
 pub(crate) type Sequenced = (Vec<Loss>, Option<Note>, Option<ModuleTable>);
+
+/// Called, from another thread, with each task whose events end, and whether it was oversampled.
+pub type OnExit = Box<dyn Fn(Task, bool) + Send>;
 
 /// Small enough that a burst spreads over the workers.
 const SAMPLES_PER_JOB: usize = 512;
@@ -54,6 +59,7 @@ pub(crate) struct Sequencer {
     processes: Processes,
     quirks: Arc<[Quirks]>,
     periods: Periods,
+    pub oversampler: Option<Oversampler>,
     /// As the records name them.
     losses: Vec<Loss>,
     losses_changed: bool,
@@ -61,7 +67,7 @@ pub(crate) struct Sequencer {
     charges: Vec<Charge>,
     job_count: u64,
     jobs: Sender<Job>,
-    on_exit: Box<dyn Fn(u32, u32) + Send>,
+    on_exit: OnExit,
 }
 
 impl Sequencer {
@@ -72,7 +78,7 @@ impl Sequencer {
         modules: ModuleTable,
         processes: Processes,
         jobs: Sender<Job>,
-        on_exit: Box<dyn Fn(u32, u32) + Send>,
+        on_exit: OnExit,
     ) -> Self {
         Self {
             horizons: vec![0; source_count],
@@ -82,6 +88,7 @@ impl Sequencer {
             losses: vec![Loss::default(); quirks.len()],
             quirks,
             periods,
+            oversampler: None,
             charges: Vec::new(),
             losses_changed: false,
             samples: Vec::new(),
@@ -93,12 +100,18 @@ impl Sequencer {
 
     pub fn run(mut self, batches: &Receiver<Batch>) -> Sequenced {
         let mut released = 0;
-        for batch in batches {
-            self.accept(batch);
+        loop {
+            let patience = self.oversampler.as_ref().and_then(Oversampler::patience);
+            match batches.recv_timeout(patience.unwrap_or(Duration::MAX)) {
+                Ok(batch) => self.accept(batch),
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => break,
+            }
             let horizon = self.horizons.iter().copied().min().unwrap_or(u64::MAX);
             if mem::replace(&mut released, horizon) != horizon {
                 self.release(horizon);
             }
+            self.oversampler.iter_mut().for_each(Oversampler::steer);
         }
         let note = (self.processes.tracking_losses > 0).then(|| {
             Note::new(
@@ -146,11 +159,19 @@ impl Sequencer {
     }
 
     fn apply(&mut self, time: u64, record: Record<Span>, buffer: Arc<Buffer>) {
+        let oversampler = self.oversampler.as_mut();
+        let verdict = oversampler.map_or(Verdict::Usual, |it| it.follow(time, &record));
         match record {
             Record::Sample(sample) => {
                 let (first, readings) = (self.charges.len(), sample.readings.clone());
-                self.periods
-                    .charge(&sample, &buffer.bytes[readings], &mut self.charges);
+                match verdict {
+                    Verdict::Usual => {
+                        self.periods
+                            .charge(&sample, &buffer.bytes[readings], &mut self.charges)
+                    }
+                    Verdict::Kept(charge) => self.charges.push(charge),
+                    Verdict::Dropped => {}
+                }
                 if self.charges.len() == first {
                     return;
                 }
@@ -183,7 +204,8 @@ impl Sequencer {
                 .processes
                 .adopt(Task { pid, tid: pid }, &mut self.modules),
             Record::Exit(task) => {
-                (self.on_exit)(task.pid, task.tid);
+                let oversampler = self.oversampler.as_mut();
+                (self.on_exit)(task, oversampler.is_some_and(|it| it.exit(time, task.tid)));
                 self.periods.exit(task);
                 self.processes.exit(task);
             }

@@ -158,6 +158,8 @@ pub struct CpuTime {
     pub privileged_ns: u64,
     /// Threads and processes. Each leaves its last period unsampled.
     pub ended_tasks: u64,
+    /// Those of them that were sampled more often, and so leave only a small part of one.
+    pub oversampled_tasks: u64,
 }
 
 /// Bounds on how much of a run's duration is owed to waiting for a CPU on a busy machine.

@@ -6,6 +6,7 @@ use nix::sys::signal::Signal;
 use pitot_result::{HEARTBEAT_INTERVAL, Mark, Run, Scope};
 
 use super::cpu_time::Meter;
+use super::extra_events::Gate;
 use super::switch::Switch;
 use super::window::Window;
 use super::{Message, Stage, turn};
@@ -39,6 +40,7 @@ pub(super) struct Conductor<'a> {
     pub program: Option<&'a mut Program>,
     pub targets: Vec<TaskStat>,
     pub switches: Vec<Switch<'a>>,
+    pub extra_events: &'a Gate,
     pub meter: &'a mut Meter,
     pub window: &'a mut Window,
     pub started: Instant,
@@ -136,6 +138,7 @@ impl Conductor<'_> {
         self.switches
             .iter_mut()
             .for_each(|switch| switch.set(is_on));
+        self.extra_events.set(is_on);
         let is_measured = self.stage.recipe.scope == Scope::Program;
         let program = self.program.as_mut().filter(|_| is_measured);
         let ended = program.and_then(|program| program.try_wait());

@@ -250,6 +250,7 @@ impl Opener<'_> {
                     register_mask: attr.sample_regs_user,
                     period,
                     read_format: ReadFormat(attr.read_format),
+                    is_extra: false,
                 };
                 layout = Some((open.id().map_err(refusal)?, fields));
             }

@@ -8,6 +8,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use nix::unistd::Uid;
+use pitot_ingest::record::Task;
 use pitot_result::{CpuTime, Note, Outcome};
 
 use crate::host;
@@ -111,6 +112,7 @@ impl Meter {
             system_ns,
             privileged_ns: total.saturating_sub(clock_ns) * u64::from(has_privileged),
             ended_tasks: exits.count.load(Ordering::Relaxed),
+            oversampled_tasks: exits.oversampled.load(Ordering::Relaxed),
         })
     }
 }
@@ -128,13 +130,16 @@ fn children(pid: u32) -> Vec<u32> {
 #[derive(Default)]
 pub(super) struct Exits {
     count: AtomicU64,
+    oversampled: AtomicU64,
     privileged: Mutex<BTreeSet<String>>,
 }
 
 impl Exits {
     /// The kernel ends the events of a process that gains privilege, and reports that as its exit.
-    pub fn add(&self, pid: u32, tid: u32) {
+    pub fn add(&self, Task { pid, tid }: Task, was_oversampled: bool) {
         self.count.fetch_add(1, Ordering::Relaxed);
+        self.oversampled
+            .fetch_add(was_oversampled.into(), Ordering::Relaxed);
         let lives_on = || host::stat_numbers(pid, 9).is_some_and(|[flags]| flags & IS_EXITING == 0);
         if pid == tid && lives_on() && has_gained_privilege(pid) {
             let mut names = self

@@ -5,6 +5,7 @@ mod bounds;
 mod conduct;
 mod counters;
 mod cpu_time;
+mod extra_events;
 mod inheritance;
 mod opening;
 mod pace;

@@ -9,6 +9,7 @@ use pitot_result::{LogWriter, Note, PartWriter, Rate, Recipe, Run, Scope};
 
 use super::conduct::{Conductor, End};
 use super::cpu_time::{Exits, Meter};
+use super::extra_events::{Gate, oversampling};
 use super::opening::{Opened, open};
 use super::sampler::{self, Sampler, Source};
 use super::switch::Switch;
@@ -97,11 +98,19 @@ pub(crate) fn measure(
     let clock = RecordClock::new();
     let (start_ns, started) = (clock.now_ns(), Instant::now());
     let (mut sampler, exits) = (None, Arc::new(Exits::default()));
+    let extra_events = Arc::new(Gate::default());
     if let Some(rings) = rings
         && let Some(log) = log.take()
     {
         let runtimes = stage.runtimes.clone();
         let exits = exits.clone();
+        let is_inherited = stage.recipe.scope != Scope::System;
+        // If only some runs saw the short tasks, the ratios of their events would be wrong.
+        let is_like_the_others =
+            (stage.part.manifest().runs.iter()).all(|other| other.events == run.events);
+        let oversampling = (is_inherited && is_like_the_others)
+            .then(|| oversampling(events, run, &rings, extra_events.clone()))
+            .flatten();
         let source = Source {
             rings,
             places: &places,
@@ -109,11 +118,12 @@ pub(crate) fn measure(
             clock,
             start_ns,
             infers: stage.recipe.infers,
-            is_inherited: stage.recipe.scope != Scope::System,
+            is_inherited,
+            oversampling,
             events,
             sets_jvm_flag: runtimes.sets_jvm_flag,
             on_jit: Box::new(move |pid| runtimes.watch(pid)),
-            on_exit: Box::new(move |pid, tid| exits.add(pid, tid)),
+            on_exit: Box::new(move |task, was_oversampled| exits.add(task, was_oversampled)),
         };
         let messages = stage.sender.clone();
         sampler = Some(on_prompt_thread(|| {
@@ -128,6 +138,7 @@ pub(crate) fn measure(
     let mut window = Window::new(&stage.recipe.timing, started.elapsed());
     if window.update(started.elapsed()) == Some(true) {
         switches.iter_mut().for_each(Switch::start);
+        extra_events.set(true);
         meter.set(true, None);
     }
     let load = (program.as_ref()).and_then(|program| super::queueing::Start::now(program.pid()));
@@ -140,6 +151,7 @@ pub(crate) fn measure(
         program: program.as_mut(),
         targets,
         switches,
+        extra_events: &extra_events,
         meter: &mut meter,
         window: &mut window,
         started,

@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use crossbeam_channel::Sender;
-use pitot_ingest::{Config, Decoder, Ingest, Staffing};
+use pitot_ingest::{Config, Decoder, Ingest, OnExit, Oversampling, Staffing};
 use pitot_result::{LogWriter, Run, Totals};
 
 use super::place::Place;
@@ -32,7 +32,8 @@ pub(super) struct Source<'a> {
     pub events: &'a [PreparedEvent],
     pub on_jit: Box<dyn Fn(u32) + Send + Sync>,
     pub sets_jvm_flag: bool,
-    pub on_exit: Box<dyn Fn(u32, u32) + Send>,
+    pub on_exit: OnExit,
+    pub oversampling: Option<Oversampling>,
 }
 
 impl Sampler {
@@ -55,6 +56,7 @@ impl Sampler {
             on_jit,
             sets_jvm_flag,
             on_exit,
+            oversampling,
         } = source;
         let mut decoder = Decoder::default();
         let layouts = places
@@ -76,6 +78,7 @@ impl Sampler {
             on_jit,
             sets_jvm_flag,
             on_exit,
+            oversampling,
             vdso: sys::thread::vdso(),
             staffing: Staffing::for_cpus(rings.cpus.len()),
             on_write_failure: Box::new(move || drop(messages.send(Message::WriteFailed))),

@@ -75,6 +75,14 @@ impl PerfEvent {
         Errno::result(unsafe { ioctl(self.fd.as_raw_fd(), 0) }).map(drop)
     }
 
+    /// For this event and the copies that are made from now on, but not for those that there are.
+    pub fn set_period(&self, period: u64) -> nix::Result<()> {
+        let request = perf_event_open_sys::bindings::PERIOD;
+        // SAFETY: the ioctl reads one u64 through the pointer.
+        let status = unsafe { libc::ioctl(self.fd.as_raw_fd(), request as _, &raw const period) };
+        Errno::result(status).map(drop)
+    }
+
     /// Whether its task and all that inherited it have ended. Only for an event with a ring.
     pub fn has_no_tasks(&self) -> bool {
         let mut waits = [PollFd::new(self.as_fd(), PollFlags::empty())];

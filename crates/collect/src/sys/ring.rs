@@ -10,6 +10,7 @@ use std::ffi::c_void;
 use std::mem::offset_of;
 use std::num::NonZeroUsize;
 use std::ptr::NonNull;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use nix::errno::Errno;
@@ -28,7 +29,7 @@ pub struct Ring {
     data_size: usize,
     /// A record that wraps round the end, made whole.
     joined: Vec<u8>,
-    pub owner: PerfEvent,
+    pub owner: Arc<PerfEvent>,
 }
 
 // SAFETY: the mapping belongs to this value alone, and to no particular thread.
@@ -47,7 +48,7 @@ impl Ring {
             page_size,
             data_size,
             joined: Vec::new(),
-            owner,
+            owner: Arc::new(owner),
         })
     }
 

@@ -12,6 +12,28 @@ pub const BY_PERF: &str = "-e instructions:u -F 3000 ./bursts 300";
 pub const GROUP: &str = "unprivileged pitot record -q -o group -e '{cycles,instructions}:uS' \
     -c 100003 -- sh -c './bursts 10 & ./bursts 10; wait'";
 
+/// Two events, whose twins must find counters too.
+pub const SHORT_THREADS: &str = "unprivileged pitot record -q -o short -e cycles,instructions -- \
+    ./short_tasks threads 500 1000 400";
+
+pub fn assert_short_threads_have_a_third(guest: &Guest) {
+    let report = guest.host().report(&["short"]);
+    for event in ["cycles", "instructions"] {
+        let of = |function: &str| {
+            let rows = report
+                .rows()
+                .iter()
+                .filter(|row| row["function"] == function);
+            rows.filter_map(|row| row["events"][event]["count"].as_f64())
+                .sum::<f64>()
+        };
+        let jobs = of("job_start") + of("job_rest");
+        let percent = 100.0 * jobs / (jobs + of("own_work"));
+        println!("{event}: {percent:.1} % in short threads");
+        assert!((percent - 100.0 / 3.0).abs() <= 3.0, "{event}: {percent}");
+    }
+}
+
 /// `bursts.c` has half of its instructions in each of two functions.
 pub fn assert_halves(guest: &Guest, result: &str) {
     let report = guest.host().report(&[result]);

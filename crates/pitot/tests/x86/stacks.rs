@@ -124,7 +124,8 @@ fn assert_kernels_callers_are_right(guest: &Guest) {
 fn guest(cpu: &str) -> Guest {
     let guest = Guest::new(cpu).build("call_tree", &["-fno-omit-frame-pointer"]);
     fs::rename(guest.host().path("call_tree"), guest.host().path("framed")).unwrap();
-    guest.build("call_tree", &[]).build("bursts", &[])
+    let guest = guest.build("call_tree", &[]).build("bursts", &[]);
+    guest.build("short_tasks", &[])
 }
 
 /// Root's recordings take longer, as they read the kernel's names. Only root may use IBS.
@@ -192,7 +193,7 @@ fn sapphire_rapids() {
 
 #[test]
 fn alder_lake() {
-    record_densely("adl", "");
+    periods::assert_short_threads_have_a_third(&record_densely("adl", periods::SHORT_THREADS));
 }
 
 #[test]

@@ -11,5 +11,6 @@ mod main_thread;
 mod names;
 mod real_programs;
 mod roots;
+mod short_tasks;
 mod stacks;
 mod wrapper;
