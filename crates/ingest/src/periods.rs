@@ -153,6 +153,10 @@ mod tests {
         periods.charge(&sample, &readings, &mut charges);
         let mut counts = vec![0; read.len().max(1)];
         for charge in charges {
+            assert_ne!(
+                charge.count, 0,
+                "a member that has not counted gets no sample"
+            );
             counts[charge.event as usize] += charge.count;
         }
         counts

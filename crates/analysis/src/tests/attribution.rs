@@ -179,6 +179,7 @@ fn the_status_says_what_is_missing() {
     };
     let whole = profile_of(job(1));
     assert_eq!(whole.overview.runs[0].duration_us, 2000);
+    assert!(!whole.overview.runs[0].is_system_wide);
     assert_eq!(state(whole), (Status::Complete, false));
     assert_eq!(state(profile_of(job(2))), (Status::Partial, true));
 

@@ -3,6 +3,7 @@
 
 mod attribution;
 mod call_tree;
+mod diff;
 mod scaling;
 
 use std::path::Path;

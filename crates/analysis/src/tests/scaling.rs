@@ -50,12 +50,17 @@ fn a_count_is_scaled_by_its_share_and_rounding_does_not_add_up() {
 
 #[test]
 fn each_rank_is_scaled_by_its_own_share() {
-    let event = event_of(|result| {
+    let profile = profile_of(|result| {
         for (index, share) in [(0, 0.5), (1, 0.25)] {
             let fill = sampled(10, 100, Some(share));
             rank(result, index).run(&["cycles"], fill).finish();
         }
     });
+    assert_eq!(
+        (profile.cells.len(), profile.cells[0].weight.count),
+        (1, 6000)
+    );
+    let event = &profile.overview.events[0];
     assert_eq!((event.weight.count, event.counted), (6000, Some(6000)));
     assert_eq!(event.share, Some(0.25));
     assert!(event.is_whole && event.is_sampled && event.repeats.is_empty());
@@ -75,6 +80,15 @@ fn repeats_give_their_rounded_mean() {
     }
     let once = event_of(|result| repeats(NewPart::create(result, None), "cycles", &[7]));
     assert_eq!((once.counted, once.repeats), (Some(7), vec![]));
+}
+
+#[test]
+fn one_runs_counters_of_one_name_are_no_repeats() {
+    let event = event_of(|result| {
+        let part = NewPart::create(result, None);
+        part.counts(&[("cycles", 3), ("cycles", 4)]).finish()
+    });
+    assert_eq!((event.counted, event.repeats), (Some(7), vec![]));
 }
 
 #[test]

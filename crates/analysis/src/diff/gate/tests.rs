@@ -283,6 +283,14 @@ fn elapsed_time_has_bounds_where_the_machine_was_busy() {
 }
 
 #[test]
+fn ranks_add_their_cpu_time_and_share_their_elapsed_time() {
+    let mut job = timed([100, 0, 400], [0, 0]);
+    job.runs.extend(timed([200, 0, 300], [0, 0]).runs);
+    let all = totals([&job; 2], [&job.events[0]; 2]);
+    assert_eq!([all[1].before, all[3].before], [300e6, 400e6]);
+}
+
+#[test]
 fn a_total_fails_beyond_limit_and_noise_and_passes_only_if_that_is_sure() {
     use Quantity::*;
     let total = |quantity, [before, after, sure, suspected]: [f64; 4]| Total {
