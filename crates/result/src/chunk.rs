@@ -18,7 +18,7 @@ pub(crate) const MAX_PAYLOAD: usize = 64 << 20;
 
 /// Past one chunk's worth, a log may expand this many times. Real ones stay far below it, and a
 /// stranger's few kilobytes must not cost gigabytes.
-pub(crate) const MOST_EXPANSION: u64 = 1000;
+pub(crate) const MAX_EXPANSION: u64 = 1000;
 
 pub(crate) struct Encoder {
     compressor: zstd::bulk::Compressor<'static>,
@@ -217,7 +217,7 @@ impl<R: Read> Scanner<R> {
         if self.expanded
             > self
                 .offset
-                .saturating_mul(MOST_EXPANSION)
+                .saturating_mul(MAX_EXPANSION)
                 .saturating_add(MAX_PAYLOAD as u64)
         {
             return Err(io::Error::other(

@@ -4,9 +4,10 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::folder::{Folder, is_recorded_file};
+use crate::folder::Folder;
 use crate::held::HeldDirectory;
-use crate::{Error, Located, Note, directory, sources};
+use crate::layout::{self, NEXT_MANIFEST, SOURCES, is_recorded_file};
+use crate::{Error, Located, Note, sources};
 
 /// Gives a note if the directory stays, because it holds files that are not the result's.
 pub fn delete(path: &Path) -> Result<Option<Note>, Error> {
@@ -33,12 +34,12 @@ pub fn delete(path: &Path) -> Result<Option<Note>, Error> {
         }
     }
     if sources::read_index(&location.folder).is_ok() {
-        empty(&location.folder.child(sources::FOLDER), |name, _| {
-            sources::is_stored_name(name)
+        empty(&location.folder.child(SOURCES), |name, _| {
+            layout::is_source_file(name)
         })?;
     }
     let names = location.folder.names().map_err(Error::reading(&path))?;
-    let drafts = names.iter().filter(|name| directory::is_draft(name));
+    let drafts = names.iter().filter(|name| layout::is_draft(name));
     for part in parts.iter().chain(drafts) {
         let part = location.folder.child(part);
         let is_directory = (part.path.symlink_metadata()).is_ok_and(|found| found.is_dir());
@@ -59,7 +60,7 @@ pub fn delete(path: &Path) -> Result<Option<Note>, Error> {
 /// A killed recorder also leaves its next manifest, and the socket or pipe that controlled it.
 fn is_own(name: &str, kind: fs::FileType) -> bool {
     let is_endpoint = !(kind.is_file() || kind.is_dir() || kind.is_symlink());
-    is_recorded_file(name) || name == "manifest.next" || is_endpoint
+    is_recorded_file(name) || name == NEXT_MANIFEST || is_endpoint
 }
 
 fn empty(folder: &Folder, is_own: fn(&str, fs::FileType) -> bool) -> Result<(), Error> {

@@ -5,12 +5,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::folder::Folder;
-use crate::{Error, Located, Manifest, sources};
+use crate::layout::{DRAFT_PREFIX, PART_PREFIX, SOURCES, is_draft, part_number};
+use crate::{Error, Located};
 
 const RESULT_PREFIX: &str = "pitot-";
-const PART_PREFIX: &str = "part-";
-/// Of a part until it has its manifest. Readers pass over it.
-const DRAFT_PREFIX: &str = ".new-part-";
 
 /// The entries named `prefix` and a number, in the order of the numbers.
 fn numbered(directory: &Path, prefix: &str) -> io::Result<Vec<(u32, PathBuf)>> {
@@ -33,22 +31,6 @@ pub(crate) fn parts(result: &Path) -> io::Result<Vec<PathBuf>> {
         .map(|(_, path)| path)
         .filter(|path| path.is_dir())
         .collect())
-}
-
-pub(crate) fn part_number(name: &str) -> Option<u32> {
-    let digits = name.strip_prefix(PART_PREFIX)?;
-    digits
-        .parse()
-        .ok()
-        .filter(|_| crate::folder::is_number(digits))
-}
-
-pub(crate) fn part_path(result: &Path, index: u32) -> PathBuf {
-    result.join(format!("{PART_PREFIX}{index}"))
-}
-
-pub(crate) fn is_draft(name: &str) -> bool {
-    name.starts_with(DRAFT_PREFIX)
 }
 
 /// Creates a draft that no other recorder has, on this machine or another.
@@ -83,7 +65,7 @@ pub fn is_inside_a_part(path: &Path) -> bool {
     let is_of_a_result = |folder: PathBuf| {
         let name = folder.file_name()?.to_str()?;
         let result = Folder::on_disk(folder.parent()?.into());
-        Some((part_number(name).is_some() || name == sources::FOLDER) && result.holds_a_recording())
+        Some((part_number(name).is_some() || name == SOURCES) && result.holds_a_recording())
     };
     folder.and_then(is_of_a_result) == Some(true)
 }
@@ -120,11 +102,12 @@ pub fn newest_result() -> Result<PathBuf, Error> {
     let here = std::env::current_dir().unwrap_or_else(|_| ".".into());
     let created_unix_ms = |result: &Path| {
         let part = parts(result).ok()?.into_iter().next()?;
-        if let Ok(manifest) = Manifest::read(&part) {
+        let folder = Folder::on_disk(part.clone());
+        if let Ok(manifest) = folder.read_manifest() {
             return Some(manifest.created_unix_ms);
         }
         // Passing over a damaged result would show an older one's figures in silence.
-        crate::stored::logs(&Folder::on_disk(part.clone())).first()?;
+        folder.logs().first()?;
         Some(
             part.metadata()
                 .ok()?

@@ -5,10 +5,10 @@ use std::io::{self, Read};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::manifest::{self, Rejected, open_regular};
-use crate::pack::Archive;
-use crate::stored::read_manifest;
-use crate::{Error, directory, sources};
+use crate::archive::Archive;
+use crate::layout::{self, MANIFEST, SOURCE_INDEX, SOURCES, is_log, open_regular};
+use crate::manifest::Rejected;
+use crate::{Error, Manifest};
 
 #[derive(Clone)]
 pub(crate) struct Folder {
@@ -67,8 +67,8 @@ impl Folder {
         let parts = self.part_names().unwrap_or_default();
         (parts
             .iter()
-            .find_map(|part| self.child(part).denial(manifest::FILE_NAME)))
-        .or_else(|| self.child(sources::FOLDER).denial(sources::INDEX))
+            .find_map(|part| self.child(part).denial(MANIFEST)))
+        .or_else(|| self.child(SOURCES).denial(SOURCE_INDEX))
         .or_else(|| (self.members().iter()).find_map(|file| file.folder.denial(&file.name)))
     }
 
@@ -107,22 +107,29 @@ impl Folder {
     pub fn part_names(&self) -> io::Result<Vec<String>> {
         let mut names = self.names()?;
         names.retain(|name| {
-            directory::part_number(name).is_some()
+            layout::part_number(name).is_some()
                 && (self.is_packed() || self.path.join(name).is_dir())
         });
-        names.sort_by_key(|name| directory::part_number(name));
+        names.sort_by_key(|name| layout::part_number(name));
         Ok(names)
+    }
+
+    /// The names of a part's logs.
+    pub fn logs(&self) -> Vec<String> {
+        let mut names = self.names().unwrap_or_default();
+        names.retain(|name| is_log(name));
+        names
+    }
+
+    pub fn read_manifest(&self) -> Result<Manifest, Rejected> {
+        Manifest::read_from(self.open(MANIFEST)?)
     }
 
     /// Other tools write directories named `part-N` too.
     pub fn holds_a_recording(&self) -> bool {
         self.part_names().unwrap_or_default().iter().any(|part| {
             let part = self.child(part);
-            part.names()
-                .unwrap_or_default()
-                .iter()
-                .any(|name| is_log(name))
-                || !matches!(read_manifest(&part), Err(Rejected::Damaged(_)))
+            !part.logs().is_empty() || !matches!(part.read_manifest(), Err(Rejected::Damaged(_)))
         })
     }
 
@@ -139,26 +146,9 @@ impl Folder {
             }));
         };
         for part in self.part_names().unwrap_or_default() {
-            add(part, is_recorded_file);
+            add(part, layout::is_recorded_file);
         }
-        add(sources::FOLDER.into(), sources::is_stored_name);
+        add(SOURCES.into(), layout::is_source_file);
         members
     }
-}
-
-pub(crate) fn is_recorded_file(name: &str) -> bool {
-    name == manifest::FILE_NAME || is_log(name)
-}
-
-pub(crate) fn is_log(name: &str) -> bool {
-    let numbers = || {
-        name.strip_prefix("run-")?
-            .strip_suffix(".log")?
-            .split_once('.')
-    };
-    numbers().is_some_and(|(run, attempt)| is_number(run) && is_number(attempt))
-}
-
-pub(crate) fn is_number(text: &str) -> bool {
-    (1..=10).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_digit())
 }

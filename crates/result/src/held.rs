@@ -8,7 +8,7 @@ use std::time::UNIX_EPOCH;
 
 /// A finished log up to this size is held in memory, so that a thousand runs do not take a
 /// thousand descriptors.
-const MOST_BYTES_IN_MEMORY: u64 = 256 << 10;
+const MAX_BYTES_IN_MEMORY: u64 = 256 << 10;
 
 /// An open log, whose file can be exchanged under its writer.
 #[derive(Clone)]
@@ -42,13 +42,13 @@ impl HeldLog {
 
     /// For when nothing more will be written.
     pub fn shrink(&mut self) {
-        self.shrink_if_under(MOST_BYTES_IN_MEMORY);
+        self.shrink_if_under(MAX_BYTES_IN_MEMORY);
     }
 
-    pub fn shrink_if_under(&mut self, most_bytes: u64) {
+    pub fn shrink_if_under(&mut self, max_bytes: u64) {
         let Self::Open(file) = self else { return };
         let (mut file, mut bytes) = (file.lock(), Vec::new());
-        if (file.metadata()).is_ok_and(|file| file.len() <= most_bytes)
+        if (file.metadata()).is_ok_and(|file| file.len() <= max_bytes)
             && (file.rewind().and_then(|()| file.read_to_end(&mut bytes))).is_ok()
         {
             drop(file);

@@ -4,7 +4,9 @@
 //! [`PartWriter`] and [`LogWriter`] write them; [`StoredResult`] reads all that survives,
 //! from a directory or from inside a pack.
 
+mod archive;
 mod chunk;
+mod command;
 mod delete;
 mod directory;
 mod error;
@@ -12,6 +14,7 @@ mod event;
 mod folder;
 mod held;
 mod inspect;
+mod layout;
 mod liveness;
 mod locate;
 mod log_reader;
@@ -23,6 +26,7 @@ mod note;
 mod pack;
 mod part_writer;
 mod payload;
+mod portable_names;
 mod ranks;
 mod recipe;
 mod renumber;
@@ -32,6 +36,7 @@ mod sources;
 mod stored;
 mod tables;
 
+pub use command::{Command, OsText};
 pub use delete::delete;
 pub use directory::{is_inside_a_part, newest_result};
 pub use error::Error;
@@ -41,9 +46,7 @@ pub use liveness::{HEARTBEAT_INTERVAL, Recorder, unix_now_ms};
 pub use locate::{Located, Location};
 pub use log_writer::LogWriter;
 pub use machine::{Cpu, Machine};
-pub use manifest::{
-    Advice, Command, FORMAT_VERSION, JournalEntry, Manifest, Metric, OsText, Rank, Scale,
-};
+pub use manifest::{Advice, FORMAT_VERSION, JournalEntry, Manifest, Metric, Rank, Scale};
 pub use model::{
     Caller, Code, CodeLine, FileVersion, Frame, FrameName, Module, ModuleKind, Process, Sample,
     SourceFrame, StackEnd, Thread,

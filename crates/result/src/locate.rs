@@ -4,13 +4,14 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::archive::{Archive, Unopened};
 use crate::folder::Folder;
-use crate::manifest::open_regular;
-use crate::pack::{Archive, UniqueNames, Unopened, portable};
+use crate::layout::open_regular;
+use crate::portable_names::{UniqueNames, portable};
 use crate::{Error, Note};
 
-const MOST_FAULTS_SHOWN: usize = 10;
-const MOST_NAMES_SHOWN: usize = 20;
+const MAX_FAULTS_SHOWN: usize = 10;
+const MAX_NAMES_SHOWN: usize = 20;
 const INTEL_EXTENSIONS: [&str; 6] = ["vxp", "tb5", "tb6", "tb7", "amplxe", "vtune"];
 
 /// Where a result lies. It has not been read, and may be damaged.
@@ -138,8 +139,8 @@ impl Located {
             });
         }
         let mut faults = archive.faults.clone();
-        if faults.len() > MOST_FAULTS_SHOWN {
-            let more = faults.split_off(MOST_FAULTS_SHOWN).len();
+        if faults.len() > MAX_FAULTS_SHOWN {
+            let more = faults.split_off(MAX_FAULTS_SHOWN).len();
             faults.push(format!("holds {more} more entries that are refused"));
         }
         let note =
@@ -174,8 +175,8 @@ impl Located {
 
     fn names(&self) -> String {
         let names = self.results.iter().map(|result| result.name.as_str());
-        let mut names: Vec<_> = names.take(MOST_NAMES_SHOWN).collect();
-        names.extend((self.results.len() > MOST_NAMES_SHOWN).then_some("..."));
+        let mut names: Vec<_> = names.take(MAX_NAMES_SHOWN).collect();
+        names.extend((self.results.len() > MAX_NAMES_SHOWN).then_some("..."));
         names.join(", ")
     }
 }

@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 use std::sync::Arc;
 
-use crate::chunk::{Found, MOST_EXPANSION, Scanner};
+use crate::chunk::{Found, MAX_EXPANSION, Scanner};
 use crate::renumber::Renumbering;
 use crate::tables::DAMAGED_NAME;
 use crate::{
@@ -102,7 +102,7 @@ impl Reader {
 
     fn grow_tables(&mut self, bytes: u64) -> io::Result<()> {
         let total = self.table_bytes.saturating_add(bytes);
-        if total.saturating_sub(FREE_TABLE_BYTES) > self.bytes_read.saturating_mul(MOST_EXPANSION) {
+        if total.saturating_sub(FREE_TABLE_BYTES) > self.bytes_read.saturating_mul(MAX_EXPANSION) {
             return Err(io::Error::other(
                 "its tables expand past the limit of 8 MiB plus 1,000 times its size",
             ));

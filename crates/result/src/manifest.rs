@@ -1,21 +1,17 @@
 //! A part's manifest: everything about it but the samples.
 
-use std::borrow::Cow;
 use std::collections::HashSet;
-use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::chunk::MAX_PAYLOAD;
-use crate::{Machine, Recipe, Recorder, Run, Secrets, unix_now_ms};
+use crate::{Command, Machine, Recipe, Recorder, Run, Secrets, unix_now_ms};
 
 pub const FORMAT_VERSION: u32 = 1;
 /// Twice what a recording can ask for.
-const MOST_EVENTS: usize = 20_000;
-pub(crate) const FILE_NAME: &str = "manifest.json";
+const MAX_EVENTS: usize = 20_000;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
@@ -89,40 +85,6 @@ pub struct Rank {
     pub of: Option<u32>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Command {
-    pub arguments: Vec<OsText>,
-    pub directory: Option<OsText>,
-}
-
-/// An argument or a path: readable in the JSON where it is UTF-8, and exact where it is not.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(untagged)]
-pub enum OsText {
-    Text(String),
-    Bytes(Vec<u8>),
-}
-
-impl OsText {
-    pub fn from_bytes(bytes: &[u8]) -> Self {
-        match str::from_utf8(bytes) {
-            Ok(text) => Self::Text(text.into()),
-            Err(_) => Self::Bytes(bytes.into()),
-        }
-    }
-
-    pub fn as_bytes(&self) -> &[u8] {
-        match self {
-            Self::Text(text) => text.as_bytes(),
-            Self::Bytes(bytes) => bytes,
-        }
-    }
-
-    pub fn to_text(&self) -> Cow<'_, str> {
-        String::from_utf8_lossy(self.as_bytes())
-    }
-}
-
 /// Never changes between versions, so that any reader can tell damage from a newer format.
 #[derive(Serialize, Deserialize)]
 struct Envelope<'a> {
@@ -177,6 +139,26 @@ impl Manifest {
         }
     }
 
+    pub fn mask(&mut self) {
+        // What `retry` keeps is filed under the masked command, so that must not change again.
+        if !self.masked {
+            let arguments = self.secrets.mask_arguments(&self.command.arguments);
+            if arguments != self.command.arguments {
+                self.secrets.command = Some(self.command.clone());
+                (self.command.arguments, self.masked) = (arguments, true);
+            }
+        }
+        let secrets = &self.secrets;
+        (self.journal.iter_mut()).for_each(|entry| secrets.mask_text(&mut entry.text));
+        self.runs.iter_mut().for_each(|run| secrets.mask_run(run));
+    }
+
+    pub(crate) fn to_masked(&self) -> Self {
+        let mut copy = self.clone();
+        copy.mask();
+        copy
+    }
+
     pub(crate) fn to_file_bytes(&self) -> io::Result<Vec<u8>> {
         let manifest = RawValue::from_string(serde_json::to_string(&self.to_masked())?)?;
         let crc32 = crc32fast::hash(manifest.get().as_bytes());
@@ -184,10 +166,6 @@ impl Manifest {
             crc32,
             manifest: &manifest,
         })?)
-    }
-
-    pub(crate) fn read(part: &Path) -> Result<Self, Rejected> {
-        Self::read_from(open_regular(&part.join(FILE_NAME))?)
     }
 
     pub(crate) fn read_from(file: impl Read) -> Result<Self, Rejected> {
@@ -227,21 +205,13 @@ impl Manifest {
         let held = self.runs.iter().flat_map(|run| &run.events);
         let names: HashSet<_> = held.map(|event| &event.name).chain(&self.events).collect();
         let longest = self.runs.iter().map(|run| run.events.len()).max();
-        if names.len().max(longest.unwrap_or(0)) > MOST_EVENTS {
+        if names.len().max(longest.unwrap_or(0)) > MAX_EVENTS {
             return Err(Rejected::Damaged(format!(
-                "it has more than {MOST_EVENTS} events"
+                "it has more than {MAX_EVENTS} events"
             )));
         }
         Ok(self)
     }
-}
-
-/// Opening a pipe or a device that stands in a file's place could block for ever.
-pub(crate) fn open_regular(path: &Path) -> io::Result<File> {
-    if !path.metadata()?.is_file() {
-        return Err(io::Error::other("not a regular file"));
-    }
-    File::open(path)
 }
 
 #[cfg(test)]
@@ -261,8 +231,8 @@ mod tests {
 
     #[test]
     fn a_repeated_run_or_too_many_events_is_damage() {
-        assert!(is_read(MOST_EVENTS, &[1, 2]));
-        assert!(!is_read(MOST_EVENTS + 1, &[1, 2]));
+        assert!(is_read(MAX_EVENTS, &[1, 2]));
+        assert!(!is_read(MAX_EVENTS + 1, &[1, 2]));
         assert!(!is_read(1, &[1, 2, 1]));
     }
 }

@@ -2,16 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Read};
+use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
-use crate::folder::{Folder, is_number};
-use crate::{Error, Note, StoredResult};
+use crate::folder::Folder;
+use crate::layout::{SOURCE_INDEX, SOURCES, is_source_file};
+use crate::{Error, Note};
 
-pub(crate) const FOLDER: &str = "sources";
-pub(crate) const INDEX: &str = "index.json";
-pub(crate) const MOST_FILE_BYTES: u64 = 4 << 20;
-pub(crate) const MOST_FILES: usize = 2000;
+pub(crate) const MAX_FILE_BYTES: u64 = 4 << 20;
+pub(crate) const MAX_FILES: usize = 2000;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SourceText {
@@ -44,44 +44,51 @@ pub(crate) fn checksum(recorded_path: &str, bytes: &[u8]) -> u32 {
     hasher.finalize()
 }
 
-pub(crate) fn is_stored_name(name: &str) -> bool {
-    name == INDEX || name.strip_suffix(".txt").is_some_and(is_number)
-}
-
 /// Fails for a file past the limit.
 pub(crate) fn read_limited(file: impl Read) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    if file.take(MOST_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MOST_FILE_BYTES {
+    if file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_BYTES {
         return Err(io::Error::other("it is larger than the limit of 4 MiB"));
     }
     Ok(bytes)
 }
 
 pub(crate) fn read_index(result: &Folder) -> io::Result<Index> {
-    let folder = result.child(FOLDER);
+    let folder = result.child(SOURCES);
     if !folder
         .names()
         .unwrap_or_default()
         .iter()
-        .any(|name| is_stored_name(name))
+        .any(|name| is_source_file(name))
     {
         return Ok(Index::new());
     }
-    let index: Index = serde_json::from_slice(&read_limited(folder.open(INDEX)?)?)?;
-    if index.len() > MOST_FILES {
+    let index: Index = serde_json::from_slice(&read_limited(folder.open(SOURCE_INDEX)?)?)?;
+    if index.len() > MAX_FILES {
         return Err(io::Error::other(format!(
-            "it lists more than {MOST_FILES} files"
+            "it lists more than {MAX_FILES} files"
         )));
     }
     Ok(index)
 }
 
-impl StoredResult {
-    /// The text that `pack --sources` stored for a file, by the path that the result's frames
-    /// give. `None` if none was stored, or if it is damaged.
-    pub fn source_text(&self, recorded_path: &str) -> Option<SourceText> {
-        let indexed = self.source_index().as_ref().ok()?.get(recorded_path)?;
-        let bytes = self.read_source(recorded_path, indexed).ok()?;
+/// One result's. The index is read when it is first needed.
+pub(crate) struct Sources {
+    result: Folder,
+    index: OnceLock<io::Result<Index>>,
+}
+
+impl Sources {
+    pub fn of(result: &Folder) -> Self {
+        Self {
+            result: result.clone(),
+            index: OnceLock::new(),
+        }
+    }
+
+    pub fn text(&self, recorded_path: &str) -> Option<SourceText> {
+        let indexed = self.index().as_ref().ok()?.get(recorded_path)?;
+        let bytes = self.read(recorded_path, indexed).ok()?;
         Some(SourceText {
             text: String::from_utf8_lossy(&bytes).into_owned(),
             is_newer: indexed.newer,
@@ -89,7 +96,7 @@ impl StoredResult {
     }
 
     /// Gives the number of sound source files.
-    pub(crate) fn check_sources(&self, damage: &mut Vec<Note>) -> usize {
+    pub fn check(&self, damage: &mut Vec<Note>) -> usize {
         let mut report = |what: &str, error: &io::Error| {
             let (fault, help) = match error.kind() {
                 io::ErrorKind::PermissionDenied => ("cannot be read", Error::GRANT),
@@ -98,15 +105,15 @@ impl StoredResult {
                     "the figures are not affected; pack the original again with --sources",
                 ),
             };
-            let message = format!("{}: {what} {fault} ({error})", self.path.display());
+            let message = format!("{}: {what} {fault} ({error})", self.result.path.display());
             damage.push(Note::new(message).with_help(help));
         };
         let mut sound = 0;
-        match self.source_index() {
+        match self.index() {
             Err(error) => report("the index of its source files", error),
             Ok(index) => {
                 for (path, indexed) in index {
-                    match self.read_source(path, indexed) {
+                    match self.read(path, indexed) {
                         Ok(_) => sound += 1,
                         Err(error) => report(&format!("its copy of {path}"), &error),
                     }
@@ -116,16 +123,12 @@ impl StoredResult {
         sound
     }
 
-    pub(crate) fn source_index(&self) -> &io::Result<Index> {
-        self.sources.get_or_init(|| read_index(&self.folder))
+    pub fn index(&self) -> &io::Result<Index> {
+        self.index.get_or_init(|| read_index(&self.result))
     }
 
-    pub(crate) fn read_source(
-        &self,
-        recorded_path: &str,
-        indexed: &Indexed,
-    ) -> io::Result<Vec<u8>> {
-        let bytes = read_limited(self.folder.child(FOLDER).open(&indexed.file_name())?)?;
+    pub fn read(&self, recorded_path: &str, indexed: &Indexed) -> io::Result<Vec<u8>> {
+        let bytes = read_limited(self.result.child(SOURCES).open(&indexed.file_name())?)?;
         if checksum(recorded_path, &bytes) != indexed.crc32 {
             return Err(io::Error::other("its checksum is wrong"));
         }

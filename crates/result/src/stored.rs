@@ -2,17 +2,18 @@
 
 use std::io::{self, BufReader};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
 use crate::chunk::{Found, Scanner};
-use crate::folder::{Folder, is_log};
+use crate::folder::Folder;
+use crate::layout::MANIFEST;
 use crate::log_reader::{self, Log};
-use crate::manifest::{self, Rejected};
+use crate::manifest::Rejected;
+use crate::sources::Sources;
 use crate::{
-    Error, Located, Location, Loss, Manifest, Note, Recorder, Run, RunStatus, Sample, Tables,
-    payload, sources,
+    Error, Located, Location, Loss, Manifest, Note, Recorder, Run, RunStatus, Sample, SourceText,
+    Tables, payload,
 };
 
 const DAMAGE_HELP: &str =
@@ -26,7 +27,7 @@ pub struct StoredResult {
     /// Parts that had to be left out, and manifests that had to be rebuilt.
     pub damage: Vec<Note>,
     pub(crate) folder: Folder,
-    pub(crate) sources: OnceLock<io::Result<sources::Index>>,
+    pub(crate) sources: Sources,
 }
 
 pub struct Part {
@@ -53,6 +54,12 @@ impl StoredResult {
         let mut result = located.into_only(path)?.open()?;
         result.damage.extend(faults);
         Ok(result)
+    }
+
+    /// The text that `pack --sources` stored for a file, by the path that the result's frames
+    /// give. `None` if none was stored, or if it is damaged.
+    pub fn source_text(&self, recorded_path: &str) -> Option<SourceText> {
+        self.sources.text(recorded_path)
     }
 
     pub fn is_packed(&self) -> bool {
@@ -109,7 +116,7 @@ impl Location {
             parts,
             damage,
             folder: self.folder.clone(),
-            sources: OnceLock::new(),
+            sources: Sources::of(&self.folder),
         })
     }
 }
@@ -117,13 +124,13 @@ impl Location {
 impl Part {
     fn open(folder: Folder, damage: &mut Vec<Note>) -> Result<Self, Error> {
         let path = folder.path.clone();
-        let file = path.join(manifest::FILE_NAME);
-        let found = read_manifest(&folder).or_else(|rejected| {
+        let file = path.join(MANIFEST);
+        let found = folder.read_manifest().or_else(|rejected| {
             let Rejected::Damaged(cause) = rejected else {
                 return Err(rejected);
             };
             let rebuilt = rebuild_manifest(&folder)?;
-            let (fault, help) = match folder.denial(manifest::FILE_NAME) {
+            let (fault, help) = match folder.denial(MANIFEST) {
                 Some(_) => ("cannot be read", Error::GRANT),
                 None => ("is damaged", DAMAGE_HELP),
             };
@@ -138,7 +145,7 @@ impl Part {
             Ok(manifest) => {
                 let (manifest, recorder_is_alive) = match folder.is_packed() {
                     true => (manifest, false),
-                    false => with_liveness(manifest, || read_manifest(&folder).ok()),
+                    false => with_liveness(manifest, || folder.read_manifest().ok()),
                 };
                 Ok(Self {
                     manifest,
@@ -151,9 +158,9 @@ impl Part {
                 found,
                 writer,
             }),
-            Err(Rejected::Damaged(_)) => Err(folder
-                .denial(manifest::FILE_NAME)
-                .unwrap_or(Error::Unreadable(path))),
+            Err(Rejected::Damaged(_)) => {
+                Err(folder.denial(MANIFEST).unwrap_or(Error::Unreadable(path)))
+            }
         }
     }
 
@@ -245,12 +252,6 @@ fn describe_damage(path: &Path, log: &Log, run: &Run, is_cut: bool) -> Option<No
     Some(Note::new(format!("{} {fault}: {cost}", path.display())).with_help(help))
 }
 
-pub(crate) fn logs(part: &Folder) -> Vec<String> {
-    let mut names = part.names().unwrap_or_default();
-    names.retain(|name| is_log(name));
-    names
-}
-
 /// A part that is damaged beyond reading has no recorder; of a later format's, nothing is known.
 pub(crate) fn is_being_recorded(part: Folder) -> Result<bool, Error> {
     match Part::open(part, &mut Vec::new()) {
@@ -258,10 +259,6 @@ pub(crate) fn is_being_recorded(part: Folder) -> Result<bool, Error> {
         Err(Error::Unreadable(_)) => Ok(false),
         Err(error) => Err(error),
     }
-}
-
-pub(crate) fn read_manifest(part: &Folder) -> Result<Manifest, Rejected> {
-    Manifest::read_from(part.open(manifest::FILE_NAME)?)
 }
 
 /// Each log starts with the manifest as it then was, so the latest knows of every run before it.
@@ -285,7 +282,7 @@ fn rebuild_manifest(part: &Folder) -> Result<Manifest, Rejected> {
         Err(Rejected::Newer { .. }) => Some(u64::MAX),
         Err(Rejected::Damaged(_)) => None,
     };
-    logs(part)
+    part.logs()
         .iter()
         .map(start)
         .max_by_key(rank)

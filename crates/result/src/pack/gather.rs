@@ -8,13 +8,32 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use rustc_hash::FxHashMap;
 
-use crate::manifest::open_regular;
-use crate::sources::{self, MOST_FILES};
-use crate::{Note, PackOptions, StoredResult, Tables};
+use crate::layout::open_regular;
+use crate::sources::{self, MAX_FILES};
+use crate::{Note, StoredResult, Tables};
 
 /// A file is hot if its code is on the stack in one of this many samples.
 const HOT_ONE_IN: u64 = 1000;
-const MOST_BYTES: usize = 32 << 20;
+const MAX_BYTES: usize = 32 << 20;
+
+pub struct PackOptions<'a> {
+    /// Whether to add the source files of the hot functions.
+    pub sources: bool,
+    /// Where to look for those before their recorded places, by ever shorter ends of their paths.
+    pub source_directories: &'a [PathBuf],
+    /// Fills in the names that a killed recorder did not write, to learn their source files.
+    pub recover_names: &'a dyn Fn(&mut Tables),
+}
+
+impl Default for PackOptions<'_> {
+    fn default() -> Self {
+        Self {
+            sources: false,
+            source_directories: &[],
+            recover_names: &|_| {},
+        }
+    }
+}
 
 pub(super) struct Source {
     pub recorded_path: String,
@@ -30,12 +49,12 @@ pub(super) fn gather(
     options: &PackOptions,
     notes: &mut Vec<Note>,
 ) -> Vec<Source> {
-    let held = result.source_index().iter().flatten();
+    let held = result.sources.index().iter().flatten();
     let mut found: Vec<Source> = held
         .filter_map(|(path, indexed)| {
             Some(Source {
                 recorded_path: path.clone(),
-                bytes: result.read_source(path, indexed).ok()?,
+                bytes: result.sources.read(path, indexed).ok()?,
                 is_newer: indexed.newer,
                 read_from: None,
             })
@@ -48,7 +67,7 @@ pub(super) fn gather(
             continue;
         }
         match read(result, &path, options.source_directories) {
-            Ok(source) if found.len() < MOST_FILES && size + source.bytes.len() <= MOST_BYTES => {
+            Ok(source) if found.len() < MAX_FILES && size + source.bytes.len() <= MAX_BYTES => {
                 size += source.bytes.len();
                 found.push(source);
             }

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
-use super::{Arrival, Transfer, copy_what_survives};
+use super::transfer::{Arrival, Transfer, copy_what_survives};
 use crate::folder::Member;
 use crate::{Error, Located, Location, Note};
 

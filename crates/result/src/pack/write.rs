@@ -10,30 +10,13 @@ use rawzip::time::UtcDateTime;
 use rawzip::{CompressionMethod, ZipArchiveWriter};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::gather::{Source, gather};
-use super::{Arrival, Transfer, UniqueNames, copy_what_survives};
-use crate::folder::is_log;
+use super::gather::{PackOptions, Source, gather};
+use super::mask;
+use super::transfer::{Arrival, Transfer, copy_what_survives};
+use crate::layout::{MANIFEST, SOURCE_INDEX, SOURCES, is_log};
+use crate::portable_names::UniqueNames;
 use crate::sources::{self, Index, Indexed};
-use crate::{Error, Located, Location, Manifest, Note, StoredResult, Tables, manifest, secrets};
-
-pub struct PackOptions<'a> {
-    /// Whether to add the source files of the hot functions.
-    pub sources: bool,
-    /// Where to look for those before their recorded places, by ever shorter ends of their paths.
-    pub source_directories: &'a [PathBuf],
-    /// Fills in the names that a killed recorder did not write, to learn their source files.
-    pub recover_names: &'a dyn Fn(&mut Tables),
-}
-
-impl Default for PackOptions<'_> {
-    fn default() -> Self {
-        Self {
-            sources: false,
-            source_directories: &[],
-            recover_names: &|_| {},
-        }
-    }
-}
+use crate::{Error, Located, Location, Manifest, Note, StoredResult};
 
 struct Chosen {
     name: String,
@@ -159,7 +142,7 @@ fn write(
             .map(|part| (&part.folder.path, &part.manifest))
             .collect();
         for member in result.folder.members() {
-            let is_replaced = options.sources && member.folder_name == sources::FOLDER;
+            let is_replaced = options.sources && member.folder_name == SOURCES;
             // A file that cannot be opened is missed, and named, when the pack is verified.
             if let (false, Ok(contents)) = (is_replaced, member.folder.open(&member.name)) {
                 let part = parts.get(&member.folder.path).copied();
@@ -204,13 +187,13 @@ impl ZipFolder<'_> {
             .map_err(to_io)?;
         let descriptor = if is_stored {
             let mut data = framing.wrap(&mut entry);
-            secrets::stored::copy_log(contents, &mut data, part)?;
+            mask::copy_log(contents, &mut data, part)?;
             data.finish().map_err(to_io)?.1
         } else {
             let mut data = framing.wrap(DeflateEncoder::new(&mut entry, Compression::default()));
-            if name == manifest::FILE_NAME {
+            if name == MANIFEST {
                 let known = part.map(|part| part.secrets.clone()).unwrap_or_default();
-                copy_what_survives(&*secrets::stored::manifest(contents, &known)?, &mut data)?;
+                copy_what_survives(&*mask::manifest(contents, &known)?, &mut data)?;
             } else {
                 copy_what_survives(contents, &mut data)?;
             }
@@ -229,15 +212,15 @@ impl ZipFolder<'_> {
                 crc32: sources::checksum(&source.recorded_path, &source.bytes),
                 newer: source.is_newer,
             };
-            self.add(sources::FOLDER, &indexed.file_name(), &*source.bytes, None)?;
+            self.add(SOURCES, &indexed.file_name(), &*source.bytes, None)?;
             index.insert(source.recorded_path.clone(), indexed);
         }
         if index.is_empty() {
             return Ok(());
         }
         self.add(
-            sources::FOLDER,
-            sources::INDEX,
+            SOURCES,
+            SOURCE_INDEX,
             &*serde_json::to_vec_pretty(&index)?,
             None,
         )

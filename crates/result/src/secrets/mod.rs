@@ -4,7 +4,6 @@
 
 mod inline;
 mod names;
-pub(crate) mod stored;
 #[cfg(test)]
 mod tests;
 mod words;
@@ -12,7 +11,7 @@ mod words;
 use std::fmt;
 use std::ops::Range;
 
-use crate::{Command, Manifest, OsText, Run};
+use crate::{Command, OsText, Run};
 
 const MASK: &str = "***";
 /// A shorter secret may be a common word too, and is masked only where its name gives it away.
@@ -47,6 +46,10 @@ impl Secrets {
             }
         }
         secrets
+    }
+
+    pub(crate) fn learn_from(&mut self, other: &Self) {
+        other.values.iter().for_each(|value| self.learn(value));
     }
 
     fn learn(&mut self, value: &[u8]) {
@@ -88,12 +91,12 @@ impl Secrets {
         places.into_iter().map(mask).collect()
     }
 
-    fn mask_bytes(&self, text: &[u8]) -> Vec<u8> {
+    pub(crate) fn mask_bytes(&self, text: &[u8]) -> Vec<u8> {
         let found = [words::find_in_text(text), self.find_known(text)].concat();
         replace(text, &cover(text.len(), &found))
     }
 
-    fn mask_text(&self, text: &mut String) {
+    pub(crate) fn mask_text(&self, text: &mut String) {
         *text = String::from_utf8_lossy(&self.mask_bytes(text.as_bytes())).into();
     }
 
@@ -123,28 +126,6 @@ fn replace(text: &[u8], hidden: &[bool]) -> Vec<u8> {
         }
     }
     masked
-}
-
-impl Manifest {
-    pub fn mask(&mut self) {
-        // What `retry` keeps is filed under the masked command, so that must not change again.
-        if !self.masked {
-            let arguments = self.secrets.mask_arguments(&self.command.arguments);
-            if arguments != self.command.arguments {
-                self.secrets.command = Some(self.command.clone());
-                (self.command.arguments, self.masked) = (arguments, true);
-            }
-        }
-        let secrets = &self.secrets;
-        (self.journal.iter_mut()).for_each(|entry| secrets.mask_text(&mut entry.text));
-        self.runs.iter_mut().for_each(|run| secrets.mask_run(run));
-    }
-
-    pub(crate) fn to_masked(&self) -> Self {
-        let mut copy = self.clone();
-        copy.mask();
-        copy
-    }
 }
 
 impl Command {

@@ -1,25 +1,25 @@
 //! Owns a part while it is being recorded, and keeps its manifest true.
 
-mod finished;
-mod restore;
-
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-pub use self::finished::FinishedPart;
 use crate::folder::Folder;
 use crate::held::{HeldDirectory, HeldLog};
+use crate::layout::{self, MANIFEST, NEXT_MANIFEST};
 use crate::{
-    Error, LogWriter, Manifest, Recorder, Run, RunStatus, directory, manifest, stored, unix_now_ms,
+    Error, JournalEntry, LogWriter, Manifest, Recorder, Run, RunStatus, directory, unix_now_ms,
 };
 
-const NEXT_MANIFEST: &str = "manifest.next";
-
+/// A directory that comes back under `rm -r` makes that fail.
+const SETTLING_TIME: Duration = Duration::from_secs(1);
+const MAX_OTHER_NAMES: u32 = 100;
 /// Room for the notes and totals that a manifest gains at the end of a run.
 const SPARE_BYTES: usize = 4096;
+/// On NFS an open file keeps its directory from being removed, so memory holds what it can.
+const MAX_BYTES_IN_MEMORY: u64 = 64 << 20;
 
 pub struct PartWriter {
     result: PathBuf,
@@ -44,7 +44,7 @@ impl PartWriter {
             None => (directory::create_default()?, true),
         };
         let index = manifest.rank.map_or(0, |rank| rank.index);
-        let part = directory::part_path(&result, index);
+        let part = layout::part_path(&result, index);
         let draft = directory::create_draft(&result, index).map_err(|error| {
             if created_result {
                 let _ = fs::remove_dir(&result);
@@ -96,9 +96,9 @@ impl PartWriter {
 
     /// Takes up a result's only part again. The caller has seen that its recorder is gone.
     pub fn reopen(result: &Path, manifest: Manifest) -> Result<Self, Error> {
-        let part = directory::part_path(result, manifest.rank.map_or(0, |rank| rank.index));
+        let part = layout::part_path(result, manifest.rank.map_or(0, |rank| rank.index));
         let mut writer = Self::new(result.into(), part.clone(), manifest);
-        for name in stored::logs(&Folder::on_disk(part.clone())) {
+        for name in Folder::on_disk(part.clone()).logs() {
             // One that cannot be read is no reason to refuse the other runs.
             let log = HeldLog::finished(&part.join(&name));
             writer.logs.extend(log.map(|log| (name, log)));
@@ -212,10 +212,7 @@ impl PartWriter {
     }
 
     fn replace_manifest(&self) -> Result<usize, Error> {
-        let (next, path) = (
-            self.part.join(NEXT_MANIFEST),
-            self.part.join(manifest::FILE_NAME),
-        );
+        let (next, path) = (self.part.join(NEXT_MANIFEST), self.part.join(MANIFEST));
         let replace = || {
             let bytes = self.manifest.to_file_bytes()?;
             let mut file = File::options()
@@ -232,6 +229,103 @@ impl PartWriter {
     }
 }
 
+/// Writes a live part again after something has removed or moved it.
+impl PartWriter {
+    fn is_in_place(&self) -> bool {
+        self.directory.is_at(&self.part)
+            && (self.logs.iter()).all(|(name, log)| log.is_at(&self.part.join(name)))
+    }
+
+    /// For while the program runs. Its own `mkdir build` would fail if pitot had been first, so
+    /// no directory above the result is made. Says whether the part is back.
+    fn restore_if_harmless(&mut self) -> Result<bool, Error> {
+        let is_due = self
+            .missing_since
+            .get_or_insert_with(Instant::now)
+            .elapsed()
+            >= SETTLING_TIME
+            && self.origin.parent().is_some_and(Path::is_dir);
+        if is_due {
+            self.restore()?;
+        }
+        Ok(is_due)
+    }
+
+    /// Puts back whatever is missing. If something else has taken the result's name, the result
+    /// gets another.
+    pub fn restore(&mut self) -> Result<(), Error> {
+        if self.is_in_place() {
+            return Ok(());
+        }
+        let holds_a_stranger = self.logs.iter().any(|(name, log)| {
+            let path = self.part.join(name);
+            !log.is_at(&path) && path.symlink_metadata().is_ok()
+        });
+        if holds_a_stranger || !self.directory.is_at(&self.part) {
+            let new = self.create_again()?;
+            (self.result, self.part) = (new.result, new.part);
+            (self.directory, self.created_result) = (new.directory, new.created_result);
+        }
+        for (name, log) in &self.logs {
+            let path = self.part.join(name);
+            if !log.is_at(&path) {
+                log.write_again(&path).map_err(Error::writing(&path))?;
+            }
+        }
+        self.missing_since = None;
+        self.manifest.journal.push(JournalEntry {
+            unix_ms: unix_now_ms(),
+            text: "the result was removed while the program ran, and was written again".into(),
+        });
+        Ok(())
+    }
+
+    fn create_again(&self) -> Result<Self, Error> {
+        let create = |path: &Path| Self::create(Some(path), self.manifest.clone());
+        create(self.displaced_from().unwrap_or(&self.result)).or_else(|error| {
+            self.other_names()
+                .find_map(|path| create(&path).ok())
+                .ok_or(error)
+        })
+    }
+
+    /// `NAME.1` and so on, in the nearest directory that is left.
+    fn other_names(&self) -> impl Iterator<Item = PathBuf> {
+        let directory = self.origin.ancestors().skip(1).find(|path| path.is_dir());
+        (1..=MAX_OTHER_NAMES).filter_map(move |number| {
+            let mut name = self.origin.file_name()?.to_owned();
+            name.push(format!(".{number}"));
+            Some(directory?.join(name))
+        })
+    }
+}
+
+/// A part that is looked after for as long as the program that might remove it runs on.
+pub struct FinishedPart(PartWriter);
+
+impl FinishedPart {
+    /// For when the wait may be long.
+    pub fn release_files(&mut self) {
+        let limit = MAX_BYTES_IN_MEMORY / self.0.logs.len().max(1) as u64;
+        (self.0.logs.values_mut()).for_each(|log| log.shrink_if_under(limit));
+    }
+
+    /// Writes the part again if it has been removed, and then gives the result's path. One that
+    /// was moved, or that `pitot delete` removed, is as the user wants it.
+    pub fn restore(self) -> Result<Option<PathBuf>, Error> {
+        let Self(mut part) = self;
+        let directory = &part.directory;
+        if part.is_in_place() || directory.was_deleted() || directory.was_moved_from(&part.part) {
+            return Ok(None);
+        }
+        part.restore()?;
+        part.replace_manifest()?;
+        // A new part has this room set aside.
+        let _ = std::fs::remove_file(part.part.join(NEXT_MANIFEST));
+        Ok(Some(part.result))
+    }
+}
+
 /// Lets each rank of a job into one directory with no lock, and keeps other jobs out.
 /// Says whether the directory is the job's own to remove if it stays empty.
 fn join_job(result: &Path, job: &str) -> Result<bool, Error> {
@@ -242,7 +336,7 @@ fn join_job(result: &Path, job: &str) -> Result<bool, Error> {
     // Listed first: a part that another rank makes between the two looks is then among `parts`.
     let has_entries = !directory::is_vacant(result);
     let parts = directory::parts(result).unwrap_or_default();
-    let owner = parts.iter().find_map(|part| Manifest::read(part).ok());
+    let owner = (parts.iter()).find_map(|part| Folder::on_disk(part.clone()).read_manifest().ok());
     if (has_entries && parts.is_empty()) || owner.is_some_and(|manifest| manifest.job != job) {
         return Err(Error::ExistsInJob(result.into()));
     }

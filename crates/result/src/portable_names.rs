@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Leaves room under Windows' limit of 260 for the target directory and the result's own files.
-const MOST_BYTES: usize = 100;
+const MAX_BYTES: usize = 100;
 
 pub(crate) fn portable(name: &str) -> String {
     let is_refused = |c: char| c.is_control() || r#"<>:"/\|?*"#.contains(c);
@@ -11,7 +11,7 @@ pub(crate) fn portable(name: &str) -> String {
     if let Some(end) = device_length(&name) {
         name.insert(end, '_');
     }
-    name.truncate(name.floor_char_boundary(MOST_BYTES));
+    name.truncate(name.floor_char_boundary(MAX_BYTES));
     // Windows drops a dot or a blank at the end. This also disarms `.` and `..`.
     if name.is_empty() || name.ends_with(['.', ' ']) {
         name.pop();
@@ -47,7 +47,7 @@ impl UniqueNames {
                 1 => base.clone(),
                 uses => {
                     let suffix = format!("-{uses}");
-                    base[..base.floor_char_boundary(MOST_BYTES - suffix.len())].to_owned() + &suffix
+                    base[..base.floor_char_boundary(MAX_BYTES - suffix.len())].to_owned() + &suffix
                 }
             };
             if self.taken.insert(name.to_uppercase()) {

@@ -6,11 +6,10 @@ use std::io::{self, Read, Write};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Secrets;
 use crate::chunk::{self, MAX_PAYLOAD};
-use crate::{Manifest, Run, payload};
+use crate::{Manifest, Run, Secrets, payload};
 
-pub(crate) fn manifest(file: impl Read, secrets: &Secrets) -> io::Result<Vec<u8>> {
+pub(super) fn manifest(file: impl Read, secrets: &Secrets) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     // What cannot be read is named when the pack is verified.
     let _ = file.take(MAX_PAYLOAD as u64).read_to_end(&mut bytes);
@@ -23,7 +22,7 @@ pub(crate) fn manifest(file: impl Read, secrets: &Secrets) -> io::Result<Vec<u8>
 }
 
 /// `part` is the part's manifest, if it can be read.
-pub(crate) fn copy_log(
+pub(super) fn copy_log(
     from: impl Read,
     to: &mut impl Write,
     part: Option<&Manifest>,
@@ -32,9 +31,8 @@ pub(crate) fn copy_log(
     let mut secrets = part.map_or_else(Secrets::default, |manifest| manifest.secrets.clone());
     chunk::copy_editing(from, to, may_hold_secrets, |kind, json| match kind {
         payload::START => changed(json, |start: &mut Manifest| {
-            let known = std::mem::take(&mut secrets.values);
             start.mask();
-            known.iter().for_each(|value| start.secrets.learn(value));
+            start.secrets.learn_from(&secrets);
             secrets = std::mem::take(&mut start.secrets);
         }),
         _ => changed(json, |run: &mut Run| secrets.mask_run(run)),

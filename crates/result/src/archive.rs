@@ -9,14 +9,14 @@ use rawzip::{
     CompressionMethod, FileReader, ZipArchive, ZipArchiveEntryWayfinder, ZipFileHeaderRecord,
 };
 
-use crate::directory;
+use crate::layout;
 
-const MOST_ENTRIES: u64 = 200_000;
-const MOST_NAME_BYTES: usize = 1024;
-const MOST_DEPTH: usize = 16;
+const MAX_ENTRIES: u64 = 200_000;
+const MAX_NAME_BYTES: usize = 1024;
+const MAX_DEPTH: usize = 16;
 /// All the entries together may expand to this much, and this many times the size of the pack.
 const FREE_BYTES: u64 = 64 << 20;
-const MOST_EXPANSION: u64 = 100;
+const MAX_EXPANSION: u64 = 100;
 /// A header's name, extra field and comment may have 64 KiB each.
 const HEADER_BYTES: usize = 4 << 16;
 
@@ -46,15 +46,15 @@ impl Archive {
         let mut buffer = vec![0; HEADER_BYTES];
         let zip = ZipArchive::from_file(file, &mut buffer).map_err(|_| Unopened::NoZip)?;
         let mut room = size
-            .saturating_mul(MOST_EXPANSION)
+            .saturating_mul(MAX_EXPANSION)
             .saturating_add(FREE_BYTES);
         let (mut entries, mut faults, mut seen) = (BTreeMap::new(), Vec::new(), 0);
         let mut headers = zip.entries(&mut buffer);
         while let Ok(Some(header)) = headers.next_entry() {
             seen += 1;
-            if seen > MOST_ENTRIES {
+            if seen > MAX_ENTRIES {
                 return Err(Unopened::OverLimit(format!(
-                    "more than {MOST_ENTRIES} entries"
+                    "more than {MAX_ENTRIES} entries"
                 )));
             }
             let given = String::from_utf8_lossy(header.file_path().as_bytes());
@@ -95,8 +95,8 @@ impl Archive {
         fn prefix(name: &str) -> Option<&str> {
             let (folder, file) = name.rsplit_once('/')?;
             let (prefix, part) = folder.split_at(folder.rfind('/').map_or(0, |slash| slash + 1));
-            directory::part_number(part)?;
-            crate::folder::is_recorded_file(file).then_some(prefix)
+            layout::part_number(part)?;
+            layout::is_recorded_file(file).then_some(prefix)
         }
         self.entries
             .keys()
@@ -155,7 +155,7 @@ impl Archive {
 
 /// Some tools on Windows write `\`, and some everywhere start with `./`.
 fn plain_name(given: &str) -> Result<String, &'static str> {
-    if given.len() > MOST_NAME_BYTES {
+    if given.len() > MAX_NAME_BYTES {
         return Err("its name is longer than the limit of 1,024 bytes");
     }
     let components: Vec<&str> = (given.split(['/', '\\']))
@@ -168,7 +168,7 @@ fn plain_name(given: &str) -> Result<String, &'static str> {
     if is_absolute || components.contains(&"..") {
         return Err("its path leads out of the pack");
     }
-    if components.len() > MOST_DEPTH {
+    if components.len() > MAX_DEPTH {
         return Err("it lies deeper than the limit of 16 levels");
     }
     Ok(components.join("/"))
