@@ -6,6 +6,7 @@ Usage: cargo build --release --bins --examples && benchmarks/record.py [CASE...]
 
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 from statistics import median
@@ -112,15 +113,32 @@ def threads() -> None:
 
 
 def fooled() -> None:
+    """Each case is a shape of two_callers.c and the length of its turns."""
     program = build(PROGRAMS / "two_callers.c")
-    for seconds in ("1", "0.1", "0.01", "0.001"):
-        run(*RECORD, program, seconds)
+    cases = [("turns", turn) for turn in ("1", "0.1", "0.01", "0.001")]
+    cases += [("rare", "0.25"), ("rare", "0.02"), ("early", "0.04"), ("sleeper", "0.005"), ("waking", "0.005")]
+    cases += [(shape, "0.01") for shape in ("shallow", "depths", "jump", "pointer", "alone", "apart")]
+    cases += [("threads", "0.05"), ("processes", "0.01")]
+    for shape, turn in cases:
+        run(*RECORD, program, turn, shape)
         counts = {"right": 0, "wrong": 0, "truncated": 0}
         for stack, samples in (entry for entry in folded() if ";for_" in entry[0]):
-            is_right = (";first;" in stack) == (";for_first" in stack)
+            is_right = (";first" in stack) == (";for_first" in stack)
             counts["truncated" if stack.startswith("[") else "right" if is_right else "wrong"] += samples
-        for kind in ("wrong", "truncated"):
-            show(f"two callers that change every {seconds} s: % {kind}", 100 * counts[kind] / sum(counts.values()))
+        wrong, right = (100 * counts[kind] / sum(counts.values()) for kind in ("wrong", "right"))
+        show(f"two callers, {shape}, {turn} s: % with the wrong caller", wrong, at_most=1)
+        show(f"two callers, {shape}, {turn} s: % with the right one", right)
+
+
+def rustc_cut() -> None:
+    """Inference beside the truth, for stacks that are whole in the real copy and cut in a shorter one."""
+    for kib in (8, 16, 32, 48):
+        run("env", f"PITOT_CHECK_INFERENCE={kib << 10}", *RECORD, *compilation())
+        note = re.search(r"of (\d+) stacks that were cut\D+(\d+)\D+(\d+)", json.dumps(ask("report")["warnings"]))
+        assert note, "no stack was cut"
+        cut, finished, wrong = map(int, note.groups())
+        show(f"rustc, copies of {kib} KiB: % of cut stacks finished", 100 * finished / cut)
+        show(f"rustc, copies of {kib} KiB: % of those wrong", 100 * wrong / max(finished, 1), at_most=1)
 
 
 def short_tasks() -> None:
@@ -163,4 +181,4 @@ def new_threads() -> None:
         show(f"{inherited} inherited events: pitot's over perf's", ours / perfs, at_most=1.2)
 
 
-main([deep, rustc, slowdown, true, threads, short_tasks, new_threads, fooled, many_cpus], [])
+main([deep, rustc, slowdown, true, threads, short_tasks, new_threads, fooled, rustc_cut, many_cpus], [])

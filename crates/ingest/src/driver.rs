@@ -8,6 +8,8 @@ use pitot_unwind::RegistersOf;
 const LEAST_CLOCK_PERIOD_NS: u64 = 10_000;
 /// IBS keeps no lower bits of a period.
 const IBS_STEP: u64 = 16;
+/// `PERF_COUNT_HW_CPU_CYCLES`.
+const CYCLES: u32 = 0;
 /// `INST_RETIRED.PREC_DIST`, which errata of Haswell and Broadwell single out.
 const PRECISE_INSTRUCTIONS: u64 = 0x01c0;
 
@@ -76,6 +78,8 @@ pub struct Quirks {
     pub reads_before_counting: bool,
     /// `None` unless the hardware notes a sample's address before it interrupts.
     pub precise: Option<RegistersOf>,
+    /// It is a clock, or counts cycles.
+    pub follows_time: bool,
     pub is_user_only: bool,
     pub is_inherited: bool,
     /// The events with this number lose samples whenever one of them is throttled.
@@ -170,6 +174,12 @@ impl Driver {
                 _ if event.has_interrupt_registers => Some(RegistersOf::Instruction),
                 // It depends on the PEBS format, and on fixes that distributions have taken back.
                 _ => Some(RegistersOf::Either),
+            },
+            follows_time: match event.source {
+                Source::Clock | Source::Ibs => true,
+                // The upper half tells a hybrid CPU's kinds of core apart.
+                Source::Core => event.config as u32 == CYCLES,
+                Source::Software | Source::Other => false,
             },
             is_user_only: event.is_user_only,
             is_inherited: event.is_inherited,

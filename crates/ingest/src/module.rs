@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use pitot_result::{FileVersion, ModuleKind, Note};
 use pitot_symbols::Binary;
-use pitot_unwind::{Section, Tables};
+use pitot_unwind::{Section, Segment, Tables};
 
 pub(crate) struct Module {
     /// The pipeline's own; a log numbers only the modules that samples reach.
@@ -107,6 +107,16 @@ impl pitot_unwind::Module for Module {
 
     fn entry_point(&self) -> Option<u64> {
         self.binary.as_ref()?.entry_point()
+    }
+
+    fn segments(&self) -> Vec<Segment> {
+        let segments = self.binary.iter().flat_map(|binary| binary.segments());
+        let segment = |(address, size, is_code)| Segment {
+            address,
+            size,
+            is_code,
+        };
+        segments.map(segment).collect()
     }
 
     fn is_thread_base(&self, function: Range<u64>) -> bool {

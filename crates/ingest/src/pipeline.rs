@@ -124,11 +124,15 @@ impl Ingest {
         let (to_namer, requests) = channel();
 
         let modules = ModuleTable::new(config.vdso, config.clock_origin, find_file);
-        let inference_clock = config.clock.clone().filter(|_| config.infers);
         let oversampler =
             (config.oversampling.zip(config.clock.clone())).map(|(oversampling, clock)| {
                 Oversampler::new(oversampling, config.decoder.late.clone(), clock)
             });
+        // Looks at random moments tell how time divides, and nothing of how other events do.
+        let follows_time = config.quirks.iter().all(|event| event.follows_time);
+        let inference = (config.clock.clone().filter(|_| config.infers))
+            .map(|clock| Inference::new(config.arch, clock, follows_time));
+        let keeps_cuts = inference.is_some();
         let runtimes = Runtimes::new(
             config.arch,
             config.clock,
@@ -155,10 +159,9 @@ impl Ingest {
             let (arch, stacks, most_entries) =
                 (config.arch, config.stacks, config.most_chain_entries);
             let (jobs, to_writer) = (jobs.clone(), to_writer.clone());
-            let inference = inference_clock.clone().map(Inference::new);
             let (quirks, kernel) = (quirks.clone(), kernel.as_ref().ok().cloned());
             spawn("unwind", move || {
-                Worker::new(arch, stacks, most_entries, inference, quirks, kernel)
+                Worker::new(arch, stacks, most_entries, keeps_cuts, quirks, kernel)
                     .run(&jobs, &to_writer)
             })
         };
@@ -174,6 +177,7 @@ impl Ingest {
             },
             interner: Interner::new(kernel_base, runtimes.clone()),
             threads: ThreadNames::default(),
+            inference,
             start_ns: config.start_ns,
             namer: to_namer,
             on_failure: Some(config.on_write_failure),

@@ -8,12 +8,12 @@ use std::sync::{Arc, Mutex};
 use pitot_result::{StackEnd, Stacks};
 use pitot_unwind::hotspot::Jvm;
 use pitot_unwind::{
-    AddressSpace, Arch, Beyond, End, Frame, Java, Method, Precise, Registers, Snapshot, Unwinder,
+    AddressSpace, Arch, Cut, End, Frame, Java, Method, Precise, Registers, Snapshot, Unwinder,
 };
 
 use crate::driver::Quirks;
 use crate::feed::Span;
-use crate::inference::{Inference, Moment};
+use crate::inference::Check;
 use crate::kernel_chain::{self, SharedSymbols};
 use crate::module::Module;
 use crate::module_table::KERNEL;
@@ -32,7 +32,7 @@ pub(crate) struct Unwound {
     /// Every sample's frames, each leaf first.
     pub frames: Vec<Frame>,
     /// One for each of the job's samples.
-    pub stacks: Vec<(Range<usize>, StackEnd)>,
+    pub stacks: Vec<(Range<usize>, StackEnd, Option<Box<Cut>>)>,
     /// Threads that were sampled in a JVM, each with its Java name if that is new.
     pub java_threads: Vec<(u32, Option<String>)>,
 }
@@ -41,7 +41,10 @@ pub(crate) struct Worker {
     arch: Arch,
     /// `None` where stacks were not asked for.
     unwinder: Option<Unwinder>,
-    inference: Option<Inference>,
+    keeps_cuts: bool,
+    checked_bytes: Option<usize>,
+    /// Of the sample in hand.
+    cut: Option<Cut>,
     most_chain_entries: usize,
     quirks: Arc<[Quirks]>,
     kernel: Option<SharedSymbols>,
@@ -54,7 +57,7 @@ impl Worker {
         arch: Arch,
         stacks: Stacks,
         most_chain_entries: usize,
-        inference: Option<Inference>,
+        keeps_cuts: bool,
         quirks: Arc<[Quirks]>,
         kernel: Option<SharedSymbols>,
     ) -> Self {
@@ -67,7 +70,9 @@ impl Worker {
         Self {
             arch,
             unwinder: method.map(|method| Unwinder::new(arch, method)),
-            inference,
+            keeps_cuts,
+            checked_bytes: Check::copy_bytes().filter(|_| keeps_cuts),
+            cut: None,
             most_chain_entries,
             quirks,
             kernel,
@@ -86,14 +91,11 @@ impl Worker {
                 note_thread(placed, stack, &mut jvms, &mut java_threads);
                 let first = frames.len();
                 let end = self.unwind_with_runtimes(placed, stack, &mut jvms, &mut frames);
-                (first..frames.len(), end)
+                (first..frames.len(), end, self.cut.take().map(Box::new))
             };
             let stacks = job.samples.iter().map(unwind).collect();
             usual_frame_count = frames.len();
             jvms.forget_ended();
-            if let Some((inference, last)) = self.inference.as_mut().zip(job.samples.last()) {
-                inference.end_batch(last.time);
-            }
             if writer
                 .send(Message::Unwound(Unwound {
                     job,
@@ -267,36 +269,25 @@ impl Worker {
         let sampled = frames.pop_if(|_| sample.in_user_mode);
         let java = jvm.as_deref_mut().map(|jvm| Java { jvm, time });
         let first = frames.len();
-        let mut end = stack_end(
+        let trial = self.checked_bytes.and_then(|bytes| {
+            let short = Snapshot {
+                stack: stack.get(..bytes)?,
+                chain: &[],
+                ..snapshot
+            };
+            unwinder.walk(&short, space, frames);
+            frames.truncate(first);
+            unwinder.take_cut()
+        });
+        let end = stack_end(
             unwinder.walk_mixed(&snapshot, space, java, frames),
             sample.copy,
         );
-        if let Some(inference) = &mut self.inference {
-            let moment = Moment {
-                thread: placed.context.thread,
-                tid: sample.task.tid,
-                time,
-                sp: registers.sp(),
-                copy: snapshot.stack,
-            };
-            let cut = frames.len();
-            let walk = |beyond: Beyond| {
-                frames.truncate(cut);
-                let java = jvm.as_deref_mut().map(|jvm| Java { jvm, time });
-                matches!(
-                    unwinder.walk_beyond(&snapshot, beyond, space, java, frames),
-                    End::Root | End::RootByGuess | End::RootByTiming
-                )
-            };
-            if !lacks_only_stack(end) {
-                inference.learn(&moment);
-            } else if inference.finish(&moment, walk) {
-                frames.drain(first..cut);
-                end = StackEnd::RootByInference;
-            } else {
-                frames.truncate(cut);
-            }
-        }
+        self.cut = match end {
+            StackEnd::Root => trial,
+            _ if self.keeps_cuts && lacks_only_stack(end) => unwinder.take_cut(),
+            _ => None,
+        };
         // The walk may name a Java leaf by a later pc. In the interpreter, only it tells the method.
         let is_interpreted = jvm.as_ref().is_some_and(|jvm| jvm.interprets_at(sample.ip));
         if let (Some(sampled), Some(leaf)) = (sampled, frames.get_mut(first))

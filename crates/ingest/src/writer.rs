@@ -1,5 +1,6 @@
 //! The one thread that touches the log. It flushes on time whatever the others are doing.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::mem;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
@@ -7,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use pitot_result::{Code, FrameName, LogWriter, Note, Sample};
 
+use crate::inference::{Inference, Walked};
 use crate::interner::Interner;
 use crate::namer::Request;
 use crate::processes::Definition;
@@ -39,6 +41,7 @@ pub(crate) struct Writer {
     pub written: Written,
     pub interner: Interner,
     pub threads: ThreadNames,
+    pub inference: Option<Inference>,
     pub start_ns: u64,
     pub namer: Sender<Request>,
     pub on_failure: Option<Box<dyn FnOnce() + Send>>,
@@ -62,6 +65,7 @@ impl Writer {
                     mem::take(&mut early)
                         .into_values()
                         .for_each(|unwound| self.write(unwound));
+                    self.release(Inference::finish);
                     self.flush();
                     self.ask_namer(Request::Finish {
                         leaf_samples: self.interner.leaf_samples.clone(),
@@ -76,12 +80,15 @@ impl Writer {
                     code.into_iter()
                         .for_each(|code| self.written.log.add_code(code));
                     self.written.notes = notes;
+                    let check = self.inference.and_then(|inference| inference.check.note());
+                    self.written.notes.extend(check);
                     return self.written;
                 }
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return self.written,
             }
             if Instant::now() >= next_flush {
+                self.release(Inference::decide);
                 self.flush();
                 next_flush = Instant::now() + FLUSH_INTERVAL;
             }
@@ -97,7 +104,7 @@ impl Writer {
             java_threads,
         }: Unwound,
     ) {
-        let Written { log, samples, .. } = &mut self.written;
+        let log = &mut self.written.log;
         for definition in job.definitions {
             match definition {
                 Definition::Process(id, process) => log.define_process(id, process),
@@ -108,30 +115,54 @@ impl Writer {
             self.threads.found_in_jvm(log, id, name);
         }
         self.threads.forget(&job.ended_threads);
-        for (placed, (range, end)) in job.samples.iter().zip(stacks) {
-            let (sample, thread) = (&placed.sample, placed.context.thread);
-            let stack =
-                self.interner
-                    .stack(log, thread, &frames[range], end, &placed.context.space);
-            let time_us = placed.time.saturating_sub(self.start_ns) / 1000;
-            for charge in &job.charges[placed.charges.clone()] {
-                let (Some(stack), Some(count)) = (stack, samples.get_mut(charge.event as usize))
-                else {
-                    continue;
-                };
-                log.add_sample(Sample {
-                    event: charge.event,
-                    thread,
-                    time_us,
-                    cpu: sample.cpu,
-                    period: charge.count,
-                    stack,
-                });
-                *count += 1;
+        for (placed, (range, end, cut)) in job.samples.iter().zip(stacks) {
+            let first_frame = range.start;
+            let walked = Walked {
+                thread: placed.context.thread,
+                time: placed.time,
+                cpu: placed.sample.cpu,
+                charges: Cow::Borrowed(&job.charges[placed.charges.clone()]),
+                space: Cow::Borrowed(&placed.context.space),
+                frames: Cow::Borrowed(&frames[range]),
+                end,
+            };
+            let is_held = (self.inference.as_mut())
+                .is_some_and(|inference| inference.offer(placed, &walked, cut, first_frame));
+            if !is_held {
+                self.write_sample(&walked);
             }
         }
         if let Some(losses) = job.losses {
-            log.set_losses(losses);
+            self.written.log.set_losses(losses);
+        }
+        self.release(Inference::decide);
+    }
+
+    fn write_sample(&mut self, walked: &Walked) {
+        let Written { log, samples, .. } = &mut self.written;
+        let thread = walked.thread;
+        let stack = (self.interner).stack(log, thread, &walked.frames, walked.end, &walked.space);
+        let time_us = walked.time.saturating_sub(self.start_ns) / 1000;
+        for charge in walked.charges.iter() {
+            let (Some(stack), Some(count)) = (stack, samples.get_mut(charge.event as usize)) else {
+                continue;
+            };
+            log.add_sample(Sample {
+                event: charge.event,
+                thread,
+                time_us,
+                cpu: walked.cpu,
+                period: charge.count,
+                stack,
+            });
+            *count += 1;
+        }
+    }
+
+    /// Writes the samples that inference has done with, and has every new frame named.
+    fn release(&mut self, decide: fn(&mut Inference) -> Vec<Walked<'static>>) {
+        for walked in self.inference.as_mut().map(decide).unwrap_or_default() {
+            self.write_sample(&walked);
         }
         if !self.interner.new_frames.is_empty() {
             let frames = mem::take(&mut self.interner.new_frames);

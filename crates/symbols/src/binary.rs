@@ -105,6 +105,11 @@ impl Binary {
         candidates.max().map(|(_, address)| address)
     }
 
+    /// The address and the size in the file of each loaded segment, and whether it holds code.
+    pub fn segments(&self) -> impl Iterator<Item = (u64, u64, bool)> {
+        (self.elf.loaded_segments()).map(|each| (each.address, each.file_size, each.executable))
+    }
+
     /// Up to `len` bytes at `address`: fewer at the end of a segment, none on failure.
     pub fn read_code(&self, address: u64, len: usize) -> Vec<u8> {
         let code = self

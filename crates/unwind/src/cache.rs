@@ -195,13 +195,13 @@ impl Cache {
         })
     }
 
-    /// The x86-64 function around a site, if unwind tables give its bounds.
+    /// The function around a site, if unwind tables give its bounds.
     pub fn function(&mut self, site: Site<impl Module>) -> Option<Arc<Function>> {
         let Frame { module, address } = site.frame;
         self.functions.get(module, address, || {
             let range = cfi::function(site.module, address)?;
             self.functions_by_start.get(module, range.start, || {
-                Function::read(site.module, range).map(Arc::new)
+                Function::read(self.arch, site.module, range).map(Arc::new)
             })
         })
     }

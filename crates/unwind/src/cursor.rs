@@ -82,6 +82,17 @@ impl Cursor {
         }
     }
 
+    /// The same frame, with the registers that were saved in `stack` read out of it.
+    pub fn detached(&self, stack: &Stack) -> Cursor {
+        let mut detached = self.clone();
+        for &register in self.arch.preserved() {
+            if let Ok(value) = self.get(register, stack) {
+                detached.set(register, Ok(value));
+            }
+        }
+        detached
+    }
+
     /// Where `rule` leads. The cursor stays, so that another rule can be tried.
     #[inline(always)]
     pub fn peek(&self, rule: &CompactRule, stack: &Stack) -> Result<Return, End> {

@@ -15,13 +15,16 @@
 //!
 //! Where the stack copy ends, the walk goes on in the kernel's frame-pointer chain for as long
 //! as every function keeps a frame pointer. Every walk says why it stopped, with an [`End`].
+//! One that lacked only more of the stack leaves a [`Cut`], from which an [`OuterWalker`] goes on.
 
 mod arch;
 mod cache;
+mod calls;
 mod cfi;
 mod chain;
 mod code;
 mod cursor;
+mod cut;
 mod expression;
 mod frame;
 pub mod hotspot;
@@ -29,6 +32,7 @@ mod precise;
 mod registers;
 mod rule;
 mod skipped;
+mod sole_caller;
 mod space;
 mod stack;
 mod tables;
@@ -36,10 +40,11 @@ mod unwinder;
 mod walk;
 
 pub use arch::Arch;
+pub use cut::{Cut, Outer, OuterWalker, Place, Word};
 pub use frame::{End, Frame};
 pub use precise::{Precise, RegistersOf};
 pub use registers::Registers;
-pub use space::{AddressSpace, Module, Region};
+pub use space::{AddressSpace, Module, Region, Segment};
 pub use stack::Beyond;
 pub use tables::{Section, SectionBytes, Tables};
 pub use unwinder::{Java, Method, Snapshot, Unwinder};

@@ -17,6 +17,17 @@ pub trait Module {
     /// Whether this function is libc's caller of `main` or of a thread's start routine. Of code
     /// without unwind tables, only one byte is given.
     fn is_thread_base(&self, function: Range<u64>) -> bool;
+
+    /// All that is loaded from its file. `read_code` gives the bytes, of data too.
+    fn segments(&self) -> Vec<Segment> {
+        Vec::new()
+    }
+}
+
+pub struct Segment {
+    pub address: u64,
+    pub size: u64,
+    pub is_code: bool,
 }
 
 /// An executable mapping, from `start` up to `end` in run-time addresses.

@@ -5,10 +5,7 @@ use crate::End;
 /// More than any signal frame takes, with the largest vector state.
 const LARGEST_SIGNAL_FRAME: u64 = 32 << 10;
 
-/// A walk that leaves the copy may have this many more frames.
-const MOST_FRAMES_BEYOND: usize = 8192;
-
-/// Gives the word at an address outside the copy, as it was at about the time of the sample.
+/// Gives the word at an address outside the copy, as it was at another moment.
 pub type Beyond<'a> = &'a dyn Fn(u64) -> Option<u64>;
 
 pub(crate) struct Stack<'a> {
@@ -43,7 +40,7 @@ impl<'a> Stack<'a> {
     }
 
     pub fn most_frames(&self) -> usize {
-        self.bytes.len() / 8 + self.beyond.map_or(0, |_| MOST_FRAMES_BEYOND)
+        self.bytes.len() / 8
     }
 
     /// The word at `address`, or the end of a walk that needs it.

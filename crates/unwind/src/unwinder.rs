@@ -6,9 +6,9 @@ use crate::hotspot::Jvm;
 use crate::precise::Histories;
 use crate::rule::GeneralRule;
 use crate::space::Locator;
-use crate::stack::{Beyond, Stack};
+use crate::stack::Stack;
 use crate::walk::Walk;
-use crate::{AddressSpace, Arch, End, Frame, Precise, Registers};
+use crate::{AddressSpace, Arch, Cut, End, Frame, Precise, Registers};
 
 /// What the kernel recorded of a thread's user mode in one sample.
 pub struct Snapshot<'a> {
@@ -49,6 +49,7 @@ pub struct Unwinder {
     pub(crate) cache: Cache,
     pub(crate) frame_record: GeneralRule,
     pub(crate) histories: Histories,
+    cut: Option<Cut>,
 }
 
 impl Unwinder {
@@ -59,6 +60,7 @@ impl Unwinder {
             cache: Cache::new(arch),
             frame_record: GeneralRule::frame_record(arch),
             histories: Histories::default(),
+            cut: None,
         }
     }
 
@@ -80,33 +82,22 @@ impl Unwinder {
         java: Option<Java>,
         frames: &mut Vec<Frame>,
     ) -> End {
+        self.cut = None;
         let registers = snapshot.registers;
         let mut cursor = Cursor::new(self.arch, registers);
         let mut stack = Stack::new(registers.sp, snapshot.stack, snapshot.copy_was_full);
         let mut walk = Walk::start(self, Locator::new(space), frames, registers.pc);
         let mut end = walk.through_sample(snapshot, &mut cursor, &mut stack, java);
         if matches!(end, End::CopyExhausted | End::StackUnreadable) && !walk.is_in_java {
+            walk.unwinder.cut = Cut::at(&walk, &cursor, &stack);
             end = walk.past_copy(snapshot, &cursor, &stack, end);
         }
         walk.finish(end)
     }
 
-    /// Like [`Unwinder::walk_mixed`], but goes on through `beyond` where the copy ends.
-    pub fn walk_beyond<S: AddressSpace>(
-        &mut self,
-        snapshot: &Snapshot,
-        beyond: Beyond,
-        space: &S,
-        java: Option<Java>,
-        frames: &mut Vec<Frame>,
-    ) -> End {
-        let registers = snapshot.registers;
-        let mut cursor = Cursor::new(self.arch, registers);
-        let mut stack =
-            Stack::new(registers.sp, snapshot.stack, snapshot.copy_was_full).extended(beyond);
-        let mut walk = Walk::start(self, Locator::new(space), frames, registers.pc);
-        let end = walk.through_sample(snapshot, &mut cursor, &mut stack, java);
-        walk.finish(end)
+    /// Where the last [`Unwinder::walk_mixed`] came to the end of its copy, in native code.
+    pub fn take_cut(&mut self) -> Option<Cut> {
+        self.cut.take()
     }
 
     /// Appends the frames of a sample that has only the kernel's chain, whatever the method.

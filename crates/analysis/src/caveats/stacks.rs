@@ -110,8 +110,8 @@ fn explain(end: StackEnd, stack_bytes: u32) -> Option<(String, &'static str)> {
             "`--stacks dwarf` cuts them there instead",
         ),
         StackEnd::RootByInference => (
-            "are inferred: they are deeper than the kernel's copy, and their outer frames are from a moment earlier or later",
-            "those frames may be wrong if they change many times a second; `--no-infer` cuts the stacks instead",
+            "are inferred: they are deeper than the kernel's copy, and their outer frames were won back from the running program",
+            "a caller is kept only if the code allows no other, or a long run of looks at the thread shows no other; `--no-infer` cuts the stacks instead",
         ),
         StackEnd::RootByTiming => (
             "are inferred: the program had run on by a precise sample's interrupt, and its caller is the likeliest one",

@@ -35,7 +35,7 @@ pub struct Record {
     /// Bytes of stack to copy for each sample, up to 65528 [default: as many as the rings allow]
     #[arg(long, value_name = "BYTES", value_parser = clap::value_parser!(u32).range(8..=65536), help_heading = SAMPLES)]
     pub stack_size: Option<u32>,
-    /// Cut a stack that is deeper than its copy, rather than take its outer frames from a moment earlier or later
+    /// Cut a stack that is deeper than its copy, rather than look for its outer frames in the running program
     #[arg(long, help_heading = SAMPLES)]
     pub no_infer: bool,
     #[command(flatten)]

@@ -75,7 +75,7 @@ pub(crate) fn mend_lazy_binding(rule: &mut GeneralRule) {
     }
 }
 
-fn instructions(code: &[u8]) -> impl Iterator<Item = u32> {
+pub(crate) fn instructions(code: &[u8]) -> impl Iterator<Item = u32> {
     let words = code.as_chunks().0.iter();
     words.map(|word| u32::from_le_bytes(*word))
 }

@@ -1,11 +1,12 @@
-//! Where control can go in a function of x86-64 code. Addresses are its module's.
+//! Where control can go in a function. Addresses are its module's.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 
 use iced_x86::{Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic};
 
-use crate::Module;
+use crate::code::aarch64;
+use crate::{Arch, Module};
 
 pub(crate) const LONGEST_INSTRUCTION: usize = 15;
 const LARGEST_FUNCTION: u64 = 1 << 20;
@@ -58,6 +59,38 @@ impl Step {
         }
     }
 
+    pub fn of_aarch64(word: u32, at: u64) -> Step {
+        // A signed count of instructions, in so many bits from the lowest one up.
+        let target = |lowest: u32, bits: u32| {
+            let count = (word << (32 - lowest - bits)) as i32 >> (32 - bits);
+            at.wrapping_add_signed(4 * i64::from(count))
+        };
+        let flow = match word >> 24 {
+            0x94..=0x97 => Flow::Call(Some(target(0, 26))),
+            0x14..=0x17 => Flow::Jump(Some(target(0, 26))),
+            // `b.cond`, `cbz` and `cbnz`; then `tbz` and `tbnz`.
+            0x54 | 0x34 | 0x35 | 0xb4 | 0xb5 => Flow::Branch(target(5, 19)),
+            0x36 | 0x37 | 0xb6 | 0xb7 => Flow::Branch(target(5, 14)),
+            0xd6 | 0xd7 => match word >> 21 & 7 {
+                0 => Flow::Jump(None),
+                1 => Flow::Call(None),
+                _ => Flow::Return,
+            },
+            _ => Flow::Straight,
+        };
+        let next = at.wrapping_add(4);
+        Step { at, next, flow }
+    }
+
+    /// Where a direct call or jump goes.
+    pub fn target(&self) -> Option<u64> {
+        match self.flow {
+            Flow::Call(target) | Flow::Jump(target) => target,
+            Flow::Branch(target) => Some(target),
+            _ => None,
+        }
+    }
+
     /// Whether `pc` is known to be where it can lead.
     pub fn leads_to(&self, pc: u64) -> bool {
         match self.flow {
@@ -88,17 +121,25 @@ pub(super) struct Past {
 }
 
 impl Function {
-    pub fn read(module: &dyn Module, range: Range<u64>) -> Option<Function> {
+    pub fn read(arch: Arch, module: &dyn Module, range: Range<u64>) -> Option<Function> {
         let size = (range.end.checked_sub(range.start)).filter(|&size| size <= LARGEST_FUNCTION)?;
         let code = module.read_code(range.start, size as usize);
         if code.len() as u64 != size {
             return None;
         }
-        let transfers: Vec<Step> = Decoder::with_ip(64, &code, range.start, DecoderOptions::NONE)
-            .into_iter()
-            .map(|op| Step::of(&op))
-            .filter(|step| !matches!(step.flow, Flow::Straight | Flow::SystemCall))
-            .collect();
+        let is_transfer = |step: &Step| !matches!(step.flow, Flow::Straight | Flow::SystemCall);
+        let transfers: Vec<Step> = match arch {
+            Arch::X86_64 => Decoder::with_ip(64, &code, range.start, DecoderOptions::NONE)
+                .into_iter()
+                .map(|op| Step::of(&op))
+                .filter(is_transfer)
+                .collect(),
+            Arch::Aarch64 => aarch64::instructions(&code)
+                .zip(range.clone().step_by(4))
+                .map(|(word, at)| Step::of_aarch64(word, at))
+                .filter(is_transfer)
+                .collect(),
+        };
         let (mut jumps, mut indirect_jumps) = (Vec::new(), Vec::new());
         for step in &transfers {
             match step.flow {
@@ -117,13 +158,13 @@ impl Function {
     }
 
     /// The transfer that ends at `pc`.
-    pub(super) fn transfer_before(&self, pc: u64) -> Option<Step> {
+    pub fn transfer_before(&self, pc: u64) -> Option<Step> {
         let found = self.transfers.binary_search_by_key(&pc, |step| step.next);
         found.ok().map(|index| self.transfers[index])
     }
 
     /// The code at `entry`, if that only jumps on. A whole PLT has one entry in the unwind tables.
-    pub(super) fn stub_at(&self, entry: u64) -> Option<Range<u64>> {
+    pub fn stub_at(&self, entry: u64) -> Option<Range<u64>> {
         const ENDBR64_BYTES: u64 = 4;
         let first = self.transfers.partition_point(|step| step.at < entry);
         let step = self.transfers.get(first)?;
@@ -161,13 +202,13 @@ impl Function {
     }
 
     /// Where it jumps out to: its tail calls, and its cold part.
-    pub(super) fn exits(&self) -> impl Iterator<Item = u64> {
+    pub fn exits(&self) -> impl Iterator<Item = u64> {
         let below = (self.jumps).partition_point(|&(target, _)| target < self.range.start);
         let above = (self.jumps).partition_point(|&(target, _)| target < self.range.end);
         (self.jumps[..below].iter().chain(&self.jumps[above..])).map(|&(target, _)| target)
     }
 
-    pub(super) fn jumps_indirectly(&self) -> bool {
+    pub fn jumps_indirectly(&self) -> bool {
         !self.indirect_jumps.is_empty()
     }
 

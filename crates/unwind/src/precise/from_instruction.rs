@@ -2,9 +2,10 @@
 //! Each frame's place is known, but a later call may have written over its return address.
 
 use super::flow::Flow;
-use super::links::{Evidence, Later, Returned};
+use super::links::{Later, Returned};
 use super::{MOST_CHANGED_FRAMES, RegistersOf, Rewind};
 use crate::cache::Rule;
+use crate::calls::Evidence;
 use crate::cursor::Cursor;
 use crate::space::Site;
 use crate::stack::Stack;
@@ -103,7 +104,7 @@ impl<'a, S: AddressSpace> Rewind<'_, 'a, '_, S> {
     fn has_just_entered(&mut self, later: Site<'a, S::Module>) -> bool {
         self.went_straight_to(later)
             || self.calls(later)
-            || self.jumps_lead(self.leaf, later) == Evidence::Proven
+            || self.walk.unwinder.cache.jumps_lead(self.leaf, later) == Evidence::Proven
     }
 
     /// Where a sampled `ret` went. Its return address lies below the copy.

@@ -2,8 +2,9 @@
 //! in which the sampled function's frame must be found, or else the call that it returned from.
 
 use super::flow::Flow;
-use super::links::{Evidence, Later, Returned};
+use super::links::{Later, Returned};
 use super::{MOST_CHANGED_FRAMES, Rewind};
+use crate::calls::Evidence;
 use crate::cursor::Cursor;
 use crate::space::Site;
 use crate::stack::Stack;
@@ -126,7 +127,7 @@ impl<'a, S: AddressSpace> Rewind<'_, 'a, '_, S> {
         };
         let led_there = (went_anywhere && self.is_entry(inner))
             || (may_be_skipped && self.calls(inner))
-            || self.jumps_lead(self.leaf, inner) == Evidence::Proven;
+            || self.walk.unwinder.cache.jumps_lead(self.leaf, inner) == Evidence::Proven;
         led_there.then_some(Evidence::Proven)
     }
 

@@ -1,24 +1,15 @@
-//! Checks a caller against the call that it made.
+//! What the code shows of how a precise sample's frames came and went.
 
 use std::ops::Range;
 
 use super::Rewind;
 use super::flow::{Flow, LONGEST_INSTRUCTION, Step};
+use crate::calls::Evidence;
 use crate::space::Site;
 use crate::{AddressSpace, code};
 
-/// A chain of tail calls is followed through this many functions.
-const MOST_TAIL_CALLS: usize = 16;
 /// Code without unwind tables has no known bounds. This near, it is taken for one function.
 const NEAR: u64 = 512;
-
-/// What the code shows of a claim.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Evidence {
-    Proven,
-    Possible,
-    Refuted,
-}
 
 /// How a later place stands to the frame that an earlier one was in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,50 +60,7 @@ impl<'a, S: AddressSpace> Rewind<'_, 'a, '_, S> {
                 false => Evidence::Refuted,
             };
         }
-        let cache = &mut self.walk.unwinder.cache;
-        let call =
-            (cache.function(caller)).and_then(|function| function.transfer_before(caller.pc()));
-        match call.map(|call| call.flow) {
-            Some(Flow::Call(Some(target))) => self.jumps_lead(caller.at(target), callee),
-            _ if cache.is_return_site(caller) => Evidence::Possible,
-            _ => Evidence::Refuted,
-        }
-    }
-
-    /// Whether `to` is in the function of `from`, or in one that this hands over to.
-    pub(super) fn jumps_lead(
-        &mut self,
-        from: Site<'a, S::Module>,
-        to: Site<'a, S::Module>,
-    ) -> Evidence {
-        let (mut entries, mut evidence) = (vec![from.frame.address], Evidence::Refuted);
-        for index in 0..MOST_TAIL_CALLS {
-            let Some(&entry) = entries.get(index) else {
-                return evidence;
-            };
-            let Some(function) = self.walk.unwinder.cache.function(from.at(entry)) else {
-                return Evidence::Possible;
-            };
-            let stub = function.stub_at(entry);
-            let code = stub.as_ref().unwrap_or(&function.range);
-            if from.frame.module == to.frame.module && code.contains(&to.frame.address) {
-                return Evidence::Proven;
-            }
-            if stub.is_some() {
-                evidence = Evidence::Possible;
-                continue;
-            }
-            if function.jumps_indirectly() {
-                evidence = Evidence::Possible;
-            }
-            for exit in function.exits() {
-                let is_new = |entries: &[u64]| !entries.contains(&exit);
-                if entries.len() <= MOST_TAIL_CALLS && is_new(&entries) {
-                    entries.push(exit);
-                }
-            }
-        }
-        Evidence::Possible
+        self.walk.unwinder.cache.link(caller, callee)
     }
 
     pub(super) fn compare(

@@ -19,10 +19,9 @@ mod from_interrupt;
 mod links;
 mod reentry;
 
-use self::flow::Flow;
-pub(crate) use self::flow::{Function, LONGEST_INSTRUCTION, Step};
-use self::links::Evidence;
 pub(crate) use self::reentry::{Histories, Sampled};
+pub(crate) use self::flow::{Flow, Function, LONGEST_INSTRUCTION, Step};
+use crate::calls::Evidence;
 use crate::cursor::Cursor;
 use crate::space::Site;
 use crate::stack::Stack;

@@ -5,6 +5,7 @@ mod crashes;
 mod faults;
 mod folded;
 mod frame_pointers;
+mod inference;
 mod known_split;
 mod limits;
 mod main_thread;

@@ -32,30 +32,6 @@ fn a_stack_deeper_than_the_copy_is_finished_by_frame_pointers() {
 }
 
 #[test]
-fn without_frame_pointers_it_is_inferred_or_truncated_and_says_so() {
-    let (sandbox, report) = shape("abyss", &[]);
-    assert!(
-        (report.stack_percent("complete") - 50.0).abs() < 5.0,
-        "{}",
-        report.0["stacks"]
-    );
-    assert!(report.stack_percent("inferred") > 40.0 && report.warnings().contains("--no-infer"));
-    sandbox
-        .record(&["--no-infer", "./shapes", "abyss"])
-        .says("truncated");
-    assert!((sandbox.report(&[]).stack_percent("truncated") - 50.0).abs() < 5.0);
-}
-
-#[test]
-fn inference_follows_a_change_of_the_outer_frames() {
-    let sandbox = sandbox!(pitot_testing::User::Unprivileged);
-    sandbox.record(&[&sandbox.build("two_callers", &[])]);
-    let report = sandbox.report(&[]);
-    report.assert_total("first", 50.0, 20.0);
-    report.assert_total("second", 50.0, 20.0);
-}
-
-#[test]
 fn a_frame_larger_than_the_copy_has_its_true_callers_or_none() {
     let (sandbox, report) = shape("array", &[]);
     assert!(report.total_percent("large_array") > 90.0);
