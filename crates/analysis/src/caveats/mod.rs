@@ -70,7 +70,7 @@ pub(crate) fn all(
         );
     }
     general.extend(overview.steady.as_ref().and_then(SteadyState::doubt));
-    general.extend(stacks::stack_ends(profile));
+    general.extend(stacks::stack_ends(result, profile));
     general.extend(java::inlining(result, profile));
     general.extend(stacks::unnamed(profile));
     notes.extend(general.into_iter().map(|note| (None, note)));

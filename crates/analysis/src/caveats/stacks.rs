@@ -3,7 +3,7 @@
 use pitot_result::StackEnd::{
     CopyExhausted, NoFramePointer, NoUnwindInfo, RootByGuess, StackUnreadable,
 };
-use pitot_result::{Caller, Module, Note, StackEnd, Stacks};
+use pitot_result::{Caller, Module, Note, StackEnd, Stacks, StoredResult};
 use rustc_hash::FxHashMap;
 
 use crate::prose::percent;
@@ -14,7 +14,7 @@ const WORTH_SAYING: f64 = 0.01;
 /// The kernel copies little more than this.
 const WHOLE_COPY: u32 = 60 << 10;
 
-pub(super) fn stack_ends(profile: &Profile) -> Vec<Note> {
+pub(super) fn stack_ends(result: &StoredResult, profile: &Profile) -> Vec<Note> {
     let overview = &profile.overview;
     let is_by_frame_pointer = (overview.runs.iter()).any(|run| run.run.stacks == Stacks::Fp);
     let in_java = ends_in_java(profile);
@@ -24,6 +24,9 @@ pub(super) fn stack_ends(profile: &Profile) -> Vec<Note> {
         .map(|run| run.run.stack_bytes)
         .max()
         .unwrap_or(0);
+    let is_size_chosen = (result.parts.iter())
+        .filter_map(|part| part.manifest.recipe.as_ref()?.stack_bytes)
+        .any(|chosen| chosen / 8 * 8 <= stack_bytes);
     let total = overview.stacks.total() as f64;
     let mut ends: Vec<_> = overview.stacks.ends().collect();
     ends.sort_by_key(|&(_, samples)| std::cmp::Reverse(samples));
@@ -34,6 +37,9 @@ pub(super) fn stack_ends(profile: &Profile) -> Vec<Note> {
             _ if overview.is_imported => perf_remedy(end).unwrap_or(help),
             CopyExhausted | StackUnreadable if is_by_frame_pointer => "use `--stacks auto`",
             NoFramePointer if is_java => "use `--stacks auto`",
+            CopyExhausted if stack_bytes < WHOLE_COPY && is_size_chosen => {
+                "raise --stack-size, or leave it out for a copy of up to 64 KiB"
+            }
             CopyExhausted if stack_bytes < WHOLE_COPY => help,
             CopyExhausted | StackUnreadable if is_java => {
                 "Java frames are walked only in the copy; the inner ones are right, and outer methods' totals are too low"
@@ -91,11 +97,13 @@ fn explain(end: StackEnd, stack_bytes: u32) -> Option<(String, &'static str)> {
     let (what, help) = match end {
         StackEnd::Root | StackEnd::NotRequested => return None,
         StackEnd::CopyExhausted => {
-            let what = format!(
-                "are truncated: they are deeper than the {} KiB that the kernel copied",
-                stack_bytes.div_ceil(1024)
-            );
-            let more = "allow more locked memory (`ulimit -l`) or lengthen --interval, for a copy of up to 64 KiB; or set --stack-size";
+            let size = match stack_bytes % 1024 {
+                1.. if stack_bytes < WHOLE_COPY => format!("{stack_bytes} bytes"),
+                _ => format!("{} KiB", stack_bytes.div_ceil(1024)),
+            };
+            let what =
+                format!("are truncated: they are deeper than the {size} that the kernel copied");
+            let more = "allow more locked memory (`ulimit -l`) or lengthen --interval, for a copy of up to 64 KiB";
             return Some((
                 what,
                 if stack_bytes < WHOLE_COPY {
@@ -110,8 +118,8 @@ fn explain(end: StackEnd, stack_bytes: u32) -> Option<(String, &'static str)> {
             "`--stacks dwarf` cuts them there instead",
         ),
         StackEnd::RootByInference => (
-            "are inferred: they are deeper than the kernel's copy, and their outer frames were won back from the running program",
-            "a caller is kept only if the code allows no other, or a long run of looks at the thread shows no other; `--no-infer` cuts the stacks instead",
+            "are inferred: they are deeper than the kernel's copy, and their outer callers were read from the running program",
+            "a caller is kept only if the code allows no other, or many looks at the thread show no other, so a very rare one may be missed; `--no-infer` cuts the stacks instead",
         ),
         StackEnd::RootByTiming => (
             "are inferred: the program had run on by a precise sample's interrupt, and its caller is the likeliest one",

@@ -32,6 +32,20 @@ fn a_stack_deeper_than_the_copy_is_finished_by_frame_pointers() {
 }
 
 #[test]
+fn a_chosen_stack_size_is_kept_and_is_named_as_the_cause_of_truncation() {
+    let sandbox = sandbox!();
+    let program = sandbox.build("split", &[]);
+    sandbox.record(&["--stack-size", "64", "--no-infer", &program, "0.1"]);
+    let warnings = sandbox.report(&[]).warnings();
+    assert!(
+        warnings.contains("deeper than the 64 bytes")
+            && warnings.contains("raise --stack-size")
+            && !warnings.contains("ulimit"),
+        "{warnings}"
+    );
+}
+
+#[test]
 fn a_frame_larger_than_the_copy_has_its_true_callers_or_none() {
     let (sandbox, report) = shape("array", &[]);
     assert!(report.total_percent("large_array") > 90.0);
