@@ -116,7 +116,8 @@ def fooled() -> None:
     """Each case is a shape of two_callers.c and the length of its turns."""
     program = build(PROGRAMS / "two_callers.c")
     cases = [("turns", turn) for turn in ("1", "0.1", "0.01", "0.001")]
-    cases += [("rare", "0.25"), ("rare", "0.02"), ("early", "0.04"), ("sleeper", "0.005"), ("waking", "0.005")]
+    cases += [("rare", "0.25"), ("rare", "0.02"), ("burst", "0.02"), ("early", "0.04"), ("late", "0.04")]
+    cases += [("step", "0.001003"), ("sleeper", "0.005"), ("waking", "0.005")]
     cases += [(shape, "0.01") for shape in ("shallow", "depths", "jump", "pointer", "alone", "apart")]
     cases += [("threads", "0.05"), ("processes", "0.01")]
     for shape, turn in cases:

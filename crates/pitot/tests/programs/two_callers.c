@@ -1,9 +1,11 @@
 /* Built to fool inference: two callers lie beyond any stack copy, and only the leaf tells them
  * apart. `for_first` runs under a function named first..., and `for_second` under second....
  *
- * Usage: two_callers [TURN [SHAPE [TOTAL]]], with the times in seconds of CPU. */
+ * Usage: two_callers [TURN [SHAPE [TOTAL]]], with the times in seconds of CPU.
+ * It prints the percentage of its main thread's time in the leaves that was in `for_first`. */
 #include "spin.h"
 #include <pthread.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -11,7 +13,7 @@
 static double turn, total;
 static __thread struct {
     void (*volatile leaf)(void);
-    double seconds;
+    double seconds, in_for_first, in_for_second;
     int depth, then_sleeps;
 } job = {.depth = 100};
 /* Keeps the compiler from merging functions that do the same, or ending them with a jump. */
@@ -19,8 +21,10 @@ static __thread struct {
 
 #define LEAF(name) \
     KEEP void name(void) { \
-        for (double end = cpu_seconds() + job.seconds; cpu_seconds() < end;) \
-            for (unsigned i = 0; i < 50000 + __LINE__; i++) __asm__ volatile(""); \
+        double start = cpu_seconds(), spent = 0; \
+        for (; spent < job.seconds; spent = cpu_seconds() - start) \
+            for (unsigned i = 0; i < 20000 + __LINE__; i++) __asm__ volatile(""); \
+        job.in_##name += spent; \
         if (job.then_sleeps) usleep(4e6 * turn); \
         DISTINCT(); \
     }
@@ -68,6 +72,12 @@ CALLER(second_alone, for_second, large())
 CALLER(first_apart, for_first, pointers[2]())
 CALLER(second_apart, for_second, pointers[1]())
 
+/* Keeps in step with a clock that ticks every `turn`, whatever the calls themselves cost. */
+KEEP void in_step(void) {
+    for (double tick = cpu_seconds(); tick < total; tick += turn)
+        second(0.1), first((tick + turn - cpu_seconds()) / turn);
+}
+
 KEEP void *take_turns(void *unused) {
     while (cpu_seconds() < total / 4) first(1), second(1);
     return unused;
@@ -93,6 +103,9 @@ int main(int argc, char **argv) {
 #define REPEAT(name) ONCE(name) while (cpu_seconds() < total)
     REPEAT("turns") first(1), second(1);
     REPEAT("rare") first(1), second(0.02);
+    REPEAT("burst") first(1), second(0.2 * (rand() % 10 == 0));
+    ONCE("step") in_step();
+    ONCE("late") first(total / turn), second(1);
     ONCE("early") second(1), first(total / turn);
     REPEAT("sleeper") job.then_sleeps = 0, first(1), job.then_sleeps = 1, second(0.01);
     REPEAT("waking") job.then_sleeps = 0, second(0.1), job.then_sleeps = 1, first(1);
@@ -104,5 +117,6 @@ int main(int argc, char **argv) {
     REPEAT("apart") first_apart(3), second_apart(1);
     ONCE("threads") in_threads();
     ONCE("processes") in_processes();
+    if (job.in_for_first) printf("%f\n", 100 * job.in_for_first / (job.in_for_first + job.in_for_second));
     return 0;
 }

@@ -19,8 +19,8 @@ mod from_interrupt;
 mod links;
 mod reentry;
 
-pub(crate) use self::reentry::{Histories, Sampled};
 pub(crate) use self::flow::{Flow, Function, LONGEST_INSTRUCTION, Step};
+pub(crate) use self::reentry::{Histories, Sampled};
 use crate::calls::Evidence;
 use crate::cursor::Cursor;
 use crate::space::Site;

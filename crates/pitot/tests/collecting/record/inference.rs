@@ -8,12 +8,15 @@ struct Callers {
     first: f64,
     second: f64,
     wrong: f64,
+    /// By the program's own clock.
+    true_first: f64,
 }
 
 /// `arguments` end with the program's.
 fn callers(sandbox: &Sandbox, arguments: &str) -> Callers {
-    sandbox.record(&Vec::from_iter(arguments.split(' ')));
+    let ran = sandbox.record(&Vec::from_iter(arguments.split(' ')));
     let (mut found, mut stacks) = (Callers::default(), sandbox.stacks(&[]));
+    found.true_first = ran.stdout.trim().parse().unwrap_or(f64::NAN);
     let has = |stack: &[String], start| stack.iter().any(|name| name.starts_with(start));
     stacks.retain(|(stack, _)| has(stack, "for_"));
     let total: u64 = stacks.iter().map(|(_, samples)| samples).sum();
@@ -36,7 +39,8 @@ fn built(flags: &[&str]) -> Sandbox {
 }
 
 #[track_caller]
-fn assert_won_back(found: &Callers, first: f64, within: f64) {
+fn assert_won_back(found: &Callers, within: f64) {
+    let first = found.true_first;
     let errors = [found.first - first, found.second - (100.0 - first)];
     assert!(
         found.wrong < 1.0 && errors.iter().all(|error| error.abs() <= within),
@@ -47,9 +51,9 @@ fn assert_won_back(found: &Callers, first: f64, within: f64) {
 #[test]
 fn inference_follows_a_change_of_the_outer_frames() {
     let sandbox = built(&[]);
-    assert_won_back(&callers(&sandbox, "./two_callers 1"), 50.0, 12.0);
+    assert_won_back(&callers(&sandbox, "./two_callers 1"), 12.0);
     let says = |report: Report, text| assert!(report.warnings().contains(text), "{text}");
-    says(sandbox.report(&[]), "won back");
+    says(sandbox.report(&[]), "are inferred");
     callers(&sandbox, "--no-infer ./two_callers 0.15 turns 0.2");
     assert!(sandbox.report(&[]).stack_percent("truncated") > 95.0);
     says(sandbox.report(&[]), "truncated");
@@ -64,6 +68,8 @@ fn callers_that_cannot_be_told_apart_are_not_guessed() {
         "0.005 sleeper 0.15",
         "0.002 waking 0.15",
         "0.04 early 0.5",
+        "0.04 late 0.5",
+        "0.001003 step 0.5",
         "0.01 shallow 0.4",
         "0.005 depths 0.4",
         "0.01 threads 0.4",
@@ -79,11 +85,7 @@ fn a_sole_caller_is_proven_by_the_code_and_a_jump_or_a_pointer_spoils_the_proof(
     for flags in [&[][..], &["-fno-pie", "-no-pie"]] {
         let sandbox = built(flags);
         // Far too short for enough looks.
-        assert_won_back(
-            &callers(&sandbox, "./two_callers 0.01 alone 0.15"),
-            75.0,
-            3.0,
-        );
+        assert_won_back(&callers(&sandbox, "./two_callers 0.01 alone 0.15"), 3.0);
         for shape in ["jump", "pointer"] {
             let found = callers(&sandbox, &format!("./two_callers 0.01 {shape} 0.15"));
             assert_eq!(found.first + found.second + found.wrong, 0.0, "{shape}");
