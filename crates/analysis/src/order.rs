@@ -42,17 +42,7 @@ impl Profile {
 
     /// Reads `NAME`, `total:NAME`, `total` or `self`, where `NAME` is an event's or a metric's.
     pub fn parse_order(&self, text: &str) -> Result<Order, QueryError> {
-        let events = self
-            .overview
-            .events
-            .iter()
-            .enumerate()
-            .filter(|(_, event)| event.is_sampled);
-        let metrics = self
-            .metrics
-            .iter()
-            .enumerate()
-            .filter(|(_, metric)| metric.has_rows);
+        let (events, metrics) = (self.sampled_events(), self.row_metrics());
         let columns: Vec<(&str, Column)> = (events
             .map(|(index, event)| (event.name.as_str(), Column::Event(index))))
         .chain(

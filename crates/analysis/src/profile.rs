@@ -2,7 +2,7 @@
 
 use std::ops::AddAssign;
 
-use crate::{BoundMetric, CallTree, Field, Imbalances, Overview, Value};
+use crate::{BoundMetric, CallTree, EventOverview, Field, Imbalances, Overview, Value};
 
 pub struct Profile {
     pub overview: Overview,
@@ -16,6 +16,18 @@ pub struct Profile {
     pub cells: Vec<Cell>,
     /// Empty unless several ranks were loaded by function alone.
     pub imbalances: Imbalances,
+}
+
+impl Profile {
+    /// The events that rows have a part of, with their positions.
+    pub fn sampled_events(&self) -> impl Iterator<Item = (usize, &EventOverview)> {
+        (self.overview.events.iter().enumerate()).filter(|(_, event)| event.is_sampled)
+    }
+
+    /// The metrics that rows have, with their positions.
+    pub fn row_metrics(&self) -> impl Iterator<Item = (usize, &BoundMetric)> {
+        (self.metrics.iter().enumerate()).filter(|(_, metric)| metric.has_rows)
+    }
 }
 
 /// The samples that share a stack, a context and an event.

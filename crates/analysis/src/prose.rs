@@ -3,6 +3,8 @@
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
+pub(crate) use crate::share::share_in_prose as percent;
+
 /// `a, b, c and 7 more`
 pub(crate) fn some_of(items: impl IntoIterator<Item = impl Display>, most: usize) -> String {
     let mut items = items.into_iter();
@@ -14,14 +16,6 @@ pub(crate) fn some_of(items: impl IntoIterator<Item = impl Display>, most: usize
     match items.count() {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),
-    }
-}
-
-pub(crate) fn percent(share: f64) -> String {
-    if share > 0.0 && share < 0.0005 {
-        "under 0.1 %".into()
-    } else {
-        format!("{:.1} %", 100.0 * share)
     }
 }
 

@@ -43,6 +43,10 @@ impl Row {
         }
     }
 
+    pub fn has_own_samples(&self) -> bool {
+        self.figures.iter().any(|figures| figures.own.samples > 0)
+    }
+
     /// An address goes by the innermost function that is inlined there, whose site comes last.
     fn take_in(&mut self, site: Site, tree: &CallTree, is_by_address: bool) {
         if is_by_address && site.has_address() {

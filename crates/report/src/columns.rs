@@ -7,7 +7,7 @@ use pitot_analysis::{Column, Figures, Order, Profile};
 use pitot_export::printable;
 use unicode_width::UnicodeWidthStr;
 
-use crate::figures::{estimate_of, sampled_events};
+use crate::figures::estimate_of;
 use crate::numbers;
 use crate::table::Align;
 
@@ -32,10 +32,12 @@ impl<'a> Columns<'a> {
         room: Option<usize>,
         shows_raw_events: bool,
     ) -> Self {
-        let events = sampled_events(profile).map(|(index, _)| Column::Event(index));
-        let metrics = (0..profile.metrics.len())
-            .filter(|&index| profile.metrics[index].has_rows)
-            .map(Column::Metric);
+        let events = profile
+            .sampled_events()
+            .map(|(index, _)| Column::Event(index));
+        let metrics = profile
+            .row_metrics()
+            .map(|(index, _)| Column::Metric(index));
         let all: Vec<Column> = (events.chain(metrics))
             .filter(|&column| shows_raw_events || !profile.is_raw(column))
             .collect();

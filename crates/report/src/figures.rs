@@ -26,20 +26,6 @@ pub fn estimate_json(estimate: Estimate) -> Value {
         .collect()
 }
 
-/// The events that rows have a part of, with their positions.
-pub fn sampled_events(profile: &Profile) -> impl Iterator<Item = (usize, &EventOverview)> {
-    profile
-        .overview
-        .events
-        .iter()
-        .enumerate()
-        .filter(|(_, event)| event.is_sampled)
-}
-
-fn row_metrics(profile: &Profile) -> impl Iterator<Item = &BoundMetric> {
-    profile.metrics.iter().filter(|metric| metric.has_rows)
-}
-
 pub fn estimate_of(
     profile: &Profile,
     metric: &BoundMetric,
@@ -62,19 +48,19 @@ pub fn json_row<'a>(
         )
     };
     let metrics = |is_total: bool| -> Value {
-        let metric = |metric: &BoundMetric| {
+        let metric = |(_, metric): (usize, &BoundMetric)| {
             let estimate = estimate_of(profile, metric, figures, is_total)?;
             Some((metric.definition.name.clone(), estimate_json(estimate)))
         };
-        row_metrics(profile).filter_map(metric).collect()
+        profile.row_metrics().filter_map(metric).collect()
     };
     let mut row = object(fields);
     row.insert(
         "events".into(),
-        sampled_events(profile).map(event).collect(),
+        profile.sampled_events().map(event).collect(),
     );
     row.insert("metrics".into(), metrics(false));
-    if row_metrics(profile).next().is_some() {
+    if profile.row_metrics().next().is_some() {
         row.insert("total_metrics".into(), metrics(true));
     }
     row
@@ -88,9 +74,10 @@ pub fn object<'a>(fields: impl IntoIterator<Item = (&'a str, Value)>) -> Map<Str
 }
 
 pub fn csv_header(profile: &Profile) -> impl Iterator<Item = String> {
-    let events = sampled_events(profile)
+    let events = profile
+        .sampled_events()
         .flat_map(|(_, event)| FIGURE_NAMES.map(|figure| format!("{}:{figure}", event.name)));
-    let metrics = row_metrics(profile).flat_map(|metric| {
+    let metrics = profile.row_metrics().flat_map(|(_, metric)| {
         let part = |prefix: &'static str| {
             ESTIMATE_NAMES.map(|name| format!("{}:{prefix}{name}", metric.definition.name))
         };
@@ -103,8 +90,10 @@ pub fn csv_values<'a>(
     profile: &'a Profile,
     figures: &'a [Figures],
 ) -> impl Iterator<Item = Value> + 'a {
-    let events = sampled_events(profile).flat_map(|(index, _)| figure_values(figures[index]));
-    let metrics = row_metrics(profile).flat_map(move |metric| {
+    let events = profile
+        .sampled_events()
+        .flat_map(|(index, _)| figure_values(figures[index]));
+    let metrics = profile.row_metrics().flat_map(move |(_, metric)| {
         let part = move |is_total| {
             estimate_of(profile, metric, figures, is_total)
                 .map(estimate_values)

@@ -1,6 +1,7 @@
 //! Figures as people read them.
 
 use pitot_analysis::{Estimate, EventOverview};
+pub use pitot_analysis::{percent, share};
 use pitot_result::Unit;
 
 pub fn grouped(number: u64) -> String {
@@ -90,23 +91,6 @@ pub fn several(number: u64, noun: &str) -> String {
     )
 }
 
-pub fn percent(part: u64, whole: u64) -> String {
-    if whole == 0 {
-        "-".into()
-    } else {
-        format!("{:.1}%", 100.0 * part as f64 / whole as f64)
-    }
-}
-
-/// A part is never rounded to nothing or to the whole.
-pub fn share(share: f64) -> String {
-    match format!("{:.1}%", 100.0 * share) {
-        text if text == "0.0%" && share > 0.0 => "<0.1%".into(),
-        text if text == "100.0%" && share < 1.0 => ">99.9%".into(),
-        text => text,
-    }
-}
-
 pub fn bytes(bytes: u64) -> String {
     match bytes {
         ..1_000_000 => format!("{:.1} kB", bytes as f64 / 1e3),
@@ -135,11 +119,6 @@ mod tests {
         assert_eq!(
             [1500, 2_500_000, 61_000_000_000].map(time),
             ["1.5 us", "2.5 ms", "61.00 s"]
-        );
-        assert_eq!([percent(1, 3), percent(0, 0)], ["33.3%", "-"]);
-        assert_eq!(
-            [0.0, 0.0004, 0.5, 0.9996, 1.0].map(share),
-            ["0.0%", "<0.1%", "50.0%", ">99.9%", "100.0%"]
         );
         assert_eq!(
             [0.0, 0.001234, 1.314, -27.18, 314.2, 12345.6, 1e-9].map(decimal),

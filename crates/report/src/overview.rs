@@ -105,8 +105,9 @@ fn ranks_json(ranks: &Ranks) -> Value {
     json!({"present": ranks.present, "expected": ranks.expected, "missing": missing})
 }
 
-/// For a result of counts alone: a line for each event and each metric.
-pub fn write_csv(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
+/// For a result of counts alone: a line for each event and each metric. A rank that speaks for
+/// itself adds its number to each.
+pub fn write_csv(profile: &Profile, rank: Option<u32>, out: &mut dyn Write) -> io::Result<()> {
     let event = |event: &EventOverview| {
         let factor = event.scale.as_ref().map_or(1.0, |scale| scale.factor);
         let mean = event.repeat_mean();
@@ -140,9 +141,9 @@ pub fn write_csv(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
     };
     let rows = (profile.overview.events.iter().map(event))
         .chain(profile.metrics.iter().filter_map(metric));
-    output::write_csv(
-        ["kind", "name", "value", "low", "high", "unit", "share"],
-        rows,
-        out,
-    )
+    let header = ["kind", "name", "value", "low", "high", "unit", "share"]
+        .into_iter()
+        .chain(rank.map(|_| "rank"));
+    let with_rank = |row: Vec<Value>| row.into_iter().chain(rank.map(Value::from)).collect();
+    output::write_csv(header, rows.map(with_rank), out)
 }

@@ -26,10 +26,10 @@ pub fn load(result: &StoredResult, filter: &Filter, keys: &[Key]) -> Result<Prof
 pub fn tell_steady_state(result: &StoredResult, overview: &Overview) {
     if let Some(steady) = &overview.steady {
         message::note(&format!(
-            "the steady state of {} is {}, with {:.1} % of the samples of {}",
+            "the steady state of {} is {}, with {} of the samples of {}",
             result.path.display(),
             heading::span(&steady.window_us),
-            100.0 * steady.share,
+            pitot_analysis::share_in_prose(steady.share),
             steady.event
         ));
     }

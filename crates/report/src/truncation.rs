@@ -6,7 +6,6 @@ use pitot_analysis::Profile;
 use pitot_export::printable;
 use serde_json::Value;
 
-use crate::figures::sampled_events;
 use crate::numbers;
 
 /// Less would not move a share as it is printed.
@@ -30,7 +29,8 @@ pub fn write_line(profile: &Profile, event: usize, out: &mut dyn Write) -> io::R
 
 /// Columns that are the same in every row, so that no choice of rows loses them.
 pub fn csv_columns(profile: &Profile) -> (Vec<String>, Vec<Value>) {
-    sampled_events(profile)
+    profile
+        .sampled_events()
         .map(|(_, event)| {
             let title = format!("{}:truncated_count", event.name);
             (title, Value::from(event.truncated.count))

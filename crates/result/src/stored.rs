@@ -30,6 +30,7 @@ pub struct StoredResult {
     pub(crate) sources: Sources,
 }
 
+#[derive(Clone)]
 pub struct Part {
     pub manifest: Manifest,
     pub recorder_is_alive: bool,
@@ -47,6 +48,17 @@ pub struct RunContents {
 }
 
 impl StoredResult {
+    /// One of its parts, as a result by itself.
+    pub fn with_only(&self, part: &Part) -> Self {
+        Self {
+            path: self.path.clone(),
+            parts: vec![part.clone()],
+            damage: Vec::new(),
+            folder: self.folder.clone(),
+            sources: Sources::of(&self.folder),
+        }
+    }
+
     /// Takes a result's directory, a pack of one result, or `PACK:NAME`.
     pub fn open(path: &Path) -> Result<Self, Error> {
         let mut located = Located::at(path)?;

@@ -6,10 +6,18 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 
+import { percent } from "../page/parts/format.js";
 import { lines, open, page, pitot, servers, text } from "./driver.js";
 import { KNOWN } from "./views.js";
 
 export function testOwnWays() {
+  test("the page writes a share as the reports do", () => {
+    for (const line of readFileSync(new URL("../../analysis/src/shares.txt", import.meta.url), "utf8").trim().split("\n")) {
+      const [part, whole, expected] = line.split(" ");
+      assert.equal(percent(Number(part), Number(whole)), expected);
+    }
+  });
+
   test("both draw the same timeline", async () => {
     const pictures = [];
     for (const way of ["the server", "a file"]) {

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
-use pitot_analysis::{Cell, Key, Weight};
+use pitot_analysis::Key;
 
 use crate::answers::comparison::{self, Scope};
-use crate::answers::listing::{self, Listing};
+use crate::answers::listing::Listing;
 use crate::viewer::DOCUMENTS;
 use crate::{Viewer, page};
 
@@ -22,13 +22,13 @@ pub struct FileContents {
 }
 
 impl FileContents {
-    pub fn new(mut viewer: Viewer, has_source: bool) -> Self {
+    pub fn new(viewer: &Viewer, has_source: bool) -> Self {
         let document = |name| Some((name, viewer.answer(name, &[])?));
         let mut answers = Vec::from_iter(DOCUMENTS.into_iter().filter_map(document));
         answers.push(("samples", viewer.index().encode()));
         let compare = |event| {
             comparison::of(
-                &viewer,
+                viewer,
                 Scope {
                     event,
                     ..Scope::default()
@@ -39,7 +39,7 @@ impl FileContents {
             serde_json::Value::from_iter((0..viewer.overview().events.len()).map(compare));
         answers.push(("comparisons", comparisons.to_string().into()));
 
-        let mut listings = listings(&mut viewer);
+        let mut listings = listings(viewer);
         let mut quoted = BTreeSet::new();
         for file in listings.values_mut().flat_map(|listing| &mut listing.files) {
             if !has_source {
@@ -60,33 +60,22 @@ impl FileContents {
     }
 }
 
-/// Spoils the profile's cells.
-fn listings(viewer: &mut Viewer) -> BTreeMap<usize, Listing> {
-    let wanted = hottest(viewer);
-    let (Some(stacks), profile) = (viewer.stacks.get(), &mut viewer.samples.profile) else {
-        return BTreeMap::new();
+fn listings(viewer: &Viewer) -> BTreeMap<usize, Listing> {
+    let (profile, stacks, subject) = (&viewer.samples.profile, viewer.stacks(), &viewer.subject);
+    let of_function = |function: u32| {
+        let sites = stacks.sites.iter().map(|&site| profile.tree.site(site));
+        let sites = Vec::from_iter(sites.filter(|site| site.function == function));
+        let annotation = profile.listing(subject.result, &sites, subject.source_directories)?;
+        let id = stacks.functions.get_index_of(&function)?;
+        Some((
+            id,
+            Listing::new(annotation, function, &profile.tree, stacks),
+        ))
     };
-    let mut listings = BTreeMap::new();
-    for function in wanted {
-        // A listing's text depends only on which sites were sampled. One sample in each gives it
-        // without a walk of the whole tree for every function.
-        let nodes = (stacks.sites.iter().zip(&stacks.witnesses))
-            .filter(|&(&site, _)| profile.tree.site(site).function == function);
-        let cell = |(_, &node)| Cell {
-            context: 0,
-            event: 0,
-            node,
-            weight: Weight {
-                count: 1,
-                samples: 1,
-            },
-        };
-        profile.cells = nodes.map(cell).collect();
-        if let Some(id) = stacks.functions.get_index_of(&function) {
-            listings.extend(listing::of(&viewer.subject, profile, stacks, id).map(|own| (id, own)));
-        }
-    }
-    listings
+    hottest(viewer)
+        .into_iter()
+        .filter_map(of_function)
+        .collect()
 }
 
 /// By their highest share of any event: half by their own, and the rest with what they call.

@@ -17,8 +17,6 @@ const NONE: u32 = u32::MAX;
 pub(crate) struct Stacks {
     pub functions: Set<u32>,
     pub sites: Vec<u32>,
-    /// For each of `sites`, a node of the tree that has it.
-    pub witnesses: Vec<u32>,
     /// Site and depth. A node is followed by all that it calls.
     nodes: Vec<(u32, u32)>,
     /// By the tree's node.
@@ -33,7 +31,7 @@ impl Stacks {
         let tree = &profile.tree;
         let links = Links::of_sampled_nodes(profile);
         let mut site_ids = vec![NONE; tree.sites().count()];
-        let (mut sites, mut witnesses, mut nodes) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut sites, mut nodes) = (Vec::new(), Vec::new());
         let mut positions = vec![NONE; tree.node_count()];
         let mut to_visit = vec![(links.first_child[links.top() as usize], 0)];
         while let Some((node, depth)) = to_visit.pop() {
@@ -50,7 +48,6 @@ impl Stacks {
             if site_ids[site as usize] == NONE {
                 site_ids[site as usize] = sites.len() as u32;
                 sites.push(site);
-                witnesses.push(node);
             }
             positions[node as usize] = nodes.len() as u32;
             nodes.push((site_ids[site as usize], depth));
@@ -66,7 +63,6 @@ impl Stacks {
                 .collect(),
             functions,
             sites,
-            witnesses,
             nodes,
             positions,
         }

@@ -39,7 +39,7 @@ impl<'a> Subject<'a> {
 pub struct Viewer<'a> {
     pub(crate) subject: Subject<'a>,
     pub(crate) samples: Samples<'a>,
-    pub(crate) stacks: OnceLock<Stacks>,
+    stacks: OnceLock<Stacks>,
     index: OnceLock<Index>,
     steady: OnceLock<Value>,
 }

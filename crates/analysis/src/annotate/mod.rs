@@ -15,7 +15,7 @@ pub use self::instructions::{Instruction, near_samples};
 pub use self::source::{SourceFile, SourceLine, SourceState};
 use crate::call_tree::{Set, intern};
 use crate::tally::Tally;
-use crate::{Figures, Profile, Site};
+use crate::{Figures, Profile, Site, Weight};
 
 /// Here a figure's own part has all that was sampled in the function's machine code, what is
 /// inlined into it included, so that lines and instructions add up to the same.
@@ -76,6 +76,11 @@ impl Annotation {
     }
 }
 
+/// Gives a site's file and line, or its module and address.
+type KeyOf<'a> = dyn Fn(Site) -> Option<(u32, u64)> + 'a;
+/// Each key's figures, with one of its sites.
+type Sums = Vec<((u32, u64), Site, Vec<Figures>)>;
+
 impl Profile {
     /// `functions` are as [`Profile::find_function`] gives them. Source that has moved is looked
     /// for under `source_directories`.
@@ -85,15 +90,64 @@ impl Profile {
         functions: &[u32],
         source_directories: &[PathBuf],
     ) -> Option<Annotation> {
-        let (tree, function) = (&self.tree, self.tree.function(*functions.first()?));
-        let (_, site, figures) = self.sum_by(functions, |_| Some(())).pop()?;
+        let sum_by = |key: &KeyOf| self.sum_by(functions, key);
+        self.annotation(result, *functions.first()?, source_directories, &sum_by)
+    }
+
+    /// The lines and instructions of some sites of one function, as if each had one sample. It
+    /// needs no walk of the tree.
+    pub fn listing(
+        &self,
+        result: &StoredResult,
+        sites: &[Site],
+        source_directories: &[PathBuf],
+    ) -> Option<Annotation> {
+        let one = Weight {
+            count: 1,
+            samples: 1,
+        };
+        let sum_by = |key: &KeyOf| {
+            let mut sums = BTreeMap::new();
+            for (key, site) in sites.iter().filter_map(|&site| Some((key(site)?, site))) {
+                let none = || {
+                    (
+                        key,
+                        site,
+                        vec![Figures::default(); self.overview.events.len()],
+                    )
+                };
+                sums.entry(key).or_insert_with(none).2[0] += Figures {
+                    own: one,
+                    total: one,
+                };
+            }
+            sums.into_values().collect()
+        };
+        self.annotation(result, sites.first()?.function, source_directories, &sum_by)
+    }
+
+    fn annotation(
+        &self,
+        result: &StoredResult,
+        function: u32,
+        source_directories: &[PathBuf],
+        sum_by: &dyn Fn(&KeyOf) -> Sums,
+    ) -> Option<Annotation> {
+        let (tree, function) = (&self.tree, self.tree.function(function));
+        let (_, site, figures) = sum_by(&|_| Some((0, 0))).pop()?;
         let mut warnings = Vec::new();
 
         let mut by_file = BTreeMap::<u32, BTreeMap<u32, Vec<Figures>>>::new();
-        for ((file, line), _, figures) in
-            self.sum_by(functions, |site| site.line.filter(|&(_, line)| line > 0))
-        {
-            by_file.entry(file).or_default().insert(line, figures);
+        let line = |site: Site| {
+            site.line
+                .filter(|&(_, line)| line > 0)
+                .map(|(file, line)| (file, line.into()))
+        };
+        for ((file, line), _, figures) in sum_by(&line) {
+            by_file
+                .entry(file)
+                .or_default()
+                .insert(line as u32, figures);
         }
         let finder = source::Finder {
             result,
@@ -120,7 +174,7 @@ impl Profile {
             site.has_address()
                 .then(|| (tree.function(site.function).module, site.address))
         };
-        let hits = (self.sum_by(functions, address).into_iter()).map(|(address, site, figures)| {
+        let hits = (sum_by(&address).into_iter()).map(|(address, site, figures)| {
             (
                 address,
                 Hit {
@@ -154,12 +208,7 @@ impl Profile {
         })
     }
 
-    /// The figures of the sites of `functions`, by `key`, each with one of its sites.
-    fn sum_by<K: std::hash::Hash + Eq>(
-        &self,
-        functions: &[u32],
-        key: impl Fn(Site) -> Option<K>,
-    ) -> Vec<(K, Site, Vec<Figures>)> {
+    fn sum_by(&self, functions: &[u32], key: &KeyOf) -> Sums {
         const ELSEWHERE: u32 = 0;
         let (tree, mut keys) = (&self.tree, Set::from_iter([None]));
         let place = |site: Site| {
@@ -219,7 +268,7 @@ impl Profile {
                 }
             }
         }
-        let joined = |(key, sum): (Option<K>, Option<(Site, Vec<Figures>)>)| {
+        let joined = |(key, sum): (Option<_>, Option<(Site, Vec<Figures>)>)| {
             sum.zip(key)
                 .map(|((site, figures), key)| (key, site, figures))
         };

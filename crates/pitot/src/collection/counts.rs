@@ -1,8 +1,8 @@
 //! What `stat` prints. It goes to stderr, because stdout is the program's.
 
-use std::io::{self, Write};
+use std::io::Write;
 
-use pitot_analysis::{Filter, Profile};
+use pitot_analysis::Filter;
 use pitot_report::problem::Problem;
 use pitot_report::{heading, message, output, overview, reading};
 use pitot_result::StoredResult;
@@ -31,7 +31,7 @@ pub fn print(
         Format::Table if is_kept => heading::write(result, &profile, &mut text),
         Format::Table => writeln!(text, "{label}{}", heading::title(result, &profile.overview))
             .and_then(|()| heading::write_totals(&profile, &mut text)),
-        Format::Csv => write_csv(&profile, rank, &mut text),
+        Format::Csv => overview::write_csv(&profile, rank, &mut text),
         Format::Json => {
             let mut fields = overview::to_json(&profile);
             fields.extend(rank.map(|rank| ("rank".into(), rank.into())));
@@ -44,17 +44,4 @@ pub fn print(
         message::warnings(&profile.overview.warnings);
     }
     Ok(())
-}
-
-fn write_csv(profile: &Profile, rank: Option<u32>, out: &mut Vec<u8>) -> io::Result<()> {
-    let Some(rank) = rank else {
-        return overview::write_csv(profile, out);
-    };
-    let mut plain = Vec::new();
-    overview::write_csv(profile, &mut plain)?;
-    let column = std::iter::once("rank".into()).chain(std::iter::repeat(rank.to_string()));
-    String::from_utf8_lossy(&plain)
-        .lines()
-        .zip(column)
-        .try_for_each(|(line, cell)| writeln!(out, "{line},{cell}"))
 }

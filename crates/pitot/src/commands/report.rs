@@ -1,13 +1,12 @@
 //! `pitot report`
 
-mod counted;
-
 use std::path::PathBuf;
 
-use pitot_analysis::{Branch, Direction, Filter, Key, Profile, Row};
-use pitot_report::listing::{Legend, Listing, METRICS_WIDTH, Rows};
+use pitot_analysis::{Direction, Filter, Key, Profile, RankCounts};
 use pitot_report::problem::{Problem, USAGE};
-use pitot_report::{cpu_time, heading, message, output, reading, summary};
+use pitot_report::report::{Options, Report};
+use pitot_report::{message, output, rank_counts, reading};
+use pitot_result::StoredResult;
 
 use crate::arguments::{FilterArgs, Format, OutputArgs, keys, parse_percent};
 
@@ -70,91 +69,37 @@ pub fn run(args: Args) -> Result<(), Problem> {
     };
     order.is_by_total |= is_tree;
     if profile.overview.has_only_counts() && keys != [Key::FUNCTION] {
-        return counted::report(result, &profile, (&keys, &filter), &args.output);
+        return report_counts(&result, &profile, (&keys, &filter), &args.output);
     }
 
     let is_table = args.output.format == Format::Table;
-    let min_percent = args
-        .min_percent
-        .unwrap_or(if is_table { TABLE_MIN_PERCENT } else { 0.0 });
-    let most_rows = args
-        .output
-        .most_rows(if is_tree { usize::MAX } else { TABLE_ROWS });
-    let tables = match is_table && !args.raw_events && filter.events.is_empty() {
-        true => profile.metric_tables(order),
-        false => Vec::new(),
+    let min_percent = (args.min_percent).unwrap_or(if is_table { TABLE_MIN_PERCENT } else { 0.0 });
+    let name = args.calls.callers.as_ref().or(args.calls.callees.as_ref());
+    let functions = (name.map(|name| reading::find_function(&profile, name))).transpose()?;
+    let direction = match &functions {
+        None => Direction::FromRoots,
+        Some(functions) if args.calls.callers.is_some() => Direction::CallersOf(functions),
+        Some(functions) => Direction::CalleesOf(functions),
     };
-    // The commands that follow findings up would need the filters too.
-    let has_findings = is_table
-        && !is_tree
-        && keys == [Key::FUNCTION]
-        && args.sort.is_none()
-        && filter == Filter::default();
-    let all_rows = has_findings.then(|| profile.rows(&keys));
-    let findings = (all_rows.as_ref()).map_or(Vec::new(), |rows| profile.findings(rows));
-    let tree = |event| {
-        let branches = args.calls.outline(&profile, event, min_percent)?;
-        Ok::<_, Problem>(Page::tree(branches, most_rows))
-    };
-    let mut pages = Vec::new();
-    for table in &tables {
-        pages.push(match is_tree {
-            true => tree(table.event)?,
-            false => Page::flat(profile.rows_of(table, &keys, most_rows)),
-        });
-    }
-    if tables.is_empty() {
-        pages.push(match all_rows {
-            _ if is_tree => tree(profile.event_of(order))?,
-            Some(mut rows) => {
-                profile.sort(&mut rows, order);
-                let more = rows.len().saturating_sub(most_rows);
-                rows.truncate(most_rows);
-                Page::flat((rows, more))
-            }
-            None => Page::flat(profile.top_rows(&keys, order, most_rows)),
-        });
-    }
-    let listing = Listing {
-        profile: &profile,
+    let options = Options {
         keys: &keys,
-        rows: pages[0].rows(),
         order,
+        tree: is_tree.then_some((direction, min_percent)),
+        max_rows: (args.output).most_rows(if is_tree { usize::MAX } else { TABLE_ROWS }),
+        prefers_metrics: is_table && !args.raw_events && filter.events.is_empty(),
+        // The commands that follow findings up would need the filters too.
+        has_findings: is_table
+            && !is_tree
+            && keys == [Key::FUNCTION]
+            && args.sort.is_none()
+            && filter == Filter::default(),
+        is_summary: false,
     };
-
+    let report = Report::new(&result, &profile, options);
     output::to_stdout(|out| match args.output.format {
-        Format::Table => {
-            let width = output::stdout_width();
-            let metrics_width = (!tables.is_empty()).then(|| width.unwrap_or(METRICS_WIDTH));
-            if let Some(width) = metrics_width {
-                let mut legend = Legend::default();
-                heading::write_metrics(&result, &profile, out)?;
-                for (table, page) in tables.iter().zip(&pages) {
-                    let listing = Listing {
-                        rows: page.rows(),
-                        order: table.order,
-                        ..listing
-                    };
-                    listing.write_metrics(table, (width, usize::MAX), &mut legend, out)?;
-                    output::write_more_rows(page.more, out)?;
-                }
-                legend.write(width, out)?;
-            } else {
-                heading::write(&result, &profile, out)?;
-                listing.write_table(width, out)?;
-                output::write_more_rows(pages[0].more, out)?;
-            }
-            if is_tree && min_percent > 0.0 && profile.overview.stacks.total() > 0 {
-                writeln!(
-                    out,
-                    "Branches under {min_percent}% are left out; --min-percent 0 shows all"
-                )?;
-            }
-            cpu_time::write_rows(&profile.overview, out)?;
-            summary::write_findings(&findings, &result.path, metrics_width, out)
-        }
-        Format::Csv => listing.write_csv(out),
-        Format::Json => listing.write_json(out),
+        Format::Table => report.write_table(output::stdout_width(), out),
+        Format::Csv => report.write_csv(out),
+        Format::Json => report.write_json(out),
     })?;
     if is_tree && profile.overview.has_only_counts() {
         message::note(
@@ -168,31 +113,6 @@ pub fn run(args: Args) -> Result<(), Problem> {
     }
     message::warnings(&profile.overview.warnings);
     Ok(())
-}
-
-/// The rows of one table, and how many more there are.
-struct Page {
-    flat: Vec<Row>,
-    tree: Option<Vec<Branch>>,
-    more: usize,
-}
-
-impl Page {
-    fn flat((flat, more): (Vec<Row>, usize)) -> Self {
-        let tree = None;
-        Self { flat, tree, more }
-    }
-
-    fn tree(mut branches: Vec<Branch>, most: usize) -> Self {
-        let more = branches.len().saturating_sub(most);
-        branches.truncate(most);
-        let (flat, tree) = (Vec::new(), Some(branches));
-        Self { flat, tree, more }
-    }
-
-    fn rows(&self) -> Rows<'_> {
-        (self.tree.as_deref()).map_or(Rows::Flat(&self.flat), Rows::Tree)
-    }
 }
 
 /// A tree is of functions, and there is one for each value of the other keys.
@@ -217,22 +137,32 @@ fn row_keys(by: &[Key], is_tree: bool) -> Result<Vec<Key>, Problem> {
     Ok(keys)
 }
 
-impl Calls {
-    fn outline(
-        &self,
-        profile: &Profile,
-        event: usize,
-        min_percent: f64,
-    ) -> Result<Vec<Branch>, Problem> {
-        let name = self.callers.as_ref().or(self.callees.as_ref());
-        let functions = name
-            .map(|name| reading::find_function(profile, name))
-            .transpose()?;
-        let direction = match &functions {
-            None => Direction::FromRoots,
-            Some(functions) if self.callers.is_some() => Direction::CallersOf(functions),
-            Some(functions) => Direction::CalleesOf(functions),
-        };
-        Ok(profile.outline_by_context(direction, event, min_percent / 100.0))
+fn report_counts(
+    result: &StoredResult,
+    whole: &Profile,
+    (keys, filter): (&[Key], &Filter),
+    options: &OutputArgs,
+) -> Result<(), Problem> {
+    if keys != [Key::RANK] {
+        return Err(Problem::new(
+            format!(
+                "these events of {} were only counted, so they can be split by rank and by nothing else",
+                result.path.display()
+            ),
+            "leave out --by for the totals, or sample them with `pitot record`",
+        ));
     }
+    let ranks = RankCounts::load(
+        result,
+        whole,
+        &reading::query(filter, &[]),
+        options.most_rows(usize::MAX),
+    )?;
+    output::to_stdout(|out| match options.format {
+        Format::Table => rank_counts::write_table(result, whole, &ranks, out),
+        Format::Csv => rank_counts::write_csv(whole, &ranks, out),
+        Format::Json => rank_counts::write_json(whole, &ranks, out),
+    })?;
+    message::warnings(&whole.overview.warnings);
+    Ok(())
 }

@@ -77,7 +77,7 @@ impl Listing<'_> {
             .into_iter()
             .zip(branch.into_iter().flat_map(tree_values));
         let mut json = figures::json_row(self.profile, named.chain(place), &row.figures);
-        for (index, event) in figures::sampled_events(self.profile) {
+        for (index, event) in self.profile.sampled_events() {
             if let Some(imbalance) = self.imbalance(row, index) {
                 for (name, spread) in [
                     ("imbalance", imbalance.own),
@@ -94,9 +94,9 @@ impl Listing<'_> {
     }
 
     pub fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
-        let events = || figures::sampled_events(self.profile);
+        let events = || self.profile.sampled_events();
         if events().next().is_none() {
-            return overview::write_csv(self.profile, out);
+            return overview::write_csv(self.profile, None, out);
         }
         let fields = Field::of(self.keys);
         let uneven = || events().filter(|_| self.has_imbalances());

@@ -2,32 +2,29 @@
 
 mod data;
 mod metric_table;
-mod rank_counts;
 mod table;
 mod tree_lines;
 
 pub use self::metric_table::{Legend, METRICS_WIDTH};
-pub use self::rank_counts::RankCounts;
 use pitot_analysis::{Branch, Field, Imbalance, Key, Order, Profile, Row};
 
 pub struct Listing<'a> {
     pub profile: &'a Profile,
     pub keys: &'a [Key],
-    pub rows: Rows<'a>,
+    pub rows: &'a Rows,
     pub order: Order,
 }
 
-#[derive(Clone, Copy)]
-pub enum Rows<'a> {
-    Flat(&'a [Row]),
-    Tree(&'a [Branch]),
+pub enum Rows {
+    Flat(Vec<Row>),
+    Tree(Vec<Branch>),
 }
 
 impl Listing<'_> {
     fn rows(&self) -> impl Iterator<Item = (&Row, Option<&Branch>)> + Clone {
         let (rows, branches) = match self.rows {
-            Rows::Flat(rows) => (rows, &[][..]),
-            Rows::Tree(branches) => (&[][..], branches),
+            Rows::Flat(rows) => (&rows[..], &[][..]),
+            Rows::Tree(branches) => (&[][..], &branches[..]),
         };
         (rows.iter().map(|row| (row, None)))
             .chain(branches.iter().map(|branch| (&branch.row, Some(branch))))

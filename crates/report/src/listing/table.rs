@@ -88,7 +88,7 @@ impl Listing<'_> {
             text => text,
         };
         let mut prefixes = tree_lines::prefixes(match self.rows {
-            Rows::Tree(branches) => branches,
+            Rows::Tree(branches) => &branches[..],
             Rows::Flat(_) => &[],
         });
         let event = self.profile.event_of(self.order);

@@ -75,12 +75,15 @@ export function amount(number, event) {
 }
 
 /**
+ * As `share` in pitot-analysis, and tested against the same `shares.txt`.
  * @param {number} part
  * @param {number} whole
  */
 export function percent(part, whole) {
-  const share = whole > 0 ? (100 * part) / whole : 0;
-  return share > 0 && share < 0.05 ? "<0.1%" : `${share.toFixed(1)}%`;
+  const share = whole > 0 ? 100 * (part / whole) : 0;
+  // Rust rounds a tie to the even digit, and `toFixed` rounds it up.
+  const text = (share % 1 === 0.25 ? share - 0.01 : share).toFixed(1);
+  return text === "0.0" && share > 0 ? "<0.1%" : text === "100.0" && share < 100 ? ">99.9%" : `${text}%`;
 }
 
 /** @param {number} number Keeps its three digits even if it is whole. */

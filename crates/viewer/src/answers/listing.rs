@@ -2,7 +2,7 @@
 //! The page asks by a function's number and never by a path, so only the files that the result
 //! refers to are read.
 
-use pitot_analysis::{Instruction, Profile, SourceFile};
+use pitot_analysis::{Annotation, CallTree, Instruction, Profile, SourceFile};
 use pitot_result::Note;
 use serde::Serialize;
 
@@ -43,34 +43,41 @@ pub(crate) fn of(
 ) -> Option<Listing> {
     let function = *stacks.functions.get_index(function)?;
     let annotation = profile.annotate(subject.result, &[function], subject.source_directories)?;
-    let mut by_address = Vec::from_iter(
-        annotation
-            .instructions
-            .iter()
-            .map(|own| own.address)
-            .zip(0..),
-    );
-    by_address.sort_unstable();
-    let mut instructions: Vec<Row> = annotation.instructions.into_iter().map(row).collect();
-    for (id, &site) in stacks.sites.iter().enumerate() {
-        let site = profile.tree.site(site);
-        if site.function == function && site.has_address() {
-            let up_to =
-                by_address.partition_point(|&(address, _): &(u64, usize)| address <= site.address);
-            if let Some(&(_, position)) = by_address[..up_to].last() {
-                instructions[position].sites.push(id);
+    Some(Listing::new(annotation, function, &profile.tree, stacks))
+}
+
+impl Listing {
+    /// `function` is the tree's id.
+    pub fn new(annotation: Annotation, function: u32, tree: &CallTree, stacks: &Stacks) -> Self {
+        let mut by_address = Vec::from_iter(
+            annotation
+                .instructions
+                .iter()
+                .map(|own| own.address)
+                .zip(0..),
+        );
+        by_address.sort_unstable();
+        let mut instructions: Vec<Row> = annotation.instructions.into_iter().map(row).collect();
+        for (id, &site) in stacks.sites.iter().enumerate() {
+            let site = tree.site(site);
+            if site.function == function && site.has_address() {
+                let up_to = by_address
+                    .partition_point(|&(address, _): &(u64, usize)| address <= site.address);
+                if let Some(&(_, position)) = by_address[..up_to].last() {
+                    instructions[position].sites.push(id);
+                }
             }
         }
+        let file = |SourceFile { path, lines, .. }| File {
+            path,
+            lines: Vec::from_iter(lines.into_iter().map(|line| (line.number, line.text))),
+        };
+        Self {
+            files: annotation.files.into_iter().map(file).collect(),
+            instructions,
+            warnings: annotation.warnings,
+        }
     }
-    let file = |SourceFile { path, lines, .. }| File {
-        path,
-        lines: Vec::from_iter(lines.into_iter().map(|line| (line.number, line.text))),
-    };
-    Some(Listing {
-        files: annotation.files.into_iter().map(file).collect(),
-        instructions,
-        warnings: annotation.warnings,
-    })
 }
 
 fn row(instruction: Instruction) -> Row {

@@ -1,7 +1,7 @@
 //! The columns of numbers.
 
-use pitot_analysis::{Profile, Weight};
-use pitot_result::Unit;
+use pitot_analysis::{EventOverview, Profile, Weight};
+use pitot_result::{Measure, Unit};
 
 use super::Cell;
 use crate::console::Console;
@@ -42,8 +42,8 @@ impl<'a> Figures<'a> {
         } else {
             "Count"
         };
-        for (index, event) in profile.overview.events.iter().enumerate() {
-            if event.is_sampled && (with_clocks || event.unit != Unit::Nanoseconds) {
+        for (index, event) in profile.sampled_events() {
+            if with_clocks || event.unit != Unit::Nanoseconds {
                 columns.push((
                     format!("Hardware Event {kind}:{}", event.name),
                     Figure::Count(index),
@@ -51,23 +51,30 @@ impl<'a> Figures<'a> {
                 ));
             }
         }
-        for (index, metric) in profile
-            .metrics
-            .iter()
-            .enumerate()
-            .filter(|(_, metric)| metric.has_rows)
-        {
-            let name = &metric.definition.name;
-            columns.push((
-                if name == "CPI" {
-                    "CPI Rate".into()
-                } else {
-                    name.clone()
-                },
-                Figure::Metric(index),
-                Shown::Values,
-            ));
-        }
+        let title = |name: &str| if name == "CPI" { "CPI Rate" } else { name }.into();
+        columns.extend(metric_columns(profile, title));
+        Self { profile, columns }
+    }
+
+    /// As `vtl view` has them: three columns for each event.
+    pub fn of_each_event(profile: &'a Profile) -> Self {
+        let kinds = [
+            ("samples", Shown::Samples),
+            ("%", Shown::Percent),
+            ("events", Shown::Values),
+        ];
+        let of_event = |(index, event): (usize, &EventOverview)| {
+            kinds.map(|(kind, shown)| {
+                (
+                    format!("{} {kind}", event.name),
+                    Figure::Count(index),
+                    shown,
+                )
+            })
+        };
+        let columns = (profile.sampled_events().flat_map(of_event))
+            .chain(metric_columns(profile, str::to_owned))
+            .collect();
         Self { profile, columns }
     }
 
@@ -116,8 +123,20 @@ impl<'a> Figures<'a> {
     }
 }
 
+fn metric_columns(
+    profile: &Profile,
+    title: fn(&str) -> String,
+) -> impl Iterator<Item = (String, Figure, Shown)> {
+    (profile.row_metrics()).map(move |(index, metric)| {
+        (
+            title(&metric.definition.name),
+            Figure::Metric(index),
+            Shown::Values,
+        )
+    })
+}
+
 fn cpu_time(profile: &Profile, console: &mut Console) -> Option<Figure> {
-    const CYCLES: [&str; 3] = ["cycles", "clockticks", "cpu_clk_unhalted"];
     let events = &profile.overview.events;
     if let Some(clock) = events
         .iter()
@@ -125,12 +144,9 @@ fn cpu_time(profile: &Profile, console: &mut Console) -> Option<Figure> {
     {
         return Some(Figure::Time(clock, 1e-9));
     }
-    let cycles = events.iter().position(|event| {
-        event.is_sampled
-            && CYCLES
-                .iter()
-                .any(|name| event.name.to_lowercase().starts_with(name))
-    })?;
+    let cycles = events
+        .iter()
+        .position(|event| event.is_sampled && event.measure == Measure::Cycles)?;
     let name = &events[cycles].name;
     let runs = profile
         .overview

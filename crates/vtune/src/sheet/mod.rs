@@ -51,7 +51,7 @@ impl Cell {
             Self::Indented(depth, text) => " ".repeat(*depth as usize) + text,
             Self::Count(count) => count.to_string(),
             Self::Seconds(seconds) => format!("{seconds:.3}s"),
-            Self::Percent(percent) => format!("{percent:.1}%"),
+            Self::Percent(percent) => pitot_analysis::percentage(*percent),
             Self::Number(number) => format!("{number:.3}"),
         }
     }

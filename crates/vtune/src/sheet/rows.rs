@@ -11,14 +11,10 @@ fn own(row: &Row) -> Vec<Weight> {
     row.figures.iter().map(|figures| figures.own).collect()
 }
 
-fn has_own_samples(row: &Row) -> bool {
-    row.figures.iter().any(|figures| figures.own.samples > 0)
-}
-
 pub fn flat(query: &Query, figures: &Figures) -> Sheet {
     let (profile, key_columns) = (figures.profile, query.groups.len());
     let mut rows = profile.rows(&query.keys());
-    rows.retain(has_own_samples);
+    rows.retain(Row::has_own_samples);
     let column = Column::Event(figures.lead_event());
     profile.sort(
         &mut rows,
@@ -117,7 +113,7 @@ pub fn call_stacks(figures: &Figures, most_stacks: usize) -> Sheet {
     let outline = profile.outline(Direction::FromRoots, lead, 0.0);
     let mut leaves: Vec<&Branch> = outline
         .iter()
-        .filter(|branch| has_own_samples(&branch.row))
+        .filter(|branch| branch.row.has_own_samples())
         .collect();
     let (function, count) = (
         |leaf: &Branch| leaf.row.site.map(|site| site.function),

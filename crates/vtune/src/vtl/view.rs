@@ -4,7 +4,7 @@ use pitot_report::problem::Problem;
 use pitot_report::{message, output};
 
 use super::{Entry, Session, words};
-use crate::sheet::{self, Figure, Figures, Label, Query, Shown};
+use crate::sheet::{self, Figures, Label, Query};
 use crate::values::refuse_closed_format;
 
 pub(super) fn view(session: &mut Session) -> Result<(), Problem> {
@@ -74,46 +74,7 @@ pub(super) fn view(session: &mut Session) -> Result<(), Problem> {
         if index == 0 {
             message::warnings(&profile.overview.warnings);
         }
-        let mut columns = Vec::new();
-        for (event, overview) in profile
-            .overview
-            .events
-            .iter()
-            .enumerate()
-            .filter(|(_, event)| event.is_sampled)
-        {
-            let kinds = [
-                ("samples", Shown::Samples),
-                ("%", Shown::Percent),
-                ("events", Shown::Values),
-            ];
-            columns.extend(kinds.map(|(kind, shown)| {
-                (
-                    format!("{} {kind}", overview.name),
-                    Figure::Count(event),
-                    shown,
-                )
-            }));
-        }
-        let metrics = profile
-            .metrics
-            .iter()
-            .enumerate()
-            .filter(|(_, metric)| metric.has_rows);
-        columns.extend(metrics.map(|(index, metric)| {
-            (
-                metric.definition.name.clone(),
-                Figure::Metric(index),
-                Shown::Values,
-            )
-        }));
-        let sheet = sheet::flat(
-            &query,
-            &Figures {
-                profile: &profile,
-                columns,
-            },
-        );
+        let sheet = sheet::flat(&query, &Figures::of_each_event(&profile));
         output::to_stdout(|out| {
             out.write_all(&b"\n"[..index.min(1)])
                 .and_then(|()| sheet.write(delimiter.as_deref(), out))

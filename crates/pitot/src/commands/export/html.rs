@@ -41,7 +41,7 @@ impl HtmlArgs {
             }
             reading::tell_steady_state(result, viewer.overview());
             message::warnings(&viewer.overview().warnings);
-            let contents = FileContents::new(viewer, !self.no_source);
+            let contents = FileContents::new(&viewer, !self.no_source);
             output::to_file_or_stdout(path, |out| contents.write(out))?;
             let files = match contents.source_files {
                 0 => return Ok(()),
