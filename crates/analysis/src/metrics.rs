@@ -1,7 +1,7 @@
 //! Metrics for the whole run and for each row, from the events that a profile has.
 
 use pitot_metrics::{Estimate, Evaluator, Input, mean_of, with_standard_metrics};
-use pitot_result::{Metric, Note, Run, StoredResult};
+use pitot_result::{Diagnostic, Metric, Run, StoredResult, diagnostic};
 
 use crate::{EventOverview, Filter, Overview, Weight, prose};
 
@@ -25,7 +25,7 @@ impl BoundMetric {
         result: &StoredResult,
         overview: &Overview,
         filter: &Filter,
-    ) -> (Vec<Self>, Vec<Note>) {
+    ) -> (Vec<Self>, Vec<Diagnostic>) {
         let names: Vec<&str> = overview
             .events
             .iter()
@@ -41,10 +41,12 @@ impl BoundMetric {
                 // The filter may have left out one of its events.
                 Err(_) if !filter.events.is_empty() => continue,
                 Err(error) => {
-                    notes.push(Note::new(format!(
-                        "the metric {} is left out: {error}",
-                        definition.name
-                    )));
+                    notes.push(diagnostic!(
+                        MetricsLeftOut,
+                        "the metric {metric} is left out: {error}",
+                        metric = definition.name,
+                        error
+                    ));
                     continue;
                 }
             };
@@ -74,10 +76,12 @@ impl BoundMetric {
             (unfilterable, "the filters cannot apply to a total"),
         ] {
             if !names.is_empty() {
-                notes.push(Note::new(format!(
-                    "metrics are left out where {why}: {}",
-                    prose::some_of(names, 8)
-                )));
+                notes.push(diagnostic!(
+                    MetricsLeftOut,
+                    "metrics are left out where {why}: {metrics}",
+                    why,
+                    metrics = prose::some_of(names, 8)
+                ));
             }
         }
         (bound, notes)

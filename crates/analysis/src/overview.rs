@@ -1,6 +1,8 @@
 //! A profile's totals, and how far they can be trusted.
 
-use pitot_result::{Exit, Loss, Measure, Note, Run, RunStatus, Scale, StackEnd, Unit, Window};
+use pitot_result::{
+    Diagnostic, Exit, Loss, Measure, Run, RunStatus, Scale, StackEnd, Unit, Window,
+};
 
 use crate::{Ranks, SteadyState, Weight};
 
@@ -38,10 +40,16 @@ pub struct Overview {
     /// What `steady` in the filter chose. Absent if it found none, and all was kept.
     pub steady: Option<SteadyState>,
     /// Whatever makes a figure partial, estimated or doubtful, each with its remedy.
-    pub warnings: Vec<Note>,
+    pub warnings: Vec<Diagnostic>,
+    /// Those that only tell how the recording was set up, which later reports do not repeat.
+    pub recording_warnings: Vec<Diagnostic>,
 }
 
 impl Overview {
+    pub fn all_warnings(&self) -> Vec<Diagnostic> {
+        [&self.recording_warnings[..], &self.warnings].concat()
+    }
+
     /// True for what `stat` keeps.
     pub fn has_only_counts(&self) -> bool {
         !self.events.is_empty() && self.events.iter().all(|event| !event.is_sampled)

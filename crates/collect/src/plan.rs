@@ -1,7 +1,7 @@
 //! Which events each launch will measure, with every group proved on this machine.
 
 use pitot_events::{Catalogue, Event, EventKind, PlanOptions};
-use pitot_result::{Metric, Note, Rate, Run, Scale, Setup, Stacks};
+use pitot_result::{Diagnostic, Metric, Rate, Run, Scale, Setup, Stacks, diagnostic};
 
 use crate::Failure;
 use crate::measure::prove_group;
@@ -22,7 +22,7 @@ pub struct Wanted {
     /// Those of the metrics to store, and each metric's name and inputs.
     pub metrics: Vec<Metric>,
     pub inputs: Vec<(String, Vec<usize>)>,
-    pub notes: Vec<Note>,
+    pub notes: Vec<Diagnostic>,
     /// For a plan that will not be run: nothing is opened.
     pub on_paper: bool,
 }
@@ -43,7 +43,7 @@ pub struct Plan {
     pub is_multiplexed: bool,
     /// What the planner took the CPU's counters to be, in words.
     pub counters: Vec<String>,
-    pub notes: Vec<Note>,
+    pub notes: Vec<Diagnostic>,
     pub(crate) calibration_hz: u64,
     pub(crate) metrics: Vec<Metric>,
     pub(crate) scales: Vec<Scale>,
@@ -80,9 +80,11 @@ impl Plan {
         let proof = (!on_paper).then_some(&mut proof as _);
         for names in catalogue.split_weak_groups(&mut events, proof) {
             let names = names.join(",");
-            notes.push(Note::new(format!(
-                "the weak group {{{names}}} does not fit the counters, so it is split"
-            )));
+            notes.push(diagnostic!(
+                GroupSplit,
+                "the weak group {{{names}}} does not fit the counters, so it is split",
+                names
+            ));
         }
         let together: Vec<_> = inputs.iter().map(|(_, inputs)| inputs.clone()).collect();
         let plan = |multi_run| {
@@ -122,13 +124,12 @@ impl Plan {
                 .iter()
                 .map(|&metric| &*inputs[metric].0)
                 .collect();
-            let message = format!(
-                "the counters cannot hold all the inputs of these metrics at once: {}",
-                names.join(", ")
+            let warning = diagnostic!(
+                MetricInputsSplit,
+                "the counters cannot hold all the inputs of these metrics at once: {metrics}",
+                metrics = names.join(", ")
             );
-            notes.push(
-                Note::new(message).with_help("they are right if the program behaves steadily"),
-            );
+            notes.push(warning.with_help("they are right if the program behaves steadily"));
         }
 
         let run = |planned: &pitot_events::Plan, index: usize, id: usize, is_counted: bool| {

@@ -2,7 +2,7 @@
 
 use perf_event_open_sys::bindings as perf;
 use pitot_events::{Catalogue, Encoding, Event, EventKind, Precision, RunTime, Work};
-use pitot_result::{Measure, Note, Rate, Unit};
+use pitot_result::{Diagnostic, Measure, Rate, Unit, diagnostic};
 
 use crate::{Failure, attr, diagnose, probe, rates};
 
@@ -65,7 +65,10 @@ impl PreparedEvent {
 }
 
 /// The events for a user who names none, with a note if hardware counters are not among them.
-pub fn default_events(catalogue: &Catalogue, is_counted: bool) -> (Vec<String>, Option<Note>) {
+pub fn default_events(
+    catalogue: &Catalogue,
+    is_counted: bool,
+) -> (Vec<String>, Option<Diagnostic>) {
     let usable = |list: &str| -> Vec<String> {
         let works = |event: &Event| {
             !catalogue.is_for_this_machine()
@@ -89,9 +92,10 @@ pub fn default_events(catalogue: &Catalogue, is_counted: bool) -> (Vec<String>, 
     });
     let note = |what: &str| {
         hardware.is_empty().then(|| {
-            Note::new(format!(
+            diagnostic!(
+                NoPmu,
                 "this machine has no hardware counters (PMU), so {what}"
-            ))
+            )
         })
     };
     match is_counted {
@@ -118,7 +122,7 @@ pub(crate) fn prepare(
     mut events: Vec<Event>,
     rate: Rate,
     on_paper: bool,
-    notes: &mut Vec<Note>,
+    notes: &mut Vec<Diagnostic>,
 ) -> Result<Vec<PreparedEvent>, Vec<Failure>> {
     let (mut prepared, mut failures) = (Vec::new(), Vec::new());
     let mut any_is_narrowed = false;
@@ -131,16 +135,17 @@ pub(crate) fn prepare(
         _ => carriers(&mut events, can_only_count, on_paper, notes),
     };
     for (mut event, carrier) in events.into_iter().zip(&carriers) {
-        notes.extend(event.caveats.iter().map(Note::new));
+        notes.extend(event.caveats.iter().cloned());
         let saw_kernel = event.kernel;
         let asked = match rate {
             Rate::Counted => rate,
             _ if carrier.is_some() => Rate::Counted,
             _ if can_only_count(&event) => {
-                notes.push(Note::new(format!(
-                    "{} can be counted but not sampled, so it has a total and no rows",
-                    event.name
-                )));
+                notes.push(diagnostic!(
+                    EventNotSampled,
+                    "{event} can be counted but not sampled, so it has a total and no rows",
+                    event = event.name
+                ));
                 Rate::Counted
             }
             _ => event.period.map_or(rate, Rate::Period),
@@ -155,10 +160,11 @@ pub(crate) fn prepare(
         });
         any_is_narrowed |= saw_kernel && !event.kernel;
         if !event.kernel && happens_only_in_kernel(&event) {
-            notes.push(Note::new(format!(
-                "{} happens in the kernel, so user mode has none",
-                event.name
-            )));
+            notes.push(diagnostic!(
+                EventReadsZero,
+                "{event} happens in the kernel, so user mode has none",
+                event = event.name
+            ));
         }
         prepared.push(PreparedEvent::new(event, rate));
     }
@@ -173,14 +179,12 @@ pub(crate) fn prepare(
         } else {
             "sampled"
         };
-        let message = format!(
-            "only user mode is {verb}, because kernel.perf_event_paranoid is {}",
-            diagnose::paranoid()
+        let warning = diagnostic!(
+            UserModeOnly,
+            "only user mode is {verb}, because kernel.perf_event_paranoid is {level}",
+            level = diagnose::paranoid()
         );
-        notes.push(
-            Note::new(message)
-                .with_help("to see the kernel too, run as root or have that set to 1"),
-        );
+        notes.push(warning.with_help("to see the kernel too, run as root or have that set to 1"));
     }
     if failures.is_empty() {
         Ok(prepared)
@@ -194,12 +198,13 @@ fn carriers(
     events: &mut [Event],
     can_only_count: impl Fn(&Event) -> bool,
     on_paper: bool,
-    notes: &mut Vec<Note>,
+    notes: &mut Vec<Diagnostic>,
 ) -> Vec<Option<usize>> {
     if events.iter().any(|event| event.leader_samples) && !on_paper && !*attr::SAMPLES_CARRY_COUNTS
     {
-        notes.push(Note::new(
-            "each event of a `:S` group takes its own samples, because a sample can carry the counts of a program's threads only since Linux 6.12",
+        notes.push(diagnostic!(
+            GroupSplit,
+            "each event of a `:S` group takes its own samples, because a sample can carry the counts of a program's threads only since Linux 6.12"
         ));
         events
             .iter_mut()
@@ -218,7 +223,7 @@ fn carriers(
 pub(crate) fn settle(
     event: &mut Event,
     asked: Rate,
-    notes: &mut Vec<Note>,
+    notes: &mut Vec<Diagnostic>,
 ) -> Result<Rate, Failure> {
     event.kernel &= !probe::access(event)?.is_narrowed;
     let needs_precision = |encoding: &Encoding| encoding.precision == Precision::Required;
@@ -234,14 +239,14 @@ pub(crate) fn settle(
     Ok(rate)
 }
 
-fn settle_rate(event: &Event, asked: Rate, notes: &mut Vec<Note>) -> Rate {
+fn settle_rate(event: &Event, asked: Rate, notes: &mut Vec<Diagnostic>) -> Rate {
     let (rate, change) = rates::settle(event, asked);
     notes.extend(change);
     rate
 }
 
 /// With a note if its samples will not be exact.
-fn raise_precision(event: &mut Event) -> Option<Note> {
+fn raise_precision(event: &mut Event) -> Option<Diagnostic> {
     // Level 3 has no less skid, and on recent Intel CPUs only one counter offers it.
     const EXACT: u8 = 2;
     let least = event.precise;
@@ -255,18 +260,23 @@ fn raise_precision(event: &mut Event) -> Option<Note> {
         event.precise -= 1;
     }
     (event.kind == EventKind::Hardware).then(|| {
-        Note::new(format!(
-            "the samples of {} may land some instructions after their cause, because {cause}",
-            event.name
-        ))
+        diagnostic!(
+            ImpreciseSamples,
+            "the samples of {event} may land some instructions after their cause, because {cause}",
+            event = event.name,
+            cause
+        )
     })
 }
 
 /// What the user should know of the hardware events that keep to a frequency.
-pub fn note_on_frequency(events: &[Event]) -> Option<Note> {
+pub fn note_on_frequency(events: &[Event]) -> Option<Diagnostic> {
     let is_adjusted = |event: &Event| event.kind == EventKind::Hardware && event.period.is_none();
     events.iter().any(is_adjusted).then(|| {
-        Note::new("with -F the kernel moves the periods of hardware events, which skews the shares of work that comes in bursts")
+        diagnostic!(
+            FrequencySkew,
+            "with -F the kernel moves the periods of hardware events, which skews the shares of work that comes in bursts"
+        )
             .with_help("give --interval in its place, or add --calibrate")
     })
 }

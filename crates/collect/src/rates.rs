@@ -1,7 +1,7 @@
 //! Chooses rates that neither flood the machine nor are refused by the kernel.
 
 use pitot_events::{Event, EventKind};
-use pitot_result::{Note, Rate};
+use pitot_result::{Diagnostic, Rate, diagnostic};
 
 use crate::{host, ibs, probe};
 
@@ -92,7 +92,7 @@ pub(crate) fn least_extra_period(event: &Event) -> u64 {
 
 /// A rate that is safe and that the PMU keeps to, with a note if it is not the one asked for.
 /// The event's precision must be settled.
-pub(crate) fn settle(event: &Event, asked: Rate) -> (Rate, Option<Note>) {
+pub(crate) fn settle(event: &Event, asked: Rate) -> (Rate, Option<Diagnostic>) {
     let (rate, note) = safe(event, asked);
     let Rate::Period(period) = rate else {
         return (rate, note);
@@ -105,10 +105,13 @@ pub(crate) fn settle(event: &Event, asked: Rate) -> (Rate, Option<Note>) {
     }
     let least = least_programmable(event, period);
     let raised = (least > period).then(|| {
-        Note::new(format!(
-            "{}: a period of {period} was raised to {least}, the least that this CPU keeps to",
-            event.name
-        ))
+        diagnostic!(
+            RateChanged,
+            "{event}: a period of {period} was raised to {least}, the least that this CPU keeps to",
+            event = event.name,
+            period,
+            least
+        )
     });
     (Rate::Period(least), raised.or(note))
 }
@@ -124,7 +127,7 @@ fn least_programmable(event: &Event, period: u64) -> u64 {
         .unwrap_or(period.max(usual))
 }
 
-fn safe(event: &Event, asked: Rate) -> (Rate, Option<Note>) {
+fn safe(event: &Event, asked: Rate) -> (Rate, Option<Diagnostic>) {
     let (most_hz, least_period) = (most_frequency(), least_safe_period(event));
     let (safe, change) = match asked {
         Rate::Frequency(hz) if hz > most_hz => (
@@ -149,7 +152,14 @@ fn safe(event: &Event, asked: Rate) -> (Rate, Option<Note>) {
             "--calibrate chooses periods that suit the program",
         ),
     };
-    let note = Note::new(format!("{}: {change}, because {cause}", event.name)).with_help(help);
+    let note = diagnostic!(
+        RateChanged,
+        "{event}: {change}, because {cause}",
+        event = event.name,
+        change,
+        cause
+    )
+    .with_help(help);
     (safe, Some(note))
 }
 

@@ -1,5 +1,7 @@
 //! An event as the recorder and the planner need it.
 
+use pitot_diagnostic::Diagnostic;
+
 use crate::{Term, Work};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -46,7 +48,7 @@ pub struct Event {
     /// Which table, library or part of the kernel defined it.
     pub source: String,
     /// Reasons why its figures may not be what the user expects, to be shown as warnings.
-    pub caveats: Vec<String>,
+    pub caveats: Vec<Diagnostic>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use pitot_diagnostic::Diagnostic;
+
 use crate::kernel::pmu::Role;
 use crate::offcore::spelling::Spelling;
 use crate::{Catalogue, Encoding, Event, EventError, EventKind, OffcorePart, libpfm};
@@ -22,7 +24,7 @@ pub struct Coverage {
     /// Whether one of them is the vendor's whole list for the CPU.
     pub is_complete: bool,
     /// Why the tables on disk gave less than the user may expect.
-    pub remarks: Vec<String>,
+    pub remarks: Vec<Diagnostic>,
 }
 
 impl Catalogue {

@@ -4,7 +4,8 @@ use std::time::UNIX_EPOCH;
 
 use pitot_ingest::{sample_field, times_throttled};
 use pitot_result::{
-    Command, JournalEntry, Loss, Manifest, Note, OsText, Outcome, Run, Stacks, Totals, unix_now_ms,
+    Command, Diagnostic, JournalEntry, Loss, Manifest, OsText, Outcome, Run, Stacks, Totals,
+    diagnostic, unix_now_ms,
 };
 use rustc_hash::FxHashSet;
 
@@ -90,7 +91,7 @@ fn unique(names: impl Iterator<Item = String>) -> Vec<String> {
 }
 
 /// What limits the figures, which every report repeats.
-fn notes(survey: &Survey, attrs: &[&Attr], names: &[String]) -> Vec<Note> {
+fn notes(survey: &Survey, attrs: &[&Attr], names: &[String]) -> Vec<Diagnostic> {
     let (mut notes, tally) = (Vec::new(), &survey.tally);
     let those = |fits: &dyn Fn(&Attr) -> bool| {
         listed(
@@ -102,40 +103,48 @@ fn notes(survey: &Survey, attrs: &[&Attr], names: &[String]) -> Vec<Note> {
         )
     };
     notes.extend(those(&Attr::lacks_periods).map(|names| {
-        Note::new(format!(
-            "perf stored no periods for {names}, so each sample counts as one event"
-        ))
+        diagnostic!(
+            PeriodsMissing,
+            "perf stored no periods for {names}, so each sample counts as one event",
+            names
+        )
         .with_help("record without --no-period, or with a fixed period (-c)")
     }));
     notes.extend(
         those(&|attr| !attr.samples(sample_field::TIME)).map(|names| {
-            Note::new(format!(
-                "perf stored no times for {names}, so the elapsed time, the timeline and --since mean nothing"
-            ))
+            diagnostic!(
+                TimesMissing,
+                "perf stored no times for {names}, so the elapsed time, the timeline and --since mean nothing",
+                names
+            )
             .with_help("record with -T")
         }),
     );
     if survey.header.arch().is_none() && attrs.iter().any(|attr| attr.stack_bytes() > 0) {
         let arch = &survey.header.machine.arch;
         notes.push(
-            Note::new(format!(
-                "pitot cannot unwind stacks of {arch}, so the samples have no callers in user mode"
-            ))
+            diagnostic!(
+                StacksTruncated,
+                "pitot cannot unwind stacks of {arch}, so the samples have no callers in user mode",
+                arch
+            )
             .with_help("record with `--call-graph fp`"),
         );
     }
     if tally.foreign_samples > 0 {
-        notes.push(Note::new(format!(
-            "{} samples are from a guest or a hypervisor, and count as [unknown]",
-            tally.foreign_samples
-        )));
+        notes.push(diagnostic!(
+            GuestSamples,
+            "{samples} samples are from a guest or a hypervisor, and count as [unknown]",
+            samples = tally.foreign_samples
+        ));
     }
     if tally.malformed > 0 {
-        let message = format!(
-            "{} records of mappings, tasks or losses are malformed, so some code may be unnamed or named wrongly",
-            tally.malformed
+        let warning = diagnostic!(
+            MappingsLost,
+            "{records} records of mappings, tasks or losses are malformed, so some code may be unnamed or named wrongly",
+            records = tally.malformed
         );
-        notes.push(Note::new(message).with_help("copy the file again from where it was recorded"));
+        notes.push(warning.with_help("copy the file again from where it was recorded"));
     }
     notes
 }

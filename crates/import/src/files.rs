@@ -5,7 +5,7 @@ use std::io::{Read, Seek, SeekFrom};
 use std::path::{Component, Path, PathBuf};
 
 use pitot_ingest::{FindFile, FoundFile};
-use pitot_result::Note;
+use pitot_result::{Diagnostic, diagnostic};
 use pitot_symbols::Binary;
 
 use crate::Options;
@@ -28,7 +28,11 @@ pub(crate) fn finder(header: &Header, options: &Options) -> FindFile {
     })
 }
 
-fn find(path: &[u8], build_id: Option<&[u8]>, options: &Options) -> (Option<Binary>, Option<Note>) {
+fn find(
+    path: &[u8],
+    build_id: Option<&[u8]>,
+    options: &Options,
+) -> (Option<Binary>, Option<Diagnostic>) {
     let shown = String::from_utf8_lossy(path);
     let places = places(&shown, build_id, options);
     let files = places
@@ -43,11 +47,13 @@ fn find(path: &[u8], build_id: Option<&[u8]>, options: &Options) -> (Option<Bina
     for found in files.chain(own_vdso.map(Binary::from_image)) {
         match (found, build_id) {
             (Ok(binary), None) => {
-                let message = format!(
-                    "perf stored no build id for {shown}, so its names and callers are right only if the file here is the recorded one"
+                let warning = diagnostic!(
+                    ModuleUnverified,
+                    "perf stored no build id for {shown}, so its names and callers are right only if the file here is the recorded one",
+                    shown
                 );
                 let help = "record with `perf record --buildid-mmap`, and link with --build-id";
-                return (Some(binary), Some(Note::new(message).with_help(help)));
+                return (Some(binary), Some(warning.with_help(help)));
             }
             (Ok(binary), Some(id)) if has_id(&binary, id) => return (Some(binary), None),
             (Ok(_), Some(id)) => {
@@ -59,7 +65,12 @@ fn find(path: &[u8], build_id: Option<&[u8]>, options: &Options) -> (Option<Bina
             (Err(error), _) => cause = error.to_string(),
         }
     }
-    let note = Note::new(format!("the code of {shown} has no names: {cause}"));
+    let note = diagnostic!(
+        ModuleUnreadable,
+        "the code of {shown} has no names: {cause}",
+        shown,
+        cause
+    );
     let help = "import on the recorded machine, unpack its `perf archive` into ~/.debug, or name its files with --symfs";
     (None, Some(note.with_help(help)))
 }

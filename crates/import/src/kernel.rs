@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use pitot_ingest::Fields;
-use pitot_result::Note;
+use pitot_result::{Diagnostic, diagnostic};
 use pitot_symbols::KernelSymbols;
 
 use crate::survey::Survey;
@@ -23,7 +23,7 @@ pub(crate) struct Anchor {
 pub(crate) struct Kernel {
     /// The recorded address of the symbols' base.
     pub base: Option<u64>,
-    pub symbols: Result<KernelSymbols, Note>,
+    pub symbols: Result<KernelSymbols, Diagnostic>,
 }
 
 /// Fails only for a list that the user named. Any other lack is a note.
@@ -31,7 +31,12 @@ pub(crate) fn find(survey: &Survey, options: &Options) -> Result<Kernel, Error> 
     let anchor = survey.tally.kernel_anchor.as_ref();
     let unnamed = |cause: &str, help: &str| Kernel {
         base: anchor.map(|anchor| anchor.address),
-        symbols: Err(Note::new(format!("kernel functions have no names: {cause}")).with_help(help)),
+        symbols: Err(diagnostic!(
+            KernelUnnamed,
+            "kernel functions have no names: {cause}",
+            cause
+        )
+        .with_help(help)),
     };
     if let Some(list) = &options.kallsyms {
         KernelSymbols::open(list).map_err(Error::Kallsyms)?;

@@ -1,7 +1,7 @@
 //! What stands in for the live system when records come from another time or machine.
 //! Nothing under `/proc` says anything of their processes.
 
-use pitot_result::{ModuleKind, Note};
+use pitot_result::{Diagnostic, ModuleKind};
 use pitot_symbols::{Binary, KernelSymbols};
 
 use crate::module::Module;
@@ -11,7 +11,7 @@ pub struct Imported {
     /// Where the recorded kernel's text started.
     pub kernel_base: Option<u64>,
     /// The same kernel's names, wherever it lies now.
-    pub kernel_symbols: Result<KernelSymbols, Note>,
+    pub kernel_symbols: Result<KernelSymbols, Diagnostic>,
     pub find_file: FindFile,
 }
 
@@ -23,7 +23,7 @@ pub struct FoundFile {
     /// As recorded; empty if there is none.
     pub build_id: Vec<u8>,
     /// Shown if a sample needs the file.
-    pub doubt: Option<Note>,
+    pub doubt: Option<Diagnostic>,
 }
 
 pub(crate) fn module(find_file: &FindFile, id: u32, path: &[u8], identity: &Identity) -> Module {

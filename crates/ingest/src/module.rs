@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use pitot_result::{FileVersion, ModuleKind, Note};
+use pitot_result::{Diagnostic, FileVersion, ModuleKind};
 use pitot_symbols::Binary;
 use pitot_unwind::{Section, Segment, Tables};
 
@@ -13,7 +13,7 @@ pub(crate) struct Module {
     pub stored: pitot_result::Module,
     pub binary: Option<Arc<Binary>>,
     /// Why there is no binary, for the user to see if any sample needed it.
-    pub problem: Option<Note>,
+    pub problem: Option<Diagnostic>,
     /// For a piece of a JIT's code: its address and its bytes.
     generated: (u64, Vec<u8>),
     eh_frame: OnceLock<Option<Tables>>,
@@ -21,7 +21,11 @@ pub(crate) struct Module {
 }
 
 impl Module {
-    pub fn without_binary(id: u32, stored: pitot_result::Module, problem: Option<Note>) -> Self {
+    pub fn without_binary(
+        id: u32,
+        stored: pitot_result::Module,
+        problem: Option<Diagnostic>,
+    ) -> Self {
         Self {
             id,
             stored,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use pitot_result::{ModuleKind, Note};
+use pitot_result::{ModuleKind, diagnostic};
 use pitot_symbols::{Binary, FileStamp};
 use rustc_hash::FxHashMap;
 
@@ -233,10 +233,12 @@ fn unreadable(id: u32, path: &[u8], identity: &Identity, cause: &str) -> Module 
         build_id,
         version: None,
     };
-    let problem = Note::new(format!(
-        "the code of {} has no names or callers: {cause}",
-        stored.path_text()
-    ))
+    let problem = diagnostic!(
+        ModuleUnreadable,
+        "the code of {module} has no names or callers: {cause}",
+        module = stored.path_text(),
+        cause
+    )
     .with_help(
         pitot_symbols::remedy_for_limit(cause)
             .unwrap_or("keep the file in place and readable while the program runs"),

@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 use std::sync::mpsc::{Receiver, Sender};
 use std::sync::{Arc, Weak};
 
-use pitot_result::{FrameName, Note, SourceFrame};
+use pitot_result::{Diagnostic, FrameName, SourceFrame, diagnostic};
 use pitot_symbols::{Location, Symbolizer};
 use rustc_hash::FxHashMap;
 
@@ -51,16 +51,16 @@ impl Source {
 
 pub(crate) struct Namer {
     /// An error is shown only if a sample needed the kernel's names.
-    kernel: Result<SharedSymbols, Option<Note>>,
+    kernel: Result<SharedSymbols, Option<Diagnostic>>,
     /// By the module's id in the log.
     sources: FxHashMap<u32, Source>,
     /// By frame id.
     functions: FxHashMap<u32, Function>,
-    notes: Vec<Note>,
+    notes: Vec<Diagnostic>,
 }
 
 impl Namer {
-    pub fn new(kernel: Result<SharedSymbols, Note>) -> Self {
+    pub fn new(kernel: Result<SharedSymbols, Diagnostic>) -> Self {
         Self {
             kernel: kernel.map_err(Some),
             sources: FxHashMap::default(),
@@ -164,7 +164,9 @@ impl Namer {
         for (_, mut source) in self.sources.extract_if(|_, source| is_unwanted(source)) {
             names.extend(source.final_names());
             let problems = source.symbolizer.iter().flat_map(Symbolizer::problems);
-            self.notes.extend(problems.map(Note::new));
+            self.notes.extend(
+                problems.map(|problem| diagnostic!(ModuleUnreadable, "{problem}", problem)),
+            );
         }
         names
     }
@@ -188,9 +190,11 @@ impl Namer {
         notes.dedup();
         if notes.len() > MOST_NOTES {
             let more = notes.drain(MOST_NOTES - 1..).count();
-            notes.push(Note::new(format!(
-                "there were {more} more problems with files of code or debug information"
-            )));
+            notes.push(diagnostic!(
+                MoreWarnings,
+                "there were {more} more problems with files of code or debug information",
+                more
+            ));
         }
         [Message::Names(names), Message::AllNamed { code, notes }]
     }

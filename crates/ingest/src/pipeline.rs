@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::SystemTime;
 
-use pitot_result::{LogWriter, Loss, Note, Stacks};
+use pitot_result::{Diagnostic, LogWriter, Loss, Stacks, diagnostic};
 use pitot_symbols::KernelSymbols;
 use pitot_unwind::Arch;
 
@@ -74,7 +74,7 @@ pub struct Ingested {
     /// These two have an entry for each event.
     pub samples: Vec<u64>,
     pub losses: Vec<Loss>,
-    pub notes: Vec<Note>,
+    pub notes: Vec<Diagnostic>,
     /// False if one of the pipeline's threads died of a bug, and samples with it.
     pub is_whole: bool,
 }
@@ -106,8 +106,13 @@ impl Ingest {
                 Some(imported.find_file),
             ),
             None => {
-                let kernel = KernelSymbols::open(Path::new("/proc/kallsyms"))
-                    .map_err(|error| Note::new(format!("kernel functions have no names: {error}")));
+                let kernel = KernelSymbols::open(Path::new("/proc/kallsyms")).map_err(|error| {
+                    diagnostic!(
+                        KernelUnnamed,
+                        "kernel functions have no names: {error}",
+                        error
+                    )
+                });
                 (kernel.as_ref().ok().map(KernelSymbols::base), kernel, None)
             }
         };

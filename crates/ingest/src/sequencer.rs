@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
 
-use pitot_result::{Loss, Note};
+use pitot_result::{Diagnostic, Loss, diagnostic};
 
 use crate::address_space::Mapping;
 use crate::backlog::Buffer;
@@ -19,7 +19,7 @@ use crate::processes::{Context, Definition, Processes};
 use crate::record::{Record, Sample, Task};
 
 /// The modules must stay open until the hot functions' code has been read from them.
-pub(crate) type Sequenced = (Vec<Loss>, Option<Note>, Option<ModuleTable>);
+pub(crate) type Sequenced = (Vec<Loss>, Option<Diagnostic>, Option<ModuleTable>);
 
 /// Called, from another thread, with each task whose events end, and whether it was oversampled.
 pub type OnExit = Box<dyn Fn(Task, bool) + Send>;
@@ -114,9 +114,10 @@ impl Sequencer {
             self.oversampler.iter_mut().for_each(Oversampler::steer);
         }
         let note = (self.processes.tracking_losses > 0).then(|| {
-            Note::new(
+            diagnostic!(
+                MappingsLost,
                 "the kernel dropped some reports of new code and processes; pitot read them again from /proc, \
-                 but short-lived code may be unnamed or named wrongly",
+                 but short-lived code may be unnamed or named wrongly"
             )
             .with_help("allow more locked memory (`ulimit -l`), so that the rings can be larger")
         });

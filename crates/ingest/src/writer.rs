@@ -6,7 +6,7 @@ use std::mem;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
-use pitot_result::{Code, FrameName, LogWriter, Note, Sample};
+use pitot_result::{Code, Diagnostic, FrameName, LogWriter, Sample};
 
 use crate::inference::{Inference, Walked};
 use crate::interner::Interner;
@@ -27,14 +27,14 @@ pub(crate) enum Message {
     /// The namer's last word.
     AllNamed {
         code: Vec<Code>,
-        notes: Vec<Note>,
+        notes: Vec<Diagnostic>,
     },
 }
 
 pub(crate) struct Written {
     pub log: LogWriter,
     pub samples: Vec<u64>,
-    pub notes: Vec<Note>,
+    pub notes: Vec<Diagnostic>,
 }
 
 pub(crate) struct Writer {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use pitot_events::{Catalogue, MetricFile};
+use pitot_result::Diagnostic;
 
 use crate::error::{Explain, MetricError, error};
 use crate::file::{LARGEST_ANALYSIS, Section, read_text};
@@ -23,7 +24,7 @@ pub(crate) struct Analysis {
     pub origin: Origin,
     pub top: Section,
     /// The vendor's metrics that were asked for and whose formulas cannot be read.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Diagnostic>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

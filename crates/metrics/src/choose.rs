@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use pitot_events::{Catalogue, Event};
-use pitot_result::Metric;
+use pitot_result::{Diagnostic, Metric, diagnostic};
 
 use crate::analysis::{Analysis, Origin};
 use crate::bind::{Binder, Fault};
@@ -32,7 +32,7 @@ pub struct Chosen {
     pub metrics: Vec<Metric>,
     /// The optional metrics that this machine cannot measure.
     pub left_out: Vec<String>,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Diagnostic>,
 }
 
 /// The inner error is what the machine lacks; the outer, what is wrong on any machine.
@@ -82,9 +82,10 @@ impl<'a> Chooser<'a> {
         let mut chosen = outcome.map_err(|gaps| refusal(self, &analysis, &gaps))?;
         chosen.warnings.extend(analysis.warnings);
         if analysis.origin != Origin::BuiltIn && !chosen.left_out.is_empty() {
-            chosen.warnings.push(format!(
-                "metrics are left out where their events are not to be had here: {}",
-                some_of(&chosen.left_out)
+            chosen.warnings.push(diagnostic!(
+                MetricsLeftOut,
+                "metrics are left out where their events are not to be had here: {metrics}",
+                metrics = some_of(&chosen.left_out)
             ));
         }
         Ok(Chosen {
@@ -140,8 +141,10 @@ impl<'a> Chooser<'a> {
                 }
                 Err(gaps) => {
                     first_gaps.get_or_insert(gaps);
-                    all.warnings.push(format!(
-                        "the analysis leaves out time on {core_type} cores, for which it has no events"
+                    all.warnings.push(diagnostic!(
+                        EventOnSomeCores,
+                        "the analysis leaves out time on {core_type} cores, for which it has no events",
+                        core_type
                     ));
                 }
             }
@@ -273,7 +276,13 @@ fn attempt(supply: &Supply<'_>, analysis: &Analysis, variant: &Section) -> Attem
     chosen.events = supply.typed(&names);
     chosen.warnings = sections
         .iter()
-        .filter_map(|own| own.warning.clone())
+        .filter_map(|own| {
+            Some(diagnostic!(
+                AnalysisCaveat,
+                "{text}",
+                text = own.warning.as_ref()?
+            ))
+        })
         .collect();
     Ok(Ok(chosen))
 }
@@ -285,7 +294,7 @@ fn events_in(formula: &Formula) -> impl Iterator<Item = String> {
     })
 }
 
-fn add_new(list: &mut Vec<String>, items: impl IntoIterator<Item = String>) {
+fn add_new<T: PartialEq>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>) {
     for item in items {
         if !list.contains(&item) {
             list.push(item);

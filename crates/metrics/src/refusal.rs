@@ -71,7 +71,7 @@ pub(crate) fn refusal(chooser: &Chooser<'_>, analysis: &Analysis, gaps: &[Gap]) 
         };
     let is_for_some = !top.cpus.is_empty() || top.variants.iter().any(|own| !own.cpus.is_empty());
     let fault = match (&analysis.warnings[..], &names[..]) {
-        ([unreadable, ..], []) => error(unreadable).advise("choose another metric"),
+        ([unreadable, ..], []) => error(&unreadable.message).advise("choose another metric"),
         (_, []) if is_for_some => fault.because("it is written for other CPUs").advise(see),
         (_, []) => error(format!("the analysis `{name}` has no events"))
             .advise("give it `events = [\"…\"]`, or a [[metric]] whose formula names some"),

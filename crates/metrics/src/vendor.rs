@@ -4,6 +4,7 @@ use std::convert::Infallible;
 use std::sync::LazyLock;
 
 use pitot_events::{LARGEST_TABLE, MetricFile, TableRows};
+use pitot_result::{Diagnostic, diagnostic};
 use serde::Deserialize;
 
 use crate::bind::{Choices, Recipe};
@@ -110,7 +111,7 @@ pub(crate) fn read(files: &[MetricFile]) -> Result<Vec<VendorMetric>, MetricErro
 pub(crate) fn section(
     metrics: Vec<VendorMetric>,
     is_wanted: impl Fn(&VendorMetric) -> bool,
-) -> (Section, Vec<String>) {
+) -> (Section, Vec<Diagnostic>) {
     let (mut variants, mut faults) = (Vec::<Section>::new(), Vec::new());
     for metric in metrics {
         let cpus = match metric.core_type.as_str() {
@@ -127,7 +128,7 @@ pub(crate) fn section(
         });
         let variant = &mut variants[at];
         match (is_wanted(&metric), metric.fault, metric.recipe) {
-            (true, Some(fault), _) => faults.push(fault),
+            (true, Some(fault), _) => faults.push(diagnostic!(MetricsLeftOut, "{fault}", fault)),
             (true, None, recipe) => variant.metrics.push(recipe),
             (false, Some(_), _) => {}
             (false, None, recipe) => variant.definitions.push((recipe.name, recipe.choices)),

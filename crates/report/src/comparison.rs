@@ -4,14 +4,14 @@ use std::io::{self, Write};
 
 use pitot_analysis::{Change, Diff, DiffRow, Overview};
 use pitot_export::printable;
-use pitot_result::{Note, StoredResult};
+use pitot_result::{Diagnostic, StoredResult};
 use serde_json::{Value, json};
 
 use crate::figures::object;
 use crate::gate::Gate;
 use crate::output::{self, SCHEMA};
 use crate::table::{Align, Table};
-use crate::{heading, numbers, overview};
+use crate::{heading, message, numbers, overview};
 
 const CHANGE_NAMES: [&str; 8] = [
     "before",
@@ -47,19 +47,20 @@ fn change_values(change: &Change) -> [Value; 8] {
 
 impl Comparison<'_> {
     /// Each result's own, under its name, and then those about the comparison.
-    pub fn warnings(&self) -> Vec<Note> {
+    pub fn warnings(&self) -> Vec<Diagnostic> {
         let [(_, before), (_, after)] = self.sides;
-        let own = |(result, own): (&StoredResult, &Overview), other: &Overview| -> Vec<Note> {
-            let named = |note: &Note| Note {
-                message: format!("{}: {}", result.path.display(), note.message),
-                help: note.help.clone(),
+        let own =
+            |(result, own): (&StoredResult, &Overview), other: &Overview| -> Vec<Diagnostic> {
+                let named = |note: &Diagnostic| {
+                    note.clone()
+                        .prefixed(&format!("{}: ", result.path.display()))
+                };
+                own.warnings
+                    .iter()
+                    .filter(|note| !other.warnings.contains(note))
+                    .map(named)
+                    .collect()
             };
-            own.warnings
-                .iter()
-                .filter(|note| !other.warnings.contains(note))
-                .map(named)
-                .collect()
-        };
         let shared = before
             .warnings
             .iter()
@@ -103,11 +104,13 @@ impl Comparison<'_> {
                 "steady": side.steady.as_ref().map(overview::steady_json),
             })
         };
+        let warnings = self.warnings();
         let json = json!({
             "schema": SCHEMA,
             "event": self.diff.event,
             "unit": self.diff.unit,
-            "warnings": self.warnings().iter().map(ToString::to_string).collect::<Value>(),
+            "warnings": message::texts(&warnings),
+            "diagnostics": message::diagnostics(&warnings),
             "results": self.sides.map(side),
             "total": object(CHANGE_NAMES.into_iter().zip(change_values(&self.diff.total))),
             "gate": self.gate.map(Gate::to_json),

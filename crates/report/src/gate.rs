@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use pitot_analysis::{Diff, Quantity, Total, Verdict};
 use pitot_export::printable;
-use pitot_result::{Note, Unit};
+use pitot_result::{Diagnostic, Unit, diagnostic};
 use serde_json::{Value, json};
 
 use crate::numbers;
@@ -94,12 +94,16 @@ impl<'a> Gate<'a> {
     }
 
     /// For each total that has passed although it is above the limit.
-    pub fn warnings(&self) -> Vec<Note> {
+    pub fn warnings(&self) -> Vec<Diagnostic> {
         let spared = self.judged.iter().filter(|(total, verdict)| {
             Self::word(total, verdict) == Some("passes") && total.percent() > self.limit.max(0.0)
         });
         let names = Vec::from_iter(spared.map(|(total, _)| self.name(total))).join(", ");
-        let note = Note::new(format!("above the limit, but by no more than noise or a busy machine explains: {names}"))
+        let note = diagnostic!(
+            WithinNoise,
+            "above the limit, but by no more than noise or a busy machine explains: {names}",
+            names
+        )
             .with_help("to see smaller changes, give the program more work, or compare two results of `pitot stat --repeat`");
         Vec::from_iter((!names.is_empty()).then_some(note))
     }
@@ -121,7 +125,7 @@ impl<'a> Gate<'a> {
         self.judged
             .iter()
             .try_for_each(|(total, verdict)| match verdict {
-                Verdict::Undecided(Note { message, help }) => Err(Problem::new(
+                Verdict::Undecided(Diagnostic { message, help, .. }) => Err(Problem::new(
                     format!(
                         "--fail-above cannot judge {}, because {message}",
                         self.name(total)

@@ -1,6 +1,6 @@
 //! What `list`, `verify`, `pack` and `unpack` say of a result.
 
-use pitot_result::{Condition, Error, Inspection, Note, Transfer};
+use pitot_result::{Condition, Error, Inspection, Transfer, diagnostic};
 
 use crate::problem::{Problem, fail_with};
 use crate::{message, numbers};
@@ -30,9 +30,14 @@ pub fn describe(result: &Inspection) -> String {
 pub fn warn_of_missing_ranks(result: &Inspection) {
     if result.condition == Condition::Partial && !result.missing_ranks.is_empty() {
         let ranks = pitot_analysis::numbered("rank", &result.missing_ranks);
-        let message = format!("{} lacks {ranks}", result.location.path().display());
+        let warning = diagnostic!(
+            RanksMissing,
+            "{path} lacks {ranks}",
+            path = result.location.path().display(),
+            ranks
+        );
         let help = "if it is a copy, copy every part-N directory; if not, look in the job's output";
-        message::warnings(&[Note::new(message).with_help(help)]);
+        message::warnings(&[warning.with_help(help)]);
     }
 }
 
@@ -59,7 +64,7 @@ pub fn report_transfer(verb: &str, transfer: Transfer) -> Result<(), Problem> {
         transfer
             .left_out
             .iter()
-            .map(Error::to_note)
+            .map(Error::to_diagnostic)
             .map(|mut note| {
                 note.message = format!("not {verb}: {}", note.message);
                 note

@@ -3,7 +3,8 @@
 use std::io::{self, Write};
 
 use pitot_export::printable;
-use pitot_result::Note;
+use pitot_result::Diagnostic;
+use serde_json::{Value, json};
 
 #[derive(Debug)]
 pub struct Message {
@@ -43,12 +44,20 @@ pub fn progress(text: &str) {
     to_stderr(format!("{}\n", printable(text)).as_bytes());
 }
 
-pub fn warn(texts: &[String]) {
-    warnings(&Vec::from_iter(texts.iter().map(Note::new)));
+/// JSON's `warnings`.
+pub fn texts(warnings: &[Diagnostic]) -> Value {
+    warnings.iter().map(ToString::to_string).collect()
 }
 
-pub fn warnings(warnings: &[Note]) {
-    for Note { message, help } in warnings {
+/// JSON's `diagnostics`, which stands beside every `warnings`.
+pub fn diagnostics(warnings: &[Diagnostic]) -> Value {
+    let fields =
+        |own: &Diagnostic| json!({"code": own.code, "message": own.message, "help": own.help});
+    warnings.iter().map(fields).collect()
+}
+
+pub fn warnings(warnings: &[Diagnostic]) {
+    for Diagnostic { message, help, .. } in warnings {
         print(
             "warning",
             &Message {

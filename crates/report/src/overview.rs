@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use pitot_analysis::{BoundMetric, EventOverview, Profile, Ranks, SteadyState};
 use serde_json::{Map, Value, json};
 
-use crate::cpu_time;
 use crate::figures::{estimate_json, object};
 use crate::output::{self, SCHEMA};
+use crate::{cpu_time, message};
 
 /// The fields that `report`, `annotate` and `info` begin with.
 pub fn to_json(profile: &Profile) -> Map<String, Value> {
@@ -18,13 +18,12 @@ pub fn to_json(profile: &Profile) -> Map<String, Value> {
         estimate["formula"] = json!(metric.definition.formula);
         Some((metric.definition.name.clone(), estimate))
     };
+    let warnings = overview.all_warnings();
     let mut fields = object([
         ("schema", json!(SCHEMA)),
         ("status", json!(overview.status.as_str())),
-        (
-            "warnings",
-            overview.warnings.iter().map(ToString::to_string).collect(),
-        ),
+        ("warnings", message::texts(&warnings)),
+        ("diagnostics", message::diagnostics(&warnings)),
         ("events", overview.events.iter().map(event_json).collect()),
         (
             "stacks",

@@ -4,7 +4,7 @@ use std::io;
 
 use pitot_analysis::QueryError;
 use pitot_events::EventError;
-use pitot_result::Note;
+use pitot_result::Diagnostic;
 
 use crate::message::{self, Message};
 
@@ -115,8 +115,8 @@ impl From<QueryError> for Problem {
 }
 
 /// Succeeds if there are none.
-pub fn fail_with(failures: Vec<Note>) -> Result<(), Problem> {
-    let error = |Note { message, help }| Message {
+pub fn fail_with(failures: Vec<Diagnostic>) -> Result<(), Problem> {
+    let error = |Diagnostic { message, help, .. }| Message {
         text: message,
         notes: Vec::new(),
         help: Vec::from_iter(help),

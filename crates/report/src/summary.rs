@@ -29,7 +29,7 @@ pub fn print(path: &Path) -> Result<(), Problem> {
         .map_err(|error| Problem::writing("the summary", &error))?;
     text.push(b'\n');
     message::to_stderr(&text);
-    message::warnings(&profile.overview.warnings);
+    message::warnings(&profile.overview.all_warnings());
     if !profile.cells.is_empty() {
         let path = shell::path_argument(path);
         message::to_stderr(format!("Next: pitot report {path}, or pitot view {path}\n").as_bytes());

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use crate::folder::Folder;
 use crate::held::HeldDirectory;
 use crate::layout::{self, NEXT_MANIFEST, SOURCES, is_recorded_file};
-use crate::{Error, Located, Note, sources};
+use crate::{Diagnostic, Error, Located, diagnostic, sources};
 
 /// Gives a note if the directory stays, because it holds files that are not the result's.
-pub fn delete(path: &Path) -> Result<Option<Note>, Error> {
+pub fn delete(path: &Path) -> Result<Option<Diagnostic>, Error> {
     // With a slash at its end, a link would pass for the directory that it leads to.
     let path: PathBuf = path.components().collect();
     let location = Located::at(&path)?.results.remove(0);
@@ -49,11 +49,12 @@ pub fn delete(path: &Path) -> Result<Option<Note>, Error> {
     }
     let whole = path.canonicalize().map_err(Error::reading(&path))?;
     Ok((!remove_if_empty(&whole)?).then(|| {
-        let message = format!(
-            "{} stays, with files in it that are not pitot's",
-            path.display()
+        let warning = diagnostic!(
+            FilesLeft,
+            "{path} stays, with files in it that are not pitot's",
+            path = path.display()
         );
-        Note::new(message).with_help("look them over, and remove them yourself")
+        warning.with_help("look them over, and remove them yourself")
     }))
 }
 

@@ -1,9 +1,9 @@
-//! Why a result cannot be written or opened at all. Lesser damage is a [`crate::Note`].
+//! Why a result cannot be written or opened at all. Lesser damage is a [`crate::Diagnostic`].
 
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::{FORMAT_VERSION, Note};
+use crate::{Diagnostic, FORMAT_VERSION, diagnostic};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -74,8 +74,8 @@ impl Error {
     pub(crate) const GRANT: &str =
         "run pitot as the result's owner, or have the owner open its permissions (`chmod -R a+rX`)";
 
-    pub fn to_note(&self) -> Note {
-        Note::new(self.to_string()).with_help(self.help())
+    pub fn to_diagnostic(&self) -> Diagnostic {
+        diagnostic!(Inaccessible, "{error}", error = self).with_help(self.help())
     }
 
     pub(crate) fn writing(path: &Path) -> impl FnOnce(io::Error) -> Self {

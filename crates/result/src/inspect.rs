@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::{Error, Location, Manifest, Note, RunStatus, StoredResult};
+use crate::{Diagnostic, Error, Location, Manifest, RunStatus, StoredResult, diagnostic};
 
 pub struct Inspection {
     pub location: Location,
@@ -15,7 +15,7 @@ pub struct Inspection {
     pub samples: u64,
     pub bytes: u64,
     pub source_files: usize,
-    pub damage: Vec<Note>,
+    pub damage: Vec<Diagnostic>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -57,17 +57,20 @@ impl Location {
         };
         match self.open() {
             Ok(result) => inspection.read(result),
-            Err(error) => inspection.damage.push(error.to_note()),
+            Err(error) => inspection.damage.push(error.to_diagnostic()),
         }
         // The zip's checksums also cover what no reader looks at, such as an earlier attempt's log.
         if inspection.damage.is_empty() {
             for file in members {
                 if let Err(error) = file.folder.check(&file.name) {
                     let path = file.folder.path.join(&file.name);
-                    let message = format!("{} is damaged ({error})", path.display());
-                    inspection
-                        .damage
-                        .push(Note::new(message).with_help(Error::REPACK));
+                    let warning = diagnostic!(
+                        Damaged,
+                        "{file} is damaged ({error})",
+                        file = path.display(),
+                        error
+                    );
+                    inspection.damage.push(warning.with_help(Error::REPACK));
                 }
             }
         }

@@ -8,6 +8,7 @@ mod archive;
 mod chunk;
 mod command;
 mod delete;
+mod diagnostic;
 mod directory;
 mod error;
 mod event;
@@ -22,7 +23,6 @@ mod log_writer;
 mod machine;
 mod manifest;
 mod model;
-mod note;
 mod pack;
 mod part_writer;
 mod payload;
@@ -51,9 +51,9 @@ pub use model::{
     Caller, Code, CodeLine, FileVersion, Frame, FrameName, Module, ModuleKind, Process, Sample,
     SourceFrame, StackEnd, Thread,
 };
-pub use note::Note;
 pub use pack::{Arrival, PackOptions, Transfer, pack, unpack};
 pub use part_writer::{FinishedPart, PartWriter};
+pub use pitot_diagnostic::{Diagnostic, DiagnosticCode, diagnostic};
 pub use recipe::{FailedCall, Fingerprint, Input, PostMortem, Recipe, Scope, Setup, Timing};
 pub use run::{CpuTime, Exit, Loss, Mark, Outcome, Queued, Run, RunStatus, Stacks, Totals, Window};
 pub use secrets::Secrets;

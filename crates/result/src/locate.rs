@@ -8,7 +8,7 @@ use crate::archive::{Archive, Unopened};
 use crate::folder::Folder;
 use crate::layout::open_regular;
 use crate::portable_names::{UniqueNames, portable};
-use crate::{Error, Note};
+use crate::{Diagnostic, Error, diagnostic};
 
 const MAX_FAULTS_SHOWN: usize = 10;
 const MAX_NAMES_SHOWN: usize = 20;
@@ -25,7 +25,7 @@ pub struct Location {
 pub struct Located {
     pub results: Vec<Location>,
     /// What is wrong with the pack that holds them.
-    pub faults: Vec<Note>,
+    pub faults: Vec<Diagnostic>,
     /// The pack, if it was named as a whole.
     pub(crate) archive: Option<Arc<Archive>>,
 }
@@ -143,8 +143,10 @@ impl Located {
             let more = faults.split_off(MAX_FAULTS_SHOWN).len();
             faults.push(format!("holds {more} more entries that are refused"));
         }
-        let note =
-            |fault| Note::new(format!("{} {fault}", path.display())).with_help(Error::REPACK);
+        let note = |fault: String| {
+            diagnostic!(Damaged, "{pack} {fault}", pack = path.display(), fault)
+                .with_help(Error::REPACK)
+        };
         let faults = faults.into_iter().map(note).collect();
         Ok(Self {
             results,

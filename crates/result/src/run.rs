@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Event, Note, PostMortem, Setup};
+use crate::{Diagnostic, Event, PostMortem, Setup};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Run {
@@ -22,7 +22,8 @@ pub struct Run {
     /// Absent when the recorder did not see the run end.
     pub outcome: Option<Outcome>,
     pub error: Option<String>,
-    pub notes: Vec<Note>,
+    #[serde(deserialize_with = "crate::diagnostic::read_all")]
+    pub notes: Vec<Diagnostic>,
     /// When the events were on. Empty if that was from start to end.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub windows: Vec<Window>,

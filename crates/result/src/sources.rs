@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::folder::Folder;
 use crate::layout::{SOURCE_INDEX, SOURCES, is_source_file};
-use crate::{Error, Note};
+use crate::{Diagnostic, Error, diagnostic};
 
 pub(crate) const MAX_FILE_BYTES: u64 = 4 << 20;
 pub(crate) const MAX_FILES: usize = 2000;
@@ -96,7 +96,7 @@ impl Sources {
     }
 
     /// Gives the number of sound source files.
-    pub fn check(&self, damage: &mut Vec<Note>) -> usize {
+    pub fn check(&self, damage: &mut Vec<Diagnostic>) -> usize {
         let mut report = |what: &str, error: &io::Error| {
             let (fault, help) = match error.kind() {
                 io::ErrorKind::PermissionDenied => ("cannot be read", Error::GRANT),
@@ -105,8 +105,15 @@ impl Sources {
                     "the figures are not affected; pack the original again with --sources",
                 ),
             };
-            let message = format!("{}: {what} {fault} ({error})", self.result.path.display());
-            damage.push(Note::new(message).with_help(help));
+            let warning = diagnostic!(
+                Damaged,
+                "{result}: {what} {fault} ({error})",
+                result = self.result.path.display(),
+                what,
+                fault,
+                error
+            );
+            damage.push(warning.with_help(help));
         };
         let mut sound = 0;
         match self.index() {

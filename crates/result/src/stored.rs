@@ -12,8 +12,8 @@ use crate::log_reader::{self, Log};
 use crate::manifest::Rejected;
 use crate::sources::Sources;
 use crate::{
-    Error, Located, Location, Loss, Manifest, Note, Recorder, Run, RunStatus, Sample, SourceText,
-    Tables, payload,
+    Diagnostic, Error, Located, Location, Loss, Manifest, Recorder, Run, RunStatus, Sample,
+    SourceText, Tables, diagnostic, payload,
 };
 
 const DAMAGE_HELP: &str =
@@ -25,7 +25,7 @@ pub struct StoredResult {
     /// Never empty.
     pub parts: Vec<Part>,
     /// Parts that had to be left out, and manifests that had to be rebuilt.
-    pub damage: Vec<Note>,
+    pub damage: Vec<Diagnostic>,
     pub(crate) folder: Folder,
     pub(crate) sources: Sources,
 }
@@ -43,7 +43,7 @@ pub struct RunContents {
     pub tables: Tables,
     /// One for each of the run's events.
     pub losses: Vec<Loss>,
-    pub damage: Vec<Note>,
+    pub damage: Vec<Diagnostic>,
     pub log_size: u64,
 }
 
@@ -95,11 +95,12 @@ impl Location {
                         .first()
                         .is_some_and(|first| first.manifest.job != part.manifest.job) =>
                 {
-                    let message = format!(
-                        "{} is from another job and is left out",
-                        part.folder.path.display()
+                    let warning = diagnostic!(
+                        PartIgnored,
+                        "{part} is from another job and is left out",
+                        part = part.folder.path.display()
                     );
-                    damage.push(Note::new(message).with_help("move it to a directory of its own"));
+                    damage.push(warning.with_help("move it to a directory of its own"));
                 }
                 Ok(part) => {
                     let rank = part.manifest.rank.map_or(0, |rank| rank.index);
@@ -108,14 +109,18 @@ impl Location {
                         parts.push(part);
                     } else {
                         let copy = part.folder.path.display();
-                        let message = format!("{copy} repeats {first} and is left out");
-                        damage
-                            .push(Note::new(message).with_help("move the copy out of the result"));
+                        let warning = diagnostic!(
+                            PartIgnored,
+                            "{copy} repeats {first} and is left out",
+                            copy,
+                            first
+                        );
+                        damage.push(warning.with_help("move the copy out of the result"));
                     }
                 }
                 Err(error @ Error::NewerFormat { .. }) => return Err(error),
                 Err(error) => {
-                    damage.push(error.to_note());
+                    damage.push(error.to_diagnostic());
                     first_error.get_or_insert(error);
                 }
             }
@@ -134,7 +139,7 @@ impl Location {
 }
 
 impl Part {
-    fn open(folder: Folder, damage: &mut Vec<Note>) -> Result<Self, Error> {
+    fn open(folder: Folder, damage: &mut Vec<Diagnostic>) -> Result<Self, Error> {
         let path = folder.path.clone();
         let file = path.join(MANIFEST);
         let found = folder.read_manifest().or_else(|rejected| {
@@ -146,11 +151,14 @@ impl Part {
                 Some(_) => ("cannot be read", Error::GRANT),
                 None => ("is damaged", DAMAGE_HELP),
             };
-            let message = format!(
-                "{} {fault} ({cause}) and was rebuilt from the logs",
-                file.display()
+            let warning = diagnostic!(
+                Damaged,
+                "{file} {fault} ({cause}) and was rebuilt from the logs",
+                file = file.display(),
+                fault,
+                cause
             );
-            damage.push(Note::new(message).with_help(help));
+            damage.push(warning.with_help(help));
             Ok(rebuilt)
         });
         match found {
@@ -234,7 +242,7 @@ fn with_liveness(
     }
 }
 
-fn describe_damage(path: &Path, log: &Log, run: &Run, is_cut: bool) -> Option<Note> {
+fn describe_damage(path: &Path, log: &Log, run: &Run, is_cut: bool) -> Option<Diagnostic> {
     let totals = run.outcome.iter().flat_map(|outcome| &outcome.totals);
     let written = totals.fold(0u64, |sum, totals| sum.saturating_add(totals.samples));
     let missing = written.saturating_sub(log.sample_count);
@@ -261,7 +269,16 @@ fn describe_damage(path: &Path, log: &Log, run: &Run, is_cut: bool) -> Option<No
         Some(io::ErrorKind::PermissionDenied) => Error::GRANT,
         _ => DAMAGE_HELP,
     };
-    Some(Note::new(format!("{} {fault}: {cost}", path.display())).with_help(help))
+    Some(
+        diagnostic!(
+            Damaged,
+            "{file} {fault}: {cost}",
+            file = path.display(),
+            fault,
+            cost
+        )
+        .with_help(help),
+    )
 }
 
 /// A part that is damaged beyond reading has no recorder; of a later format's, nothing is known.

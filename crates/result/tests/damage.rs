@@ -4,6 +4,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use pitot_result::Diagnostic;
 use pitot_result::*;
 
 const SAMPLES_PER_FLUSH: u64 = 20;
@@ -93,7 +94,7 @@ struct Reading {
     /// A line of text for each sample.
     samples: Vec<String>,
     status: RunStatus,
-    damage: Vec<Note>,
+    damage: Vec<Diagnostic>,
 }
 
 fn read(path: &Path) -> Reading {

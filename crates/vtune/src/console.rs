@@ -1,10 +1,11 @@
 //! What the user is told about a translation.
 
 use std::collections::HashSet;
+use std::fmt::Display;
 
 use pitot_report::problem::Problem;
 use pitot_report::{message, output};
-use pitot_result::Note;
+use pitot_result::{Diagnostic, diagnostic};
 
 use crate::call::Call;
 
@@ -12,7 +13,7 @@ use crate::call::Call;
 pub struct Console {
     pub is_quiet: bool,
     is_silent: bool,
-    said: HashSet<String>,
+    said: HashSet<Diagnostic>,
 }
 
 impl Console {
@@ -23,17 +24,23 @@ impl Console {
         }
     }
 
-    /// Says each thing once.
-    pub fn warn(&mut self, text: impl Into<String>) {
-        let text = text.into();
-        if !self.is_silent && !self.said.contains(&text) {
-            message::warnings(&[Note::new(&text)]);
-            self.said.insert(text);
-        }
+    /// Tells where pitot departs from VTune.
+    pub fn warn(&mut self, text: impl Display) {
+        self.once(diagnostic!(VtuneDifference, "{text}", text));
     }
 
     pub fn pass_over(&mut self, what: &str) {
-        self.warn(format!("{what} only tunes VTune, and is passed over"));
+        self.once(diagnostic!(
+            OptionIgnored,
+            "{what} only tunes VTune, and is passed over",
+            what
+        ));
+    }
+
+    fn once(&mut self, warning: Diagnostic) {
+        if !self.is_silent && self.said.insert(warning.clone()) {
+            message::warnings(&[warning]);
+        }
     }
 
     pub fn announce(&self, call: &Call) {

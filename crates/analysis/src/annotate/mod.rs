@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use pitot_result::{ModuleKind, Note, StoredResult};
+use pitot_result::{Diagnostic, ModuleKind, StoredResult, diagnostic};
 
 use self::instructions::Hit;
 pub use self::instructions::{Instruction, near_samples};
@@ -28,7 +28,7 @@ pub struct Annotation {
     /// The file with most samples first.
     pub files: Vec<SourceFile>,
     pub instructions: Vec<Instruction>,
-    pub warnings: Vec<Note>,
+    pub warnings: Vec<Diagnostic>,
 }
 
 impl Annotation {
@@ -166,8 +166,12 @@ impl Profile {
         };
         files.sort_by_cached_key(|file| std::cmp::Reverse(samples(file)));
         if files.is_empty() {
-            let message = format!("{} has no line numbers", function.name);
-            warnings.push(Note::new(message).with_help(without_lines(site.module_kind)));
+            let warning = diagnostic!(
+                NoLineNumbers,
+                "{function} has no line numbers",
+                function = function.name
+            );
+            warnings.push(warning.with_help(without_lines(site.module_kind)));
         }
 
         let address = |site: Site| {
@@ -191,11 +195,12 @@ impl Profile {
                 .iter()
                 .all(|instruction| instruction.text.is_none())
         {
-            let message = format!(
-                "the result has no machine code that pitot can show for {}, so only its sampled addresses are listed",
-                function.name
+            let warning = diagnostic!(
+                NoMachineCode,
+                "the result has no machine code that pitot can show for {function}, so only its sampled addresses are listed",
+                function = function.name
             );
-            warnings.push(Note::new(message).with_help("code is kept for the functions of a binary that are hot themselves, on x86-64 and aarch64"));
+            warnings.push(warning.with_help("code is kept for the functions of a binary that are hot themselves, on x86-64 and aarch64"));
         }
 
         Some(Annotation {

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use pitot_result::{Module, Note, StoredResult};
+use pitot_result::{Diagnostic, Module, StoredResult, diagnostic};
 
 use crate::Figures;
 
@@ -70,7 +70,7 @@ impl Finder<'_> {
         &self,
         path: &str,
         mut sampled: BTreeMap<u32, Vec<Figures>>,
-        warnings: &mut Vec<Note>,
+        warnings: &mut Vec<Diagnostic>,
     ) -> SourceFile {
         let found = self.stored(path).or_else(|| self.on_disk(path));
         let texts: Vec<&str> = found
@@ -88,18 +88,23 @@ impl Finder<'_> {
         let state = match found.as_ref().map(change) {
             Some(None) => SourceState::Found,
             Some(Some(change)) => {
-                let note = Note::new(format!(
-                    "{path} {change}, so the figures may stand beside the wrong lines"
-                ));
+                let note = diagnostic!(
+                    SourceChanged,
+                    "{path} {change}, so the figures may stand beside the wrong lines",
+                    path,
+                    change
+                );
                 warnings.push(note.with_help(
                     "build and record again, or point --source-dir at the source as it was",
                 ));
                 SourceState::Changed
             }
             None => {
-                let note = Note::new(format!(
-                    "{path} cannot be read here, so its lines have no text"
-                ));
+                let note = diagnostic!(
+                    SourceMissing,
+                    "{path} cannot be read here, so its lines have no text",
+                    path
+                );
                 warnings.push(note.with_help("point --source-dir at the source, or bring it along with `pitot pack --sources`"));
                 SourceState::Missing
             }

@@ -1,36 +1,39 @@
 //! Keeps warnings short when a thousand ranks or fifty runs say much the same.
 
 use indexmap::IndexMap;
-use pitot_result::Note;
+use pitot_result::{Diagnostic, DiagnosticCode, diagnostic};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::prose::{numbered, ranges};
 
 /// A note, and the rank that it is about.
-pub(crate) type RankNote = (Option<u32>, Note);
+pub(crate) type RankDiagnostic = (Option<u32>, Diagnostic);
 
 const MOST_ALIKE: usize = 4;
 const MOST_NOTES: usize = 30;
 
-/// The message less each word with a digit in it: counts, ids, addresses and most hosts.
-fn shape(note: &Note) -> String {
-    note.message
-        .split(' ')
-        .filter(|word| !word.contains(|c: char| c.is_ascii_digit()))
-        .collect()
+/// Diagnostics of one shape are alike.
+type Shape = (DiagnosticCode, String);
+
+/// Leaves out each word of the figures with a digit in it: counts, ids, addresses and most hosts.
+fn shape(note: &Diagnostic) -> Shape {
+    let figures = note.figures.iter().flat_map(|(name, value)| [name, value]);
+    let words = figures.flat_map(|figure| figure.split(' '));
+    let names = words.filter(|word| !word.contains(|c: char| c.is_ascii_digit()));
+    (note.code.clone(), names.collect())
 }
 
 struct Group {
-    first: RankNote,
+    first: RankDiagnostic,
     ranks: Vec<u32>,
     is_verbatim: bool,
 }
 
-pub(super) fn condense(notes: Vec<RankNote>, rank_count: u64) -> Vec<Note> {
+pub(super) fn condense(notes: Vec<RankDiagnostic>, rank_count: u64) -> Vec<Diagnostic> {
     let mut seen = FxHashSet::default();
-    let mut repeats = FxHashMap::<(Option<u32>, String), usize>::default();
+    let mut repeats = FxHashMap::<(Option<u32>, Shape), usize>::default();
     // A rank's second note of a shape goes with the other ranks' second.
-    let mut groups = IndexMap::<(String, usize), Group>::new();
+    let mut groups = IndexMap::<(Shape, usize), Group>::new();
     for (rank, note) in notes {
         if !seen.insert((rank, note.message.clone())) {
             continue;
@@ -48,7 +51,7 @@ pub(super) fn condense(notes: Vec<RankNote>, rank_count: u64) -> Vec<Note> {
         group.is_verbatim &= group.first.1.message == note.message;
     }
 
-    let mut alike = FxHashMap::<String, usize>::default();
+    let mut alike = FxHashMap::<Shape, usize>::default();
     groups
         .keys()
         .for_each(|(shape, _)| *alike.entry(shape.clone()).or_default() += 1);
@@ -66,7 +69,7 @@ pub(super) fn condense(notes: Vec<RankNote>, rank_count: u64) -> Vec<Note> {
     if condensed.len() > MOST_NOTES {
         let more = condensed.drain(MOST_NOTES - 1..).count();
         condensed.push(
-            Note::new(format!("there are {more} more warnings"))
+            diagnostic!(MoreWarnings, "there are {more} more warnings", more)
                 .with_help("`pitot info --format json` has each run's"),
         );
     }
@@ -74,28 +77,20 @@ pub(super) fn condense(notes: Vec<RankNote>, rank_count: u64) -> Vec<Note> {
 }
 
 impl Group {
-    fn into_note(mut self, rank_count: u64) -> Note {
+    fn into_note(mut self, rank_count: u64) -> Diagnostic {
         let (Some(first), note) = self.first else {
             return self.first.1;
         };
         self.ranks.sort_unstable();
-        let message = if !self.is_verbatim {
+        if !self.is_verbatim {
             let others = ranges(self.ranks.into_iter().filter(|&rank| rank != first));
-            format!(
-                "rank {first}, and likewise {}: {}",
-                numbered("rank", &others),
-                note.message
-            )
+            let others = numbered("rank", &others);
+            note.prefixed(&format!("rank {first}, and likewise {others}: "))
         } else if self.ranks.len() as u64 == rank_count {
-            note.message
+            note
         } else {
-            format!(
-                "{}: {}",
-                numbered("rank", &ranges(self.ranks)),
-                note.message
-            )
-        };
-        Note { message, ..note }
+            note.prefixed(&format!("{}: ", numbered("rank", &ranges(self.ranks))))
+        }
     }
 }
 
@@ -105,7 +100,7 @@ mod tests {
 
     fn messages(notes: impl Iterator<Item = (Option<u32>, String)>, ranks: u64) -> Vec<String> {
         let notes = notes
-            .map(|(rank, message)| (rank, Note::new(message)))
+            .map(|(rank, text)| (rank, diagnostic!(General, "{text}", text)))
             .collect();
         condense(notes, ranks)
             .into_iter()

@@ -1,6 +1,6 @@
 //! Compares an event's samples with the counter that ran beside them.
 
-use pitot_result::{Note, Rate, Unit};
+use pitot_result::{Diagnostic, Rate, Unit, diagnostic};
 
 use crate::RunOverview;
 use crate::cpu_time::unsampled_ns;
@@ -13,7 +13,7 @@ const MOST_COVERAGE: f64 = 1.25;
 /// Each CPU keeps the remainder of a period, so a gap of a few is always there.
 const USUAL_GAP_IN_PERIODS: f64 = 10.0;
 
-pub(super) fn coverage(run: &RunOverview, index: usize) -> Vec<Note> {
+pub(super) fn coverage(run: &RunOverview, index: usize) -> Vec<Diagnostic> {
     let (event, sampled, loss) = (
         &run.run.events[index],
         run.sampled[index],
@@ -30,10 +30,13 @@ pub(super) fn coverage(run: &RunOverview, index: usize) -> Vec<Note> {
     };
     let is_scaled = run.run.totals(index).share.is_some();
     if !is_scaled && sampled.count as f64 > MOST_COVERAGE * counted as f64 + period {
-        let note = Note::new(format!(
-            "the samples of {} stand for {}, but its counter has only {counted}, so the rows' counts are too high and their shares may be skewed",
-            event.name, sampled.count
-        ));
+        let note = diagnostic!(
+            ExcessCoverage,
+            "the samples of {event} stand for {sampled}, but its counter has only {counted}, so the rows' counts are too high and their shares may be skewed",
+            event = event.name,
+            sampled = sampled.count,
+            counted
+        );
         return vec![match event.rate {
             Rate::Frequency(_) => note.with_help("give a fixed period with -c"),
             _ => note,
@@ -71,18 +74,21 @@ pub(super) fn coverage(run: &RunOverview, index: usize) -> Vec<Note> {
     };
     let mut notes = Vec::new();
     if let Some((mode, share)) = unsampled_mode.filter(|&(_, share)| share > 0.1) {
-        notes.push(Note::new(format!(
-            "{} of the CPU time was in {mode}, which {} did not sample",
-            percent(share),
-            event.name
-        )));
+        notes.push(diagnostic!(
+            ModeNotSampled,
+            "{share} of the CPU time was in {mode}, which {event} did not sample",
+            share = percent(share),
+            mode,
+            event = event.name
+        ));
     }
     if falls_short_of(counted * (1.0 - unsampled_mode.map_or(0.0, |(_, share)| share))) {
-        let message = format!(
-            "the samples cover only {} of the counted {}, and miss the rest: a process or thread that ends within one \
+        let warning = diagnostic!(
+            LowCoverage,
+            "the samples cover only {share} of the counted {event}, and miss the rest: a process or thread that ends within one \
              sampling period yields no sample",
-            percent(covered / counted),
-            event.name
+            share = percent(covered / counted),
+            event = event.name
         );
         let help = match (event.unit, event.rate) {
             (Unit::Events, Rate::Frequency(_)) => {
@@ -90,7 +96,7 @@ pub(super) fn coverage(run: &RunOverview, index: usize) -> Vec<Note> {
             }
             _ => "sample more often, with a shorter --interval or -c",
         };
-        notes.push(Note::new(message).with_help(help));
+        notes.push(warning.with_help(help));
     }
     notes
 }

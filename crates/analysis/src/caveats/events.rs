@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use pitot_result::{Note, Rate, Unit};
+use pitot_result::{Diagnostic, Rate, Unit, diagnostic};
 
 use super::coverage::coverage;
 use crate::prose::{percent, some_of};
@@ -12,7 +12,7 @@ const MOST_NAMES: usize = 6;
 /// With fewer, the 95 % interval of an even split is wider than 20 points either way.
 const ENOUGH_SAMPLES: u64 = 20;
 
-pub(super) fn all(overview: &Overview) -> Vec<Note> {
+pub(super) fn all(overview: &Overview) -> Vec<Diagnostic> {
     let (mut notes, mut without_samples) = (Vec::new(), BTreeMap::<Cause, Vec<_>>::new());
     for event in overview.events.iter().filter(|event| event.is_sampled) {
         let is_it = |own: &pitot_result::Event| own.name == event.name && own.rate != Rate::Counted;
@@ -54,9 +54,11 @@ pub(super) fn all(overview: &Overview) -> Vec<Note> {
         .iter()
         .filter(|event| !event.is_sampled && overview.is_filtered);
     notes.extend(about(unfiltered, |names, _| {
-        Note::new(format!(
-            "the filters do not apply to what was only counted: {names}"
-        ))
+        diagnostic!(
+            FilterIgnored,
+            "the filters do not apply to what was only counted: {names}",
+            names
+        )
     }));
     notes.extend(few_samples(&overview.events));
     notes.extend(multiplexing(&overview.events));
@@ -64,7 +66,7 @@ pub(super) fn all(overview: &Overview) -> Vec<Note> {
 }
 
 /// Where every event has its own sample, a few are still the whole truth.
-fn few_samples(events: &[EventOverview]) -> Option<Note> {
+fn few_samples(events: &[EventOverview]) -> Option<Diagnostic> {
     let scant = events.iter().filter(|event| {
         let Weight { count, samples } = event.weight;
         (1..ENOUGH_SAMPLES).contains(&samples) && count > samples
@@ -75,9 +77,11 @@ fn few_samples(events: &[EventOverview]) -> Option<Note> {
         } else {
             ("has", "its")
         };
-        Note::new(format!(
-            "{names} {has} fewer than {ENOUGH_SAMPLES} samples here, so {its} shares may be off by 20 points or more"
-        ))
+        diagnostic!(
+            FewSamples,
+            "{names} {has} fewer than {ENOUGH_SAMPLES} samples here, so {its} shares may be off by 20 points or more",
+            names
+        )
         .with_help("give the program more work, or sample more often (--interval, -c, --calibrate)")
     })
 }
@@ -92,7 +96,7 @@ enum Cause {
 }
 
 impl Cause {
-    fn note(self, names: &str, many: bool) -> Note {
+    fn note(self, names: &str, many: bool) -> Diagnostic {
         let (has, it) = if many {
             ("have", "they")
         } else {
@@ -100,17 +104,19 @@ impl Cause {
         };
         let never = format!("{names} {has} no samples, because {it} never happened");
         match self {
-            Self::Never => Note::new(never),
+            Self::Never => diagnostic!(NoSamples, "{never}", never),
             Self::NeverInUserMode => {
-                Note::new(never + " in user mode, and the kernel was not measured").with_help(
+                diagnostic!(NoSamples, "{never} in user mode, and the kernel was not measured", never).with_help(
                     "the kernel is measured for root, or with kernel.perf_event_paranoid at 1, unless the event has :u",
                 )
             }
-            Self::NeverInKernel => Note::new(never + " in the kernel, and user mode was not measured")
+            Self::NeverInKernel => diagnostic!(NoSamples, "{never} in the kernel, and user mode was not measured", never)
                 .with_help("leave out :k"),
-            Self::TooLittle => Note::new(format!(
-                "{names} {has} no samples: the program did too little to fill one sampling period"
-            ))
+            Self::TooLittle => diagnostic!(
+                NoSamples,
+                "{names} {has} no samples: the program did too little to fill one sampling period",
+                names
+            )
             .with_help("give it more work, or sample more often (--interval, -c)"),
         }
     }
@@ -119,20 +125,22 @@ impl Cause {
 /// One note for all the events, if there are any. It is told whether there are several.
 fn about<'a>(
     events: impl Iterator<Item = &'a EventOverview>,
-    note: impl Fn(String, bool) -> Note,
-) -> Option<Note> {
+    note: impl Fn(String, bool) -> Diagnostic,
+) -> Option<Diagnostic> {
     let names: Vec<&str> = events.map(|event| event.name.as_str()).collect();
     (!names.is_empty()).then(|| note(some_of(&names, MOST_NAMES), names.len() > 1))
 }
 
-fn multiplexing(events: &[EventOverview]) -> impl Iterator<Item = Note> {
+fn multiplexing(events: &[EventOverview]) -> impl Iterator<Item = Diagnostic> {
     let starved = about(
         events.iter().filter(|event| event.share == Some(0.0)),
         |names, many| {
             let it = if many { "them" } else { "it" };
-            Note::new(format!(
-                "{names} never got a counter, so nothing is known of {it}"
-            ))
+            diagnostic!(
+                NeverScheduled,
+                "{names} never got a counter, so nothing is known of {it}",
+                names
+            )
         },
     );
     let shared = || {
@@ -152,9 +160,12 @@ fn multiplexing(events: &[EventOverview]) -> impl Iterator<Item = Note> {
     };
     let scaled = about(shared(), |names, many| {
         let its = if many { "their" } else { "its" };
-        Note::new(format!(
-            "{names} had a counter for {span} of the time, so {its} counts are scaled estimates"
-        ))
+        diagnostic!(
+            Multiplexed,
+            "{names} had a counter for {span} of the time, so {its} counts are scaled estimates",
+            names,
+            span
+        )
     });
     let help = "for exact counts, record fewer events at a time or use --multi-run";
     starved
@@ -163,7 +174,11 @@ fn multiplexing(events: &[EventOverview]) -> impl Iterator<Item = Note> {
         .map(move |note| note.with_help(help))
 }
 
-fn losses(event: &EventOverview, recorded: u64, is_imported: bool) -> impl Iterator<Item = Note> {
+fn losses(
+    event: &EventOverview,
+    recorded: u64,
+    is_imported: bool,
+) -> impl Iterator<Item = Diagnostic> {
     let (name, lost, throttled) = (&event.name, event.loss.lost, event.loss.throttled);
     let (recorder, help) = match is_imported {
         true => (
@@ -177,11 +192,22 @@ fn losses(event: &EventOverview, recorded: u64, is_imported: bool) -> impl Itera
     };
     let lost = (lost > 0).then(|| {
         let share = percent(lost as f64 / (lost as f64 + recorded as f64));
-        Note::new(format!("{lost} samples of {name} ({share}) were lost, because they came faster than {recorder} could take them"))
+        diagnostic!(
+            SamplesLost,
+            "{lost} samples of {name} ({share}) were lost, because they came faster than {recorder} could take them",
+            lost,
+            name,
+            share
+        )
             .with_help(help)
     });
     let throttled = (throttled > 0).then(|| {
-        Note::new(format!("the kernel throttled {name} {throttled} times, because it or its group sampled too fast, so its figures are too low"))
+        diagnostic!(
+            Throttled,
+            "the kernel throttled {name} {throttled} times, because it or its group sampled too fast, so its figures are too low",
+            name,
+            throttled
+        )
             .with_help("sample less often (--interval, -F, -c)")
     });
     lost.into_iter().chain(throttled)

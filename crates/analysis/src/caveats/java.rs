@@ -1,10 +1,10 @@
 //! Stands in for what the recorder says of a JVM only when a run ends.
 
-use pitot_result::{ModuleKind, Note, Scope, StoredResult};
+use pitot_result::{Diagnostic, ModuleKind, Scope, StoredResult, diagnostic};
 
 use crate::{Profile, RunOverview};
 
-pub(super) fn inlining(result: &StoredResult, profile: &Profile) -> Option<Note> {
+pub(super) fn inlining(result: &StoredResult, profile: &Profile) -> Option<Diagnostic> {
     use ModuleKind::{JavaC1, JavaC1Osr, JavaC2, JavaC2Osr, JavaJvmci};
     let is_in_doubt = |run: &RunOverview| {
         let recipe = result.parts[run.part].manifest.recipe.as_ref();
@@ -21,10 +21,11 @@ pub(super) fn inlining(result: &StoredResult, profile: &Profile) -> Option<Note>
             .sites()
             .any(|site| is_compiled(site.module_kind)))
     .then(|| {
-        Note::new(
+        diagnostic!(
+            InliningApproximate,
             "compiled Java leaves have no lines, and an inlined method's time may stand at its \
              caller, unless the JVM was started with \
-             `-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints`",
+             `-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints`"
         )
     })
 }

@@ -8,23 +8,24 @@ mod runs;
 mod stacks;
 mod topdown;
 
-use pitot_result::{Note, StoredResult};
+use pitot_result::{Diagnostic, DiagnosticCode, Measure, StoredResult, diagnostic};
 
-pub(crate) use self::condense::RankNote;
+pub(crate) use self::condense::RankDiagnostic;
 use crate::{Filter, Profile, SteadyState, prose};
 
 pub(crate) const ONLY_COUNTS: &str = "these events were only counted, so there are no samples";
 pub(crate) const TAKE_SAMPLES: &str = "sample them with `pitot record`";
 
+/// Those about the recording, and those about the figures.
 pub(crate) fn all(
     result: &StoredResult,
     profile: &Profile,
     filter: &Filter,
-    damage: Vec<RankNote>,
-    of_metrics: Vec<Note>,
-) -> Vec<Note> {
+    damage: Vec<RankDiagnostic>,
+    of_metrics: Vec<Diagnostic>,
+) -> (Vec<Diagnostic>, Vec<Diagnostic>) {
     let overview = &profile.overview;
-    let mut notes: Vec<RankNote> = Vec::new();
+    let mut notes: Vec<RankDiagnostic> = Vec::new();
     if let Some(ranks) = overview
         .ranks
         .as_ref()
@@ -35,14 +36,15 @@ pub(crate) fn all(
         } else {
             "are"
         };
-        let message = format!(
-            "{} {is} missing, so the figures are of {} of the job's {} ranks",
-            prose::numbered("rank", &ranks.missing),
-            ranks.present,
-            ranks.expected
+        let warning = diagnostic!(
+            RanksMissing,
+            "{missing} {is} missing, so the figures are of {present} of the job's {expected} ranks",
+            missing = prose::numbered("rank", &ranks.missing),
+            present = ranks.present,
+            expected = ranks.expected
         );
         let help = "look for their errors in the job's output; every rank must see the same directory, and run under `pitot record`";
-        notes.push((None, Note::new(message).with_help(help)));
+        notes.push((None, warning.with_help(help)));
     }
     notes.extend(damage);
     notes.extend(runs::all(result, overview, filter));
@@ -54,14 +56,15 @@ pub(crate) fn all(
         general.extend(
             filter
                 .steady
-                .then(|| Note::new(ONLY_COUNTS).with_help(TAKE_SAMPLES)),
+                .then(|| diagnostic!(EventNotSampled, "{ONLY_COUNTS}").with_help(TAKE_SAMPLES)),
         );
     } else if overview.stacks.total() == 0 && overview.is_filtered {
-        let note = Note::new("no sample passes the filters");
+        let note = diagnostic!(NothingSelected, "no sample passes the filters");
         general.push(note.with_help("`pitot report --by process,thread,module` shows what there is, and `pitot info` the times"));
     } else if filter.steady && overview.steady.is_none() {
-        let note = Note::new(
-            "there is no steady state, so nothing was left out: the profile keeps changing, or has too few samples to tell",
+        let note = diagnostic!(
+            NoSteadyState,
+            "there is no steady state, so nothing was left out: the profile keeps changing, or has too few samples to tell"
         );
         general.push(
             note.with_help(
@@ -74,8 +77,14 @@ pub(crate) fn all(
     general.extend(java::inlining(result, profile));
     general.extend(stacks::unnamed(profile));
     notes.extend(general.into_iter().map(|note| (None, note)));
-    condense::condense(
-        notes,
-        overview.ranks.as_ref().map_or(1, |ranks| ranks.present),
-    )
+    let rank_count = overview.ranks.as_ref().map_or(1, |ranks| ranks.present);
+    let has_kernel_row = (overview.events.iter())
+        .all(|event| event.measure == Measure::CpuTime || event.measure == Measure::Cycles)
+        && overview
+            .time_account()
+            .is_some_and(|account| account.unsampled.is_some());
+    (condense::condense(notes, rank_count).into_iter()).partition(|warning| {
+        warning.code.is_about_recording()
+            || (warning.code == DiagnosticCode::UserModeOnly && has_kernel_row)
+    })
 }

@@ -3,7 +3,7 @@
 use pitot_result::StackEnd::{
     CopyExhausted, NoFramePointer, NoUnwindInfo, RootByGuess, StackUnreadable,
 };
-use pitot_result::{Caller, Module, Note, StackEnd, Stacks, StoredResult};
+use pitot_result::{Caller, Diagnostic, Module, StackEnd, Stacks, StoredResult, diagnostic};
 use rustc_hash::FxHashMap;
 
 use crate::prose::percent;
@@ -14,7 +14,7 @@ const WORTH_SAYING: f64 = 0.01;
 /// The kernel copies little more than this.
 const WHOLE_COPY: u32 = 60 << 10;
 
-pub(super) fn stack_ends(result: &StoredResult, profile: &Profile) -> Vec<Note> {
+pub(super) fn stack_ends(result: &StoredResult, profile: &Profile) -> Vec<Diagnostic> {
     let overview = &profile.overview;
     let is_by_frame_pointer = (overview.runs.iter()).any(|run| run.run.stacks == Stacks::Fp);
     let in_java = ends_in_java(profile);
@@ -48,8 +48,12 @@ pub(super) fn stack_ends(result: &StoredResult, profile: &Profile) -> Vec<Note> 
         };
         let share = samples as f64 / total;
         let matters = (share >= WORTH_SAYING && samples > 1) || end == StackEnd::ThirtyTwoBit;
-        matters
-            .then(|| Note::new(format!("{} of the stacks {what}", percent(share))).with_help(help))
+        let share = percent(share);
+        let warning = match end.is_truncated() {
+            true => diagnostic!(StacksTruncated, "{share} of the stacks {what}", share, what),
+            false => diagnostic!(StacksInferred, "{share} of the stacks {what}", share, what),
+        };
+        matters.then(|| warning.with_help(help))
     };
     ends.into_iter().filter_map(note).collect()
 }
@@ -165,7 +169,7 @@ fn explain(end: StackEnd, stack_bytes: u32) -> Option<(String, &'static str)> {
     Some((what.into(), help))
 }
 
-pub(super) fn unnamed(profile: &Profile) -> Option<Note> {
+pub(super) fn unnamed(profile: &Profile) -> Option<Diagnostic> {
     let tree = &profile.tree;
     let mut by_module = FxHashMap::<u32, u64>::default();
     for cell in &profile.cells {
@@ -206,12 +210,13 @@ pub(super) fn unnamed(profile: &Profile) -> Option<Note> {
             "install its debug symbols or point PITOT_DEBUG_DIRS at them, or build it without stripping, and record again"
         }
     };
-    let message = format!(
-        "{} of the samples are in unnamed code, most in {}",
-        percent(share),
-        tree.module_path(module)
+    let warning = diagnostic!(
+        UnnamedCode,
+        "{share} of the samples are in unnamed code, most in {module}",
+        share = percent(share),
+        module = tree.module_path(module)
     );
-    (share >= WORTH_SAYING && samples > 1).then(|| Note::new(message).with_help(help))
+    (share >= WORTH_SAYING && samples > 1).then(|| warning.with_help(help))
 }
 
 fn is_node(module: &Module) -> bool {

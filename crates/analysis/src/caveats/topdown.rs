@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use pitot_metrics::split_core_type;
-use pitot_result::Note;
+use pitot_result::{Diagnostic, diagnostic};
 
 use crate::{BoundMetric, Estimate, Profile};
 
@@ -19,7 +19,7 @@ const OTHER_THREAD: &str = "smtcontention";
 /// In points. The vendors' own events overlap a little.
 const TOLERANCE: f64 = 5.0;
 
-pub(super) fn uneven_sums(profile: &Profile) -> Vec<Note> {
+pub(super) fn uneven_sums(profile: &Profile) -> Vec<Diagnostic> {
     let mut core_types = BTreeMap::<Option<&str>, BTreeMap<String, Estimate>>::new();
     let is_share = |metric: &&BoundMetric| metric.definition.unit == "%";
     for metric in profile.metrics.iter().filter(is_share) {
@@ -38,10 +38,12 @@ pub(super) fn uneven_sums(profile: &Profile) -> Vec<Note> {
         let has_all = SHARES.iter().all(|name| shares.contains_key(*name));
         (has_all && is_off).then(|| {
             let on = core_type.map_or(String::new(), |own| format!(" on {own}"));
-            Note::new(format!(
-                "the top-down shares{on} add up to {:.1} %, so their events do not count what the formulas expect",
-                sum(|own| own.value)
-            ))
+            diagnostic!(
+                TopdownUneven,
+                "the top-down shares{on} add up to {sum:.1} %, so their events do not count what the formulas expect",
+                on,
+                sum = sum(|own| own.value)
+            )
             .with_help("a hypervisor may hide some events; `pitot selftest` checks the counters")
         })
     };

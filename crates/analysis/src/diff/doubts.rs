@@ -1,6 +1,6 @@
 //! Reasons why a difference may not be the program's.
 
-use pitot_result::{Exit, Note, Unit};
+use pitot_result::{Diagnostic, Exit, Unit, diagnostic};
 
 use super::{Diff, DiffRow, times};
 use crate::{EventOverview, Profile, RunOverview};
@@ -14,12 +14,12 @@ const MOST_MARGINS: f64 = 1.5;
 const ALWAYS_BUSY: f64 = 0.9;
 
 /// Less work must not pass for faster work.
-pub(super) fn obstacle(profiles: [&Profile; 2], events: [&EventOverview; 2]) -> Option<Note> {
+pub(super) fn obstacle(profiles: [&Profile; 2], events: [&EventOverview; 2]) -> Option<Diagnostic> {
     if events.iter().any(|event| !event.is_whole)
         || profiles.iter().any(|profile| profile.overview.is_damaged)
     {
         let help = "`pitot info RESULT` says what is missing; record it again, or finish it with `pitot retry RESULT`";
-        return Some(Note::new("a result is not complete").with_help(help));
+        return Some(diagnostic!(CannotCompare, "a result is not complete").with_help(help));
     }
     let is_unseen = |event: &&EventOverview| {
         event.share == Some(0.0)
@@ -34,7 +34,7 @@ pub(super) fn obstacle(profiles: [&Profile; 2], events: [&EventOverview; 2]) -> 
     };
     if events.iter().any(is_unseen) || profiles.iter().any(was_never_on) {
         return Some(
-            Note::new("a result has measured none of it")
+            diagnostic!(CannotCompare, "a result has measured none of it")
                 .with_help("check the filters, or give the program more work"),
         );
     }
@@ -46,7 +46,7 @@ pub(super) fn obstacle(profiles: [&Profile; 2], events: [&EventOverview; 2]) -> 
 }
 
 /// Collection that ends before the program does has seen an unknown part of its work.
-fn cut_off(profiles: [&Profile; 2]) -> Option<Note> {
+fn cut_off(profiles: [&Profile; 2]) -> Option<Diagnostic> {
     let help =
         "record until the program ends, or choose the same work with marks, --since and --until";
     let overviews = profiles.map(|profile| &profile.overview);
@@ -67,17 +67,17 @@ fn cut_off(profiles: [&Profile; 2]) -> Option<Note> {
         let cpu_ns = times::cpu_ns_of(run);
         cpu_ns.is_some_and(|cpu_ns| cpu_ns as f64 / 1e3 >= ALWAYS_BUSY * run.measured_us() as f64)
     };
-    let message = match (old, new) {
+    let cause = match (old, new) {
         (true, true) if overviews[1].runs.iter().any(is_always_busy) => {
             "the program was cut off, and was busy throughout, as it would be however slow"
         }
         _ if old != new => "the program ran to its end in only one of the results",
         _ => return None,
     };
-    Some(Note::new(message).with_help(help))
+    Some(diagnostic!(CannotCompare, "{cause}", cause).with_help(help))
 }
 
-fn unequal_endings(profiles: [&Profile; 2]) -> Option<Note> {
+fn unequal_endings(profiles: [&Profile; 2]) -> Option<Diagnostic> {
     let worst = |profile: &Profile| -> Option<Exit> {
         let runs = profile.overview.runs.iter().filter(|run| run.is_complete());
         runs.filter_map(|run| run.run.outcome.as_ref()?.exit.clone())
@@ -85,12 +85,17 @@ fn unequal_endings(profiles: [&Profile; 2]) -> Option<Note> {
     };
     let (before, after) = (worst(profiles[0])?, worst(profiles[1])?);
     (before != after).then(|| {
-        Note::new(format!("the program {before} before, and {after} after"))
-            .with_help("compare runs that did the same work")
+        diagnostic!(
+            UnequalConditions,
+            "the program {before} before, and {after} after",
+            before,
+            after
+        )
+        .with_help("compare runs that did the same work")
     })
 }
 
-pub(super) fn common_factor(Diff { total, rows, .. }: &Diff) -> Option<Note> {
+pub(super) fn common_factor(Diff { total, rows, .. }: &Diff) -> Option<Diagnostic> {
     let factor = total.after.count as f64 / total.before.count as f64;
     let large = || {
         rows.iter()
@@ -103,47 +108,60 @@ pub(super) fn common_factor(Diff { total, rows, .. }: &Diff) -> Option<Note> {
             .is_some_and(|margin| excess.abs() <= MOST_MARGINS * margin)
     };
     (total.is_significant && large().count() >= LEAST_FUNCTIONS && large().all(moves_along)).then(|| {
-        Note::new(format!("every large function changed by about the same factor, {factor:.2}"))
+        diagnostic!(
+            CommonFactor,
+            "every large function changed by about the same factor, {factor:.2}",
+            factor
+        )
             .with_help("a busier machine, another clock speed or another input does that too; record both again, in turn")
     })
 }
 
-pub(super) fn warnings(profiles: [&Profile; 2], events: [&EventOverview; 2]) -> Vec<Note> {
+pub(super) fn warnings(profiles: [&Profile; 2], events: [&EventOverview; 2]) -> Vec<Diagnostic> {
     let mut warnings = Vec::new();
     if events.iter().any(|event| event.repeats.is_empty()) {
-        let message = "one run of each cannot show the noise between runs, such as a busier machine or another clock speed";
-        warnings.push(Note::new(message).with_help("to see that noise, compare two runs of the same build, or two results of `pitot stat --repeat`"));
+        let warning = diagnostic!(
+            SingleRun,
+            "one run of each cannot show the noise between runs, such as a busier machine or another clock speed"
+        );
+        warnings.push(warning.with_help("to see that noise, compare two runs of the same build, or two results of `pitot stat --repeat`"));
     }
     let [old, new] = profiles.map(|profile| &profile.overview);
     if old.steady.is_some() || new.steady.is_some() {
-        let message = "each result has its own steady state, so the counts compare only if both windows hold the same work";
+        let warning = diagnostic!(
+            UnequalConditions,
+            "each result has its own steady state, so the counts compare only if both windows hold the same work"
+        );
         warnings.push(
-            Note::new(message)
-                .with_help("marks around the same work, with --since and --until, are surer"),
+            warning.with_help("marks around the same work, with --since and --until, are surer"),
         );
     }
     warnings.extend(unequal_endings(profiles));
     let ranks = [old, new].map(|overview| overview.ranks.as_ref().map_or(1, |ranks| ranks.present));
     if ranks[0] != ranks[1] {
-        warnings.push(Note::new(format!(
-            "the counts are sums over {} and {} ranks",
-            ranks[0], ranks[1]
-        )));
+        warnings.push(diagnostic!(
+            UnequalConditions,
+            "the counts are sums over {before} and {after} ranks",
+            before = ranks[0],
+            after = ranks[1]
+        ));
     }
     warnings.extend(unequal_modes(profiles, &events[0].name));
     warnings
 }
 
-fn unequal_modes(profiles: [&Profile; 2], name: &str) -> Option<Note> {
+fn unequal_modes(profiles: [&Profile; 2], name: &str) -> Option<Diagnostic> {
     let modes = profiles.map(|profile| {
         let mut all = profile.overview.runs.iter().flat_map(|run| &run.run.events);
         all.find(|event| event.name == name)
             .map(|event| (event.user, event.kernel))
     });
     (modes[0] != modes[1]).then(|| {
-        Note::new(format!(
-            "only one of the results has {name} in both user and kernel mode"
-        ))
+        diagnostic!(
+            UnequalConditions,
+            "only one of the results has {name} in both user and kernel mode",
+            name
+        )
         .with_help("record both as the same user, or both with :u")
     })
 }

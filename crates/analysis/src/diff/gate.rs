@@ -1,7 +1,7 @@
 //! Holds a diff's totals against a limit. A total fails only beyond its noise, and passes only
 //! if the data would have shown it to double.
 
-use pitot_result::{Measure, Note, Unit};
+use pitot_result::{Diagnostic, Measure, Unit, diagnostic};
 
 use super::times;
 use crate::{EventOverview, Overview};
@@ -49,7 +49,7 @@ pub struct Total {
 pub enum Verdict {
     Passes,
     Fails,
-    Undecided(Note),
+    Undecided(Diagnostic),
 }
 
 fn mean(figures: &[f64]) -> f64 {
@@ -182,7 +182,9 @@ impl Total {
 
     /// A `limit` below 0 asks the event to shrink by that many percent, and the times not to grow.
     pub fn judge(&self, limit: f64) -> Verdict {
-        let undecided = |why: &str, help| Verdict::Undecided(Note::new(why).with_help(help));
+        let undecided = |why: &str, help| {
+            Verdict::Undecided(diagnostic!(CannotCompare, "{why}", why).with_help(help))
+        };
         let allowed = match limit / 100.0 * self.before {
             allowed if allowed < 0.0 && self.quantity == Quantity::Event => allowed,
             allowed => allowed.max(self.noise),

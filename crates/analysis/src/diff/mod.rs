@@ -8,7 +8,7 @@ mod sides;
 mod significance;
 mod times;
 
-use pitot_result::{Note, Unit};
+use pitot_result::{Diagnostic, Unit};
 
 pub use self::gate::{Quantity, Total, Verdict};
 pub use self::sides::load_sides;
@@ -23,14 +23,14 @@ pub struct Diff {
     pub event: String,
     pub unit: Unit,
     /// Why the totals cannot be held against a limit, if they cannot.
-    pub obstacle: Option<Note>,
+    pub obstacle: Option<Diagnostic>,
     pub total: Change,
     /// What a limit is held against.
     pub totals: Vec<Total>,
     /// Of each function's own samples. The significant come first, then by size of change.
     pub rows: Vec<DiffRow>,
     /// About the comparison. Each profile has its own as well.
-    pub warnings: Vec<Note>,
+    pub warnings: Vec<Diagnostic>,
 }
 
 #[derive(Debug)]

@@ -9,7 +9,7 @@ use super::event_totals::EventTotals;
 use super::run_reader::{Bucket, Job, SummedRun};
 use super::{MergedRun, Query};
 use crate::call_tree::Set;
-use crate::caveats::{self, RankNote};
+use crate::caveats::{self, RankDiagnostic};
 use crate::tally::Tally;
 use crate::{
     BoundMetric, CallTree, Cell, EventOverview, Filter, Imbalances, Key, Origin, Overview, Profile,
@@ -21,7 +21,7 @@ pub(super) struct Merger<'a> {
     query: &'a Query<'a>,
     overview: Overview,
     totals: Vec<EventTotals>,
-    damage: Vec<RankNote>,
+    damage: Vec<RankDiagnostic>,
     counterparts: Counterparts,
     tree: CallTree,
     classifier: Classifier<'a>,
@@ -59,6 +59,7 @@ impl<'a> Merger<'a> {
                 ranks: Ranks::of(result),
                 steady,
                 warnings: Vec::new(),
+                recording_warnings: Vec::new(),
             },
             damage: result
                 .damage
@@ -253,8 +254,10 @@ impl<'a> Merger<'a> {
                 .map(|(imbalances, _)| imbalances)
                 .unwrap_or_default(),
         };
-        profile.overview.warnings =
-            caveats::all(result, &profile, query.filter, damage, metric_notes);
+        (
+            profile.overview.recording_warnings,
+            profile.overview.warnings,
+        ) = caveats::all(result, &profile, query.filter, damage, metric_notes);
         profile
     }
 }

@@ -11,7 +11,7 @@ mod shape;
 
 use std::ops::Range;
 
-use pitot_result::{Note, Rate, Run, RunStatus, StoredResult};
+use pitot_result::{Diagnostic, Rate, Run, RunStatus, StoredResult, diagnostic};
 
 use self::shape::Shape;
 use crate::{Filter, Query, QueryError, Samples, Subset, prose};
@@ -36,12 +36,13 @@ pub struct SteadyState {
 }
 
 impl SteadyState {
-    pub(crate) fn doubt(&self) -> Option<Note> {
+    pub(crate) fn doubt(&self) -> Option<Diagnostic> {
         (self.compiling > MOST_COMPILING).then(|| {
-            Note::new(format!(
-                "the JVM may still be warming up: its compilers have {} of the steady state's samples",
-                prose::percent(self.compiling)
-            ))
+            diagnostic!(
+                WarmingUp,
+                "the JVM may still be warming up: its compilers have {share} of the steady state's samples",
+                share = prose::percent(self.compiling)
+            )
             .with_help("let the program run longer")
         })
     }

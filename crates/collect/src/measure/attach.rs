@@ -12,7 +12,7 @@ use std::time::Duration;
 use nix::errno::Errno;
 use nix::unistd::{Uid, User};
 use perf_event_open_sys::bindings::PERF_RECORD_FORK;
-use pitot_result::Note;
+use pitot_result::{Diagnostic, diagnostic};
 
 use super::counters::{Opener, Refusal, Task};
 use super::place::Place;
@@ -87,7 +87,7 @@ pub(super) fn attach(
     opener: &Opener,
     pids: &[u32],
     cpus: &[u32],
-    notes: &mut Vec<Note>,
+    notes: &mut Vec<Diagnostic>,
 ) -> Result<Vec<Place>, Refusal> {
     notes.extend(earlier_children(pids));
     let mut forks = ForkWatch::new(cpus);
@@ -107,13 +107,12 @@ pub(super) fn attach(
             break;
         }
         if round == MOST_ROUNDS || (round > 0 && forks.is_blind) {
-            let message = format!(
-                "{} threads started while pitot was attaching, and may not be measured",
-                listed.len()
+            let warning = diagnostic!(
+                TasksNotMeasured,
+                "{threads} threads started while pitot was attaching, and may not be measured",
+                threads = listed.len()
             );
-            notes.push(
-                Note::new(message).with_help("attach again, or launch the program under pitot"),
-            );
+            notes.push(warning.with_help("attach again, or launch the program under pitot"));
             break;
         }
         for (pid, tid) in listed {
@@ -133,7 +132,7 @@ pub(super) fn attach(
 }
 
 /// A wrapper script only waits, while a child that it has already started does the work.
-fn earlier_children(pids: &[u32]) -> Option<Note> {
+fn earlier_children(pids: &[u32]) -> Option<Diagnostic> {
     let mut others: Vec<_> = host::numbered_entries("/proc", "")
         .into_iter()
         .filter(|pid| *pid != std::process::id() && !pids.contains(pid))
@@ -166,9 +165,12 @@ fn earlier_children(pids: &[u32]) -> Option<Note> {
         ),
     };
     Some(
-        Note::new(format!(
-            "children that were already running are not measured: {names}{more}"
-        ))
+        diagnostic!(
+            TasksNotMeasured,
+            "children that were already running are not measured: {names}{more}",
+            names,
+            more
+        )
         .with_help(help),
     )
 }

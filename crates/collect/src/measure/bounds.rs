@@ -1,6 +1,6 @@
 //! Finds out whether a program left the CPUs that its events were opened on.
 
-use pitot_result::{Note, Scope};
+use pitot_result::{Diagnostic, Scope, diagnostic};
 
 use super::counters::{Opener, Task};
 use super::place::Place;
@@ -25,7 +25,7 @@ impl Bounds {
         Opener::open_roaming_clock(task.always_on()).map_or(Self::None, Self::Cpuset)
     }
 
-    pub fn note_on_escape(&self, places: &[Place], was_always_on: bool) -> Option<Note> {
+    pub fn note_on_escape(&self, places: &[Place], was_always_on: bool) -> Option<Diagnostic> {
         const WIDER_CPUSET: &str = "start pitot in a cpuset that has all the CPUs that the program will use, or name them with -C";
         let (who, help) = match self {
             Self::None => return None,
@@ -49,7 +49,7 @@ impl Bounds {
             ),
             Self::Attached(..) => return None,
         };
-        Some(Note::new(format!("{who}, which is not measured")).with_help(help))
+        Some(diagnostic!(CpusNotMeasured, "{who}, which is not measured", who).with_help(help))
     }
 }
 

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use nix::unistd::Uid;
 use pitot_ingest::record::Task;
-use pitot_result::{CpuTime, Note, Outcome};
+use pitot_result::{CpuTime, Diagnostic, Outcome, diagnostic};
 
 use crate::host;
 
@@ -159,14 +159,15 @@ impl Exits {
         names.iter().cloned().collect()
     }
 
-    pub fn note(&self, time: CpuTime) -> Option<Note> {
-        let message = format!(
-            "{:.2} s of CPU time were not sampled, because the kernel takes the events away from a program that is set-user-ID or has capabilities: {}",
-            time.privileged_ns as f64 / 1e9,
-            self.names().join(", ")
+    pub fn note(&self, time: CpuTime) -> Option<Diagnostic> {
+        let warning = diagnostic!(
+            PrivilegedProgram,
+            "{seconds:.2} s of CPU time were not sampled, because the kernel takes the events away from a program that is set-user-ID or has capabilities: {programs}",
+            seconds = time.privileged_ns as f64 / 1e9,
+            programs = self.names().join(", ")
         );
         let help = "run it as the user that it would become, or profile the whole system with -a";
-        (time.privileged_ns > 0).then(|| Note::new(message).with_help(help))
+        (time.privileged_ns > 0).then(|| warning.with_help(help))
     }
 }
 

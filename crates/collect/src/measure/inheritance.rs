@@ -4,7 +4,7 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
-use pitot_result::Note;
+use pitot_result::{Diagnostic, diagnostic};
 
 use crate::attr;
 use crate::sys::perf::{PerfEvent, THIS_THREAD};
@@ -15,13 +15,15 @@ const MANY_EVENTS: usize = 600;
 const TRIAL_EVENTS: usize = 24;
 const TRIALS: usize = 8;
 
-pub(super) fn note_on_cost(events: usize) -> Option<Note> {
+pub(super) fn note_on_cost(events: usize) -> Option<Diagnostic> {
     let each = (events >= MANY_EVENTS).then(cost_of_one).flatten()?;
-    let message = format!(
-        "each thread or process that the program starts inherits {events} events, which takes it at least {:.1} ms",
-        each.as_secs_f64() * 1e3 * events as f64
+    let warning = diagnostic!(
+        InheritanceCost,
+        "each thread or process that the program starts inherits {events} events, which takes it at least {ms:.1} ms",
+        events,
+        ms = each.as_secs_f64() * 1e3 * events as f64
     );
-    Some(Note::new(message).with_help(
+    Some(warning.with_help(
         "if it starts many, record fewer events at a time, run it in a cpuset of fewer CPUs, or measure the whole system with -a",
     ))
 }

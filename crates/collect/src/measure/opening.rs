@@ -1,7 +1,7 @@
 //! Opens all that a run needs of the kernel: its rings, and its events where they belong.
 
 use pitot_events::EventKind;
-use pitot_result::{Note, Rate, Run, Scope};
+use pitot_result::{Diagnostic, Rate, Run, Scope, diagnostic};
 
 use super::bounds::Bounds;
 use super::counters::{Opener, Task};
@@ -102,7 +102,7 @@ pub(super) fn open(
 fn turns(
     stage: &Stage,
     events: &[PreparedEvent],
-    notes: &mut Vec<Note>,
+    notes: &mut Vec<Diagnostic>,
 ) -> Result<[Option<Turn>; 2], Failure> {
     let is_rank = stage.part.manifest().rank.is_some();
     let turn = |is_needed: bool, subject: &str| {
@@ -126,7 +126,10 @@ fn turns(
         turn(stage.recipe.scope == Scope::System, &system)?,
     ];
     notes.extend(turns.iter().any(Option::is_some).then(|| {
-        Note::new("one rank at a time measures what belongs to a whole machine, so those figures hold only for all of its ranks together")
+        diagnostic!(
+            MachineWideEvent,
+            "one rank at a time measures what belongs to a whole machine, so those figures hold only for all of its ranks together"
+        )
     }));
     Ok(turns)
 }

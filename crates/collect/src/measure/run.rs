@@ -5,7 +5,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender};
-use pitot_result::{LogWriter, Note, PartWriter, Rate, Recipe, Run, Scope};
+use pitot_result::{Diagnostic, LogWriter, PartWriter, Rate, Recipe, Run, Scope, diagnostic};
 
 use super::conduct::{Conductor, End};
 use super::cpu_time::{Exits, Meter};
@@ -196,7 +196,10 @@ pub(crate) fn measure(
         }
     }
     run.notes.extend(left_running.then(|| {
-        Note::new("processes that the program started were still running when it ended, and are not sampled after that")
+        diagnostic!(
+            TasksNotMeasured,
+            "processes that the program started were still running when it ended, and are not sampled after that"
+        )
             .with_help("keep them in the foreground, or attach to them with -p")
     }));
     let was_always_on = window.stored().is_empty();
@@ -244,7 +247,12 @@ fn on_prompt_thread<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Failu
     })
 }
 
-fn explain_end(end: &End, window: &Window, recipe: &Recipe, elapsed: Duration) -> Option<Note> {
+fn explain_end(
+    end: &End,
+    window: &Window,
+    recipe: &Recipe,
+    elapsed: Duration,
+) -> Option<Diagnostic> {
     let (seconds, delay) = (elapsed.as_secs_f64(), recipe.timing.delay.as_secs_f64());
     let what = match end {
         End::Signalled(signal) => format!("collection was ended by {signal} after {seconds:.2} s"),
@@ -255,23 +263,34 @@ fn explain_end(end: &End, window: &Window, recipe: &Recipe, elapsed: Duration) -
     let time_on = window.time_on(elapsed).as_secs_f64();
     match (end, recipe.timing.duration) {
         _ if window.is_in_delay() => Some(
-            Note::new(format!(
-                "{what}, before the delay of {delay} s was over, so nothing was measured"
-            ))
+            diagnostic!(
+                NothingMeasured,
+                "{what}, before the delay of {delay} s was over, so nothing was measured",
+                what,
+                delay
+            )
             .with_help("shorten --delay"),
         ),
         _ if !window.has_been_on() => Some(
-            Note::new(format!("{what}, and collection was paused all the time")).with_help(
+            diagnostic!(
+                NothingMeasured,
+                "{what}, and collection was paused all the time",
+                what
+            )
+            .with_help(
                 "resume it with `pitot control resume` or __itt_resume(), or leave out --paused",
             ),
         ),
         (End::Exited, Some(duration)) if time_on < 0.98 * duration.as_secs_f64() => {
-            Some(Note::new(format!(
-                "{what}, when {time_on:.2} s of the {} s duration had been measured",
-                duration.as_secs_f64()
-            )))
+            Some(diagnostic!(
+                EndedEarly,
+                "{what}, when {time_on:.2} s of the {duration} s duration had been measured",
+                what,
+                time_on,
+                duration = duration.as_secs_f64()
+            ))
         }
-        (End::Signalled(_), _) => Some(Note::new(what)),
+        (End::Signalled(_), _) => Some(diagnostic!(EndedEarly, "{what}", what)),
         _ => None,
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use pitot_events::{Event, EventKind, RunTime};
-use pitot_result::{Loss, Note, Outcome, Totals};
+use pitot_result::{Diagnostic, Loss, Outcome, Totals, diagnostic};
 
 use super::pace;
 use super::place::Place;
@@ -118,7 +118,7 @@ pub(super) fn add_times(
     outcome: &mut Outcome,
     events: &[PreparedEvent],
     time_on: Duration,
-) -> Vec<Note> {
+) -> Vec<Diagnostic> {
     let mut notes = Vec::new();
     for (PreparedEvent { event, .. }, totals) in events.iter().zip(&mut outcome.totals) {
         let EventKind::Time(time) = event.kind else {
@@ -131,11 +131,12 @@ pub(super) fn add_times(
             RunTime::System => outcome.cpu_time.map(|time| time.system_ns),
         };
         notes.extend(totals.counted.is_none().then(|| {
-            let message = format!(
-                "{} is known for a program or a process, and not for the whole system",
-                event.name
+            let warning = diagnostic!(
+                TimeUnknown,
+                "{event} is known for a program or a process, and not for the whole system",
+                event = event.name
             );
-            Note::new(message).with_help("leave out -a and -C")
+            warning.with_help("leave out -a and -C")
         }));
     }
     notes

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use pitot_result::{Note, Rate, Run};
+use pitot_result::{Diagnostic, Rate, Run, diagnostic};
 
 use super::session::Session;
 use crate::measure::measure;
@@ -41,7 +41,7 @@ pub(super) fn calibrate(
         ));
         let measured = measure(&mut session.stage, &mut run, &events, &|| ())?;
         if measured.ended_in_delay {
-            let note = run.notes.pop().map(|note| note.message).unwrap_or_default();
+            let note = super::verdict::why_nothing_was_measured(&run).unwrap_or_default();
             return Err(Failure::new(format!("cannot calibrate: {note}")).help("shorten --delay"));
         }
         session.wind_up(measured.end, measured.program);
@@ -93,10 +93,11 @@ pub(super) fn calibrate(
                         let rate = rates::settle(&prepared.event, Rate::Period(period)).0;
                         (stored.rate, prepared.rate) = (rate, rate);
                     }
-                    run.notes.push(Note::new(format!(
-                        "{} was not counted in calibration, so it is sampled at its usual rate",
-                        stored.name
-                    )));
+                    run.notes.push(diagnostic!(
+                        CalibrationIncomplete,
+                        "{event} was not counted in calibration, so it is sampled at its usual rate",
+                        event = stored.name
+                    ));
                 }
             }
         }
@@ -106,14 +107,16 @@ pub(super) fn calibrate(
     Ok(())
 }
 
-fn bad_exit(run: &Run) -> Option<Note> {
+fn bad_exit(run: &Run) -> Option<Diagnostic> {
     let exit = run
         .outcome
         .as_ref()?
         .exit
         .as_ref()
         .filter(|exit| exit.status() != 0)?;
-    Some(Note::new(format!(
-        "the program {exit} in calibration, so the periods may not suit a whole run"
-    )))
+    Some(diagnostic!(
+        CalibrationIncomplete,
+        "the program {exit} in calibration, so the periods may not suit a whole run",
+        exit
+    ))
 }

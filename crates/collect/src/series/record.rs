@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use nix::errno::Errno;
 use pitot_result::{
-    Command, Manifest, Note, OsText, PartWriter, Recipe, Scope, Secrets, unix_now_ms,
+    Command, Manifest, OsText, PartWriter, Recipe, Scope, Secrets, diagnostic, unix_now_ms,
 };
 
 use super::session::{Launch, Progress, Recorded, Session, Watched};
@@ -85,7 +85,10 @@ pub fn record(
 
     let program = command.first().and_then(|name| launch::find_program(name));
     if program.as_deref().is_some_and(launch::gains_privilege) && recipe.scope == Scope::Program {
-        let note = Note::new("the program is set-user-ID or set-group-ID, and the kernel takes the events away from such a program")
+        let note = diagnostic!(
+            PrivilegedProgram,
+            "the program is set-user-ID or set-group-ID, and the kernel takes the events away from such a program"
+        )
             .with_help("run it as the user that it would become, or profile the whole system with -a");
         plan.runs
             .iter_mut()

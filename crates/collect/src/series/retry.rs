@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use pitot_events::Catalogue;
 use pitot_result::{
-    Command, Input, Manifest, Note, OsText, PartWriter, Rate, Recipe, Run, RunStatus, Scope,
-    StoredResult,
+    Command, Diagnostic, Input, Manifest, OsText, PartWriter, Rate, Recipe, Run, RunStatus, Scope,
+    StoredResult, diagnostic,
 };
 
 use super::provenance;
@@ -199,12 +199,15 @@ impl Retry {
             };
             std::env::set_current_dir(directory).map_err(|error| vec![gone(error)])?;
         }
-        let mut notes: Vec<Note> = changes
+        let mut notes: Vec<Diagnostic> = changes
             .iter()
-            .map(|change| Note::new(format!("a run was retried although {change}")))
+            .map(|change| diagnostic!(RetryChanged, "a run was retried although {change}", change))
             .collect();
         if environment.is_none() && manifest.runs.len() > 1 {
-            notes.push(Note::new("a run was retried in the environment of `retry`, since that of the first runs was not kept"));
+            notes.push(diagnostic!(
+                RetryChanged,
+                "a run was retried in the environment of `retry`, since that of the first runs was not kept"
+            ));
         }
         let catalogue = Catalogue::for_this_machine(
             recipe
@@ -280,7 +283,7 @@ impl Retry {
 fn plan_again(
     earlier: &Run,
     catalogue: &Catalogue,
-    notes: &[Note],
+    notes: &[Diagnostic],
 ) -> Result<PlannedRun, Vec<Failure>> {
     let setup = &earlier.setup;
     let mut members: Vec<usize> = setup.groups.iter().flatten().copied().collect();

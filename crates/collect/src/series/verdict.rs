@@ -1,6 +1,6 @@
 //! Judges runs by each other: which have failed, and whether they did the same work.
 
-use pitot_result::{Exit, Note, Outcome, Run, RunStatus};
+use pitot_result::{Diagnostic, DiagnosticCode, Exit, Outcome, Run, RunStatus, diagnostic};
 
 /// What an interrupt or a watchpoint's trap may add to the program's time, in a virtual machine.
 const MOST_NS_FOR_A_HIT: u64 = 100_000;
@@ -8,7 +8,10 @@ const MOST_NS_FOR_A_HIT: u64 = 100_000;
 const INSTRUCTION_TOLERANCE: (f64, f64) = (0.02, 1e5);
 const TIME_TOLERANCE: (f64, f64) = (0.25, 30e6);
 
-pub(super) const UNEQUAL_WORK: &str = "the runs did different amounts of work";
+pub(super) fn why_nothing_was_measured(run: &Run) -> Option<String> {
+    let found = (run.notes.iter()).find(|note| note.code == DiagnosticCode::NothingMeasured);
+    found.map(|note| note.message.clone())
+}
 
 fn badness(outcome: &Outcome) -> u8 {
     match outcome.exit {
@@ -44,7 +47,7 @@ pub(super) fn outliers(runs: &[Run]) -> Vec<(u32, String)> {
     complete(runs).filter_map(cause).collect()
 }
 
-pub(super) fn unequal_work(runs: &[Run]) -> Option<Note> {
+pub(super) fn unequal_work(runs: &[Run]) -> Option<Diagnostic> {
     let has_instructions = complete(runs).all(|(_, outcome)| outcome.instructions.is_some());
     // The least and the most that the program itself may have done.
     let work = |(run, outcome): (&Run, &Outcome)| {
@@ -89,7 +92,8 @@ pub(super) fn unequal_work(runs: &[Run]) -> Option<Note> {
         }
     };
     (at_least as f64 > small as f64 * (1.0 + share) + slack).then(|| {
-        Note::new(format!("{UNEQUAL_WORK}: {} in run {small_run} and {} in run {large_run}", amount(small), amount(large)))
+        diagnostic!(UnequalWork, "the runs did different amounts of work: {small} in run {small_run} and {large} in run {large_run}",
+            small = amount(small), small_run, large = amount(large), large_run)
             .with_help("figures from different runs may not be comparable; give the program the same input and seed each time")
     })
 }

@@ -58,7 +58,9 @@ impl Catalogue {
         error
             .notes
             .extend(elsewhere.iter().map(|cpus| format!("it exists on {cpus}")));
-        error.notes.extend(disk.remarks.iter().cloned());
+        error
+            .notes
+            .extend(disk.remarks.iter().map(ToString::to_string));
         let is_complete = self.tables.are_complete(&self.machine) == Ok(true);
         let offcore = self
             .offcore()

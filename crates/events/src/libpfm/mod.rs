@@ -9,6 +9,7 @@ use crate::tables::definition::{
 };
 use crate::{Encoding, Precision};
 use ffi::{Encoded, Library};
+use pitot_diagnostic::diagnostic;
 
 pub(crate) const SOURCE: &str = "libpfm4";
 
@@ -93,7 +94,14 @@ fn define(name: &str, encoded: &Encoded, encoding: Encoding) -> Definition {
     let full_name = words.join(":");
     // It fills in masks that were left out, and says nothing.
     let was_completed = words.len() > name.split([':', '.']).filter(is_no_modifier).count();
-    let caveat = was_completed.then(|| format!("libpfm4 completed {name} to {full_name}"));
+    let caveat = was_completed.then(|| {
+        diagnostic!(
+            EventApproximate,
+            "libpfm4 completed {name} to {full_name}",
+            name,
+            full_name
+        )
+    });
     Definition {
         name: full_name,
         encoding,

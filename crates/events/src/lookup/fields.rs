@@ -1,5 +1,7 @@
 //! Sets the fields that modifiers give, and refuses those that the CPU would not heed.
 
+use pitot_diagnostic::diagnostic;
+
 use crate::cpu::Vendor;
 use crate::kernel::layouts::{CONTROL_BITS, FILTERS};
 use crate::kernel::terms;
@@ -80,8 +82,10 @@ impl Catalogue {
         }
         let names_one_mode = |own: &Encoding| (own.config & USER_AND_KERNEL).count_ones() == 1;
         if event.encodings.iter().any(names_one_mode) {
-            event.caveats.push(format!(
-                "the user or kernel bit in {typed} has no effect; `:u` and `:k` choose the mode"
+            event.caveats.push(diagnostic!(
+                OptionIgnored,
+                "the user or kernel bit in {typed} has no effect; `:u` and `:k` choose the mode",
+                typed
             ));
         }
         for encoding in &mut event.encodings {

@@ -1,5 +1,7 @@
 //! LIKWID's `NAME:COUNTER:OPTION`, rewritten as the vendor's name with perf's modifiers.
 
+use pitot_diagnostic::{Diagnostic, diagnostic};
+
 use crate::syntax::{number, strip_prefix_ignoring_case};
 use crate::{Catalogue, EventError, data};
 
@@ -23,7 +25,7 @@ pub(crate) struct Rewritten {
     pub text: String,
     /// Replaces that of the event whose code it changes.
     pub description: Option<String>,
-    pub caveat: Option<String>,
+    pub caveat: Option<Diagnostic>,
 }
 
 enum Counter {
@@ -127,8 +129,10 @@ impl Catalogue {
                     text: format!("{event}:name={own}{marks}{suffix}"),
                     description: Some(format!("LIKWID's name for {event}")),
                     caveat: row.get(2).map(|_| {
-                        format!(
-                            "{own} has LIKWID's code, which the vendor does not list for this CPU"
+                        diagnostic!(
+                            EventApproximate,
+                            "{own} has LIKWID's code, which the vendor does not list for this CPU",
+                            own
                         )
                     }),
                 }

@@ -1,5 +1,7 @@
 //! perf's `mem-loads` and `mem-stores`, which the kernel names only on a live Intel PMU.
 
+use pitot_diagnostic::diagnostic;
+
 use crate::tables::definition::LOAD_LATENCY_REGISTER;
 use crate::{Catalogue, Encoding, Event, EventKind, Precision};
 
@@ -70,8 +72,10 @@ impl Catalogue {
         if (event.encodings.iter()).all(|own| is_precise(own) || is_intels(own)) {
             (event.precise, event.most_precise) = (1, true);
         } else {
-            event.caveats.push(format!(
-                "this CPU has no precise event for {name}, so a sample may land some instructions late"
+            event.caveats.push(diagnostic!(
+                ImpreciseSamples,
+                "this CPU has no precise event for {name}, so a sample may land some instructions late",
+                name
             ));
         }
         Some(event)

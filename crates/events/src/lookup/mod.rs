@@ -7,6 +7,8 @@ pub(crate) mod memory;
 pub(crate) mod papi;
 mod vendor_names;
 
+use pitot_diagnostic::diagnostic;
+
 use crate::cpu::Vendor;
 use crate::kernel::watchpoint;
 use crate::offcore::spelling::Spelling;
@@ -67,16 +69,18 @@ impl Catalogue {
             && event.kind == EventKind::Hardware
             && self.machine.vendor() == Vendor::Arm
         {
-            let caveat = format!(
-                "this CPU cannot sample precisely, so {} is sampled as usual",
-                event.name
+            let caveat = diagnostic!(
+                ImpreciseSamples,
+                "this CPU cannot sample precisely, so {event} is sampled as usual",
+                event = event.name
             );
             event.caveats.push(caveat);
         }
         if self.is_unimplemented(&event) {
-            let caveat = format!(
-                "this CPU does not implement {}, which will read 0",
-                event.name
+            let caveat = diagnostic!(
+                EventReadsZero,
+                "this CPU does not implement {event}, which will read 0",
+                event = event.name
             );
             event.caveats.push(caveat);
         }
@@ -172,8 +176,10 @@ impl Catalogue {
             match offcore.check(encoding.config1, typed) {
                 // A raw code is taken at its word.
                 Err(_) if is_raw_code && encoding.config1 == 0 => {
-                    event.caveats.push(format!(
-                        "{typed} counts nothing without an `offcore_rsp=` value"
+                    event.caveats.push(diagnostic!(
+                        EventReadsZero,
+                        "{typed} counts nothing without an `offcore_rsp=` value",
+                        typed
                     ));
                 }
                 checked => checked?,

@@ -1,5 +1,7 @@
 //! PAPI's presets: each is one event of this CPU, or a weighted sum of several.
 
+use pitot_diagnostic::{Diagnostic, diagnostic};
+
 use crate::syntax::{in_words, nearest, strip_prefix_ignoring_case};
 use crate::{Catalogue, Encoding, Event, EventError, EventKind, data};
 
@@ -12,7 +14,7 @@ pub(crate) struct Preset {
     pub meaning: &'static str,
     /// Weights, and events as they would be typed.
     pub terms: Vec<(i32, String)>,
-    pub caveats: Vec<String>,
+    pub caveats: Vec<Diagnostic>,
     /// The core PMUs that can count it, each with its own sum.
     cores: Vec<(String, Recipe)>,
 }
@@ -93,7 +95,12 @@ impl Catalogue {
         };
         let mut caveats = Vec::new();
         for caveat in cores.iter().flat_map(|(_, own)| &own.caveats) {
-            let caveat = format!("{name} is not exact here: {caveat}");
+            let caveat = diagnostic!(
+                EventApproximate,
+                "{name} is not exact here: {caveat}",
+                name,
+                caveat
+            );
             if !caveats.contains(&caveat) {
                 caveats.push(caveat);
             }
@@ -101,7 +108,12 @@ impl Catalogue {
         if !is_on_all {
             let pmus: Vec<&str> = cores.iter().map(|(pmu, _)| pmu.as_str()).collect();
             let pmus = in_words(&pmus);
-            caveats.push(format!("{name} counts only on the cores of {pmus}"));
+            caveats.push(diagnostic!(
+                EventOnSomeCores,
+                "{name} counts only on the cores of {pmus}",
+                name,
+                pmus
+            ));
         }
         Ok(Some(Preset {
             name,

@@ -1,5 +1,7 @@
 //! The names in a vendor's tables, in all their spellings, and those that libpfm4 adds.
 
+use pitot_diagnostic::diagnostic;
+
 use super::Failure;
 use crate::cpu::Vendor;
 use crate::kernel::pmu::Role;
@@ -41,8 +43,10 @@ impl Catalogue {
                 .iter()
                 .any(|encoding| encoding.precision == Precision::No)
             {
-                event.caveats.push(format!(
-                    "the vendor's table does not list {plain} as precise"
+                event.caveats.push(diagnostic!(
+                    ImpreciseSamples,
+                    "the vendor's table does not list {plain} as precise",
+                    plain
                 ));
             }
             event
@@ -257,8 +261,11 @@ impl Catalogue {
                     Some(_) => Err(error),
                     None => {
                         let (name, terms) = (&definition.name, &definition.terms);
-                        event.caveats.push(format!(
-                            "{name} also sets {terms}, which only its own machine can encode"
+                        event.caveats.push(diagnostic!(
+                            EventNeedsTerms,
+                            "{name} also sets {terms}, which only its own machine can encode",
+                            name,
+                            terms
                         ));
                         Ok(Event::new(EventKind::Uncore, vec![encoding]))
                     }
@@ -300,9 +307,11 @@ impl Catalogue {
             } else {
                 name
             };
-            event.caveats.push(format!(
-                "{name} counts only on the cores of {}",
-                in_words(&pmus)
+            event.caveats.push(diagnostic!(
+                EventOnSomeCores,
+                "{name} counts only on the cores of {pmus}",
+                name,
+                pmus = in_words(&pmus)
             ));
         }
     }

@@ -1,5 +1,7 @@
 //! Builds an offcore event from its parts, or says which part is wrong.
 
+use pitot_diagnostic::diagnostic;
+
 use super::Offcore;
 use super::spelling::Spelling;
 use crate::cpu::known;
@@ -20,7 +22,12 @@ impl Offcore {
             let joined = || {
                 let bits = *self.responses.get(response)?;
                 let (mut definition, source) = from_value(self.requests.get(request)? | bits)?;
-                definition.caveat = self.is_disputed(response, bits).then(|| format!("Intel's events give {response} different bits for different requests; pitot took the commonest, {bits:#x}"));
+                definition.caveat = self.is_disputed(response, bits).then(|| diagnostic!(
+                    EventApproximate,
+                    "Intel's events give {response} different bits for different requests; pitot took the commonest, {bits:#x}",
+                    response,
+                    bits
+                ));
                 Some((definition, source))
             };
             // A named event can differ from request | response, and wins.

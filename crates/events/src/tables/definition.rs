@@ -1,5 +1,7 @@
 //! One event of one PMU, whichever source it came from.
 
+use pitot_diagnostic::Diagnostic;
+
 use crate::{Constraints, Encoding, Precision};
 
 pub(crate) const OFFCORE_REGISTERS: [u32; 2] = [0x1a6, 0x1a7];
@@ -18,7 +20,7 @@ pub(crate) struct Definition {
     pub second_config: Option<u64>,
     /// Terms such as `filter_opc=0x182`, which only the machine's own PMU can place.
     pub terms: String,
-    pub caveat: Option<String>,
+    pub caveat: Option<Diagnostic>,
     /// The kernel offers it on another PMU and under another name.
     pub is_free_running: bool,
 }

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use pitot_diagnostic::diagnostic;
+
 use super::definition::{Definition, LOAD_LATENCY_REGISTER};
 use super::json::{Counter, Row, is_blank};
 use crate::cpu::Vendor;
@@ -225,9 +227,13 @@ fn apply_filter(definition: &mut Definition, row: &Row) {
         encoding.config1 = row.filter_value.0 << if is_second_register { 32 } else { 0 };
     } else if filter.contains('[') {
         let pmu = &encoding.pmu;
-        definition.caveat = Some(format!(
+        definition.caveat = Some(diagnostic!(
+            EventNeedsTerms,
             "{name} counts only what passes the filter {filter}, which is 0 unless you set it, \
-             as in {pmu}/{name},config1=VALUE/"
+             as in {pmu}/{name},config1=VALUE/",
+            name,
+            filter,
+            pmu
         ));
     }
 }

@@ -23,6 +23,7 @@ use crate::{CpuModel, EventError};
 use definition::Definition;
 use files::Files;
 use mapfile::{Contents, Mapfile};
+use pitot_diagnostic::{Diagnostic, diagnostic};
 use store::{TableDirectory, TableStore};
 
 #[derive(Default)]
@@ -69,7 +70,7 @@ pub(crate) struct Disk {
     /// It came with pitot, so the vendor may have a newer one.
     pub is_shipped: bool,
     /// Why the tables on disk gave less than the user may expect.
-    pub remarks: Vec<String>,
+    pub remarks: Vec<Diagnostic>,
 }
 
 impl Tables {
@@ -196,9 +197,10 @@ impl Tables {
         for store in self.stores() {
             let files = match Files::find(&store, cpu, &[Contents::Core, Contents::BeyondCore]) {
                 Err(error) if self.is_of_no_known_cpu(&store, cpu) => {
-                    disk.remarks.push(format!(
-                        "{}, so that folder is passed over; remove it, and fetch its CPU again",
-                        error.message
+                    disk.remarks.push(diagnostic!(
+                        TablesIncomplete,
+                        "{cause}, so that folder is passed over; remove it, and fetch its CPU again",
+                        cause = error.message
                     ));
                     continue;
                 }
@@ -207,12 +209,17 @@ impl Tables {
             if Some(&store.0) == self.directory.as_ref() {
                 let files = files.as_ref().ok_or_else(|| no_mapfile(&store))?;
                 if files.entries.is_empty() {
-                    disk.remarks
-                        .push(format!("{} has no table for {cpu}", store.locate("")));
+                    disk.remarks.push(diagnostic!(
+                        TablesIncomplete,
+                        "{folder} has no table for {cpu}",
+                        folder = store.locate(""),
+                        cpu
+                    ));
                 }
                 let absent = files.absent.iter().filter(|(_, c)| *c == Contents::Core);
-                disk.remarks
-                    .extend(absent.map(|(file, _)| format!("the table {file} is missing")));
+                disk.remarks.extend(absent.map(|(file, _)| {
+                    diagnostic!(TablesIncomplete, "the table {file} is missing", file)
+                }));
             }
             if let Some(files) = files.filter(|files| !files.present.is_empty()) {
                 let mut table = files.to_table(cpu, store.locate(""))?;

@@ -1,6 +1,6 @@
 //! LIKWID's names, counters and options.
 
-use crate::support::{assert_says, bare, configs, events, one, refusal};
+use crate::support::{assert_says, bare, caveats, configs, events, one, refusal};
 
 #[test]
 #[cfg_attr(not(builtin_tables), ignore = "needs an x86-64 build host")]
@@ -80,7 +80,7 @@ fn names_become_the_vendors_and_counters_are_left_to_the_planner() {
         let again = one(&catalogue, &event.spelling);
         assert_eq!((again.name, again.encodings), (event.name, event.encodings));
     }
-    let warnings = |cpu| one(&bare(cpu), "L2_TRANS_L1D_WB:PMC1").caveats.concat();
+    let warnings = |cpu| caveats(&one(&bare(cpu), "L2_TRANS_L1D_WB:PMC1"));
     assert_says(&warnings(skylake), &["the vendor does not list"]);
     assert_eq!(warnings("Sandy Bridge-EP"), "");
     assert_eq!(

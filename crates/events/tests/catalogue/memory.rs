@@ -1,6 +1,6 @@
 //! `mem-loads` and `mem-stores`, against the codes in the kernel's Intel driver.
 
-use crate::support::{Machine, assert_says, bare, configs, one, refusal};
+use crate::support::{Machine, assert_says, bare, caveats, configs, one, refusal};
 
 #[test]
 #[cfg_attr(not(builtin_tables), ignore = "needs an x86-64 build host")]
@@ -54,7 +54,7 @@ fn amd_and_arm_count_them_and_say_what_they_cannot_do() {
         assert_eq!(configs(&catalogue, "mem-stores"), (stores, 0));
         let event = one(&catalogue, "mem-loads");
         assert_eq!(event.precise, 0);
-        assert_says(&event.caveats.concat(), &["no precise event for mem-loads"]);
+        assert_says(&caveats(&event), &["no precise event for mem-loads"]);
         let refused = refusal(&catalogue, "cpu/mem-loads,ldlat=30/P");
         assert_says(&refused, &["only Intel's cores", "leave it out"]);
     }

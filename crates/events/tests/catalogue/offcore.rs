@@ -1,7 +1,7 @@
 //! Building, decoding and refusing offcore values.
 #![cfg(builtin_tables)]
 
-use crate::support::{assert_says, bare, configs, one, refusal};
+use crate::support::{assert_says, bare, caveats, configs, one, refusal};
 
 #[test]
 fn every_form_builds_on_sandy_bridge_ep() {
@@ -106,10 +106,7 @@ fn a_value_that_would_count_nothing_is_refused() {
         &refusal(&bare("Sandy Bridge"), "OFFCORE_RESPONSE:0x107f800001"),
         &["no bits 0x7f800000"],
     );
-    assert_says(
-        &one(&catalogue, "r01b7").caveats.concat(),
-        &["counts nothing"],
-    );
+    assert_says(&caveats(&one(&catalogue, "r01b7")), &["counts nothing"]);
 }
 
 #[test]

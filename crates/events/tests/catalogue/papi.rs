@@ -3,7 +3,9 @@
 use pitot_events::{Catalogue, Sum};
 
 use crate::shipped_tables::SERVERS;
-use crate::support::{assert_says, bare, configs, events, one, refusal, shared_data, with_tables};
+use crate::support::{
+    assert_says, bare, caveats, configs, events, one, refusal, shared_data, with_tables,
+};
 
 /// The weights, PMUs and codes that a preset is counted with.
 pub fn terms(catalogue: &Catalogue, preset: &str) -> Vec<(i32, String, u64)> {
@@ -112,15 +114,12 @@ fn each_kind_of_core_counts_with_its_own_events_or_is_said_to_be_left_out() {
     ];
     assert_eq!(terms(&alder, "PAPI_DP_OPS"), big);
     assert_eq!(
-        events(&alder, "PAPI_DP_OPS")[0].caveats,
-        ["PAPI_DP_OPS counts only on the cores of cpu_core"]
+        caveats(&events(&alder, "PAPI_DP_OPS")[0]),
+        "PAPI_DP_OPS counts only on the cores of cpu_core"
     );
     let both = [&big[..], &[on("atom", 1, 0x1c8)]].concat();
     assert_eq!(terms(&meteor, "PAPI_DP_OPS"), both);
-    assert_says(
-        &one(&alder, "PAPI_L1_DCM").caveats.concat(),
-        &["loads only"],
-    );
+    assert_says(&caveats(&one(&alder, "PAPI_L1_DCM")), &["loads only"]);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Every way to write a vendor's event, with nothing installed.
 
-use crate::support::{Machine, assert_says, bare, configs, one, refusal, with_libpfm};
+use crate::support::{Machine, assert_says, bare, caveats, configs, one, refusal, with_libpfm};
 use pitot_events::{Constraints, CpuModel, EventKind, Precision};
 
 #[test]
@@ -239,7 +239,7 @@ fn a_hybrid_cpu_encodes_each_core_type_by_its_own_table() {
     );
     assert_eq!(configs(&catalogue, "cpu_atom/UOPS_ISSUED.ANY/"), (0xe, 0));
     assert_says(
-        &one(&catalogue, "TOPDOWN.SLOTS").caveats.concat(),
+        &caveats(&one(&catalogue, "TOPDOWN.SLOTS")),
         &["only on the cores of cpu_core"],
     );
     assert_says(
@@ -275,7 +275,7 @@ fn a_vendors_uncore_event_opens_on_every_box() {
         (event.kind, event.count_only, event.encodings.len()),
         (EventKind::Uncore, true, 2)
     );
-    assert_says(&event.caveats.concat(), &["filter"]);
+    assert_says(&caveats(&event), &["filter"]);
     let filtered = "uncore_cbox_1/UNC_C_LLC_LOOKUP.DATA_READ,filter_state=0x1f/";
     assert_eq!(configs(&catalogue, filtered), (0x334, 0x1f << 18));
     assert_eq!(
@@ -348,7 +348,7 @@ fn libpfm_adds_its_own_names_and_cpus() {
         (0x1cd, 32)
     );
     assert_says(
-        &one(&ice_lake, "L1D").caveats.concat(),
+        &caveats(&one(&ice_lake, "L1D")),
         &["completed L1D to L1D:REPLACEMENT"],
     );
     assert!(std::env::var_os("LIBPFM_ENCODE_INACTIVE").is_none());
@@ -407,7 +407,7 @@ fn an_encoding_holds_only_what_the_cpu_heeds() {
     ] {
         assert_eq!(configs(&catalogue, name), (config, config1), "{name}");
     }
-    assert_says(&one(&catalogue, "r5101c4").caveats.concat(), &["`:u`"]);
+    assert_says(&caveats(&one(&catalogue, "r5101c4")), &["`:u`"]);
     for (name, cause) in [
         ("CPU_CLK_UNHALTED.REF_TSC:cmask=1:edge", "fixed counter"),
         ("L1D.REPLACEMENT:offcore_rsp=0x10001", "only offcore events"),

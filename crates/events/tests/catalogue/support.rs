@@ -89,6 +89,10 @@ pub fn assert_says(text: &str, parts: &[&str]) {
     }
 }
 
+pub fn caveats(event: &Event) -> String {
+    event.caveats.iter().map(ToString::to_string).collect()
+}
+
 /// The catalogue of `cpu` on a machine with no PMU, no cache and no libpfm4.
 pub fn bare(cpu: &str) -> Catalogue {
     with_libpfm(cpu, None).without_libpfm()

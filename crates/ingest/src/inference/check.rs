@@ -5,7 +5,7 @@
 
 use std::env;
 
-use pitot_result::Note;
+use pitot_result::{Diagnostic, diagnostic};
 
 #[derive(Default)]
 pub(crate) struct Check {
@@ -19,16 +19,20 @@ impl Check {
         env::var("PITOT_CHECK_INFERENCE").ok()?.parse().ok()
     }
 
-    pub fn note(&self) -> Option<Note> {
+    pub fn note(&self) -> Option<Diagnostic> {
         let Self {
             cut,
             finished,
             wrong,
         } = self;
         (*cut > 0).then(|| {
-            Note::new(format!(
-                "PITOT_CHECK_INFERENCE: of {cut} stacks that were cut on purpose, inference finished {finished}, and {wrong} of those wrongly"
-            ))
+            diagnostic!(
+                InferenceChecked,
+                "PITOT_CHECK_INFERENCE: of {cut} stacks that were cut on purpose, inference finished {finished}, and {wrong} of those wrongly",
+                cut,
+                finished,
+                wrong
+            )
         })
     }
 }

@@ -1,6 +1,6 @@
 //! Tells the user what could not be read from a JVM, and what would help.
 
-use pitot_result::Note;
+use pitot_result::{Diagnostic, DiagnosticCode, diagnostic};
 use pitot_unwind::hotspot::{NEWEST_VERSION, STALE, Tally, UNREAD, Unsupported};
 
 /// Frames without names are plain to see, so only this many in a thousand samples earn a note.
@@ -18,7 +18,7 @@ pub(super) enum Obstacle {
 }
 
 impl Obstacle {
-    pub fn note(&self, library: &str) -> Note {
+    pub fn note(&self, library: &str) -> Diagnostic {
         let (cause, help) = match self {
             Self::Imported => (
                 "its memory is not in the recording".into(),
@@ -42,26 +42,37 @@ impl Obstacle {
                 "use HotSpot 8 to 25, or have this JVM write a jitdump or /tmp/perf-PID.map",
             ),
         };
-        let message = format!("the Java frames of {library} were not walked: {cause}");
-        Note::new(message).with_help(help)
+        let warning = diagnostic!(
+            RuntimeUnsupported,
+            "the Java frames of {library} were not walked: {cause}",
+            library,
+            cause
+        );
+        warning.with_help(help)
     }
 }
 
-pub(super) fn too_new(version: u32) -> Note {
-    Note::new(format!(
+pub(super) fn too_new(version: u32) -> Diagnostic {
+    diagnostic!(
+        RuntimeUnsupported,
         "Java {version} is newer than the last that pitot knows, {NEWEST_VERSION}, so its frames \
-         may be missing or wrong"
-    ))
+         may be missing or wrong",
+        version
+    )
     .with_help("look for a newer pitot")
 }
 
-pub(super) fn of_tally(tally: Tally) -> Vec<Note> {
+pub(super) fn of_tally(tally: Tally) -> Vec<Diagnostic> {
     let share = |count: u64, frame: &str, cause: &str, help: &str| {
         let percent = 100.0 * count as f64 / tally.samples as f64;
         (1000 * count > NOTABLE_PER_THOUSAND * tally.samples).then(|| {
-            Note::new(format!(
-                "{percent:.1} % of the Java stacks hold {frame}: {cause}"
-            ))
+            diagnostic!(
+                JitNamesMissing,
+                "{percent:.1} % of the Java stacks hold {frame}: {cause}",
+                percent,
+                frame,
+                cause
+            )
             .with_help(help)
         })
     };
@@ -72,11 +83,16 @@ pub(super) fn of_tally(tally: Tally) -> Vec<Note> {
         "a leaf whose inlining is known only at safepoints",
         "the JVM compiled it before pitot could ask for more",
         SET_THE_FLAG,
-    );
+    )
+    .map(|warning| Diagnostic {
+        code: DiagnosticCode::InliningApproximate,
+        ..warning
+    });
     let coarse = (tally.approximate > tally.early).then(|| {
-        Note::new(
+        diagnostic!(
+            InliningApproximate,
             "compiled Java leaves have no lines, and an inlined method's time may stand at its \
-             caller: this JVM records its inlining only at safepoints",
+             caller: this JVM records its inlining only at safepoints"
         )
         .with_help(SET_THE_FLAG)
     });

@@ -10,7 +10,7 @@ mod thread_names;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
-use pitot_result::{ModuleKind, Note};
+use pitot_result::{Diagnostic, ModuleKind};
 use pitot_unwind::Arch;
 use pitot_unwind::hotspot::Tally;
 use rustc_hash::FxHashMap;
@@ -43,7 +43,7 @@ pub(crate) struct Runtimes {
     sets_jvm_flag: bool,
     /// By module id.
     v8_layouts: Mutex<FxHashMap<u32, Option<Arc<V8Layout>>>>,
-    notes: Mutex<Vec<Note>>,
+    notes: Mutex<Vec<Diagnostic>>,
     java_tally: Mutex<Tally>,
 }
 
@@ -76,13 +76,13 @@ impl Runtimes {
     }
 
     /// Call it once the workers have ended.
-    pub fn notes(&self) -> Vec<Note> {
+    pub fn notes(&self) -> Vec<Diagnostic> {
         let mut notes = java_notes::of_tally(*lock(&self.java_tally));
         notes.append(&mut lock(&self.notes));
         notes
     }
 
-    fn note(&self, note: Note) {
+    fn note(&self, note: Diagnostic) {
         let mut notes = lock(&self.notes);
         if notes.len() < MOST_NOTES && !notes.contains(&note) {
             notes.push(note);

@@ -71,7 +71,7 @@ fn a_count_takes_intels_register_with_slots_to_lead_it() {
 
 fn names(cpu: &str, analysis: &str) -> Vec<String> {
     let chosen = on_paper(&catalogue(cpu, None), analysis).unwrap();
-    assert_eq!(chosen.warnings, [""; 0], "{analysis} on {cpu}");
+    assert_eq!(chosen.warnings, [], "{analysis} on {cpu}");
     Vec::from_iter(chosen.metrics.into_iter().map(|own| own.name))
 }
 

@@ -58,7 +58,7 @@ fn a_file_gives_its_events_and_metrics() {
                 "Slow = slow * (cycles / instructions)"
             ]
         );
-        assert_says(&chosen.warnings[0], &["left out", "Zen only"]);
+        assert_says(&chosen.warnings[0].message, &["left out", "Zen only"]);
     }
 }
 

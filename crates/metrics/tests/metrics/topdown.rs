@@ -153,7 +153,7 @@ fn zen_2_and_3_get_an_estimate_that_says_so() {
             (retired, 240.0),
         ];
         assert_eq!(shares(&sampled(cpu), &counts), SHARES);
-        assert!(sampled(cpu).warnings[0].contains("rough estimates"));
+        assert!(sampled(cpu).warnings[0].message.contains("rough estimates"));
     }
 }
 

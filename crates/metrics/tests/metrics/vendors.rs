@@ -34,7 +34,7 @@ fn the_kernels_form_is_scaled_only_where_it_is_shown() {
     let all = on_paper(&zen, &files.path("m.json")).unwrap();
     assert_eq!(all.metrics.len(), 3);
     assert_says(
-        &all.warnings.join("\n"),
+        &String::from_iter(all.warnings.iter().map(ToString::to_string)),
         &["m.json: odd is left out", "`sqrt`", "here: foreign"],
     );
     let refusal = |name| on_paper(&zen, &files.path(name)).unwrap_err();

@@ -41,7 +41,7 @@ pub fn print(
     written.map_err(|error| Problem::writing("the counts", &error))?;
     message::to_stderr(&text);
     if format != Format::Json {
-        message::warnings(&profile.overview.warnings);
+        message::warnings(&profile.overview.all_warnings());
     }
     Ok(())
 }

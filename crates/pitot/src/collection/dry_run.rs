@@ -28,7 +28,8 @@ pub fn print(plan: &Plan, format: Format) -> Result<(), Problem> {
                 "runs": Value::from_iter(runs.iter().map(run)),
                 "multiplexed": plan.is_multiplexed,
                 "calibration_launches": plan.calibration.len(),
-                "warnings": Value::from_iter(plan.notes.iter().map(ToString::to_string)),
+                "warnings": message::texts(&plan.notes),
+                "diagnostics": message::diagnostics(&plan.notes),
             });
             output::write_json(&plan, out)
         }

@@ -3,7 +3,7 @@
 use pitot_events::{Catalogue, Event, Sum};
 use pitot_metrics::{Chooser, inputs_of, quote, with_standard_metrics};
 use pitot_report::problem::Problem;
-use pitot_result::{Metric, Note};
+use pitot_result::{Diagnostic, Metric};
 
 use super::failure;
 use crate::arguments::collection::Common;
@@ -14,7 +14,7 @@ pub struct Chosen {
     pub metrics: Vec<Metric>,
     /// Every metric's name and events.
     pub inputs: Vec<(String, Vec<usize>)>,
-    pub notes: Vec<Note>,
+    pub notes: Vec<Diagnostic>,
 }
 
 pub fn choose(
@@ -32,7 +32,7 @@ pub fn choose(
             .sampling(!is_counted)
             .choose(name)?;
         lists.extend(analysis.events);
-        notes.extend(analysis.warnings.into_iter().map(Note::new));
+        notes.extend(analysis.warnings);
         metrics = analysis.metrics;
     } else if lists.is_empty() && args.events_file.is_empty() {
         let note;

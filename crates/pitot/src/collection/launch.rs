@@ -4,7 +4,7 @@ use std::os::unix::ffi::OsStrExt;
 
 use pitot_collect::{JobRank, Options, Plan, Wanted};
 use pitot_report::problem::{Problem, WRAPPER_FAILURE};
-use pitot_result::{Note, OsText, Rate, Recipe, Scope, Stacks, Timing};
+use pitot_result::{Diagnostic, OsText, Rate, Recipe, Scope, Stacks, Timing, diagnostic};
 
 use super::finish::{self, Summary};
 use super::{dry_run, events, failure};
@@ -144,7 +144,7 @@ pub fn collect(args: Common, settings: &Settings) -> Result<u8, Problem> {
     finish::finish(recorded, summary)
 }
 
-fn scope(args: &Common, notes: &mut Vec<Note>) -> Scope {
+fn scope(args: &Common, notes: &mut Vec<Diagnostic>) -> Scope {
     if !args.pids.is_empty() {
         Scope::Processes(args.pids.clone())
     } else if args.all || (args.cpus.is_some() && args.command.is_empty()) {
@@ -154,7 +154,10 @@ fn scope(args: &Common, notes: &mut Vec<Note>) -> Scope {
     } else if pitot_collect::sees_whole_system() {
         Scope::System
     } else {
-        notes.push(Note::new("only the program is measured on the chosen CPUs, because this user may not profile the whole system"));
+        notes.push(diagnostic!(
+            ProgramOnly,
+            "only the program is measured on the chosen CPUs, because this user may not profile the whole system"
+        ));
         Scope::Program
     }
 }

@@ -9,6 +9,7 @@ use pitot_report::message;
 use pitot_report::output::{self, SCHEMA};
 use pitot_report::problem::Problem;
 use pitot_report::table::{Align, Table};
+use pitot_result::diagnostic;
 use serde_json::{Value, json};
 
 use crate::arguments::Format;
@@ -53,10 +54,11 @@ pub fn run(args: &Args) -> Result<(), Problem> {
             let chosen = chooser.choose(name).or_else(|refusal| {
                 let on_paper = Chooser::new(&catalogue).on_paper(true).sampling(true);
                 let mut chosen = on_paper.choose(name).map_err(|_| refusal.clone())?;
-                chosen.warnings.insert(0, refusal.message);
+                let refusal = diagnostic!(AnalysisUnavailable, "{cause}", cause = refusal.message);
+                chosen.warnings.insert(0, refusal);
                 Ok::<_, Problem>(chosen)
             })?;
-            message::warn(&chosen.warnings);
+            message::warnings(&chosen.warnings);
             output::to_stdout(|out| show(&chosen, args.format, out))
         }
     }
@@ -125,7 +127,8 @@ fn show(chosen: &Chosen, format: Format, out: &mut dyn Write) -> io::Result<()> 
                 "events": chosen.events,
                 "metrics": Vec::from_iter(metrics),
                 "left_out": chosen.left_out,
-                "warnings": chosen.warnings,
+                "warnings": message::texts(&chosen.warnings),
+                "diagnostics": message::diagnostics(&chosen.warnings),
             }),
             out,
         ),

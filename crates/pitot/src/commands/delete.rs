@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use pitot_report::message;
 use pitot_report::problem::{Problem, fail_with};
+use pitot_result::diagnostic;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,12 +25,17 @@ pub fn run(args: &Args) -> Result<(), Problem> {
                 #[cfg(target_os = "linux")]
                 failures.extend(kept.forget().err().map(|(file, error)| {
                     let (file, path) = (file.display(), path.display());
-                    let what = format!("cannot remove {file}, kept to retry {path}: {error}");
-                    pitot_result::Note::new(what)
-                        .with_help("remove it yourself: it may hold secrets")
+                    let warning = diagnostic!(
+                        FilesLeft,
+                        "cannot remove {file}, kept to retry {path}: {error}",
+                        file,
+                        path,
+                        error
+                    );
+                    warning.with_help("remove it yourself: it may hold secrets")
                 }));
             }
-            Err(error) => failures.push(error.to_note()),
+            Err(error) => failures.push(error.to_diagnostic()),
         }
     }
     fail_with(failures)

@@ -128,7 +128,8 @@ fn event_tables(catalogue: &Catalogue) -> Check {
     let sources = coverage.tables.into_iter().chain(libpfm);
     let sources = sources
         .map(|(source, events)| format!("{source}: {} events", numbers::grouped(events as u64)));
-    let finding = Vec::from_iter(sources.chain(coverage.remarks)).join("; ");
+    let finding =
+        Vec::from_iter(sources.chain(coverage.remarks.iter().map(ToString::to_string))).join("; ");
     let help = &catalogue.way_to_more_events();
     match (coverage.is_complete, finding.is_empty()) {
         (true, _) => Check::ok(NAME, finding),

@@ -25,6 +25,6 @@ pub fn run(args: &Args) -> Result<(), Problem> {
         Format::Csv => info::write_csv(&profile.overview, out),
         Format::Json => output::write_json(&info::to_json(&result, &profile), out),
     })?;
-    message::warnings(&profile.overview.warnings);
+    message::warnings(&profile.overview.all_warnings());
     Ok(())
 }

@@ -6,7 +6,7 @@ use pitot_export::printable;
 use pitot_report::inspection;
 use pitot_report::output::{self, SCHEMA};
 use pitot_report::problem::{Problem, fail_with};
-use pitot_result::{Inspection, Located, Location, Note, newest_result};
+use pitot_result::{Diagnostic, Inspection, Located, Location, newest_result};
 use serde_json::{Value, json};
 
 use crate::arguments::Format;
@@ -33,7 +33,7 @@ pub fn run(mut args: Args) -> Result<(), Problem> {
                 results.extend(located.results.iter().map(Location::inspect));
                 faults.extend(located.faults);
             }
-            Err(error) => faults.push(error.to_note()),
+            Err(error) => faults.push(error.to_diagnostic()),
         }
     }
     let printed = output::to_stdout(|out| match args.format {
@@ -77,6 +77,6 @@ fn values(result: &Inspection) -> [Value; FIELDS.len()] {
     ]
 }
 
-fn messages(notes: &[Note]) -> Value {
+fn messages(notes: &[Diagnostic]) -> Value {
     notes.iter().map(|note| note.message.as_str()).collect()
 }

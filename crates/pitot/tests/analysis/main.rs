@@ -5,6 +5,7 @@
 
 mod advice;
 mod annotate;
+mod diagnostics;
 mod diff;
 mod filters;
 mod gate;

@@ -1,6 +1,6 @@
 //! Results of several runs, of runs that failed, and of one that is still going.
 
-use pitot_result::{Note, Window};
+use pitot_result::{Window, diagnostic};
 use pitot_synthetic::NewPart;
 use pitot_testing::{Sandbox, sandbox, wait_until};
 use serde_json::json;
@@ -17,9 +17,10 @@ fn second_of_three_failed() -> Sandbox {
         })
         .run(&["branches"], |run| {
             run.add("main;f", 50).add("main;g", 7);
-            run.run
-                .notes
-                .push(Note::new("the runs did different amounts of work"));
+            run.run.notes.push(diagnostic!(
+                UnequalWork,
+                "the runs did different amounts of work"
+            ));
         })
         .finish();
     sandbox

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use pitot_result::{JournalEntry, Metric, Note, OsText, Rank};
+use pitot_result::{JournalEntry, Metric, OsText, Rank, diagnostic};
 use pitot_synthetic::{NewPart, NewRun};
 use pitot_testing::Sandbox;
 
@@ -81,7 +81,9 @@ pub fn hostile(sandbox: &Sandbox) {
         .run(&[HOSTILE, "__proto__"], |run| {
             // In a synthetic stack, `!` ends a module's name.
             let name = HOSTILE.replace('!', "");
-            run.run.notes.push(Note::new(HOSTILE).with_help(HOSTILE));
+            run.run
+                .notes
+                .push(diagnostic!(General, "{text}", text = HOSTILE).with_help(HOSTILE));
             run.on((HOSTILE, 1), (HOSTILE, 1))
                 .mark(HOSTILE)
                 .add(

@@ -6,7 +6,7 @@ use pitot_analysis::{Figures, Instruction, SourceFile};
 use serde_json::{Value, json};
 
 use super::Annotated;
-use crate::{figures, output, overview, truncation};
+use crate::{figures, message, output, overview, truncation};
 
 const FIELD_NAMES: [&str; 4] = ["file", "line", "text", "address"];
 
@@ -51,10 +51,11 @@ impl Annotated<'_> {
             figures::json_row(profile, FIELD_NAMES.into_iter().zip(fields), figures)
         };
         let file = |file: &SourceFile| json!({"file": file.path, "state": file.state.as_str()});
-        let warnings = annotation.warnings.iter().chain(&profile.overview.warnings);
+        let warnings = [annotation.warnings.clone(), profile.overview.all_warnings()].concat();
         let mut json = overview::to_json(profile);
         json.extend(figures::object([
-            ("warnings", warnings.map(ToString::to_string).collect()),
+            ("warnings", message::texts(&warnings)),
+            ("diagnostics", message::diagnostics(&warnings)),
             ("function", json!(&*annotation.function)),
             ("module", json!(profile.tree.module_name(annotation.module))),
             (

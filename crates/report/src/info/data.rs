@@ -7,7 +7,7 @@ use pitot_result::{Exit, JournalEntry, Mark, OsText, StoredResult, Window};
 use serde_json::{Map, Value, json};
 
 use crate::overview::{self, seconds};
-use crate::{figures, numbers, output};
+use crate::{figures, message, numbers, output};
 
 pub fn write_csv(overview: &Overview, out: &mut dyn Write) -> io::Result<()> {
     let rows = overview.runs.iter().flat_map(
@@ -103,7 +103,8 @@ fn run_json(result: &StoredResult, overview: &RunOverview) -> Value {
         "samples": overview.sampled.iter().map(|weight| weight.samples).sum::<u64>(),
         "windows": overview.windows().iter().map(window).collect::<Value>(),
         "marks": run.marks.iter().map(mark).collect::<Value>(),
-        "warnings": run.notes.iter().map(ToString::to_string).collect::<Value>(),
+        "warnings": message::texts(&run.notes),
+        "diagnostics": message::diagnostics(&run.notes),
         "sampling": run.events,
         "stacks": run.stacks,
         "stack_bytes": run.stack_bytes,

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use crate::layout::open_regular;
 use crate::sources::{self, MAX_FILES};
-use crate::{Note, StoredResult, Tables};
+use crate::{Diagnostic, StoredResult, Tables, diagnostic};
 
 /// A file is hot if its code is on the stack in one of this many samples.
 const HOT_ONE_IN: u64 = 1000;
@@ -47,7 +47,7 @@ pub(super) struct Source {
 pub(super) fn gather(
     result: &StoredResult,
     options: &PackOptions,
-    notes: &mut Vec<Note>,
+    notes: &mut Vec<Diagnostic>,
 ) -> Vec<Source> {
     let held = result.sources.index().iter().flatten();
     let mut found: Vec<Source> = held
@@ -75,33 +75,40 @@ pub(super) fn gather(
             Err(error) => missing.push(format!("{path} ({error})")),
         }
     }
-    let mut note = |text: String, help: &str| {
-        notes.push(Note::new(format!("{}: {text}", result.path.display())).with_help(help));
+    let mut warn = |warning: Diagnostic, help: &str| {
+        notes.push(
+            warning
+                .prefixed(&format!("{}: ", result.path.display()))
+                .with_help(help),
+        );
     };
     let moved = "if the source has moved, name its place with --source-dir";
     match &missing[..] {
-        [] if found.is_empty() => note(
-            "no hot function has a known source file".into(),
+        [] if found.is_empty() => warn(
+            diagnostic!(NoLineNumbers, "no hot function has a known source file"),
             "build the program with -g and record again",
         ),
         [] => {}
-        [only] => note(format!("the source file {only} is left out"), moved),
-        [first, rest @ ..] => note(
-            format!(
-                "the source file {first} and {} more are left out",
-                rest.len()
+        [file] => warn(
+            diagnostic!(SourceMissing, "the source file {file} is left out", file),
+            moved,
+        ),
+        [file, rest @ ..] => warn(
+            diagnostic!(
+                SourceMissing,
+                "the source file {file} and {more} more are left out",
+                file,
+                more = rest.len()
             ),
             moved,
         ),
     }
-    for source in found
-        .iter()
-        .filter(|source| source.is_newer && source.read_from.is_some())
-    {
-        note(
-            format!(
-                "{} is newer than the recording, so its lines may not match",
-                source.recorded_path
+    for source in (found.iter()).filter(|source| source.is_newer && source.read_from.is_some()) {
+        warn(
+            diagnostic!(
+                SourceChanged,
+                "{file} is newer than the recording, so its lines may not match",
+                file = source.recorded_path
             ),
             "it is stored and marked so; record again if it was edited",
         );

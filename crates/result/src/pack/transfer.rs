@@ -3,7 +3,7 @@
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
 
-use crate::{Error, Inspection, Note};
+use crate::{Diagnostic, Error, Inspection};
 
 /// What became of each result in packing or unpacking. One that fails stops no other.
 #[derive(Default)]
@@ -12,9 +12,9 @@ pub struct Transfer {
     pub arrived: Vec<Arrival>,
     pub left_out: Vec<Error>,
     /// What is wrong with a pack itself.
-    pub faults: Vec<Note>,
+    pub faults: Vec<Diagnostic>,
     /// What is worth knowing, and is no failure.
-    pub notes: Vec<Note>,
+    pub notes: Vec<Diagnostic>,
 }
 
 pub struct Arrival {

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use super::transfer::{Arrival, Transfer, copy_what_survives};
 use crate::folder::Member;
-use crate::{Error, Located, Location, Note};
+use crate::{Error, Located, Location, diagnostic};
 
 /// `pack` may be `PACK:NAME`. Each result goes under its own name in `directory`.
 pub fn unpack(pack: &Path, directory: &Path) -> Result<Transfer, Error> {
@@ -38,13 +38,15 @@ pub fn unpack(pack: &Path, directory: &Path) -> Result<Transfer, Error> {
         }
     }
     if strays > 0 {
-        let message = format!(
-            "files in {} that belong to no result are not unpacked: {strays}",
-            pack.display()
+        let warning = diagnostic!(
+            FilesLeft,
+            "files in {pack} that belong to no result are not unpacked: {strays}",
+            pack = pack.display(),
+            strays
         );
         transfer
             .notes
-            .push(Note::new(message).with_help("any zip tool lists them"));
+            .push(warning.with_help("any zip tool lists them"));
     }
     Ok(transfer)
 }

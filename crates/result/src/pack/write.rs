@@ -16,7 +16,7 @@ use super::transfer::{Arrival, Transfer, copy_what_survives};
 use crate::layout::{MANIFEST, SOURCE_INDEX, SOURCES, is_log};
 use crate::portable_names::UniqueNames;
 use crate::sources::{self, Index, Indexed};
-use crate::{Error, Located, Location, Manifest, Note, StoredResult};
+use crate::{Diagnostic, Error, Located, Location, Manifest, StoredResult, diagnostic};
 
 struct Chosen {
     name: String,
@@ -103,9 +103,12 @@ fn choose(paths: &[PathBuf], transfer: &mut Transfer) -> Vec<Chosen> {
                 let name = names.claim(&location.name);
                 if name != location.name {
                     let path = result.path.display();
-                    transfer.notes.push(Note::new(format!(
-                        "{path} is packed as {name}, a name that is free and that Windows accepts"
-                    )));
+                    transfer.notes.push(diagnostic!(
+                        Renamed,
+                        "{path} is packed as {name}, a name that is free and that Windows accepts",
+                        path,
+                        name
+                    ));
                 }
                 chosen.push(Chosen {
                     name,
@@ -123,7 +126,7 @@ fn write(
     file: File,
     chosen: &mut [Chosen],
     options: &PackOptions,
-    notes: &mut Vec<Note>,
+    notes: &mut Vec<Diagnostic>,
 ) -> io::Result<()> {
     let mut zip = ZipArchiveWriter::new(BufWriter::new(file));
     for Chosen {

@@ -101,8 +101,7 @@ impl Secrets {
     }
 
     pub(crate) fn mask_run(&self, run: &mut Run) {
-        let notes = run.notes.iter_mut();
-        let notes = notes.flat_map(|note| note.help.iter_mut().chain([&mut note.message]));
+        let notes = run.notes.iter_mut().flat_map(crate::Diagnostic::texts_mut);
         (notes.chain(&mut run.error)).for_each(|text| self.mask_text(text));
         // A label that merely equals a secret must still work in `--since`.
         (run.marks.iter_mut()).for_each(|mark| Self::default().mask_text(&mut mark.label));

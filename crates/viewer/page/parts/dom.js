@@ -2,7 +2,7 @@
 
 import { printable } from "#page/parts/format.js";
 
-/** @import { Note } from "#page/source/answers.js" */
+/** @import { Diagnostic } from "#page/source/answers.js" */
 
 /** @typedef {Node | string | null | false | undefined} Child */
 /** @typedef {Record<string, string | number | boolean | null | undefined>} Attributes */
@@ -88,7 +88,7 @@ export function table(titles, rows, firstFigure = 1) {
   );
 }
 
-/** @param {Note[]} all */
+/** @param {Diagnostic[]} all */
 export function notes(all) {
   const sentence = (/** @type {string} */ text) => text.split("`").map((part, index) => (index % 2 ? el("code", {}, part) : part));
   return all.map(({ message, help }) =>

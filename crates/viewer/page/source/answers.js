@@ -1,7 +1,7 @@
 /** @file The types of what `src/answers` sends, and of the two places that it can come from. */
 
 /**
- * @typedef {{message: string, help?: string}} Note
+ * @typedef {{message: string, help?: string}} Diagnostic
  * @typedef {{samples: number, count: number}} Weight
  * @typedef {{value: number, low: number, high: number, isRough: boolean}} Estimate
  *
@@ -41,7 +41,7 @@
  * @property {number} durationUs
  * @property {string | null} exit
  * @property {string | null} error
- * @property {Note[]} notes
+ * @property {Diagnostic[]} notes
  * @property {{name: string, rate: string, samples: number, lost: number, share: number | null}[]} events
  * @property {{label: string, timeUs: number}[]} marks
  * @property {number} logBytes
@@ -62,7 +62,7 @@
  * @property {Metric[]} metrics
  * @property {{complete: number, inferred: number, truncated: number}} stacks
  * @property {boolean} hasCallers False if no stacks were asked for.
- * @property {Note[]} warnings
+ * @property {Diagnostic[]} warnings
  * @property {Run[]} runs
  * @property {{timeMs: number, rank: number | null, text: string}[]} journal
  *
@@ -80,11 +80,11 @@
  * @typedef {{text: string, next: string, name: string}} Finding
  *
  * @typedef {{address: string, text: string | null, line: [string, number] | null, followsGap: boolean, sites: number[]}} Instruction
- * @typedef {{files: {path: string, lines: [number, string | null][]}[], instructions: Instruction[], warnings: Note[]}} Listing
+ * @typedef {{files: {path: string, lines: [number, string | null][]}[], instructions: Instruction[], warnings: Diagnostic[]}} Listing
  *
  * @typedef {{before: number, after: number, margin: number | null, isSignificant: boolean}} Change
  * @typedef {{function: string, module: string, change: Change}} ChangedFunction
- * @typedef {{total: Change | null, rows: ChangedFunction[], warnings: Note[]}} Comparison
+ * @typedef {{total: Change | null, rows: ChangedFunction[], warnings: Diagnostic[]}} Comparison
  * @typedef {{event: number, timeUs: number[] | null, threads: number[], modules: string[]}} Scope
  *
  * @typedef {object} Grouping A key's rows.

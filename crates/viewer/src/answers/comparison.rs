@@ -1,7 +1,7 @@
 //! The result against its baseline, just as `pitot diff` compares them.
 
 use pitot_analysis::{Change, Diff, DiffRow, Filter, Query, QueryError, load_sides};
-use pitot_result::{Note, StoredResult};
+use pitot_result::{StoredResult, diagnostic};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -34,10 +34,11 @@ pub(crate) fn of(viewer: &Viewer, scope: Scope) -> Option<Value> {
     }
     let compared = compare(&viewer.subject, viewer.subject.baseline?, &filter);
     Some(compared.unwrap_or_else(|error| {
-        let note = Note::new(format!(
-            "cannot compare with the baseline: {}",
-            error.message
-        ));
+        let note = diagnostic!(
+            CannotCompare,
+            "cannot compare with the baseline: {cause}",
+            cause = error.message
+        );
         json!({"total": null, "rows": [], "warnings": [note.with_help(error.help)]})
     }))
 }
@@ -54,11 +55,13 @@ fn compare(
     };
     let [before, after] = load_sides([baseline, subject.result], &query)?;
     let mut diff = Diff::new(&before, &after)?;
-    diff.warnings
-        .extend(before.overview.warnings.into_iter().map(|note| Note {
-            message: format!("in the baseline, {}", note.message),
-            ..note
-        }));
+    diff.warnings.extend(
+        before
+            .overview
+            .warnings
+            .into_iter()
+            .map(|note| note.prefixed("in the baseline, ")),
+    );
     let row = |row: &DiffRow| json!({"function": row.function, "module": row.module, "change": change(&row.change)});
     Ok(json!({
         "total": change(&diff.total),

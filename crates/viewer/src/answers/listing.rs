@@ -3,7 +3,7 @@
 //! refers to are read.
 
 use pitot_analysis::{Annotation, CallTree, Instruction, Profile, SourceFile};
-use pitot_result::Note;
+use pitot_result::Diagnostic;
 use serde::Serialize;
 
 use crate::Subject;
@@ -13,7 +13,7 @@ use crate::stacks::Stacks;
 pub(crate) struct Listing {
     pub files: Vec<File>,
     instructions: Vec<Row>,
-    warnings: Vec<Note>,
+    warnings: Vec<Diagnostic>,
 }
 
 #[derive(Serialize)]

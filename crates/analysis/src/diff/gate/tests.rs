@@ -57,6 +57,7 @@ fn counted(count: u64) -> Overview {
         ranks: None,
         steady: None,
         warnings: Vec::new(),
+        recording_warnings: Vec::new(),
     }
 }
 

@@ -1,6 +1,6 @@
 //! Finishes the result, and answers those who asked for that.
 
-use pitot_result::{FinishedPart, RunStatus};
+use pitot_result::{DiagnosticCode, FinishedPart, RunStatus};
 
 use super::{Progress, Recorded, Session};
 use crate::Failure;
@@ -18,7 +18,7 @@ impl Session {
         let runs = &mut self.stage.part.manifest_mut().runs;
         runs.iter_mut().for_each(|run| {
             run.notes
-                .retain(|note| !note.message.starts_with(verdict::UNEQUAL_WORK))
+                .retain(|note| note.code != DiagnosticCode::UnequalWork)
         });
         if let (Some(note), Some(run)) = (
             verdict::unequal_work(runs),

@@ -95,7 +95,7 @@ impl Session {
             (failure, self.is_over) = (Some(error.into()), true);
         }
         let shortfall = match is_alone {
-            false if ended_in_delay => run.notes.last().map(|note| note.message.clone()),
+            false if ended_in_delay => verdict::why_nothing_was_measured(&run),
             false => starved_event(&run),
             true => None,
         };

@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use pitot_result::Note;
+use pitot_result::{Diagnostic, diagnostic};
 
 use super::dump::Dump;
 use super::perf_map;
@@ -58,13 +58,18 @@ pub(super) struct Source {
 
 impl Source {
     /// `None` if there is no file yet.
-    pub fn open(owner: &Owner, dump: Option<&[u8]>) -> Result<Option<Source>, Note> {
+    pub fn open(owner: &Owner, dump: Option<&[u8]>) -> Result<Option<Source>, Diagnostic> {
         let map = || format!("/tmp/perf-{}.map", owner.own_id).into();
         let path = dump.map_or_else(map, procfs::path_from_bytes);
         let file = match process_files::open_trusted(&owner.root.resolve(&path), owner.user) {
             Err(error) if error.kind() == io::ErrorKind::NotFound && dump.is_none() => return Ok(None),
             opened => opened.map_err(|error| {
-                Note::new(format!("the names of JIT code in {} were not used: {error}", path.display()))
+                diagnostic!(
+                    JitNamesMissing,
+                    "the names of JIT code in {file} were not used: {error}",
+                    file = path.display(),
+                    error
+                )
                     .with_help("it must be a plain file that pitot can read, owned by the program's user, by you or by root")
             })?,
         };
@@ -92,7 +97,12 @@ impl Source {
     }
 
     /// After a failure it reads no more, and later code has no names.
-    pub fn read(&mut self, table: &mut Table, now: u64, runtimes: &Runtimes) -> Result<(), Note> {
+    pub fn read(
+        &mut self,
+        table: &mut Table,
+        now: u64,
+        runtimes: &Runtimes,
+    ) -> Result<(), Diagnostic> {
         if self.has_failed {
             return Ok(());
         }
@@ -105,11 +115,13 @@ impl Source {
             self.whole_until = self.whole_until.max(dump.newest);
         }
         outcome.map_err(|error| {
-            Note::new(format!(
-                "{} was read only up to byte {}: {error}",
-                self.path.display(),
-                self.length
-            ))
+            diagnostic!(
+                JitNamesMissing,
+                "{file} was read only up to byte {length}: {error}",
+                file = self.path.display(),
+                length = self.length,
+                error
+            )
             .with_help(
                 "JIT code that was made after that may have no name, or an earlier function's",
             )

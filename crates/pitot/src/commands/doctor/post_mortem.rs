@@ -7,7 +7,7 @@ use pitot_analysis::{Filter, Overview, RunOverview};
 use pitot_export::printable;
 use pitot_report::output::{self, SCHEMA};
 use pitot_report::problem::Problem;
-use pitot_report::{numbers, reading};
+use pitot_report::{message, numbers, reading};
 use pitot_result::{Manifest, Run, StoredResult};
 use serde_json::{Value, json};
 
@@ -68,7 +68,8 @@ fn to_json(result: &StoredResult, overview: &Overview, checks: &[Check]) -> Valu
         "cpu_name": manifest.machine.cpu_name,
         "runs": Value::from_iter(overview.runs.iter().map(run)),
         "log": manifest.journal,
-        "warnings": Value::from_iter(overview.warnings.iter().map(ToString::to_string)),
+        "warnings": message::texts(&overview.all_warnings()),
+        "diagnostics": message::diagnostics(&overview.all_warnings()),
         "checks": checks,
     })
 }
@@ -135,7 +136,7 @@ fn findings(result: &StoredResult, overview: &Overview) -> Vec<(String, String)>
     }
     all.extend(
         overview
-            .warnings
+            .all_warnings()
             .iter()
             .map(|warning| ("warning".into(), warning.to_string())),
     );

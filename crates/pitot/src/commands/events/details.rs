@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use pitot_events::{Catalogue, Encoding, Event, EventKind, Explanation, Precision};
 use pitot_export::printable;
-use pitot_report::numbers;
 use pitot_report::problem::Problem;
+use pitot_report::{message, numbers};
 use serde_json::{Value, json};
 
 use super::{encode, hex};
@@ -51,7 +51,8 @@ impl Details {
             "encodings": Vec::from_iter(encodings),
             "offcore": Vec::from_iter(offcore.iter().map(encode::part_to_json)),
             "same_as": same_as,
-            "warnings": event.caveats,
+            "warnings": message::texts(&event.caveats),
+            "diagnostics": message::diagnostics(&event.caveats),
             "opens": self.opens,
             "verdict": self.verdict.join("; "),
         })
@@ -104,7 +105,10 @@ impl Details {
             ("Unit", unit.collect()),
             ("Same as", same_as.clone()),
             ("Source", vec![event.source.clone()]),
-            ("Warning", event.caveats.clone()),
+            (
+                "Warning",
+                event.caveats.iter().map(ToString::to_string).collect(),
+            ),
             ("Opens here", self.verdict.clone()),
         ];
         for (label, lines) in fields {

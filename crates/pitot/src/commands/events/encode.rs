@@ -60,7 +60,8 @@ pub fn run(args: Args, earlier: CatalogueArgs, format: Format) -> Result<(), Pro
         Format::Json => {
             let all = json!({
                 "schema": SCHEMA, "name": event.name, "source": event.source, "encodings": encodings,
-                "offcore": parts, "same_as": same_as, "warnings": event.caveats,
+                "offcore": parts, "same_as": same_as, "warnings": message::texts(&event.caveats),
+                "diagnostics": message::diagnostics(&event.caveats),
             });
             output::write_json(&all, out)
         }
@@ -84,7 +85,7 @@ pub fn run(args: Args, earlier: CatalogueArgs, format: Format) -> Result<(), Pro
     if event.encodings.is_empty() {
         message::note("pitot takes this time itself, so it has no encoding");
     }
-    message::warn(&event.caveats);
+    message::warnings(&event.caveats);
     Ok(())
 }
 
@@ -107,7 +108,7 @@ fn write_sum(
         caveats.extend(event.caveats);
         source = event.source;
     }
-    caveats.sort();
+    caveats.sort_by_key(ToString::to_string);
     caveats.dedup();
     output::to_stdout(|out| match format {
         Format::Table => write_table(&SUM_COLUMNS, &rows, out),
@@ -115,12 +116,13 @@ fn write_sum(
         Format::Json => {
             let all = json!({
                 "schema": SCHEMA, "name": sum.name, "source": source, "encodings": rows,
-                "offcore": [], "same_as": [], "warnings": caveats,
+                "offcore": [], "same_as": [], "warnings": message::texts(&caveats),
+                "diagnostics": message::diagnostics(&caveats),
             });
             output::write_json(&all, out)
         }
     })?;
-    message::warn(&caveats);
+    message::warnings(&caveats);
     Ok(())
 }
 

@@ -7,6 +7,7 @@ use pitot_export::printable;
 use pitot_report::output::{self, SCHEMA};
 use pitot_report::problem::Problem;
 use pitot_report::{message, numbers};
+use pitot_result::diagnostic;
 use serde_json::json;
 
 use crate::arguments::Format;
@@ -53,11 +54,14 @@ pub fn run(args: Args, earlier: Option<CpuModel>, format: Format) -> Result<(), 
         }
         error
     })?;
-    let absent = fetched
-        .absent
-        .iter()
-        .map(|file| format!("{file} is in the mapfile, but was not there"));
-    message::warn(&Vec::from_iter(absent));
+    let absent = fetched.absent.iter().map(|file| {
+        diagnostic!(
+            TablesIncomplete,
+            "{file} is in the mapfile, but was not there",
+            file
+        )
+    });
+    message::warnings(&Vec::from_iter(absent));
 
     let (directory, files, events) = (
         fetched.directory.display().to_string(),

@@ -36,7 +36,7 @@ pub fn run(
     if details.is_some() {
         others.retain(|listing| !listing.name.eq_ignore_ascii_case(pattern));
     }
-    message::warn(&coverage.remarks);
+    message::warnings(&coverage.remarks);
     let found = others.len();
     let limit = limit.map(|limit| limit.saturating_sub(details.iter().len()));
     let usual = (format == Format::Table && details.is_some()).then_some(MOST_RELATIVES);
