@@ -134,12 +134,16 @@ def fooled() -> None:
 def rustc_cut() -> None:
     """Inference beside the truth, for stacks that are whole in the real copy and cut in a shorter one."""
     for kib in (8, 16, 32, 48):
-        run("env", f"PITOT_CHECK_INFERENCE={kib << 10}", *RECORD, *compilation())
-        note = re.search(r"of (\d+) stacks that were cut\D+(\d+)\D+(\d+)", json.dumps(ask("report")["warnings"]))
-        assert note, "no stack was cut"
-        cut, finished, wrong = map(int, note.groups())
-        show(f"rustc, copies of {kib} KiB: % of cut stacks finished", 100 * finished / cut)
-        show(f"rustc, copies of {kib} KiB: % of those wrong", 100 * wrong / max(finished, 1), at_most=1)
+        tries = []
+        for _ in range(TRIES):
+            run("env", f"PITOT_CHECK_INFERENCE={kib << 10}", *RECORD, *compilation())
+            note = re.search(r"of (\d+) stacks that were cut\D+(\d+)\D+(\d+)", json.dumps(ask("report")["warnings"]))
+            assert note, "no stack was cut"
+            tries.append([int(figure) for figure in note.groups()])
+        cut, finished, wrong = (sum(column) for column in zip(*tries, strict=True))
+        show(f"rustc, copies of {kib} KiB: stacks cut", cut)
+        show(f"rustc, copies of {kib} KiB: % of those finished", 100 * finished / cut)
+        show(f"rustc, copies of {kib} KiB: % of the finished that are wrong", 100 * wrong / max(finished, 1), at_most=1)
 
 
 def short_tasks() -> None:
