@@ -129,7 +129,15 @@ impl Cursor {
     /// The caller's cursor under `rule`.
     pub fn follow(&self, rule: &GeneralRule, stack: &Stack) -> Result<Cursor, End> {
         let cfa = self.evaluate(&rule.cfa, None, stack)?;
-        let pc = self.evaluate(&rule.return_address, Some(cfa), stack)?;
+        let pc = match (self.arch.link(), &rule.return_address) {
+            // At its last instruction, the CFI of glibc's resolver names a slot that was popped.
+            (Some(link), Source::AtCfaPlus(offset))
+                if cfa.wrapping_add_signed(*offset) < self.sp =>
+            {
+                self.get(link, stack)?
+            }
+            (_, source) => self.evaluate(source, Some(cfa), stack)?,
+        };
         let mut caller = Cursor {
             pc: self.arch.strip(pc),
             sp: cfa,

@@ -50,7 +50,8 @@ fn space() -> Space {
             function(CLANG, &[0x48, 0x0c, 29, 16, 0x9d, 2, 0x9e, 1]),
             function(SPILLER, &[0x0e, 48, 0x9d, 6, 0x9e, 5]),
             // As glibc has it: the CFA is sp + 16, and the link register lies 8 bytes above that.
-            function(RESOLVER, &[0x0e, 16, 0x11, 30, 0x7f]),
+            // From 0x20 on it has popped that, and the CFA is sp - 16.
+            function(RESOLVER, &[0x0e, 16, 0x11, 30, 0x7f, 0x60, 0x13, 2]),
             function(LEAF, &[]),
             function(THREAD, &[0x07, 30]),
         ],
@@ -102,6 +103,17 @@ fn leaves_return_through_the_link_register() {
 fn a_fiber_ends_where_makecontext_made_it_return() {
     let found = walk([LEAF, START_CONTEXT, SP], &two_frames(SP, START), &[]);
     assert_eq!(found, (vec![LEAF, START_CONTEXT], End::Root));
+}
+
+#[test]
+fn a_return_address_that_was_popped_is_in_the_link_register() {
+    let found = walk(
+        [RESOLVER + 0x20, GCC + 0x10, SP],
+        &two_frames(SP, START),
+        &[],
+    );
+    let expected = vec![RESOLVER + 0x20, GCC + 0xf, CLANG + 0xf, START + 0xf];
+    assert_eq!(found, (expected, End::Root));
 }
 
 #[test]
