@@ -2,21 +2,11 @@
 
 use std::sync::Arc;
 
+use pitot_process::{Mapping, Module};
+use pitot_runtimes::Hosted;
 use pitot_unwind::Region;
 
-use crate::module::Module;
-use crate::runtime::Hosted;
-
 const MAPPINGS_PER_PAGE: usize = if cfg!(test) { 3 } else { 128 };
-
-#[derive(Clone)]
-pub(crate) struct Mapping {
-    pub start: u64,
-    pub end: u64,
-    /// An address at run time, less the same place's address in the module.
-    pub bias: u64,
-    pub module: Arc<Module>,
-}
 
 #[derive(Clone, Default)]
 pub(crate) struct AddressSpace {

@@ -1,10 +1,10 @@
 //! What stands in for the live system when records come from another time or machine.
 //! Nothing under `/proc` says anything of their processes.
 
+use pitot_process::Module;
 use pitot_result::{Diagnostic, ModuleKind};
 use pitot_symbols::{Binary, KernelSymbols};
 
-use crate::module::Module;
 use crate::record::Identity;
 
 pub struct Imported {

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
+use pitot_process::Module;
 use pitot_result::{Caller, LogWriter, ModuleKind, StackEnd};
+use pitot_runtimes::Context;
 use pitot_unwind::Frame;
 use rustc_hash::FxHashMap;
 
 use crate::address_space::AddressSpace;
-use crate::module::Module;
 use crate::module_table::KERNEL;
-use crate::runtime::{Generated, Runtimes};
 
 /// Threads share this many remembered stacks, so that dead threads cost nothing.
 const RECENT_STACKS: usize = 256;
@@ -48,14 +48,14 @@ pub(crate) struct Interner {
     recent: Vec<Recent>,
     /// Where the kernel's text starts; `None` if that is hidden from this user.
     kernel_base: Option<u64>,
-    runtimes: Arc<Runtimes>,
+    runtimes: Arc<Context>,
     pub new_frames: Vec<NewFrame>,
     /// For each frame, the samples that have it as their leaf.
     pub leaf_samples: Vec<u64>,
 }
 
 impl Interner {
-    pub fn new(kernel_base: Option<u64>, runtimes: Arc<Runtimes>) -> Self {
+    pub fn new(kernel_base: Option<u64>, runtimes: Arc<Context>) -> Self {
         Self {
             modules: FxHashMap::default(),
             frames: FxHashMap::default(),
@@ -135,7 +135,7 @@ impl Interner {
     }
 
     fn add_frame(&mut self, log: &mut LogWriter, frame: Frame, space: &AddressSpace) -> u32 {
-        let generated = Generated::module(frame);
+        let generated = self.runtimes.generated.module(frame);
         let is_generated = generated.is_some();
         let (owner, address) = match frame.module {
             KERNEL => (

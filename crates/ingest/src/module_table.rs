@@ -5,19 +5,18 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use pitot_process::procfs::path_from_bytes;
+use pitot_process::{Mapping, Module};
 use pitot_result::{ModuleKind, diagnostic};
 use pitot_symbols::{Binary, FileStamp};
 use rustc_hash::FxHashMap;
 
-use crate::address_space::Mapping;
 use crate::imported::{self, FindFile};
-use crate::module::Module;
 use crate::procfs;
 use crate::record::{Identity, Map};
 
 /// The pipeline's id for the kernel. Like unmapped code, it has no [`Module`].
 pub(crate) const KERNEL: u32 = 0;
-pub(crate) const ANONYMOUS: u32 = 1;
 
 /// Files stay open this long after their last process, for the next one of a build or a script.
 const MOST_IDLE_FILES: usize = 256;
@@ -51,9 +50,10 @@ impl ModuleTable {
         let vdso = vdso.and_then(|image| Binary::from_image(image).ok());
         Self {
             files: FxHashMap::default(),
-            anonymous: Arc::new(Module::without_binary(ANONYMOUS, anonymous, None)),
-            vdso: vdso.map(|binary| Arc::new(Module::with_binary(ANONYMOUS + 1, VDSO, binary))),
-            last_id: ANONYMOUS + 1,
+            anonymous: Arc::new(Module::without_binary(Module::ANONYMOUS, anonymous, None)),
+            vdso: vdso
+                .map(|binary| Arc::new(Module::with_binary(Module::ANONYMOUS + 1, VDSO, binary))),
+            last_id: Module::ANONYMOUS + 1,
             mapping_count: 0,
             next_eviction: 2 * MOST_IDLE_FILES,
             clock_origin,
@@ -121,7 +121,7 @@ impl ModuleTable {
             (Some(module), None) if is_current(&module, &map.identity) => module,
             (known, None) => {
                 self.last_id += 1;
-                match (self.open(map, &procfs::path_from_bytes(path), time), known) {
+                match (self.open(map, &path_from_bytes(path), time), known) {
                     (Ok(binary), _) => Arc::new(Module::with_binary(self.last_id, path, binary)),
                     (Err(_), Some(unreadable)) if unreadable.binary.is_none() => unreadable,
                     (Err(cause), _) => {
@@ -200,8 +200,8 @@ fn is_current(module: &Module, identity: &Identity) -> bool {
     let Some(binary) = &module.binary else {
         return false;
     };
-    let on_disk = fs::metadata(procfs::path_from_bytes(&module.stored.path))
-        .map(|metadata| FileStamp::of(&metadata));
+    let on_disk =
+        fs::metadata(path_from_bytes(&module.stored.path)).map(|metadata| FileStamp::of(&metadata));
     match (binary.stamp(), on_disk) {
         (Some(held), Ok(on_disk)) => held == on_disk || held.inode != on_disk.inode,
         (None, Ok(on_disk)) => {

@@ -4,6 +4,7 @@ use std::collections::hash_map::Entry;
 use std::sync::mpsc::{Receiver, Sender};
 use std::sync::{Arc, Weak};
 
+use pitot_process::Module;
 use pitot_result::{Diagnostic, FrameName, SourceFrame, diagnostic};
 use pitot_symbols::{Location, Symbolizer};
 use rustc_hash::FxHashMap;
@@ -11,7 +12,6 @@ use rustc_hash::FxHashMap;
 use crate::hot_code::{self, Function};
 use crate::interner::{NewFrame, Owner};
 use crate::kernel_chain::SharedSymbols;
-use crate::module::Module;
 use crate::writer::Message;
 
 /// A run of thousands of programs could otherwise bury the summary in notes.

@@ -8,6 +8,7 @@ use std::thread::{self, JoinHandle};
 use std::time::SystemTime;
 
 use pitot_result::{Diagnostic, LogWriter, Loss, Stacks, diagnostic};
+use pitot_runtimes::{Clock, Context, Setup};
 use pitot_symbols::KernelSymbols;
 use pitot_unwind::Arch;
 
@@ -23,9 +24,9 @@ use crate::namer::Namer;
 use crate::oversampling::{Oversampler, Oversampling};
 use crate::periods::Periods;
 use crate::processes::Processes;
-use crate::runtime::{Clock, Runtimes, ThreadNames};
 use crate::sequencer::{OnExit, Sequencer};
 use crate::staffing::Staffing;
+use crate::thread_names::ThreadNames;
 use crate::worker::Worker;
 use crate::writer::{Message, Writer, Written};
 
@@ -47,10 +48,7 @@ pub struct Config {
     pub clock_origin: SystemTime,
     /// `None` if the processes have gone, so that their memory cannot be read.
     pub clock: Option<Clock>,
-    /// Called, from another thread, with each process that is found to generate code.
-    pub on_jit: Box<dyn Fn(u32) + Send + Sync>,
-    /// Whether a starting JVM is made to record its inlining between safepoints.
-    pub sets_jvm_flag: bool,
+    pub runtimes: Arc<Setup>,
     pub on_exit: OnExit,
     /// For events that tasks inherit. It needs `clock`.
     pub oversampling: Option<Oversampling>,
@@ -65,7 +63,7 @@ pub struct Ingest {
     workers: Vec<JoinHandle<()>>,
     writer: JoinHandle<Written>,
     to_writer: Sender<Message>,
-    runtimes: Arc<Runtimes>,
+    runtimes: Arc<Context>,
 }
 
 pub struct Ingested {
@@ -138,12 +136,11 @@ impl Ingest {
         let inference = (config.clock.clone().filter(|_| config.infers))
             .map(|clock| Inference::new(config.arch, clock, follows_time));
         let keeps_cuts = inference.is_some();
-        let runtimes = Runtimes::new(
+        let runtimes = Context::new(
             config.arch,
             config.clock,
             config.clock_origin,
-            config.on_jit,
-            config.sets_jvm_flag,
+            config.runtimes,
         );
         let processes = Processes::new(runtimes.clone());
         let (quirks, decoder) = (Arc::<[_]>::from(config.quirks), Arc::new(config.decoder));
@@ -234,7 +231,7 @@ impl Ingest {
             mut notes,
         } = self.writer.join().ok()?;
         notes.extend(tracking_note);
-        notes.extend(self.runtimes.notes());
+        notes.extend(pitot_runtimes::diagnostics(&self.runtimes));
         Some(Ingested {
             log,
             samples,

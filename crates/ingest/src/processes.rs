@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use pitot_process::Mapping;
+use pitot_process::procfs::task_name;
 use rustc_hash::FxHashMap;
 
-use crate::address_space::{AddressSpace, Mapping};
+use crate::address_space::AddressSpace;
 use crate::module_table::ModuleTable;
 use crate::procfs;
 use crate::record::Task;
-use crate::runtime::Runtimes;
 
 const UNKNOWN_NAME: &str = "[unknown]";
 
@@ -44,7 +45,7 @@ pub(crate) struct Context {
 }
 
 pub(crate) struct Processes {
-    runtimes: Arc<Runtimes>,
+    runtimes: Arc<pitot_runtimes::Context>,
     by_pid: FxHashMap<u32, Process>,
     process_count: u32,
     thread_count: u32,
@@ -55,7 +56,7 @@ pub(crate) struct Processes {
 }
 
 impl Processes {
-    pub fn new(runtimes: Arc<Runtimes>) -> Self {
+    pub fn new(runtimes: Arc<pitot_runtimes::Context>) -> Self {
         Self {
             runtimes,
             by_pid: FxHashMap::default(),
@@ -114,8 +115,8 @@ impl Processes {
             process.threads.extend([thread]);
         } else {
             let (mut space, losses_made_good) = (process.space.clone(), process.losses_made_good);
-            if space.hosted.jit.is_some() {
-                Arc::make_mut(&mut space).hosted = space.hosted.forked(child.pid, &self.runtimes);
+            if !space.hosted.is_empty() {
+                Arc::make_mut(&mut space).hosted = space.hosted.fork(child.pid);
             }
             let threads = [thread].into_iter().collect();
             self.by_pid.insert(
@@ -240,17 +241,22 @@ impl Processes {
 }
 
 fn live_name(task: Task, modules: &ModuleTable) -> Option<String> {
-    modules.is_live().then(|| procfs::task_name(task))?
+    modules.is_live().then(|| task_name(task))?
 }
 
 impl Process {
-    fn map(&mut self, pid: u32, mapping: Mapping, runtimes: &Arc<Runtimes>) {
+    fn map(&mut self, pid: u32, mapping: Mapping, runtimes: &Arc<pitot_runtimes::Context>) {
         let space = Arc::make_mut(&mut self.space);
-        space.hosted.notice(pid, &mapping, runtimes);
+        space.hosted.map(pid, &mapping, runtimes);
         space.insert(mapping);
     }
 
-    fn read_again(&mut self, pid: u32, modules: &mut ModuleTable, runtimes: &Arc<Runtimes>) {
+    fn read_again(
+        &mut self,
+        pid: u32,
+        modules: &mut ModuleTable,
+        runtimes: &Arc<pitot_runtimes::Context>,
+    ) {
         match live_name(Task { pid, tid: pid }, modules) {
             Some(name) => self.name = name,
             None if self.name.is_empty() => self.name = UNKNOWN_NAME.into(),
@@ -276,7 +282,7 @@ mod tests {
     #[test]
     fn a_sampled_thread_is_given_up_at_its_exit_or_at_an_exec() {
         let origin = SystemTime::UNIX_EPOCH;
-        let runtimes = Runtimes::new(Arch::X86_64, None, origin, Box::new(drop), false);
+        let runtimes = pitot_runtimes::Context::new(Arch::X86_64, None, origin, Arc::default());
         let mut modules = ModuleTable::new(None, origin, None);
         let mut processes = Processes::new(runtimes);
         let (main, other) = (Task { pid: 7, tid: 7 }, Task { pid: 7, tid: 8 });

@@ -1,76 +1,15 @@
-//! What `/proc` knows of a live process, for when the kernel's records do not tell enough.
+//! A live process's mappings from `/proc`, for when the kernel's records do not tell enough.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use crate::record::{Identity, Map, Task};
+use pitot_process::procfs::{directory, memory};
+
+use crate::record::{Identity, Map};
 
 /// A library that is larger is not rebuilt from memory.
 const MOST_IMAGE_BYTES: u64 = 512 << 20;
-
-#[cfg(unix)]
-pub(crate) fn path_from_bytes(bytes: &[u8]) -> PathBuf {
-    <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into()
-}
-
-#[cfg(not(unix))]
-pub(crate) fn path_from_bytes(bytes: &[u8]) -> PathBuf {
-    String::from_utf8_lossy(bytes).into_owned().into()
-}
-
-pub(crate) fn task_name(task: Task) -> Option<String> {
-    let name = fs::read(format!("/proc/{}/task/{}/comm", task.pid, task.tid)).ok()?;
-    Some(String::from_utf8_lossy(name.strip_suffix(b"\n")?).into_owned())
-}
-
-pub(crate) struct Status {
-    /// The task's id in its own namespace.
-    pub own_id: u32,
-    /// The owner of the files that it makes.
-    pub user: u32,
-}
-
-pub(crate) fn status(task: Task) -> Option<Status> {
-    let text = fs::read(format!("/proc/{}/task/{}/status", task.pid, task.tid)).ok()?;
-    let text = String::from_utf8_lossy(&text);
-    let last_of = |name| {
-        let values = text.lines().find_map(|line| line.strip_prefix(name))?;
-        values.split_whitespace().last()?.parse().ok()
-    };
-    Some(Status {
-        own_id: last_of("NSpid:").unwrap_or(task.tid),
-        user: last_of("Uid:")?,
-    })
-}
-
-/// A main thread that has exited shows no memory and no files, but the other threads do.
-pub(crate) fn directory(pid: u32) -> PathBuf {
-    let own = PathBuf::from(format!("/proc/{pid}"));
-    let is_live = |task: &PathBuf| task.join("exe").read_link().is_ok();
-    if is_live(&own) {
-        return own;
-    }
-    let tasks = fs::read_dir(own.join("task"))
-        .into_iter()
-        .flatten()
-        .flatten();
-    let mut others = tasks
-        .take(4)
-        .map(|task| Path::new("/proc").join(task.file_name()));
-    others.find(is_live).unwrap_or(own)
-}
-
-pub(crate) fn memory(pid: u32) -> io::Result<File> {
-    File::open(directory(pid).join("mem"))
-}
-
-pub(crate) fn writable_memory(pid: u32) -> io::Result<File> {
-    File::options()
-        .read(true)
-        .write(true)
-        .open(directory(pid).join("mem"))
-}
 
 pub(crate) fn executable_maps(pid: u32) -> Vec<Map> {
     maps(pid)

@@ -1,5 +1,7 @@
 //! What the pipeline takes from the kernel's perf records.
 
+pub use pitot_process::Task;
+
 use std::ops::Range;
 
 use pitot_symbols::FileStamp;
@@ -34,12 +36,6 @@ pub enum Record<B> {
     FoundRunning {
         pid: u32,
     },
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Task {
-    pub pid: u32,
-    pub tid: u32,
 }
 
 #[derive(Debug, Default, PartialEq)]

@@ -1,10 +1,10 @@
 //! The user-mode frames of a sample that has no registers: at most, the kernel's chain.
 
+use pitot_process::Module;
 use pitot_result::StackEnd;
 use pitot_unwind::{AddressSpace, End, Frame, Precise, Unwinder};
 
 use crate::feed::Span;
-use crate::module::Module;
 use crate::record::Sample;
 
 pub(crate) struct RecordedChain<'a> {

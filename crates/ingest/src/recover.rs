@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
+use pitot_process::file_version;
+use pitot_process::procfs::path_from_bytes;
 use pitot_result::{Module, ModuleKind, Tables};
 use pitot_symbols::{Binary, Symbolizer};
 use rustc_hash::FxHashMap;
 
-use crate::module::file_version;
 use crate::namer::frame_name;
-use crate::procfs::path_from_bytes;
 
 /// Uses only files that are provably the ones recorded, so a rebuilt binary lends no names.
 pub fn recover_names(tables: &mut Tables) {

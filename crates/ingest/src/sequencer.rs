@@ -6,9 +6,9 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
 
+use pitot_process::Mapping;
 use pitot_result::{Diagnostic, Loss, diagnostic};
 
-use crate::address_space::Mapping;
 use crate::backlog::Buffer;
 use crate::driver::{Quirks, times_throttled};
 use crate::feed::{Batch, Span};

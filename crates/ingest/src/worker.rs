@@ -5,21 +5,20 @@ use std::ops::Range;
 use std::sync::mpsc::{Receiver, Sender};
 use std::sync::{Arc, Mutex};
 
+use pitot_process::Module;
 use pitot_result::{StackEnd, Stacks};
-use pitot_unwind::hotspot::Jvm;
+use pitot_runtimes::{ThreadInfo, Views};
 use pitot_unwind::{
-    AddressSpace, Arch, Cut, End, Frame, Java, Method, Precise, Registers, Snapshot, Unwinder,
+    AddressSpace, Arch, Cut, End, Frame, Method, Precise, Registers, Snapshot, Unwinder,
 };
 
 use crate::driver::Quirks;
 use crate::feed::Span;
 use crate::inference::Check;
 use crate::kernel_chain::{self, SharedSymbols};
-use crate::module::Module;
 use crate::module_table::KERNEL;
 use crate::record::{Sample, StackCopy};
 use crate::recorded_chain::RecordedChain;
-use crate::runtime::Jvms;
 use crate::sequencer::{Job, PlacedSample};
 use crate::writer::Message;
 
@@ -33,8 +32,8 @@ pub(crate) struct Unwound {
     pub frames: Vec<Frame>,
     /// One for each of the job's samples.
     pub stacks: Vec<(Range<usize>, StackEnd, Option<Box<Cut>>)>,
-    /// Threads that were sampled in a JVM, each with its Java name if that is new.
-    pub java_threads: Vec<(u32, Option<String>)>,
+    /// By their ids in the log, the sampled threads that a runtime knows.
+    pub threads: Vec<(u32, ThreadInfo)>,
 }
 
 pub(crate) struct Worker {
@@ -82,26 +81,26 @@ impl Worker {
     }
 
     pub fn run(mut self, jobs: &Mutex<Receiver<Job>>, writer: &Sender<Message>) {
-        let (mut usual_frame_count, mut jvms, mut joined) = (0, Jvms::default(), Vec::new());
+        let (mut usual_frame_count, mut views, mut joined) = (0, Views::default(), Vec::new());
         for job in iter::from_fn(|| jobs.lock().ok()?.recv().ok()) {
             let mut frames = Vec::with_capacity(usual_frame_count);
-            let mut java_threads = Vec::new();
+            let mut threads = Vec::new();
             let unwind = |placed: &PlacedSample| {
                 let stack = placed.sample.whole_stack(&placed.buffer.bytes, &mut joined);
-                note_thread(placed, stack, &mut jvms, &mut java_threads);
                 let first = frames.len();
-                let end = self.unwind_with_runtimes(placed, stack, &mut jvms, &mut frames);
+                let end =
+                    self.unwind_with_runtimes(placed, stack, &mut views, &mut threads, &mut frames);
                 (first..frames.len(), end, self.cut.take().map(Box::new))
             };
             let stacks = job.samples.iter().map(unwind).collect();
             usual_frame_count = frames.len();
-            jvms.forget_ended();
+            views.forget_ended();
             if writer
                 .send(Message::Unwound(Unwound {
                     job,
                     frames,
                     stacks,
-                    java_threads,
+                    threads,
                 }))
                 .is_err()
             {
@@ -114,28 +113,23 @@ impl Worker {
         &mut self,
         placed: &PlacedSample,
         stack: &[u8],
-        jvms: &mut Jvms,
+        views: &mut Views,
+        threads: &mut Vec<(u32, ThreadInfo)>,
         frames: &mut Vec<Frame>,
     ) -> StackEnd {
-        let (space, first) = (&*placed.context.space, frames.len());
-        let mut view = (space.hosted.jvm.as_ref()).map(|jvm| jvms.view(jvm, placed.time));
-        let (None, Some(jit)) = (view.as_mut().and_then(|view| view.jvm()), &space.hosted.jit)
-        else {
-            return self.unwind(
-                placed,
-                stack,
-                space,
-                view.and_then(|view| view.jvm()),
-                frames,
-            );
-        };
-        let mut moment = jit.at(placed.time);
-        let end = self.unwind(placed, stack, &moment.space(space), None, frames);
-        if moment.name(&mut frames[first..], view.is_some())
-            && let Some(view) = view
-        {
-            view.note_missed_code();
+        let (space, thread) = (&*placed.context.space, placed.context.thread);
+        if space.hosted.is_empty() {
+            return self.unwind(placed, stack, space, frames);
         }
+        let sample = pitot_runtimes::Sample::new(placed.sample.task, placed.time, stack);
+        if let Some(info) = views.thread(&space.hosted, &sample)
+            && (info.name.is_some() || threads.last().is_none_or(|(last, _)| *last != thread))
+        {
+            threads.push((thread, info));
+        }
+        let (space, first) = (views.space(&space.hosted, &sample, space), frames.len());
+        let end = self.unwind(placed, stack, &space, frames);
+        space.name(&mut frames[first..]);
         end
     }
 
@@ -145,7 +139,6 @@ impl Worker {
         placed: &PlacedSample,
         stack: &[u8],
         space: &impl AddressSpace<Module = Module>,
-        jvm: Option<&mut Jvm>,
         frames: &mut Vec<Frame>,
     ) -> StackEnd {
         let (sample, bytes) = (&placed.sample, &placed.buffer.bytes);
@@ -168,12 +161,12 @@ impl Worker {
         let is_users = sample.in_user_mode || quirks.is_user_only;
         let is_unsure = !is_users && self.push_kernel_frames(sample, precise.is_some(), frames);
         if self.unwinder.is_none() {
-            frames.extend(is_users.then(|| leaf_at(space, jvm, user_pc.unwrap_or(0), placed.time)));
+            frames.extend(is_users.then(|| leaf_at(space, user_pc.unwrap_or(0), None)));
             return StackEnd::NotRequested;
         }
         frames.extend(sample.in_user_mode.then(|| user_frame(space, sample.ip)));
         let precise = precise.filter(|_| sample.in_user_mode);
-        let end = self.unwind_user(placed, (registers, stack), precise, space, jvm, frames);
+        let end = self.unwind_user(placed, (registers, stack), precise, space, frames);
         if frames.len() == leaf {
             frames.push(user_frame(space, user_pc.unwrap_or(0)));
             return match end {
@@ -231,10 +224,9 @@ impl Worker {
         (registers, stack): (Option<Registers>, &[u8]),
         precise: Option<Precise>,
         space: &impl AddressSpace<Module = Module>,
-        mut jvm: Option<&mut Jvm>,
         frames: &mut Vec<Frame>,
     ) -> StackEnd {
-        let (sample, time) = (&placed.sample, placed.time);
+        let sample = &placed.sample;
         let Some(unwinder) = &mut self.unwinder else {
             return StackEnd::NotRequested;
         };
@@ -267,7 +259,6 @@ impl Worker {
             precise,
         };
         let sampled = frames.pop_if(|_| sample.in_user_mode);
-        let java = jvm.as_deref_mut().map(|jvm| Java { jvm, time });
         let first = frames.len();
         let trial = self.checked_bytes.and_then(|bytes| {
             let short = Snapshot {
@@ -279,57 +270,29 @@ impl Worker {
             frames.truncate(first);
             unwinder.take_cut()
         });
-        let end = stack_end(
-            unwinder.walk_mixed(&snapshot, space, java, frames),
-            sample.copy,
-        );
+        let end = stack_end(unwinder.walk(&snapshot, space, frames), sample.copy);
         self.cut = match end {
             StackEnd::Root => trial,
             _ if self.keeps_cuts && lacks_only_stack(end) => unwinder.take_cut(),
             _ => None,
         };
-        // The walk may name a Java leaf by a later pc. In the interpreter, only it tells the method.
-        let is_interpreted = jvm.as_ref().is_some_and(|jvm| jvm.interprets_at(sample.ip));
+        // The walk may have named the leaf by a later pc.
         if let (Some(sampled), Some(leaf)) = (sampled, frames.get_mut(first))
             && (precise.is_some() || sample.ip != registers.pc())
-            && (!is_interpreted || *leaf == sampled)
         {
-            *leaf = leaf_at(space, jvm, sample.ip, time);
+            *leaf = leaf_at(
+                space,
+                sample.ip,
+                Some(*leaf).filter(|&leaf| leaf != sampled),
+            );
         }
         end
     }
 }
 
-fn leaf_at(
-    space: &impl AddressSpace<Module = Module>,
-    jvm: Option<&mut Jvm>,
-    address: u64,
-    time: u64,
-) -> Frame {
-    match jvm {
-        Some(jvm) if jvm.owns(address) => jvm.frame_at(address, time),
-        _ => user_frame(space, address),
-    }
-}
-
-fn note_thread(
-    placed: &PlacedSample,
-    stack: &[u8],
-    jvms: &mut Jvms,
-    found: &mut Vec<(u32, Option<String>)>,
-) {
-    let PlacedSample {
-        time,
-        sample,
-        context,
-        ..
-    } = placed;
-    if let Some(jvm) = &context.space.hosted.jvm {
-        let name = jvms.view(jvm, *time).thread_name(sample.task, *time, stack);
-        if name.is_some() || found.last().is_none_or(|(last, _)| *last != context.thread) {
-            found.push((context.thread, name));
-        }
-    }
+fn leaf_at(space: &impl AddressSpace<Module = Module>, pc: u64, walked: Option<Frame>) -> Frame {
+    let owned = space.owner(pc).and_then(|owner| owner.leaf(pc, walked));
+    owned.unwrap_or_else(|| user_frame(space, pc))
 }
 
 fn user_frame(space: &impl AddressSpace<Module = Module>, address: u64) -> Frame {

@@ -12,7 +12,7 @@ use crate::inference::{Inference, Walked};
 use crate::interner::Interner;
 use crate::namer::Request;
 use crate::processes::Definition;
-use crate::runtime::ThreadNames;
+use crate::thread_names::ThreadNames;
 use crate::worker::Unwound;
 
 /// With the readers' delay, a sample is in the log within a quarter of a second.
@@ -101,7 +101,7 @@ impl Writer {
             job,
             frames,
             stacks,
-            java_threads,
+            threads,
         }: Unwound,
     ) {
         let log = &mut self.written.log;
@@ -111,8 +111,8 @@ impl Writer {
                 Definition::Thread(id, thread) => self.threads.define(log, id, thread),
             }
         }
-        for (id, name) in java_threads {
-            self.threads.found_in_jvm(log, id, name);
+        for (id, info) in threads {
+            self.threads.update(log, id, info);
         }
         self.threads.forget(&job.ended_threads);
         for (placed, (range, end, cut)) in job.samples.iter().zip(stacks) {

@@ -221,7 +221,7 @@ pub struct FrameName {
     pub source: Vec<SourceFrame>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct SourceFrame {
     pub function: Arc<str>,
     pub file: Option<Arc<str>>,

@@ -1,13 +1,20 @@
 //! The registers of the frame that a walk has reached, and how rules change them.
 
 use crate::arch::{PRESERVED, REGISTERS};
-use crate::hotspot::Position;
 use crate::rule::{CompactRule, GeneralRule, Source, Value};
 use crate::stack::Stack;
 use crate::{Arch, End, Registers, expression};
 
+/// The registers that identify a frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Position {
+    pub pc: u64,
+    pub sp: u64,
+    pub fp: u64,
+}
+
 #[derive(Clone)]
-pub(crate) struct Cursor {
+pub struct Cursor {
     pub arch: Arch,
     pub pc: u64,
     pub sp: u64,
@@ -46,9 +53,8 @@ impl Cursor {
         }
     }
 
-    /// A frame on x86-64 of which no other register is known.
-    pub fn at(Position { pc, sp, fp }: Position) -> Cursor {
-        let arch = Arch::X86_64;
+    /// A frame of which no other register is known.
+    pub fn at(arch: Arch, Position { pc, sp, fp }: Position) -> Cursor {
         let mut values = [0; REGISTERS];
         values[usize::from(arch.fp())] = fp;
         let known = 1 << arch.fp();
@@ -63,6 +69,16 @@ impl Cursor {
         )
     }
 
+    /// `fp` stands in for a frame pointer that is not known.
+    pub fn position(&self, stack: &Stack, fp: u64) -> Position {
+        Position {
+            pc: self.pc,
+            sp: self.sp,
+            fp: self.get(self.arch.fp(), stack).unwrap_or(fp),
+        }
+    }
+
+    /// A register, by its number in DWARF.
     #[inline(always)]
     pub fn get(&self, register: u8, stack: &Stack) -> Result<u64, End> {
         if register == self.arch.sp() {
@@ -95,7 +111,7 @@ impl Cursor {
 
     /// Where `rule` leads. The cursor stays, so that another rule can be tried.
     #[inline(always)]
-    pub fn peek(&self, rule: &CompactRule, stack: &Stack) -> Result<Return, End> {
+    pub(crate) fn peek(&self, rule: &CompactRule, stack: &Stack) -> Result<Return, End> {
         let sp = if self.sp_is_vague && rule.has_frame_record(self.arch) {
             let record = self.get(self.arch.fp(), stack)?;
             record.wrapping_add(8 * u64::from(rule.slots[0]))
@@ -114,7 +130,7 @@ impl Cursor {
 
     /// Moves to the caller that [`Cursor::peek`] found.
     #[inline(always)]
-    pub fn advance(&mut self, rule: &CompactRule, to: Return) {
+    pub(crate) fn advance(&mut self, rule: &CompactRule, to: Return) {
         let count = self.arch.preserved().len();
         for (address, &slot) in self.saved_at.iter_mut().zip(&rule.slots).take(count) {
             let new = to.sp.wrapping_sub(8 * u64::from(slot));
@@ -127,7 +143,7 @@ impl Cursor {
     }
 
     /// The caller's cursor under `rule`.
-    pub fn follow(&self, rule: &GeneralRule, stack: &Stack) -> Result<Cursor, End> {
+    pub(crate) fn follow(&self, rule: &GeneralRule, stack: &Stack) -> Result<Cursor, End> {
         let cfa = self.evaluate(&rule.cfa, None, stack)?;
         let pc = match (self.arch.link(), &rule.return_address) {
             // At its last instruction, the CFI of glibc's resolver names a slot that was popped.

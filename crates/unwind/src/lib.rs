@@ -9,7 +9,7 @@
 //! 2. a rule derived from the machine code, where CFI is missing or evidently wrong;
 //! 3. a plausible frame pointer, which makes the stack a guess.
 //!
-//! Code that a HotSpot JVM generated has rules of its own, in [`hotspot`].
+//! A language's runtime adds what it knows of its own code through a [`Walker`].
 //!
 //! A [`Precise`] sample is first taken back to the moment of its instruction.
 //!
@@ -27,10 +27,10 @@ mod cursor;
 mod cut;
 mod expression;
 mod frame;
-pub mod hotspot;
 mod precise;
 mod registers;
 mod rule;
+mod runtime;
 mod skipped;
 mod sole_caller;
 mod space;
@@ -40,11 +40,14 @@ mod unwinder;
 mod walk;
 
 pub use arch::Arch;
+pub use code::{CodeRules, dwarf_number, is_return_site};
+pub use cursor::{Cursor, Position};
 pub use cut::{Cut, Outer, OuterWalker, Place, Word};
 pub use frame::{End, Frame};
 pub use precise::{Precise, RegistersOf};
 pub use registers::Registers;
+pub use runtime::{Exit, Start, Walker};
 pub use space::{AddressSpace, Module, Region, Segment};
-pub use stack::Beyond;
+pub use stack::{Beyond, Stack};
 pub use tables::{Section, SectionBytes, Tables};
-pub use unwinder::{Java, Method, Snapshot, Unwinder};
+pub use unwinder::{Method, Snapshot, Unwinder};

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Frame, Tables};
+use crate::{Frame, Tables, Walker};
 
 /// An executable, a library or anonymous code. Addresses are its own ELF virtual addresses.
 pub trait Module {
@@ -44,20 +44,15 @@ pub trait AddressSpace {
     type Module: Module;
     fn region(&self, address: u64) -> Option<Region<'_, Self::Module>>;
 
-    /// Whether code without unwind tables is known to have a frame record whenever it calls.
-    fn callers_keep_frame_pointers(&self) -> bool {
-        false
+    /// The process's runtimes. Of those that know an answer, the first gives it.
+    fn walkers(&self) -> &[Box<dyn Walker<Self::Module> + '_>] {
+        &[]
     }
 
-    /// Whether a leaf without unwind tables is known to have its frame record at this address.
-    fn leaf_has_frame_record(&self, _leaf: Frame) -> bool {
-        false
-    }
-
-    /// What an interpreter's frame stands for. It is asked of code without unwind tables that has
-    /// a frame record. `slot` gives the word so many bytes below that record.
-    fn interpreted(&self, _frame: Frame, _slot: &dyn Fn(u64) -> Option<u64>) -> Option<Frame> {
-        None
+    /// The runtime that walks the frames of the code at `pc`.
+    fn owner(&self, pc: u64) -> Option<&dyn Walker<Self::Module>> {
+        let owner = self.walkers().iter().find(|walker| walker.owns(pc))?;
+        Some(&**owner)
     }
 }
 

@@ -8,7 +8,7 @@ const LARGEST_SIGNAL_FRAME: u64 = 32 << 10;
 /// Gives the word at an address outside the copy, as it was at another moment.
 pub type Beyond<'a> = &'a dyn Fn(u64) -> Option<u64>;
 
-pub(crate) struct Stack<'a> {
+pub struct Stack<'a> {
     start: u64,
     bytes: &'a [u8],
     /// Whether a larger copy would have held what lies past this one.

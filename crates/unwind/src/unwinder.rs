@@ -2,7 +2,6 @@
 
 use crate::cache::Cache;
 use crate::cursor::Cursor;
-use crate::hotspot::Jvm;
 use crate::precise::Histories;
 use crate::rule::GeneralRule;
 use crate::space::Locator;
@@ -23,12 +22,6 @@ pub struct Snapshot<'a> {
     pub chain_was_full: bool,
     /// `None` if all of this is from one moment.
     pub precise: Option<Precise>,
-}
-
-/// The JVM in a sample's process, and the time of the sample.
-pub struct Java<'a> {
-    pub jvm: &'a mut Jvm,
-    pub time: u64,
 }
 
 /// How far a walk trusts frame pointers.
@@ -71,31 +64,20 @@ impl Unwinder {
         space: &S,
         frames: &mut Vec<Frame>,
     ) -> End {
-        self.walk_mixed(snapshot, space, None, frames)
-    }
-
-    /// Like [`Unwinder::walk`], for a process that may hold a JVM.
-    pub fn walk_mixed<S: AddressSpace>(
-        &mut self,
-        snapshot: &Snapshot,
-        space: &S,
-        java: Option<Java>,
-        frames: &mut Vec<Frame>,
-    ) -> End {
         self.cut = None;
         let registers = snapshot.registers;
         let mut cursor = Cursor::new(self.arch, registers);
         let mut stack = Stack::new(registers.sp, snapshot.stack, snapshot.copy_was_full);
         let mut walk = Walk::start(self, Locator::new(space), frames, registers.pc);
-        let mut end = walk.through_sample(snapshot, &mut cursor, &mut stack, java);
-        if matches!(end, End::CopyExhausted | End::StackUnreadable) && !walk.is_in_java {
+        let mut end = walk.through_sample(snapshot, &mut cursor, &mut stack);
+        if matches!(end, End::CopyExhausted | End::StackUnreadable) && !walk.is_in_runtime {
             walk.unwinder.cut = Cut::at(&walk, &cursor, &stack);
             end = walk.past_copy(snapshot, &cursor, &stack, end);
         }
         walk.finish(end)
     }
 
-    /// Where the last [`Unwinder::walk_mixed`] came to the end of its copy, in native code.
+    /// Where the last [`Unwinder::walk`] came to the end of its copy, in native code.
     pub fn take_cut(&mut self) -> Option<Cut> {
         self.cut.take()
     }

@@ -7,7 +7,7 @@ use crate::precise::Sampled;
 use crate::rule::CompactRule;
 use crate::space::{Locator, Site};
 use crate::stack::Stack;
-use crate::{AddressSpace, Arch, End, Frame, Java, Method, Snapshot, Unwinder, hotspot};
+use crate::{AddressSpace, Arch, End, Exit, Frame, Method, Snapshot, Start, Unwinder, Walker};
 
 /// Frames that take no stack: a leaf, and those that signals interrupted.
 const SPARE_FRAMES: usize = 8;
@@ -25,8 +25,8 @@ pub(crate) struct Walk<'a, S: AddressSpace> {
     pub callee: Option<Site<'a, S::Module>>,
     /// Some frame was left through a frame pointer that nothing proved.
     pub guessed: bool,
-    /// The walk ended among Java frames, which the kernel's chain cannot continue.
-    pub is_in_java: bool,
+    /// The walk ended among a runtime's own frames, which the kernel's chain cannot continue.
+    pub is_in_runtime: bool,
     /// A precise sample's caller is likely, and not proven.
     pub is_unsure: bool,
     /// The kernel's chain may start some frames away from the registers' frame pointer.
@@ -64,7 +64,7 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
             site,
             callee: None,
             guessed: false,
-            is_in_java: false,
+            is_in_runtime: false,
             is_unsure: false,
             is_chain_late: false,
             may_skip_caller: false,
@@ -121,25 +121,12 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
         snapshot: &Snapshot,
         cursor: &mut Cursor,
         stack: &mut Stack,
-        mut java: Option<Java>,
     ) -> End {
-        if let Some(precise) = snapshot.precise {
-            let java = java
-                .as_mut()
-                .map(|Java { jvm, time }| Java { jvm, time: *time });
-            if let Err(end) = self.rewind(precise, snapshot.chain, cursor, stack, java) {
-                return end;
-            }
+        if let Some(precise) = snapshot.precise
+            && let Err(end) = self.rewind(precise, snapshot.chain, cursor, stack)
+        {
+            return end;
         }
-        self.through_copy(cursor, stack, java)
-    }
-
-    fn through_copy(
-        &mut self,
-        cursor: &mut Cursor,
-        stack: &mut Stack,
-        mut java: Option<Java>,
-    ) -> End {
         // Rules that keep the return address in a register could otherwise go on for ever.
         let limit = self.frames.len() + stack.most_frames() + SPARE_FRAMES;
         loop {
@@ -147,9 +134,9 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
             if self.frames.len() >= limit {
                 return End::BadFrame;
             }
-            let caller = match &mut java {
-                Some(java) if java.jvm.owns(cursor.pc) => self.through_java(java, cursor, stack),
-                _ => self.find_caller(cursor, stack),
+            let caller = match self.locator.space.owner(cursor.pc) {
+                Some(owner) => self.through_runtime(owner, cursor, stack),
+                None => self.find_caller(cursor, stack),
             };
             match caller {
                 Ok(caller) => {
@@ -172,29 +159,34 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
             && record.wrapping_add(16) == caller.sp
         {
             let slot = |below| stack.read(record.wrapping_sub(below)).ok();
-            *last = self
-                .locator
-                .space
-                .interpreted(*last, &slot)
-                .unwrap_or(*last);
+            let mut walkers = self.locator.space.walkers().iter();
+            let interpreted = walkers.find_map(|walker| walker.interpreted(*last, &slot));
+            *last = interpreted.unwrap_or(*last);
         }
     }
 
-    /// Replaces the last frame, which is in the JVM's code cache, with a run of Java frames.
-    fn through_java(
+    /// Replaces the last frame with those that its runtime finds.
+    fn through_runtime(
         &mut self,
-        java: &mut Java,
+        owner: &dyn Walker<S::Module>,
         cursor: &Cursor,
         stack: &Stack,
     ) -> Result<Caller<'a, S::Module>, End> {
-        let exact = self.site.is_none_or(|site| site.exact);
-        let is_native = |address| self.locator.has_tables(address);
-        let mut walk = hotspot::Walk::new(java.jvm, java.time, stack, &is_native);
-        self.frames.pop();
-        let caller = walk.run(cursor, exact, self.frames);
-        self.guessed |= walk.guessed;
-        self.is_in_java = caller.is_err();
-        self.check(cursor, caller.map(Cursor::at), false)
+        let start = Start {
+            cursor,
+            stack,
+            is_exact: self.site.is_none_or(|site| site.exact),
+            is_native: &|address| self.locator.has_tables(address),
+        };
+        let exit = owner.walk(&start, self.frames);
+        self.is_in_runtime = exit.is_err();
+        self.guessed |= matches!(exit, Ok(Exit::Guess(_)));
+        match exit? {
+            Exit::To(caller) | Exit::Guess(caller) => {
+                self.check(cursor, Ok(Cursor::at(cursor.arch, caller)), false)
+            }
+            Exit::Native => self.find_caller(cursor, stack),
+        }
     }
 
     pub fn enter(&mut self, site: Site<'a, S::Module>) {
@@ -217,6 +209,7 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
         let Some(mut site) = self.site else { return };
         let cache = &mut self.unwinder.cache;
         while self.frames.len() < limit
+            && self.locator.space.owner(cursor.pc).is_none()
             && let Rule::Compact(rule) = cache.rule(site)
             && let Ok(to) = cursor.peek(rule, stack)
             && to.sp > cursor.sp
@@ -349,10 +342,11 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
     }
 
     fn is_sure_of_frame_pointer(&self) -> bool {
+        let mut walkers = self.locator.space.walkers().iter();
         self.unwinder.method != Method::Dwarf
             && self.site.is_some_and(|site| match site.exact {
-                true => self.locator.space.leaf_has_frame_record(site.frame),
-                false => self.locator.space.callers_keep_frame_pointers(),
+                true => walkers.any(|walker| walker.leaf_has_frame_record(site.frame)),
+                false => walkers.any(|walker| walker.callers_keep_frame_pointers()),
             })
     }
 

@@ -6,13 +6,14 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap};
-use std::ops::Range;
 use std::rc::Rc;
 use std::sync::LazyLock;
 
-use pitot_unwind::hotspot::{Jvm, Kind, Process, Scope};
+use pitot_process::Module;
+use pitot_result::SourceFrame;
+use pitot_runtimes::hotspot::{Jvm, JvmWalker, Kind, Process};
 use pitot_unwind::{
-    AddressSpace, Arch, Frame, Java, Method, Module, Region, Registers, Snapshot, Tables, Unwinder,
+    AddressSpace, Arch, Frame, Method, Region, Registers, Snapshot, Unwinder, Walker,
 };
 
 const PAGE: u64 = 4096;
@@ -137,7 +138,7 @@ impl Process for Liar {
         self.time.replace(self.time.get() + 1000)
     }
 
-    fn frame(&self, kind: Kind, scopes: Vec<Scope>) -> Frame {
+    fn frame(&self, kind: Kind, scopes: Vec<SourceFrame>) -> Frame {
         Frame {
             module: kind as u32 + 1,
             address: scopes.len() as u64,
@@ -146,39 +147,29 @@ impl Process for Liar {
 }
 
 /// Native code with frame pointers and no tables, everywhere.
-struct Native;
+struct Native<'a>(Module, [Box<dyn Walker<Module> + 'a>; 1]);
 
-impl Module for Native {
-    fn id(&self) -> u32 {
-        0
-    }
-    fn eh_frame(&self) -> Option<&Tables> {
-        None
-    }
-    fn debug_frame(&self) -> Option<&Tables> {
-        None
-    }
-    fn read_code(&self, _: u64, _: usize) -> Vec<u8> {
-        Vec::new()
-    }
-    fn entry_point(&self) -> Option<u64> {
-        None
-    }
-    fn is_thread_base(&self, _: Range<u64>) -> bool {
-        false
+impl<'a> Native<'a> {
+    fn with(jvm: &'a mut Jvm, time: u64) -> Self {
+        let walker = Box::new(JvmWalker::new(jvm, time));
+        Self(Module::generated(0, Vec::new()), [walker])
     }
 }
 
-impl AddressSpace for Native {
-    type Module = Self;
+impl AddressSpace for Native<'_> {
+    type Module = Module;
 
-    fn region(&self, _: u64) -> Option<Region<'_, Self>> {
+    fn region(&self, _: u64) -> Option<Region<'_, Module>> {
         Some(Region {
             start: 0,
             end: u64::MAX,
             bias: 0,
-            module: self,
+            module: &self.0,
         })
+    }
+
+    fn walkers(&self) -> &[Box<dyn Walker<Module> + '_>] {
+        &self.1
     }
 }
 
@@ -219,15 +210,8 @@ fn walk(input: &[u8]) {
             precise: None,
         };
         liar.time.set(liar.time.get() + 50_000_000);
-        let (jvm, time) = (&mut jvm, liar.now());
         jvm.thread_name(*tid, stack);
-        UNWINDER.with_borrow_mut(|unwinder| {
-            unwinder.walk_mixed(
-                &snapshot,
-                &Native,
-                Some(Java { jvm, time }),
-                &mut Vec::new(),
-            )
-        });
+        let space = Native::with(&mut jvm, liar.now());
+        UNWINDER.with_borrow_mut(|unwinder| unwinder.walk(&snapshot, &space, &mut Vec::new()));
     }
 }

@@ -18,7 +18,6 @@ use super::{Message, totals};
 use crate::host::{self, RecordClock};
 use crate::launch::{Launcher, Program, Signals};
 use crate::prepare::PreparedEvent;
-use crate::runtimes::Runtimes;
 use crate::{Failure, sys};
 
 /// After a signal most programs end at once, and then the result can say how.
@@ -28,7 +27,7 @@ const EXIT_GRACE: Duration = Duration::from_millis(500);
 pub(crate) struct Stage {
     pub recipe: Recipe,
     pub launcher: Option<Launcher>,
-    pub runtimes: Arc<Runtimes>,
+    pub runtimes: Arc<pitot_runtimes::Setup>,
     pub part: PartWriter,
     pub signals: Signals,
     pub sender: Sender<Message>,
@@ -102,7 +101,6 @@ pub(crate) fn measure(
     if let Some(rings) = rings
         && let Some(log) = log.take()
     {
-        let runtimes = stage.runtimes.clone();
         let exits = exits.clone();
         let is_inherited = stage.recipe.scope != Scope::System;
         // If only some runs saw the short tasks, the ratios of their events would be wrong.
@@ -121,8 +119,7 @@ pub(crate) fn measure(
             is_inherited,
             oversampling,
             events,
-            sets_jvm_flag: runtimes.sets_jvm_flag,
-            on_jit: Box::new(move |pid| runtimes.watch(pid)),
+            runtimes: stage.runtimes.clone(),
             on_exit: Box::new(move |task, was_oversampled| exits.add(task, was_oversampled)),
         };
         let messages = stage.sender.clone();

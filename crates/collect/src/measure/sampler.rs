@@ -30,8 +30,7 @@ pub(super) struct Source<'a> {
     /// The events follow tasks, and not whole CPUs.
     pub is_inherited: bool,
     pub events: &'a [PreparedEvent],
-    pub on_jit: Box<dyn Fn(u32) + Send + Sync>,
-    pub sets_jvm_flag: bool,
+    pub runtimes: std::sync::Arc<pitot_runtimes::Setup>,
     pub on_exit: OnExit,
     pub oversampling: Option<Oversampling>,
 }
@@ -53,8 +52,7 @@ impl Sampler {
             infers,
             is_inherited,
             events,
-            on_jit,
-            sets_jvm_flag,
+            runtimes,
             on_exit,
             oversampling,
         } = source;
@@ -75,8 +73,7 @@ impl Sampler {
             start_ns,
             clock_origin: SystemTime::now() - Duration::from_nanos(clock.now_ns()),
             clock: Some(std::sync::Arc::new(move || clock.now_ns())),
-            on_jit,
-            sets_jvm_flag,
+            runtimes,
             on_exit,
             oversampling,
             vdso: sys::thread::vdso(),

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::sync::Arc;
 
-use crate::process_files;
+use pitot_process::files;
 
 const PAGE: usize = 4096;
 /// Of one thread. Only those that hold return addresses count.
@@ -48,7 +48,7 @@ impl Look {
         let mut bytes = [0; PAGE];
         if let Err(index) = self.find(number)
             && self.pages.len() < MAX_PAGES
-            && process_files::read_at(memory, number * PAGE as u64, &mut bytes)
+            && files::read_at(memory, number * PAGE as u64, &mut bytes)
         {
             let old = before.find(number).ok().map(|at| &before.pages[at].1);
             let same = old.filter(|old| ***old == bytes).cloned();

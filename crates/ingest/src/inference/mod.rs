@@ -20,6 +20,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use pitot_result::StackEnd;
+use pitot_runtimes::Clock;
 use pitot_unwind::{AddressSpace as _, Arch, Cut, Frame, OuterWalker, Registers};
 use rustc_hash::FxHashMap;
 
@@ -29,7 +30,6 @@ use self::thread::Thread;
 use self::watcher::Watcher;
 use crate::address_space::AddressSpace;
 use crate::periods::Charge;
-use crate::runtime::Clock;
 use crate::sequencer::PlacedSample;
 
 const MS: u64 = 1_000_000;

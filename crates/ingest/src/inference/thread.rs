@@ -7,6 +7,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::mem;
 use std::sync::Arc;
 
+use pitot_process::procfs;
 use pitot_result::StackEnd;
 use pitot_unwind::{Beyond, Cut, OuterWalker, Place};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -17,7 +18,6 @@ use super::history::{Depth, History};
 use super::look::{Look, MAX_PAGES, page_of};
 use super::{FORGOTTEN_AFTER_NS, MS, Walked};
 use crate::address_space::AddressSpace;
-use crate::procfs;
 use crate::record::Task;
 
 /// A sample waits this long, and longer if its thread has had little CPU since. A recorder that is

@@ -10,13 +10,13 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, SyncSender, channel, s
 use std::thread;
 use std::time::Duration;
 
+use pitot_process::procfs;
+use pitot_runtimes::Clock;
 use rustc_hash::FxHashMap;
 
 use super::MS;
 use super::look::Look;
 use super::thread::Thread;
-use crate::procfs;
-use crate::runtime::Clock;
 
 /// The mean time between looks, while samples wait for more of them and while none do.
 const SHORT_GAP_NS: u64 = MS;

@@ -20,11 +20,12 @@ use std::time::Duration;
 use policy::{Plan, Policy};
 use tasks::{Change, Tasks};
 
+use pitot_runtimes::Clock;
+
 use crate::decoder::LateLayouts;
 use crate::layout::Layout;
 use crate::periods::Charge;
 use crate::record::Record;
-use crate::runtime::Clock;
 
 /// How often the extra period changes, unless that would take too much of the sequencer's time.
 const MIN_TICK_NS: u64 = 2_000_000;

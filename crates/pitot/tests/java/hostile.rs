@@ -2,22 +2,23 @@
 
 use std::cell::{Cell, RefCell};
 use std::fs::{self, File};
-use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::rc::Rc;
 
 use nix::sys::signal::Signal;
+use pitot_process::Module;
+use pitot_result::SourceFrame;
+use pitot_runtimes::hotspot::{Jvm, JvmWalker, Kind, Process};
 use pitot_testing::{Running, wait_until};
-use pitot_unwind::hotspot::{Jvm, Kind, Process, Scope};
 use pitot_unwind::{
-    AddressSpace, Arch, Frame, Java, Method, Module, Region, Registers, Snapshot, Tables, Unwinder,
+    AddressSpace, Arch, Frame, Method, Region, Registers, Snapshot, Unwinder, Walker,
 };
 
 use crate::jdk::Jdk;
 
 const STACK_BYTES: usize = 4096;
 /// Far more than any walk needs. A loop that garbage can keep going would pass it.
-const MOST_READS: u64 = 1_000_000;
+const MAX_READS: u64 = 1_000_000;
 
 struct Garbled {
     memory: File,
@@ -42,7 +43,7 @@ impl Garbled {
 
 impl Process for Garbled {
     fn read(&self, address: u64, bytes: &mut [u8]) -> bool {
-        assert!(self.reads.replace(self.reads.get() + 1) < MOST_READS);
+        assert!(self.reads.replace(self.reads.get() + 1) < MAX_READS);
         let is_read = self.memory.read_exact_at(bytes, address).is_ok();
         if self.rarity.get() > 0 && self.below(self.rarity.get()) == 0 {
             let start = self.below(bytes.len() as u64) as usize & !3;
@@ -59,7 +60,7 @@ impl Process for Garbled {
         self.reads.get()
     }
 
-    fn frame(&self, _: Kind, scopes: Vec<Scope>) -> Frame {
+    fn frame(&self, _: Kind, scopes: Vec<SourceFrame>) -> Frame {
         self.names
             .borrow_mut()
             .extend(scopes.iter().map(|scope| scope.function.to_string()));
@@ -71,39 +72,29 @@ impl Process for Garbled {
 }
 
 /// All of memory, as code about which nothing is known.
-struct Unknown;
+struct Unknown<'a>(Module, [Box<dyn Walker<Module> + 'a>; 1]);
 
-impl AddressSpace for Unknown {
-    type Module = Unknown;
+impl<'a> Unknown<'a> {
+    fn with(jvm: &'a mut Jvm, time: u64) -> Self {
+        let walker = Box::new(JvmWalker::new(jvm, time));
+        Self(Module::generated(0, Vec::new()), [walker])
+    }
+}
 
-    fn region(&self, _: u64) -> Option<Region<'_, Unknown>> {
+impl AddressSpace for Unknown<'_> {
+    type Module = Module;
+
+    fn region(&self, _: u64) -> Option<Region<'_, Module>> {
         Some(Region {
             start: 0,
             end: u64::MAX,
             bias: 0,
-            module: self,
+            module: &self.0,
         })
     }
-}
 
-impl Module for Unknown {
-    fn id(&self) -> u32 {
-        0
-    }
-    fn eh_frame(&self) -> Option<&Tables> {
-        None
-    }
-    fn debug_frame(&self) -> Option<&Tables> {
-        None
-    }
-    fn read_code(&self, _: u64, _: usize) -> Vec<u8> {
-        Vec::new()
-    }
-    fn entry_point(&self) -> Option<u64> {
-        None
-    }
-    fn is_thread_base(&self, _: Range<u64>) -> bool {
-        false
+    fn walkers(&self) -> &[Box<dyn Walker<Module> + '_>] {
+        &self.1
     }
 }
 
@@ -145,11 +136,8 @@ fn walk_everywhere(jvm: &mut Jvm, process: &Garbled, sp: u64, stack: &[u8]) {
                     chain_was_full: false,
                     precise: None,
                 };
-                let java = Java {
-                    jvm,
-                    time: process.now(),
-                };
-                unwinder.walk_mixed(&snapshot, &Unknown, Some(java), &mut Vec::new());
+                let space = Unknown::with(jvm, process.now());
+                unwinder.walk(&snapshot, &space, &mut Vec::new());
             }
         }
     }

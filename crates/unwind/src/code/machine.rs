@@ -178,7 +178,7 @@ impl Machine {
 }
 
 /// The DWARF number of a 64-bit general register.
-pub(crate) fn number(register: Register) -> Option<usize> {
+pub fn number(register: Register) -> Option<usize> {
     const FROM_ENCODING: [usize; 16] = [0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15];
     let encoding = register.is_gpr64().then(|| register.number())?;
     FROM_ENCODING.get(encoding).copied()

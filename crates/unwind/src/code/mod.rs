@@ -7,10 +7,12 @@ pub(crate) mod prologue;
 mod search;
 mod x86_64;
 
+use crate::cursor::Cursor;
 use crate::rule::GeneralRule;
-use crate::{Arch, Module};
+use crate::stack::Stack;
+use crate::{Arch, End, Module};
 
-pub(crate) use self::machine::number as dwarf_number;
+pub use self::machine::number as dwarf_number;
 pub(crate) use self::x86_64::ends_with_call;
 
 /// What the code at a pc shows about its frame.
@@ -36,8 +38,26 @@ pub(crate) fn derive(arch: Arch, module: &dyn Module, pc: u64, exact: bool) -> D
     }
 }
 
+/// The ways out of a frame that its machine code suggests, for a runtime's own walk.
+pub struct CodeRules(Vec<GeneralRule>);
+
+impl CodeRules {
+    /// `pc` is a return address unless `exact`.
+    pub fn derive(arch: Arch, module: &dyn Module, pc: u64, exact: bool) -> Self {
+        match derive(arch, module, pc, exact) {
+            Derived::Returns(rules) => Self(rules),
+            _ => Self(Vec::new()),
+        }
+    }
+
+    /// The likeliest first.
+    pub fn callers(&self, from: &Cursor, stack: &Stack) -> Vec<Result<Cursor, End>> {
+        (self.0.iter().map(|rule| from.follow(rule, stack))).collect()
+    }
+}
+
 /// False if the code shows that `pc` follows no call, and that nothing else returns there.
-pub(crate) fn is_return_site(arch: Arch, module: &dyn Module, pc: u64) -> bool {
+pub fn is_return_site(arch: Arch, module: &dyn Module, pc: u64) -> bool {
     let is_ordinary = match arch {
         Arch::X86_64 => x86_64::is_return_site(module, pc),
         Arch::Aarch64 => aarch64::is_return_site(module, pc),

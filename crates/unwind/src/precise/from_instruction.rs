@@ -14,7 +14,7 @@ use crate::{AddressSpace, End};
 const MOST_SEARCHED_WORDS: u64 = 128;
 const MOST_SEARCHED_CALLS: usize = 8;
 
-impl<'a, S: AddressSpace> Rewind<'_, 'a, '_, S> {
+impl<'a, S: AddressSpace> Rewind<'_, 'a, S> {
     /// Where the registers may be later still, they are taken to be these and checked all the more.
     pub(super) fn with_instructions_registers(
         &mut self,
@@ -42,7 +42,7 @@ impl<'a, S: AddressSpace> Rewind<'_, 'a, '_, S> {
         }
         for depth in usize::from(has_returned)..MOST_CHANGED_FRAMES {
             let later = interrupt.map_or(Later::Elsewhere, |later| self.compare(callee, later));
-            let caller = match self.is_java(cursor.pc) {
+            let caller = match self.is_owned(cursor.pc) {
                 true => Err(End::NoUnwindInfo),
                 false => self.walk.peek_caller(cursor, stack),
             };
@@ -137,7 +137,7 @@ impl<'a, S: AddressSpace> Rewind<'_, 'a, '_, S> {
                 .into_iter()
                 .flatten(),
         );
-        callers.retain(|site| !self.is_java(site.address()));
+        callers.retain(|site| !self.is_owned(site.address()));
         let with_fit = |site| (site, self.fits(site, cursor, stack));
         let mut fitting: Vec<_> = callers.into_iter().map(with_fit).collect();
         let has_proof = fitting.iter().any(|&(_, fit)| fit == Evidence::Proven);
@@ -173,7 +173,7 @@ impl<'a, S: AddressSpace> Rewind<'_, 'a, '_, S> {
     fn fits(&mut self, site: Site<'a, S::Module>, cursor: &Cursor, stack: &Stack) -> Evidence {
         let mut cursor = cursor.clone();
         cursor.pc = site.address().wrapping_add(1);
-        if self.is_java(cursor.pc) {
+        if self.is_owned(cursor.pc) {
             return Evidence::Possible;
         }
         let own = self.walk.site.replace(site);

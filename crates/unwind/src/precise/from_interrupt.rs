@@ -10,7 +10,7 @@ use crate::space::Site;
 use crate::stack::Stack;
 use crate::{AddressSpace, End};
 
-impl<'a, S: AddressSpace> Rewind<'_, 'a, '_, S> {
+impl<'a, S: AddressSpace> Rewind<'_, 'a, S> {
     pub(super) fn with_interrupts_registers(
         &mut self,
         pc: u64,
@@ -28,7 +28,7 @@ impl<'a, S: AddressSpace> Rewind<'_, 'a, '_, S> {
         let (mut sites, mut cursors) = (vec![first], vec![cursor.clone()]);
         self.walk.site = Some(first);
         while sites.len() < MOST_CHANGED_FRAMES
-            && let Some(last) = cursors.last().filter(|last| !self.is_java(last.pc))
+            && let Some(last) = cursors.last().filter(|last| !self.is_owned(last.pc))
             && let Ok(caller) = self.walk.peek_caller(last, stack)
             && !caller.site.exact
         {

@@ -28,16 +28,16 @@ pub(super) enum Returned<'a, M> {
     Unknown,
 }
 
-impl<'a, S: AddressSpace> Rewind<'_, 'a, '_, S> {
+impl<'a, S: AddressSpace> Rewind<'_, 'a, S> {
     /// The instruction at the sampled address.
     pub(super) fn sampled_step(&mut self) -> Option<Step> {
         let pc = self.leaf.address();
-        match &self.java {
-            Some(java) if java.jvm.owns(pc) => {
-                let code = java.jvm.code_at(pc, LONGEST_INSTRUCTION as u64)?;
+        match self.walk.locator.space.owner(pc) {
+            Some(owner) => {
+                let code = owner.read_code(pc, LONGEST_INSTRUCTION as u64)?;
                 Step::decode(&code, self.leaf.pc())
             }
-            _ => self.walk.unwinder.cache.step(self.leaf),
+            None => self.walk.unwinder.cache.step(self.leaf),
         }
     }
 
@@ -51,10 +51,8 @@ impl<'a, S: AddressSpace> Rewind<'_, 'a, '_, S> {
             // A signal interrupted it.
             return Evidence::Possible;
         }
-        if let Some(java) = &self.java
-            && java.jvm.owns(caller.address())
-        {
-            let before = java.jvm.code_at(caller.address().wrapping_sub(7), 8);
+        if let Some(owner) = self.walk.locator.space.owner(caller.address()) {
+            let before = owner.read_code(caller.address().wrapping_sub(7), 8);
             return match before.is_none_or(|before| code::ends_with_call(&before)) {
                 true => Evidence::Possible,
                 false => Evidence::Refuted,
@@ -76,10 +74,8 @@ impl<'a, S: AddressSpace> Rewind<'_, 'a, '_, S> {
             true => Later::SameFrame(evidence),
             false => Later::Elsewhere,
         };
-        if let Some(java) = &mut self.java
-            && java.jvm.owns(earlier.address())
-        {
-            let extent = java.jvm.extent(earlier.address(), java.time);
+        if let Some(owner) = self.walk.locator.space.owner(earlier.address()) {
+            let extent = owner.function(earlier.address());
             return within(
                 extent.unwrap_or_default(),
                 later.address(),

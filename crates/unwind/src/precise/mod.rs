@@ -26,7 +26,7 @@ use crate::cursor::Cursor;
 use crate::space::Site;
 use crate::stack::Stack;
 use crate::walk::Walk;
-use crate::{AddressSpace, Arch, End, Java};
+use crate::{AddressSpace, Arch, End};
 
 /// More frames than this do not come or go before the interrupt.
 const MOST_CHANGED_FRAMES: usize = 6;
@@ -50,9 +50,8 @@ pub enum RegistersOf {
 }
 
 /// Finds the frames that a walk must start with.
-struct Rewind<'w, 'a, 'j, S: AddressSpace> {
+struct Rewind<'w, 'a, S: AddressSpace> {
     walk: &'w mut Walk<'a, S>,
-    java: Option<Java<'j>>,
     leaf: Site<'a, S::Module>,
     /// The sampled instruction, if the pc is exact and its code can be read.
     step: Option<Step>,
@@ -68,10 +67,9 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
         chain: &[u64],
         cursor: &mut Cursor,
         stack: &Stack,
-        java: Option<Java>,
     ) -> Result<(), End> {
         let interrupt = chain.first().copied();
-        let Some(mut rewind) = self.start_rewind(precise.is_exact, interrupt, java) else {
+        let Some(mut rewind) = self.start_rewind(precise.is_exact, interrupt) else {
             return Ok(());
         };
         let is_prompt = interrupt.is_some_and(|pc| match rewind.step {
@@ -92,19 +90,18 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
 
     /// The same for a sample that has only a chain, which starts at the interrupt. Gives the rest.
     pub fn rewind_chain<'c>(&mut self, chain: &'c [u64], is_exact: bool) -> Result<&'c [u64], End> {
-        let used = match self.start_rewind(is_exact, chain.first().copied(), None) {
+        let used = match self.start_rewind(is_exact, chain.first().copied()) {
             Some(mut rewind) => rewind.with_chain(chain)?,
             None => 1,
         };
         Ok(chain.get(used..).unwrap_or_default())
     }
 
-    fn start_rewind<'j>(
+    fn start_rewind(
         &mut self,
         is_exact: bool,
         interrupt: Option<u64>,
-        java: Option<Java<'j>>,
-    ) -> Option<Rewind<'_, 'a, 'j, S>> {
+    ) -> Option<Rewind<'_, 'a, S>> {
         let leaf = self.site.filter(|_| self.unwinder.arch == Arch::X86_64)?;
         self.sampled = Some(Sampled {
             index: self.frames.len().saturating_sub(1),
@@ -113,7 +110,6 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
         });
         let mut rewind = Rewind {
             walk: self,
-            java,
             leaf,
             step: None,
             interrupt,
@@ -123,13 +119,13 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
     }
 }
 
-impl<S: AddressSpace> Rewind<'_, '_, '_, S> {
+impl<S: AddressSpace> Rewind<'_, '_, S> {
     fn flow(&self) -> Option<Flow> {
         self.step.map(|step| step.flow)
     }
 
-    fn is_java(&self, pc: u64) -> bool {
-        self.java.as_ref().is_some_and(|java| java.jvm.owns(pc))
+    fn is_owned(&self, pc: u64) -> bool {
+        self.walk.locator.space.owner(pc).is_some()
     }
 
     fn rest_on(&mut self, evidence: Evidence) {

@@ -7,3 +7,4 @@ mod aarch64;
 mod live;
 mod modules;
 mod random;
+mod runtime;

@@ -19,7 +19,6 @@ use crate::control::{Call, IttLibrary, Server, State, Status};
 use crate::launch::{Environment, Launcher, Program, Signals, Stdin};
 use crate::measure::{Message, Stage};
 use crate::plan::PlannedRun;
-use crate::runtimes::Runtimes;
 
 const MOST_EVENTS_IN_A_LINE: usize = 6;
 
@@ -154,7 +153,7 @@ impl Session {
             seconds: 0.0,
             sampled_seconds: 0.0,
         };
-        let runtimes = Arc::new(Runtimes::new(&recipe, &environment));
+        let runtimes = Arc::new(pitot_runtimes::prepare(&recipe, &environment));
         let mut session = Self {
             stage: Stage {
                 recipe,

@@ -9,14 +9,13 @@ use super::{Progress, Witness};
 use crate::Failure;
 use crate::control::IttLibrary;
 use crate::launch::Program;
-use crate::runtimes::Runtimes;
 
 const MOST_PIDS_IN_A_LINE: usize = 6;
 
 /// What must last as long as the program does.
 pub(super) struct Companions {
     pub(super) _itt: Option<IttLibrary>,
-    pub(super) _runtimes: Arc<Runtimes>,
+    pub(super) _runtimes: Arc<pitot_runtimes::Setup>,
     pub(super) witness: Witness,
 }
 

@@ -1,0 +1,10 @@
+//! A profiled process from outside: its modules, memory and files.
+
+pub mod files;
+mod memory;
+mod module;
+pub mod procfs;
+
+pub use memory::Memory;
+pub use module::{Mapping, Module, file_version};
+pub use procfs::Task;

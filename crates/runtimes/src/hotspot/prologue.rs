@@ -1,0 +1,132 @@
+//! Tells how much of a compiled method's frame exists at a pc in its prologue or epilogue.
+//!
+//! ```text
+//! mov [rsp-0x14000], eax        add rsp, N
+//! push rbp                      pop rbp
+//! sub rsp, N                    cmp rsp, [r15+poll]; ja slow
+//! ...                           ret
+//! ```
+
+use iced_x86::{Code, Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic, Register};
+
+use super::memory::Memory;
+
+const MAX_PROLOGUE_BYTES: u64 = 128;
+const MAX_EPILOGUE_BYTES: u64 = 32;
+
+/// Where a frame keeps its caller.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Shape {
+    /// From sp to the return address.
+    pub depth: u64,
+    /// The caller's rbp lies below the return address, rather than still in the register.
+    pub has_saved_fp: bool,
+}
+
+impl Shape {
+    pub const FRAMELESS: Shape = Shape {
+        depth: 0,
+        has_saved_fp: false,
+    };
+
+    pub fn whole(frame_bytes: u64) -> Shape {
+        Shape {
+            depth: frame_bytes.saturating_sub(8),
+            has_saved_fp: frame_bytes >= 16,
+        }
+    }
+}
+
+/// `entry` is where the prologue starts. What comes just before it checks the receiver's class.
+pub(super) fn shape(memory: &Memory, entry: u64, frame_bytes: u64, pc: u64) -> Shape {
+    let whole = Shape::whole(frame_bytes);
+    let in_prologue = || {
+        let length = pc.checked_sub(entry).filter(|&n| n <= MAX_PROLOGUE_BYTES)?;
+        after_prologue_part(&memory.bytes(entry, length)?, whole)
+    };
+    in_prologue()
+        .or_else(|| before_epilogue_part(&memory.some_bytes(pc, MAX_EPILOGUE_BYTES)?))
+        .unwrap_or(whole)
+}
+
+fn is_on(op: &Instruction, mnemonic: Mnemonic, register: Register) -> bool {
+    op.mnemonic() == mnemonic && op.op0_register() == register
+}
+
+/// `None` if `code` completes the frame.
+fn after_prologue_part(code: &[u8], whole: Shape) -> Option<Shape> {
+    let mut shape = Shape::FRAMELESS;
+    for op in Decoder::new(64, code, DecoderOptions::NONE) {
+        if is_on(&op, Mnemonic::Push, Register::RBP) {
+            shape.depth += 8;
+            shape.has_saved_fp = true;
+        } else if is_on(&op, Mnemonic::Sub, Register::RSP) {
+            shape.depth += u64::from(u32::try_from(op.try_immediate(1).ok()?).ok()?);
+        } else if op.code() == Code::Mov_rm64_r64 && op.memory_base() == Register::RSP {
+            shape.has_saved_fp |= op.op1_register() == Register::RBP;
+        } else if op.is_invalid()
+            || op.flow_control() == FlowControl::UnconditionalBranch && op.ip() == 0
+        {
+            // The JVM has patched the entry of code that must not be called again.
+            return None;
+        }
+        if shape == whole {
+            return None;
+        }
+    }
+    Some(shape)
+}
+
+/// `None` unless `code` leaves the method with its locals already released.
+fn before_epilogue_part(code: &[u8]) -> Option<Shape> {
+    let mut shape = Shape::FRAMELESS;
+    for op in Decoder::new(64, code, DecoderOptions::NONE) {
+        match op.flow_control() {
+            FlowControl::Return => return Some(shape),
+            // An exception leaves by a jump.
+            FlowControl::UnconditionalBranch => return shape.has_saved_fp.then_some(shape),
+            _ if is_on(&op, Mnemonic::Pop, Register::RBP) => {
+                shape = Shape::whole(16);
+            }
+            _ if op.is_stack_instruction() || op.mnemonic() == Mnemonic::Leave => return None,
+            _ if is_on(&op, Mnemonic::Add, Register::RSP) => return None,
+            FlowControl::Next | FlowControl::ConditionalBranch => {}
+            _ => return None,
+        }
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn partial(depth: u64, has_saved_fp: bool) -> Option<Shape> {
+        Some(Shape {
+            depth,
+            has_saved_fp,
+        })
+    }
+
+    #[test]
+    fn a_frame_grows_through_either_prologue() {
+        let with_bang = b"\x89\x84\x24\x00\xc0\xfe\xff\x55\x48\x83\xec\x30";
+        let shape = |code: &[u8]| after_prologue_part(code, Shape::whole(0x40));
+        assert_eq!(shape(&with_bang[..7]), partial(0, false));
+        assert_eq!(shape(&with_bang[..8]), partial(8, true));
+        assert_eq!(shape(with_bang), None);
+        let without = b"\x48\x83\xec\x38\x48\x89\x6c\x24\x30";
+        assert_eq!(shape(&without[..4]), partial(0x38, false));
+        assert_eq!(shape(without), None);
+    }
+
+    #[test]
+    fn a_frame_shrinks_through_the_epilogue() {
+        let code = b"\x48\x83\xc4\x30\x5d\x49\x3b\x67\x28\x0f\x87\x01\x00\x00\x00\xc3";
+        assert_eq!(before_epilogue_part(code), None);
+        assert_eq!(before_epilogue_part(&code[4..]), partial(8, true));
+        for start in [5, 9, 15] {
+            assert_eq!(before_epilogue_part(&code[start..]), partial(0, false));
+        }
+    }
+}

@@ -1,0 +1,235 @@
+//! Finds JVMs, and gives each worker its own view of them.
+
+use std::cell::Cell;
+use std::fs::File;
+use std::io;
+use std::rc::Rc;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use pitot_process::{Mapping, Module, files, procfs};
+use pitot_result::{Diagnostic, SourceFrame};
+use pitot_unwind::{Arch, Frame};
+
+use super::diagnostics::{self, Obstacle};
+use super::flags::unset_debug_flag;
+use super::jvm::{Jvm, NEWEST_VERSION, Tally};
+use super::kind::Kind;
+use super::layout::Unsupported;
+use super::memory::Process;
+use super::schedule::{Schedule, kernel_agrees};
+use super::threads::role_of;
+use super::walk::JvmWalker;
+use crate::context::Context;
+use crate::runtime::{PerfMapUse, Runtime, Sample, ThreadInfo, View, Walker};
+use crate::state::lock;
+
+/// The first wait for a JVM that is still starting. Each is half as long again as the last.
+const FIRST_RETRY_NS: u64 = 2_000_000;
+const MAX_TRIES_AT_FLAG: u8 = 8;
+
+pub(crate) struct HotSpot {
+    pid: u32,
+    /// Where `libjvm.so` is loaded.
+    base: u64,
+    path: String,
+    memory: Result<Arc<File>, Obstacle>,
+    context: Arc<Context>,
+    tries_left_at_flag: Mutex<u8>,
+    /// What it had compiled when the flag was set.
+    early_methods: OnceLock<Vec<u64>>,
+}
+
+fn is_libjvm(mapping: &Mapping) -> bool {
+    mapping.module.stored.path.ends_with(b"/libjvm.so")
+}
+
+impl Runtime for HotSpot {
+    /// Opens its memory at once: the descriptor then stays with this process, whatever becomes
+    /// of its parent and its id.
+    fn detect(pid: u32, library: &Mapping, context: &Arc<Context>) -> Option<Self> {
+        let memory = match context.arch {
+            _ if !is_libjvm(library) => return None,
+            _ if !context.is_live() => Err(Obstacle::Imported),
+            Arch::X86_64 if library.end > u32::MAX.into() => procfs::memory(pid)
+                .map(Arc::new)
+                .map_err(|error| match error.kind() {
+                    io::ErrorKind::PermissionDenied => Obstacle::Forbidden,
+                    _ => Obstacle::Jvm(Unsupported::Unreadable),
+                }),
+            _ => Err(Obstacle::Architecture),
+        };
+        let sets_flag = context.setup.may_set_options() && memory.is_ok();
+        let new = Self {
+            pid,
+            base: library.bias,
+            path: library.module.stored.path_text().into_owned(),
+            tries_left_at_flag: Mutex::new(if sets_flag { MAX_TRIES_AT_FLAG } else { 0 }),
+            early_methods: OnceLock::new(),
+            memory,
+            context: context.clone(),
+        };
+        new.ask_for_exact_leaves();
+        Some(new)
+    }
+
+    fn survives(&self, mapping: &Mapping) -> bool {
+        // A JVM that was not ready when it was loaded is by the time that it maps its code cache.
+        if mapping.module.id == Module::ANONYMOUS {
+            self.ask_for_exact_leaves();
+        }
+        !is_libjvm(mapping) || mapping.bias == self.base
+    }
+
+    /// A child runs no Java before its `exec`, so its frames are the parent's.
+    fn fork(self: Arc<Self>, _: u32) -> Arc<dyn Runtime> {
+        self
+    }
+
+    fn walker<'a>(&'a self, sample: &'a Sample, view: &'a mut View) -> Option<Walker<'a>> {
+        let view = self.view(view, sample.time)?;
+        let (walker, usage): (Walker, _) = match &mut view.jvm {
+            Ok(jvm) => (
+                Box::new(JvmWalker::new(jvm, sample.time)),
+                PerfMapUse::Unneeded,
+            ),
+            Err(_) => (Box::new(Unwalked(&view.was_missed)), PerfMapUse::Awaited),
+        };
+        sample.perf_map.set(usage);
+        Some(walker)
+    }
+
+    fn thread(&self, sample: &Sample, view: &mut View) -> Option<ThreadInfo> {
+        let view = self.view(view, sample.time)?;
+        let name = (self.pid == sample.task.pid).then(|| view.new_thread_name(sample));
+        Some(ThreadInfo {
+            name: name.flatten(),
+            role_of,
+        })
+    }
+
+    fn diagnostics(context: &Context) -> Vec<Diagnostic> {
+        diagnostics::of_tally(*lock(&context.state.get::<Mutex<Tally>>()))
+    }
+}
+
+impl HotSpot {
+    /// Turns `DebugNonSafepoints` on in the JVM's memory. Through the environment, the JVM would
+    /// say so on stderr, where launchers look for its version.
+    fn ask_for_exact_leaves(&self) {
+        let mut tries_left = lock(&self.tries_left_at_flag);
+        let Some(fewer) = tries_left.checked_sub(1) else {
+            return;
+        };
+        // The address is found and written through one descriptor, which an `exec` would void.
+        let memory = procfs::writable_memory(self.pid).ok().map(Arc::new);
+        let is_settled = memory.is_none_or(|memory| {
+            let reader = self.reader(memory.clone());
+            let address = unset_debug_flag(reader.clone(), self.base);
+            if let Ok(Some(address)) = address
+                && files::write_at(&memory, address, &[1])
+                && let Ok(jvm) = Jvm::open(reader, self.base)
+            {
+                self.early_methods.get_or_init(|| jvm.compiled_methods());
+            }
+            address.is_ok()
+        });
+        *tries_left = if is_settled { 0 } else { fewer };
+    }
+
+    fn reader(&self, memory: Arc<File>) -> Rc<Reader> {
+        let context = self.context.clone();
+        Rc::new(Reader { memory, context })
+    }
+
+    fn open(&self) -> Result<Jvm, Obstacle> {
+        self.ask_for_exact_leaves();
+        let reader = self.reader(self.memory.clone()?);
+        let mut jvm = Jvm::open(reader, self.base).map_err(Obstacle::Jvm)?;
+        jvm.set_early_methods(self.early_methods.get().map_or(&[], Vec::as_slice));
+        if jvm.version() > NEWEST_VERSION {
+            self.context.warn(diagnostics::too_new(jvm.version()));
+        }
+        Ok(jvm)
+    }
+
+    fn view<'a>(&self, view: &'a mut View, time: u64) -> Option<&'a mut JvmView> {
+        let new = || JvmView {
+            context: self.context.clone(),
+            path: self.path.clone(),
+            jvm: Err(Obstacle::Jvm(Unsupported::Starting)),
+            next_try: 0,
+            wait: FIRST_RETRY_NS,
+            was_missed: Cell::new(false),
+            threads: Schedule::default(),
+        };
+        let view: &mut JvmView = view.get_or_insert_with(|| Box::new(new())).downcast_mut()?;
+        if matches!(view.jvm, Err(Obstacle::Jvm(Unsupported::Starting))) && time >= view.next_try {
+            view.jvm = self.open();
+            view.next_try = time.saturating_add(view.wait).max(self.context.now());
+            view.wait = view.wait.saturating_add(view.wait / 2);
+        }
+        Some(view)
+    }
+}
+
+struct Reader {
+    memory: Arc<File>,
+    context: Arc<Context>,
+}
+
+impl Process for Reader {
+    fn read(&self, address: u64, bytes: &mut [u8]) -> bool {
+        files::read_at(&self.memory, address, bytes)
+    }
+
+    fn now(&self) -> u64 {
+        self.context.now()
+    }
+
+    fn frame(&self, kind: Kind, scopes: Vec<SourceFrame>) -> Frame {
+        self.context.generated.frame(&kind.module(), scopes)
+    }
+}
+
+/// Notes that a sample ran generated code while the JVM could not be walked.
+struct Unwalked<'a>(&'a Cell<bool>);
+
+impl pitot_unwind::Walker<Module> for Unwalked<'_> {
+    fn name(&self, _: u64) -> Option<Frame> {
+        self.0.set(true);
+        None
+    }
+}
+
+struct JvmView {
+    context: Arc<Context>,
+    path: String,
+    jvm: Result<Jvm, Obstacle>,
+    next_try: u64,
+    wait: u64,
+    was_missed: Cell<bool>,
+    threads: Schedule,
+}
+
+impl JvmView {
+    /// The thread's Java name, if it is time to look and there is a new one.
+    fn new_thread_name(&mut self, sample: &Sample) -> Option<String> {
+        let (task, time) = (sample.task, sample.time);
+        let jvm = (self.jvm.as_mut().ok()).filter(|_| self.threads.is_due(task.tid, time))?;
+        let name = jvm.thread_name(self.threads.own_id(task), sample.stack);
+        let name = name.filter(|name| !jvm.has_stale_references() || kernel_agrees(task, name));
+        self.threads.record(task.tid, time, name)
+    }
+}
+
+impl Drop for JvmView {
+    fn drop(&mut self) {
+        match &self.jvm {
+            Ok(jvm) => *lock(&self.context.state.get::<Mutex<Tally>>()) += jvm.tally,
+            Err(obstacle) if self.was_missed.get() => {
+                self.context.warn(obstacle.diagnostic(&self.path))
+            }
+            Err(_) => {}
+        }
+    }
+}

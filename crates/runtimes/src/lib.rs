@@ -1,0 +1,21 @@
+//! The frames and names of code that a language's runtime generates.
+//!
+//! Each folder implements [`Runtime`](runtime::Runtime), and has a line in `registry.rs`.
+
+mod context;
+mod generated;
+mod hosted;
+pub mod hotspot;
+mod names;
+mod perf_map;
+mod registry;
+mod runtime;
+mod setup;
+mod state;
+mod v8;
+
+pub use context::{Clock, Context};
+pub use hosted::{Hosted, Views};
+pub use registry::{diagnostics, prepare};
+pub use runtime::{Sample, ThreadInfo};
+pub use setup::{NO_RUNTIME_OPTIONS, PYTHON_FRAMES, Setup};

@@ -1,0 +1,90 @@
+//! What a runtime implements.
+
+use std::any::Any;
+use std::cell::Cell;
+use std::sync::Arc;
+
+use pitot_process::{Mapping, Module, Task};
+use pitot_result::Diagnostic;
+
+use crate::context::Context;
+use crate::setup::{Environment, Setup};
+
+/// A runtime in one process. The sequencer tells it of mappings and forks, and any worker may
+/// ask it about a sample.
+pub(crate) trait Runtime: Send + Sync {
+    /// Before a program is launched with `environment`.
+    fn prepare(_setup: &mut Setup, _environment: &Environment)
+    where
+        Self: Sized,
+    {
+    }
+
+    /// Is shown each new executable mapping of a process, until it finds the runtime there.
+    fn detect(pid: u32, mapping: &Mapping, context: &Arc<Context>) -> Option<Self>
+    where
+        Self: Sized;
+
+    /// Is shown the later ones. False if this one replaces the runtime.
+    fn survives(&self, _mapping: &Mapping) -> bool {
+        true
+    }
+
+    /// The runtime of a child that has a copy of the process's memory.
+    fn fork(self: Arc<Self>, child: u32) -> Arc<dyn Runtime>;
+
+    /// What the unwinder asks about this sample's frames.
+    fn walker<'a>(&'a self, sample: &'a Sample, view: &'a mut View) -> Option<Walker<'a>>;
+
+    fn thread(&self, _sample: &Sample, _view: &mut View) -> Option<ThreadInfo> {
+        None
+    }
+
+    /// About all the processes of a run, once its workers have ended.
+    fn diagnostics(_context: &Context) -> Vec<Diagnostic>
+    where
+        Self: Sized,
+    {
+        Vec::new()
+    }
+}
+
+pub(crate) type Walker<'a> = Box<dyn pitot_unwind::Walker<Module> + 'a>;
+
+/// What a runtime keeps for one worker and one process, so that workers need share no lock.
+pub(crate) type View = Option<Box<dyn Any>>;
+
+pub struct Sample<'a> {
+    pub(crate) task: Task,
+    pub(crate) time: u64,
+    pub(crate) stack: &'a [u8],
+    /// Set by the runtimes that come before the reader of perf maps.
+    pub(crate) perf_map: Cell<PerfMapUse>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum PerfMapUse {
+    IfPresent,
+    /// The process may write one only as it ends.
+    Awaited,
+    Unneeded,
+}
+
+impl<'a> Sample<'a> {
+    pub fn new(task: Task, time: u64, stack: &'a [u8]) -> Self {
+        Self {
+            task,
+            time,
+            stack,
+            perf_map: Cell::new(PerfMapUse::IfPresent),
+        }
+    }
+}
+
+/// What a runtime knows of a sampled thread.
+pub struct ThreadInfo {
+    /// Only when it is new.
+    pub name: Option<String>,
+    /// Tells the runtime's own threads by their names, the kernel's short ones included.
+    pub role_of: fn(&str) -> Option<&'static str>,
+}

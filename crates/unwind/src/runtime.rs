@@ -1,0 +1,83 @@
+//! What a language's runtime tells the unwinder.
+
+use std::ops::Range;
+
+use crate::cursor::{Cursor, Position};
+use crate::frame::{End, Frame};
+use crate::stack::Stack;
+
+/// A runtime's knowledge of its code, at the time of one sample. `M` is the space's module.
+///
+/// Code that it [owns](Walker::owns) has frames that only it understands, as HotSpot's has. Other
+/// generated code is unwound as native code is, and the methods from [`Walker::module`] on help.
+pub trait Walker<M> {
+    fn owns(&self, _pc: u64) -> bool {
+        false
+    }
+
+    /// Replaces the last of `frames`, which is in code that it owns, with one or more.
+    fn walk(&self, _start: &Start, _frames: &mut Vec<Frame>) -> Result<Exit, End> {
+        Ok(Exit::Native)
+    }
+
+    /// The leaf at an owned pc that came without its registers. `walked` is what the registers
+    /// of a moment later gave.
+    fn leaf(&self, _pc: u64, walked: Option<Frame>) -> Option<Frame> {
+        walked
+    }
+
+    /// Up to `len` bytes of owned code. A precise sample needs them.
+    fn read_code(&self, _pc: u64, _len: u64) -> Option<Vec<u8>> {
+        None
+    }
+
+    /// The addresses of the function around an owned pc, for the same purpose.
+    fn function(&self, _pc: u64) -> Option<Range<u64>> {
+        None
+    }
+
+    /// The generated code around an address, whose instructions show its frame.
+    fn module(&self, _address: u64) -> Option<&M> {
+        None
+    }
+
+    /// Whether code without unwind tables is known to have a frame record whenever it calls.
+    fn callers_keep_frame_pointers(&self) -> bool {
+        false
+    }
+
+    /// Whether a leaf without unwind tables is known to have its frame record at this address.
+    fn leaf_has_frame_record(&self, _leaf: Frame) -> bool {
+        false
+    }
+
+    /// What an interpreter's frame stands for. It is asked of code without unwind tables that has
+    /// a frame record. `slot` gives the word so many bytes below that record.
+    fn interpreted(&self, _frame: Frame, _slot: &dyn Fn(u64) -> Option<u64>) -> Option<Frame> {
+        None
+    }
+
+    /// The frame of generated code that still has no name after the walk.
+    fn name(&self, _address: u64) -> Option<Frame> {
+        None
+    }
+}
+
+/// The innermost of a run of frames that a runtime owns.
+pub struct Start<'a> {
+    pub cursor: &'a Cursor,
+    pub stack: &'a Stack<'a>,
+    /// Execution stopped at the pc, rather than in a call that returns there.
+    pub is_exact: bool,
+    /// Whether an address is in code that has unwind tables.
+    pub is_native: &'a dyn Fn(u64) -> bool,
+}
+
+/// How the walk goes on after a runtime's frames.
+pub enum Exit {
+    To(Position),
+    /// The same, by a way that nothing proves.
+    Guess(Position),
+    /// They were all in one native frame, such as an interpreter's, which is left as usual.
+    Native,
+}
