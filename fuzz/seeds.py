@@ -17,7 +17,7 @@ from typing import Any
 from jvm_image import image_of
 
 ROOT = Path(__file__).resolve().parent.parent
-FIXTURE = ROOT / "crates/pitot/tests/fixtures/format-1"
+FIXTURE = ROOT / "crates/pitot/tests/fixtures/format-1/watchpoints"
 DATA = Path(os.environ.get("PITOT_TEST_DATA", "/nonexistent"))
 SEPARATOR = b"\xfe\xfd\xfc"
 CPUS = 6

@@ -1,6 +1,6 @@
 //! Accounts for all of a program's CPU time: what the samples stand for, and why the rest has none.
 
-use pitot_result::{CpuTime, Measure, Rate, Unit};
+use pitot_result::{CpuTime, Measure, Rate};
 
 use crate::{Overview, RunOverview};
 
@@ -116,13 +116,13 @@ pub(crate) fn unsampled_ns(run: &RunOverview, index: usize, time: CpuTime) -> Op
     let other_cpus = (user + system - privileged) * (1.0 - reach);
     let measured = user + system - privileged - other_cpus;
     let of_measured = |mode: f64| mode * measured / (user + system).max(1.0);
-    let ns_for_each = match event.unit {
-        Unit::Nanoseconds => 1.0,
-        Unit::Events if event.measure() == Measure::Cycles => {
+    let ns_for_each = match event.measures {
+        Measure::CpuTime => 1.0,
+        Measure::Cycles => {
             let in_its_modes = f64::from(event.user) * user + f64::from(event.kernel) * system;
             of_measured(in_its_modes) / run.run.totals(index).counted?.max(1) as f64
         }
-        Unit::Events => return None,
+        _ => return None,
     };
     let period = match event.rate {
         Rate::Counted => return None,

@@ -43,7 +43,7 @@ impl Condition {
             return true;
         };
         self.holds(|wanted| {
-            let fits = |field: &Field| matches!(field.read, Read::Sample(read) if matches(&read(origin), wanted));
+            let fits = |field: &Field| matches!(field.read, Read::Sample(read) if matches(origin, &read(origin), wanted));
             self.key.fields.iter().any(fits)
         })
     }
@@ -191,7 +191,7 @@ impl Filter {
         let mut conditions = self.conditions.iter().filter(|own| own.key.is_of_threads());
         conditions.all(|condition| condition.keeps_origin(origin))
             && (self.subset.threads.as_ref())
-                .is_none_or(|all| all.contains(&(origin.rank(), origin.tid)))
+                .is_none_or(|all| all.contains(&(origin.rank(), origin.thread.tid)))
     }
 
     pub(crate) fn keeps_origin(&self, origin: &Origin) -> bool {

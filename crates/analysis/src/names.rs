@@ -14,12 +14,8 @@ pub(crate) fn is_function(name: &str, wanted: &str) -> bool {
 }
 
 pub(crate) fn is_task(name: &str, wanted: &str) -> bool {
-    // A JVM's own threads are marked when they are recorded.
-    let roles = [" [compiler]", " [gc]", " [jvm]"];
-    let plain = roles.iter().find_map(|role| name.strip_suffix(role));
     // The kernel keeps 15 bytes of a task's name.
-    let is_meant = |name: &str| name == wanted || (name.len() == 15 && wanted.starts_with(name));
-    is_meant(name) || plain.is_some_and(is_meant)
+    name == wanted || (name.len() == 15 && wanted.starts_with(name))
 }
 
 pub(crate) fn is_abbreviation(short: &str, name: &str) -> bool {

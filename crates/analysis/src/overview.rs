@@ -140,6 +140,7 @@ pub struct RunOverview {
     /// For each of the run's own events, whatever the filter.
     pub sampled: Vec<Weight>,
     pub losses: Vec<Loss>,
+    pub series: pitot_result::AllSeries,
     pub log_size: u64,
 }
 
@@ -221,9 +222,8 @@ impl StackCounts {
     }
 
     pub fn inferred(&self) -> u64 {
-        self.of(StackEnd::RootByGuess)
-            + self.of(StackEnd::RootByInference)
-            + self.of(StackEnd::RootByTiming)
+        let inferred = self.ends().filter(|(end, _)| end.is_inferred());
+        inferred.map(|(_, samples)| samples).sum()
     }
 
     pub fn truncated(&self) -> u64 {

@@ -123,7 +123,7 @@ impl Profile {
                 self.tree.module_name(function.module),
                 site.line.map(|(_, line)| line),
                 site.address,
-                site.kind(),
+                self.tree.kind(site),
             )
         };
         let order = |row: &Row| (row.site.map(name), &self.contexts[row.context as usize]);

@@ -1,7 +1,7 @@
 //! Every sample that passes a filter, one at a time. Names follow the samples in a log, so a
 //! first pass builds the [`Profile`] and each further pass streams.
 
-use pitot_result::{Part, StoredResult};
+use pitot_result::{Part, StoredResult, Thread};
 
 use crate::load::{self, MergedRun, Selection};
 use crate::{Condition, Filter, Origin, Profile, Query, QueryError, Task};
@@ -22,7 +22,9 @@ pub struct RunThread {
     /// A position in the overview's runs.
     pub run: u32,
     pub process: Task,
+    /// With its role in its name, as reports show it.
     pub thread: Task,
+    pub stored: Thread,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -77,14 +79,14 @@ impl<'a> Samples<'a> {
         let RunThread {
             run,
             process,
-            thread,
+            stored,
+            ..
         } = &self.threads[thread as usize];
         Origin {
             manifest: &self.parts[self.profile.overview.runs[*run as usize].part].manifest,
             pid: process.id,
             process: &process.name,
-            tid: thread.id,
-            thread: &thread.name,
+            thread: stored,
             cpu,
         }
     }
@@ -129,7 +131,7 @@ impl<'a> Samples<'a> {
 impl RunIndex {
     fn new(run: u32, merged: MergedRun, filter: &Filter, all: &mut Vec<RunThread>) -> Self {
         let tables = merged.tables;
-        let add = |(position, thread): (u32, &pitot_result::Thread)| {
+        let add = |(position, thread): (u32, &Thread)| {
             let process = &tables.processes[thread.process as usize];
             filter
                 .keeps_thread(&Origin::new(merged.manifest, tables, position, 0))
@@ -142,8 +144,9 @@ impl RunIndex {
                         },
                         thread: Task {
                             id: thread.tid,
-                            name: thread.name.as_str().into(),
+                            name: thread.label().into(),
                         },
+                        stored: thread.clone(),
                     });
                     all.len() as u32 - 1
                 })

@@ -46,13 +46,15 @@ impl PreparedEvent {
             rate: self.rate,
             user,
             kernel,
-            measures: Some(match (kind, work) {
+            measures: match (kind, work) {
                 (EventKind::Clock, _) => Measure::CpuTime,
                 (EventKind::Time(RunTime::Elapsed), _) => Measure::ElapsedTime,
                 (_, Some(Work::Cycles)) => Measure::Cycles,
                 (_, Some(Work::Instructions)) => Measure::Instructions,
-                _ => Measure::Other,
-            }),
+                (EventKind::Time(_), _) => Measure::ModeTime,
+                _ => Measure::Occurrences,
+            },
+            columns: Vec::new(),
         }
     }
 

@@ -131,16 +131,18 @@ fn describe(Weight { count, samples }: Weight, unit: Unit) -> String {
     match unit {
         Unit::Nanoseconds => format!("{samples} samples, {:.1} ms", count as f64 / 1e6),
         Unit::Events => format!("{samples} samples, {count} events"),
+        Unit::Bytes => format!("{samples} samples, {count} bytes"),
+        Unit::Other => format!("{samples} samples, {count} in all"),
     }
 }
 
 /// The hue tells the kind of code. A name has the same shade in every graph.
 fn colour(name: &str, kind: ModuleKind) -> &'static str {
     let shades = match kind {
-        ModuleKind::Anonymous => ["#d0d0d0"; 4],
+        ModuleKind::Anonymous | ModuleKind::Other => ["#d0d0d0"; 4],
         ModuleKind::Binary | ModuleKind::Unreadable => ["#f9a66c", "#fbbf77", "#f7936f", "#fcd37f"],
         ModuleKind::Kernel => ["#9ec5f0", "#b3d3f5", "#8fb8e8", "#a9c0f2"],
-        _ => ["#9ed98f", "#b5e39a", "#8ccf96", "#c3e68c"],
+        ModuleKind::Jit => ["#9ed98f", "#b5e39a", "#8ccf96", "#c3e68c"],
     };
     let hash = name
         .bytes()

@@ -147,7 +147,6 @@ impl Attr {
 
     pub fn event(&self, name: String) -> Event {
         Event {
-            name,
             unit: if self.is_clock() {
                 Unit::Nanoseconds
             } else {
@@ -161,11 +160,13 @@ impl Attr {
             kernel: !self.flag(EXCLUDES_KERNEL),
             // The upper half names a kind of core. A raw code's meaning depends on the CPU.
             measures: match (self.perf_type(), self.config() as u32) {
-                _ if self.is_clock() => Some(Measure::CpuTime),
-                (HARDWARE, 0 | 9) => Some(Measure::Cycles),
-                (HARDWARE, 1) => Some(Measure::Instructions),
-                _ => None,
+                _ if self.is_clock() => Measure::CpuTime,
+                (HARDWARE, 0 | 9) => Measure::Cycles,
+                (HARDWARE, 1) => Measure::Instructions,
+                _ => Measure::of_name(&name, Unit::Events),
             },
+            columns: Vec::new(),
+            name,
         }
     }
 

@@ -86,7 +86,8 @@ fn start(recording: &Recording, result: &str, staffing: Staffing) -> Outcome<(In
         rate: Rate::Period(PERIOD_NS),
         user: true,
         kernel: false,
-        measures: None,
+        measures: pitot_result::Measure::CpuTime,
+        columns: Vec::new(),
     };
     let mut run = Run::pending(1, vec![event], Stacks::Auto);
     let manifest = Manifest::new(

@@ -39,6 +39,7 @@ pub(crate) fn module(find_file: &FindFile, id: u32, path: &[u8], identity: &Iden
     let Some(binary) = binary else {
         let stored = pitot_result::Module {
             kind: ModuleKind::Unreadable,
+            tier: None,
             path: path.to_vec(),
             build_id,
             version: None,

@@ -229,6 +229,7 @@ fn unreadable(id: u32, path: &[u8], identity: &Identity, cause: &str) -> Module 
     };
     let stored = pitot_result::Module {
         kind: ModuleKind::Unreadable,
+        tier: None,
         path: path.to_vec(),
         build_id,
         version: None,

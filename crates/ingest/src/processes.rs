@@ -177,6 +177,7 @@ impl Processes {
                     process,
                     tid: task.tid,
                     name: name.clone(),
+                    role: None,
                 },
             ));
         }
@@ -226,6 +227,7 @@ impl Processes {
                 process: process_id,
                 tid: task.tid,
                 name: thread.name.clone(),
+                role: None,
             };
             self.definitions
                 .push(Definition::Thread(self.thread_count, stored));

@@ -49,9 +49,8 @@ impl ThreadNames {
 impl Entry {
     fn write(&self, log: &mut LogWriter, id: u32) {
         let mut thread = self.thread.clone();
-        if let Some(role) = self.role_of.and_then(|role_of| role_of(&thread.name)) {
-            thread.name += &format!(" [{role}]");
-        }
+        let role = self.role_of.and_then(|role_of| role_of(&thread.name));
+        thread.role = role.map(String::from);
         log.define_thread(id, thread);
     }
 }

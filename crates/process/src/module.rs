@@ -73,6 +73,7 @@ impl Module {
     pub fn with_binary(id: u32, path: &[u8], binary: Binary) -> Self {
         let stored = pitot_result::Module {
             kind: ModuleKind::Binary,
+            tier: None,
             path: path.to_vec(),
             build_id: binary.build_id().unwrap_or_default().to_vec(),
             version: file_version(&binary),

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use pitot_analysis::{BoundMetric, Column, EventOverview, Overview, Profile, StackCounts, Status};
 use pitot_export::printable;
-use pitot_result::{Exit, Manifest, Scope, StoredResult, Unit};
+use pitot_result::{Exit, Manifest, Measure, Scope, StoredResult, Unit};
 
 use crate::table::{Align, Table};
 use crate::{numbers, shell};
@@ -163,12 +163,13 @@ fn event_line(event: &EventOverview, is_filtered: bool) -> [String; 3] {
         return [name, "-".into(), "not counted".into()];
     }
     let mut remarks = Vec::new();
-    let clock = if event.is_elapsed_time() {
-        "elapsed"
-    } else {
-        "of CPU time"
-    };
-    remarks.extend((event.unit == Unit::Nanoseconds).then(|| clock.into()));
+    remarks.extend(match event.measure {
+        Measure::CpuTime | Measure::ModeTime => Some("of CPU time".into()),
+        Measure::WaitTime => Some("blocked".into()),
+        Measure::QueueTime => Some("queued".into()),
+        Measure::ElapsedTime => Some("elapsed".into()),
+        _ => None,
+    });
     remarks.extend(
         event
             .is_sampled

@@ -27,7 +27,8 @@ pub fn time(ns: u64) -> String {
 pub fn count(count: u64, unit: Unit) -> String {
     match unit {
         Unit::Nanoseconds => time(count),
-        Unit::Events => grouped(count),
+        Unit::Bytes => bytes(count),
+        Unit::Events | Unit::Other => grouped(count),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::{Diagnostic, FORMAT_VERSION, diagnostic};
+use crate::{Diagnostic, diagnostic};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -23,16 +23,8 @@ pub enum Error {
     NoResult(PathBuf),
     #[error("{} is damaged beyond reading: neither its manifest nor the start of a log survives", .0.display())]
     Unreadable(PathBuf),
-    #[error(
-        "{} has format version {found}, from {writer}, and this pitot {} reads up to version {FORMAT_VERSION}",
-        path.display(),
-        env!("CARGO_PKG_VERSION")
-    )]
-    NewerFormat {
-        path: PathBuf,
-        found: u32,
-        writer: String,
-    },
+    #[error("{} {cause}", path.display())]
+    NewerFormat { path: PathBuf, cause: String },
     #[error("{} is neither a pitot result nor a pack of results", .0.display())]
     NotAPack(PathBuf),
     #[error("{} is taken to be Intel VTune's own, a closed format that pitot cannot read", .0.display())]
@@ -126,7 +118,7 @@ impl Error {
             }
             Self::NoResult(_) => "name a result, or make one with `pitot record -- PROGRAM`",
             Self::Unreadable(_) => "copy it again from where it was recorded, or record again",
-            Self::NewerFormat { .. } => "upgrade pitot to read it",
+            Self::NewerFormat { .. } => "upgrade pitot, and try again",
             Self::NotAPack(_) => "name a directory from `pitot record` or a file from `pitot pack`",
             Self::ClosedFormat(_) => "open it in VTune, or record the program again with pitot",
             Self::PerfData(_) => "make a result of it with `pitot import`",

@@ -2,23 +2,29 @@
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+use crate::Column;
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Event {
     pub name: String,
     pub unit: Unit,
     pub rate: Rate,
     pub user: bool,
     pub kernel: bool,
-    /// Absent if the writer could not tell. Readers ask [`Self::measure`].
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub measures: Option<Measure>,
+    pub measures: Measure,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub columns: Vec<Column>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Unit {
     Nanoseconds,
     Events,
+    Bytes,
+    /// A later release's.
+    #[serde(other)]
+    Other,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,55 +43,37 @@ pub enum Rate {
 #[serde(rename_all = "snake_case")]
 pub enum Measure {
     CpuTime,
+    /// The part of it in user mode, or in the kernel.
+    ModeTime,
+    /// A thread's time while it is blocked.
+    WaitTime,
+    /// A thread's time while it is ready to run and has no CPU.
+    QueueTime,
     ElapsedTime,
     /// Unhalted ones, of the core or of a reference clock.
     Cycles,
     /// Retired ones.
     Instructions,
+    Bytes,
+    Occurrences,
     #[serde(other)]
     Other,
 }
 
-impl Event {
-    /// Goes by the usual names where the result does not say.
-    pub fn measure(&self) -> Measure {
-        self.measures.unwrap_or_else(|| {
-            let name = self.name.to_ascii_lowercase();
-            match name.split(':').next().unwrap_or_default() {
-                "cpu-clock" | "task-clock" => Measure::CpuTime,
-                "duration_time" => Measure::ElapsedTime,
-                "cycles" | "cpu-cycles" | "ref-cycles" | "clockticks" => Measure::Cycles,
-                "cpu_clk_unhalted.thread" => Measure::Cycles,
-                "instructions" => Measure::Instructions,
-                name if name.starts_with("inst_retired") => Measure::Instructions,
-                _ => Measure::Other,
-            }
-        })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn what_is_stored_counts_before_the_name() {
-        for (name, stored, measure) in [
-            ("cycles:u", "", Measure::Cycles),
-            ("task-clock", "", Measure::CpuTime),
-            ("INST_RETIRED.ANY", "", Measure::Instructions),
-            ("cycles-lost", "", Measure::Other),
-            ("r3c", r#","measures":"cycles""#, Measure::Cycles),
-            (
-                "cycles",
-                r#","measures":"of_a_later_pitot""#,
-                Measure::Other,
-            ),
-        ] {
-            let rest = r#""unit":"events","rate":"counted","user":true,"kernel":true"#;
-            let json = format!(r#"{{"name":"{name}",{rest}{stored}}}"#);
-            let event: Event = serde_json::from_str(&json).unwrap();
-            assert_eq!(event.measure(), measure, "{json}");
+impl Measure {
+    /// For an event of which no more is known. It goes by the usual names, and takes any other
+    /// event in nanoseconds for a clock.
+    pub fn of_name(name: &str, unit: Unit) -> Self {
+        let name = name.to_ascii_lowercase();
+        match name.split(':').next().unwrap_or_default() {
+            "cpu-clock" | "task-clock" => Self::CpuTime,
+            "duration_time" => Self::ElapsedTime,
+            "cycles" | "cpu-cycles" | "ref-cycles" | "clockticks" => Self::Cycles,
+            "cpu_clk_unhalted.thread" => Self::Cycles,
+            "instructions" => Self::Instructions,
+            name if name.starts_with("inst_retired") => Self::Instructions,
+            _ if unit == Unit::Nanoseconds => Self::CpuTime,
+            _ => Self::Occurrences,
         }
     }
 }

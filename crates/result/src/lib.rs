@@ -8,7 +8,6 @@ mod archive;
 mod chunk;
 mod command;
 mod delete;
-mod diagnostic;
 mod directory;
 mod error;
 mod event;
@@ -23,6 +22,7 @@ mod log_writer;
 mod machine;
 mod manifest;
 mod model;
+mod module;
 mod pack;
 mod part_writer;
 mod payload;
@@ -30,11 +30,14 @@ mod portable_names;
 mod ranks;
 mod recipe;
 mod renumber;
+mod rows;
 mod run;
 mod secrets;
+mod series;
 mod sources;
 mod stored;
 mod tables;
+mod version_1;
 
 pub use command::{Command, OsText};
 pub use delete::delete;
@@ -48,15 +51,17 @@ pub use log_writer::LogWriter;
 pub use machine::{Cpu, Machine};
 pub use manifest::{Advice, FORMAT_VERSION, JournalEntry, Manifest, Metric, Rank, Scale};
 pub use model::{
-    Caller, Code, CodeLine, FileVersion, Frame, FrameName, Module, ModuleKind, Process, Sample,
-    SourceFrame, StackEnd, Thread,
+    Caller, Code, CodeLine, Frame, FrameName, Process, Sample, SourceFrame, StackEnd, Thread,
 };
+pub use module::{FileVersion, Module, ModuleKind, Tier, TierLevel};
 pub use pack::{Arrival, PackOptions, Transfer, pack, unpack};
 pub use part_writer::{FinishedPart, PartWriter};
 pub use pitot_diagnostic::{Diagnostic, DiagnosticCode, diagnostic};
 pub use recipe::{FailedCall, Fingerprint, Input, PostMortem, Recipe, Scope, Setup, Timing};
-pub use run::{CpuTime, Exit, Loss, Mark, Outcome, Queued, Run, RunStatus, Stacks, Totals, Window};
+pub use rows::{Batch, Cell, Cells, Column, ColumnType, Span, SpanKind};
+pub use run::{CpuTime, Exit, Mark, Outcome, Queued, Run, RunStatus, Stacks, Totals, Window};
 pub use secrets::Secrets;
+pub use series::{AllSeries, Loss, Point, Series, Subject};
 pub use sources::SourceText;
 pub use stored::{Part, RunContents, StoredResult};
 pub use tables::{DAMAGED, Stack, Tables};

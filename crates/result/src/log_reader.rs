@@ -1,15 +1,15 @@
-//! Reads a log in one pass. Samples are handed on as they come, and only the tables are kept.
+//! Reads a log in one pass. Samples and spans are handed on as they come, and the rest is kept.
 
 use std::io::{self, Read};
 use std::sync::Arc;
 
 use crate::chunk::{Found, MAX_EXPANSION, Scanner};
 use crate::renumber::Renumbering;
-use crate::tables::DAMAGED_NAME;
 use crate::{
-    Caller, Code, CodeLine, DAMAGED, Frame, FrameName, Loss, Module, Process, Run, Sample,
+    AllSeries, Batch, Caller, Cells, Code, CodeLine, Column, ColumnType, DAMAGED, Event, Frame,
+    FrameName, Module, Process, Run, SourceFrame, Stack, StackEnd, Subject, Tables, Thread,
+    payload, version_1,
 };
-use crate::{SourceFrame, Stack, StackEnd, Tables, Thread, payload};
 
 /// The tables are kept, at up to fifty times their size, so they get less for free than samples.
 const FREE_TABLE_BYTES: u64 = 8 << 20;
@@ -19,7 +19,7 @@ pub(crate) struct Log {
     pub tables: Tables,
     /// The run as it ended, if the log was finished.
     pub finished: Option<Run>,
-    pub losses: Vec<Loss>,
+    pub series: AllSeries,
     pub sample_count: u64,
     /// Where each stretch of damage begins.
     pub damage_offsets: Vec<u64>,
@@ -28,9 +28,10 @@ pub(crate) struct Log {
 }
 
 #[derive(Default)]
-struct Reader {
+struct Reader<'a> {
     log: Log,
-    strings: Vec<Arc<str>>,
+    events: &'a [Event],
+    latest_sample_us: u64,
     module_ids: Renumbering,
     process_ids: Renumbering,
     thread_ids: Renumbering,
@@ -41,18 +42,18 @@ struct Reader {
     bytes_read: u64,
 }
 
-/// `on_samples` sees only samples whose event is below `event_count`.
+/// `on_batch` sees only samples of `events`.
 pub(crate) fn read(
     source: io::Result<impl Read>,
-    event_count: usize,
-    on_samples: &mut dyn FnMut(&[Sample]),
+    events: &[Event],
+    on_batch: &mut dyn FnMut(Batch),
 ) -> Log {
     let mut reader = Reader {
-        strings: vec![DAMAGED_NAME.into()],
+        events,
         ..Reader::default()
     };
     reader.log.read_error = source
-        .and_then(|source| reader.read(source, event_count, on_samples))
+        .and_then(|source| reader.read(source, on_batch))
         .err();
     if let Err(error) = reader.limit_inlining() {
         reader.log.read_error.get_or_insert(error);
@@ -60,13 +61,8 @@ pub(crate) fn read(
     reader.log
 }
 
-impl Reader {
-    fn read(
-        &mut self,
-        source: impl Read,
-        event_count: usize,
-        on_samples: &mut dyn FnMut(&[Sample]),
-    ) -> io::Result<()> {
+impl Reader<'_> {
+    fn read(&mut self, source: impl Read, on_batch: &mut dyn FnMut(Batch)) -> io::Result<()> {
         let mut scanner = Scanner::new(source)?;
         let mut in_damage = false;
         loop {
@@ -74,17 +70,12 @@ impl Reader {
             let found = scanner.next()?;
             self.bytes_read = scanner.offset();
             let understood = match found {
-                Found::Chunk {
-                    kind: payload::SAMPLES,
-                    payload,
-                } => self
-                    .samples(&payload, event_count)
-                    .map(|samples| on_samples(&samples)),
                 Found::Chunk { kind, payload } => {
-                    if (payload::MODULES..=payload::CODE).contains(&kind) {
+                    if payload::is_kept(kind) {
                         self.grow_tables(payload.len() as u64)?;
                     }
-                    self.define(kind, &payload)
+                    version_1::upgrade_chunk(kind, payload, self.latest_sample_us)
+                        .and_then(|(kind, payload)| self.chunk(kind, &payload, on_batch))
                 }
                 Found::Cut if self.log.finished.is_none() => Some(()),
                 Found::Damage | Found::Cut => None,
@@ -126,26 +117,14 @@ impl Reader {
         })
     }
 
-    fn samples(&mut self, bytes: &[u8], event_count: usize) -> Option<Vec<Sample>> {
-        let mut samples = postcard::from_bytes::<payload::Samples>(bytes)
-            .ok()?
-            .decode()?;
-        for sample in &mut samples {
-            if sample.event as usize >= event_count {
-                return None;
-            }
-            sample.thread = self.thread_ids.position(sample.thread);
-            sample.stack = self.stack_ids.position(sample.stack);
-        }
-        self.log.sample_count += samples.len() as u64;
-        Some(samples)
-    }
-
-    fn define(&mut self, kind: u32, bytes: &[u8]) -> Option<()> {
+    /// `None` if the payload makes no sense.
+    fn chunk(&mut self, kind: u32, bytes: &[u8], on_batch: &mut dyn FnMut(Batch)) -> Option<()> {
         let tables = &mut self.log.tables;
         match kind {
             payload::FINISH => self.log.finished = Some(serde_json::from_slice(bytes).ok()?),
-            payload::LOSSES => self.log.losses = serde_json::from_slice(bytes).ok()?,
+            payload::SAMPLES => self.samples(bytes, on_batch)?,
+            payload::SPANS => self.spans(bytes, on_batch)?,
+            payload::SERIES => self.series(postcard::from_bytes(bytes).ok()?)?,
             payload::MODULES => {
                 for (id, module) in postcard::from_bytes::<Vec<(u32, Module)>>(bytes).ok()? {
                     self.module_ids.append(&mut tables.modules, id, module);
@@ -172,13 +151,77 @@ impl Reader {
             payload::STRINGS => {
                 let strings: payload::Strings = postcard::from_bytes(bytes).ok()?;
                 for (id, text) in (strings.first_id..=u32::MAX).zip(strings.texts) {
-                    self.string_ids.append(&mut self.strings, id, text.into());
+                    self.string_ids.append(&mut tables.strings, id, text.into());
                 }
             }
             payload::NAMES => self.names(postcard::from_bytes(bytes).ok()?)?,
             payload::CODE => self.code(postcard::from_bytes(bytes).ok()?),
             // The start is read only to rebuild a manifest; other kinds are a later release's.
             _ => {}
+        }
+        Some(())
+    }
+
+    fn samples(&mut self, bytes: &[u8], on_batch: &mut dyn FnMut(Batch)) -> Option<()> {
+        let (mut samples, further) = payload::Samples::decode(bytes)?;
+        for sample in &mut samples {
+            self.events.get(sample.event as usize)?;
+            sample.thread = self.thread_ids.position(sample.thread);
+            sample.stack = self.stack_ids.position(sample.stack);
+            self.latest_sample_us = self.latest_sample_us.max(sample.time_us);
+        }
+        let cells = match samples.first().map(|first| first.event) {
+            Some(event) if !further.is_empty() => {
+                if samples.iter().any(|sample| sample.event != event) {
+                    return None;
+                }
+                let columns = &self.events[event as usize].columns;
+                self.cells(columns, &further, samples.len())?
+            }
+            _ => Cells::default(),
+        };
+        self.log.sample_count += samples.len() as u64;
+        on_batch(Batch::Samples(&samples, &cells));
+        Some(())
+    }
+
+    fn spans(&self, bytes: &[u8], on_batch: &mut dyn FnMut(Batch)) -> Option<()> {
+        let (kind, mut spans, further) = payload::Spans::decode(bytes)?;
+        for span in &mut spans {
+            span.thread = self.thread_ids.position(span.thread);
+        }
+        let cells = self.cells(&kind.columns, &further, spans.len())?;
+        on_batch(Batch::Spans(&kind, &spans, &cells));
+        Some(())
+    }
+
+    fn cells(&self, columns: &[Column], stored: &[&[u8]], rows: usize) -> Option<Cells> {
+        let decode = |(column, bytes): (&Column, &&[u8])| {
+            let ids = match column.value_type {
+                ColumnType::Other => return Some(Vec::new()),
+                ColumnType::Number | ColumnType::Address => {
+                    return payload::decode_column(bytes, rows);
+                }
+                ColumnType::Text => &self.string_ids,
+                ColumnType::Thread => &self.thread_ids,
+                ColumnType::Stack => &self.stack_ids,
+            };
+            let mut cells = payload::decode_column(bytes, rows)?;
+            for id in cells.iter_mut().flatten() {
+                *id = ids.position((*id).try_into().ok()?).into();
+            }
+            Some(cells)
+        };
+        let cells: Option<_> = columns.iter().zip(stored).map(decode).collect();
+        cells.map(Cells)
+    }
+
+    fn series(&mut self, stored: Vec<payload::Series>) -> Option<()> {
+        for (series, points) in stored.into_iter().filter_map(payload::Series::decode) {
+            if let Subject::Event(event) = series.subject {
+                self.events.get(event as usize)?;
+            }
+            self.log.series.entry(series).or_default().extend(points);
         }
         Some(())
     }
@@ -279,93 +322,9 @@ impl Reader {
     }
 
     fn string(&self, id: u32) -> Arc<str> {
-        self.strings[self.string_ids.position(id) as usize].clone()
+        self.log.tables.strings[self.string_ids.position(id) as usize].clone()
     }
 }
 
 #[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
-
-    use super::*;
-    use crate::chunk::Encoder;
-
-    proptest! {
-        #![proptest_config(ProptestConfig {
-            cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
-        })]
-
-        /// Small bytes make lengths and ids that often fit, so the decoders are reached.
-        #[test]
-        fn any_payload_with_a_good_checksum_leaves_valid_tables(
-            chunks in prop::collection::vec((0..14u32, prop::collection::vec(prop_oneof![9 => 0..4u8, 1 => any::<u8>()], 0..40)), 0..30)
-        ) {
-            let (mut encoder, mut bytes) = (Encoder::new().unwrap(), Vec::new());
-            for (kind, payload) in chunks {
-                encoder.append(kind, &payload, &mut bytes).unwrap();
-            }
-            let mut samples = Vec::new();
-            let tables = read(Ok(bytes.as_slice()), 2, &mut |batch| samples.extend_from_slice(batch)).tables;
-            for sample in samples {
-                prop_assert!(sample.event < 2 && (sample.thread as usize) < tables.threads.len());
-                prop_assert!((sample.stack as usize) < tables.stacks.len());
-            }
-            for frame in (0..tables.stacks.len() as u32).flat_map(|stack| tables.walk(stack)) {
-                prop_assert!((tables.frames[frame as usize].module as usize) < tables.modules.len());
-            }
-            prop_assert_eq!(tables.names.len(), tables.frames.len());
-        }
-    }
-
-    fn read_chunks(chunks: &[(u32, Vec<u8>)]) -> Log {
-        let (mut encoder, mut bytes) = (Encoder::new().unwrap(), Vec::new());
-        for (kind, payload) in chunks {
-            encoder.append(*kind, payload, &mut bytes).unwrap();
-        }
-        read(Ok(bytes.as_slice()), 1, &mut |_| {})
-    }
-
-    #[test]
-    fn a_few_bytes_do_not_become_millions_of_strings() {
-        let mut strings = postcard::to_stdvec(&(0u32, 16u32 << 20)).unwrap();
-        strings.extend(vec![0; 16 << 20]);
-        let error = read_chunks(&[(payload::STRINGS, strings)]).read_error;
-        assert!(error.unwrap().to_string().contains("limit of 8 MiB"));
-    }
-
-    #[test]
-    fn inlining_does_not_multiply_the_stacks_without_end() {
-        const MANY: usize = 20_000;
-        let frames = (0u32, vec![0u32], vec![0u64]);
-        let stacks = (0u32, vec![0u64; MANY], vec![0u32; MANY]);
-        let names = vec![payload::Name {
-            frame_step: 0,
-            function_offset: None,
-            source: vec![(0, None, None); MANY],
-        }];
-        let log = read_chunks(&[
-            (payload::FRAMES, postcard::to_stdvec(&frames).unwrap()),
-            (payload::STACKS, postcard::to_stdvec(&stacks).unwrap()),
-            (payload::NAMES, postcard::to_stdvec(&names).unwrap()),
-        ]);
-        assert!(log.read_error.is_some());
-        assert!(log.tables.stacks.len() >= MANY);
-        let name = log.tables.names.last().unwrap().as_ref().unwrap();
-        assert_eq!(name.source.len(), 1);
-    }
-
-    #[test]
-    fn a_kind_of_chunk_from_a_later_release_is_skipped() {
-        let mut bytes = Vec::new();
-        Encoder::new()
-            .unwrap()
-            .append(4000, b"new", &mut bytes)
-            .unwrap();
-        assert!(
-            read(Ok(bytes.as_slice()), 1, &mut |_| {})
-                .damage_offsets
-                .is_empty()
-        );
-    }
-}
+mod tests;

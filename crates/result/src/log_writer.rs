@@ -1,5 +1,6 @@
 //! Appends to a run's log. Ids count from 0 in the order in which things are added.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::mem;
 use std::path::PathBuf;
@@ -10,9 +11,9 @@ use serde::Serialize;
 
 use crate::held::SharedFile;
 use crate::{
-    Caller, Code, Error, Frame, FrameName, Loss, Manifest, Module, Process, Run, Sample, Thread,
+    AllSeries, Caller, Cell, Code, Error, Frame, FrameName, Loss, Manifest, Module, Point, Process,
+    Run, Sample, Series, Span, SpanKind, Thread, chunk, payload,
 };
-use crate::{chunk, payload};
 
 /// Bounds what one damaged chunk costs, and keeps chunks far below the format's limit.
 const ROWS_PER_CHUNK: usize = 16_384;
@@ -25,7 +26,12 @@ struct Pending {
     threads: Vec<(u32, Thread)>,
     frames: payload::Frames,
     stacks: payload::Stacks,
+    /// Of the events that have no further columns.
     samples: Vec<Sample>,
+    /// By event.
+    wide_samples: BTreeMap<u32, Rows<Sample>>,
+    spans: BTreeMap<SpanKind, Rows<Span>>,
+    series: AllSeries,
     strings: payload::Strings,
     names: Vec<payload::Name>,
     code: Vec<payload::Code>,
@@ -34,12 +40,57 @@ struct Pending {
     text_size: usize,
 }
 
+/// Rows with further columns.
+struct Rows<T> {
+    /// Each with the position of its first cell.
+    rows: Vec<(T, usize)>,
+    cells: Vec<Cell>,
+    width: usize,
+}
+
+impl<T: Ord + Copy> Rows<T> {
+    fn new(width: usize) -> Self {
+        Self {
+            rows: Vec::new(),
+            cells: Vec::new(),
+            width,
+        }
+    }
+
+    /// Gives the size so far, as a number of rows without cells.
+    fn push(&mut self, row: T, cells: &[Cell]) -> usize {
+        let start = self.cells.len();
+        self.rows.push((row, start));
+        self.cells.extend(cells);
+        self.cells.resize(start + self.width, None);
+        self.rows.len().max(self.cells.len())
+    }
+
+    /// The rows in order, and each further column as it is stored.
+    fn encode(mut self) -> io::Result<(impl Iterator<Item = T>, Vec<Vec<u8>>)> {
+        self.rows.sort_unstable();
+        let column = |column| {
+            payload::encode_column(
+                self.rows
+                    .iter()
+                    .map(|(_, start)| self.cells[start + column]),
+            )
+        };
+        let columns: Result<_, _> = (0..self.width).map(column).collect();
+        let rows = self.rows.into_iter().map(|(row, _)| row);
+        Ok((rows, columns.map_err(io::Error::other)?))
+    }
+}
+
 /// After a failed write it writes nothing more, so the log stays a readable prefix.
 pub struct LogWriter {
     file: SharedFile,
     path: PathBuf,
     encoder: chunk::Encoder,
     pending: Pending,
+    /// How many further columns each event has.
+    widths: Vec<usize>,
+    latest_sample_us: u64,
     frame_count: u32,
     stack_count: u32,
     string_ids: FxHashMap<Arc<str>, u32>,
@@ -47,12 +98,14 @@ pub struct LogWriter {
 }
 
 impl LogWriter {
-    pub(crate) fn create(path: PathBuf, manifest: &Manifest) -> Result<Self, Error> {
+    pub(crate) fn create(path: PathBuf, manifest: &Manifest, run: &Run) -> Result<Self, Error> {
         let mut writer = Self {
             file: SharedFile::create_new(&path).map_err(Error::writing(&path))?,
             encoder: chunk::Encoder::new().map_err(Error::writing(&path))?,
             path,
             pending: Pending::default(),
+            widths: run.events.iter().map(|event| event.columns.len()).collect(),
+            latest_sample_us: 0,
             frame_count: 0,
             stack_count: 0,
             string_ids: FxHashMap::default(),
@@ -112,8 +165,40 @@ impl LogWriter {
     }
 
     pub fn add_sample(&mut self, sample: Sample) {
-        self.pending.samples.push(sample);
-        self.write_if_full(self.pending.samples.len());
+        self.add_sample_with(sample, &[]);
+    }
+
+    /// `cells` are in the order of the event's columns. Any that are missing are unknown.
+    pub fn add_sample_with(&mut self, sample: Sample, cells: &[Cell]) {
+        self.latest_sample_us = self.latest_sample_us.max(sample.time_us);
+        let size = match self.widths.get(sample.event as usize) {
+            None | Some(0) => {
+                self.pending.samples.push(sample);
+                self.pending.samples.len()
+            }
+            Some(&width) => (self.pending.wide_samples.entry(sample.event))
+                .or_insert_with(|| Rows::new(width))
+                .push(sample, cells),
+        };
+        self.write_if_full(size);
+    }
+
+    /// `cells` are in the order of the kind's columns. Any that are missing are unknown.
+    pub fn add_span(&mut self, kind: &SpanKind, span: Span, cells: &[Cell]) {
+        let size = match self.pending.spans.get_mut(kind) {
+            Some(rows) => rows.push(span, cells),
+            None => (self.pending.spans.entry(kind.clone()))
+                .or_insert(Rows::new(kind.columns.len()))
+                .push(span, cells),
+        };
+        self.write_if_full(size);
+    }
+
+    pub fn add_point(&mut self, series: &Series, point: Point) {
+        // All series share a chunk, so they count by their size at worst.
+        self.pending.text_size += series.name.len() + size_of::<Point>();
+        (self.pending.series.entry(series.clone()).or_default()).push(point);
+        self.write_if_full(0);
     }
 
     /// Names frame `id`, which is at `address`.
@@ -153,6 +238,7 @@ impl LogWriter {
         self.write_if_full(self.pending.code.len());
     }
 
+    /// Each event's so far. A flush stores the last of them, at the time of the latest sample.
     pub fn set_losses(&mut self, losses: Vec<Loss>) {
         self.pending.losses = Some(losses);
     }
@@ -177,7 +263,8 @@ impl LogWriter {
             .map_err(Error::writing(&self.path))
     }
 
-    fn string(&mut self, text: &Arc<str>) -> u32 {
+    /// The id of a text, as a cell of a text column has it.
+    pub fn string(&mut self, text: &Arc<str>) -> u32 {
         if let Some(&id) = self.string_ids.get(text) {
             return id;
         }
@@ -198,7 +285,10 @@ impl LogWriter {
     }
 
     fn write_pending(&mut self) {
-        let pending = mem::take(&mut self.pending);
+        let mut pending = mem::take(&mut self.pending);
+        if let Some(losses) = &pending.losses {
+            Loss::add_points(losses, self.latest_sample_us, &mut pending.series);
+        }
         if self.failure.is_none() {
             self.failure = encode(&mut self.encoder, pending)
                 .and_then(|bytes| self.file.lock().write_all(&bytes))
@@ -214,62 +304,57 @@ impl LogWriter {
     }
 }
 
+struct Chunks<'a> {
+    encoder: &'a mut chunk::Encoder,
+    bytes: Vec<u8>,
+}
+
+impl Chunks<'_> {
+    fn add(&mut self, kind: u32, payload: impl Serialize) -> io::Result<()> {
+        let payload = postcard::to_stdvec(&payload).map_err(io::Error::other)?;
+        self.encoder.append(kind, &payload, &mut self.bytes)
+    }
+
+    fn add_if_any(&mut self, kind: u32, rows: usize, payload: impl Serialize) -> io::Result<()> {
+        match rows {
+            0 => Ok(()),
+            _ => self.add(kind, payload),
+        }
+    }
+}
+
 /// The order puts whatever a chunk refers to before it.
-fn encode(encoder: &mut chunk::Encoder, mut pending: Pending) -> io::Result<Vec<u8>> {
-    let samples = payload::Samples::encode(&mut pending.samples);
-    let chunks = [
-        (
-            payload::MODULES,
-            pending.modules.is_empty(),
-            postcard::to_stdvec(&pending.modules),
-        ),
-        (
-            payload::PROCESSES,
-            pending.processes.is_empty(),
-            postcard::to_stdvec(&pending.processes),
-        ),
-        (
-            payload::THREADS,
-            pending.threads.is_empty(),
-            postcard::to_stdvec(&pending.threads),
-        ),
-        (
-            payload::FRAMES,
-            pending.frames.modules.is_empty(),
-            postcard::to_stdvec(&pending.frames),
-        ),
-        (
-            payload::STACKS,
-            pending.stacks.links.is_empty(),
-            postcard::to_stdvec(&pending.stacks),
-        ),
-        (
+fn encode(encoder: &mut chunk::Encoder, mut it: Pending) -> io::Result<Vec<u8>> {
+    let mut out = Chunks {
+        encoder,
+        bytes: Vec::new(),
+    };
+    out.add_if_any(payload::MODULES, it.modules.len(), it.modules)?;
+    out.add_if_any(payload::PROCESSES, it.processes.len(), it.processes)?;
+    out.add_if_any(payload::THREADS, it.threads.len(), it.threads)?;
+    out.add_if_any(payload::FRAMES, it.frames.modules.len(), it.frames)?;
+    out.add_if_any(payload::STACKS, it.stacks.links.len(), it.stacks)?;
+    out.add_if_any(payload::STRINGS, it.strings.texts.len(), it.strings)?;
+    it.samples.sort_unstable();
+    let samples = payload::Samples::encode(it.samples.iter().copied());
+    out.add_if_any(payload::SAMPLES, it.samples.len(), samples)?;
+    for rows in it.wide_samples.into_values() {
+        let (samples, further) = rows.encode()?;
+        out.add(
             payload::SAMPLES,
-            pending.samples.is_empty(),
-            postcard::to_stdvec(&samples),
-        ),
-        (
-            payload::STRINGS,
-            pending.strings.texts.is_empty(),
-            postcard::to_stdvec(&pending.strings),
-        ),
-        (
-            payload::NAMES,
-            pending.names.is_empty(),
-            postcard::to_stdvec(&pending.names),
-        ),
-        (
-            payload::CODE,
-            pending.code.is_empty(),
-            postcard::to_stdvec(&pending.code),
-        ),
-    ];
-    let mut bytes = Vec::new();
-    for (kind, _, payload) in chunks.into_iter().filter(|(_, is_empty, _)| !is_empty) {
-        encoder.append(kind, &payload.map_err(io::Error::other)?, &mut bytes)?;
+            (payload::Samples::encode(samples), further),
+        )?;
     }
-    if let Some(losses) = &pending.losses {
-        encoder.append(payload::LOSSES, &serde_json::to_vec(losses)?, &mut bytes)?;
+    for (kind, rows) in it.spans {
+        let (spans, further) = rows.encode()?;
+        out.add(
+            payload::SPANS,
+            (kind, payload::Spans::encode(spans), further),
+        )?;
     }
-    Ok(bytes)
+    let series = payload::Series::encode(it.series);
+    out.add_if_any(payload::SERIES, series.len(), series)?;
+    out.add_if_any(payload::NAMES, it.names.len(), it.names)?;
+    out.add_if_any(payload::CODE, it.code.len(), it.code)?;
+    Ok(out.bytes)
 }

@@ -9,7 +9,8 @@ use serde_json::value::RawValue;
 use crate::chunk::MAX_PAYLOAD;
 use crate::{Command, Machine, Recipe, Recorder, Run, Secrets, unix_now_ms};
 
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
+const WRITER: &str = concat!("pitot ", env!("CARGO_PKG_VERSION"));
 /// Twice what a recording can ask for.
 const MAX_EVENTS: usize = 20_000;
 
@@ -97,12 +98,23 @@ struct Envelope<'a> {
 struct Version {
     format: u32,
     writer: String,
+    /// What a reader would get wrong figures by skipping. All of it is a later release's.
+    #[serde(default)]
+    requires: Vec<String>,
+}
+
+fn is_later_release(writer: &str) -> bool {
+    let numbers = |writer: &str| {
+        let pieces = writer.split([' ', '.', '-', '+']).skip(1).take(3);
+        Vec::from_iter(pieces.map(|piece| piece.parse::<u64>().ok()))
+    };
+    numbers(writer) > numbers(WRITER)
 }
 
 #[derive(Debug)]
 pub(crate) enum Rejected {
     Damaged(String),
-    Newer { found: u32, writer: String },
+    Newer(String),
 }
 
 impl<E: std::error::Error> From<E> for Rejected {
@@ -121,7 +133,7 @@ impl Manifest {
     ) -> Self {
         Self {
             format: FORMAT_VERSION,
-            writer: concat!("pitot ", env!("CARGO_PKG_VERSION")).into(),
+            writer: WRITER.into(),
             job,
             rank: None,
             created_unix_ms: unix_now_ms(),
@@ -151,6 +163,18 @@ impl Manifest {
         let secrets = &self.secrets;
         (self.journal.iter_mut()).for_each(|entry| secrets.mask_text(&mut entry.text));
         self.runs.iter_mut().for_each(|run| secrets.mask_run(run));
+    }
+
+    /// Makes it this release's, to be written again. That would drop what a later one added.
+    pub(crate) fn adopt(&mut self) -> Result<(), String> {
+        if is_later_release(&self.writer) {
+            let writer = &self.writer;
+            return Err(format!(
+                "is from the newer {writer}, and this {WRITER} can read it but not add to it"
+            ));
+        }
+        (self.format, self.writer) = (FORMAT_VERSION, WRITER.into());
+        Ok(())
     }
 
     pub(crate) fn to_masked(&self) -> Self {
@@ -184,14 +208,29 @@ impl Manifest {
     }
 
     pub(crate) fn from_json(json: &[u8]) -> Result<Self, Rejected> {
-        let Version { format, writer } = serde_json::from_slice(json)?;
+        let Version {
+            format,
+            writer,
+            requires,
+        } = serde_json::from_slice(json)?;
         if format > FORMAT_VERSION {
-            return Err(Rejected::Newer {
-                found: format,
-                writer,
-            });
+            return Err(Rejected::Newer(format!(
+                "has format version {format}, from {writer}, and this {WRITER} reads up to version {FORMAT_VERSION}"
+            )));
         }
-        let mut manifest = serde_json::from_slice::<Self>(json)?.within_limits()?;
+        let lacks = |what: String| {
+            Rejected::Newer(format!(
+                "is from the newer {writer}, and this {WRITER} cannot read it: {what}"
+            ))
+        };
+        if !requires.is_empty() {
+            return Err(lacks(format!("it requires {}", requires.join(", "))));
+        }
+        let mut manifest = match serde_json::from_slice::<Self>(json) {
+            // Its checksum holds, so it is as it was written.
+            Err(error) if is_later_release(&writer) => return Err(lacks(error.to_string())),
+            parsed => parsed?.within_limits()?,
+        };
         manifest.mask();
         Ok(manifest)
     }

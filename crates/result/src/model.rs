@@ -6,99 +6,6 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Module {
-    pub kind: ModuleKind,
-    /// A file's path, or a name in brackets.
-    pub path: Vec<u8>,
-    /// Empty if it has none.
-    pub build_id: Vec<u8>,
-    pub version: Option<FileVersion>,
-}
-
-impl Module {
-    pub fn pseudo(kind: ModuleKind, name: &str) -> Self {
-        Self {
-            kind,
-            path: name.into(),
-            build_id: Vec::new(),
-            version: None,
-        }
-    }
-
-    pub fn path_text(&self) -> Cow<'_, str> {
-        String::from_utf8_lossy(&self.path)
-    }
-
-    /// The last component of the path.
-    pub fn name(&self) -> Cow<'_, str> {
-        String::from_utf8_lossy(
-            self.path
-                .rsplit(|&byte| byte == b'/')
-                .next()
-                .unwrap_or_default(),
-        )
-    }
-}
-
-/// Also says what a frame's address in the module means.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum ModuleKind {
-    /// An ELF file or the vDSO: the address that `objdump` shows.
-    Binary,
-    /// A file that could not be read while recording: an offset in the file.
-    Unreadable,
-    /// An offset from the start of the kernel's text, which hides where it was loaded.
-    Kernel,
-    /// Code that no file backs: the address at run time.
-    Anonymous,
-    /// Code that a JIT announced in a jitdump or map file. From here on, a frame's address is a
-    /// serial number, since such code moves and its memory is reused.
-    Jit,
-    /// Java's kinds of code are modules with one path, so that a method has one row.
-    JavaInterpreted,
-    JavaC1,
-    JavaC2,
-    /// Compiled to be entered in the middle of a running loop.
-    JavaC1Osr,
-    JavaC2Osr,
-    /// Compiled through JVMCI, as by Graal.
-    JavaJvmci,
-    /// A native method's own frame, between Java and the C function.
-    JavaNative,
-    /// Code that the JVM generated and that belongs to no method.
-    JavaStub,
-}
-
-impl ModuleKind {
-    /// The kind of a frame in such a module, as users see it. Of a frame's
-    /// [`FrameName::source`], all but the last are inlined.
-    pub fn frame_kind(self, is_inlined: bool) -> &'static str {
-        match self {
-            _ if is_inlined => "inlined",
-            Self::Binary | Self::Unreadable => "native",
-            Self::Kernel => "kernel",
-            Self::Anonymous => "unknown",
-            Self::Jit => "jit",
-            Self::JavaInterpreted => "interpreted",
-            Self::JavaC1 => "c1",
-            Self::JavaC2 => "c2",
-            Self::JavaC1Osr => "c1-osr",
-            Self::JavaC2Osr => "c2-osr",
-            Self::JavaJvmci => "jvmci",
-            Self::JavaNative => "jni",
-            Self::JavaStub => "stub",
-        }
-    }
-}
-
-/// Identifies a file that has no build id.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct FileVersion {
-    pub size: u64,
-    pub modified_ns: i64,
-}
-
 /// A process between one `exec` and the next.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Process {
@@ -111,6 +18,21 @@ pub struct Thread {
     pub process: u32,
     pub tid: u32,
     pub name: String,
+    /// What it does for its runtime, such as `gc`. The program's own threads have none.
+    pub role: Option<String>,
+}
+
+impl Thread {
+    /// The role of threads that are busy while a runtime warms up.
+    pub const COMPILER: &str = "compiler";
+
+    /// As reports show it.
+    pub fn label(&self) -> Cow<'_, str> {
+        match &self.role {
+            Some(role) => format!("{} [{role}]", self.name).into(),
+            None => self.name.as_str().into(),
+        }
+    }
 }
 
 /// A place in the code. For a caller, the address is the last byte of its call instruction.
@@ -149,11 +71,14 @@ pub enum StackEnd {
     RootByTiming = 13,
     /// By a precise sample's interrupt, the next frame had gone.
     Overtaken = 14,
+    /// These two stand for a later release's ends, with odd and with even numbers.
+    Other = 15,
+    RootByOther = 16,
 }
 
 impl StackEnd {
     /// In the order of their numbers.
-    pub const ALL: [Self; 15] = [
+    pub const ALL: [Self; 17] = [
         Self::Root,
         Self::RootByGuess,
         Self::CopyExhausted,
@@ -169,12 +94,26 @@ impl StackEnd {
         Self::RootByInference,
         Self::RootByTiming,
         Self::Overtaken,
+        Self::Other,
+        Self::RootByOther,
     ];
 
+    pub(crate) fn from_number(number: usize) -> Self {
+        match Self::ALL.get(number) {
+            Some(&known) => known,
+            None if number % 2 == 1 => Self::Other,
+            None => Self::RootByOther,
+        }
+    }
+
     pub fn is_truncated(self) -> bool {
-        !matches!(
+        self != Self::Root && !self.is_inferred()
+    }
+
+    pub fn is_inferred(self) -> bool {
+        matches!(
             self,
-            Self::Root | Self::RootByGuess | Self::RootByInference | Self::RootByTiming
+            Self::RootByGuess | Self::RootByInference | Self::RootByTiming | Self::RootByOther
         )
     }
 
@@ -196,6 +135,8 @@ impl StackEnd {
             Self::RootByInference => "root_by_inference",
             Self::RootByTiming => "root_by_timing",
             Self::Overtaken => "overtaken",
+            Self::Other => "other",
+            Self::RootByOther => "root_by_other",
         }
     }
 }

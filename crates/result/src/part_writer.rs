@@ -95,7 +95,11 @@ impl PartWriter {
     }
 
     /// Takes up a result's only part again. The caller has seen that its recorder is gone.
-    pub fn reopen(result: &Path, manifest: Manifest) -> Result<Self, Error> {
+    pub fn reopen(result: &Path, mut manifest: Manifest) -> Result<Self, Error> {
+        manifest.adopt().map_err(|cause| Error::NewerFormat {
+            path: result.into(),
+            cause,
+        })?;
         let part = layout::part_path(result, manifest.rank.map_or(0, |rank| rank.index));
         let mut writer = Self::new(result.into(), part.clone(), manifest);
         for name in Folder::on_disk(part.clone()).logs() {
@@ -143,7 +147,7 @@ impl PartWriter {
         self.put_run(run);
         self.logs.values_mut().for_each(HeldLog::shrink);
         self.restore()?;
-        let log = LogWriter::create(self.part.join(run.log_name()), &self.manifest)?;
+        let log = LogWriter::create(self.part.join(run.log_name()), &self.manifest, run)?;
         self.logs.insert(run.log_name(), HeldLog::Open(log.file()));
         self.heartbeat()?;
         Ok(log)

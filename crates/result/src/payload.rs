@@ -3,24 +3,32 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Caller, Sample, StackEnd};
+use crate::{AllSeries, Caller, Cell, Point, Sample, Span, SpanKind, StackEnd, Subject, Unit};
 
 /// JSON: the manifest as the run began.
 pub(crate) const START: u32 = 1;
 /// JSON: the [`crate::Run`] as it ended.
 pub(crate) const FINISH: u32 = 2;
-/// JSON: a [`crate::Loss`] so far for each event.
-pub(crate) const LOSSES: u32 = 3;
-/// Pairs of an id and a value; a later pair with the same id is a renaming.
-pub(crate) const MODULES: u32 = 4;
+/// Pairs of an id and a value, as for modules and threads. A second pair with an id renames it.
 pub(crate) const PROCESSES: u32 = 5;
-pub(crate) const THREADS: u32 = 6;
 pub(crate) const FRAMES: u32 = 7;
 pub(crate) const STACKS: u32 = 8;
 pub(crate) const SAMPLES: u32 = 9;
 pub(crate) const STRINGS: u32 = 10;
 pub(crate) const NAMES: u32 = 11;
 pub(crate) const CODE: u32 = 12;
+pub(crate) const MODULES: u32 = 13;
+pub(crate) const THREADS: u32 = 14;
+pub(crate) const SERIES: u32 = 15;
+pub(crate) const SPANS: u32 = 16;
+
+/// The most that a chunk's spans, or its samples' further columns, may take.
+const MAX_ROW_BYTES: usize = 4 << 20;
+
+/// Whether a reader holds on to what such a chunk has.
+pub(crate) fn is_kept(kind: u32) -> bool {
+    (FINISH + 1..=SERIES).contains(&kind) && kind != SAMPLES
+}
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Frames {
@@ -48,7 +56,7 @@ pub(crate) fn encode_link(id: u32, caller: Caller) -> u64 {
 
 pub(crate) fn decode_link(id: u32, link: u64) -> Option<Caller> {
     match link.checked_sub(FIRST_CALLER_LINK) {
-        None => StackEnd::ALL.get(link as usize).copied().map(Caller::End),
+        None => Some(Caller::End(StackEnd::from_number(link as usize))),
         Some(back) => id
             .checked_sub(1)?
             .checked_sub(back.try_into().ok()?)
@@ -93,8 +101,7 @@ pub(crate) struct Samples {
 }
 
 impl Samples {
-    pub fn encode(samples: &mut [Sample]) -> Self {
-        samples.sort_unstable();
+    pub fn encode(samples: impl Iterator<Item = Sample>) -> Self {
         let mut columns = Self::default();
         let (mut time_us, mut period) = (0, 0);
         for sample in samples {
@@ -113,8 +120,19 @@ impl Samples {
         columns
     }
 
+    /// Also gives the further columns, which follow only if the samples' event has any.
+    pub fn decode(bytes: &[u8]) -> Option<(Vec<Sample>, Further<'_>)> {
+        let (own, rest): (Self, _) = postcard::take_from_bytes(bytes).ok()?;
+        let further = match rest.len() {
+            0 => Vec::new(),
+            1..=MAX_ROW_BYTES => postcard::from_bytes(rest).ok()?,
+            _ => return None,
+        };
+        Some((own.rows()?, further))
+    }
+
     /// `None` if the columns differ in length.
-    pub fn decode(&self) -> Option<Vec<Sample>> {
+    fn rows(&self) -> Option<Vec<Sample>> {
         let count = self.events.len();
         let lengths = [
             self.threads.len(),
@@ -141,5 +159,122 @@ impl Samples {
             .iter()
             .all(|&length| length == count)
             .then(|| (0..count).map(sample).collect())
+    }
+}
+
+/// Sorted by thread and time. A span that begins where the one before it ended has a gap of 0.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Spans {
+    threads: Vec<u32>,
+    gaps: Vec<i64>,
+    lengths: Vec<u64>,
+}
+
+impl Spans {
+    pub fn encode(spans: impl Iterator<Item = Span>) -> Self {
+        let (mut columns, mut end_us) = (Self::default(), 0);
+        for span in spans {
+            let length = span.end_us.saturating_sub(span.start_us);
+            columns.threads.push(span.thread);
+            columns.gaps.push(span.start_us.wrapping_sub(end_us) as i64);
+            columns.lengths.push(length);
+            end_us = span.start_us + length;
+        }
+        columns
+    }
+
+    /// The spans stand between their kind and their further columns.
+    pub fn decode(bytes: &[u8]) -> Option<(SpanKind, Vec<Span>, Further<'_>)> {
+        let bytes = (bytes.len() <= MAX_ROW_BYTES).then_some(bytes)?;
+        let (kind, own, further): (_, Self, _) = postcard::from_bytes(bytes).ok()?;
+        if [own.gaps.len(), own.lengths.len()] != [own.threads.len(); 2] {
+            return None;
+        }
+        let mut end_us = 0u64;
+        let span = |(row, &thread): (usize, &u32)| {
+            let start_us = end_us.wrapping_add_signed(own.gaps[row]);
+            end_us = start_us.checked_add(own.lengths[row])?;
+            Some(Span {
+                thread,
+                start_us,
+                end_us,
+            })
+        };
+        let spans: Option<_> = own.threads.iter().enumerate().map(span).collect();
+        Some((kind, spans?, further))
+    }
+}
+
+/// Each further column is a string of bytes, so that a reader can pass over a type that it lacks.
+type Further<'a> = Vec<&'a [u8]>;
+
+pub(crate) fn encode_column(cells: impl Iterator<Item = Cell>) -> postcard::Result<Vec<u8>> {
+    let mut last = 0;
+    let mut step = |value: u64| value.wrapping_sub(std::mem::replace(&mut last, value)) as i64;
+    postcard::to_stdvec(&Vec::from_iter(cells.map(|cell| cell.map(&mut step))))
+}
+
+pub(crate) fn decode_column(bytes: &[u8], rows: usize) -> Option<Vec<Cell>> {
+    let steps: Vec<Option<i64>> = postcard::from_bytes(bytes).ok()?;
+    let mut last = 0u64;
+    let mut value = |step| {
+        last = last.wrapping_add_signed(step);
+        last
+    };
+    (steps.len() == rows).then(|| steps.iter().map(|step| step.map(&mut value)).collect())
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Series {
+    name: String,
+    unit: Unit,
+    /// A kind of subject, and which one.
+    subject: (u32, u32),
+    /// Of the time and of the value.
+    steps: Vec<(i64, i64)>,
+}
+
+impl Series {
+    pub fn encode(all: AllSeries) -> Vec<Self> {
+        let encode = |(series, points): (crate::Series, Vec<Point>)| {
+            let mut last = (0, 0);
+            let step = |Point { time_us, value }| {
+                let (then, old) = std::mem::replace(&mut last, (time_us, value));
+                (
+                    time_us.wrapping_sub(then) as i64,
+                    value.wrapping_sub(old) as i64,
+                )
+            };
+            Self {
+                name: series.name.into(),
+                unit: series.unit,
+                subject: match series.subject {
+                    Subject::Run => (0, 0),
+                    Subject::Event(event) => (1, event),
+                },
+                steps: points.into_iter().map(step).collect(),
+            }
+        };
+        all.into_iter().map(encode).collect()
+    }
+
+    /// `None` if its kind of subject is a later release's.
+    pub fn decode(self) -> Option<(crate::Series, Vec<Point>)> {
+        let series = crate::Series {
+            name: self.name.into(),
+            unit: self.unit,
+            subject: match self.subject {
+                (0, _) => Subject::Run,
+                (1, event) => Subject::Event(event),
+                _ => return None,
+            },
+        };
+        let (mut time_us, mut value) = (0u64, 0u64);
+        let point = |(time_step, value_step)| {
+            time_us = time_us.wrapping_add_signed(time_step);
+            value = value.wrapping_add_signed(value_step);
+            Point { time_us, value }
+        };
+        Some((series, self.steps.into_iter().map(point).collect()))
     }
 }

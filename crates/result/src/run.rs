@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Diagnostic, Event, PostMortem, Setup};
+use crate::{Diagnostic, Event, Loss, PostMortem, Setup, version_1};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Run {
@@ -12,6 +12,7 @@ pub struct Run {
     pub id: u32,
     pub status: RunStatus,
     /// A sample names its event by its position here.
+    #[serde(deserialize_with = "version_1::events")]
     pub events: Vec<Event>,
     pub stacks: Stacks,
     /// How many bytes of stack the kernel copied for a sample, for the event that got the fewest.
@@ -22,7 +23,7 @@ pub struct Run {
     /// Absent when the recorder did not see the run end.
     pub outcome: Option<Outcome>,
     pub error: Option<String>,
-    #[serde(deserialize_with = "crate::diagnostic::read_all")]
+    #[serde(deserialize_with = "version_1::notes")]
     pub notes: Vec<Diagnostic>,
     /// When the events were on. Empty if that was from start to end.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -216,16 +217,6 @@ pub struct Totals {
     pub reach: Option<f64>,
     #[serde(flatten)]
     pub loss: Loss,
-}
-
-/// What the kernel did not deliver.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Loss {
-    /// Samples dropped because a ring was full.
-    pub lost: u64,
-    /// Times that the kernel stopped the event until its next tick for sampling too fast.
-    pub throttled: u64,
 }
 
 #[cfg(test)]

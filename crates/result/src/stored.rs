@@ -12,8 +12,8 @@ use crate::log_reader::{self, Log};
 use crate::manifest::Rejected;
 use crate::sources::Sources;
 use crate::{
-    Diagnostic, Error, Located, Location, Loss, Manifest, Recorder, Run, RunStatus, Sample,
-    SourceText, Tables, diagnostic, payload,
+    AllSeries, Batch, Diagnostic, Error, Located, Location, Loss, Manifest, Recorder, Run,
+    RunStatus, Sample, SourceText, Tables, diagnostic, payload,
 };
 
 const DAMAGE_HELP: &str =
@@ -41,6 +41,7 @@ pub struct RunContents {
     /// The run as it really stands, which the manifest may not have lived to say.
     pub run: Run,
     pub tables: Tables,
+    pub series: AllSeries,
     /// One for each of the run's events.
     pub losses: Vec<Loss>,
     pub damage: Vec<Diagnostic>,
@@ -173,27 +174,32 @@ impl Part {
                     folder,
                 })
             }
-            Err(Rejected::Newer { found, writer }) => Err(Error::NewerFormat {
-                path,
-                found,
-                writer,
-            }),
+            Err(Rejected::Newer(cause)) => Err(Error::NewerFormat { path, cause }),
             Err(Rejected::Damaged(_)) => {
                 Err(folder.denial(MANIFEST).unwrap_or(Error::Unreadable(path)))
             }
         }
     }
 
-    /// Streams the samples of one of the manifest's runs. Their ids are positions in the
-    /// tables that come back.
+    /// As [`Self::read_batches`], for the samples alone.
     pub fn read_run(&self, planned: &Run, on_samples: &mut dyn FnMut(&[Sample])) -> RunContents {
+        self.read_batches(planned, &mut |batch| {
+            if let Batch::Samples(samples, _) = batch {
+                on_samples(samples);
+            }
+        })
+    }
+
+    /// Streams the samples and spans of one of the manifest's runs. Their ids are positions in
+    /// the tables that come back.
+    pub fn read_batches(&self, planned: &Run, on_batch: &mut dyn FnMut(Batch)) -> RunContents {
         let path = self.folder.path.join(planned.log_name());
         let mut log = match planned.attempt {
             0 => Log::default(),
             _ => log_reader::read(
                 self.folder.open(&planned.log_name()).map(BufReader::new),
-                planned.events.len(),
-                on_samples,
+                &planned.events,
+                on_batch,
             ),
         };
         let finished = log
@@ -209,9 +215,11 @@ impl Part {
             run.status = RunStatus::Interrupted;
             run.error = Some("the recorder was killed, or its machine went down".into());
         }
-        let mut losses = match &run.outcome {
+        let mut losses: Vec<_> = match &run.outcome {
             Some(outcome) => outcome.totals.iter().map(|totals| totals.loss).collect(),
-            None => std::mem::take(&mut log.losses),
+            None => (0..run.events.len() as u32)
+                .map(|event| Loss::latest(event, &log.series))
+                .collect(),
         };
         losses.resize(run.events.len(), Loss::default());
         let damage = describe_damage(&path, &log, &run, is_cut)
@@ -220,6 +228,7 @@ impl Part {
         RunContents {
             run,
             tables: log.tables,
+            series: log.series,
             losses,
             damage,
             log_size: log.size,
@@ -308,7 +317,7 @@ fn rebuild_manifest(part: &Folder) -> Result<Manifest, Rejected> {
     };
     let rank = |found: &Result<Manifest, Rejected>| match found {
         Ok(manifest) => Some(attempts(manifest)),
-        Err(Rejected::Newer { .. }) => Some(u64::MAX),
+        Err(Rejected::Newer(_)) => Some(u64::MAX),
         Err(Rejected::Damaged(_)) => None,
     };
     part.logs()

@@ -1,10 +1,12 @@
 //! What a run's samples refer to, as read back. Every position in these tables is valid.
 
+use std::sync::Arc;
+
 use crate::{Code, Frame, FrameName, Module, ModuleKind, Process, SourceFrame, StackEnd, Thread};
 
 /// In each table, the position of the entry that stands in for whatever damage has cost.
 pub const DAMAGED: u32 = 0;
-pub(crate) const DAMAGED_NAME: &str = "[damaged]";
+const DAMAGED_NAME: &str = "[damaged]";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Stack {
@@ -24,6 +26,7 @@ pub struct Tables {
     pub names: Vec<Option<FrameName>>,
     pub stacks: Vec<Stack>,
     pub code: Vec<Code>,
+    pub strings: Vec<Arc<str>>,
 }
 
 impl Default for Tables {
@@ -43,6 +46,7 @@ impl Default for Tables {
                 process: DAMAGED,
                 tid: 0,
                 name: DAMAGED_NAME.into(),
+                role: None,
             }],
             frames: vec![Frame {
                 module: DAMAGED,
@@ -58,6 +62,7 @@ impl Default for Tables {
                 end: StackEnd::Damaged,
             }],
             code: Vec::new(),
+            strings: vec![DAMAGED_NAME.into()],
         }
     }
 }

@@ -16,7 +16,8 @@ fn write_result(path: &Path, job: &str) {
         rate: Rate::Period(7),
         user: true,
         kernel: false,
-        measures: None,
+        measures: Measure::Cycles,
+        columns: Vec::new(),
     };
     let mut run = Run::pending(1, vec![event], Stacks::Auto);
     let manifest = Manifest::new(
@@ -44,6 +45,7 @@ fn write_result(path: &Path, job: &str) {
                 process: 0,
                 tid: 9,
                 name: function.into(),
+                role: None,
             },
         );
         let frame = log.add_frame(Frame {
@@ -293,24 +295,67 @@ fn a_recorder_that_was_killed_as_it_started_is_in_nobodys_way() {
     assert!(delete(&result).unwrap().is_none() && !result.exists());
 }
 
-#[test]
-fn a_newer_format_is_refused_with_both_versions() {
+/// A result whose manifest a later release wrote, with these changes to its text.
+fn from_later_release(changes: &[(&str, &str)]) -> tempfile::TempDir {
     let (directory, manifest, _) = fresh();
-    let body = r#"{"format":99,"writer":"pitot 9.0.0"}"#;
+    let file: serde_json::Value = serde_json::from_slice(&fs::read(&manifest).unwrap()).unwrap();
+    let mut body = file["manifest"].to_string();
+    for (old, new) in [(env!("CARGO_PKG_VERSION"), "90.0.0")]
+        .iter()
+        .chain(changes)
+    {
+        assert!(body.contains(old), "{old}");
+        body = body.replace(old, new);
+    }
+    let crc32 = crc32fast::hash(body.as_bytes());
     fs::write(
         manifest,
-        format!(
-            r#"{{"crc32":{},"manifest":{body}}}"#,
-            crc32fast::hash(body.as_bytes())
-        ),
+        format!(r#"{{"crc32":{crc32},"manifest":{body}}}"#),
     )
     .unwrap();
-    let message = StoredResult::open(directory.path())
-        .err()
-        .unwrap()
-        .to_string();
-    assert!(
-        message.contains("version 99, from pitot 9.0.0") && message.contains("up to version 1"),
-        "{message}"
+    directory
+}
+
+#[test]
+fn what_only_a_later_release_can_read_is_newer_and_not_damaged() {
+    for (old, new, said) in [
+        (r#""format":2"#, r#""format":99"#, "reads up to version 2"),
+        (
+            r#""format":2"#,
+            r#""format":2,"requires":["gpu"]"#,
+            "it requires gpu",
+        ),
+        (r#""complete""#, r#""migrated""#, "`migrated`"),
+    ] {
+        let directory = from_later_release(&[(old, new)]);
+        let error = StoredResult::open(directory.path()).err().unwrap();
+        let message = error.to_string();
+        assert!(matches!(error, Error::NewerFormat { .. }), "{message}");
+        assert!(
+            message.contains("pitot 90.0.0") && message.contains(said),
+            "{message}"
+        );
+    }
+}
+
+#[test]
+fn a_later_releases_additions_are_read_past_and_never_overwritten() {
+    let directory = from_later_release(&[
+        (
+            r#""unit":"events""#,
+            r#""unit":"joules","columns":[{"name":"x","type":"list"}]"#,
+        ),
+        (r#""measures":"cycles""#, r#""measures":"energy","new":1"#),
+    ]);
+    let mut result = StoredResult::open(directory.path()).unwrap();
+    let manifest = result.parts.remove(0).manifest;
+    let event = &manifest.runs[0].events[0];
+    assert_eq!(
+        (event.unit, event.measures, event.columns[0].value_type),
+        (Unit::Other, Measure::Other, ColumnType::Other)
     );
+    assert!(result.damage.is_empty());
+    assert_eq!(read(directory.path()).samples.len(), 60);
+    let reopened = PartWriter::reopen(directory.path(), manifest);
+    assert!(matches!(reopened, Err(Error::NewerFormat { .. })));
 }

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use pitot_result::{
-    Command, Cpu, Event, Exit, LogWriter, Machine, Manifest, OsText, Outcome, PartWriter, Process,
-    Rank, Rate, Run, RunStatus, Sample, Stacks, Thread, Totals, Unit,
+    Command, Cpu, Event, Exit, LogWriter, Machine, Manifest, Measure, OsText, Outcome, PartWriter,
+    Process, Rank, Rate, Run, RunStatus, Sample, Stacks, Thread, Totals, Unit,
 };
 
 use crate::stacks::StackTexts;
@@ -15,17 +15,18 @@ pub const MILLION: u64 = 1_000_000;
 const CPUS: u32 = 8;
 
 pub fn event(name: &str) -> Event {
+    let unit = match name.contains("clock") {
+        true => Unit::Nanoseconds,
+        false => Unit::Events,
+    };
     Event {
         name: name.into(),
-        unit: if name.contains("clock") {
-            Unit::Nanoseconds
-        } else {
-            Unit::Events
-        },
+        unit,
         rate: Rate::Period(MILLION),
         user: true,
         kernel: false,
-        measures: None,
+        measures: Measure::of_name(name, unit),
+        columns: Vec::new(),
     }
 }
 
@@ -152,7 +153,7 @@ impl NewPart {
 }
 
 impl NewRun {
-    /// Chooses the process and the thread of the next samples.
+    /// Chooses the process and the thread of the next samples. A role follows the name after `|`.
     pub fn on(&mut self, (process_name, pid): (&str, u32), (name, tid): (&str, u32)) -> &mut Self {
         let (next_process, next_thread) = (self.processes.len() as u32, self.threads.len() as u32);
         self.thread = *self.threads.entry(tid).or_insert_with(|| {
@@ -166,12 +167,14 @@ impl NewRun {
                 );
                 next_process
             });
+            let (own, role) = name.split_once('|').unzip();
             self.log.define_thread(
                 next_thread,
                 Thread {
                     process,
                     tid,
-                    name: name.into(),
+                    name: own.unwrap_or(name).into(),
+                    role: role.map(String::from),
                 },
             );
             next_thread

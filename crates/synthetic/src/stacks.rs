@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use pitot_result::{
-    Caller, Frame, FrameName, LogWriter, Module, ModuleKind, SourceFrame, StackEnd,
+    Caller, Frame, FrameName, LogWriter, Module, ModuleKind, SourceFrame, StackEnd, Tier, TierLevel,
 };
 
 #[derive(Default)]
@@ -37,13 +37,14 @@ impl StackTexts {
         let (path, functions) = text.split_once('!').unwrap_or(("/build/sim", text));
         let next = self.modules.len() as u32;
         let module = *self.modules.entry(path.into()).or_insert_with(|| {
-            let (kind, path) = match path {
-                "[kernel]" => (ModuleKind::Kernel, path),
-                "[interpreted]" => (ModuleKind::JavaInterpreted, "[java]"),
-                "[c2]" => (ModuleKind::JavaC2, "[java]"),
-                _ => (ModuleKind::Binary, path),
+            let java = |name, level| Module::generated("[java]", Tier::new("Java", name, level));
+            let module = match path {
+                "[kernel]" => Module::pseudo(ModuleKind::Kernel, path),
+                "[interpreted]" => java("interpreted", TierLevel::Interpreted),
+                "[c2]" => java("c2", TierLevel::Optimized),
+                _ => Module::pseudo(ModuleKind::Binary, path),
             };
-            log.define_module(next, Module::pseudo(kind, path));
+            log.define_module(next, module);
             next
         });
         // The same in every run and rank.

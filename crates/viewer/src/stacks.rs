@@ -23,7 +23,7 @@ pub(crate) struct Stacks {
     positions: Vec<u32>,
     files: Set<u32>,
     modules: Set<u32>,
-    kinds: Set<&'static str>,
+    kinds: Set<String>,
 }
 
 impl Stacks {
@@ -59,7 +59,10 @@ impl Stacks {
             modules: functions.iter().map(module).collect(),
             files: each().filter_map(|site| Some(site.line?.0)).collect(),
             kinds: each()
-                .map(|site| site.module_kind.frame_kind(false))
+                .map(|site| tree.code_kind(site))
+                .collect::<Set<_>>()
+                .into_iter()
+                .map(String::from)
                 .collect(),
             functions,
             sites,
@@ -87,7 +90,7 @@ impl Stacks {
         let mut out = Writer::default();
         out.put_length(self.sites.len());
         for site in self.sites.iter().map(|&site| profile.tree.site(site)) {
-            let kind = self.kinds.get_index_of(site.module_kind.frame_kind(false));
+            let kind = self.kinds.get_index_of(profile.tree.code_kind(site));
             let file = site
                 .line
                 .and_then(|(file, _)| self.files.get_index_of(&file));

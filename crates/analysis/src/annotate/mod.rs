@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use pitot_result::{Diagnostic, ModuleKind, StoredResult, diagnostic};
+use pitot_result::{Diagnostic, ModuleKind, StoredResult, Tier, TierLevel, diagnostic};
 
 use self::instructions::Hit;
 pub use self::instructions::{Instruction, near_samples};
@@ -171,7 +171,7 @@ impl Profile {
                 "{function} has no line numbers",
                 function = function.name
             );
-            warnings.push(warning.with_help(without_lines(site.module_kind)));
+            warnings.push(warning.with_help(without_lines(site.module_kind, self.tree.tier(site))));
         }
 
         let address = |site: Site| {
@@ -282,15 +282,23 @@ impl Profile {
 }
 
 /// The next step for code that has no lines.
-fn without_lines(kind: ModuleKind) -> &'static str {
-    use ModuleKind::{Anonymous, Binary, JavaNative, JavaStub, Jit, Kernel, Unreadable};
-    match kind {
-        Binary | Unreadable => "build it with -g, or install its debug symbols, and record again",
-        Jit => "its runtime announces none; `pitot report --callees` shows what it calls",
-        Kernel => "pitot reads none for the kernel; `pitot report --callers` shows what runs it",
-        Anonymous | JavaNative | JavaStub => {
+fn without_lines(kind: ModuleKind, tier: Option<&Tier>) -> &'static str {
+    use ModuleKind::{Anonymous, Binary, Jit, Kernel, Other, Unreadable};
+    match (kind, tier.map(|tier| (&*tier.runtime, tier.level))) {
+        (Binary | Unreadable, _) => {
+            "build it with -g, or install its debug symbols, and record again"
+        }
+        (Kernel, _) => {
+            "pitot reads none for the kernel; `pitot report --callers` shows what runs it"
+        }
+        (Anonymous, _) | (_, Some((_, TierLevel::Stub))) => {
             "it is generated code without source; `pitot report --callers` shows what runs it"
         }
-        _ => "compile its class with line numbers, as javac does without -g:none",
+        (_, Some(("Java", _))) => {
+            "compile its class with line numbers, as javac does without -g:none"
+        }
+        (Jit | Other, _) => {
+            "its runtime announces none; `pitot report --callees` shows what it calls"
+        }
     }
 }

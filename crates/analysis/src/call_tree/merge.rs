@@ -125,6 +125,10 @@ impl CallTree {
             .extend(name.is_none().then_some(module));
         let start = name.and_then(|name| name.function_start);
         let source = name.map_or(&[][..], |name| &name.source);
+        let tier = (stored.tier.as_ref()).map_or(u32::MAX, |tier| {
+            let known = self.tiers.get_index_of(tier);
+            known.map_or_else(|| intern(&mut self.tiers, tier.clone()), |at| at as u32)
+        });
         let add = |depth: usize| {
             let named = source.get(depth);
             let name = match (named, start) {
@@ -146,6 +150,7 @@ impl CallTree {
                 line: line.map(|(file, line)| (intern(&mut self.files, file), line)),
                 is_inlined: depth + 1 < source.len(),
                 module_kind: stored.kind,
+                tier,
             };
             if !site.has_address() {
                 site.address = 0;

@@ -8,7 +8,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use indexmap::IndexSet;
-use pitot_result::{Caller, Code, Module, ModuleKind};
+use pitot_result::{Caller, Code, Module, ModuleKind, Tier};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use self::merge::KnownFrames;
@@ -40,16 +40,12 @@ pub struct Site {
     pub line: Option<(u32, u32)>,
     /// True if the caller is the same address's next site, and no call was made.
     pub is_inlined: bool,
-    /// A method's sites differ in this as the JVM compiles it.
     pub module_kind: ModuleKind,
+    /// For [`CallTree::tier`]. A function's sites differ in this as its runtime compiles it.
+    pub(crate) tier: u32,
 }
 
 impl Site {
-    /// `native`, `kernel`, `inlined`, `interpreted`, `c2` and so on.
-    pub fn kind(self) -> &'static str {
-        self.module_kind.frame_kind(self.is_inlined)
-    }
-
     /// False for a JIT's code, which moves, so that its frames have serial numbers instead.
     pub fn has_address(self) -> bool {
         use ModuleKind::{Anonymous, Binary, Kernel, Unreadable};
@@ -100,6 +96,7 @@ pub struct CallTree {
     pub(crate) starts: FxHashMap<(u32, u64), u32>,
     /// Those with a frame of which a log does not even say that it has no name.
     pub(crate) modules_lacking_names: Set<u32>,
+    tiers: Set<Tier>,
     files: Set<Arc<str>>,
     functions: Set<Function>,
     pub(crate) sites: Set<Site>,
@@ -132,6 +129,23 @@ impl CallTree {
 
     pub fn module_of(&self, site: Site) -> u32 {
         self.function(site.function).module
+    }
+
+    pub fn tier(&self, site: Site) -> Option<&Tier> {
+        self.tiers.get_index(site.tier as usize)
+    }
+
+    /// `native`, `kernel`, `interpreted`, `c2` and so on, also where a site is inlined.
+    pub fn code_kind(&self, site: Site) -> &str {
+        (self.tier(site)).map_or(site.module_kind.frame_kind(), |tier| &tier.name)
+    }
+
+    /// As `--by kind` has it.
+    pub fn kind(&self, site: Site) -> &str {
+        match site.is_inlined {
+            true => "inlined",
+            false => self.code_kind(site),
+        }
     }
 
     pub fn file(&self, file: u32) -> &str {

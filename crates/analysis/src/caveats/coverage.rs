@@ -1,6 +1,6 @@
 //! Compares an event's samples with the counter that ran beside them.
 
-use pitot_result::{Diagnostic, Rate, Unit, diagnostic};
+use pitot_result::{Diagnostic, Measure, Rate, Unit, diagnostic};
 
 use crate::RunOverview;
 use crate::cpu_time::unsampled_ns;
@@ -25,7 +25,7 @@ pub(super) fn coverage(run: &RunOverview, index: usize) -> Vec<Diagnostic> {
     let period = match event.rate {
         Rate::Counted => return Vec::new(),
         Rate::Period(period) => period as f64,
-        Rate::Frequency(hz) if event.unit == Unit::Nanoseconds => 1e9 / hz.max(1) as f64,
+        Rate::Frequency(hz) if event.measures == Measure::CpuTime => 1e9 / hz.max(1) as f64,
         Rate::Frequency(_) => (sampled.count as f64 / sampled.samples.max(1) as f64).max(1.0),
     };
     let is_scaled = run.run.totals(index).share.is_some();
@@ -56,7 +56,7 @@ pub(super) fn coverage(run: &RunOverview, index: usize) -> Vec<Diagnostic> {
     let falls_short_of = |whole: f64| {
         covered < ENOUGH_COVERAGE * whole && whole - covered > USUAL_GAP_IN_PERIODS * period
     };
-    let counts_idle_time = run.is_system_wide && event.unit == Unit::Nanoseconds;
+    let counts_idle_time = run.is_system_wide && event.measures == Measure::CpuTime;
     if loss.throttled > 0 || counts_idle_time || !falls_short_of(counted) {
         return Vec::new();
     }
@@ -64,10 +64,10 @@ pub(super) fn coverage(run: &RunOverview, index: usize) -> Vec<Diagnostic> {
     // A clock counts in both modes, whichever it samples.
     let time = run.cpu_time().unwrap_or_default();
     let (user, system) = (time.user_ns as f64, time.system_ns as f64);
-    let unsampled_mode = match (event.unit, event.user, event.kernel) {
-        (Unit::Nanoseconds, true, false) if user + system > 0.0 => unsampled_ns(run, index, time)
+    let unsampled_mode = match (event.measures, event.user, event.kernel) {
+        (Measure::CpuTime, true, false) if user + system > 0.0 => unsampled_ns(run, index, time)
             .map(|[kernel, ..]| ("the kernel", kernel / (user + system))),
-        (Unit::Nanoseconds, false, true) if user + system > 0.0 => {
+        (Measure::CpuTime, false, true) if user + system > 0.0 => {
             Some(("user mode", user / (user + system)))
         }
         _ => None,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use pitot_result::{Diagnostic, Rate, Unit, diagnostic};
+use pitot_result::{Diagnostic, Measure, Rate, diagnostic};
 
 use super::coverage::coverage;
 use crate::prose::{percent, some_of};
@@ -30,7 +30,7 @@ pub(super) fn all(overview: &Overview) -> Vec<Diagnostic> {
         // Damage, losses and a clock's time in the other mode have warnings of their own.
         let is_explained = runs().any(|(run, index)| run.run.totals(index).samples > 0)
             || event.loss.lost > 0
-            || (gaps.is_some() && event.unit == Unit::Nanoseconds && has_user != has_kernel);
+            || (gaps.is_some() && event.measure == Measure::CpuTime && has_user != has_kernel);
         notes.extend(gaps.unwrap_or_default());
         // If the events were never on, the recorder has said why.
         let was_on = runs().any(|(run, _)| run.measured_us() > 0);

@@ -1,11 +1,10 @@
 //! Stands in for what the recorder says of a JVM only when a run ends.
 
-use pitot_result::{Diagnostic, ModuleKind, Scope, StoredResult, diagnostic};
+use pitot_result::{Diagnostic, Scope, StoredResult, Tier, TierLevel, diagnostic};
 
 use crate::{Profile, RunOverview};
 
 pub(super) fn inlining(result: &StoredResult, profile: &Profile) -> Option<Diagnostic> {
-    use ModuleKind::{JavaC1, JavaC1Osr, JavaC2, JavaC2Osr, JavaJvmci};
     let is_in_doubt = |run: &RunOverview| {
         let recipe = result.parts[run.part].manifest.recipe.as_ref();
         let got_no_options = recipe.is_some_and(|recipe| {
@@ -14,12 +13,14 @@ pub(super) fn inlining(result: &StoredResult, profile: &Profile) -> Option<Diagn
         });
         got_no_options && run.run.attempt > 0 && run.run.outcome.is_none()
     };
-    let is_compiled = |kind| matches!(kind, JavaC1 | JavaC1Osr | JavaC2 | JavaC2Osr | JavaJvmci);
+    let is_compiled = |tier: &Tier| {
+        tier.runtime == "Java" && matches!(tier.level, TierLevel::Baseline | TierLevel::Optimized)
+    };
     (profile.overview.runs.iter().any(is_in_doubt)
         && profile
             .tree
             .sites()
-            .any(|site| is_compiled(site.module_kind)))
+            .any(|site| profile.tree.tier(site).is_some_and(is_compiled)))
     .then(|| {
         diagnostic!(
             InliningApproximate,

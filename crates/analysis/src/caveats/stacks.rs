@@ -96,6 +96,7 @@ fn perf_remedy(end: StackEnd) -> Option<&'static str> {
 fn explain(end: StackEnd, stack_bytes: u32) -> Option<(String, &'static str)> {
     const FRAME_POINTERS: &str =
         "build with -fno-omit-frame-pointer, and pitot follows frame pointers from there";
+    const UPGRADE: &str = "upgrade pitot to learn which";
     const NOT_PRECISE: &str =
         "the sampled instructions are exact; for callers, sample without `:p`";
     let (what, help) = match end {
@@ -161,6 +162,11 @@ fn explain(end: StackEnd, stack_bytes: u32) -> Option<(String, &'static str)> {
             "are of a 32-bit process, for which pitot names the sampled function but not its callers",
             "build it for 64 bits to get whole stacks",
         ),
+        StackEnd::Other => (
+            "are truncated for a reason that a newer pitot recorded",
+            UPGRADE,
+        ),
+        StackEnd::RootByOther => ("are inferred in a way that a newer pitot recorded", UPGRADE),
         StackEnd::Damaged => (
             "lost their callers to damage, and are under [damaged]",
             "copy the result again if the original is whole",

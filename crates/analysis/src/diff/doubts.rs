@@ -1,6 +1,6 @@
 //! Reasons why a difference may not be the program's.
 
-use pitot_result::{Diagnostic, Exit, Unit, diagnostic};
+use pitot_result::{Diagnostic, Exit, Measure, diagnostic};
 
 use super::{Diff, DiffRow, times};
 use crate::{EventOverview, Profile, RunOverview};
@@ -39,7 +39,8 @@ pub(super) fn obstacle(profiles: [&Profile; 2], events: [&EventOverview; 2]) -> 
         );
     }
     // A clock counts in both modes, whichever it samples.
-    let is_by_counter = events[0].unit == Unit::Nanoseconds && !profiles[0].overview.is_filtered;
+    let is_by_counter = matches!(events[0].measure, Measure::CpuTime | Measure::ModeTime)
+        && !profiles[0].overview.is_filtered;
     (unequal_endings(profiles))
         .or_else(|| cut_off(profiles))
         .or_else(|| unequal_modes(profiles, &events[0].name).filter(|_| !is_by_counter))

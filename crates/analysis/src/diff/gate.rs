@@ -101,7 +101,8 @@ impl Total {
     /// By the counter where it applies, which neither loses samples nor has their noise.
     fn of_event(overviews: [&Overview; 2], events: [&EventOverview; 2]) -> Self {
         let is_clock = events[0].unit == Unit::Nanoseconds;
-        let counts_idle_time = is_clock
+        let is_cpu_clock = events[0].measure == Measure::CpuTime;
+        let counts_idle_time = is_cpu_clock
             && (overviews.iter().flat_map(|side| &side.runs))
                 .any(|run| run.is_system_wide && events[0].is_sampled);
         let is_exact = |event: &&EventOverview| {
@@ -120,7 +121,6 @@ impl Total {
             ))
         });
         // A clock also counts the time that a hypervisor takes away.
-        let is_cpu_clock = events[0].measure == Measure::CpuTime;
         let cpu_ns = overviews.map(|side| times::cpu_ns(side).filter(|_| is_cpu_clock));
         let [old_cpu, new_cpu] = cpu_ns;
         if let Some((old, new)) = old_cpu.zip(new_cpu).or(old.zip(new)) {

@@ -32,7 +32,7 @@ pub enum Source {
     /// A sample has one, whatever its stack. The filter tests each of the key's fields.
     Sample {
         column: SampleColumn,
-        matches: fn(&Value, &str) -> bool,
+        matches: fn(&Origin, &Value, &str) -> bool,
     },
 }
 

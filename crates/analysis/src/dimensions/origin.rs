@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pitot_result::{Manifest, Tables};
+use pitot_result::{Manifest, Tables, Thread};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Task {
@@ -15,8 +15,7 @@ pub struct Origin<'a> {
     pub manifest: &'a Manifest,
     pub pid: u32,
     pub process: &'a str,
-    pub tid: u32,
-    pub thread: &'a str,
+    pub thread: &'a Thread,
     /// `u32::MAX` for imported samples that do not say.
     pub cpu: u32,
 }
@@ -29,8 +28,7 @@ impl<'a> Origin<'a> {
             manifest,
             pid: process.pid,
             process: &process.name,
-            tid: thread.tid,
-            thread: &thread.name,
+            thread,
             cpu,
         }
     }

@@ -99,8 +99,8 @@ impl Key {
         ),
         fields: &[Field::KIND],
         source: Source::Frame {
-            place: |_, site| (None, site.kind().into()),
-            matches: |_, site, wanted| site.kind() == wanted,
+            place: |tree, site| (None, tree.kind(site).into()),
+            matches: |tree, site, wanted| tree.kind(site) == wanted,
         },
     };
 
@@ -110,7 +110,9 @@ impl Key {
         fields: &[Field::THREAD, Field::TID],
         source: Source::Sample {
             column: SampleColumn::Thread,
-            matches: is_task,
+            matches: |it, value, wanted| {
+                is_task(value, wanted) || names::is_task(&it.thread.name, wanted)
+            },
         },
     };
 
@@ -120,7 +122,7 @@ impl Key {
         fields: &[Field::PROCESS, Field::PID],
         source: Source::Sample {
             column: SampleColumn::Thread,
-            matches: is_task,
+            matches: |_, value, wanted| is_task(value, wanted),
         },
     };
 
@@ -130,7 +132,7 @@ impl Key {
         fields: &[Field::CPU],
         source: Source::Sample {
             column: SampleColumn::Cpu,
-            matches: |value, wanted| value.is(wanted),
+            matches: |_, value, wanted| value.is(wanted),
         },
     };
 
@@ -140,7 +142,7 @@ impl Key {
         fields: &[Field::SOCKET],
         source: Source::Sample {
             column: SampleColumn::Cpu,
-            matches: |value, wanted| value.is(wanted),
+            matches: |_, value, wanted| value.is(wanted),
         },
     };
 
@@ -150,7 +152,7 @@ impl Key {
         fields: &[Field::RANK],
         source: Source::Sample {
             column: SampleColumn::Part,
-            matches: |value, wanted| value.is(wanted),
+            matches: |_, value, wanted| value.is(wanted),
         },
     };
 
@@ -201,12 +203,17 @@ impl Field {
         Text,
         Read::Sample(|it| it.process.into()),
     );
-    pub const TID: Self = field("tid", "TID", Number, Read::Sample(|it| it.tid.into()));
+    pub const TID: Self = field(
+        "tid",
+        "TID",
+        Number,
+        Read::Sample(|it| it.thread.tid.into()),
+    );
     pub const THREAD: Self = field(
         "thread",
         "Thread",
         Text,
-        Read::Sample(|it| it.thread.into()),
+        Read::Sample(|it| Value::Text(it.thread.label())),
     );
     pub const STACK_END: Self = field(
         "stack_end",
@@ -227,7 +234,7 @@ impl Field {
         "kind",
         "Kind",
         Text,
-        Read::Frame(|_, site| site.kind().into()),
+        Read::Frame(|tree, site| tree.kind(site).into()),
     );
     pub const ADDRESS: Self = field(
         "address",

@@ -26,7 +26,7 @@ impl EventTotals {
     ) {
         let (run, loss) = (&summed.contents.run, summed.contents.losses[index]);
         let (event, totals) = (&run.events[index], run.totals(index));
-        (overview.unit, overview.measure) = (event.unit, event.measure());
+        (overview.unit, overview.measure) = (event.unit, event.measures);
         if overview.scale.is_none() {
             overview.scale = job
                 .part

@@ -98,9 +98,9 @@ impl<'a> Merger<'a> {
             run,
             mut tables,
             losses,
+            series,
             damage,
             log_size,
-            ..
         } = summed.contents;
         if job.part.manifest.runs.len() > 1 {
             self.counterparts.renumber(&mut tables);
@@ -126,6 +126,7 @@ impl<'a> Merger<'a> {
             run,
             sampled: summed.sampled,
             losses,
+            series,
             log_size,
         };
         let selection = job.selection(&overview.run);

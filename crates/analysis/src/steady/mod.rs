@@ -114,7 +114,7 @@ pub(crate) fn find(
     let (region_of_node, regions) = regions::of_nodes(&samples.profile);
     let mut shape = Shape::new(SLICES, regions);
     let is_compiler: Vec<bool> = (samples.threads.iter())
-        .map(|known| known.thread.name.ends_with(" [compiler]"))
+        .map(|known| known.stored.role.as_deref() == Some(pitot_result::Thread::COMPILER))
         .collect();
     samples.for_each(|sample| {
         let slice = (sample.time_us.saturating_sub(start_us) / slice_us).min(SLICES as u64 - 1);

@@ -1,7 +1,7 @@
 //! Cuts the call tree into regions of some weight each. Phases that spend their time in the same
 //! leaves, such as `memcpy`, still differ in their callers, and so in their regions.
 
-use pitot_result::{Caller, ModuleKind};
+use pitot_result::{Caller, TierLevel};
 
 use crate::Profile;
 use crate::call_tree::{Set, intern};
@@ -17,25 +17,24 @@ enum Step {
     Call(u32, u32),
 }
 
-/// How far a JVM has compiled the innermost Java method of a stack. Compiling that one is warm-up,
+/// How far a runtime has compiled the innermost function of a stack. Compiling that one is warm-up,
 /// whereas an outer loop may be compiled at any time and change nothing.
 #[derive(Clone, Copy)]
 enum Tier {
     Interpreted,
     Quick,
-    /// Also all that is not Java.
+    /// Also all that has no tier.
     Optimised,
 }
 
 const TIERS: usize = 3;
 
-fn tier(kind: ModuleKind) -> Option<Tier> {
-    use ModuleKind::{JavaC1, JavaC1Osr, JavaC2, JavaC2Osr, JavaInterpreted, JavaJvmci};
-    match kind {
-        JavaInterpreted => Some(Tier::Interpreted),
-        JavaC1 | JavaC1Osr => Some(Tier::Quick),
-        JavaC2 | JavaC2Osr | JavaJvmci => Some(Tier::Optimised),
-        _ => None,
+fn tier(stored: &pitot_result::Tier) -> Option<Tier> {
+    match stored.level {
+        TierLevel::Interpreted => Some(Tier::Interpreted),
+        TierLevel::Baseline => Some(Tier::Quick),
+        TierLevel::Optimized => Some(Tier::Optimised),
+        TierLevel::Stub | TierLevel::Other => None,
     }
 }
 
@@ -54,7 +53,7 @@ pub(super) fn of_nodes(profile: &Profile) -> (Vec<u32>, usize) {
         };
         places.push((
             intern(&mut steps, Step::Call(caller, site.function)),
-            tier(site.module_kind).unwrap_or(callers_tier),
+            tree.tier(site).and_then(tier).unwrap_or(callers_tier),
         ));
     }
     let index = |(step, tier): (u32, Tier)| step as usize * TIERS + tier as usize;

@@ -95,7 +95,7 @@ fn inlined_functions_are_frames_at_the_address_of_the_one_that_holds_them() {
         let (file, line) = site.line.unwrap();
         format!(
             "{} {:x} {}:{line}",
-            site.kind(),
+            tree.kind(site),
             site.address,
             tree.file(file)
         )

@@ -159,7 +159,7 @@ fn a_physical_unit_belongs_to_its_own_event() {
 fn cycles_by_any_name_account_for_the_time_in_other_modes_and_on_other_cores() {
     let profile = profile_of(|result| {
         let of_one_kind = Event {
-            measures: Some(Measure::Cycles),
+            measures: Measure::Cycles,
             ..event("cpu_core/cycles/")
         };
         let fill = |run: &mut NewRun| {

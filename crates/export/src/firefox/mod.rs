@@ -7,7 +7,7 @@ mod tables;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use pitot_analysis::{Overview, RunThread, Samples, Task};
+use pitot_analysis::{Profile, RunThread, Samples, Task};
 use pitot_result::{Manifest, Rate, Unit};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -67,7 +67,7 @@ pub fn write_firefox(
     write!(
         out,
         r#"{{"meta":{},"threads":["#,
-        meta(overview, title, manifest, start_unix_ms)
+        meta(&samples.profile, title, manifest, start_unix_ms)
     )?;
     let (libraries, pid_uses, tid_uses) = Default::default();
     let mut writer = Writer {
@@ -106,7 +106,8 @@ pub fn write_firefox(
     )
 }
 
-fn meta(overview: &Overview, title: &str, manifest: &Manifest, start_unix_ms: u64) -> Value {
+fn meta(profile: &Profile, title: &str, manifest: &Manifest, start_unix_ms: u64) -> Value {
+    let overview = &profile.overview;
     let first = overview.events.iter().find(|event| event.is_sampled);
     let mut events = overview.runs.iter().flat_map(|run| &run.run.events);
     let first = events.find(|event| first.is_some_and(|first| first.name == event.name));
@@ -137,7 +138,7 @@ fn meta(overview: &Overview, title: &str, manifest: &Manifest, start_unix_ms: u6
         "symbolicated": true,
         "usesOnlyOneStackType": true,
         "sourceCodeIsNotOnSearchfox": true,
-        "categories": tables::categories(),
+        "categories": tables::categories(&profile.tree),
         "markerSchema": [],
         "extra": [{"label": "pitot", "entries": entries}],
     })
@@ -158,6 +159,7 @@ impl Writer<'_> {
                 run,
                 process,
                 thread,
+                ..
             } = &self.samples.threads[thread as usize];
             let run = &profile.overview.runs[*run as usize];
             let start_ms = run

@@ -7,27 +7,36 @@ use serde_json::{Value, json};
 
 use crate::interner::{Interner, intern};
 
-const CATEGORIES: [(&str, &str); 5] = [
+/// Each runtime that has tiers gets one more.
+const CATEGORIES: [(&str, &str); 4] = [
     ("Other", "grey"),
     ("Native", "yellow"),
     ("Kernel", "orange"),
     ("JIT", "blue"),
-    ("Java", "green"),
 ];
 const LIBRARY_RESOURCE: u32 = 1;
 
-pub(super) fn categories() -> Value {
+fn runtimes(tree: &CallTree) -> Interner<&str> {
+    let tiers = tree.sites().filter_map(|site| tree.tier(site));
+    tiers.map(|tier| &*tier.runtime).collect()
+}
+
+pub(super) fn categories(tree: &CallTree) -> Value {
     let category = |(name, color)| json!({"name": name, "color": color, "subcategories": ["Other", "Inlined"]});
-    CATEGORIES.map(category).into()
+    let runtimes = runtimes(tree).into_iter().map(|name| (name, "green"));
+    CATEGORIES
+        .into_iter()
+        .chain(runtimes)
+        .map(category)
+        .collect()
 }
 
 fn category(kind: ModuleKind) -> usize {
     match kind {
-        ModuleKind::Anonymous => 0,
+        ModuleKind::Anonymous | ModuleKind::Other => 0,
         ModuleKind::Binary | ModuleKind::Unreadable => 1,
         ModuleKind::Kernel => 2,
         ModuleKind::Jit => 3,
-        _ => 4,
     }
 }
 
@@ -48,6 +57,7 @@ struct Frame {
 
 pub(super) struct Tables<'a> {
     tree: &'a CallTree,
+    runtimes: Interner<&'a str>,
     pub strings: Interner<&'a str>,
     /// Modules.
     resources: Interner<u32>,
@@ -66,6 +76,7 @@ impl<'a> Tables<'a> {
             Default::default();
         Self {
             tree,
+            runtimes: runtimes(tree),
             strings,
             resources,
             functions,
@@ -116,14 +127,12 @@ impl<'a> Tables<'a> {
         let site = self.tree.site(site);
         let (file, line) = site.line.unzip();
         let function = self.function(Some(site.function), file);
+        let runtime =
+            (self.tree.tier(site)).and_then(|tier| self.runtimes.get_index_of(&*tier.runtime));
         let frame = Frame {
             function,
             line: line.filter(|_| self.functions[function].file == file),
-            category: category(
-                self.tree
-                    .module(self.tree.function(site.function).module)
-                    .kind,
-            ),
+            category: runtime.map_or(category(site.module_kind), |at| CATEGORIES.len() + at),
             is_inlined: site.is_inlined,
         };
         intern(&mut self.frames, frame)

@@ -87,10 +87,10 @@ impl Tables<'_> {
                 1 => "samples".into(),
                 _ => format!("{}_samples", event.name),
             };
-            let unit = if event.unit == Unit::Nanoseconds {
-                "nanoseconds"
-            } else {
-                "count"
+            let unit = match event.unit {
+                Unit::Nanoseconds => "nanoseconds",
+                Unit::Bytes => "bytes",
+                Unit::Events | Unit::Other => "count",
             };
             for (name, unit) in [(&samples, "count"), (&event.name, unit)] {
                 let (name, unit) = (self.string(name), self.string(unit));

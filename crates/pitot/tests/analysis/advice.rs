@@ -1,7 +1,8 @@
 //! A warning's next step fits its cause.
 
 use pitot_result::{
-    Caller, Frame, FrameName, Module, ModuleKind, Rate, SourceFrame, StackEnd, Stacks,
+    Caller, Frame, FrameName, Module, ModuleKind, Rate, SourceFrame, StackEnd, Stacks, Tier,
+    TierLevel,
 };
 use pitot_synthetic::NewRun;
 
@@ -32,39 +33,17 @@ fn only_frame(run: &mut NewRun, module: Module, function: Option<&str>, end: Sta
 
 #[test]
 fn truncated_stacks() {
-    use ModuleKind::{Binary, JavaInterpreted};
-    for (kind, module, stacks, bytes, help) in [
-        (Binary, "sim", Stacks::Fp, 512, "--stacks auto"),
-        (
-            Binary,
-            "sim",
-            Stacks::Auto,
-            65528,
-            "-fno-omit-frame-pointer",
-        ),
-        (
-            JavaInterpreted,
-            "[java]",
-            Stacks::Auto,
-            8192,
-            "locked memory",
-        ),
-        (
-            JavaInterpreted,
-            "[java]",
-            Stacks::Auto,
-            65528,
-            "Java frames",
-        ),
+    let native = || Module::pseudo(ModuleKind::Binary, "sim");
+    let java = || Module::generated("[java]", Tier::new("Java", "c1", TierLevel::Baseline));
+    for (module, stacks, bytes, help) in [
+        (native(), Stacks::Fp, 512, "--stacks auto"),
+        (native(), Stacks::Auto, 65528, "-fno-omit-frame-pointer"),
+        (java(), Stacks::Auto, 8192, "locked memory"),
+        (java(), Stacks::Auto, 65528, "Java frames"),
     ] {
         let sandbox = with_result(|run| {
             (run.run.stacks, run.run.stack_bytes) = (stacks, bytes);
-            only_frame(
-                run,
-                Module::pseudo(kind, module),
-                Some("f"),
-                StackEnd::CopyExhausted,
-            );
+            only_frame(run, module, Some("f"), StackEnd::CopyExhausted);
         });
         sandbox.pitot(&["report"]).says(help);
     }
@@ -87,13 +66,14 @@ fn unnamed_code() {
 
 #[test]
 fn generated_code_without_lines() {
-    for (kind, help) in [
-        (ModuleKind::Jit, "--callees"),
-        (ModuleKind::JavaStub, "--callers"),
+    let tier = |runtime, level| Module::generated("m", Tier::new(runtime, "t", level));
+    for (module, help) in [
+        (Module::pseudo(ModuleKind::Jit, "m"), "--callees"),
+        (tier("Lua", TierLevel::Optimized), "--callees"),
+        (tier("Java", TierLevel::Optimized), "javac"),
+        (tier("Java", TierLevel::Stub), "--callers"),
     ] {
-        let sandbox = with_result(|run| {
-            only_frame(run, Module::pseudo(kind, "m"), Some("f"), StackEnd::Root)
-        });
+        let sandbox = with_result(|run| only_frame(run, module, Some("f"), StackEnd::Root));
         sandbox.pitot(&["annotate", "f"]).says(help);
     }
 }

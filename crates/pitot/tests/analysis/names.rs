@@ -60,7 +60,8 @@ fn a_scripts_function_is_found_without_its_file() {
 fn a_jvms_thread_is_found_with_or_without_its_role() {
     let sandbox = with_result(|run| {
         run.on(("java", 1), ("main", 1)).add("f", 1);
-        run.on(("java", 1), ("VM Thread [jvm]", 2)).add("f", 2);
+        run.on(("java", 1), ("VM Thread|jvm", 2)).add("f", 2);
+        run.on(("java", 1), ("VM Thread [2]", 3)).add("f", 4);
     });
     for name in ["VM Thread", "VM Thread [jvm]"] {
         assert_eq!(sandbox.report(&["--thread", name]).samples(), 2);

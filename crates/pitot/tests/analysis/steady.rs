@@ -274,7 +274,7 @@ fn three_equal_phases_give_the_middle_however_a_busy_machine_stretches_them() {
 fn a_busy_jit_compiler_is_warm_up_however_even() {
     let with_warm_samples = |samples| {
         with_result(|run| {
-            let (java, compiler) = (("java", 1), ("C2 CompilerThread0 [compiler]", 2));
+            let (java, compiler) = (("java", 1), ("C2 CompilerThread0|compiler", 2));
             run.on(java, java).add("main;load", 1000);
             for _ in 0..800 {
                 run.on(java, java).add("main;cold", 2);
@@ -293,7 +293,7 @@ fn a_busy_jit_compiler_is_warm_up_however_even() {
 #[test]
 fn compiling_the_outer_loop_late_does_not_end_a_jvms_steady_state() {
     let sandbox = with_result(|run| {
-        let (java, compiler) = (("java", 1), ("C2 CompilerThread0 [compiler]", 2));
+        let (java, compiler) = (("java", 1), ("C2 CompilerThread0|compiler", 2));
         run.on(java, java)
             .add("[interpreted]!main;[interpreted]!serve", 1500)
             .add("[interpreted]!main;[c2]!serve", 3000);

@@ -3,7 +3,9 @@
 use std::io::{self, Write};
 
 use pitot_analysis::{Overview, Profile, RunOverview};
-use pitot_result::{Exit, JournalEntry, Mark, OsText, StoredResult, Window};
+use pitot_result::{
+    Exit, JournalEntry, Mark, OsText, Point, Series, StoredResult, Subject, Window,
+};
 use serde_json::{Map, Value, json};
 
 use crate::overview::{self, seconds};
@@ -85,6 +87,15 @@ fn run_json(result: &StoredResult, overview: &RunOverview) -> Value {
     let (run, outcome) = (&overview.run, overview.run.outcome.as_ref());
     let window = |window: &Window| json!({"since": seconds(window.start_us), "until": window.end_us.map(seconds)});
     let mark = |mark: &Mark| json!({"label": mark.label, "time": seconds(mark.time_us)});
+    let series = |(series, points): (&Series, &Vec<Point>)| {
+        let point = |point: &Point| json!([seconds(point.time_us), point.value]);
+        let event = match series.subject {
+            Subject::Run => None,
+            Subject::Event(event) => Some(&run.events.get(event as usize)?.name),
+        };
+        let points = Value::from_iter(points.iter().map(point));
+        Some(json!({"name": series.name, "unit": series.unit, "event": event, "points": points}))
+    };
     json!({
         "id": run.id,
         "status": run.status,
@@ -105,6 +116,7 @@ fn run_json(result: &StoredResult, overview: &RunOverview) -> Value {
         "marks": run.marks.iter().map(mark).collect::<Value>(),
         "warnings": message::texts(&run.notes),
         "diagnostics": message::diagnostics(&run.notes),
+        "series": overview.series.iter().filter_map(series).collect::<Value>(),
         "sampling": run.events,
         "stacks": run.stacks,
         "stack_bytes": run.stack_bytes,

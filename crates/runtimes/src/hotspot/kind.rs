@@ -1,6 +1,6 @@
 //! What sort of code a frame runs.
 
-use pitot_result::{Module, ModuleKind};
+use pitot_result::{Module, ModuleKind, Tier, TierLevel};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
@@ -20,17 +20,17 @@ pub enum Kind {
 impl Kind {
     /// They all have one path, so that a method has one row.
     pub(super) fn module(self) -> Module {
-        let kind = match self {
-            Kind::Interpreted => ModuleKind::JavaInterpreted,
-            Kind::C1 => ModuleKind::JavaC1,
-            Kind::C2 => ModuleKind::JavaC2,
-            Kind::C1Osr => ModuleKind::JavaC1Osr,
-            Kind::C2Osr => ModuleKind::JavaC2Osr,
-            Kind::Jvmci => ModuleKind::JavaJvmci,
-            Kind::Native => ModuleKind::JavaNative,
-            Kind::Stub => ModuleKind::JavaStub,
-            Kind::Unknown => ModuleKind::Anonymous,
+        let (name, level) = match self {
+            Kind::Interpreted => ("interpreted", TierLevel::Interpreted),
+            Kind::C1 => ("c1", TierLevel::Baseline),
+            Kind::C2 => ("c2", TierLevel::Optimized),
+            Kind::C1Osr => ("c1-osr", TierLevel::Baseline),
+            Kind::C2Osr => ("c2-osr", TierLevel::Optimized),
+            Kind::Jvmci => ("jvmci", TierLevel::Optimized),
+            Kind::Native => ("jni", TierLevel::Stub),
+            Kind::Stub => ("stub", TierLevel::Stub),
+            Kind::Unknown => return Module::pseudo(ModuleKind::Anonymous, "[java]"),
         };
-        Module::pseudo(kind, "[java]")
+        Module::generated("[java]", Tier::new("Java", name, level))
     }
 }

@@ -140,7 +140,7 @@ fn cpu_time(profile: &Profile, console: &mut Console) -> Option<Figure> {
     let events = &profile.overview.events;
     if let Some(clock) = events
         .iter()
-        .position(|event| event.is_sampled && event.unit == Unit::Nanoseconds)
+        .position(|event| event.is_sampled && event.measure == Measure::CpuTime)
     {
         return Some(Figure::Time(clock, 1e-9));
     }

@@ -49,6 +49,7 @@ fn counted(count: u64) -> Overview {
             duration_us: 0,
             sampled: vec![Weight { count, samples: 1 }; 2],
             losses: Vec::new(),
+            series: Default::default(),
             log_size: 0,
         }],
         is_filtered: false,
@@ -199,16 +200,16 @@ fn a_cpu_clock_goes_by_the_cpu_time_and_a_busy_machine_drifts_more() {
 
 #[test]
 fn only_a_sampled_clock_of_the_whole_system_goes_by_its_samples() {
-    for (unit, is_system_wide, is_sampled, before) in [
-        (Unit::Nanoseconds, true, true, 400_000.0),
-        (Unit::Nanoseconds, true, false, 900_000.0),
-        (Unit::Nanoseconds, false, true, 900_000.0),
-        (Unit::Events, true, true, 900_000.0),
+    for (measure, is_system_wide, is_sampled, before) in [
+        (Measure::CpuTime, true, true, 400_000.0),
+        (Measure::CpuTime, true, false, 900_000.0),
+        (Measure::CpuTime, false, true, 900_000.0),
+        (Measure::Cycles, true, true, 900_000.0),
     ] {
         let sides = [sampled(400, 500_000), sampled(400, 500_000)];
         let all = all_totals(sides, |side| {
             (side.is_filtered, side.runs[0].is_system_wide) = (false, is_system_wide);
-            (side.events[0].unit, side.events[0].is_sampled) = (unit, is_sampled);
+            (side.events[0].measure, side.events[0].is_sampled) = (measure, is_sampled);
         });
         assert_eq!(all[0].before, before);
     }

@@ -1,4 +1,4 @@
-//! Reads stored diagnostics. Format version 1 has only their text, so its wordings are here.
+//! A diagnostic had only its text, so its code and figures are found from its wording.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer};
 
 /// The first that fits counts. `{}` stands for text that is no figure.
 #[rustfmt::skip]
-const VERSION_1_WORDINGS: &[(DiagnosticCode, &str)] = &[
+const WORDINGS: &[(DiagnosticCode, &str)] = &[
     (RetryChanged, "a run was retried {how}"),
     (NoPmu, "this machine has no hardware counters{}"),
     (UserModeOnly, "only user mode is {}"),
@@ -82,13 +82,13 @@ struct Stored {
     figures: BTreeMap<String, String>,
 }
 
-pub(crate) fn read_all<'a, D: Deserializer<'a>>(from: D) -> Result<Vec<Diagnostic>, D::Error> {
+pub(crate) fn notes<'a, D: Deserializer<'a>>(from: D) -> Result<Vec<Diagnostic>, D::Error> {
     let read = |stored: Stored| {
         let recognise = |(code, wording): &(DiagnosticCode, &str)| {
             figures_in(&stored.message, wording).map(|figures| (code.clone(), figures))
         };
         let (code, figures) = (stored.code.map(|code| (code, stored.figures)))
-            .or_else(|| VERSION_1_WORDINGS.iter().find_map(recognise))
+            .or_else(|| WORDINGS.iter().find_map(recognise))
             .unwrap_or((General, BTreeMap::new()));
         Diagnostic {
             code,
@@ -123,7 +123,7 @@ mod tests {
     use super::*;
 
     fn read(stored: Value) -> Diagnostic {
-        read_all(json!([stored])).unwrap().remove(0)
+        notes(json!([stored])).unwrap().remove(0)
     }
 
     #[test]
@@ -156,7 +156,7 @@ mod tests {
 
     #[test]
     fn no_wording_is_hidden_by_an_earlier_one() {
-        for (code, wording) in VERSION_1_WORDINGS {
+        for (code, wording) in WORDINGS {
             assert_eq!(&read(json!({"message": wording})).code, code, "{wording}");
         }
     }
