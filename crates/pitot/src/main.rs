@@ -4,8 +4,6 @@
 #![cfg_attr(not(target_os = "linux"), allow(dead_code))]
 
 mod arguments;
-#[cfg(target_os = "linux")]
-mod collection;
 mod commands;
 
 use std::process::ExitCode;

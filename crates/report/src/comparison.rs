@@ -28,7 +28,7 @@ pub struct Comparison<'a> {
     pub sides: [(&'a StoredResult, &'a Overview); 2],
     pub diff: &'a Diff,
     pub gate: Option<&'a Gate<'a>>,
-    pub most_rows: usize,
+    pub max_rows: usize,
 }
 
 /// The percentage is null for a function that is new.
@@ -76,7 +76,7 @@ impl Comparison<'_> {
     }
 
     fn rows(&self) -> impl Iterator<Item = &DiffRow> {
-        self.diff.rows.iter().take(self.most_rows)
+        self.diff.rows.iter().take(self.max_rows)
     }
 
     fn records(&self) -> impl Iterator<Item = Vec<Value>> {
@@ -171,7 +171,7 @@ impl Comparison<'_> {
             ]));
         }
         table.write(width, out)?;
-        output::write_more_rows(self.diff.rows.len().saturating_sub(self.most_rows), out)?;
+        output::write_more_rows(self.diff.rows.len().saturating_sub(self.max_rows), out)?;
         let compared = numbers::several(self.diff.rows.len() as u64, "function");
         match self
             .diff

@@ -16,6 +16,25 @@ pub const SCHEMA: u32 = 1;
 
 const BUFFER_BYTES: usize = 1 << 16;
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Table,
+    Csv,
+    Json,
+}
+
+impl Format {
+    /// `limit` is the user's, where 0 means all. Without one, only a table is cut.
+    pub fn max_rows(self, limit: Option<usize>, in_table: usize) -> usize {
+        match (limit, self) {
+            (None, Self::Table) => in_table,
+            (None | Some(0), _) => usize::MAX,
+            (Some(limit), _) => limit,
+        }
+    }
+}
+
 pub fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Problem> {
     buffered(io::stdout().lock(), write)
         .map_err(|error| Problem::writing("standard output", &error))

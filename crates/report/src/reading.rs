@@ -5,7 +5,7 @@ use std::path::Path;
 use pitot_analysis::{Filter, Key, Overview, Profile, Query};
 use pitot_result::{StoredResult, newest_result};
 
-use crate::problem::Problem;
+use crate::problem::{Problem, USAGE};
 use crate::{heading, message};
 
 /// With no path, the newest result in the working directory.
@@ -49,4 +49,41 @@ pub fn find_function(profile: &Profile, name: &str) -> Result<Vec<u32>, Problem>
     Ok(profile
         .find_function(name)
         .inspect_err(|_| message::warnings(&profile.overview.warnings))?)
+}
+
+/// For a format that holds one event. Gives its position too.
+pub fn load_one_event(result: &StoredResult, filter: &Filter) -> Result<(Profile, u32), Problem> {
+    if filter.events.len() > 1 {
+        return Err(
+            Problem::new("this format holds one event", "give --event once").with_status(USAGE),
+        );
+    }
+    let profile = load(result, filter, &[])?;
+    let (events, event) = (
+        &profile.overview.events,
+        first_sampled(result, &profile.overview)?,
+    );
+    if events[event + 1..].iter().any(|other| other.is_sampled) {
+        let name = &events[event].name;
+        message::note(&format!(
+            "these are the stacks of {name}; --event chooses another"
+        ));
+    }
+    Ok((profile, event as u32))
+}
+
+/// Fails if there is nothing to export.
+pub fn first_sampled(result: &StoredResult, overview: &Overview) -> Result<usize, Problem> {
+    let names =
+        || Vec::from_iter(overview.events.iter().map(|event| event.name.as_str())).join(", ");
+    (overview.events.iter().position(|event| event.is_sampled)).ok_or_else(|| {
+        Problem::new(
+            format!(
+                "{} has counts of {} and no samples to export",
+                result.path.display(),
+                names()
+            ),
+            "`pitot report --format csv` gives the counts, and `pitot record` takes samples",
+        )
+    })
 }

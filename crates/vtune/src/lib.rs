@@ -5,6 +5,7 @@ mod call;
 mod claim;
 mod console;
 pub mod controller;
+mod links;
 mod machine;
 mod recorder;
 mod runner;
@@ -15,5 +16,6 @@ pub mod vtl;
 
 pub use call::Call;
 pub use console::Console;
+pub use links::make_links;
 pub use runner::{Prepared, Runner};
-pub use tools::{TOOLS, shield};
+pub use tools::shield;

@@ -4,20 +4,15 @@ pub mod catalogue;
 pub mod collection;
 pub mod keys;
 pub mod page;
+#[cfg(target_os = "linux")]
+mod request;
 mod runtimes;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use pitot_analysis::{Filter, Moment, parse_moment};
+pub use pitot_report::output::Format;
 
 use self::keys::KeyFilters;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, ValueEnum)]
-pub enum Format {
-    #[default]
-    Table,
-    Csv,
-    Json,
-}
 
 #[derive(Debug, Args)]
 pub struct OutputArgs {
@@ -30,13 +25,8 @@ pub struct OutputArgs {
 }
 
 impl OutputArgs {
-    /// `in_table` applies to a table unless the user has chosen.
-    pub fn most_rows(&self, in_table: usize) -> usize {
-        match (self.limit, self.format) {
-            (None, Format::Table) => in_table,
-            (None | Some(0), _) => usize::MAX,
-            (Some(limit), _) => limit,
-        }
+    pub fn max_rows(&self, in_table: usize) -> usize {
+        self.format.max_rows(self.limit, in_table)
     }
 }
 

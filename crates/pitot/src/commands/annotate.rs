@@ -66,7 +66,7 @@ pub fn run(args: Args) -> Result<(), Problem> {
         None => {}
     }
     annotation.keep_hottest(
-        args.output.most_rows(usize::MAX),
+        args.output.max_rows(usize::MAX),
         profile.overview.lead_event(),
     );
     let annotated = Annotated {

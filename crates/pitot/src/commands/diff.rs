@@ -43,7 +43,7 @@ pub fn run(args: Args) -> Result<(), Problem> {
         sides: [(&old, &before.overview), (&new, &after.overview)],
         diff: &diff,
         gate: gate.as_ref(),
-        most_rows: args.output.most_rows(TABLE_ROWS),
+        max_rows: args.output.max_rows(TABLE_ROWS),
     };
     let written = output::to_stdout(|out| match args.output.format {
         Format::Table => comparison.write_table(output::stdout_width(), out),

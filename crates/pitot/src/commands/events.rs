@@ -1,10 +1,7 @@
 //! `pitot events`
 
-mod details;
-mod encode;
-mod fetch;
-mod search;
-
+use pitot_events::CpuModel;
+use pitot_machine::events;
 use pitot_report::problem::Problem;
 
 use crate::arguments::Format;
@@ -35,24 +32,39 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Show an event's encoding, or with OFFCORE_RESPONSE the parts to build one from
-    Encode(encode::Args),
+    Encode {
+        /// A name, a raw code or perf's syntax. A value such as 0x107fc00001 is decoded as an offcore event
+        event: String,
+        #[command(flatten)]
+        catalogue: CatalogueArgs,
+    },
     /// Get the vendor's tables for a CPU into the cache; the only command that uses the network
-    Fetch(fetch::Args),
+    Fetch {
+        /// Another CPU than this machine's
+        #[arg(long, value_name = "ID")]
+        cpu_model: Option<CpuModel>,
+        /// A mirror or a copy of intel/perfmon or of the kernel's pmu-events [default: their home]
+        #[arg(long, value_name = "URL|DIR")]
+        from: Option<String>,
+    },
 }
 
 pub fn run(args: Args) -> Result<(), Problem> {
     match args.action {
-        None => search::run(
+        None => events::search(
             &args.catalogue.open(),
             args.words.join(" ").trim(),
             args.format,
             args.limit,
         ),
-        Some(Action::Encode(own)) => encode::run(own, args.catalogue, args.format),
-        Some(Action::Fetch(own)) => fetch::run(own, args.catalogue.cpu_model, args.format),
+        // Options may stand before the action too.
+        Some(Action::Encode { event, catalogue }) => {
+            events::encode(&catalogue.or(args.catalogue).open(), &event, args.format)
+        }
+        Some(Action::Fetch { cpu_model, from }) => events::fetch(
+            cpu_model.or(args.catalogue.cpu_model),
+            from.as_deref(),
+            args.format,
+        ),
     }
-}
-
-fn hex(value: u64) -> String {
-    format!("{value:#x}")
 }

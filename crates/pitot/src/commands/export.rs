@@ -6,11 +6,10 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
-use pitot_analysis::{Filter, Overview, Profile, Samples};
+use pitot_analysis::{Filter, Samples};
 use pitot_export::PPROF_KEYS;
 use pitot_report::problem::{Problem, USAGE};
 use pitot_report::{message, output, reading, shell};
-use pitot_result::StoredResult;
 
 use self::html::HtmlArgs;
 use crate::arguments::FilterArgs;
@@ -69,7 +68,7 @@ pub fn run(args: Args) -> Result<(), Problem> {
     let profile = match args.to {
         Target::Html => return args.html.export(&result, &filter, path),
         Target::Folded | Target::Flamegraph => {
-            let (profile, event) = load_one_event(&result, &filter)?;
+            let (profile, event) = reading::load_one_event(&result, &filter)?;
             output::to_file_or_stdout(path, |out| match args.to {
                 Target::Folded => pitot_export::write_folded(&profile, event, out),
                 _ => pitot_export::write_flame_graph(&profile, event, &title, out),
@@ -78,14 +77,14 @@ pub fn run(args: Args) -> Result<(), Problem> {
         }
         Target::Pprof => {
             let profile = reading::load(&result, &filter, PPROF_KEYS)?;
-            first_sampled(&result, &profile.overview)?;
+            reading::first_sampled(&result, &profile.overview)?;
             output::to_file_or_stdout(path, |out| pitot_export::write_pprof(&profile, out))?;
             profile
         }
         Target::Firefox | Target::Parquet => {
             let samples = Samples::open(&result, &reading::query(&filter, &[]))?;
             reading::tell_steady_state(&result, &samples.profile.overview);
-            first_sampled(&result, &samples.profile.overview)?;
+            reading::first_sampled(&result, &samples.profile.overview)?;
             output::to_file_or_stdout(path, |out| match args.to {
                 Target::Firefox => pitot_export::write_firefox(&samples, &title, manifest, out),
                 _ => pitot_export::write_parquet(&samples, out),
@@ -95,39 +94,4 @@ pub fn run(args: Args) -> Result<(), Problem> {
     };
     message::warnings(&profile.overview.warnings);
     Ok(())
-}
-
-fn load_one_event(result: &StoredResult, filter: &Filter) -> Result<(Profile, u32), Problem> {
-    if filter.events.len() > 1 {
-        return Err(
-            Problem::new("this format holds one event", "give --event once").with_status(USAGE),
-        );
-    }
-    let profile = reading::load(result, filter, &[])?;
-    let (events, event) = (
-        &profile.overview.events,
-        first_sampled(result, &profile.overview)?,
-    );
-    if events[event + 1..].iter().any(|other| other.is_sampled) {
-        let name = &events[event].name;
-        message::note(&format!(
-            "these are the stacks of {name}; --event chooses another"
-        ));
-    }
-    Ok((profile, event as u32))
-}
-
-fn first_sampled(result: &StoredResult, overview: &Overview) -> Result<usize, Problem> {
-    let names =
-        || Vec::from_iter(overview.events.iter().map(|event| event.name.as_str())).join(", ");
-    (overview.events.iter().position(|event| event.is_sampled)).ok_or_else(|| {
-        Problem::new(
-            format!(
-                "{} has counts of {} and no samples to export",
-                result.path.display(),
-                names()
-            ),
-            "`pitot report --format csv` gives the counts, and `pitot record` takes samples",
-        )
-    })
 }

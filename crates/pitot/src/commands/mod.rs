@@ -12,7 +12,6 @@ mod events;
 mod export;
 mod import;
 mod info;
-mod links;
 mod list;
 mod man;
 mod pack;
@@ -91,7 +90,11 @@ pub enum Command {
     #[command(flatten)]
     Vtune(vtune::Tool),
     /// Make links with those four names, so that VTune's scripts run unchanged
-    Links(links::Args),
+    Links {
+        /// Where to put them: a directory that is early on PATH [default: beside pitot]
+        #[arg(value_name = "DIR")]
+        directory: Option<PathBuf>,
+    },
     /// Print the script that completes pitot's arguments in a shell
     Completions { shell: clap_complete::Shell },
     /// Print the man page, or write one for each command into DIR
@@ -137,7 +140,7 @@ impl Command {
             Self::Events(args) => events::run(args),
             Self::Analyses(args) => analyses::run(&args),
             Self::Doctor(args) => doctor::run(&args),
-            Self::Links(args) => links::run(args),
+            Self::Links { directory } => pitot_vtune::make_links(directory),
             Self::Completions { shell } => completions::run(Cli::command(), shell),
             Self::Man { directory } => man::run(Cli::command(), directory),
         };

@@ -3,11 +3,11 @@
 use std::num::NonZeroU64;
 
 use pitot_collect::DEFAULT_FREQUENCY;
+use pitot_record::Request;
 use pitot_report::problem::Problem;
-use pitot_result::{Rate, Stacks};
+use pitot_result::{Rate, Recipe, Stacks};
 
 use crate::arguments::collection;
-use crate::collection::launch::{Settings, collect};
 
 pub fn run(args: collection::Record) -> Result<u8, Problem> {
     let interval = args.interval.map(|interval| interval.as_secs_f64());
@@ -15,7 +15,8 @@ pub fn run(args: collection::Record) -> Result<u8, Problem> {
         .or(interval.map(|seconds| seconds.recip().round() as u64))
         .unwrap_or(DEFAULT_FREQUENCY);
     let period = args.period.filter(|_| !args.calibrate);
-    let settings = Settings {
+    let common = Request::from(args.common);
+    pitot_record::collect(Request {
         rate: period.map_or(Rate::Frequency(hz), |period| Rate::Period(period.get())),
         period_factor: (args.frequency.is_none() && period.is_none())
             .then(|| interval.map_or(1.0, |seconds| seconds * 1e3)),
@@ -25,11 +26,13 @@ pub fn run(args: collection::Record) -> Result<u8, Problem> {
             collection::Stacks::Dwarf => Stacks::Dwarf,
             collection::Stacks::None => Stacks::None,
         },
-        stack_bytes: args.stack_size,
-        infers: matches!(args.stacks, collection::Stacks::Auto) && !args.no_infer,
-        runtime_flags: args.runtimes.flags(),
-        repeat: 1,
+        recipe: Recipe {
+            stack_bytes: args.stack_size,
+            infers: matches!(args.stacks, collection::Stacks::Auto) && !args.no_infer,
+            runtime_flags: args.runtimes.flags(),
+            ..common.recipe
+        },
         calibrate: args.calibrate.then_some(hz),
-    };
-    collect(args.common, &settings)
+        ..common
+    })
 }

@@ -1,110 +1,16 @@
 //! `pitot retry`
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, IsTerminal};
-
-use pitot_collect::Retry;
-use pitot_export::printable;
-use pitot_report::message::{self, Message};
-use pitot_report::problem::{Problem, WRAPPER_FAILURE};
-use pitot_report::{reading, shell};
+use pitot_record::retry::{self, Options};
+use pitot_report::problem::Problem;
 
 use crate::arguments::collection;
-use crate::collection::failure;
-use crate::collection::finish::{self, Summary};
 
 pub fn run(args: &collection::Retry) -> Result<u8, Problem> {
-    let result = reading::open(args.result.as_deref())
-        .map_err(|problem| problem.with_status(WRAPPER_FAILURE))?;
-    let (mut retry, name) = (
-        Retry::examine(&result).map_err(failure::problem)?,
-        result.path.display(),
-    );
-    let refuse = |text: String, notes: Vec<String>, help: &str| {
-        Problem::from(Message {
-            text,
-            notes,
-            help: vec![help.into()],
-        })
-        .with_status(WRAPPER_FAILURE)
+    let options = Options {
+        yes: args.yes,
+        force: args.force,
+        quiet: args.quiet,
+        command: &args.command,
     };
-    if retry.unfinished.is_empty() {
-        message::note(&format!(
-            "every run of {name} is complete; there is nothing to do"
-        ));
-        return Ok(0);
-    }
-    if !retry.changes.is_empty() && !args.force {
-        let help =
-            "bring back what was there, or record again; --force mixes the runs all the same";
-        return Err(refuse(
-            format!("new runs would not match those in {name}"),
-            retry.changes,
-            help,
-        ));
-    }
-    if !args.command.is_empty() && !retry.give_command(&args.command) {
-        let recorded = shell::command_line(&retry.manifest.command);
-        return Err(refuse(
-            format!("that is not the command of {name}"),
-            vec![format!("it was recorded as: {recorded}")],
-            "give the same words, with the secret in the place of each ***",
-        ));
-    }
-    if let Some(command) = &retry.command().filter(|_| !retry.is_own && !args.yes) {
-        let host = &retry.manifest.machine.host;
-        let directory = command
-            .directory
-            .as_ref()
-            .map(|directory| format!(" in {}", directory.to_text()))
-            .unwrap_or_default();
-        let input = retry
-            .input_file()
-            .map(|file| format!(" < {}", shell::quoted(&file)))
-            .unwrap_or_default();
-        let text =
-            format!("{name} was not recorded by this user on this machine (it names {host})");
-        let what = format!(
-            "it would run{directory}: {}{input}",
-            shell::command_line(command)
-        );
-        if !is_confirmed(&format!(
-            "{}\n{}\nRun it? [y/N] ",
-            printable(&text),
-            printable(&what)
-        )) {
-            return Err(refuse(
-                text,
-                vec![what],
-                "if you trust that command, add --yes",
-            ));
-        }
-    }
-    let recorded = retry
-        .run(finish::progress(args.quiet, false))
-        .map_err(failure::problems)?;
-    finish::finish(
-        recorded,
-        Summary {
-            is_quiet: args.quiet,
-            ..Summary::default()
-        },
-    )
-}
-
-/// Asks at the terminal, since stdin is the program's.
-fn is_confirmed(question: &str) -> bool {
-    let Some(terminal) = File::open("/dev/tty")
-        .ok()
-        .filter(|_| io::stderr().is_terminal())
-    else {
-        return false;
-    };
-    message::to_stderr(question.as_bytes());
-    let answer = BufReader::new(terminal)
-        .lines()
-        .next()
-        .and_then(Result::ok)
-        .unwrap_or_default();
-    matches!(&*answer.trim().to_lowercase(), "y" | "yes")
+    retry::run(args.result.as_deref(), &options)
 }

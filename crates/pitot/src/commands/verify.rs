@@ -2,16 +2,10 @@
 
 use std::path::PathBuf;
 
-use pitot_export::printable;
-use pitot_report::inspection;
-use pitot_report::output::{self, SCHEMA};
-use pitot_report::problem::{Problem, fail_with};
-use pitot_result::{Diagnostic, Inspection, Located, Location, newest_result};
-use serde_json::{Value, json};
+use pitot_report::problem::Problem;
+use pitot_result::newest_result;
 
 use crate::arguments::Format;
-
-const FIELDS: [&str; 6] = ["name", "path", "status", "damaged", "samples", "damage"];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,57 +20,5 @@ pub fn run(mut args: Args) -> Result<(), Problem> {
     if args.paths.is_empty() {
         args.paths.push(newest_result()?);
     }
-    let (mut results, mut faults) = (Vec::new(), Vec::new());
-    for path in &args.paths {
-        match Located::at(path) {
-            Ok(located) => {
-                results.extend(located.results.iter().map(Location::inspect));
-                faults.extend(located.faults);
-            }
-            Err(error) => faults.push(error.to_diagnostic()),
-        }
-    }
-    let printed = output::to_stdout(|out| match args.format {
-        Format::Table => results.iter().try_for_each(|result| {
-            let path = result.location.path().to_string_lossy();
-            writeln!(
-                out,
-                "{}: {}",
-                printable(&path),
-                inspection::describe(result)
-            )
-        }),
-        Format::Csv => {
-            let row = |result| values(result).map(output::flatten).to_vec();
-            output::write_csv(FIELDS, results.iter().map(row), out)
-        }
-        Format::Json => {
-            let object = |result| Value::from_iter(FIELDS.into_iter().zip(values(result)));
-            let results: Vec<_> = results.iter().map(object).collect();
-            let faults = messages(&faults);
-            output::write_json(
-                &json!({"schema": SCHEMA, "results": results, "faults": faults}),
-                out,
-            )
-        }
-    });
-    results.iter().for_each(inspection::warn_of_missing_ranks);
-    // Damage decides the status, even if nobody reads the output.
-    faults.extend(results.into_iter().flat_map(|result| result.damage));
-    fail_with(faults).and(printed)
-}
-
-fn values(result: &Inspection) -> [Value; FIELDS.len()] {
-    [
-        json!(result.location.name),
-        json!(result.location.path().to_string_lossy()),
-        json!(result.condition.as_str()),
-        json!(!result.damage.is_empty()),
-        json!(result.samples),
-        messages(&result.damage),
-    ]
-}
-
-fn messages(notes: &[Diagnostic]) -> Value {
-    notes.iter().map(|note| note.message.as_str()).collect()
+    pitot_report::verify::print(&args.paths, args.format)
 }

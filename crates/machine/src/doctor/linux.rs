@@ -5,7 +5,7 @@ use pitot_collect::probe::{self, Access, Facts};
 use pitot_events::{Catalogue, Event, PlanOptions};
 use pitot_report::numbers::grouped;
 
-use super::Check;
+use super::check::Check;
 
 const OLDEST_KERNEL: [u32; 2] = [4, 18];
 /// A ring of this size holds some tens of milliseconds of samples with their stacks.

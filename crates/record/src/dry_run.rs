@@ -4,13 +4,11 @@ use std::io::{self, Write};
 
 use pitot_collect::Plan;
 use pitot_export::printable;
-use pitot_report::output::{self, SCHEMA};
+use pitot_report::output::{self, Format, SCHEMA};
 use pitot_report::problem::{Problem, WRAPPER_FAILURE};
 use pitot_report::{message, numbers};
 use pitot_result::Run;
 use serde_json::{Value, json};
-
-use crate::arguments::Format;
 
 pub fn print(plan: &Plan, format: Format) -> Result<(), Problem> {
     let runs: Vec<&Run> = plan.runs.iter().map(|planned| &planned.run).collect();

@@ -1,12 +1,19 @@
 //! Gathers the events and metrics that the options ask for.
 
+use std::path::PathBuf;
+
 use pitot_events::{Catalogue, Event, Sum};
 use pitot_metrics::{Chooser, inputs_of, quote, with_standard_metrics};
 use pitot_report::problem::Problem;
 use pitot_result::{Diagnostic, Metric};
 
-use super::failure;
-use crate::arguments::collection::Common;
+use crate::failure;
+
+pub struct EventChoice {
+    pub lists: Vec<String>,
+    pub files: Vec<PathBuf>,
+    pub analysis: Option<String>,
+}
 
 pub struct Chosen {
     pub events: Vec<Event>,
@@ -19,12 +26,12 @@ pub struct Chosen {
 
 pub fn choose(
     catalogue: &Catalogue,
-    args: &Common,
+    choice: &EventChoice,
     is_counted: bool,
     on_paper: bool,
 ) -> Result<Chosen, Problem> {
-    let (mut lists, mut metrics, mut notes) = (args.events.clone(), Vec::new(), Vec::new());
-    if let Some(name) = &args.analysis {
+    let (mut lists, mut metrics, mut notes) = (choice.lists.clone(), Vec::new(), Vec::new());
+    if let Some(name) = &choice.analysis {
         let opens = |event: &Event| on_paper || pitot_collect::probe::access(event).is_ok();
         let analysis = Chooser::new(catalogue)
             .opening(&opens)
@@ -34,12 +41,12 @@ pub fn choose(
         lists.extend(analysis.events);
         notes.extend(analysis.warnings);
         metrics = analysis.metrics;
-    } else if lists.is_empty() && args.events_file.is_empty() {
+    } else if lists.is_empty() && choice.files.is_empty() {
         let note;
         (lists, note) = pitot_collect::default_events(catalogue, is_counted);
         notes.extend(note);
     }
-    let (events, errors) = catalogue.resolve_all(&lists, &args.events_file);
+    let (events, errors) = catalogue.resolve_all(&lists, &choice.files);
     if !errors.is_empty() {
         // So that the user learns of every fault at once.
         let mut problems: Vec<Problem> = errors.into_iter().map(Into::into).collect();

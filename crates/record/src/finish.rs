@@ -5,13 +5,13 @@ use std::path::Path;
 
 use pitot_collect::{Progress, Recorded};
 use pitot_export::printable;
+use pitot_report::output::Format;
 use pitot_report::problem::{Problem, WRAPPER_FAILURE};
 use pitot_report::{message, numbers, reading, summary};
 use pitot_result::{Rank, Rate};
 use tempfile::TempDir;
 
-use super::{counts, failure};
-use crate::arguments::Format;
+use crate::{counts, failure};
 
 #[derive(Default)]
 pub struct Summary {

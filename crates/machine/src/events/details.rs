@@ -8,7 +8,7 @@ use pitot_report::problem::Problem;
 use pitot_report::{message, numbers};
 use serde_json::{Value, json};
 
-use super::{encode, hex};
+use super::encoding::{counters, hex, part_to_json, to_json};
 
 pub struct Details {
     explanation: Explanation,
@@ -42,14 +42,14 @@ impl Details {
         let encodings = event
             .encodings
             .iter()
-            .map(|encoding| encode::to_json(event, encoding));
+            .map(|encoding| to_json(event, encoding));
         json!({
             "name": event.name,
             "description": event.description,
             "pmus": Vec::from_iter(event.encodings.iter().map(|encoding| &encoding.pmu)),
             "source": event.source,
             "encodings": Vec::from_iter(encodings),
-            "offcore": Vec::from_iter(offcore.iter().map(encode::part_to_json)),
+            "offcore": Vec::from_iter(offcore.iter().map(part_to_json)),
             "same_as": same_as,
             "warnings": message::texts(&event.caveats),
             "diagnostics": message::diagnostics(&event.caveats),
@@ -161,56 +161,6 @@ fn codes(event: &Event, encoding: &Encoding) -> String {
         _ if encoding.config1 == 0 => format!("config {config}"),
         _ => format!("config {config}, config1 {config1}"),
     }
-}
-
-pub fn counters(event: &Event, encoding: &Encoding) -> String {
-    match event.kind {
-        EventKind::Watchpoint => return "a debug register".into(),
-        EventKind::Hardware if event.is_topdown_metric() => {
-            return "none; `slots` leads its group".into();
-        }
-        _ if event.kind == EventKind::Hardware && encoding.is_generic => {
-            return "as the kernel chooses".into();
-        }
-        EventKind::Hardware if event.count_only => return "one of its own".into(),
-        EventKind::Hardware | EventKind::Uncore => {}
-        _ => return "needs none".into(),
-    }
-    let rules = &encoding.constraints;
-    let mut words = Vec::from_iter(rules.fixed.map(|counter| format!("fixed {counter}")));
-    words.extend(match rules.general {
-        None => Some("any general one".into()),
-        Some(0) => None,
-        Some(mask) => Some(format!("general {}", listed(mask))),
-    });
-    let mut text = words.join(" or ");
-    if let Some(mask) = rules.general_without_smt {
-        text += &format!(" ({} with SMT off)", listed(mask));
-    }
-    if !rules.extra_registers.is_empty() {
-        let registers = rules
-            .extra_registers
-            .iter()
-            .map(|&register| hex(register.into()));
-        text += &format!(
-            ", and the register {}",
-            Vec::from_iter(registers).join(" or ")
-        );
-    }
-    if rules.taken_alone {
-        text += "; no other event may use a general counter";
-    }
-    text
-}
-
-/// `0-3`, or `0,2`.
-fn listed(mask: u64) -> String {
-    let numbers: Vec<u32> = (0..64).filter(|bit| mask >> bit & 1 == 1).collect();
-    let run = |run: &[u32]| match run {
-        [first, .., last] => format!("{first}-{last}"),
-        _ => run[0].to_string(),
-    };
-    Vec::from_iter(numbers.chunk_by(|a, b| a + 1 == *b).map(run)).join(",")
 }
 
 fn precision(event: &Event, encoding: &Encoding) -> Option<&'static str> {

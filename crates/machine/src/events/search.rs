@@ -1,22 +1,21 @@
-//! `pitot events [PATTERN]`
+//! Lists the events that match a pattern, and explains the one that it names.
 
 use std::io::{self, Write};
 
 use pitot_events::{Catalogue, Listing};
 use pitot_report::message;
-use pitot_report::output::{self, SCHEMA};
+use pitot_report::output::{self, Format, SCHEMA};
 use pitot_report::problem::Problem;
 use pitot_report::table::{Align, Table};
 use serde_json::{Value, json};
 
 use super::details::Details;
-use crate::arguments::Format;
 
 const COLUMNS: [&str; 4] = ["name", "description", "pmus", "source"];
 /// Under one event's details, so many others; `*WORD*` lists them all.
 const MOST_RELATIVES: usize = 10;
 
-pub fn run(
+pub fn search(
     catalogue: &Catalogue,
     pattern: &str,
     format: Format,

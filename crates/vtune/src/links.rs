@@ -1,27 +1,22 @@
-//! `pitot links`
+//! Links to pitot under the names of VTune's programs.
 
 use std::io;
 use std::path::{Path, PathBuf};
 
 use pitot_report::message;
 use pitot_report::problem::Problem;
-use pitot_vtune::TOOLS;
 
-#[derive(clap::Args)]
-pub struct Args {
-    /// Where to put them: a directory that is early on PATH [default: beside pitot]
-    #[arg(value_name = "DIR")]
-    directory: Option<PathBuf>,
-}
+use crate::tools::TOOLS;
 
-pub fn run(args: Args) -> Result<(), Problem> {
+/// With no directory, beside the binary.
+pub fn make_links(directory: Option<PathBuf>) -> Result<(), Problem> {
     let binary = std::env::current_exe().map_err(|error| {
         Problem::new(
             format!("cannot find pitot's own file: {error}"),
             "check that /proc is mounted",
         )
     })?;
-    let directory = args.directory.unwrap_or_else(|| binary.with_file_name(""));
+    let directory = directory.unwrap_or_else(|| binary.with_file_name(""));
     let mut problems = Vec::new();
     for tool in TOOLS {
         let link = directory

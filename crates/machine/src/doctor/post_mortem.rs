@@ -5,14 +5,13 @@ use std::io::{self, Write};
 
 use pitot_analysis::{Filter, Overview, RunOverview};
 use pitot_export::printable;
-use pitot_report::output::{self, SCHEMA};
+use pitot_report::output::{self, Format, SCHEMA};
 use pitot_report::problem::Problem;
 use pitot_report::{message, numbers, reading};
 use pitot_result::{Manifest, Run, StoredResult};
 use serde_json::{Value, json};
 
-use super::Check;
-use crate::arguments::Format;
+use super::check::{self, Check};
 
 /// `checks` are of the machine at hand.
 pub fn print(result: &StoredResult, checks: &[Check], format: Format) -> Result<(), Problem> {
@@ -166,5 +165,5 @@ fn write_text(
         previous = subject;
     }
     writeln!(out, "\nThe machine at hand, now:")?;
-    super::write_text(checks, out)
+    check::write_text(checks, out)
 }

@@ -1,30 +1,18 @@
-//! `pitot events fetch`
+//! Gets a CPU's tables into the cache.
 
 use pitot_events::{
-    Catalogue, CpuModel, TableDirectory, TableServer, TableStore, default_cache, fetch, public_home,
+    Catalogue, CpuModel, TableDirectory, TableServer, TableStore, default_cache, public_home,
 };
 use pitot_export::printable;
-use pitot_report::output::{self, SCHEMA};
+use pitot_report::output::{self, Format, SCHEMA};
 use pitot_report::problem::Problem;
 use pitot_report::{message, numbers};
 use pitot_result::diagnostic;
 use serde_json::json;
 
-use crate::arguments::Format;
-
-#[derive(clap::Args)]
-pub struct Args {
-    /// Another CPU than this machine's
-    #[arg(long, value_name = "ID")]
-    cpu_model: Option<CpuModel>,
-    /// A mirror or a copy of intel/perfmon or of the kernel's pmu-events [default: their home]
-    #[arg(long, value_name = "URL|DIR")]
-    from: Option<String>,
-}
-
-/// `earlier` is the CPU that was named before the word `fetch`.
-pub fn run(args: Args, earlier: Option<CpuModel>, format: Format) -> Result<(), Problem> {
-    let catalogue = Catalogue::for_cpu(args.cpu_model.or(earlier), None);
+/// `from` is a URL or a directory, in place of the tables' home.
+pub fn fetch(cpu: Option<CpuModel>, from: Option<&str>, format: Format) -> Result<(), Problem> {
+    let catalogue = Catalogue::for_cpu(cpu, None);
     let cpu = catalogue.cpu().ok_or_else(|| {
         Problem::new(
             "cannot tell which CPU this machine has",
@@ -37,7 +25,7 @@ pub fn run(args: Args, earlier: Option<CpuModel>, format: Format) -> Result<(), 
             "set XDG_CACHE_HOME",
         )
     })?;
-    let from = args.from.as_deref().unwrap_or(public_home(cpu));
+    let from = from.unwrap_or(public_home(cpu));
     let store: Box<dyn TableStore> = match from.strip_prefix("file://") {
         None if from.contains("://") => Box::new(TableServer::at(from)),
         path => Box::new(TableDirectory(path.unwrap_or(from).into())),
@@ -46,7 +34,7 @@ pub fn run(args: Args, earlier: Option<CpuModel>, format: Format) -> Result<(), 
         "fetching the tables for {} from {from}",
         cpu.title()
     ));
-    let fetched = fetch(&*store, cpu, &cache).map_err(|mut error| {
+    let fetched = pitot_events::fetch(&*store, cpu, &cache).map_err(|mut error| {
         if error.help.is_empty() {
             error.help.push(
                 "with no network, bring a copy of the tables and give it with --from DIR".into(),

@@ -3,11 +3,10 @@
 use std::io::Write;
 
 use pitot_analysis::Filter;
+use pitot_report::output::Format;
 use pitot_report::problem::Problem;
 use pitot_report::{heading, message, output, overview, reading};
 use pitot_result::StoredResult;
-
-use crate::arguments::Format;
 
 pub fn print(
     result: &StoredResult,

@@ -1,37 +1,25 @@
-//! `pitot events encode`
+//! Shows an event's encoding, or the parts to build an offcore event from.
 
 use std::io::{self, Write};
 
-use pitot_events::{Catalogue, Encoding, Event, Explanation, OffcorePart, Precision, Sum};
+use pitot_events::{Catalogue, Encoding, Event, Explanation, Sum};
 use pitot_report::message;
-use pitot_report::output::{self, SCHEMA};
+use pitot_report::output::{self, Format, SCHEMA};
 use pitot_report::problem::{Problem, USAGE};
 use pitot_report::table::{Align, Table};
 use serde_json::{Value, json};
 
-use super::{details, hex};
-use crate::arguments::Format;
-use crate::arguments::catalogue::CatalogueArgs;
+use super::encoding::{hex, part_to_json, to_json};
 
 const COLUMNS: [&str; 4] = ["pmu", "config", "config1", "counters"];
 const SUM_COLUMNS: [&str; 6] = ["weight", "event", "pmu", "config", "config1", "counters"];
 const PART_COLUMNS: [&str; 5] = ["pmu", "kind", "name", "bits", "meaning"];
 
-#[derive(clap::Args)]
-pub struct Args {
-    /// A name, a raw code or perf's syntax. A value such as 0x107fc00001 is decoded as an offcore event
-    event: String,
-    #[command(flatten)]
-    catalogue: CatalogueArgs,
-}
-
-/// `earlier` are the options that stood before the word `encode`.
-pub fn run(args: Args, earlier: CatalogueArgs, format: Format) -> Result<(), Problem> {
-    let catalogue = args.catalogue.or(earlier).open();
-    if Catalogue::is_bare_offcore(&args.event) {
-        return list_parts(&catalogue, format);
+pub fn encode(catalogue: &Catalogue, typed: &str, format: Format) -> Result<(), Problem> {
+    if Catalogue::is_bare_offcore(typed) {
+        return list_parts(catalogue, format);
     }
-    let name = match args.event.trim() {
+    let name = match typed.trim() {
         value if value.to_ascii_lowercase().starts_with("0x") => {
             catalogue.offcore_parts()?;
             format!("OFFCORE_RESPONSE:offcore_rsp={value}")
@@ -42,10 +30,10 @@ pub fn run(args: Args, earlier: CatalogueArgs, format: Format) -> Result<(), Pro
     if let [sum] = &Sum::all_in(&events)[..]
         && sum.terms.len() == events.len()
     {
-        return write_sum(&catalogue, sum, events, format);
+        return write_sum(catalogue, sum, events, format);
     }
     let Ok([event]) = <[Event; 1]>::try_from(events) else {
-        let what = format!("`{}` is more than one event", args.event);
+        let what = format!("`{typed}` is more than one event");
         return Err(Problem::new(what, "encode them one at a time").with_status(USAGE));
     };
     let Explanation {
@@ -151,30 +139,6 @@ fn list_parts(catalogue: &Catalogue, format: Format) -> Result<(), Problem> {
         );
     }
     Ok(())
-}
-
-pub fn to_json(event: &Event, encoding: &Encoding) -> Value {
-    let precise = match encoding.precision {
-        Precision::Unknown => None,
-        Precision::No => Some("no"),
-        Precision::Available => Some("available"),
-        Precision::Required => Some("required"),
-    };
-    json!({
-        "pmu": encoding.pmu,
-        "config": hex(encoding.config),
-        "config1": hex(encoding.config1),
-        "config2": hex(encoding.config2),
-        "type": encoding.perf_type,
-        "generic": encoding.is_generic,
-        "counters": details::counters(event, encoding),
-        "precise": precise,
-        "period": encoding.default_period,
-    })
-}
-
-pub fn part_to_json(part: &OffcorePart) -> Value {
-    json!({"pmu": part.pmu, "kind": part.kind, "name": part.name, "bits": hex(part.bits), "meaning": part.meaning})
 }
 
 fn cells(columns: &[&str], rows: &[Value]) -> impl Iterator<Item = Vec<Value>> {

@@ -1,8 +1,0 @@
-//! What the commands that collect share.
-
-mod counts;
-mod dry_run;
-mod events;
-pub mod failure;
-pub mod finish;
-pub mod launch;

@@ -1,0 +1,15 @@
+//! What `record`, `stat`, `retry` and `control` do around a collection: choose its events, tell
+//! of its progress, and print its summary.
+#![cfg(target_os = "linux")]
+
+pub mod control;
+mod counts;
+mod dry_run;
+mod events;
+mod failure;
+mod finish;
+mod launch;
+pub mod retry;
+
+pub use events::EventChoice;
+pub use launch::{Request, collect};
