@@ -54,9 +54,9 @@ pub fn report(result: &StoredResult, choice: u8) {
             profile.imbalance(row, event);
         }
         let _ = Diff::new(&profile, &profile);
-        profile.outline_by_context(Direction::FromRoots, event, 0.0);
+        profile.tree_views_by_context(Direction::FromRoots, event, 0.0);
         for site in rows.iter().take(2).filter_map(|row| row.site) {
-            profile.outline(Direction::CallersOf(&[site.function]), event, 0.0);
+            profile.tree_view(Direction::CallersOf(&[site.function]), event, 0.0);
         }
     }
     if keys == [Key::ADDRESS] {

@@ -8,8 +8,8 @@ use pitot_result::{Module, Run, StoredResult};
 use crate::call_tree::Set;
 use crate::dimensions::is_module;
 use crate::{
-    CallTree, Field, FieldReader, Key, Moment, Origin, QueryError, Read, SampleColumn, Site,
-    Source, UnknownEvent, prose,
+    CallTree, Field, FieldReader, Key, Origin, QueryError, Read, SampleColumn, Site, Source,
+    TimePoint, UnknownEvent, text,
 };
 
 /// A sample must fit each field that is set, and each condition.
@@ -17,8 +17,8 @@ use crate::{
 pub struct Filter {
     pub events: Vec<String>,
     pub conditions: Vec<Condition>,
-    pub since: Option<Moment>,
-    pub until: Option<Moment>,
+    pub since: Option<TimePoint>,
+    pub until: Option<TimePoint>,
     /// Leaves out warm-up and wind-down, which are looked for between `since` and `until`.
     pub steady: bool,
     pub subset: Subset,
@@ -149,13 +149,14 @@ impl Filter {
         [&self.since, &self.until]
             .into_iter()
             .filter_map(|moment| match moment {
-                Some(Moment::Mark(label)) => Some(label.as_str()),
+                Some(TimePoint::Mark(label)) => Some(label.as_str()),
                 _ => None,
             })
     }
 
-    pub(crate) fn check_moments(&self, result: &StoredResult) -> Result<(), QueryError> {
-        if let (Some(Moment::Time(since)), Some(Moment::Time(until))) = (&self.since, &self.until)
+    pub(crate) fn check_time_range(&self, result: &StoredResult) -> Result<(), QueryError> {
+        if let (Some(TimePoint::Time(since)), Some(TimePoint::Time(until))) =
+            (&self.since, &self.until)
             && until <= since
         {
             return Err(QueryError::new(
@@ -173,7 +174,7 @@ impl Filter {
         };
         let marks = match known.len() {
             0 => "this result has no marks; `pitot control mark --label TEXT` sets one while recording".into(),
-            _ => format!("this result's marks are {}", prose::some_of(known.iter(), 10)),
+            _ => format!("this result's marks are {}", text::some_of(known.iter(), 10)),
         };
         Err(QueryError::new(
             format!("{label} is neither a time nor a mark"),

@@ -7,11 +7,11 @@ use pitot_metrics::split_core_type;
 use pitot_result::ModuleKind;
 use rustc_hash::FxHashMap;
 
-use crate::prose::percent;
+use crate::text::percent;
 use crate::{BoundMetric, Cell, MetricTable, Profile, Row, Site};
 
 /// With fewer, the hottest function may be any.
-const LEAST_SAMPLES: u64 = 10;
+const MIN_SAMPLES: u64 = 10;
 /// A profile whose hottest function has less is flat.
 const HOT_SHARE: f64 = 0.08;
 const KERNEL_SHARE: f64 = 0.3;
@@ -19,19 +19,19 @@ const KERNEL_SHARE: f64 = 0.3;
 const IMBALANCE_SHARE: f64 = 0.05;
 /// Of the busiest core type's work.
 const BUSY_SHARE: f64 = 0.1;
-const MOST_ADVICE: usize = 3;
-const MOST_NAME_CHARS: usize = 80;
+const MAX_ADVICE: usize = 3;
+const MAX_NAME_CHARS: usize = 80;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Finding {
     /// One or two sentences.
     pub text: String,
-    pub next: Option<Next>,
+    pub next: Option<NextStep>,
 }
 
 /// The view that follows a finding up.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Next {
+pub enum NextStep {
     Annotate(Arc<str>),
     Callers(Arc<str>),
     Tree,
@@ -50,7 +50,7 @@ impl Profile {
             .overview
             .events
             .get(lead)
-            .is_some_and(|event| event.weight.samples >= LEAST_SAMPLES)
+            .is_some_and(|event| event.weight.samples >= MIN_SAMPLES)
         {
             findings.extend(match tables.first().filter(|table| table.sum.is_some()) {
                 Some(table) => self.largest_part(rows, table),
@@ -61,14 +61,14 @@ impl Profile {
         }
         if !self.overview.stacks.has_callers() {
             let needs_callers = |finding: &&mut Finding| {
-                matches!(finding.next, Some(Next::Tree | Next::Callers(_)))
+                matches!(finding.next, Some(NextStep::Tree | NextStep::Callers(_)))
             };
             for finding in findings.iter_mut().filter(needs_callers) {
                 finding.text += " That needs a recording with call stacks.";
                 finding.next = None;
             }
         }
-        findings.extend(self.advice(lead).take(MOST_ADVICE));
+        findings.extend(self.advice(lead).take(MAX_ADVICE));
         findings
     }
 
@@ -100,7 +100,7 @@ impl Profile {
             );
             return Some(Finding {
                 text,
-                next: Some(Next::Tree),
+                next: Some(NextStep::Tree),
             });
         }
         let mut lines = FxHashMap::<(u32, u32), u64>::default();
@@ -124,7 +124,7 @@ impl Profile {
                 );
                 Finding {
                     text,
-                    next: Some(Next::Annotate(function.name.clone())),
+                    next: Some(NextStep::Annotate(function.name.clone())),
                 }
             }
             _ => {
@@ -134,7 +134,7 @@ impl Profile {
                 );
                 Finding {
                     text,
-                    next: Some(Next::Callers(function.name.clone())),
+                    next: Some(NextStep::Callers(function.name.clone())),
                 }
             }
         };
@@ -148,7 +148,7 @@ impl Profile {
         let share = percent(count(Some(row)) as f64 / count(None).max(1) as f64);
         (&**name != "[unknown]").then(|| Finding {
             text: format!("{} has {share} of {}.", short(name), self.lead_name(table)),
-            next: Some(Next::Annotate(name.clone())),
+            next: Some(NextStep::Annotate(name.clone())),
         })
     }
 
@@ -166,7 +166,7 @@ impl Profile {
                 "The kernel has {} of {name}: look for system calls and page faults.",
                 percent(share)
             ),
-            next: Some(Next::Tree),
+            next: Some(NextStep::Tree),
         })
     }
 
@@ -196,7 +196,7 @@ impl Profile {
                 "{name} is out of balance: rank {} has {ratio:.2} times the mean.",
                 spread.max_rank
             ),
-            next: Some(Next::ByRank),
+            next: Some(NextStep::ByRank),
         })
     }
 
@@ -229,14 +229,14 @@ impl Profile {
                     ),
                     next: metric
                         .has_rows
-                        .then(|| Next::SortBy(definition.name.clone())),
+                        .then(|| NextStep::SortBy(definition.name.clone())),
                 })
             })
     }
 }
 
 fn short(name: &str) -> String {
-    match name.char_indices().nth(MOST_NAME_CHARS) {
+    match name.char_indices().nth(MAX_NAME_CHARS) {
         Some((end, _)) => format!("{}...", &name[..end]),
         None => name.into(),
     }

@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 
 use crate::call_tree::Set;
-use crate::caveats::{ONLY_COUNTS, TAKE_SAMPLES};
 use crate::names::{FOLDED_SEPARATOR, bare, is_abbreviation};
+use crate::warnings::{ONLY_COUNTS, TAKE_SAMPLES};
 use crate::{Key, Profile, QueryError};
 
-const MOST_SUGGESTIONS: usize = 8;
+const MAX_SUGGESTIONS: usize = 8;
 
 impl Profile {
     /// The sampled functions of one name, one for each module that has it, hottest first.
@@ -89,7 +89,7 @@ fn listed<'a>(heading: &str, names: impl IntoIterator<Item = &'a str>) -> String
     heading.to_owned()
         + &names
             .into_iter()
-            .take(MOST_SUGGESTIONS)
+            .take(MAX_SUGGESTIONS)
             .map(line)
             .collect::<String>()
 }

@@ -3,7 +3,7 @@
 use pitot_metrics::{Estimate, Evaluator, Input, mean_of, with_standard_metrics};
 use pitot_result::{Diagnostic, Metric, Run, StoredResult, diagnostic};
 
-use crate::{EventOverview, Filter, Overview, Weight, prose};
+use crate::{EventOverview, Filter, Overview, Weight, text};
 
 /// A metric whose events are all in the profile.
 pub struct BoundMetric {
@@ -80,7 +80,7 @@ impl BoundMetric {
                     MetricsLeftOut,
                     "metrics are left out where {why}: {metrics}",
                     why,
-                    metrics = prose::some_of(names, 8)
+                    metrics = text::some_of(names, 8)
                 ));
             }
         }

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use crate::{Figures, Profile, QueryError, Row, Weight, prose};
+use crate::{Key, Profile, QueryError, Row, Weight, text};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Order {
@@ -24,12 +24,6 @@ enum Standing {
     Weight(Weight),
     /// Whether it has enough samples, and its value.
     Metric(Option<(bool, i64)>),
-}
-
-impl Figures {
-    pub fn part(self, is_total: bool) -> Weight {
-        if is_total { self.total } else { self.own }
-    }
 }
 
 impl Profile {
@@ -72,7 +66,7 @@ impl Profile {
                 is_by_total,
             })
             .ok_or_else(|| {
-                let names = prose::some_of(columns.iter().map(|(name, _)| name), 60);
+                let names = text::some_of(columns.iter().map(|(name, _)| name), 60);
                 QueryError::new(
                     format!("there is no event or metric {text} to sort by"),
                     format!("give total, self or one of {names}"),
@@ -85,12 +79,39 @@ impl Profile {
         rows.sort_by_cached_key(|row| Reverse(self.standing(row, order)));
     }
 
-    /// Keeps the `most` highest rows and all that tie with them, in no new order.
-    pub(crate) fn keep_highest(&self, rows: &mut Vec<Row>, order: Order, most: usize) {
-        if rows.len() > most {
+    /// The first `max_rows` rows in `order`, and how many more there are. A thousand ranks have
+    /// millions, so those that cannot be among the first are dropped on the way.
+    pub fn top_rows(&self, keys: &[Key], order: Order, max_rows: usize) -> (Vec<Row>, usize) {
+        self.top_rows_where(keys, order, max_rows, |_| true)
+    }
+
+    pub(crate) fn top_rows_where(
+        &self,
+        keys: &[Key],
+        order: Order,
+        max_rows: usize,
+        is_wanted: impl Fn(&Row) -> bool,
+    ) -> (Vec<Row>, usize) {
+        let mut dropped = 0;
+        let mut rows = self.sorted_rows(keys, &mut |rows| {
+            rows.retain(&is_wanted);
+            let before = rows.len();
+            self.keep_highest(rows, order, max_rows);
+            dropped += before - rows.len();
+        });
+        rows.retain(is_wanted);
+        self.sort(&mut rows, order);
+        dropped += rows.len().saturating_sub(max_rows);
+        rows.truncate(max_rows);
+        (rows, dropped)
+    }
+
+    /// Keeps the `max_rows` highest rows and all that tie with them, in no new order.
+    fn keep_highest(&self, rows: &mut Vec<Row>, order: Order, max_rows: usize) {
+        if rows.len() > max_rows {
             let place = |row: &Row| Reverse(self.standing(row, order));
             let mut places: Vec<_> = rows.iter().map(place).collect();
-            let last = *places.select_nth_unstable(most.saturating_sub(1)).1;
+            let last = *places.select_nth_unstable(max_rows.saturating_sub(1)).1;
             rows.retain(|row| place(row) <= last);
         }
     }

@@ -1,8 +1,6 @@
 //! The merged model of a result: what was sampled where, summed over time.
 
-use std::ops::AddAssign;
-
-use crate::{BoundMetric, CallTree, EventOverview, Field, Imbalances, Overview, Value};
+use crate::{BoundMetric, CallTree, Cell, EventOverview, Field, Imbalances, Overview, Value};
 
 pub struct Profile {
     pub overview: Overview,
@@ -27,29 +25,5 @@ impl Profile {
     /// The metrics that rows have, with their positions.
     pub fn row_metrics(&self) -> impl Iterator<Item = (usize, &BoundMetric)> {
         (self.metrics.iter().enumerate()).filter(|(_, metric)| metric.has_rows)
-    }
-}
-
-/// The samples that share a stack, a context and an event.
-#[derive(Debug, Clone, Copy)]
-pub struct Cell {
-    pub context: u32,
-    pub node: u32,
-    /// A position in the overview's events.
-    pub event: u32,
-    pub weight: Weight,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Weight {
-    /// The sum of the samples' periods, scaled where the event was multiplexed.
-    pub count: u64,
-    pub samples: u64,
-}
-
-impl AddAssign for Weight {
-    fn add_assign(&mut self, other: Self) {
-        self.count = self.count.saturating_add(other.count);
-        self.samples = self.samples.saturating_add(other.samples);
     }
 }

@@ -1,17 +1,10 @@
 //! Groups a profile into rows, each with its own figures and those of all that it calls.
 
-use std::ops::AddAssign;
-
 use crate::call_tree::{Set, intern};
-use crate::tally::Tally;
-use crate::{CallTree, Field, Key, Order, Profile, Read, Site, Source, TRUNCATED, Value, Weight};
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Figures {
-    pub own: Weight,
-    /// Of the samples that have the row anywhere in their stack, each counted once.
-    pub total: Weight,
-}
+use crate::inclusive::InclusiveTotals;
+use crate::{
+    CallTree, Field, Figures, Imbalance, Key, Profile, Read, Site, Source, TRUNCATED, Value,
+};
 
 #[derive(Debug)]
 pub struct Row {
@@ -23,13 +16,6 @@ pub struct Row {
     pub context: u32,
     /// One for each of the overview's events.
     pub figures: Vec<Figures>,
-}
-
-impl AddAssign for Figures {
-    fn add_assign(&mut self, other: Self) {
-        self.own += other.own;
-        self.total += other.total;
-    }
 }
 
 impl Row {
@@ -77,40 +63,23 @@ impl Profile {
         }
     }
 
+    /// For a row by function alone.
+    pub fn imbalance(&self, row: &Row, event: usize) -> Option<Imbalance> {
+        let key = (row.site?.function, event as u32);
+        (self.imbalances).of(key, &self.overview.events[event], row.figures[event])
+    }
+
     /// Hottest first. `keys` must be those that the profile was loaded for.
     pub fn rows(&self, keys: &[Key]) -> Vec<Row> {
         self.sorted_rows(keys, &mut |_| {})
     }
 
-    /// The first `most` rows in `order`, and how many more there are. A thousand ranks have
-    /// millions, so those that cannot be among the first are dropped on the way.
-    pub fn top_rows(&self, keys: &[Key], order: Order, most: usize) -> (Vec<Row>, usize) {
-        self.top_rows_where(keys, order, most, |_| true)
-    }
-
-    pub(crate) fn top_rows_where(
+    /// `thin` may remove rows. It is called now and then, when all so far are finished.
+    pub(crate) fn sorted_rows(
         &self,
         keys: &[Key],
-        order: Order,
-        most: usize,
-        is_wanted: impl Fn(&Row) -> bool,
-    ) -> (Vec<Row>, usize) {
-        let mut dropped = 0;
-        let mut rows = self.sorted_rows(keys, &mut |rows| {
-            rows.retain(&is_wanted);
-            let before = rows.len();
-            self.keep_highest(rows, order, most);
-            dropped += before - rows.len();
-        });
-        rows.retain(is_wanted);
-        self.sort(&mut rows, order);
-        dropped += rows.len().saturating_sub(most);
-        rows.truncate(most);
-        (rows, dropped)
-    }
-
-    /// `thin` may remove rows. It is called now and then, when all so far are finished.
-    fn sorted_rows(&self, keys: &[Key], thin: &mut dyn FnMut(&mut Vec<Row>)) -> Vec<Row> {
+        thin: &mut dyn FnMut(&mut Vec<Row>),
+    ) -> Vec<Row> {
         let mut rows = match keys.iter().any(|key| key.is_of_frames()) {
             true => self.rows_of_code(keys, thin),
             false => self.rows_of_contexts(),
@@ -156,7 +125,7 @@ impl Profile {
     fn rows_of_code(&self, keys: &[Key], thin: &mut dyn FnMut(&mut Vec<Row>)) -> Vec<Row> {
         let (tree, is_by_address) = (&self.tree, keys.contains(&Key::ADDRESS));
         let (places, place_count) = places(tree, keys);
-        let (mut rows, mut tally) = (Vec::<Row>::new(), Tally::default());
+        let (mut rows, mut inclusive) = (Vec::<Row>::new(), InclusiveTotals::default());
         // For each place, its row in the latest context that had it.
         let mut latest = vec![usize::MAX; place_count];
         let mut kept = 0;
@@ -173,7 +142,7 @@ impl Profile {
                 latest.fill(usize::MAX);
             }
             let place_of = |site: u32| places[site as usize];
-            tally.totals(tree, cells, place_of, |site, total| {
+            inclusive.totals(tree, cells, place_of, |site, total| {
                 let (index, site) = (&mut latest[place_of(site) as usize], tree.site(site));
                 if rows.get(*index).is_none_or(|row| row.context != context) {
                     *index = rows.len();

@@ -4,7 +4,7 @@
 use pitot_result::{Part, StoredResult, Thread};
 
 use crate::load::{self, MergedRun, Selection};
-use crate::{Condition, Filter, Origin, Profile, Query, QueryError, Task};
+use crate::{Condition, Filter, Origin, Profile, Query, QueryError, SteadyState, Task};
 
 pub struct Samples<'a> {
     /// Of the very samples that are streamed, even while the result is still growing.
@@ -53,9 +53,13 @@ struct RunIndex {
 }
 
 impl<'a> Samples<'a> {
-    pub fn open(result: &'a StoredResult, query: &Query) -> Result<Self, QueryError> {
+    pub(crate) fn within(
+        result: &'a StoredResult,
+        query: &Query,
+        steady: Option<SteadyState>,
+    ) -> Result<Self, QueryError> {
         let (mut threads, mut runs) = (Vec::new(), Vec::new());
-        let profile = load::load(result, query, &mut |run| {
+        let profile = load::load(result, query, steady, &mut |run| {
             runs.push(RunIndex::new(
                 runs.len() as u32,
                 run,

@@ -14,7 +14,7 @@ const ROW: usize = 16;
 /// Of a character in the 12 px monospace font.
 const CHARACTER: f64 = 7.3;
 /// Narrower frames are not drawn, which bounds the size of the file. Their callers include them.
-const LEAST_WIDTH: f64 = 0.1;
+const MIN_WIDTH: f64 = 0.1;
 
 struct Bar {
     node: usize,
@@ -110,7 +110,7 @@ fn lay_out(tree: &NameTree) -> Vec<Bar> {
     let (mut bars, mut to_visit) = (Vec::new(), vec![(TOP, 0, MARGIN)]);
     while let Some((node, depth, x)) = to_visit.pop() {
         let width = size(node) * scale;
-        if width >= LEAST_WIDTH {
+        if width >= MIN_WIDTH {
             bars.push(Bar {
                 node,
                 depth,

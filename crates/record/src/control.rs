@@ -6,7 +6,7 @@ use pitot_collect::{Action, Collection, Status};
 use pitot_report::message::{self, Message};
 use pitot_report::output::{self, Format, SCHEMA};
 use pitot_report::problem::Problem;
-use pitot_report::{reading, shell};
+use pitot_report::{load, shell};
 use serde_json::json;
 
 use crate::failure;
@@ -87,7 +87,7 @@ pub fn find(pid: Option<u32>, result: Option<&Path>) -> Result<Collection, Probl
         .into());
     }
     let newest = || {
-        reading::open(None)
+        load::open(None)
             .ok()
             .map(|result| Collection::of_result(&result))
     };

@@ -5,7 +5,7 @@ use std::io::Write;
 use pitot_analysis::Filter;
 use pitot_report::output::Format;
 use pitot_report::problem::Problem;
-use pitot_report::{heading, message, output, overview, reading};
+use pitot_report::{heading, load, message, output, overview};
 use pitot_result::StoredResult;
 
 pub fn print(
@@ -14,7 +14,7 @@ pub fn print(
     is_kept: bool,
     rank: Option<u32>,
 ) -> Result<(), Problem> {
-    let mut profile = reading::load(result, &Filter::default(), &[])?;
+    let mut profile = load::load(result, &Filter::default(), &[])?;
     if !is_kept {
         profile.overview.withdraw_retry();
     }

@@ -7,7 +7,7 @@ use pitot_collect::{Progress, Recorded};
 use pitot_export::printable;
 use pitot_report::output::Format;
 use pitot_report::problem::{Problem, WRAPPER_FAILURE};
-use pitot_report::{message, numbers, reading, summary};
+use pitot_report::{load, message, numbers, summary};
 use pitot_result::{Rank, Rate};
 use tempfile::TempDir;
 
@@ -110,7 +110,7 @@ pub fn finish(mut recorded: Recorded, summary: Summary) -> Result<u8, Problem> {
 }
 
 fn summarise(path: &Path, summary: &Summary) -> Result<(), Problem> {
-    let result = reading::open(Some(path))?;
+    let result = load::open(Some(path))?;
     let mut events = result.parts[0]
         .manifest
         .runs

@@ -9,7 +9,7 @@ use pitot_collect::Retry;
 use pitot_export::printable;
 use pitot_report::message::{self, Message};
 use pitot_report::problem::{Problem, WRAPPER_FAILURE};
-use pitot_report::{reading, shell};
+use pitot_report::{load, shell};
 
 use crate::failure;
 use crate::finish::{self, Summary};
@@ -25,7 +25,7 @@ pub struct Options<'a> {
 }
 
 pub fn run(result: Option<&Path>, options: &Options) -> Result<u8, Problem> {
-    let result = reading::open(result).map_err(|problem| problem.with_status(WRAPPER_FAILURE))?;
+    let result = load::open(result).map_err(|problem| problem.with_status(WRAPPER_FAILURE))?;
     let (mut retry, name) = (
         Retry::examine(&result).map_err(failure::problem)?,
         result.path.display(),

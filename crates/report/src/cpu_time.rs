@@ -9,8 +9,8 @@ use crate::numbers;
 use crate::table::{Align, Table};
 
 /// Less than this is the usual start and end of a program.
-const LEAST_SHARE: f64 = 0.01;
-const LEAST_SECONDS: f64 = 0.01;
+const MIN_SHARE: f64 = 0.01;
+const MIN_SECONDS: f64 = 0.01;
 
 pub fn json_fields(overview: &Overview) -> Vec<(String, Value)> {
     let Some(account) = overview.time_account() else {
@@ -39,7 +39,7 @@ pub fn write_rows(overview: &Overview, out: &mut dyn Write) -> io::Result<()> {
     let TimeAccount { unsampled, .. } = account;
     let causes = unsampled.unwrap_or_default();
     let missing: f64 = causes.iter().map(|&(_, seconds)| seconds).sum();
-    if missing < LEAST_SECONDS.max(LEAST_SHARE * whole) {
+    if missing < MIN_SECONDS.max(MIN_SHARE * whole) {
         return Ok(());
     }
     let mut table = Table::new([

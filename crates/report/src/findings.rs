@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use pitot_analysis::{Finding, Next};
+use pitot_analysis::{Finding, NextStep};
 use pitot_export::printable;
 
 use crate::{output, shell};
@@ -23,19 +23,21 @@ pub fn write(
         output::write_wrapped(&printable(text), width.unwrap_or(usize::MAX), out)?;
         let command = match next {
             None => continue,
-            Some(Next::Annotate(name)) if name.starts_with('-') => {
+            Some(NextStep::Annotate(name)) if name.starts_with('-') => {
                 format!("annotate -- {} {result}", shell::quoted(name))
             }
-            Some(Next::Annotate(name)) => format!("annotate {} {result}", shell::quoted(name)),
-            Some(Next::Callers(name)) if name.starts_with('-') => {
+            Some(NextStep::Annotate(name)) => format!("annotate {} {result}", shell::quoted(name)),
+            Some(NextStep::Callers(name)) if name.starts_with('-') => {
                 format!("report {result} --callers={}", shell::quoted(name))
             }
-            Some(Next::Callers(name)) => {
+            Some(NextStep::Callers(name)) => {
                 format!("report {result} --callers {}", shell::quoted(name))
             }
-            Some(Next::Tree) => format!("report {result} --tree"),
-            Some(Next::ByRank) => format!("report {result} --by rank,function"),
-            Some(Next::SortBy(name)) => format!("report {result} --sort {}", shell::quoted(name)),
+            Some(NextStep::Tree) => format!("report {result} --tree"),
+            Some(NextStep::ByRank) => format!("report {result} --by rank,function"),
+            Some(NextStep::SortBy(name)) => {
+                format!("report {result} --sort {}", shell::quoted(name))
+            }
         };
         writeln!(out, "    pitot {command}")?;
     }

@@ -10,7 +10,7 @@ use pitot_result::{Exit, Manifest, Measure, Scope, StoredResult, Unit};
 use crate::table::{Align, Table};
 use crate::{numbers, shell};
 
-const MOST_COMMAND_CHARS: usize = 100;
+const MAX_COMMAND_CHARS: usize = 100;
 
 pub fn write(result: &StoredResult, profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
     write_title(result, profile, out)?;
@@ -39,7 +39,7 @@ fn write_title(result: &StoredResult, profile: &Profile, out: &mut dyn Write) ->
 /// What was measured, and for how long.
 pub fn title(result: &StoredResult, overview: &Overview) -> String {
     let mut subject = subject(&result.parts[0].manifest);
-    if let Some((end, _)) = subject.char_indices().nth(MOST_COMMAND_CHARS) {
+    if let Some((end, _)) = subject.char_indices().nth(MAX_COMMAND_CHARS) {
         subject.replace_range(end.., "...");
     }
     match facts(overview).join(", ") {

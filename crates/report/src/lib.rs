@@ -2,8 +2,8 @@
 
 pub mod annotation;
 mod columns;
-pub mod comparison;
 mod cpu_time;
+pub mod diff;
 mod figures;
 mod findings;
 pub mod gate;
@@ -12,13 +12,13 @@ pub mod info;
 pub mod inspection;
 pub mod list;
 mod listing;
+pub mod load;
 pub mod message;
 pub mod numbers;
 pub mod output;
 pub mod overview;
 pub mod problem;
 mod rank_counts;
-pub mod reading;
 mod replace;
 mod report;
 pub mod request;

@@ -93,13 +93,13 @@ pub fn steady_json(steady: &SteadyState) -> Value {
 
 fn ranks_json(ranks: &Ranks) -> Value {
     /// A damaged manifest may claim a job of billions.
-    const MOST_LISTED: usize = 1 << 20;
+    const MAX_LISTED: usize = 1 << 20;
     let missing: Vec<u32> = ranks
         .missing
         .iter()
         .cloned()
         .flatten()
-        .take(MOST_LISTED)
+        .take(MAX_LISTED)
         .collect();
     json!({"present": ranks.present, "expected": ranks.expected, "missing": missing})
 }

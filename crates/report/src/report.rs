@@ -59,7 +59,7 @@ impl<'a> Report<'a> {
                 (Some((direction, min_percent)), _, _) => {
                     let event = (metrics.as_ref()).map_or(profile.event_of(order), |own| own.event);
                     let branches =
-                        profile.outline_by_context(direction, event, min_percent / 100.0);
+                        profile.tree_views_by_context(direction, event, min_percent / 100.0);
                     let (branches, more) = first(branches, max_rows);
                     (Rows::Tree(branches), more)
                 }

@@ -8,7 +8,7 @@ use pitot_result::StoredResult;
 use crate::output::{self, Format};
 use crate::problem::{Problem, USAGE};
 use crate::report::{Options, Report};
-use crate::{message, rank_counts, reading};
+use crate::{load, message, rank_counts};
 
 const TABLE_ROWS: usize = 30;
 const TABLE_MIN_PERCENT: f64 = 1.0;
@@ -36,8 +36,8 @@ impl Request<'_> {
     pub fn print(&self, result: Option<&Path>) -> Result<(), Problem> {
         let (is_tree, is_table) = (self.tree.is_some(), self.format == Format::Table);
         let keys = row_keys(self.by, is_tree)?;
-        let result = reading::open(result)?;
-        let profile = reading::load(&result, &self.filter, &keys)?;
+        let result = load::open(result)?;
+        let profile = load::load(&result, &self.filter, &keys)?;
         let overview = &profile.overview;
         let mut order = match self.sort {
             Some(name) => profile.parse_order(name)?,
@@ -50,7 +50,7 @@ impl Request<'_> {
 
         let functions = match self.tree {
             Some(Tree::CallersOf(name) | Tree::CalleesOf(name)) => {
-                reading::find_function(&profile, name)?
+                load::find_function(&profile, name)?
             }
             _ => Vec::new(),
         };
@@ -110,7 +110,7 @@ impl Request<'_> {
             ));
         }
         let max_rows = self.format.max_rows(self.limit, usize::MAX);
-        let ranks = RankCounts::load(result, whole, &reading::query(&self.filter, &[]), max_rows)?;
+        let ranks = RankCounts::load(result, whole, &load::query(&self.filter, &[]), max_rows)?;
         output::to_stdout(|out| match self.format {
             Format::Table => rank_counts::write_table(result, whole, &ranks, out),
             Format::Csv => rank_counts::write_csv(whole, &ranks, out),

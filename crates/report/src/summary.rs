@@ -6,15 +6,15 @@ use pitot_analysis::{Filter, Key};
 
 use crate::problem::Problem;
 use crate::report::{Options, Report};
-use crate::{message, output, reading, shell};
+use crate::{load, message, output, shell};
 
 const SUMMARY_ROWS: usize = 10;
 
 /// On stderr, because stdout is the program's.
 pub fn print(path: &Path) -> Result<(), Problem> {
-    let result = reading::open(Some(path))?;
+    let result = load::open(Some(path))?;
     let keys = [Key::FUNCTION];
-    let profile = reading::load(&result, &Filter::default(), &keys)?;
+    let profile = load::load(&result, &Filter::default(), &keys)?;
     let options = Options {
         keys: &keys,
         order: profile.default_order(),

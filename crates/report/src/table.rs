@@ -7,7 +7,7 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 const GAP: &str = "  ";
 /// The last column keeps this much, however narrow the terminal.
-const LEAST_LAST_WIDTH: usize = 24;
+const MIN_LAST_WIDTH: usize = 24;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Align {
@@ -99,7 +99,7 @@ impl Table {
                     _ if column + 1 < widths.len() => line.extend([cell, padding, GAP]),
                     (_, None) => line += cell,
                     (_, Some(width)) => {
-                        let room = width.saturating_sub(width_of(&line)).max(LEAST_LAST_WIDTH);
+                        let room = width.saturating_sub(width_of(&line)).max(MIN_LAST_WIDTH);
                         line += &shortened(cell, room);
                     }
                 }

@@ -5,13 +5,13 @@ use std::io::{self, Write};
 
 use pitot_analysis::Key;
 
+use crate::answers::DOCUMENTS;
 use crate::answers::comparison::{self, Scope};
 use crate::answers::listing::Listing;
-use crate::viewer::DOCUMENTS;
 use crate::{Viewer, page};
 
 /// A browser holds them all in memory, and as text before that.
-pub const MOST_FILE_SAMPLES: u64 = 30_000_000;
+pub const MAX_FILE_SAMPLES: u64 = 30_000_000;
 /// So many of the hottest functions have their source and instructions in the file.
 const LISTINGS: usize = 400;
 

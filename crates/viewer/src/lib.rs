@@ -11,8 +11,10 @@ mod numbers;
 mod page;
 mod server;
 mod stacks;
+mod subject;
 mod viewer;
 
-pub use file::{FileContents, MOST_FILE_SAMPLES};
+pub use file::{FileContents, MAX_FILE_SAMPLES};
 pub use server::Server;
-pub use viewer::{Subject, Viewer};
+pub use subject::Subject;
+pub use viewer::Viewer;

@@ -14,7 +14,7 @@ use self::instructions::Hit;
 pub use self::instructions::{Instruction, near_samples};
 pub use self::source::{SourceFile, SourceLine, SourceState};
 use crate::call_tree::{Set, intern};
-use crate::tally::Tally;
+use crate::inclusive::InclusiveTotals;
 use crate::{Figures, Profile, Site, Weight};
 
 /// Here a figure's own part has all that was sampled in the function's machine code, what is
@@ -238,10 +238,10 @@ impl Profile {
                 .get_or_insert_with(new)
                 .1[event as usize] += figures;
         };
-        let mut tally = Tally::default();
+        let mut inclusive = InclusiveTotals::default();
         for cells in self.cells.chunk_by(|a, b| a.event == b.event) {
             let event = cells[0].event;
-            tally.totals(
+            inclusive.totals(
                 tree,
                 cells,
                 |site| places[site as usize],

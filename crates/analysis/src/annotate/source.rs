@@ -9,11 +9,11 @@ use pitot_result::{Diagnostic, Module, StoredResult, diagnostic};
 
 use crate::Figures;
 
-const MOST_BYTES: u64 = 64 << 20;
+const MAX_BYTES: u64 = 64 << 20;
 /// Lines shown before and after a sampled one.
 const CONTEXT: u32 = 4;
 /// A gap of up to so many lines is shown rather than skipped.
-const MOST_FILLED: u32 = 12;
+const MAX_FILLED: u32 = 12;
 /// Reproducible builds date their files before 2001, which says nothing of the source.
 const EARLIEST_BUILD: Duration = Duration::from_secs(1_000_000_000);
 
@@ -153,7 +153,7 @@ impl Finder<'_> {
         let metadata = path
             .metadata()
             .ok()
-            .filter(|file| file.is_file() && (1..=MOST_BYTES).contains(&file.len()))?;
+            .filter(|file| file.is_file() && (1..=MAX_BYTES).contains(&file.len()))?;
         let text = String::from_utf8_lossy(&fs::read(path).ok()?).into_owned();
         let is_newer = metadata
             .modified()
@@ -186,7 +186,7 @@ fn with_context(sampled: impl Iterator<Item = u32>, last_in_file: u32) -> Vec<u3
         let shown = numbers.last().copied().unwrap_or(0);
         let first = match number.saturating_sub(CONTEXT) {
             _ if number > last_in_file => number,
-            first if shown > 0 && first <= shown.saturating_add(MOST_FILLED) => shown,
+            first if shown > 0 && first <= shown.saturating_add(MAX_FILLED) => shown,
             first => first,
         };
         let last = number.saturating_add(CONTEXT).min(last_in_file).max(number);

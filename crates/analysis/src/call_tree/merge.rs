@@ -2,42 +2,11 @@
 
 use std::ops::Range;
 
-use pitot_result::{Caller, Code, Module, ModuleKind, Tables};
+use pitot_result::{Caller, Code, Module, Tables};
 use rustc_hash::FxHashMap;
 
+use super::frame_cache::FrameCache;
 use super::{CallTree, Function, Node, Site, intern};
-
-/// An address, a binary, and how many functions were found there: a node of the cluster that
-/// lacks the debug symbols must not decide for the others.
-type FrameKey = (u64, u32, u32);
-
-/// A thousand ranks run the same binaries, whose addresses need be matched by name only once.
-#[derive(Default)]
-pub(super) struct KnownFrames {
-    /// By path and build id.
-    binaries: FxHashMap<(Vec<u8>, Vec<u8>), u32>,
-    frames: FxHashMap<FrameKey, Range<u32>>,
-    sites: Vec<u32>,
-}
-
-impl KnownFrames {
-    /// `None` if an address in the module may mean other code in another run.
-    fn binary(&mut self, module: &Module) -> Option<u32> {
-        let next = self.binaries.len() as u32;
-        (module.kind == ModuleKind::Binary && !module.build_id.is_empty()).then(|| {
-            *self
-                .binaries
-                .entry((module.path.clone(), module.build_id.clone()))
-                .or_insert(next)
-        })
-    }
-
-    fn remember(&mut self, key: FrameKey, sites: &[u32]) {
-        let start = self.sites.len() as u32;
-        self.sites.extend_from_slice(sites);
-        self.frames.insert(key, start..self.sites.len() as u32);
-    }
-}
 
 impl CallTree {
     /// Merges a run's stacks, and gives the leaf node of each.
@@ -59,7 +28,7 @@ impl CallTree {
         let binaries: Vec<Option<u32>> = tables
             .modules
             .iter()
-            .map(|module| self.known_frames.binary(module))
+            .map(|module| self.frame_cache.binary(module))
             .collect();
         let mut sites = Vec::new();
         let frames: Vec<Range<usize>> = (0..tables.frames.len())
@@ -100,14 +69,12 @@ impl CallTree {
         let (frame, start) = (tables.frames[position], sites.len());
         let key = binaries[frame.module as usize].zip(tables.names[position].as_ref());
         let key = key.map(|(binary, name)| (frame.address, binary, name.source.len() as u32));
-        match key.and_then(|key| self.known_frames.frames.get(&key)) {
-            Some(known) => sites.extend_from_slice(
-                &self.known_frames.sites[known.start as usize..known.end as usize],
-            ),
+        match key.and_then(|key| self.frame_cache.sites(key)) {
+            Some(known) => sites.extend_from_slice(known),
             None => {
                 sites.extend(self.add_frame(tables, position, modules));
                 if let Some(key) = key {
-                    self.known_frames.remember(key, &sites[start..]);
+                    self.frame_cache.remember(key, &sites[start..]);
                 }
             }
         }
@@ -171,7 +138,7 @@ impl CallTree {
         fn file_name(path: &str) -> &str {
             path.rsplit('/').next().unwrap_or(path)
         }
-        self.known_frames = KnownFrames::default();
+        self.frame_cache = FrameCache::default();
         let mut uses = FxHashMap::<&str, u32>::default();
         self.module_paths
             .iter()

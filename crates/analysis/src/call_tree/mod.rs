@@ -1,18 +1,22 @@
 //! Every stack of every run in one tree, by name, with each inlined function a frame of its own.
 
+mod frame_cache;
 mod merge;
 mod nodes;
+mod site;
 
 use std::collections::BTreeMap;
-use std::hash::{Hash, Hasher};
+use std::hash::Hash;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
-use pitot_result::{Caller, Code, Module, ModuleKind, Tier};
+use pitot_result::{Caller, Code, Module, Tier};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use self::merge::KnownFrames;
+use self::frame_cache::FrameCache;
 use self::nodes::Nodes;
+pub use self::nodes::{Node, Parent};
+pub use self::site::{Function, Site};
 
 /// Stands for the unknown callers of every stack that did not reach its root.
 pub const TRUNCATED: &str = "[truncated]";
@@ -21,68 +25,6 @@ pub(crate) type Set<T> = IndexSet<T, FxBuildHasher>;
 
 pub(crate) fn intern<T: Hash + Eq>(set: &mut Set<T>, value: T) -> u32 {
     set.insert_full(value).0 as u32
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Function {
-    /// For code without a name, its module and start, or `[unknown]`.
-    pub name: Arc<str>,
-    pub module: u32,
-    pub has_name: bool,
-}
-
-/// One function's part in one address. An address in inlined code has several.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Site {
-    pub function: u32,
-    pub address: u64,
-    /// A file's id and a line.
-    pub line: Option<(u32, u32)>,
-    /// True if the caller is the same address's next site, and no call was made.
-    pub is_inlined: bool,
-    pub module_kind: ModuleKind,
-    /// For [`CallTree::tier`]. A function's sites differ in this as its runtime compiles it.
-    pub(crate) tier: u32,
-}
-
-impl Site {
-    /// False for a JIT's code, which moves, so that its frames have serial numbers instead.
-    pub fn has_address(self) -> bool {
-        use ModuleKind::{Anonymous, Binary, Kernel, Unreadable};
-        matches!(self.module_kind, Binary | Unreadable | Kernel | Anonymous)
-    }
-}
-
-impl Hash for Site {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        (self.function, self.address, self.line).hash(state);
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Node {
-    pub site: u32,
-    /// A caller is always an earlier node.
-    pub caller: Caller,
-}
-
-/// What stands above a node in every view of a stack.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Parent {
-    Node(u32),
-    /// The frame [`TRUNCATED`], which is a root.
-    Truncated,
-    None,
-}
-
-impl Node {
-    pub fn parent(self) -> Parent {
-        match self.caller {
-            Caller::Stack(caller) => Parent::Node(caller),
-            Caller::End(end) if end.is_truncated() => Parent::Truncated,
-            Caller::End(_) => Parent::None,
-        }
-    }
 }
 
 #[derive(Default)]
@@ -103,7 +45,7 @@ pub struct CallTree {
     /// Each site's function again, where a walk over many nodes finds it in the cache.
     site_functions: Vec<u32>,
     nodes: Nodes,
-    known_frames: KnownFrames,
+    frame_cache: FrameCache,
 }
 
 impl CallTree {

@@ -6,7 +6,31 @@
 use pitot_result::Caller;
 use rustc_hash::FxHashMap;
 
-use super::Node;
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Node {
+    pub site: u32,
+    /// A caller is always an earlier node.
+    pub caller: Caller,
+}
+
+/// What stands above a node in every view of a stack.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Parent {
+    Node(u32),
+    /// The frame `[truncated]`, which is a root.
+    Truncated,
+    None,
+}
+
+impl Node {
+    pub fn parent(self) -> Parent {
+        match self.caller {
+            Caller::Stack(caller) => Parent::Node(caller),
+            Caller::End(end) if end.is_truncated() => Parent::Truncated,
+            Caller::End(_) => Parent::None,
+        }
+    }
+}
 
 #[derive(Default)]
 pub(super) struct Nodes {

@@ -1,22 +1,21 @@
 //! Compares two profiles function by function, and tells change from sampling noise.
 
-mod doubts;
+mod change;
 mod gate;
 mod matching;
 pub(crate) mod names;
 mod sides;
 mod significance;
 mod times;
+mod warnings;
 
 use pitot_result::{Diagnostic, Unit};
 
+pub use self::change::{Change, DiffRow};
 pub use self::gate::{Quantity, Total, Verdict};
 pub use self::sides::load_sides;
-use self::significance::{FALSE_ALARMS, Observed};
-use crate::{EventOverview, Profile, QueryError, Weight, prose};
-
-/// With very many samples, the least drift of a machine would be significant. It must be this too.
-const LEAST_CHANGE: f64 = 0.03;
+use self::significance::Observed;
+use crate::{EventOverview, Profile, QueryError, Weight, text};
 
 #[derive(Debug)]
 pub struct Diff {
@@ -33,59 +32,6 @@ pub struct Diff {
     pub warnings: Vec<Diagnostic>,
 }
 
-#[derive(Debug)]
-pub struct DiffRow {
-    pub function: String,
-    pub module: String,
-    pub change: Change,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Change {
-    pub before: Weight,
-    pub after: Weight,
-    /// Half the width of the 95 % interval of the difference. Absent for single counts.
-    pub margin: Option<f64>,
-    /// For a row, after allowing for the number of rows compared.
-    pub p_value: Option<f64>,
-    pub is_significant: bool,
-}
-
-impl Change {
-    pub fn difference(&self) -> f64 {
-        self.after.count as f64 - self.before.count as f64
-    }
-
-    /// Infinite for what is new.
-    pub fn percent(&self) -> f64 {
-        match self.difference() {
-            0.0 => 0.0,
-            difference => 100.0 * difference / self.before.count as f64,
-        }
-    }
-
-    fn of_samples(
-        [before, after]: [Weight; 2],
-        observed: (Observed, Observed),
-        p_value: f64,
-    ) -> Self {
-        let margin = Some(significance::margin(observed.0, observed.1));
-        let change = Self {
-            before,
-            after,
-            margin,
-            p_value: Some(p_value),
-            is_significant: false,
-        };
-        let is_significant =
-            p_value <= FALSE_ALARMS && change.percent().abs() >= 100.0 * LEAST_CHANGE;
-        Self {
-            is_significant,
-            ..change
-        }
-    }
-}
-
 impl Diff {
     /// Compares the first event that both have, for choice one with samples.
     pub fn new(before: &Profile, after: &Profile) -> Result<Self, QueryError> {
@@ -94,11 +40,11 @@ impl Diff {
         let mut diff = Self {
             event: events[1].name.clone(),
             unit: events[1].unit,
-            obstacle: doubts::obstacle([before, after], events),
+            obstacle: warnings::obstacle([before, after], events),
             total: counted_change(events),
             totals: gate::totals([&before.overview, &after.overview], events),
             rows: Vec::new(),
-            warnings: doubts::warnings([before, after], events),
+            warnings: warnings::all([before, after], events),
         };
         if events.iter().all(|event| event.is_sampled) {
             let totals = events.map(|event| event.weight);
@@ -109,7 +55,8 @@ impl Diff {
                 significance::p_value(observed.0, observed.1),
             );
             diff.rows = rows(events, matching::pairs([(before, old), (after, new)]));
-            diff.warnings.extend(doubts::common_factor(&diff));
+            diff.warnings
+                .extend(warnings::common_factor(&diff.total, &diff.rows));
         }
         Ok(diff)
     }
@@ -124,7 +71,7 @@ fn common_event(before: &Profile, after: &Profile) -> Result<(usize, usize), Que
         ))
     });
     let names =
-        |events: &[EventOverview]| prose::some_of(events.iter().map(|event| &event.name), 10);
+        |events: &[EventOverview]| text::some_of(events.iter().map(|event| &event.name), 10);
     common
         .min_by_key(|&(first, second)| old[first].weight.samples + new[second].weight.samples == 0)
         .ok_or_else(|| {

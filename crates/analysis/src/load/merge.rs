@@ -1,20 +1,30 @@
 //! Merges summed runs, one at a time and in order, into one profile.
 
-use pitot_result::{RunContents, Scope, StoredResult, Tables};
+use pitot_result::{Manifest, RunContents, Scope, StoredResult, Tables};
 use rustc_hash::FxHashMap;
 
 use super::classifier::Classifier;
-use super::counterparts::Counterparts;
 use super::event_totals::EventTotals;
 use super::run_reader::{Bucket, Job, SummedRun};
-use super::{MergedRun, Query};
+use super::selection::Selection;
+use super::task_ids::TaskIds;
 use crate::call_tree::Set;
-use crate::caveats::{self, RankDiagnostic};
-use crate::tally::Tally;
+use crate::inclusive::InclusiveTotals;
+use crate::warnings::{self, RankDiagnostic};
 use crate::{
     BoundMetric, CallTree, Cell, EventOverview, Filter, Imbalances, Key, Origin, Overview, Profile,
-    Ranks, RunOverview, SampleColumn, StackCounts, Status, SteadyState, Weight,
+    Query, Ranks, RunOverview, SampleColumn, StackCounts, Status, SteadyState, Weight,
 };
+
+/// A run that has just been merged, for whoever means to read its samples again.
+pub(crate) struct MergedRun<'a> {
+    pub overview: &'a RunOverview,
+    pub manifest: &'a Manifest,
+    pub tables: &'a Tables,
+    /// The node of each of the run's stacks, unless the filter drops it.
+    pub leaves: Vec<Option<u32>>,
+    pub selection: Selection,
+}
 
 pub(super) struct Merger<'a> {
     result: &'a StoredResult,
@@ -22,7 +32,7 @@ pub(super) struct Merger<'a> {
     overview: Overview,
     totals: Vec<EventTotals>,
     damage: Vec<RankDiagnostic>,
-    counterparts: Counterparts,
+    task_ids: TaskIds,
     tree: CallTree,
     classifier: Classifier<'a>,
     /// Those before `merged_cells` are sorted and distinct.
@@ -30,7 +40,7 @@ pub(super) struct Merger<'a> {
     merged_cells: usize,
     /// Where the cells of the part that is being read begin.
     part_start: usize,
-    imbalances: Option<(Imbalances, Tally)>,
+    imbalances: Option<(Imbalances, InclusiveTotals)>,
 }
 
 impl<'a> Merger<'a> {
@@ -66,7 +76,7 @@ impl<'a> Merger<'a> {
                 .iter()
                 .map(|note| (None, note.clone()))
                 .collect(),
-            counterparts: Counterparts::default(),
+            task_ids: TaskIds::default(),
             tree: CallTree::default(),
             classifier: Classifier::new(query.filter, query.keys),
             cells: Vec::new(),
@@ -103,7 +113,7 @@ impl<'a> Merger<'a> {
             log_size,
         } = summed.contents;
         if job.part.manifest.runs.len() > 1 {
-            self.counterparts.renumber(&mut tables);
+            self.task_ids.renumber(&mut tables);
         }
         let leaves = self.tree.add_run(&tables);
         let leaves = self.classifier.begin_run(&self.tree, leaves);
@@ -177,15 +187,20 @@ impl<'a> Merger<'a> {
     }
 
     fn end_part(&mut self) {
-        self.counterparts = Counterparts::default();
+        self.task_ids = TaskIds::default();
         for (totals, event) in self.totals.iter_mut().zip(&mut self.overview.events) {
             totals.end_part(event);
         }
-        if let (Some((imbalances, tally)), Some(run)) =
+        if let (Some((imbalances, inclusive)), Some(run)) =
             (&mut self.imbalances, self.overview.runs.last())
         {
             let rank = run.rank.unwrap_or(run.part as u32);
-            imbalances.add_rank(rank, &self.tree, &mut self.cells[self.part_start..], tally);
+            imbalances.add_rank(
+                rank,
+                &self.tree,
+                &mut self.cells[self.part_start..],
+                inclusive,
+            );
         }
         // Only when they have doubled, so that each cell is sorted a few times at most.
         if self.cells.len() > 2 * self.merged_cells {
@@ -258,7 +273,7 @@ impl<'a> Merger<'a> {
         (
             profile.overview.recording_warnings,
             profile.overview.warnings,
-        ) = caveats::all(result, &profile, query.filter, damage, metric_notes);
+        ) = warnings::all(result, &profile, query.filter, damage, metric_notes);
         profile
     }
 }

@@ -2,62 +2,34 @@
 //! not of samples.
 
 mod classifier;
-mod counterparts;
 mod event_totals;
 mod merge;
 mod parallel;
 mod run_reader;
 mod selection;
+mod task_ids;
 
-use pitot_result::{Manifest, StoredResult, Tables};
+use pitot_result::StoredResult;
 
+pub(crate) use self::merge::MergedRun;
 use self::merge::Merger;
 use self::run_reader::Job;
 pub(crate) use self::selection::Selection;
 use crate::call_tree::Set;
-use crate::{Filter, Key, Profile, QueryError, RunOverview, steady};
-
-#[derive(Clone, Copy)]
-pub struct Query<'a> {
-    pub filter: &'a Filter,
-    /// What rows will be grouped by. Contexts keep apart only what these need.
-    pub keys: &'a [Key],
-    /// Fills in names that a log lacks because its recorder was killed or is still at work.
-    pub recover_names: &'a (dyn Fn(&mut Tables) + Sync),
-}
-
-/// A run that has just been merged, for whoever means to read its samples again.
-pub(crate) struct MergedRun<'a> {
-    pub overview: &'a RunOverview,
-    pub manifest: &'a Manifest,
-    pub tables: &'a Tables,
-    /// The node of each of the run's stacks, unless the filter drops it.
-    pub leaves: Vec<Option<u32>>,
-    pub selection: Selection,
-}
-
-impl Profile {
-    pub fn load(result: &StoredResult, query: &Query) -> Result<Self, QueryError> {
-        load(result, query, &mut |_| {})
-    }
-}
+use crate::{Profile, Query, QueryError, SteadyState};
 
 pub(crate) fn load(
     result: &StoredResult,
     query: &Query,
+    steady: Option<SteadyState>,
     on_run: &mut dyn FnMut(MergedRun),
 ) -> Result<Profile, QueryError> {
-    query.filter.check_moments(result)?;
+    query.filter.check_time_range(result)?;
     let shown: Set<String> = query
         .filter
         .choose_events(event_names(result))?
         .into_iter()
         .collect();
-    let steady = if query.filter.steady {
-        steady::find(result, query)?
-    } else {
-        None
-    };
     let mut jobs = Vec::new();
     for (position, part) in result.parts.iter().enumerate() {
         for (run, sources) in part

@@ -4,7 +4,7 @@ use std::sync::mpsc::sync_channel;
 use std::thread;
 
 /// Each holds one run in memory, and more would only wait for the merge.
-const MOST_WORKERS: usize = 8;
+const MAX_WORKERS: usize = 8;
 
 pub(super) fn in_order<Job: Sync, Done: Send>(
     jobs: &[Job],
@@ -12,7 +12,7 @@ pub(super) fn in_order<Job: Sync, Done: Send>(
     mut merge: impl FnMut(&Job, Done),
 ) {
     let cpus = thread::available_parallelism().map_or(1, usize::from);
-    let workers = cpus.min(MOST_WORKERS).min(jobs.len());
+    let workers = cpus.min(MAX_WORKERS).min(jobs.len());
     thread::scope(|scope| {
         let start = |first: usize| {
             let (sender, receiver) = sync_channel(0);

@@ -5,8 +5,8 @@ use std::ops::Range;
 use pitot_result::{DAMAGED, Part, Run, RunContents, Sample};
 use rustc_hash::FxHashMap;
 
-use super::{Query, Selection};
-use crate::{SampleColumn, Weight};
+use super::selection::Selection;
+use crate::{Query, SampleColumn, Weight};
 
 pub(super) struct Job<'a> {
     /// A position in the result's parts.

@@ -3,22 +3,24 @@
 
 use std::ops::Range;
 
-use super::shape::Shape;
+use super::histogram::Histogram;
 
 /// An edge moves by this share of the stretch at most.
-const MOST_TRIM: f64 = 0.25;
+const MAX_TRIM: f64 = 0.25;
 /// Code is foreign to the steady state when it is this many times as common at an edge.
 const FOREIGN_RATIO: f64 = 4.0;
 /// The log of the likelihood ratio that moving an edge needs.
-const LEAST_EVIDENCE: f64 = 6.0;
+const MIN_EVIDENCE: f64 = 6.0;
 
-pub(super) fn trimmed(shape: &Shape, slices: Range<usize>) -> Range<usize> {
-    let most = (slices.len() as f64 * MOST_TRIM) as usize;
-    let core: Vec<f64> = shape
+pub(super) fn trimmed(histogram: &Histogram, slices: Range<usize>) -> Range<usize> {
+    let most = (slices.len() as f64 * MAX_TRIM) as usize;
+    let core: Vec<f64> = histogram
         .by_region(slices.start + most..slices.end - most)
         .collect();
-    let front = best_cut(most, &core, shape, |cut| slices.start..slices.start + cut);
-    let back = best_cut(most, &core, shape, |cut| slices.end - cut..slices.end);
+    let front = best_cut(most, &core, histogram, |cut| {
+        slices.start..slices.start + cut
+    });
+    let back = best_cut(most, &core, histogram, |cut| slices.end - cut..slices.end);
     slices.start + front..slices.end - back
 }
 
@@ -26,12 +28,12 @@ pub(super) fn trimmed(shape: &Shape, slices: Range<usize>) -> Range<usize> {
 fn best_cut(
     most: usize,
     core: &[f64],
-    shape: &Shape,
+    histogram: &Histogram,
     edge: impl Fn(usize) -> Range<usize>,
 ) -> usize {
     let core_samples: f64 = core.iter().sum();
     let evidence = |cut: usize| {
-        let samples = shape.total(edge(cut));
+        let samples = histogram.total(edge(cut));
         let of_region = |(found, in_core): (f64, &f64)| {
             let expected = FOREIGN_RATIO * samples * (in_core + 1.0) / (core_samples + 1.0);
             if found > expected {
@@ -40,7 +42,7 @@ fn best_cut(
                 0.0
             }
         };
-        shape
+        histogram
             .by_region(edge(cut))
             .zip(core)
             .map(of_region)
@@ -50,5 +52,5 @@ fn best_cut(
         found if found > best.1 => (cut, found),
         _ => best,
     };
-    (1..=most).fold((0, LEAST_EVIDENCE), better).0
+    (1..=most).fold((0, MIN_EVIDENCE), better).0
 }

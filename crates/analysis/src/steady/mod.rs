@@ -4,68 +4,28 @@
 //! region. A stretch is steady when every region's samples are spread through it as all are.
 
 mod edges;
+mod histogram;
+mod periodic;
 mod regions;
-mod rhythm;
 mod search;
-mod shape;
+mod state;
 
-use std::ops::Range;
+use pitot_result::{Rate, RunStatus, StoredResult};
 
-use pitot_result::{Diagnostic, Rate, Run, RunStatus, StoredResult, diagnostic};
-
-use self::shape::Shape;
-use crate::{Filter, Query, QueryError, Samples, Subset, prose};
+use self::histogram::Histogram;
+pub use self::state::SteadyState;
+use crate::{Filter, Query, QueryError, Samples, Subset};
 
 /// Slices of time: the edges are placed to one of these.
 const SLICES: usize = 2000;
-/// A JVM whose compiler threads have more of the samples is still warming up.
-const MOST_COMPILING: f64 = 0.1;
 
-#[derive(Debug, Clone, PartialEq)]
-pub struct SteadyState {
-    /// From the start of the run. Every rank has the same, so that their figures compare.
-    pub window_us: Range<u64>,
-    /// Of the samples that were searched.
-    pub share: f64,
-    /// The share of the window's samples that a JVM's compiler threads have.
-    compiling: f64,
-    /// The event whose samples were searched, with its run's id and length.
-    pub event: String,
-    pub run: u32,
-    pub duration_us: u64,
-}
-
-impl SteadyState {
-    pub(crate) fn doubt(&self) -> Option<Diagnostic> {
-        (self.compiling > MOST_COMPILING).then(|| {
-            diagnostic!(
-                WarmingUp,
-                "the JVM may still be warming up: its compilers have {share} of the steady state's samples",
-                share = prose::percent(self.compiling)
-            )
-            .with_help("let the program run longer")
-        })
-    }
-
-    /// Other launches go at their own pace, and get the same part of their own length.
-    pub(crate) fn window_in(&self, run: &Run) -> Range<u64> {
-        let is_scalable = run.id != self.run && run.status == RunStatus::Complete;
-        let pace = (run.outcome.as_ref())
-            .filter(|_| is_scalable)
-            .map_or(1.0, |outcome| {
-                outcome.duration_ns as f64 / 1e3 / self.duration_us as f64
-            });
-        let scaled = |time_us: u64| (time_us as f64 * pace) as u64;
-        scaled(self.window_us.start)..scaled(self.window_us.end)
-    }
-}
-
-/// The window is the same whichever events and code the query shows.
+/// Absent unless the filter asks for it. The window is the same whichever events and code the
+/// query shows.
 pub(crate) fn find(
     result: &StoredResult,
     query: &Query,
 ) -> Result<Option<SteadyState>, QueryError> {
-    let Some(event) = telling_event(result) else {
+    let Some(event) = telling_event(result).filter(|_| query.filter.steady) else {
         return Ok(None);
     };
     let filter = Filter {
@@ -78,13 +38,14 @@ pub(crate) fn find(
         },
         ..query.filter.clone()
     };
-    let samples = Samples::open(
+    let samples = Samples::within(
         result,
         &Query {
             filter: &filter,
             keys: &[],
             ..*query
         },
+        None,
     )?;
     let runs = &samples.profile.overview.runs;
     let has_samples = |run: &&crate::RunOverview| {
@@ -112,29 +73,29 @@ pub(crate) fn find(
         .max(1);
 
     let (region_of_node, regions) = regions::of_nodes(&samples.profile);
-    let mut shape = Shape::new(SLICES, regions);
+    let mut histogram = Histogram::new(SLICES, regions);
     let is_compiler: Vec<bool> = (samples.threads.iter())
         .map(|known| known.stored.role.as_deref() == Some(pitot_result::Thread::COMPILER))
         .collect();
     samples.for_each(|sample| {
         let slice = (sample.time_us.saturating_sub(start_us) / slice_us).min(SLICES as u64 - 1);
-        shape.add(
+        histogram.add(
             slice as usize,
             region_of_node[sample.node as usize] as usize,
             is_compiler[sample.thread as usize],
         );
     });
-    let shape = shape.summed();
+    let histogram = histogram.summed();
     let time_us = |slice: usize| {
         start_us
             .saturating_add(slice_us.saturating_mul(slice as u64))
             .min(end_us)
     };
-    let found = rhythm::with_recurring_phases(&shape, search::steady_slices(&shape));
+    let found = periodic::with_recurring_phases(&histogram, search::steady_slices(&histogram));
     Ok(found.map(|slices| SteadyState {
         window_us: time_us(slices.start)..time_us(slices.end),
-        compiling: shape.compiling_share(slices.clone()),
-        share: shape.total(slices) / shape.total(0..SLICES),
+        compiling: histogram.compiling_share(slices.clone()),
+        share: histogram.total(slices) / histogram.total(0..SLICES),
         event,
         run: first.run.id,
         duration_us,

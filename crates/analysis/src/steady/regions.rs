@@ -7,7 +7,7 @@ use crate::Profile;
 use crate::call_tree::{Set, intern};
 
 /// A region has at least this share of the samples, which bounds their number.
-const LEAST_SHARE: f64 = 1.0 / 48.0;
+const MIN_SHARE: f64 = 1.0 / 48.0;
 
 #[derive(PartialEq, Eq, Hash)]
 enum Step {
@@ -66,7 +66,7 @@ pub(super) fn of_nodes(profile: &Profile) -> (Vec<u32>, usize) {
     for cell in &profile.cells {
         unclaimed[index(places[cell.node as usize])] += cell.weight.samples;
     }
-    let least = (unclaimed.iter().sum::<u64>() as f64 * LEAST_SHARE).max(1.0);
+    let least = (unclaimed.iter().sum::<u64>() as f64 * MIN_SHARE).max(1.0);
     let mut region_at = Vec::from_iter((0..unclaimed.len()).map(|at| (at % TIERS) as u32));
     let mut regions = TIERS;
     for at in (0..unclaimed.len()).rev() {

@@ -5,18 +5,19 @@
 
 use std::ops::Range;
 
-use super::shape::Shape;
-use super::{MOST_COMPILING, edges};
+use super::edges;
+use super::histogram::Histogram;
+use super::state::MAX_COMPILING;
 
 const STEPS: usize = 100;
 /// The share of a stretch's samples that may lie earlier or later than an even spread would put them.
-const MOST_DRIFT: f64 = 0.03;
+const MAX_DRIFT: f64 = 0.03;
 /// So many standard deviations of each region's drift are put down to sampling.
 const NOISE_DEVIATIONS: f64 = 1.0;
 /// A shorter stretch is one phase of many, and no steady state.
-pub(super) const LEAST_LENGTH: f64 = 0.28;
+pub(super) const MIN_LENGTH: f64 = 0.28;
 /// Fewer show no drift, whatever the program did.
-const LEAST_SAMPLES: f64 = 100.0;
+const MIN_SAMPLES: f64 = 100.0;
 /// What is shorter is no phase.
 const SLIGHT: f64 = 0.04;
 /// A stretch that lasts to the end gives way only to one of this much of its size, since a
@@ -24,32 +25,32 @@ const SLIGHT: f64 = 0.04;
 const RIVAL: f64 = 0.8;
 
 struct Search<'a> {
-    shape: &'a Shape,
+    histogram: &'a Histogram,
     slices_in_step: usize,
     /// For each boundary between steps, the share of the run's length that lies before it.
     lengths: Vec<f64>,
 }
 
-pub(super) fn steady_slices(shape: &Shape) -> Option<Range<usize>> {
-    let search = Search::new(shape);
-    let longest = search.longest(0..STEPS, |steps| search.length(steps) >= LEAST_LENGTH)?;
+pub(super) fn steady_slices(histogram: &Histogram) -> Option<Range<usize>> {
+    let search = Search::new(histogram);
+    let longest = search.longest(0..STEPS, |steps| search.length(steps) >= MIN_LENGTH)?;
     let chosen = search.middle_beside(&longest).unwrap_or(longest);
     let chosen = search.after_compiling(&chosen).unwrap_or(chosen);
-    Some(edges::trimmed(shape, search.slices(&chosen)))
+    Some(edges::trimmed(histogram, search.slices(&chosen)))
 }
 
 impl<'a> Search<'a> {
     /// By time alone a long wait would be the steady state, and by samples alone a short burst
     /// on many threads. The square root of a step's samples lies between the two.
-    fn new(shape: &'a Shape) -> Self {
+    fn new(histogram: &'a Histogram) -> Self {
         let mut search = Self {
-            shape,
-            slices_in_step: shape.slices() / STEPS,
+            histogram,
+            slices_in_step: histogram.slices() / STEPS,
             lengths: vec![0.0],
         };
         let mut sum = 0.0;
         for step in 0..STEPS {
-            sum += shape.total(search.slices(&(step..step + 1))).sqrt();
+            sum += histogram.total(search.slices(&(step..step + 1))).sqrt();
             search.lengths.push(sum);
         }
         search
@@ -79,7 +80,7 @@ impl<'a> Search<'a> {
     /// Its samples may speak for it too, since a busy machine stretches the phases unevenly.
     fn middle_beside(&self, longest: &Range<usize>) -> Option<Range<usize>> {
         let is_large =
-            |steps: &Range<usize>| self.length(steps).max(self.share(steps)) >= LEAST_LENGTH;
+            |steps: &Range<usize>| self.length(steps).max(self.share(steps)) >= MIN_LENGTH;
         if self.is_first(longest) {
             let next = self.longest(longest.end..STEPS, is_large)?;
             return if self.is_last(&next) {
@@ -102,19 +103,19 @@ impl<'a> Search<'a> {
 
     /// A compiler that works through its queue is as even as any phase, but it is warm-up.
     fn after_compiling(&self, chosen: &Range<usize>) -> Option<Range<usize>> {
-        let compiling = |steps: &Range<usize>| self.shape.compiling_share(self.slices(steps));
-        if compiling(chosen) <= MOST_COMPILING {
+        let compiling = |steps: &Range<usize>| self.histogram.compiling_share(self.slices(steps));
+        if compiling(chosen) <= MAX_COMPILING {
             return None;
         }
         self.longest(chosen.start..STEPS, |steps| {
             self.length(steps) >= self.length(chosen) / 2.0
-                && compiling(steps) <= MOST_COMPILING / 2.0
+                && compiling(steps) <= MAX_COMPILING / 2.0
         })
     }
 
     /// Of all the samples.
     fn share(&self, steps: &Range<usize>) -> f64 {
-        self.shape.total(self.slices(steps)) / self.shape.total(self.slices(&(0..STEPS)))
+        self.histogram.total(self.slices(steps)) / self.histogram.total(self.slices(&(0..STEPS)))
     }
 
     fn longest(
@@ -135,17 +136,17 @@ impl<'a> Search<'a> {
     }
 
     fn is_steady(&self, steps: &Range<usize>) -> bool {
-        let whole: Vec<f64> = self.shape.of_program(self.slices(steps)).collect();
+        let whole: Vec<f64> = self.histogram.of_program(self.slices(steps)).collect();
         let samples: f64 = whole.iter().sum();
         let drift_at = |boundary: usize| {
             let earlier = self.slices(&(steps.start..boundary));
-            let share = self.shape.of_program(earlier.clone()).sum::<f64>() / samples;
+            let share = self.histogram.of_program(earlier.clone()).sum::<f64>() / samples;
             let misplaced = |(earlier, whole): (f64, &f64)| {
                 let variance = whole * (1.0 - whole / samples) * share * (1.0 - share);
                 ((earlier - share * whole).abs() - NOISE_DEVIATIONS * variance.max(0.0).sqrt())
                     .max(0.0)
             };
-            self.shape
+            self.histogram
                 .of_program(earlier)
                 .zip(&whole)
                 .map(misplaced)
@@ -153,10 +154,10 @@ impl<'a> Search<'a> {
                 / 2.0
                 / samples
         };
-        samples >= LEAST_SAMPLES
+        samples >= MIN_SAMPLES
             && steps
                 .clone()
                 .skip(1)
-                .all(|boundary| drift_at(boundary) <= MOST_DRIFT)
+                .all(|boundary| drift_at(boundary) <= MAX_DRIFT)
     }
 }

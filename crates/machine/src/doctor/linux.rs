@@ -11,7 +11,7 @@ const OLDEST_KERNEL: [u32; 2] = [4, 18];
 /// A ring of this size holds some tens of milliseconds of samples with their stacks.
 const ROOMY_RING_KIB: u64 = 2048;
 /// The kernel lowers its own limit when interrupts are slow. Below this the default rate suffers.
-const LEAST_SAMPLE_RATE: u64 = 2000;
+const MIN_SAMPLE_RATE: u64 = 2000;
 
 pub fn examine(catalogue: &Catalogue) -> Vec<Check> {
     let facts = probe::facts();
@@ -244,7 +244,7 @@ fn locked_memory(facts: &Facts) -> Check {
 
 fn sample_rate(most: u64) -> Check {
     let finding = format!("up to {} a second on each CPU", grouped(most));
-    match most >= LEAST_SAMPLE_RATE {
+    match most >= MIN_SAMPLE_RATE {
         true => Check::ok("sample rate", finding),
         false => Check::limited(
             "sample rate",

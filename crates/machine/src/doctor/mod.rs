@@ -10,7 +10,7 @@ use std::path::Path;
 use pitot_events::Catalogue;
 use pitot_report::output::{self, Format, SCHEMA};
 use pitot_report::problem::Problem;
-use pitot_report::{numbers, reading};
+use pitot_report::{load, numbers};
 use serde_json::json;
 
 use self::check::{Check, write_text};
@@ -19,7 +19,7 @@ use self::check::{Check, write_text};
 pub fn print(catalogue: &Catalogue, result: Option<&Path>, format: Format) -> Result<(), Problem> {
     let checks = examine(catalogue);
     if let Some(path) = result {
-        return post_mortem::print(&reading::open(Some(path))?, &checks, format);
+        return post_mortem::print(&load::open(Some(path))?, &checks, format);
     }
     output::to_stdout(|out| match format {
         Format::Table => write_text(&checks, out),

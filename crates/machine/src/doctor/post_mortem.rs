@@ -7,7 +7,7 @@ use pitot_analysis::{Filter, Overview, RunOverview};
 use pitot_export::printable;
 use pitot_report::output::{self, Format, SCHEMA};
 use pitot_report::problem::Problem;
-use pitot_report::{message, numbers, reading};
+use pitot_report::{load, message, numbers};
 use pitot_result::{Manifest, Run, StoredResult};
 use serde_json::{Value, json};
 
@@ -15,7 +15,7 @@ use super::check::{self, Check};
 
 /// `checks` are of the machine at hand.
 pub fn print(result: &StoredResult, checks: &[Check], format: Format) -> Result<(), Problem> {
-    let overview = reading::load(result, &Filter::default(), &[])?.overview;
+    let overview = load::load(result, &Filter::default(), &[])?.overview;
     output::to_stdout(|out| match format {
         Format::Table => write_text(result, &overview, checks, out),
         Format::Csv => {

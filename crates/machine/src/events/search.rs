@@ -13,7 +13,7 @@ use super::details::Details;
 
 const COLUMNS: [&str; 4] = ["name", "description", "pmus", "source"];
 /// Under one event's details, so many others; `*WORD*` lists them all.
-const MOST_RELATIVES: usize = 10;
+const MAX_RELATIVES: usize = 10;
 
 pub fn search(
     catalogue: &Catalogue,
@@ -38,7 +38,7 @@ pub fn search(
     message::warnings(&coverage.remarks);
     let found = others.len();
     let limit = limit.map(|limit| limit.saturating_sub(details.iter().len()));
-    let usual = (format == Format::Table && details.is_some()).then_some(MOST_RELATIVES);
+    let usual = (format == Format::Table && details.is_some()).then_some(MAX_RELATIVES);
     others.truncate(limit.or(usual).unwrap_or(found));
 
     let rows = || {

@@ -5,11 +5,11 @@ use std::ops::RangeInclusive;
 use pitot_analysis::Profile;
 use pitot_collect::workloads::{COIN_FLIPS, LONG_LOOP_TURNS, LOOP_TURNS, PAGES, SPLIT_SECONDS};
 
-use super::bench::{Bench, Missing};
 use super::figures::{
     complete_percent, count, light_caller_percent, metric, percent, tiny_calls_percent,
     worst_estimate,
 };
+use super::runner::{Missing, Runner};
 
 /// Each vendor's own name for instructions, on a general counter.
 const VENDORS_INSTRUCTIONS: [&str; 3] =
@@ -43,16 +43,16 @@ impl Check {
 
 type Question = (String, RangeInclusive<f64>, Result<f64, Missing>);
 
-pub fn all(bench: &Bench) -> Vec<Check> {
+pub fn all(runner: &Runner) -> Vec<Check> {
     let kinds = [
-        ("CPU time", time(bench)),
-        ("page faults", faults(bench)),
-        ("hardware counts", counts(bench)),
-        ("multiplexed counts", multiplexing(bench)),
-        ("hardware samples", samples(bench)),
-        ("bursts", bursts(bench)),
-        ("precise stacks", precise_stacks(bench)),
-        ("top-down", top_down(bench)),
+        ("CPU time", time(runner)),
+        ("page faults", faults(runner)),
+        ("hardware counts", counts(runner)),
+        ("multiplexed counts", multiplexing(runner)),
+        ("hardware samples", samples(runner)),
+        ("bursts", bursts(runner)),
+        ("precise stacks", precise_stacks(runner)),
+        ("top-down", top_down(runner)),
     ];
     let checks = |(kind, questions): (_, Vec<Question>)| {
         questions
@@ -77,12 +77,12 @@ fn ask(
     (name.into(), right, measured)
 }
 
-fn count_over(bench: &Bench, event: &str, workload: &str, truth: u64) -> Result<f64, Missing> {
-    Ok(bench.count(event, workload)?[0] / truth as f64)
+fn count_over(runner: &Runner, event: &str, workload: &str, truth: u64) -> Result<f64, Missing> {
+    Ok(runner.count(event, workload)?[0] / truth as f64)
 }
 
-fn time(bench: &Bench) -> Vec<Question> {
-    let time = bench.collect(&["record"], "cpu-clock:u", "split-time");
+fn time(runner: &Runner) -> Vec<Question> {
+    let time = runner.collect(&["record"], "cpu-clock:u", "split-time");
     vec![
         ask(
             "cpu-clock: % in a function under 100 frames",
@@ -108,8 +108,8 @@ fn time(bench: &Bench) -> Vec<Question> {
     ]
 }
 
-fn faults(bench: &Bench) -> Vec<Question> {
-    let faults = count_over(bench, "page-faults:u", "pages", PAGES);
+fn faults(runner: &Runner) -> Vec<Question> {
+    let faults = count_over(runner, "page-faults:u", "pages", PAGES);
     vec![(
         "page-faults: count for each page".into(),
         0.98..=1.02,
@@ -117,11 +117,11 @@ fn faults(bench: &Bench) -> Vec<Question> {
     )]
 }
 
-fn counts(bench: &Bench) -> Vec<Question> {
-    let instructions = |event| count_over(bench, event, "loops", 2 * LOOP_TURNS);
+fn counts(runner: &Runner) -> Vec<Question> {
+    let instructions = |event| count_over(runner, event, "loops", 2 * LOOP_TURNS);
     let vendors = VENDORS_INSTRUCTIONS
         .into_iter()
-        .find(|name| bench.opens(name).is_ok())
+        .find(|name| runner.opens(name).is_ok())
         .ok_or_else(|| Missing::lacking("no table's name for it opens here"));
     vec![
         (
@@ -137,30 +137,30 @@ fn counts(bench: &Bench) -> Vec<Question> {
         (
             "branches: count over the truth".into(),
             0.99..=1.01,
-            count_over(bench, "branches:u", "loops", LOOP_TURNS),
+            count_over(runner, "branches:u", "loops", LOOP_TURNS),
         ),
         (
             "branch-misses: count for each flip of a coin".into(),
             0.4..=0.6,
-            count_over(bench, "branch-misses:u", "coin-flips", COIN_FLIPS),
+            count_over(runner, "branch-misses:u", "coin-flips", COIN_FLIPS),
         ),
     ]
 }
 
-fn multiplexing(bench: &Bench) -> Vec<Question> {
+fn multiplexing(runner: &Runner) -> Vec<Question> {
     let copy = |copy| format!("instructions:u:name=copy{copy}");
     let copies = Vec::from_iter((0..TAKING_TURNS).map(copy)).join(",");
-    let turns = bench
+    let turns = runner
         .opens("instructions:u")
-        .and_then(|()| bench.collect(&["stat"], &copies, "long-loops"));
+        .and_then(|()| runner.collect(&["stat"], &copies, "long-loops"));
     let name = "instructions, taking turns: the worst estimate over the truth";
     vec![ask(name, 0.85..=1.15, &turns, |it| {
         worst_estimate(it, 2 * LONG_LOOP_TURNS)
     })]
 }
 
-fn samples(bench: &Bench) -> Vec<Question> {
-    let cycles = bench.collect(&["record"], "cycles:u", "split-work");
+fn samples(runner: &Runner) -> Vec<Question> {
+    let cycles = runner.collect(&["record"], "cycles:u", "split-work");
     let mut questions = vec![
         ask(
             "cycles: % in a function under 100 frames",
@@ -175,20 +175,20 @@ fn samples(bench: &Bench) -> Vec<Question> {
             complete_percent,
         ),
     ];
-    for (event, manner) in [
+    for (event, label) in [
         ("instructions:u", "instructions"),
         ("instructions:uP", "instructions, as precise as may be"),
     ] {
-        let sampled = bench.collect(&["record", "-c", "1000003"], event, "loops");
+        let sampled = runner.collect(&["record", "-c", "1000003"], event, "loops");
         questions.extend([
             ask(
-                &format!("{manner}: % in the longer loop"),
+                &format!("{label}: % in the longer loop"),
                 72.0..=78.0,
                 &sampled,
                 |it| percent(it, "known_long_loop"),
             ),
             ask(
-                &format!("{manner}: sampled over the truth"),
+                &format!("{label}: sampled over the truth"),
                 0.95..=1.05,
                 &sampled,
                 |it| count(it) / (2 * LOOP_TURNS) as f64,
@@ -198,18 +198,18 @@ fn samples(bench: &Bench) -> Vec<Question> {
     questions
 }
 
-fn bursts(bench: &Bench) -> Vec<Question> {
-    let bursts = bench.collect(&["record"], "instructions:u", "bursts");
+fn bursts(runner: &Runner) -> Vec<Question> {
+    let bursts = runner.collect(&["record"], "instructions:u", "bursts");
     let name = "instructions: % in a function that runs in bursts";
     vec![ask(name, 47.0..=53.0, &bursts, |it| {
         percent(it, "known_burst")
     })]
 }
 
-fn precise_stacks(bench: &Bench) -> Vec<Question> {
+fn precise_stacks(runner: &Runner) -> Vec<Question> {
     // Without a mode, since AMD's CPUs may not be able to keep to one.
     let calls = match cfg!(target_arch = "x86_64") {
-        true => bench.collect(&["record", "-c", "300007"], "cycles:pp", "tiny-calls"),
+        true => runner.collect(&["record", "-c", "300007"], "cycles:pp", "tiny-calls"),
         false => Err(Missing::lacking("this CPU cannot sample precisely")),
     };
     // A real interrupt comes late, and the stacks that it leaves in doubt are truncated.
@@ -235,18 +235,18 @@ fn precise_stacks(bench: &Bench) -> Vec<Question> {
     ]
 }
 
-fn top_down(bench: &Bench) -> Vec<Question> {
-    let core_types = bench.core_types();
+fn top_down(runner: &Runner) -> Vec<Question> {
+    let core_types = runner.core_types();
     if core_types.is_empty() {
-        return top_down_on(bench, "", None);
+        return top_down_on(runner, "", None);
     }
-    let on_each = |(name, cpu): &(String, u32)| top_down_on(bench, name, Some(*cpu));
+    let on_each = |(name, cpu): &(String, u32)| top_down_on(runner, name, Some(*cpu));
     core_types.iter().flat_map(on_each).collect()
 }
 
 /// The ranges hold for any core that issues four to ten instructions in a cycle.
-fn top_down_on(bench: &Bench, core_type: &str, cpu: Option<u32>) -> Vec<Question> {
-    let [chain, flips] = ["chain", "coin-flips"].map(|workload| bench.top_down(workload, cpu));
+fn top_down_on(runner: &Runner, core_type: &str, cpu: Option<u32>) -> Vec<Question> {
+    let [chain, flips] = ["chain", "coin-flips"].map(|workload| runner.top_down(workload, cpu));
     let share = |profile: &Result<Profile, Missing>, name: &str| {
         let share = metric(profile.as_ref().map_err(Missing::clone)?, name, core_type);
         share.ok_or_else(|| Missing::lacking(format!("this CPU gives no {name}")))

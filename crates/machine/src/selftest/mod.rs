@@ -1,8 +1,8 @@
 //! Checks pitot against programs whose answer is known.
 
-mod bench;
 mod checks;
 mod figures;
+mod runner;
 
 use pitot_report::numbers;
 use pitot_report::output::{self, Format, SCHEMA};
@@ -10,8 +10,8 @@ use pitot_report::problem::Problem;
 use pitot_report::table::{Align, Table};
 use serde_json::{Value, json};
 
-use self::bench::Bench;
 use self::checks::Check;
+use self::runner::Runner;
 
 const FIELDS: [&str; 7] = [
     "verdict", "name", "measured", "low", "high", "reason", "kind",
@@ -29,7 +29,7 @@ fn kinds_with(verdict: &str, checks: &[Check]) -> Vec<&'static str> {
 }
 
 pub fn run(format: Format) -> Result<(), Problem> {
-    let checks = &checks::all(&Bench::new()?);
+    let checks = &checks::all(&Runner::new()?);
     let values = |check: &Check| {
         let reason = check.measured.as_ref().err().map(|why| &why.reason);
         vec![

@@ -9,7 +9,7 @@ mod request;
 mod runtimes;
 
 use clap::Args;
-use pitot_analysis::{Filter, Moment, parse_moment};
+use pitot_analysis::{Filter, TimePoint, parse_time_point};
 pub use pitot_report::output::Format;
 
 use self::keys::KeyFilters;
@@ -39,11 +39,11 @@ pub struct FilterArgs {
     #[command(flatten)]
     keys: KeyFilters,
     /// Only samples from this time on (90, 250ms or 2m into the run), or from this mark
-    #[arg(long, value_name = "TIME|MARK", value_parser = parse_moment)]
-    since: Option<Moment>,
+    #[arg(long, value_name = "TIME|MARK", value_parser = parse_time_point)]
+    since: Option<TimePoint>,
     /// Only samples before this time or mark
-    #[arg(long, value_name = "TIME|MARK", value_parser = parse_moment)]
-    until: Option<Moment>,
+    #[arg(long, value_name = "TIME|MARK", value_parser = parse_time_point)]
+    until: Option<TimePoint>,
     /// Only the steady state, without warm-up and wind-down, which pitot finds by itself
     #[arg(long)]
     steady: bool,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use pitot_analysis::Filter;
 use pitot_report::problem::Problem;
-use pitot_report::{heading, reading};
+use pitot_report::{heading, load};
 use pitot_result::StoredResult;
 use pitot_viewer::{Subject, Viewer};
 
@@ -32,16 +32,13 @@ impl PageArgs {
                 "give --source-dir the top of the source tree",
             ));
         }
-        let baseline = self
-            .baseline
-            .as_deref()
-            .map(|path| reading::open(Some(path)));
+        let baseline = self.baseline.as_deref().map(|path| load::open(Some(path)));
         show(Viewer::open(Subject {
             result,
             baseline: baseline.transpose()?.as_ref(),
             title: &heading::subject(&result.parts[0].manifest),
             filter,
-            recover_names: reading::query(filter, &[]).recover_names,
+            recover_names: load::query(filter, &[]).recover_names,
             source_directories: &self.source_dir,
         })?)
     }

@@ -6,7 +6,7 @@ use clap::ValueEnum;
 use pitot_analysis::Filter;
 use pitot_report::annotation::Annotated;
 use pitot_report::problem::{Problem, USAGE};
-use pitot_report::{message, output, reading};
+use pitot_report::{load, message, output};
 
 use crate::arguments::{FilterArgs, Format, OutputArgs};
 
@@ -49,9 +49,9 @@ pub fn run(args: Args) -> Result<(), Problem> {
     }
     let filter = Filter::from(args.filter);
     let shows_raw_events = args.raw_events || !filter.events.is_empty();
-    let result = reading::open(args.result.as_deref())?;
-    let profile = reading::load(&result, &filter, &[])?;
-    let functions = reading::find_function(&profile, &args.function)?;
+    let result = load::open(args.result.as_deref())?;
+    let profile = load::load(&result, &filter, &[])?;
+    let functions = load::find_function(&profile, &args.function)?;
     let mut annotation = profile
         .annotate(&result, &functions, &args.source_dir)
         .ok_or_else(|| {

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use pitot_analysis::{Diff, Filter, load_sides};
-use pitot_report::comparison::Comparison;
+use pitot_report::diff::Comparison;
 use pitot_report::gate::Gate;
 use pitot_report::problem::Problem;
-use pitot_report::{message, output, reading};
+use pitot_report::{load, message, output};
 
 use crate::arguments::{FilterArgs, Format, OutputArgs, parse_percent};
 
@@ -31,12 +31,12 @@ pub struct Args {
 pub fn run(args: Args) -> Result<(), Problem> {
     let filter = Filter::from(args.filter);
     let (old, new) = (
-        reading::open(Some(&args.before))?,
-        reading::open(Some(&args.after))?,
+        load::open(Some(&args.before))?,
+        load::open(Some(&args.after))?,
     );
-    let [before, after] = load_sides([&old, &new], &reading::query(&filter, &[]))?;
-    reading::tell_steady_state(&old, &before.overview);
-    reading::tell_steady_state(&new, &after.overview);
+    let [before, after] = load_sides([&old, &new], &load::query(&filter, &[]))?;
+    load::tell_steady_state(&old, &before.overview);
+    load::tell_steady_state(&new, &after.overview);
     let diff = Diff::new(&before, &after)?;
     let gate = (args.fail_above).map(|limit| Gate::new(&diff, limit, filter.events.is_empty()));
     let comparison = Comparison {

@@ -9,7 +9,7 @@ use clap::ValueEnum;
 use pitot_analysis::{Filter, Samples};
 use pitot_export::PPROF_KEYS;
 use pitot_report::problem::{Problem, USAGE};
-use pitot_report::{message, output, reading, shell};
+use pitot_report::{load, message, output, shell};
 
 use self::html::HtmlArgs;
 use crate::arguments::FilterArgs;
@@ -61,14 +61,14 @@ pub fn run(args: Args) -> Result<(), Problem> {
     if args.to != Target::Html {
         args.html.refuse_for_other_formats()?;
     }
-    let result = reading::open(args.result.as_deref())?;
+    let result = load::open(args.result.as_deref())?;
     let filter = Filter::from(args.filter);
     let manifest = &result.parts[0].manifest;
     let title = shell::command_line(&manifest.command);
     let profile = match args.to {
         Target::Html => return args.html.export(&result, &filter, path),
         Target::Folded | Target::Flamegraph => {
-            let (profile, event) = reading::load_one_event(&result, &filter)?;
+            let (profile, event) = load::load_one_event(&result, &filter)?;
             output::to_file_or_stdout(path, |out| match args.to {
                 Target::Folded => pitot_export::write_folded(&profile, event, out),
                 _ => pitot_export::write_flame_graph(&profile, event, &title, out),
@@ -76,15 +76,15 @@ pub fn run(args: Args) -> Result<(), Problem> {
             profile
         }
         Target::Pprof => {
-            let profile = reading::load(&result, &filter, PPROF_KEYS)?;
-            reading::first_sampled(&result, &profile.overview)?;
+            let profile = load::load(&result, &filter, PPROF_KEYS)?;
+            load::first_sampled(&result, &profile.overview)?;
             output::to_file_or_stdout(path, |out| pitot_export::write_pprof(&profile, out))?;
             profile
         }
         Target::Firefox | Target::Parquet => {
-            let samples = Samples::open(&result, &reading::query(&filter, &[]))?;
-            reading::tell_steady_state(&result, &samples.profile.overview);
-            reading::first_sampled(&result, &samples.profile.overview)?;
+            let samples = Samples::open(&result, &load::query(&filter, &[]))?;
+            load::tell_steady_state(&result, &samples.profile.overview);
+            load::first_sampled(&result, &samples.profile.overview)?;
             output::to_file_or_stdout(path, |out| match args.to {
                 Target::Firefox => pitot_export::write_firefox(&samples, &title, manifest, out),
                 _ => pitot_export::write_parquet(&samples, out),

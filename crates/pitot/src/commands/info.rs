@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use pitot_analysis::Filter;
 use pitot_report::problem::Problem;
-use pitot_report::{info, message, output, reading};
+use pitot_report::{info, load, message, output};
 
 use crate::arguments::Format;
 
@@ -18,8 +18,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<(), Problem> {
-    let result = reading::open(args.result.as_deref())?;
-    let profile = reading::load(&result, &Filter::default(), &[])?;
+    let result = load::open(args.result.as_deref())?;
+    let profile = load::load(&result, &Filter::default(), &[])?;
     output::to_stdout(|out| match args.format {
         Format::Table => info::write_text(&result, &profile.overview, out),
         Format::Csv => info::write_csv(&profile.overview, out),

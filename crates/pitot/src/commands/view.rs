@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::{env, io};
 
 use pitot_report::problem::Problem;
-use pitot_report::{message, output, reading};
+use pitot_report::{load, message, output};
 use pitot_viewer::Server;
 
 use crate::arguments::FilterArgs;
@@ -27,7 +27,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<(), Problem> {
-    let result = reading::open(args.result.as_deref())?;
+    let result = load::open(args.result.as_deref())?;
     let port = args.port.unwrap_or(0);
     let server = Server::bind(port).map_err(|error| {
         let help = "choose another with --port, or leave that out to get any that is free";
@@ -35,7 +35,7 @@ pub fn run(args: Args) -> Result<(), Problem> {
     })?;
     (args.page).with_viewer(&result, &args.filter.into(), |viewer| {
         output::to_stdout(|out| writeln!(out, "{}", server.url()))?;
-        reading::tell_steady_state(&result, viewer.overview());
+        load::tell_steady_state(&result, viewer.overview());
         message::warnings(&viewer.overview().warnings);
         match (!args.no_open)
             .then(|| open_browser(&server.url_for_one_visit()))

@@ -13,7 +13,7 @@ use crate::{numbers, truncation};
 /// What the shares, the line's number and its text take of a terminal.
 const OTHER_WIDTH: usize = 70;
 /// Of a longer function, only the instructions this near to a sample are shown.
-const MOST_WHOLE: usize = 80;
+const MAX_WHOLE: usize = 80;
 const CONTEXT: usize = 4;
 
 struct Sections<'a> {
@@ -143,7 +143,7 @@ impl Sections<'_> {
         out: &mut dyn Write,
     ) -> io::Result<()> {
         let mut is_shown = near_samples(instructions, CONTEXT);
-        if shows_all || instructions.len() <= MOST_WHOLE {
+        if shows_all || instructions.len() <= MAX_WHOLE {
             is_shown.fill(true);
         }
         let mut table = self.table(&[

@@ -10,7 +10,7 @@ use pitot_result::{Cpu, Machine, Rate, RunStatus, StoredResult};
 use crate::{heading, numbers};
 
 /// Of ranks that went well, of windows, of marks and of hosts, so many are listed.
-const MOST_LISTED: usize = 8;
+const MAX_LISTED: usize = 8;
 
 type Line = (String, String);
 
@@ -24,7 +24,7 @@ pub fn write_text(
     for runs in overview.runs.chunk_by(|a, b| a.part == b.part) {
         let is_complete = runs.iter().all(RunOverview::is_complete);
         complete_ranks += usize::from(is_complete);
-        if is_complete && complete_ranks > MOST_LISTED {
+        if is_complete && complete_ranks > MAX_LISTED {
             unlisted += 1;
         } else {
             lines.extend(runs.iter().flat_map(|run| about_run(result, run)));
@@ -164,7 +164,7 @@ fn about_run(result: &StoredResult, overview: &RunOverview) -> Vec<Line> {
 fn listed(mut items: impl Iterator<Item = String>) -> String {
     let shown = items
         .by_ref()
-        .take(MOST_LISTED)
+        .take(MAX_LISTED)
         .collect::<Vec<_>>()
         .join(", ");
     match items.count() {

@@ -87,11 +87,11 @@ impl Legend {
 }
 
 impl Listing<'_> {
-    /// Columns that need more than `most_tables` are left out.
+    /// Columns that need more than `max_tables` are left out.
     pub fn write_metrics(
         &self,
         metrics: &MetricTable,
-        (width, most_tables): (usize, usize),
+        (width, max_tables): (usize, usize),
         legend: &mut Legend,
         out: &mut dyn Write,
     ) -> io::Result<()> {
@@ -139,7 +139,7 @@ impl Listing<'_> {
             None => legend.event = Some(lead.into()),
         }
         let mut rest = &figures[..];
-        for number in 0..most_tables {
+        for number in 0..max_tables {
             let fitting = (1..=rest.len()).take_while(|&end| width_of(&rest[..end]) <= room);
             let Some((shown, later)) = rest.split_at_checked(fitting.count().max(1)) else {
                 break;

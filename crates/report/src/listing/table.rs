@@ -13,9 +13,9 @@ use crate::{numbers, truncation};
 
 /// What the shares and the samples take, and what names may claim before events give way.
 const SHARES_WIDTH: usize = 25;
-const MOST_NAMES_WIDTH: usize = 44;
+const MAX_NAMES_WIDTH: usize = 44;
 /// On a terminal, so that a library's version and hash leave room for the function.
-const MOST_MODULE_WIDTH: usize = 20;
+const MAX_MODULE_WIDTH: usize = 20;
 const TITLE_WIDTH: usize = 10;
 
 impl Listing<'_> {
@@ -83,7 +83,7 @@ impl Listing<'_> {
                 && fields.contains(&Field::FUNCTION)
                 && !name.contains('/') =>
             {
-                shortened(&name, MOST_MODULE_WIDTH)
+                shortened(&name, MAX_MODULE_WIDTH)
             }
             text => text,
         };
@@ -143,8 +143,8 @@ fn names_width(rows: impl Iterator<Item = Vec<String>>) -> usize {
         for (width, cell) in widths.iter_mut().zip(cells) {
             *width = (cell.width() + 2).max(*width);
         }
-        if widths.iter().sum::<usize>() >= MOST_NAMES_WIDTH {
-            return MOST_NAMES_WIDTH;
+        if widths.iter().sum::<usize>() >= MAX_NAMES_WIDTH {
+            return MAX_NAMES_WIDTH;
         }
     }
     widths.iter().sum()

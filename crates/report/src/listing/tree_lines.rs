@@ -3,7 +3,7 @@
 use pitot_analysis::Branch;
 
 /// Deeper forks are not indented further, which would take space by the square of the depth.
-const MOST_INDENT_CHARS: usize = 120;
+const MAX_INDENT_CHARS: usize = 120;
 
 /// What stands before each branch's name. Each branch is followed by its own.
 pub(super) fn prefixes(branches: &[Branch]) -> impl Iterator<Item = String> {
@@ -29,7 +29,7 @@ pub(super) fn prefixes(branches: &[Branch]) -> impl Iterator<Item = String> {
             margin.truncate(ends.last().copied().unwrap_or(0));
             let (own, below) = match siblings {
                 (false, false) => ("", ""),
-                _ if margin.chars().count() >= MOST_INDENT_CHARS => ("┄ ", ""),
+                _ if margin.chars().count() >= MAX_INDENT_CHARS => ("┄ ", ""),
                 (_, false) => ("└─ ", "   "),
                 (_, true) => ("├─ ", "│  "),
             };

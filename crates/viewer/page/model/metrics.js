@@ -6,7 +6,7 @@
 /** @import { Estimate, EventInfo, Metric, Step, Weight } from "#page/source/answers.js" */
 
 const Z = 1.959964;
-const ENOUGH_SAMPLES = 20;
+const MIN_SAMPLES = 20;
 const NOTICEABLE = 0.1;
 
 /** @type {Record<string, (a: number, b: number) => number | boolean>} */
@@ -71,7 +71,7 @@ function sampled(event, { samples, count }) {
     value: count,
     low: Math.min(Math.max((centre - reach) * period, 0), count),
     high: Math.max((centre + reach) * period, count),
-    isRough: draws < ENOUGH_SAMPLES && spread > 0,
+    isRough: draws < MIN_SAMPLES && spread > 0,
   };
 }
 

@@ -11,7 +11,7 @@ import { filterByFunction } from "#page/parts/keys.js";
 /** @import { App } from "#page/app.js" */
 /** @import { Scene } from "#page/model/scene.js" */
 
-const MOST_NEIGHBOURS = 5;
+const MAX_NEIGHBOURS = 5;
 
 export class Details {
   element = el("aside", { "aria-label": "Selected function" });
@@ -80,7 +80,7 @@ export class Details {
    */
   #neighbours({ weights, event, state, stacks }, id, title, isUpward) {
     const outline = new Outline(weights, event, id, isUpward, state.inlined, false);
-    const rows = outline.children(outline.root).slice(0, MOST_NEIGHBOURS).map((branch) => [
+    const rows = outline.children(outline.root).slice(0, MAX_NEIGHBOURS).map((branch) => [
       button(functionName(stacks.functions[branch.id]), () => this.app.go({ function: branch.id }), { class: "link" }),
       percent(branch.count, outline.root.count),
     ]);

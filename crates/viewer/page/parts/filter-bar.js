@@ -9,7 +9,7 @@ import { NO_FILTERS } from "#page/state.js";
 /** @import { App } from "#page/app.js" */
 /** @import { Scene } from "#page/model/scene.js" */
 
-const MOST_THREAD_CHIPS = 3;
+const MAX_THREAD_CHIPS = 3;
 
 export class FilterBar {
   #chips = el("span", { class: "chips" });
@@ -50,7 +50,7 @@ export class FilterBar {
       this.#chips,
       canMagnify && button("Magnify", () => app.go({ span }), { title: "Fill the timeline with the window" }),
       state.span.length > 0 && button("Whole run", () => app.go({ span: [] })),
-      state.threads.length > MOST_THREAD_CHIPS
+      state.threads.length > MAX_THREAD_CHIPS
         ? chip(plural(state.threads.length, "thread"), () => app.go({ threads: [] }))
         : chips("threads", (id) => (id in threads ? threadName(threads[id]) : `thread ${id}`)),
       chips("modules", (id) => `in ${stacks.modules[id].name}`),

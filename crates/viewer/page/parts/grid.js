@@ -40,7 +40,7 @@ import { button, el, fill } from "#page/parts/dom.js";
 
 export const ROW_HEIGHT = 22;
 /** Browsers cannot make an element tall enough for more. */
-const MOST_ROWS = 700_000;
+const MAX_ROWS = 700_000;
 let grids = 0;
 
 /** @template T */
@@ -87,7 +87,7 @@ export class Grid {
     this.element.style.setProperty("--width", `${columns.reduce((sum, column) => sum + column.width, 0)}px`);
     fill(this.#head, this.#cells((column) => this.#heading(column), "columnheader"));
     this.#drawn.clear();
-    this.#body.style.height = `${Math.min(rows.length, MOST_ROWS) * ROW_HEIGHT}px`;
+    this.#body.style.height = `${Math.min(rows.length, MAX_ROWS) * ROW_HEIGHT}px`;
     fill(this.#body, rows.length === 0 && el("p", { class: "empty" }, contents.empty));
     this.#cursor = cursor;
     this.#draw();

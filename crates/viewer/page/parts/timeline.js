@@ -16,18 +16,18 @@ import { groupCount } from "#page/source/numbers.js";
 /** @import { Threads } from "#page/source/answers.js" */
 
 /** The last has all further threads. */
-const MOST_LANES = 40;
+const MAX_LANES = 40;
 /** For the busiest thread. With fewer, its bars would show the beat of the samples against the bins. */
-const LEAST_SAMPLES_IN_A_BIN = 4;
-const LEAST_BINS = 100;
+const MIN_SAMPLES_IN_A_BIN = 4;
+const MIN_BINS = 100;
 
 /** Busiest first. */
 const lanesOf = memo((/** @type {Threads} */ { threads, tracks }, /** @type {number} */ event) => {
   const counts = new Float64Array(threads.length);
   for (const track of tracks) if (track.event === event) counts[track.thread] += track.count;
   const busy = [...threads.keys()].filter((id) => counts[id] > 0).sort((a, b) => counts[b] - counts[a]);
-  const members = busy.slice(0, MOST_LANES - 1).map((id) => [id]);
-  if (busy.length >= MOST_LANES) members.push(busy.slice(MOST_LANES - 1));
+  const members = busy.slice(0, MAX_LANES - 1).map((id) => [id]);
+  if (busy.length >= MAX_LANES) members.push(busy.slice(MAX_LANES - 1));
   const groups = new Uint8Array(threads.length);
   members.forEach((ids, lane) => ids.forEach((id) => (groups[id] = lane + 1)));
   return { groups, lanes: members.map((ids) => ({ ids, count: ids.reduce((sum, id) => sum + counts[id], 0) })) };
@@ -145,7 +145,7 @@ export class Timeline {
     for (const track of threads.tracks) if (track.event === event) samples[track.thread] += track.samples;
     const busiest = samples.reduce((most, own) => Math.max(most, own), 0);
     const inSight = (busiest * (untilUs - sinceUs)) / (threads.endUs - threads.startUs);
-    const bins = Math.ceil(Math.max(LEAST_BINS, Math.min(width / 3, inSight / LEAST_SAMPLES_IN_A_BIN)));
+    const bins = Math.ceil(Math.max(MIN_BINS, Math.min(width / 3, inSight / MIN_SAMPLES_IN_A_BIN)));
     const stressed = scene.found?.nodes ?? (state.function < 0 ? null : scene.nodesUnder(state.function));
     const cells = this.#coloursOfCells(scene.colours, event, this.app.selector.cells(state), stressed);
     const counts = await this.#counts(sinceUs, untilUs, groups, cells, event, bins);

@@ -11,7 +11,7 @@ import { Grid } from "#page/parts/grid.js";
 const INDENT = 12;
 /** A branch's heaviest child starts open if it has this much of the whole. */
 const HOT_SHARE = 0.1;
-const MOST_ROWS_OPENED_BY_SEARCH = 2000;
+const MAX_ROWS_OPENED_BY_SEARCH = 2000;
 
 export class TreeGrid {
   /** @type {{scene: Scene, outline: Outline} | null} */
@@ -82,7 +82,7 @@ export class TreeGrid {
       if (leadsToMatch && !leadsToMatch(branch)) continue;
       this.#rows.push(branch);
       const startsOpen = leadsToMatch
-        ? !scene.found?.functions[branch.id] && this.#rows.length < MOST_ROWS_OPENED_BY_SEARCH && !outline.isUpward
+        ? !scene.found?.functions[branch.id] && this.#rows.length < MAX_ROWS_OPENED_BY_SEARCH && !outline.isUpward
         : branch.count >= HOT_SHARE * root.count && branch.parent?.children?.[0] === branch;
       if (!(this.#choices.get(branch) ?? startsOpen)) continue;
       this.#open.add(branch);

@@ -16,7 +16,7 @@ import { printable, splitName } from "#page/parts/format.js";
  */
 
 export const BOX_HEIGHT = 18;
-const LEAST_WIDTH = 1;
+const MIN_WIDTH = 1;
 const PADDING = 4;
 
 /**
@@ -38,14 +38,14 @@ export function layOut(outline, zoomed, width) {
       let [left, rest] = [box.left, 0];
       for (const branch of outline.children(box.branch)) {
         const width = branch.count * scale;
-        if (width >= LEAST_WIDTH) {
+        if (width >= MIN_WIDTH) {
           row.push({ branch, left, width });
           left += width;
         } else {
           rest += width;
         }
       }
-      if (rest >= LEAST_WIDTH) box.rest = [left, rest];
+      if (rest >= MIN_WIDTH) box.rest = [left, rest];
     }
     if (row.length === 0) return rows;
     rows.push(row);

@@ -8,8 +8,8 @@ import { card } from "#page/views/summary.js";
 /** @import { Run } from "#page/source/answers.js" */
 
 /** A large job's other runs are shown only if something is wrong with them. */
-const MOST_RUNS = 200;
-const MOST_LOG_ENTRIES = 2000;
+const MAX_RUNS = 200;
+const MAX_LOG_ENTRIES = 2000;
 
 /** @param {Run} run */
 function describeRun(run) {
@@ -66,12 +66,12 @@ export class RunsView {
       ["Kernel", `${machine.kernel} ${machine.arch}`.trim()],
       ["CPU", machine.cpus ? `${machine.cpus} × ${machine.cpu}` : machine.cpu],
     ].filter(([, value]) => value);
-    const shown = runs.filter((run, index) => index < MOST_RUNS || run.status !== "complete");
+    const shown = runs.filter((run, index) => index < MAX_RUNS || run.status !== "complete");
     const described = shown.map(describeRun);
     if (runs.length === 1) described[0].open = true;
     const rest = (/** @type {number} */ more, /** @type {string} */ noun) =>
       more > 0 && el("p", { class: "dim" }, `pitot info lists ${format.plural(more, noun)}.`);
-    const entries = journal.slice(0, MOST_LOG_ENTRIES).map(({ timeMs, rank, text }) => [
+    const entries = journal.slice(0, MAX_LOG_ENTRIES).map(({ timeMs, rank, text }) => [
       el("span", { class: "dim", title: format.date(timeMs) }, `${((timeMs - createdMs) / 1000).toFixed(3)} s`),
       rank === null ? text : `rank ${rank}: ${text}`,
     ]);

@@ -6,3 +6,45 @@ pub(crate) mod groupings;
 pub(crate) mod listing;
 pub(crate) mod result;
 pub(crate) mod summary;
+
+use crate::Viewer;
+use crate::index::Selection;
+
+/// The answers that take no argument.
+pub(crate) const DOCUMENTS: [&str; 7] = [
+    "result",
+    "names",
+    "stacks",
+    "findings",
+    "threads",
+    "groupings",
+    "steady",
+];
+
+impl Viewer<'_> {
+    /// Absent if there is no such question, or the argument does not fit it.
+    pub(crate) fn answer(&self, question: &str, argument: &[u8]) -> Option<Vec<u8>> {
+        let (subject, profile) = (&self.subject, &self.samples.profile);
+        let json = match question {
+            "stacks" => return Some(self.stacks().encode(profile)),
+            "weights" => return Some(self.index().weigh(&Selection::decode(argument)?)),
+            "timeline" => return self.index().timeline(&Selection::decode(argument)?),
+            "result" => result::describe(subject, profile),
+            "names" => self.stacks().names(&profile.tree),
+            "findings" => summary::findings(profile),
+            "threads" => self
+                .index()
+                .describe(groupings::of_tracks(&self.samples, self.index())),
+            "groupings" => groupings::of_code(profile, self.stacks()),
+            "steady" => self.steady().clone(),
+            "listing" => {
+                let function = serde_json::from_slice(argument).ok()?;
+                serde_json::to_value(listing::of(subject, profile, self.stacks(), function)?)
+                    .ok()?
+            }
+            "comparison" => comparison::of(self, serde_json::from_slice(argument).ok()?)?,
+            _ => return None,
+        };
+        Some(json.to_string().into_bytes())
+    }
+}

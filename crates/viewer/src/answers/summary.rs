@@ -1,6 +1,6 @@
 //! What pitot makes of the result as a whole.
 
-use pitot_analysis::{Filter, Finding, Key, Next, Profile, Query};
+use pitot_analysis::{Filter, Finding, Key, NextStep, Profile, Query};
 use serde_json::{Value, json};
 
 use crate::Subject;
@@ -9,11 +9,11 @@ use crate::Subject;
 pub(crate) fn findings(profile: &Profile) -> Value {
     let describe = |Finding { text, next }: &Finding| {
         let (next, name) = match next {
-            Some(Next::Annotate(function)) => ("source", &**function),
-            Some(Next::Callers(function)) => ("callers", &**function),
-            Some(Next::Tree) => ("flame", ""),
-            Some(Next::ByRank) => ("ranks", ""),
-            Some(Next::SortBy(column)) => ("sort", &**column),
+            Some(NextStep::Annotate(function)) => ("source", &**function),
+            Some(NextStep::Callers(function)) => ("callers", &**function),
+            Some(NextStep::Tree) => ("flame", ""),
+            Some(NextStep::ByRank) => ("ranks", ""),
+            Some(NextStep::SortBy(column)) => ("sort", &**column),
             None => ("", ""),
         };
         json!({"text": text, "next": next, "name": name})

@@ -9,7 +9,7 @@ use super::{Entry, Index, Track};
 use crate::numbers::{Reader, Writer};
 
 /// Lanes by colours by bins. The page asks for far fewer.
-const MOST_BARS: usize = 1 << 22;
+const MAX_BARS: usize = 1 << 22;
 
 /// Each thread and each cell has a group, from 1, or 0 to be left out. In the timeline a thread's
 /// group is its lane and a cell's is its colour. A list that is empty puts all in group 1.
@@ -75,7 +75,7 @@ impl Index {
         let most = |groups: &[u8]| usize::from(groups.iter().copied().max().unwrap_or(0).max(1));
         let (colours, bins) = (most(selection.cells), selection.bins);
         let bars = (most(selection.threads) * colours).checked_mul(bins);
-        let mut counts = vec![0u64; bars.filter(|bars| (1..=MOST_BARS).contains(bars))?];
+        let mut counts = vec![0u64; bars.filter(|bars| (1..=MAX_BARS).contains(bars))?];
         let Range { start, end } = selection.time_us;
         let bins_per_us = bins as f64 / end.saturating_sub(start) as f64;
         for track in &self.tracks {

@@ -5,8 +5,8 @@ use std::net::{Shutdown, TcpStream};
 use std::time::{Duration, Instant};
 
 /// Browsers send every cookie that any server on localhost has set.
-const MOST_HEAD_BYTES: usize = 64 << 10;
-const MOST_HEADERS: usize = 100;
+const MAX_HEAD_BYTES: usize = 64 << 10;
+const MAX_HEADERS: usize = 100;
 /// For a whole head, and for each further read or write.
 const PATIENCE: Duration = Duration::from_secs(20);
 const LINGER: Duration = Duration::from_secs(1);
@@ -86,7 +86,7 @@ impl Connection {
                 self.received.drain(..length);
                 return Ok(request);
             }
-            if self.received.len() > MOST_HEAD_BYTES {
+            if self.received.len() > MAX_HEAD_BYTES {
                 let why =
                     "the request's headers are over the limit of 64 KiB; clear localhost's cookies";
                 return Err(Refusal::Status("431 Request Header Fields Too Large", why));
@@ -149,7 +149,7 @@ impl Connection {
 fn parse(bytes: &[u8]) -> Result<Option<(Request, usize)>, Refusal> {
     const MALFORMED: Refusal =
         Refusal::Status("400 Bad Request", "that is not a request in plain HTTP");
-    let mut headers = [httparse::EMPTY_HEADER; MOST_HEADERS];
+    let mut headers = [httparse::EMPTY_HEADER; MAX_HEADERS];
     let mut head = httparse::Request::new(&mut headers);
     let httparse::Status::Complete(length) = head.parse(bytes).map_err(|_| MALFORMED)? else {
         return Ok(None);

@@ -14,7 +14,7 @@ use self::http::{Connection, Refusal, Reply};
 use crate::{Viewer, page};
 
 /// Each has a thread. A browser opens six.
-const MOST_CONNECTIONS: usize = 64;
+const MAX_CONNECTIONS: usize = 64;
 /// While there are no descriptors or threads to be had.
 const PAUSE: Duration = Duration::from_millis(20);
 
@@ -64,7 +64,7 @@ impl Server {
             let _ = thread::Builder::new().spawn_scoped(scope, || viewer.index());
             loop {
                 let accepted =
-                    (open.load(Relaxed) < MOST_CONNECTIONS).then(|| self.listener.accept());
+                    (open.load(Relaxed) < MAX_CONNECTIONS).then(|| self.listener.accept());
                 let Some(Ok((stream, _))) = accepted else {
                     thread::sleep(PAUSE);
                     continue;

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use pitot_analysis::{Filter, Key, Profile, parse_moment};
+use pitot_analysis::{Filter, Key, Profile, parse_time_point};
+use pitot_report::load;
 use pitot_report::problem::Problem;
-use pitot_report::reading;
 use pitot_result::StoredResult;
 
 use super::Label;
@@ -45,7 +45,7 @@ impl Query {
             ("until", until, &mut self.filter.until),
         ] {
             if !text.trim().is_empty() {
-                *moment = Some(parse_moment(text).map_err(|_| wrong())?);
+                *moment = Some(parse_time_point(text).map_err(|_| wrong())?);
                 self.filter_words.push((option, text.trim().into()));
             }
         }
@@ -85,8 +85,8 @@ impl Query {
     }
 
     pub fn load(&self, result: &Path) -> Result<(StoredResult, Profile), Problem> {
-        let result = reading::open(Some(result))?;
-        let profile = reading::load(&result, &self.filter, &self.keys())?;
+        let result = load::open(Some(result))?;
+        let profile = load::load(&result, &self.filter, &self.keys())?;
         Ok((result, profile))
     }
 }

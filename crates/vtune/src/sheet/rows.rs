@@ -81,7 +81,7 @@ pub fn top_down(figures: &Figures, shown: Option<Shown>) -> Sheet {
         &vec![Weight::default(); whole.len()],
         &whole,
     )];
-    for branch in profile.outline(Direction::FromRoots, figures.lead_event(), 0.0) {
+    for branch in profile.tree_view(Direction::FromRoots, figures.lead_event(), 0.0) {
         let total: Vec<Weight> = branch
             .row
             .figures
@@ -108,10 +108,10 @@ pub fn top_down(figures: &Figures, shown: Option<Shown>) -> Sheet {
 }
 
 /// Each stack of each function: a row with its figures, then one for each caller.
-pub fn call_stacks(figures: &Figures, most_stacks: usize) -> Sheet {
+pub fn call_stacks(figures: &Figures, max_stacks: usize) -> Sheet {
     let (profile, lead) = (figures.profile, figures.lead_event());
-    let outline = profile.outline(Direction::FromRoots, lead, 0.0);
-    let mut leaves: Vec<&Branch> = outline
+    let branches = profile.tree_view(Direction::FromRoots, lead, 0.0);
+    let mut leaves: Vec<&Branch> = branches
         .iter()
         .filter(|branch| branch.row.has_own_samples())
         .collect();
@@ -129,9 +129,9 @@ pub fn call_stacks(figures: &Figures, most_stacks: usize) -> Sheet {
         vec![Weight::default(); profile.overview.events.len()],
         Vec::new(),
     );
-    for leaf in leaves.into_iter().take(most_stacks) {
+    for leaf in leaves.into_iter().take(max_stacks) {
         for (depth, branch) in
-            std::iter::successors(Some(leaf), |branch| outline.get(branch.parent?)).enumerate()
+            std::iter::successors(Some(leaf), |branch| branches.get(branch.parent?)).enumerate()
         {
             let [name, module] = names(profile, branch).map(Cell::Text);
             let empty = Cell::Text(String::new());

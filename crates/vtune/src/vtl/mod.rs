@@ -3,6 +3,7 @@
 mod activity;
 mod project;
 mod sampling;
+mod session;
 mod tokens;
 mod view;
 mod words;
@@ -15,6 +16,7 @@ use pitot_report::{numbers, shell};
 
 use self::activity::Activity;
 use self::project::{Entry, Project};
+use self::session::Session;
 use self::words::Words;
 use crate::call::Call;
 use crate::console::{Console, print, print_version};
@@ -37,16 +39,6 @@ pitot, taking the arguments of VTune's vtl. `pitot --help` shows its own. Verbs 
 
   -q    before the first verb: do not print the equivalent pitot commands
 ";
-
-struct Session {
-    project: Project,
-    console: Console,
-    words: Words,
-    runner: Runner,
-    recorder: Recorder,
-    /// The activity that an earlier verb of this call was about.
-    current: Option<Entry>,
-}
 
 pub fn run(words: Vec<OsString>, runner: Runner) -> Result<(), Problem> {
     let mut session = Session {
@@ -92,20 +84,6 @@ pub fn run(words: Vec<OsString>, runner: Runner) -> Result<(), Problem> {
 }
 
 impl Session {
-    /// The activity that is named, or else that of the verb before, or else the best by `merit`.
-    /// A pack brings a second activity of one name.
-    fn choose<T: Ord>(
-        &mut self,
-        name: Option<&str>,
-        merit: fn(&Entry) -> T,
-    ) -> Result<Entry, Problem> {
-        let entry = match (name, self.current.take()) {
-            (None, Some(current)) => current,
-            _ => self.project.find_best(name, merit)?,
-        };
-        Ok(self.current.insert(entry).clone())
-    }
-
     fn define(&mut self) -> Result<(), Problem> {
         let activity = Activity::parse(&mut self.words, &mut self.console)?;
         let entry = self.project.add(activity)?;

@@ -3,7 +3,9 @@
 use pitot_report::problem::Problem;
 use pitot_report::{message, output};
 
-use super::{Entry, Session, words};
+use super::project::Entry;
+use super::session::Session;
+use super::words;
 use crate::sheet::{self, Figures, Label, Query};
 use crate::values::refuse_closed_format;
 

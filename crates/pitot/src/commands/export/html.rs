@@ -4,9 +4,9 @@ use std::path::Path;
 
 use pitot_analysis::Filter;
 use pitot_report::problem::{Problem, USAGE};
-use pitot_report::{message, numbers, output, reading};
+use pitot_report::{load, message, numbers, output};
 use pitot_result::StoredResult;
-use pitot_viewer::{FileContents, MOST_FILE_SAMPLES};
+use pitot_viewer::{FileContents, MAX_FILE_SAMPLES};
 
 use crate::arguments::page::PageArgs;
 
@@ -29,17 +29,17 @@ impl HtmlArgs {
     ) -> Result<(), Problem> {
         self.page.with_viewer(result, filter, |viewer| {
             let samples = viewer.overview().stacks.total();
-            if samples > MOST_FILE_SAMPLES {
+            if samples > MAX_FILE_SAMPLES {
                 let (samples, most) = (
                     numbers::grouped(samples),
-                    numbers::grouped(MOST_FILE_SAMPLES),
+                    numbers::grouped(MAX_FILE_SAMPLES),
                 );
                 return Err(Problem::new(
                     format!("{samples} samples are too many for one page, which holds {most}"),
                     "choose some with --event, --since or --until, or use `pitot view`",
                 ));
             }
-            reading::tell_steady_state(result, viewer.overview());
+            load::tell_steady_state(result, viewer.overview());
             message::warnings(&viewer.overview().warnings);
             let contents = FileContents::new(&viewer, !self.no_source);
             output::to_file_or_stdout(path, |out| contents.write(out))?;

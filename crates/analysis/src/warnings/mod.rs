@@ -11,7 +11,7 @@ mod topdown;
 use pitot_result::{Diagnostic, DiagnosticCode, Measure, StoredResult, diagnostic};
 
 pub(crate) use self::condense::RankDiagnostic;
-use crate::{Filter, Profile, SteadyState, prose};
+use crate::{Filter, Profile, SteadyState, text};
 
 pub(crate) const ONLY_COUNTS: &str = "these events were only counted, so there are no samples";
 pub(crate) const TAKE_SAMPLES: &str = "sample them with `pitot record`";
@@ -39,7 +39,7 @@ pub(crate) fn all(
         let warning = diagnostic!(
             RanksMissing,
             "{missing} {is} missing, so the figures are of {present} of the job's {expected} ranks",
-            missing = prose::numbered("rank", &ranks.missing),
+            missing = text::numbered("rank", &ranks.missing),
             present = ranks.present,
             expected = ranks.expected
         );
@@ -72,7 +72,7 @@ pub(crate) fn all(
             ),
         );
     }
-    general.extend(overview.steady.as_ref().and_then(SteadyState::doubt));
+    general.extend(overview.steady.as_ref().and_then(SteadyState::warning));
     general.extend(stacks::stack_ends(result, profile));
     general.extend(java::inlining(result, profile));
     general.extend(stacks::unnamed(profile));

@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-pub(super) struct Shape {
+pub(super) struct Histogram {
     /// The program's, and a last one for a JVM's compiler threads.
     regions: usize,
     /// A row for each boundary between slices. Once summed, it has all the samples before it.
     counts: Vec<f64>,
 }
 
-impl Shape {
+impl Histogram {
     pub fn new(slices: usize, program_regions: usize) -> Self {
         let regions = program_regions + 1;
         Self {

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use pitot_result::{Diagnostic, Measure, Rate, diagnostic};
 
 use super::coverage::coverage;
-use crate::prose::{percent, some_of};
+use crate::text::{percent, some_of};
 use crate::{EventOverview, Overview, Weight};
 
-const MOST_NAMES: usize = 6;
+const MAX_NAMES: usize = 6;
 /// With fewer, the 95 % interval of an even split is wider than 20 points either way.
-const ENOUGH_SAMPLES: u64 = 20;
+const MIN_SAMPLES: u64 = 20;
 
 pub(super) fn all(overview: &Overview) -> Vec<Diagnostic> {
     let (mut notes, mut without_samples) = (Vec::new(), BTreeMap::<Cause, Vec<_>>::new());
@@ -69,7 +69,7 @@ pub(super) fn all(overview: &Overview) -> Vec<Diagnostic> {
 fn few_samples(events: &[EventOverview]) -> Option<Diagnostic> {
     let scant = events.iter().filter(|event| {
         let Weight { count, samples } = event.weight;
-        (1..ENOUGH_SAMPLES).contains(&samples) && count > samples
+        (1..MIN_SAMPLES).contains(&samples) && count > samples
     });
     about(scant, |names, many| {
         let (has, its) = if many {
@@ -79,7 +79,7 @@ fn few_samples(events: &[EventOverview]) -> Option<Diagnostic> {
         };
         diagnostic!(
             FewSamples,
-            "{names} {has} fewer than {ENOUGH_SAMPLES} samples here, so {its} shares may be off by 20 points or more",
+            "{names} {has} fewer than {MIN_SAMPLES} samples here, so {its} shares may be off by 20 points or more",
             names
         )
         .with_help("give the program more work, or sample more often (--interval, -c, --calibrate)")
@@ -128,7 +128,7 @@ fn about<'a>(
     note: impl Fn(String, bool) -> Diagnostic,
 ) -> Option<Diagnostic> {
     let names: Vec<&str> = events.map(|event| event.name.as_str()).collect();
-    (!names.is_empty()).then(|| note(some_of(&names, MOST_NAMES), names.len() > 1))
+    (!names.is_empty()).then(|| note(some_of(&names, MAX_NAMES), names.len() > 1))
 }
 
 fn multiplexing(events: &[EventOverview]) -> impl Iterator<Item = Diagnostic> {

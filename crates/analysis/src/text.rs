@@ -33,7 +33,7 @@ pub(crate) fn ranges(numbers: impl IntoIterator<Item = u32>) -> Vec<RangeInclusi
 
 /// `rank 3`, or `ranks 0-2, 7 and 12 more`
 pub fn numbered(noun: &str, ranges: &[RangeInclusive<u32>]) -> String {
-    const MOST_RANGES: usize = 8;
+    const MAX_RANGES: usize = 8;
     let size = |range: &RangeInclusive<u32>| u64::from(range.end() - range.start()) + 1;
     let text = |range: &RangeInclusive<u32>| match size(range) {
         1 => range.start().to_string(),
@@ -44,8 +44,8 @@ pub fn numbered(noun: &str, ranges: &[RangeInclusive<u32>]) -> String {
     } else {
         "s"
     };
-    let shown: Vec<String> = ranges.iter().take(MOST_RANGES).map(text).collect();
-    match ranges.iter().skip(MOST_RANGES).map(size).sum::<u64>() {
+    let shown: Vec<String> = ranges.iter().take(MAX_RANGES).map(text).collect();
+    match ranges.iter().skip(MAX_RANGES).map(size).sum::<u64>() {
         0 => format!("{noun}{plural} {}", shown.join(", ")),
         more => format!("{noun}s {} and {more} more", shown.join(", ")),
     }

@@ -4,13 +4,13 @@ use indexmap::IndexMap;
 use pitot_result::{Diagnostic, DiagnosticCode, diagnostic};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::prose::{numbered, ranges};
+use crate::text::{numbered, ranges};
 
 /// A note, and the rank that it is about.
 pub(crate) type RankDiagnostic = (Option<u32>, Diagnostic);
 
-const MOST_ALIKE: usize = 4;
-const MOST_NOTES: usize = 30;
+const MAX_ALIKE: usize = 4;
+const MAX_WARNINGS: usize = 30;
 
 /// Diagnostics of one shape are alike.
 type Shape = (DiagnosticCode, String);
@@ -58,16 +58,16 @@ pub(super) fn condense(notes: Vec<RankDiagnostic>, rank_count: u64) -> Vec<Diagn
     let mut condensed = Vec::new();
     for ((shape, repeat), group) in groups
         .into_iter()
-        .filter(|((_, repeat), _)| *repeat <= MOST_ALIKE)
+        .filter(|((_, repeat), _)| *repeat <= MAX_ALIKE)
     {
         let mut note = group.into_note(rank_count);
-        if repeat == MOST_ALIKE && alike[&shape] > MOST_ALIKE {
-            note.message += &format!(" (and {} more like this)", alike[&shape] - MOST_ALIKE);
+        if repeat == MAX_ALIKE && alike[&shape] > MAX_ALIKE {
+            note.message += &format!(" (and {} more like this)", alike[&shape] - MAX_ALIKE);
         }
         condensed.push(note);
     }
-    if condensed.len() > MOST_NOTES {
-        let more = condensed.drain(MOST_NOTES - 1..).count();
+    if condensed.len() > MAX_WARNINGS {
+        let more = condensed.drain(MAX_WARNINGS - 1..).count();
         condensed.push(
             diagnostic!(MoreWarnings, "there are {more} more warnings", more)
                 .with_help("`pitot info --format json` has each run's"),

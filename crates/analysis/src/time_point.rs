@@ -5,14 +5,14 @@ use std::time::Duration;
 use pitot_result::Run;
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Moment {
+pub enum TimePoint {
     /// From each run's own start.
     Time(Duration),
     /// The label of a mark, which each run has at a time of its own.
     Mark(String),
 }
 
-impl Moment {
+impl TimePoint {
     /// Of the marks with the label, the first from `earliest_us` on.
     pub(crate) fn time_us(&self, run: &Run, earliest_us: u64) -> Option<u64> {
         match self {
@@ -26,16 +26,16 @@ impl Moment {
 }
 
 /// What starts like a number must be a time, so a mark with such a label is written `mark:LABEL`.
-pub fn parse_moment(text: &str) -> Result<Moment, String> {
+pub fn parse_time_point(text: &str) -> Result<TimePoint, String> {
     match text.strip_prefix("mark:") {
-        Some(label) => Ok(Moment::Mark(label.into())),
+        Some(label) => Ok(TimePoint::Mark(label.into())),
         None if text
             .trim_start()
             .starts_with(|c: char| !c.is_ascii_digit() && !"+-.".contains(c)) =>
         {
-            Ok(Moment::Mark(text.into()))
+            Ok(TimePoint::Mark(text.into()))
         }
-        None => parse_time(text).map(Moment::Time),
+        None => parse_time(text).map(TimePoint::Time),
     }
 }
 

@@ -2,14 +2,15 @@
 
 use pitot_result::{Diagnostic, Exit, Measure, diagnostic};
 
-use super::{Diff, DiffRow, times};
+use super::change::{Change, DiffRow};
+use super::times;
 use crate::{EventOverview, Profile, RunOverview};
 
 /// So many functions, with so many samples each, must move together to suggest the machine.
-const LEAST_FUNCTIONS: usize = 3;
-const LEAST_SAMPLES: u64 = 100;
+const MIN_FUNCTIONS: usize = 3;
+const MIN_SAMPLES: u64 = 100;
 /// A function moves with the total if it is within this many of its margins of doing so.
-const MOST_MARGINS: f64 = 1.5;
+const MAX_MARGINS: f64 = 1.5;
 /// With so much of a CPU, a program has no room to take more when it gets slower.
 const ALWAYS_BUSY: f64 = 0.9;
 
@@ -96,19 +97,19 @@ fn unequal_endings(profiles: [&Profile; 2]) -> Option<Diagnostic> {
     })
 }
 
-pub(super) fn common_factor(Diff { total, rows, .. }: &Diff) -> Option<Diagnostic> {
+pub(super) fn common_factor(total: &Change, rows: &[DiffRow]) -> Option<Diagnostic> {
     let factor = total.after.count as f64 / total.before.count as f64;
     let large = || {
         rows.iter()
-            .filter(|row| row.change.before.samples.max(row.change.after.samples) >= LEAST_SAMPLES)
+            .filter(|row| row.change.before.samples.max(row.change.after.samples) >= MIN_SAMPLES)
     };
     let moves_along = |DiffRow { change, .. }: &DiffRow| {
         let excess = change.after.count as f64 - factor * change.before.count as f64;
         change
             .margin
-            .is_some_and(|margin| excess.abs() <= MOST_MARGINS * margin)
+            .is_some_and(|margin| excess.abs() <= MAX_MARGINS * margin)
     };
-    (total.is_significant && large().count() >= LEAST_FUNCTIONS && large().all(moves_along)).then(|| {
+    (total.is_significant && large().count() >= MIN_FUNCTIONS && large().all(moves_along)).then(|| {
         diagnostic!(
             CommonFactor,
             "every large function changed by about the same factor, {factor:.2}",
@@ -118,7 +119,7 @@ pub(super) fn common_factor(Diff { total, rows, .. }: &Diff) -> Option<Diagnosti
     })
 }
 
-pub(super) fn warnings(profiles: [&Profile; 2], events: [&EventOverview; 2]) -> Vec<Diagnostic> {
+pub(super) fn all(profiles: [&Profile; 2], events: [&EventOverview; 2]) -> Vec<Diagnostic> {
     let mut warnings = Vec::new();
     if events.iter().any(|event| event.repeats.is_empty()) {
         let warning = diagnostic!(

@@ -8,13 +8,13 @@ use rustc_hash::FxHashMap;
 
 /// Tasks of one name pair up in the order of their ids, if two launches have equally many.
 #[derive(Default)]
-pub(super) struct Counterparts {
+pub(super) struct TaskIds {
     pids: FxHashMap<(String, usize), Vec<u32>>,
     /// Within the process of that id.
     tids: FxHashMap<((u32, String), usize), Vec<u32>>,
 }
 
-impl Counterparts {
+impl TaskIds {
     pub fn renumber(
         &mut self,
         Tables {

@@ -6,11 +6,11 @@ use pitot_result::StackEnd::{
 use pitot_result::{Caller, Diagnostic, Module, StackEnd, Stacks, StoredResult, diagnostic};
 use rustc_hash::FxHashMap;
 
-use crate::prose::percent;
+use crate::text::percent;
 use crate::{Profile, StackCounts, Status};
 
 /// A smaller share of the samples changes no conclusion, and is left to the JSON.
-const WORTH_SAYING: f64 = 0.01;
+const MIN_SHARE: f64 = 0.01;
 /// The kernel copies little more than this.
 const WHOLE_COPY: u32 = 60 << 10;
 
@@ -47,7 +47,7 @@ pub(super) fn stack_ends(result: &StoredResult, profile: &Profile) -> Vec<Diagno
             _ => help,
         };
         let share = samples as f64 / total;
-        let matters = (share >= WORTH_SAYING && samples > 1) || end == StackEnd::ThirtyTwoBit;
+        let matters = (share >= MIN_SHARE && samples > 1) || end == StackEnd::ThirtyTwoBit;
         let share = percent(share);
         let warning = match end.is_truncated() {
             true => diagnostic!(StacksTruncated, "{share} of the stacks {what}", share, what),
@@ -222,7 +222,7 @@ pub(super) fn unnamed(profile: &Profile) -> Option<Diagnostic> {
         share = percent(share),
         module = tree.module_path(module)
     );
-    (share >= WORTH_SAYING && samples > 1).then(|| warning.with_help(help))
+    (share >= MIN_SHARE && samples > 1).then(|| warning.with_help(help))
 }
 
 fn is_node(module: &Module) -> bool {

@@ -22,7 +22,7 @@ struct Entry {
 
 /// Scratch space, kept so that a small group of cells costs little in a large tree.
 #[derive(Default)]
-pub(crate) struct Tally {
+pub(crate) struct InclusiveTotals {
     /// By node.
     positions: Vec<u32>,
     /// A parent comes before its children.
@@ -31,7 +31,7 @@ pub(crate) struct Tally {
     open: Vec<u32>,
 }
 
-impl Tally {
+impl InclusiveTotals {
     /// `place_of` gives a site's place, as a small number. `credit` may get a place several
     /// times, through any of its sites; the sum is its total.
     pub fn totals(

@@ -1,4 +1,4 @@
-//! Maps each stack to the branch of an outline at which its samples end.
+//! Maps each stack to the branch of a tree view at which its samples end.
 
 use pitot_result::Caller;
 

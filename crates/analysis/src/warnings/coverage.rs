@@ -4,12 +4,12 @@ use pitot_result::{Diagnostic, Measure, Rate, Unit, diagnostic};
 
 use crate::RunOverview;
 use crate::cpu_time::unsampled_ns;
-use crate::prose::percent;
+use crate::text::percent;
 
 /// Samples that stand for less of the counter's total than this give a skewed picture.
-const ENOUGH_COVERAGE: f64 = 0.8;
+const MIN_COVERAGE: f64 = 0.8;
 /// Samples that stand for more than this have periods that cannot be trusted.
-const MOST_COVERAGE: f64 = 1.25;
+const MAX_COVERAGE: f64 = 1.25;
 /// Each CPU keeps the remainder of a period, so a gap of a few is always there.
 const USUAL_GAP_IN_PERIODS: f64 = 10.0;
 
@@ -29,7 +29,7 @@ pub(super) fn coverage(run: &RunOverview, index: usize) -> Vec<Diagnostic> {
         Rate::Frequency(_) => (sampled.count as f64 / sampled.samples.max(1) as f64).max(1.0),
     };
     let is_scaled = run.run.totals(index).share.is_some();
-    if !is_scaled && sampled.count as f64 > MOST_COVERAGE * counted as f64 + period {
+    if !is_scaled && sampled.count as f64 > MAX_COVERAGE * counted as f64 + period {
         let note = diagnostic!(
             ExcessCoverage,
             "the samples of {event} stand for {sampled}, but its counter has only {counted}, so the rows' counts are too high and their shares may be skewed",
@@ -54,7 +54,7 @@ pub(super) fn coverage(run: &RunOverview, index: usize) -> Vec<Diagnostic> {
         counted as f64,
     );
     let falls_short_of = |whole: f64| {
-        covered < ENOUGH_COVERAGE * whole && whole - covered > USUAL_GAP_IN_PERIODS * period
+        covered < MIN_COVERAGE * whole && whole - covered > USUAL_GAP_IN_PERIODS * period
     };
     let counts_idle_time = run.is_system_wide && event.measures == Measure::CpuTime;
     if loss.throttled > 0 || counts_idle_time || !falls_short_of(counted) {

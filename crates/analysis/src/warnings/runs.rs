@@ -3,10 +3,10 @@
 use pitot_result::{Diagnostic, DiagnosticCode, RunStatus, StoredResult, diagnostic};
 
 use super::RankDiagnostic;
-use crate::prose::{numbered, ranges, some_of};
+use crate::text::{numbered, ranges, some_of};
 use crate::{Filter, Overview, RunOverview};
 
-const MOST_NAMES: usize = 8;
+const MAX_NAMES: usize = 8;
 
 pub(super) fn all(
     result: &StoredResult,
@@ -139,7 +139,7 @@ fn unfinished(
         0 => "and is left out".into(),
         _ => format!(
             "so the figures of {} are incomplete",
-            some_of(cut, MOST_NAMES)
+            some_of(cut, MAX_NAMES)
         ),
     };
     Some(

@@ -8,11 +8,11 @@ use pitot_analysis::{Filter, Key, Profile};
 use pitot_collect::workloads;
 use pitot_events::{Catalogue, Encoding, Event};
 use pitot_metrics::Chooser;
+use pitot_report::load;
 use pitot_report::problem::Problem;
-use pitot_report::reading;
 use tempfile::TempDir;
 
-pub struct Bench {
+pub struct Runner {
     pitot: PathBuf,
     results: TempDir,
     count: Cell<u32>,
@@ -43,7 +43,7 @@ impl Missing {
     }
 }
 
-impl Bench {
+impl Runner {
     pub fn new() -> Result<Self, Problem> {
         let places = std::env::current_exe()
             .and_then(|pitot| Ok((pitot, TempDir::with_prefix("pitot-selftest-")?)));
@@ -138,8 +138,8 @@ impl Bench {
                     .map_or(ran.status.to_string(), Into::into),
             ));
         }
-        let profile = reading::open(Some(&result))
-            .and_then(|result| reading::load(&result, &Filter::default(), &[Key::FUNCTION]));
+        let profile = load::open(Some(&result))
+            .and_then(|result| load::load(&result, &Filter::default(), &[Key::FUNCTION]));
         profile.map_err(|problem| {
             Missing::fault(format!(
                 "its result does not open (status {})",

@@ -20,7 +20,7 @@ pub enum Direction<'a> {
 #[derive(Debug)]
 pub struct Branch {
     pub depth: u32,
-    /// A position in the outline.
+    /// A position in the tree view.
     pub parent: Option<usize>,
     /// Has no site where it stands for the unknown callers of truncated stacks.
     pub row: Row,
@@ -28,7 +28,7 @@ pub struct Branch {
 
 const UNTOUCHED: u32 = u32::MAX;
 
-struct Outliner<'a> {
+struct Builder<'a> {
     profile: &'a Profile,
     paths: Paths,
     /// By node.
@@ -36,7 +36,7 @@ struct Outliner<'a> {
     /// The functions whose callers are wanted.
     callee: Option<&'a [u32]>,
     event: usize,
-    least_share: f64,
+    min_share: f64,
     /// The paths that the cells at hand lie on, parents first, and each path's position among
     /// them. With these, one rank of a thousand costs only what it touches.
     touched: Vec<u32>,
@@ -45,39 +45,39 @@ struct Outliner<'a> {
 
 impl Profile {
     /// Each branch is followed by its own branches, the heaviest in `event` first. Those with
-    /// less than `least_share` of that event's count, in the profile or in the function that the
-    /// outline starts from, are left out.
-    pub fn outline(&self, direction: Direction, event: usize, least_share: f64) -> Vec<Branch> {
+    /// less than `min_share` of that event's count, in the profile or in the function that the
+    /// view starts from, are left out.
+    pub fn tree_view(&self, direction: Direction, event: usize, min_share: f64) -> Vec<Branch> {
         let mut branches = Vec::new();
-        Outliner::new(self, direction, event, least_share).add(&self.cells, 0, &mut branches);
+        Builder::new(self, direction, event, min_share).add(&self.cells, 0, &mut branches);
         branches
     }
 
-    /// One outline after another, for each context, the heaviest first. Shares are of each.
-    pub fn outline_by_context(
+    /// One tree view after another, for each context, the heaviest first. Shares are of each.
+    pub fn tree_views_by_context(
         &self,
         direction: Direction,
         event: usize,
-        least_share: f64,
+        min_share: f64,
     ) -> Vec<Branch> {
-        let mut outliner = Outliner::new(self, direction, event, least_share);
+        let mut builder = Builder::new(self, direction, event, min_share);
         let mut groups: Vec<&[Cell]> = self.cells.chunk_by(|a, b| a.context == b.context).collect();
         groups.sort_by_cached_key(|cells| {
             (
-                Reverse(outliner.weight(cells)),
+                Reverse(builder.weight(cells)),
                 &self.contexts[cells[0].context as usize],
             )
         });
         let mut branches = Vec::new();
         for cells in groups {
-            outliner.add(cells, cells[0].context, &mut branches);
+            builder.add(cells, cells[0].context, &mut branches);
         }
         branches
     }
 }
 
-impl<'a> Outliner<'a> {
-    fn new(profile: &'a Profile, direction: Direction<'a>, event: usize, least_share: f64) -> Self {
+impl<'a> Builder<'a> {
+    fn new(profile: &'a Profile, direction: Direction<'a>, event: usize, min_share: f64) -> Self {
         let (mut paths, tree) = (Paths::default(), &profile.tree);
         let (ends, callee) = match direction {
             Direction::FromRoots => (paths.downwards(tree, None), None),
@@ -91,7 +91,7 @@ impl<'a> Outliner<'a> {
             ends,
             callee,
             event,
-            least_share,
+            min_share,
             touched: Vec::new(),
             slots,
         }
@@ -113,14 +113,14 @@ impl<'a> Outliner<'a> {
         self.touch(cells);
         let (tree, events) = (&self.profile.tree, self.profile.overview.events.len());
         let weights = self.sum(cells, self.event);
-        let least_count = self.least_share * self.weight(cells).count as f64;
+        let min_count = self.min_share * self.weight(cells).count as f64;
         let site = |slot: usize| self.paths.sites[self.touched[slot] as usize];
         let name = |slot: usize| {
             let function = tree.function(site(slot)?.function);
             Some((&function.name, tree.module_name(function.module)))
         };
         let mut kept: Vec<usize> = (0..weights.len())
-            .filter(|&slot| weights[slot].total.count as f64 >= least_count)
+            .filter(|&slot| weights[slot].total.count as f64 >= min_count)
             .collect();
         // The lightest first, since they are visited from the end.
         kept.sort_by_cached_key(|&slot| {
