@@ -8,13 +8,15 @@ use pitot_result::ModuleKind;
 use rustc_hash::FxHashMap;
 
 use crate::text::percent;
-use crate::{BoundMetric, Cell, MetricTable, Profile, Row, Site};
+use crate::{BoundMetric, Cause, Cell, MetricTable, Profile, Row, Site};
 
 /// With fewer, the hottest function may be any.
 const MIN_SAMPLES: u64 = 10;
 /// A profile whose hottest function has less is flat.
 const HOT_SHARE: f64 = 0.08;
 const KERNEL_SHARE: f64 = 0.3;
+/// Less is the usual start and end of a program.
+const MIN_KERNEL_SECONDS: f64 = 0.1;
 /// The share of a mean rank's work by which one rank must exceed the mean in a function.
 const IMBALANCE_SHARE: f64 = 0.05;
 /// Of the busiest core type's work.
@@ -45,7 +47,7 @@ impl Profile {
     pub fn findings(&self, rows: &[Row]) -> Vec<Finding> {
         let tables = self.metric_tables(self.default_order());
         let lead = (tables.first()).map_or(self.overview.lead_event(), |table| table.event);
-        let mut findings = Vec::new();
+        let mut findings = Vec::from_iter(self.unsampled_kernel_share());
         if self
             .overview
             .events
@@ -111,10 +113,7 @@ impl Profile {
             }
         }
         let text = format!("{name} has {} of {event_name}", percent(share));
-        let path = self.tree.module_path(function.module);
-        let is_the_systems = ["/lib", "/usr/lib"]
-            .iter()
-            .any(|start| path.starts_with(start));
+        let is_the_systems = self.tree.module(function.module).is_system();
         let finding = match lines.into_iter().max_by_key(|&(line, count)| (count, line)) {
             Some(((file, line), count)) if !is_the_systems => {
                 let file = self.tree.file(file).rsplit('/').next().unwrap_or_default();
@@ -167,6 +166,20 @@ impl Profile {
                 percent(share)
             ),
             next: Some(NextStep::Tree),
+        })
+    }
+
+    fn unsampled_kernel_share(&self) -> Option<Finding> {
+        let account = self.overview.time_account()?;
+        let (_, seconds) =
+            (account.unsampled.as_ref()?.iter()).find(|(cause, _)| *cause == Cause::Kernel)?;
+        let share = seconds / account.cpu();
+        (share >= KERNEL_SHARE && *seconds >= MIN_KERNEL_SECONDS).then(|| Finding {
+            text: format!(
+                "The kernel has {} of the CPU time, and no row shows it: look for system calls and page faults.",
+                percent(share)
+            ),
+            next: None,
         })
     }
 

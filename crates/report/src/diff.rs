@@ -125,14 +125,12 @@ impl Comparison<'_> {
     }
 
     fn write_changes(&self, width: Option<usize>, out: &mut dyn Write) -> io::Result<()> {
-        for (label, (result, overview)) in ["Before", "After "].into_iter().zip(self.sides) {
-            let path = result.path.to_string_lossy();
-            writeln!(
-                out,
-                "{label} {}: {}",
-                printable(&path),
-                heading::title(result, overview)
-            )?;
+        for (label, (result, overview)) in ["Before", "After"].into_iter().zip(self.sides) {
+            let name = match result.path.to_string_lossy() {
+                path if path.eq_ignore_ascii_case(label) => format!("{label}:"),
+                path => format!("{label:6} {}:", printable(&path)),
+            };
+            writeln!(out, "{name:7} {}", heading::title(result, overview))?;
         }
         let total = &self.diff.total;
         let [before, after, difference, margin, percent] = self.cells(total);

@@ -2,11 +2,11 @@
 
 use std::io::{self, Write};
 
-use pitot_analysis::{Direction, Finding, Key, MetricTable, Order, Profile};
+use pitot_analysis::{Direction, Finding, Key, MetricTable, Order, Profile, Row};
 use pitot_result::StoredResult;
 
 use crate::listing::{Legend, Listing, METRICS_WIDTH, Rows};
-use crate::{cpu_time, findings, heading, output};
+use crate::{cpu_time, findings, heading};
 
 /// For each core type. A vendor's analysis can have hundreds of metrics.
 const SUMMARY_TABLES: usize = 2;
@@ -20,6 +20,8 @@ pub struct Options<'a> {
     /// With the percentage under which a branch is left out.
     pub tree: Option<(Direction<'a>, f64)>,
     pub max_rows: usize,
+    /// Has rows for code that only calls, and has no samples of its own.
+    pub shows_callers: bool,
     /// Shows an analysis by its metrics, and not by its events.
     pub prefers_metrics: bool,
     /// Only for rows by function.
@@ -54,7 +56,12 @@ impl<'a> Report<'a> {
         let mut all_rows = options.has_findings.then(|| profile.rows(keys));
         let findings = (all_rows.as_ref()).map_or(Vec::new(), |rows| profile.findings(rows));
         let mut section = |metrics: Option<MetricTable>| {
-            let flat = |(rows, more)| (Rows::Flat(rows), more);
+            let flat = |(mut rows, more): (Vec<Row>, usize)| {
+                let all = rows.len() + more;
+                rows.retain(|row| options.shows_callers || row.has_own_samples());
+                let more = all - rows.len();
+                (Rows::Flat(rows), more)
+            };
             let (rows, more_rows) = match (options.tree, &metrics, all_rows.take()) {
                 (Some((direction, min_percent)), _, _) => {
                     let event = (metrics.as_ref()).map_or(profile.event_of(order), |own| own.event);
@@ -66,7 +73,6 @@ impl<'a> Report<'a> {
                 (None, Some(table), _) => flat(profile.rows_of(table, keys, max_rows)),
                 (None, None, None) => flat(profile.top_rows(keys, order, max_rows)),
                 (None, None, Some(mut rows)) => {
-                    rows.retain(|row| !options.is_summary || row.has_own_samples());
                     profile.sort(&mut rows, order);
                     flat(first(rows, max_rows))
                 }
@@ -98,6 +104,11 @@ impl<'a> Report<'a> {
             profile: self.profile,
             keys: self.options.keys,
             rows: &section.rows,
+            more_rows: if self.options.is_summary {
+                0
+            } else {
+                section.more_rows
+            },
             order: (section.metrics.as_ref()).map_or(self.options.order, |table| table.order),
         }
     }
@@ -131,9 +142,6 @@ impl<'a> Report<'a> {
                     listing.write_metrics(table, (metrics_width, max_tables), &mut legend, out)?
                 }
                 None => listing.write_table(width.or(is_summary.then_some(SUMMARY_WIDTH)), out)?,
-            }
-            if !is_summary {
-                output::write_more_rows(section.more_rows, out)?;
             }
         }
         if has_metrics {

@@ -20,6 +20,7 @@ pub fn print(path: &Path) -> Result<(), Problem> {
         order: profile.default_order(),
         tree: None,
         max_rows: SUMMARY_ROWS,
+        shows_callers: false,
         prefers_metrics: true,
         has_findings: true,
         is_summary: true,

@@ -38,6 +38,12 @@ impl Module {
         String::from_utf8_lossy(&self.path)
     }
 
+    /// True for one of the distribution's libraries.
+    pub fn is_system(&self) -> bool {
+        let place = self.path.strip_prefix(b"/usr").unwrap_or(&self.path);
+        (["/lib/", "/lib32/", "/lib64/"].iter()).any(|own| place.starts_with(own.as_bytes()))
+    }
+
     /// The last component of the path.
     pub fn name(&self) -> Cow<'_, str> {
         String::from_utf8_lossy(

@@ -2,15 +2,73 @@
 //! for its counterpart in the other, or all that it selects would seem to be new.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use pitot_result::{ModuleKind, StoredResult};
 
 use super::names::stable_module;
 use crate::filter::ThreadId;
-use crate::{Filter, Key, Profile, Query, QueryError, RunThread, SampleColumn, Samples, Subset};
+use crate::load::{self, MergedRun};
+use crate::{
+    CallTree, Filter, Key, Origin, Profile, Query, QueryError, SampleColumn, Subset, steady,
+};
+
+/// A result under the filter as it was given.
+struct Side {
+    profile: Profile,
+    /// All of them, if the filter chooses any.
+    threads: Vec<Thread>,
+}
+
+struct Thread {
+    rank: Option<u32>,
+    pid: u32,
+    tid: u32,
+    process: String,
+    name: String,
+    is_kept: bool,
+}
+
+impl Side {
+    fn load(result: &StoredResult, query: &Query) -> Result<Self, QueryError> {
+        let (mut threads, by_task) = (Vec::new(), query.filter.needs(SampleColumn::Thread));
+        let mut list_threads = |run: MergedRun| {
+            for thread in (0..run.tables.threads.len() as u32).filter(|_| by_task) {
+                let origin = Origin::new(run.manifest, run.tables, thread, 0);
+                threads.push(Thread {
+                    rank: origin.rank(),
+                    pid: origin.pid,
+                    tid: origin.thread.tid,
+                    process: origin.process.into(),
+                    name: origin.thread.label().into(),
+                    is_kept: query.filter.keeps_thread(&origin),
+                });
+            }
+        };
+        let profile = load::load(
+            result,
+            query,
+            steady::find(result, query)?,
+            &mut list_threads,
+        )?;
+        Ok(Self { profile, threads })
+    }
+
+    /// Whether `given`, which it was loaded with, keeps the same threads and modules as `exact`.
+    fn fits(&self, given: &Filter, exact: &Subset) -> bool {
+        let has_threads = |wanted: &BTreeSet<ThreadId>| {
+            (self.threads.iter()).all(|own| own.is_kept == wanted.contains(&(own.rank, own.tid)))
+        };
+        let has_modules = |wanted: &BTreeSet<String>| {
+            (self.profile.tree.modules())
+                .all(|own| given.keeps_module(own) == wanted.contains(&*own.path_text()))
+        };
+        exact.threads.as_ref().is_none_or(has_threads)
+            && exact.modules.as_ref().is_none_or(has_modules)
+    }
+}
 
 /// What only the later result's side of the filter can name is in `query.filter.subset`.
+/// A result is read a second time only if the filter has missed a counterpart in it.
 pub fn load_sides(results: [&StoredResult; 2], query: &Query) -> Result<[Profile; 2], QueryError> {
     let named = |side: usize| {
         move |error: QueryError| QueryError {
@@ -18,41 +76,33 @@ pub fn load_sides(results: [&StoredResult; 2], query: &Query) -> Result<[Profile
             ..error
         }
     };
-    let (filter, subset) = (query.filter, &query.filter.subset);
-    let by_task = filter.needs(SampleColumn::Thread);
-    let by_module = filter.keys().any(|key| key == Key::MODULE) || subset.modules.is_some();
-    let general = Filter {
-        conditions: filter.conditions_where(|key| {
-            key != Key::MODULE && key.column() != Some(SampleColumn::Thread)
-        }),
-        subset: Subset {
-            time_us: subset.time_us.clone(),
-            ..Subset::default()
-        },
-        ..filter.clone()
-    };
-    let mut filters = [general.clone(), general];
-    if by_task || by_module {
-        let everything = Query {
-            filter: &Filter::default(),
-            keys: &[],
-            ..*query
-        };
-        let open = |side: usize| Samples::open(results[side], &everything).map_err(named(side));
-        let all = [&open(0)?, &open(1)?];
-        if by_task {
-            [filters[0].subset.threads, filters[1].subset.threads] =
-                threads(all, filter)?.map(Some);
-        }
-        if by_module {
-            [filters[0].subset.modules, filters[1].subset.modules] = modules(all, filter).map(Some);
-        }
+    let filter = query.filter;
+    let load = |side: usize| Side::load(results[side], query).map_err(named(side));
+    let (before, after) = (load(0)?, load(1)?);
+    let mut subsets = [filter.subset.clone(), filter.subset.clone()];
+    if filter.needs(SampleColumn::Thread) {
+        [subsets[0].threads, subsets[1].threads] =
+            threads([&before.threads, &after.threads], filter)?.map(Some);
     }
-    let load = |side: usize| {
-        let filter = &filters[side];
+    if filter.keys().any(|key| key == Key::MODULE) || filter.subset.modules.is_some() {
+        [subsets[0].modules, subsets[1].modules] =
+            modules([&before.profile.tree, &after.profile.tree], filter).map(Some);
+    }
+    let settle = |side: usize, loaded: Side| {
+        if loaded.fits(filter, &subsets[side]) {
+            return Ok(loaded.profile);
+        }
+        drop(loaded);
+        let filter = &Filter {
+            conditions: filter.conditions_where(|key| {
+                key != Key::MODULE && key.column() != Some(SampleColumn::Thread)
+            }),
+            subset: subsets[side].clone(),
+            ..filter.clone()
+        };
         Profile::load(results[side], &Query { filter, ..*query }).map_err(named(side))
     };
-    Ok([load(0)?, load(1)?])
+    Ok([settle(0, before)?, settle(1, after)?])
 }
 
 /// The two names that stand for each other, if each side has just one that the other lacks.
@@ -64,9 +114,8 @@ fn renamed<'a>(names: &[BTreeSet<&'a str>; 2]) -> Option<[&'a str; 2]> {
     Some([only(0)?, only(1)?])
 }
 
-fn modules(all: [&Samples; 2], filter: &Filter) -> [BTreeSet<String>; 2] {
-    let modules = all.map(|side| {
-        let tree = &side.profile.tree;
+fn modules(trees: [&CallTree; 2], filter: &Filter) -> [BTreeSet<String>; 2] {
+    let modules = trees.map(|tree| {
         Vec::from_iter(
             (0..)
                 .zip(tree.modules())
@@ -103,33 +152,26 @@ fn modules(all: [&Samples; 2], filter: &Filter) -> [BTreeSet<String>; 2] {
 }
 
 /// Threads that only their order tells apart: those of one rank, process name and own name.
-type Namesakes = BTreeMap<(Option<u32>, Arc<str>, Arc<str>), BTreeMap<(u32, u32), bool>>;
+type Namesakes<'a> = BTreeMap<(Option<u32>, &'a str, &'a str), BTreeMap<(u32, u32), bool>>;
 
-fn threads(all: [&Samples; 2], filter: &Filter) -> Result<[BTreeSet<ThreadId>; 2], QueryError> {
-    let programs =
-        all.map(|side| BTreeSet::from_iter(side.threads.iter().map(|it| &*it.process.name)));
+fn threads<'a>(
+    all: [&'a [Thread]; 2],
+    filter: &Filter,
+) -> Result<[BTreeSet<ThreadId>; 2], QueryError> {
+    let programs = all.map(|side| BTreeSet::from_iter(side.iter().map(|own| &*own.process)));
     let renamed = renamed(&programs);
     let groups = [0, 1].map(|side| {
-        let common = |name: &Arc<str>| match renamed {
-            Some(names) if names[side] == &**name => names[1].into(),
-            _ => name.clone(),
+        let common = |name: &'a str| match renamed {
+            Some(names) if names[side] == name => names[1],
+            _ => name,
         };
         let mut groups = Namesakes::new();
-        for (
-            position,
-            RunThread {
-                process, thread, ..
-            },
-        ) in (0..).zip(&all[side].threads)
-        {
-            let origin = all[side].origin(position, 0);
-            let rank = origin.rank();
-            let is_chosen =
-                (side == 1 || filter.subset.threads.is_none()) && filter.keeps_thread(&origin);
-            let group = groups.entry((rank, common(&process.name), common(&thread.name)));
+        for thread in all[side] {
+            let is_chosen = thread.is_kept && (side == 1 || filter.subset.threads.is_none());
+            let group = groups.entry((thread.rank, common(&thread.process), common(&thread.name)));
             group
                 .or_default()
-                .insert((process.id, thread.id), is_chosen);
+                .insert((thread.pid, thread.tid), is_chosen);
         }
         groups
     });

@@ -1,9 +1,12 @@
 //! How two profiles become rows, and which of those are significant.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use pitot_result::StoredResult;
 use pitot_synthetic::{NewPart, NewRun};
 
 use super::profile_of;
-use crate::{Change, Diff, Profile};
+use crate::{Change, Diff, Filter, Key, Profile, Query, load_sides};
 
 /// Each function with its samples and their period.
 fn sampled(functions: &[(&str, u64, u64)]) -> Profile {
@@ -108,4 +111,39 @@ fn the_first_common_event_with_samples_is_compared() {
     let after = side(&["cycles", "idle"], 0);
     assert_eq!(Diff::new(&before, &after).unwrap().event, "cycles");
     assert!(Diff::new(&after, &side(&["other"], 0)).is_err());
+}
+
+#[test]
+fn a_result_is_read_again_only_for_a_counterpart() {
+    let directory = tempfile::tempdir().unwrap();
+    let [before, after] = [("old", 11), ("new", 21)].map(|(name, tid)| {
+        let path = directory.path().join(name);
+        NewPart::only_run(&path, &["cycles"], |run| {
+            run.on(("sim", 1), ("sim", 1))
+                .add(&format!("/{name}/sim!f"), 5);
+            run.on(("sim", 1), ("io", tid)).add("/lib/libc.so.6!g", 7);
+        });
+        StoredResult::open(&path).unwrap()
+    });
+    for (key, value, samples, expected_reads) in [
+        (Key::THREAD, "io", 7, 2),
+        (Key::MODULE, "sim", 5, 2),
+        (Key::THREAD, "21", 7, 3),
+        (Key::MODULE, "/old/sim", 5, 3),
+    ] {
+        let (mut filter, reads) = (Filter::default(), AtomicUsize::new(0));
+        filter.add(key, false, value);
+        let query = Query {
+            filter: &filter,
+            keys: &[],
+            recover_names: &|_| _ = reads.fetch_add(1, Relaxed),
+        };
+        let sides = load_sides([&before, &after], &query).unwrap();
+        assert_eq!(
+            sides.map(|side| side.overview.stacks.total()),
+            [samples; 2],
+            "{value}"
+        );
+        assert_eq!(reads.into_inner(), expected_reads, "{value}");
+    }
 }

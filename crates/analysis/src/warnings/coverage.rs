@@ -12,6 +12,7 @@ const MIN_COVERAGE: f64 = 0.8;
 const MAX_COVERAGE: f64 = 1.25;
 /// Each CPU keeps the remainder of a period, so a gap of a few is always there.
 const USUAL_GAP_IN_PERIODS: f64 = 10.0;
+const SEE_KERNEL: &str = "the kernel is sampled for root, or with kernel.perf_event_paranoid at 1, unless the event has :u";
 
 pub(super) fn coverage(run: &RunOverview, index: usize) -> Vec<Diagnostic> {
     let (event, sampled, loss) = (
@@ -66,23 +67,26 @@ pub(super) fn coverage(run: &RunOverview, index: usize) -> Vec<Diagnostic> {
     let (user, system) = (time.user_ns as f64, time.system_ns as f64);
     let unsampled_mode = match (event.measures, event.user, event.kernel) {
         (Measure::CpuTime, true, false) if user + system > 0.0 => unsampled_ns(run, index, time)
-            .map(|[kernel, ..]| ("the kernel", kernel / (user + system))),
+            .map(|[kernel, ..]| ("the kernel", kernel / (user + system), SEE_KERNEL)),
         (Measure::CpuTime, false, true) if user + system > 0.0 => {
-            Some(("user mode", user / (user + system)))
+            Some(("user mode", user / (user + system), "leave out :k"))
         }
         _ => None,
     };
     let mut notes = Vec::new();
-    if let Some((mode, share)) = unsampled_mode.filter(|&(_, share)| share > 0.1) {
-        notes.push(diagnostic!(
-            ModeNotSampled,
-            "{share} of the CPU time was in {mode}, which {event} did not sample",
-            share = percent(share),
-            mode,
-            event = event.name
-        ));
+    if let Some((mode, share, help)) = unsampled_mode.filter(|&(_, share, _)| share > 0.1) {
+        notes.push(
+            diagnostic!(
+                ModeNotSampled,
+                "{share} of the CPU time was in {mode}, which {event} did not sample",
+                share = percent(share),
+                mode,
+                event = event.name
+            )
+            .with_help(help),
+        );
     }
-    if falls_short_of(counted * (1.0 - unsampled_mode.map_or(0.0, |(_, share)| share))) {
+    if falls_short_of(counted * (1.0 - unsampled_mode.map_or(0.0, |(_, share, _)| share))) {
         let warning = diagnostic!(
             LowCoverage,
             "the samples cover only {share} of the counted {event}, and miss the rest: a process or thread that ends within one \

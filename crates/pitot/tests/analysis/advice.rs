@@ -113,3 +113,16 @@ fn periods_that_add_up_to_more_than_the_counter() {
         assert_eq!(warnings.contains("with -c"), is_said, "{warnings}");
     }
 }
+
+#[test]
+fn time_in_a_kernel_that_was_not_sampled() {
+    let sandbox = with_result(|run| {
+        run.add("main;f", 100).totals(0).counted = Some(1_000_000_000);
+        let outcome = run.run.outcome.as_mut().unwrap();
+        (outcome.user_ns, outcome.system_ns) = (100_000_000, 900_000_000);
+    });
+    sandbox
+        .pitot(&["report"])
+        .prints("The kernel has 90.0 % of the CPU time, and no row shows it: look for system calls and page faults.\nf has")
+        .says("help: the kernel is sampled for root");
+}

@@ -98,6 +98,9 @@ fn the_formats_give_both_counts_and_the_verdict() {
         &table,
         "* 3 of 4 functions changed by more than sampling noise.",
     );
+    sandbox.shell("mv a before").ok();
+    let table = sandbox.pitot(&["diff", "before", "b"]).ok();
+    table.prints("Before: ./sim").prints("After  b: ./sim");
 }
 
 #[test]

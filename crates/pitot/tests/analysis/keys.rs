@@ -114,7 +114,10 @@ fn the_three_formats_agree_for_every_key() {
                 );
             }
         }
-        let table = sandbox.pitot(&["report", "--by", key]).ok().stdout;
+        let table = sandbox
+            .pitot(&["report", "--by", key, "--limit=0"])
+            .ok()
+            .stdout;
         let rows = table
             .lines()
             .skip_while(|line| !line.contains("Samples"))
@@ -253,4 +256,15 @@ fn a_result_without_samples_reads_in_every_way() {
         .pitot(&["annotate", "main"])
         .exits(1)
         .says("no sample is in a function named main");
+}
+
+#[test]
+fn a_table_leaves_out_mere_callers_unless_they_are_asked_for() {
+    let sandbox = two_processes();
+    let table = |options: &[&str]| sandbox.pitot(&[&["report"], options].concat()).ok().stdout;
+    assert!(!table(&[]).contains("deflate"));
+    assert_has_line(&table(&[]), "... and 2 more rows; --limit 0 shows all");
+    for options in [["--limit", "0"], ["--sort", "total"], ["--format", "csv"]] {
+        assert!(table(&options).contains("deflate"), "{options:?}");
+    }
 }

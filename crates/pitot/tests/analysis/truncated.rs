@@ -55,3 +55,10 @@ fn json_and_csv_have_it_for_each_event() {
         assert_eq!(row["page-faults:truncated_count"], "0");
     }
 }
+
+#[test]
+fn that_line_follows_all_of_the_rows() {
+    let table = phases().pitot(&["report", "--limit", "1"]).ok().stdout;
+    let end = "burn\n... and 3 more rows; --limit 0 shows all\nTotals are lower bounds";
+    assert!(table.contains(end), "{table}");
+}

@@ -113,3 +113,17 @@ fn damaged_source_is_never_shown_and_costs_no_figure() {
     );
     assert_eq!(sandbox.report(&["r"]).status(), "complete");
 }
+
+#[test]
+fn only_the_programs_own_source_is_missed() {
+    let sandbox = sandbox!();
+    NewPart::only_run(&sandbox.path("r"), &["cycles"], |run| {
+        run.add("main;/usr/lib/libc.so.6!malloc@./malloc/malloc.c:9", 30)
+            .add("main;sort@/rustc/59807616e/library/core/src/slice.rs:7", 20)
+            .add("main;solve@/gone/solve.c:2", 10);
+    });
+    sandbox
+        .pitot(&["pack", "r", "--sources", "-o", "p.zip"])
+        .ok()
+        .says("the source file /gone/solve.c (not found) is left out");
+}

@@ -151,6 +151,7 @@ impl Listing<'_> {
             rest = later;
         }
         legend.left_out += rest.len();
+        output::write_more_rows(self.more_rows, out)?;
         if self.has_totals() && self.order.is_by_total {
             truncation::write_line(self.profile, metrics.event, out)?;
         }

@@ -12,6 +12,8 @@ pub struct Listing<'a> {
     pub profile: &'a Profile,
     pub keys: &'a [Key],
     pub rows: &'a Rows,
+    /// How many were left out.
+    pub more_rows: usize,
     pub order: Order,
 }
 

@@ -9,7 +9,7 @@ use unicode_width::UnicodeWidthStr;
 use super::{Listing, Rows, tree_lines};
 use crate::columns::{self, Columns};
 use crate::table::{Align, Table, shortened};
-use crate::{numbers, truncation};
+use crate::{numbers, output, truncation};
 
 /// What the shares and the samples take, and what names may claim before events give way.
 const SHARES_WIDTH: usize = 25;
@@ -64,6 +64,7 @@ impl Listing<'_> {
         }
         writeln!(out)?;
         table.write(width, out)?;
+        output::write_more_rows(self.more_rows, out)?;
         if has_callees {
             truncation::write_line(self.profile, event, out)?;
         }

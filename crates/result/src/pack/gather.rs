@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::layout::open_regular;
 use crate::sources::{self, MAX_FILES};
@@ -62,7 +62,7 @@ pub(super) fn gather(
         .collect();
     let mut size: usize = found.iter().map(|source| source.bytes.len()).sum();
     let mut missing = Vec::new();
-    for path in hot_files(result, options.recover_names) {
+    for (path, is_expected) in hot_files(result, options.recover_names) {
         if found.iter().any(|source| *source.recorded_path == *path) {
             continue;
         }
@@ -72,6 +72,7 @@ pub(super) fn gather(
                 found.push(source);
             }
             Ok(_) => missing.push(format!("{path} (past the limit of 2,000 files and 32 MiB)")),
+            Err(_) if !is_expected => {}
             Err(error) => missing.push(format!("{path} ({error})")),
         }
     }
@@ -116,8 +117,9 @@ pub(super) fn gather(
     found
 }
 
-/// Hottest first.
-fn hot_files(result: &StoredResult, recover_names: &dyn Fn(&mut Tables)) -> Vec<Arc<str>> {
+/// Hottest first, each with whether the user can be expected to have it.
+fn hot_files(result: &StoredResult, recover_names: &dyn Fn(&mut Tables)) -> Vec<(Arc<str>, bool)> {
+    let mut own = FxHashSet::default();
     let mut hot = FxHashMap::<Arc<str>, u64>::default();
     for part in &result.parts {
         for run in &part.manifest.runs {
@@ -131,6 +133,7 @@ fn hot_files(result: &StoredResult, recover_names: &dyn Fn(&mut Tables)) -> Vec<
             });
             let mut tables = contents.tables;
             recover_names(&mut tables);
+            own.extend(own_files(&tables).cloned());
             for (file, samples) in samples_by_file(&tables, by_stack) {
                 if samples > 0 && samples.saturating_mul(HOT_ONE_IN) >= total {
                     let sum = hot.entry(file.clone()).or_default();
@@ -145,7 +148,24 @@ fn hot_files(result: &StoredResult, recover_names: &dyn Fn(&mut Tables)) -> Vec<
     }
     let mut hot: Vec<_> = hot.into_iter().collect();
     hot.sort_by_key(|(file, samples)| (Reverse(*samples), file.clone()));
-    hot.into_iter().map(|(file, _)| file).collect()
+    (hot.into_iter())
+        .map(|(file, _)| (file.clone(), own.contains(&file)))
+        .collect()
+}
+
+/// All but those of the system's libraries, and of Rust's standard library.
+fn own_files(tables: &Tables) -> impl Iterator<Item = &Arc<str>> {
+    let is_own = |module: u32| !tables.modules[module as usize].is_system();
+    let names =
+        (tables.frames.iter().zip(&tables.names)).filter(move |(frame, _)| is_own(frame.module));
+    let sampled = (names.filter_map(|(_, name)| name.as_ref()))
+        .flat_map(|name| &name.source)
+        .filter_map(|frame| frame.file.as_ref());
+    let code = tables.code.iter().filter(move |code| is_own(code.module));
+    let listed = code.flat_map(|code| &code.lines).map(|line| &line.file);
+    sampled
+        .chain(listed)
+        .filter(|file| !file.starts_with("/rustc/"))
 }
 
 /// A file counts once for each of its frames in a stack, which errs towards taking it.
