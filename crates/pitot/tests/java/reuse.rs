@@ -72,7 +72,7 @@ fn no_frame_is_named_wrongly(jdk: &Jdk) {
     let stacks = jdk
         .folded(&[])
         .only(|stack| stack.iter().any(|name| name.ends_with(".inner")));
-    stacks.assert_share(99.8, |stack| {
+    stacks.assert_share(100.0, |stack| {
         let caller = stack
             .iter()
             .rev()
