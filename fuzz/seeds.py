@@ -17,7 +17,8 @@ from typing import Any
 from jvm_image import image_of
 
 ROOT = Path(__file__).resolve().parent.parent
-FIXTURE = ROOT / "crates/pitot/tests/fixtures/format-1/watchpoints"
+FIXTURES = ROOT / "crates/pitot/tests/fixtures"
+FIXTURE = FIXTURES / "format-1/watchpoints"
 DATA = Path(os.environ.get("PITOT_TEST_DATA", "/nonexistent"))
 SEPARATOR = b"\xfe\xfd\xfc"
 CPUS = 6
@@ -58,6 +59,10 @@ def result() -> Seeds:
         ranks[0] + ranks[1],
     ]
     forms[2] += short * 2
+    for name in ["format-1/killed", "format-2/java", "format-2/rows"]:
+        own = json.loads((FIXTURES / name / "part-0/manifest.json").read_text())["manifest"]
+        log = chunks((FIXTURES / name / "part-0/run-001.1.log").read_bytes())
+        forms.append([b"M" + compact(own), b"L", *(chunk for chunk in log if chunk[0] != 1)])
     for choice in [*range(9), 0x10, 0x20, 0x30, 0x40]:
         yield from (SEPARATOR.join([bytes([choice]), *form]) for form in forms)
 

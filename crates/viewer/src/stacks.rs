@@ -2,7 +2,8 @@
 //! line's filters drop is not in it, and so not in a file that is mailed.
 
 use indexmap::IndexSet;
-use pitot_analysis::{CallTree, Parent, Profile, TRUNCATED};
+use pitot_analysis::{CallTree, Parent, Profile, Site, TRUNCATED};
+use pitot_result::{ModuleKind, TierLevel};
 use rustc_hash::FxBuildHasher;
 use serde_json::{Value, json};
 
@@ -23,7 +24,22 @@ pub(crate) struct Stacks {
     positions: Vec<u32>,
     files: Set<u32>,
     modules: Set<u32>,
-    kinds: Set<String>,
+    kinds: Set<Option<String>>,
+}
+
+/// The name of a site's colour, unless that is its module's.
+fn kind(tree: &CallTree, site: Site) -> Option<String> {
+    let Some(tier) = tree.tier(site) else {
+        return (site.module_kind == ModuleKind::Kernel).then(|| "kernel".into());
+    };
+    let level = match tier.level {
+        TierLevel::Interpreted => "interpreted",
+        TierLevel::Baseline => "baseline",
+        TierLevel::Optimized => "optimised",
+        TierLevel::Stub => "stubs",
+        TierLevel::Other => &tier.name,
+    };
+    Some(format!("{}, {level}", tier.runtime))
 }
 
 impl Stacks {
@@ -58,12 +74,7 @@ impl Stacks {
         Self {
             modules: functions.iter().map(module).collect(),
             files: each().filter_map(|site| Some(site.line?.0)).collect(),
-            kinds: each()
-                .map(|site| tree.code_kind(site))
-                .collect::<Set<_>>()
-                .into_iter()
-                .map(String::from)
-                .collect(),
+            kinds: each().map(|site| kind(tree, site)).collect(),
             functions,
             sites,
             nodes,
@@ -90,7 +101,7 @@ impl Stacks {
         let mut out = Writer::default();
         out.put_length(self.sites.len());
         for site in self.sites.iter().map(|&site| profile.tree.site(site)) {
-            let kind = self.kinds.get_index_of(profile.tree.code_kind(site));
+            let kind = self.kinds.get_index_of(&kind(&profile.tree, site));
             let file = site
                 .line
                 .and_then(|(file, _)| self.files.get_index_of(&file));

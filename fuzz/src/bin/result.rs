@@ -6,7 +6,7 @@
 #![no_main]
 
 use pitot_fuzz::{consumers, scratch, sections, write};
-use pitot_result::StoredResult;
+use pitot_result::{Batch, Cells, Column, ColumnType, Part, Run, StoredResult};
 
 pitot_fuzz::target!(read);
 
@@ -37,6 +37,45 @@ fn read(input: &[u8]) {
     }
     if let Ok(result) = StoredResult::open(&directory) {
         consumers::report(&result, choice);
+        let part = &result.parts[0];
+        (part.manifest.runs.iter()).for_each(|run| follow_references(part, run));
+    }
+}
+
+/// Whatever a span or a further column refers to must be in the tables.
+fn follow_references(part: &Part, run: &Run) {
+    let mut used = Vec::new();
+    let known = |columns: &[Column], cells: &Cells, row| {
+        let typed = |(at, column): (usize, &Column)| Some((column.value_type, cells.get(at, row)?));
+        Vec::from_iter(columns.iter().enumerate().filter_map(typed))
+    };
+    let contents = part.read_batches(run, &mut |batch| match batch {
+        Batch::Samples(samples, cells) => {
+            for (row, sample) in samples.iter().enumerate() {
+                used.extend(known(
+                    &run.events[sample.event as usize].columns,
+                    cells,
+                    row,
+                ));
+            }
+        }
+        Batch::Spans(kind, spans, cells) => {
+            for (row, span) in spans.iter().enumerate() {
+                assert!(span.start_us <= span.end_us);
+                used.push((ColumnType::Thread, span.thread.into()));
+                used.extend(known(&kind.columns, cells, row));
+            }
+        }
+    });
+    for (value_type, value) in used {
+        let length = match value_type {
+            ColumnType::Number | ColumnType::Address => continue,
+            ColumnType::Text => contents.tables.strings.len(),
+            ColumnType::Thread => contents.tables.threads.len(),
+            ColumnType::Stack => contents.tables.stacks.len(),
+            ColumnType::Other => 0,
+        };
+        assert!(value < length as u64);
     }
 }
 

@@ -77,16 +77,12 @@ impl CallTree {
         self.tiers.get_index(site.tier as usize)
     }
 
-    /// `native`, `kernel`, `interpreted`, `c2` and so on, also where a site is inlined.
-    pub fn code_kind(&self, site: Site) -> &str {
-        (self.tier(site)).map_or(site.module_kind.frame_kind(), |tier| &tier.name)
-    }
-
-    /// As `--by kind` has it.
+    /// `native`, `kernel`, `inlined`, `interpreted`, `c2` and so on.
     pub fn kind(&self, site: Site) -> &str {
-        match site.is_inlined {
-            true => "inlined",
-            false => self.code_kind(site),
+        match self.tier(site) {
+            _ if site.is_inlined => "inlined",
+            Some(tier) => &tier.name,
+            None => site.module_kind.frame_kind(),
         }
     }
 

@@ -99,3 +99,23 @@ fn the_profiler_reads_a_recording() {
     let sandbox = recorded();
     Loaded::new(&sandbox).expect_counts("", "cpu-clock");
 }
+
+#[test]
+fn a_runtime_with_tiers_is_a_category() {
+    let sandbox = pitot_testing::sandbox!();
+    pitot_synthetic::NewPart::only_run(&sandbox.path("r"), &["cycles"], |run| {
+        run.add("main;[c2]!parse;[kernel]!fault", 1);
+    });
+    let profile = sandbox
+        .pitot(&["export", "r", "--to", "firefox"])
+        .ok()
+        .json();
+    let frames = profile["threads"][0]["frameTable"]["category"]
+        .as_array()
+        .unwrap();
+    let name = |at: &Value| &profile["meta"]["categories"][at.as_u64().unwrap() as usize]["name"];
+    assert_eq!(
+        Vec::from_iter(frames.iter().map(name)),
+        ["Native", "Java", "Kernel"]
+    );
+}

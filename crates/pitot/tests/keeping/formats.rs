@@ -1,5 +1,8 @@
 //! Results of each format version, as the pitot of their day wrote them. Never record one again.
 
+use std::path::Path;
+
+use pitot_result::{Batch, PartWriter, StoredResult};
 use pitot_testing::{Ran, sandbox};
 use serde_json::{Value, json};
 
@@ -27,7 +30,7 @@ fn assert_has(now: &Value, then: &Value, place: &str) {
 #[test]
 fn each_fixture_opens_whole_with_the_figures_of_its_day() {
     let sandbox = sandbox!();
-    for version in ["format-1"] {
+    for version in ["format-1", "format-2"] {
         let directory = format!("{FIXTURES}/{version}");
         let figures = std::fs::read_to_string(format!("{directory}/figures.jsonl")).unwrap();
         assert!(!figures.is_empty());
@@ -87,4 +90,94 @@ fn format_1_keeps_its_marks_errors_and_machine_code() {
     );
     let annotated = sandbox.json(&["annotate", "sixty", result]);
     assert_eq!(annotated["instructions"][0]["text"], "push rbx");
+}
+
+#[test]
+fn format_1_takes_another_attempt_and_keeps_its_earlier_logs() {
+    let sandbox = sandbox!();
+    sandbox
+        .shell(&format!("cp -r '{FIXTURES}/format-1/runs' r"))
+        .ok();
+    let rows = || {
+        sandbox
+            .report(&["r", "--event", "cpu-clock:u", "--by", "function,thread"])
+            .rows()
+            .to_vec()
+    };
+    let (before, path) = (rows(), sandbox.path("r"));
+    let manifest = StoredResult::open(&path).unwrap().parts.remove(0).manifest;
+    let mut run = manifest.runs[1].clone();
+    let mut part = PartWriter::reopen(&path, manifest).unwrap();
+    let log = part.start_run(&mut run).unwrap();
+    (run.status, run.outcome) = (pitot_result::RunStatus::Failed, None);
+    part.finish_run(&mut run, log).unwrap();
+    part.close().unwrap();
+    let info = sandbox.json(&["info", "r"]);
+    assert_eq!(
+        json!([info["format"], info["runs"][1]["attempt"]]),
+        json!([2, 2])
+    );
+    assert!(before.len() > 3 && rows() == before);
+}
+
+/// No report shows these, so `figures.jsonl` cannot hold them.
+#[test]
+fn format_2_keeps_its_spans_and_further_columns() {
+    let result = StoredResult::open(&Path::new(FIXTURES).join("format-2/rows")).unwrap();
+    let (part, mut samples, mut spans) = (&result.parts[0], Vec::new(), Vec::new());
+    let contents = part.read_batches(&part.manifest.runs[0], &mut |batch| match batch {
+        Batch::Samples(rows, cells) => {
+            samples.extend(
+                (0..rows.len()).map(|row| [0, 1, 2, 3, 4].map(|column| cells.get(column, row))),
+            );
+        }
+        Batch::Spans(kind, rows, cells) => {
+            spans.extend(
+                (0..)
+                    .zip(rows)
+                    .map(|(row, &span)| (kind.name.clone(), span, cells.get(0, row))),
+            );
+        }
+    });
+    let tables = contents.tables;
+    let text = |cell: Option<u64>| cell.map(|at| &*tables.strings[at as usize]);
+    let thread = |at: u64| tables.threads[at as usize].label();
+    samples.retain(|cells| cells != &[None; 5]);
+    let [latency, data, object, peer, waker] = samples.pop().unwrap();
+    let waker = tables.walk(waker.unwrap() as u32).next().unwrap();
+    let waker = &*tables.names[waker as usize].as_ref().unwrap().source[0].function;
+    assert_eq!(
+        json!([
+            samples,
+            latency,
+            data,
+            text(object),
+            peer.map(thread),
+            waker
+        ]),
+        json!([
+            [],
+            42,
+            0xffff_8000_0000_1000u64,
+            "lock",
+            "sweeper [gc]",
+            "sweep"
+        ])
+    );
+    let spans = spans.into_iter().map(|(kind, span, name)| {
+        json!([
+            kind,
+            thread(span.thread.into()),
+            span.start_us,
+            span.end_us,
+            text(name)
+        ])
+    });
+    assert_eq!(
+        Value::from_iter(spans),
+        json!([
+            ["task", "sim", 100, 900, "step"],
+            ["task", "sweeper [gc]", 300, 4000, null]
+        ])
+    );
 }

@@ -241,3 +241,14 @@ fn failures_name_their_cause_and_print_no_url() {
         assert_eq!(ran.exits(1).says(cause).stdout, "");
     }
 }
+
+#[test]
+fn the_kernel_and_a_runtimes_tiers_have_colours_of_their_own() {
+    let sandbox = sandbox!();
+    pitot_synthetic::NewPart::only_run(&sandbox.path("known"), &["cycles"], |run| {
+        run.add("main;[interpreted]!serve;[c2]!parse;[kernel]!fault", 1);
+    });
+    let (_, names) = Served::of(sandbox, &["--no-open"]).ask("names", b"");
+    let kinds = r#""kinds":[null,"Java, interpreted","Java, optimised","kernel"]"#;
+    assert!(names.contains(kinds), "{names}");
+}

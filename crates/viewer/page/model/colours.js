@@ -10,19 +10,6 @@ const REST = COLOURS - 1;
 /** Where one module has more, its colour would be the only one. */
 const DOMINANT_SHARE = 0.9;
 
-/** @type {Record<string, string>} */
-const KIND_NAMES = {
-  kernel: "kernel",
-  interpreted: "Java, interpreted",
-  c1: "Java, C1",
-  "c1-osr": "Java, C1",
-  c2: "Java, C2",
-  "c2-osr": "Java, C2",
-  jvmci: "Java, JVMCI",
-  jni: "Java, stubs",
-  stub: "Java, stubs",
-};
-
 /** @typedef {{by: string, names: string[], ofSite: Uint8Array}} Colours */
 
 /**
@@ -38,7 +25,7 @@ export function chooseColours(whole, event, by, showsInlined) {
   const nameOf = (/** @type {number} */ site) =>
     by === "function"
       ? stacks.functions[siteFunction[site]]
-      : (KIND_NAMES[stacks.kinds[siteKind[site]]] ?? stacks.moduleName(siteFunction[site]));
+      : (stacks.kinds[siteKind[site]] ?? stacks.moduleName(siteFunction[site]));
   const { places, sites } = placesBy(stacks, (site) => (showsInlined || !siteIsInlined[site] ? nameOf(site) : null));
   const { count } = places.figures(whole).own(event);
   const hottest = [...sites.keys()].filter((place) => count[place] > 0).sort((a, b) => count[b] - count[a]);

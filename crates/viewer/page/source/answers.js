@@ -71,7 +71,7 @@
  * @property {number[]} functionModules
  * @property {{name: string, path: string}[]} modules
  * @property {string[]} files
- * @property {string[]} kinds
+ * @property {(string | null)[]} kinds The names of colours. Null where code has its module's.
  * @property {string} truncated
  *
  * @typedef {{name: string, process: string, rank: number | null, pid: number, tid: number}} Thread
