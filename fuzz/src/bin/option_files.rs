@@ -3,7 +3,7 @@
 #![no_main]
 
 use pitot_fuzz::{scratch, write};
-use pitot_vtune::vtl::sampling::Sampling;
+use pitot_vtune::vtl::Sampling;
 use pitot_vtune::{Call, Console};
 
 pitot_fuzz::target!(read);

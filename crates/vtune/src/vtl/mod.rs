@@ -16,6 +16,7 @@ use pitot_report::{numbers, shell};
 
 use self::activity::Activity;
 use self::project::{Entry, Project};
+pub use self::sampling::Sampling;
 use self::session::Session;
 use self::words::Words;
 use crate::call::Call;
