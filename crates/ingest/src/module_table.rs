@@ -125,7 +125,7 @@ impl ModuleTable {
                     (Ok(binary), _) => Arc::new(Module::with_binary(self.last_id, path, binary)),
                     (Err(_), Some(unreadable)) if unreadable.binary.is_none() => unreadable,
                     (Err(cause), _) => {
-                        Arc::new(unreadable(self.last_id, path, &map.identity, &cause))
+                        Arc::new(unreadable(self.last_id, path, &map.identity, cause))
                     }
                 }
             }
@@ -144,7 +144,13 @@ impl ModuleTable {
         module
     }
 
-    fn open(&self, map: &Map, path: &Path, time: Option<u64>) -> Result<Binary, String> {
+    /// Fails with no error if another file has taken its place.
+    fn open(
+        &self,
+        map: &Map,
+        path: &Path,
+        time: Option<u64>,
+    ) -> Result<Binary, Option<pitot_symbols::Error>> {
         let mapped_at =
             time.and_then(|time| self.clock_origin.checked_add(Duration::from_nanos(time)));
         let is_the_mapped_file = |binary: &Binary| {
@@ -154,8 +160,7 @@ impl ModuleTable {
         };
         let cause = match Binary::open(path) {
             Ok(binary) if is_the_mapped_file(&binary) => return Ok(binary),
-            Ok(_) => "it was replaced".to_owned(),
-            Err(error) => error.to_string(),
+            other => other.err(),
         };
         let open_alias = |alias: PathBuf| {
             Binary::open_as(&alias, path)
@@ -222,7 +227,12 @@ fn written_since(binary: &Binary, mapped_at: Option<SystemTime>) -> bool {
         .is_some_and(|(modified, mapped_at)| mapped_at < modified && modified <= SystemTime::now())
 }
 
-fn unreadable(id: u32, path: &[u8], identity: &Identity, cause: &str) -> Module {
+fn unreadable(
+    id: u32,
+    path: &[u8],
+    identity: &Identity,
+    error: Option<pitot_symbols::Error>,
+) -> Module {
     let build_id = match identity {
         Identity::BuildId(build_id) => build_id.clone(),
         Identity::Inode { .. } => Vec::new(),
@@ -238,10 +248,13 @@ fn unreadable(id: u32, path: &[u8], identity: &Identity, cause: &str) -> Module 
         ModuleUnreadable,
         "the code of {module} has no names or callers: {cause}",
         module = stored.path_text(),
-        cause
+        cause = error
+            .as_ref()
+            .map_or("it was replaced".into(), ToString::to_string)
     )
     .with_help(
-        pitot_symbols::remedy_for_limit(cause)
+        error
+            .and_then(|error| error.remedy_for_limit())
             .unwrap_or("keep the file in place and readable while the program runs"),
     );
     Module::without_binary(id, stored, Some(problem))

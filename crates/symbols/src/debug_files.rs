@@ -58,19 +58,22 @@ impl DebugSearch {
                 Ok(file) if file.source.stamp() == binary.source.stamp() => continue,
                 Ok(file) => match mismatch(binary, link.as_ref(), &file) {
                     Ok(None) => return Some(file),
-                    Ok(Some(what)) => format!(
-                        "{} is from another build (its {what} differs)",
-                        path.display()
+                    Ok(Some(what)) => (
+                        format!(
+                            "{} is from another build (its {what} differs)",
+                            path.display()
+                        ),
+                        None,
                     ),
-                    Err(error) => error.to_string(),
+                    Err(error) => (error.to_string(), error.remedy_for_limit()),
                 },
                 Err(error) if error.is_not_found() => continue,
-                Err(error) => error.to_string(),
+                Err(error) => (error.to_string(), error.remedy_for_limit()),
             };
             refusal.get_or_insert(verdict);
         }
-        let refusal = refusal?;
-        let remedy = crate::remedy_for_limit(&refusal).unwrap_or(
+        let (refusal, remedy) = refusal?;
+        let remedy = remedy.unwrap_or(
             "install the one made with this build, or name its directory in PITOT_DEBUG_DIRS",
         );
         let message = format!(

@@ -39,15 +39,16 @@ impl Error {
         }
     }
 
+    /// The next step, if the cause is pitot's own limit and no fault of the file.
+    pub fn remedy_for_limit(&self) -> Option<&'static str> {
+        const EMFILE: i32 = 24;
+        (cfg!(unix)
+            && matches!(self, Error::Io { cause, .. } if cause.raw_os_error() == Some(EMFILE)))
+        .then_some("raise the hard limit on open files (`ulimit -Hn`), and record again")
+    }
+
     pub(crate) fn is_not_found(&self) -> bool {
         use io::ErrorKind::{NotADirectory, NotFound};
         matches!(self, Error::Io { cause, .. } if matches!(cause.kind(), NotFound | NotADirectory))
     }
-}
-
-/// The next step, if the text of an [`Error`] tells of pitot's own limit and no fault of the file.
-pub fn remedy_for_limit(cause: &str) -> Option<&'static str> {
-    const EMFILE: i32 = 24;
-    (cfg!(unix) && cause.ends_with(&io::Error::from_raw_os_error(EMFILE).to_string()))
-        .then_some("raise the hard limit on open files (`ulimit -Hn`), and record again")
 }

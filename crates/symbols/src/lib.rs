@@ -25,7 +25,7 @@ mod thread_base;
 mod unwind_entries;
 
 pub use binary::{Binary, Section};
-pub use error::{Error, remedy_for_limit};
+pub use error::Error;
 pub use kernel::{KernelSymbol, KernelSymbols};
 pub use source::FileStamp;
 pub use symbolizer::{LineRow, Location, SourceFrame, Symbolizer};
