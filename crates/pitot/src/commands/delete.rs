@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use pitot_report::message;
 use pitot_report::problem::{Problem, fail_with};
-use pitot_result::diagnostic;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,7 +24,7 @@ pub fn run(args: &Args) -> Result<(), Problem> {
                 #[cfg(target_os = "linux")]
                 failures.extend(kept.forget().err().map(|(file, error)| {
                     let (file, path) = (file.display(), path.display());
-                    let warning = diagnostic!(
+                    let warning = pitot_result::diagnostic!(
                         FilesLeft,
                         "cannot remove {file}, kept to retry {path}: {error}",
                         file,
