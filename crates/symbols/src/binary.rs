@@ -87,7 +87,7 @@ impl Binary {
     /// belongs to an executable one if possible, then to one that starts in its first page and
     /// ends within it, then to the one that fills most of it.
     pub fn mapping_address(&self, file_offset: u64, len: u64) -> Option<u64> {
-        const SMALLEST_PAGE: u64 = 4096;
+        const MIN_PAGE_BYTES: u64 = 4096;
         let mapping_end = file_offset.saturating_add(len);
         let candidates = self.elf.loaded_segments().filter_map(|segment| {
             let end = segment.offset.saturating_add(segment.file_size);
@@ -95,7 +95,7 @@ impl Binary {
                 .min(mapping_end)
                 .saturating_sub(segment.offset.max(file_offset));
             let whole =
-                segment.offset.wrapping_sub(file_offset) < SMALLEST_PAGE && end <= mapping_end;
+                segment.offset.wrapping_sub(file_offset) < MIN_PAGE_BYTES && end <= mapping_end;
             let address = segment
                 .address
                 .checked_add(file_offset)?

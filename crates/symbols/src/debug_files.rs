@@ -9,7 +9,7 @@ use xz4rust::{DICT_SIZE_MIN, DICT_SIZE_PROFILE_9, XzDecoder, XzReader};
 
 use crate::Error;
 use crate::elf::{Elf, string_at};
-use crate::problems::{Problems, Trouble};
+use crate::problems::{ProblemKind, Problems};
 use crate::source::{Source, path_from_bytes};
 
 const SYSTEM_DIRECTORY: &str = "/usr/lib/debug";
@@ -80,7 +80,7 @@ impl DebugSearch {
             "the debug file of {} was ignored: {refusal}; {remedy}",
             binary.path().display(),
         );
-        problems.report(Trouble::DebugFile, message);
+        problems.report(ProblemKind::DebugFile, message);
         None
     }
 
@@ -108,7 +108,7 @@ impl DebugSearch {
                 file.path().display(),
                 name.display()
             );
-            problems.report(Trouble::SharedDebugFile, message);
+            problems.report(ProblemKind::SharedDebugFile, message);
         }
         found
     }

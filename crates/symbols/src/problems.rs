@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use crate::Error;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Trouble {
+pub(crate) enum ProblemKind {
     Changed,
     Unreadable,
     DebugFile,
@@ -16,13 +16,13 @@ pub(crate) enum Trouble {
 
 /// Clones share one list.
 #[derive(Clone, Default)]
-pub(crate) struct Problems(Arc<Mutex<BTreeMap<Trouble, String>>>);
+pub(crate) struct Problems(Arc<Mutex<BTreeMap<ProblemKind, String>>>);
 
 impl Problems {
     /// Keeps the message if it is the first of its kind.
-    pub fn report(&self, trouble: Trouble, message: String) {
+    pub fn report(&self, kind: ProblemKind, message: String) {
         let mut messages = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        messages.entry(trouble).or_insert(message);
+        messages.entry(kind).or_insert(message);
     }
 
     /// Turns a failed read into a message, so that the caller can go on with what it has.
@@ -31,16 +31,16 @@ impl Problems {
     }
 
     fn report_error(&self, error: &Error) {
-        let (trouble, next_step) = match error {
+        let (kind, next_step) = match error {
             Error::Changed { .. } => (
-                Trouble::Changed,
+                ProblemKind::Changed,
                 "record again, and leave it alone meanwhile",
             ),
-            Error::Malformed { .. } => (Trouble::Unreadable, "rebuild or reinstall it"),
-            _ => (Trouble::Unreadable, "make it readable and record again"),
+            Error::Malformed { .. } => (ProblemKind::Unreadable, "rebuild or reinstall it"),
+            _ => (ProblemKind::Unreadable, "make it readable and record again"),
         };
         self.report(
-            trouble,
+            kind,
             format!("{error}, so names or lines are missing; {next_step}"),
         );
     }

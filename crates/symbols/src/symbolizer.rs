@@ -9,39 +9,11 @@ use rustc_hash::FxHashSet;
 use crate::Binary;
 use crate::dwarf::DebugInfo;
 use crate::folding::{self, Sharing};
+use crate::location::{LineRow, Location, SourceFrame};
 use crate::plt::{self, Target};
 use crate::range_map::RangeMap;
 use crate::symbol_table::SymbolTable;
 use crate::unwind_entries::unwind_entries;
-
-/// What is known about one address.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Location {
-    /// The physical function, from its symbol or else its unwind entry.
-    pub function_range: Option<Range<u64>>,
-    /// The innermost inlined function first, the physical one last. Empty if nothing has a name.
-    pub frames: Vec<SourceFrame>,
-    /// More functions were folded into this code than its name lists. [`Symbolizer::note_call`]
-    /// decides which it does.
-    pub is_abridged: bool,
-}
-
-/// A function and the place in it: the address's own line, or that of the inlined call.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct SourceFrame {
-    pub function: Arc<str>,
-    pub file: Option<Arc<str>>,
-    pub line: Option<u32>,
-}
-
-/// The source line of the code from `address` up to the next row.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct LineRow {
-    pub address: u64,
-    pub file: Arc<str>,
-    /// Zero for code that belongs to no line.
-    pub line: u32,
-}
 
 /// Names the addresses of one binary, loading each table when it is first needed.
 pub struct Symbolizer {

@@ -4,41 +4,24 @@ use std::sync::Arc;
 
 use gimli::UnitOffset;
 
-use super::DebugInfo;
 use super::die::Die;
 use super::functions::walk;
-use super::names::Namer;
-use super::unit::Unit;
-use crate::symbol_table::SymbolTable;
+use super::unit::{Unit, Units};
 
-impl DebugInfo {
-    /// The function that the call around `address` names, if the compiler recorded that.
-    pub fn callee(&self, address: u64, symbols: &SymbolTable) -> Option<Arc<str>> {
-        let unit = self.unit_holding(address)?;
-        let function = unit.functions(self).at(address)?;
-        let calls = function
-            .call_sites
-            .get_or_init(|| call_sites(&unit, function.entry));
-        let (_, entry) = calls
-            .iter()
-            .find(|call| call.0 == address.wrapping_add(1))?;
-        let call = Die::new(&unit, *entry)?;
-        let origin = (call.follow(gimli::DW_AT_call_origin, self))
-            .or_else(|| call.follow(gimli::DW_AT_abstract_origin, self))?;
-        let namer = Namer {
-            debug_info: self,
-            symbols,
-            unit: &unit,
-        };
-        namer.name(&origin.chain(self))
-    }
+pub(super) fn callee(units: &Units, unit: &Arc<Unit>, address: u64) -> Option<Die> {
+    let function = unit.functions(&units.context).at(address)?;
+    let calls = (function.call_sites).get_or_init(|| call_sites(unit, function.entry));
+    let (_, entry) = (calls.iter()).find(|call| call.0 == address.wrapping_add(1))?;
+    let call = Die::new(unit, *entry)?;
+    (call.follow(gimli::DW_AT_call_origin, units))
+        .or_else(|| call.follow(gimli::DW_AT_abstract_origin, units))
 }
 
 /// Each call's return address and entry, as DWARF 5 and GNU's extension before it record them.
 fn call_sites(unit: &Unit, function: UnitOffset) -> Vec<(u64, UnitOffset)> {
     let mut calls = Vec::new();
     // Damage is reported by the pass over the whole unit.
-    let _ = walk(unit, Some(function), |_, offset, abbreviation| {
+    let _ = walk(unit.entries(), Some(function), |_, offset, abbreviation| {
         let attribute = match abbreviation.tag() {
             gimli::DW_TAG_call_site => gimli::DW_AT_call_return_pc,
             gimli::DW_TAG_GNU_call_site => gimli::DW_AT_low_pc,

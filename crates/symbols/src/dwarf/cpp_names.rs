@@ -2,25 +2,31 @@
 //! types of its parameters, and no typedefs.
 
 use std::cell::Cell;
+use std::sync::Arc;
 
 use super::die::Die;
-use super::names::Namer;
+use super::unit::Units;
 
 /// Entries can refer to each other in a circle, so one name may visit only so many, so deep.
 const MAX_STEPS: u32 = 2000;
 const MAX_DEPTH: u32 = 48;
 const UNKNOWN_TYPE: &str = "?";
 
+/// The name that the linker has for a function, if it has one.
+type LinkedName<'a> = &'a dyn Fn(&[Die]) -> Option<Arc<str>>;
+
 pub(super) struct CppNames<'a> {
-    namer: &'a Namer<'a>,
+    units: &'a Units,
+    linked_name: LinkedName<'a>,
     steps: Cell<u32>,
     depth: Cell<u32>,
 }
 
 impl<'a> CppNames<'a> {
-    pub fn new(namer: &'a Namer<'a>) -> Self {
+    pub fn new(units: &'a Units, linked_name: LinkedName<'a>) -> Self {
         CppNames {
-            namer,
+            units,
+            linked_name,
             steps: Cell::new(0),
             depth: Cell::new(0),
         }
@@ -38,7 +44,7 @@ impl<'a> CppNames<'a> {
         if declaration.has(gimli::DW_AT_external) && !is_local {
             return Some(name);
         }
-        if !declaration.unit.functions(self.namer.debug_info).has_types {
+        if !declaration.unit.functions(&self.units.context).has_types {
             return Some(prefix + &name);
         }
         let qualifier = if self.is_const_method(declaration) {
@@ -66,11 +72,11 @@ impl<'a> CppNames<'a> {
     }
 
     fn scope(&self, die: &Die) -> Option<Die> {
-        die.scope(self.namer.debug_info)
+        die.scope(self.units)
     }
 
     fn type_of(&self, die: &Die) -> Option<Die> {
-        die.follow(gimli::DW_AT_type, self.namer.debug_info)
+        die.follow(gimli::DW_AT_type, self.units)
     }
 
     /// The scopes around `die`, each followed by `::`.
@@ -83,11 +89,11 @@ impl<'a> CppNames<'a> {
     /// The full name of a function, type or namespace.
     fn qualified(&self, die: Die) -> Option<String> {
         self.descend(|| {
-            let chain = die.chain(self.namer.debug_info);
+            let chain = die.chain(self.units);
             let declaration = chain.last()?;
             let name = match (declaration.tag(), declaration.name()) {
                 (gimli::DW_TAG_subprogram, _) => {
-                    let linked = self.namer.linked_name(&chain).map(|name| name.to_string());
+                    let linked = (self.linked_name)(&chain).map(|name| name.to_string());
                     return linked.or_else(|| self.function(&chain));
                 }
                 (_, Some(name)) if !name.starts_with("<lambda") => demangler_spelling(&name),
@@ -110,7 +116,7 @@ impl<'a> CppNames<'a> {
             )
         };
         let operator = call_operator(closure)?;
-        let functions = closure.unit.functions(self.namer.debug_info);
+        let functions = closure.unit.functions(&self.units.context);
         let siblings = functions
             .scope_of(closure.id().1)
             .into_iter()
@@ -221,7 +227,7 @@ impl<'a> CppNames<'a> {
                     )
                 }
                 gimli::DW_TAG_ptr_to_member_type => {
-                    let class = die.follow(gimli::DW_AT_containing_type, self.namer.debug_info)?;
+                    let class = die.follow(gimli::DW_AT_containing_type, self.units)?;
                     inner(&format!(" {}::*", self.qualified(class)?))
                 }
                 _ if is_record(&die) => self.qualified(die.clone())? + outer,

@@ -4,14 +4,13 @@ use std::sync::Arc;
 
 use gimli::{AttributeValue, DwAt, DwTag, UnitOffset};
 
+use super::context::Origin;
+use super::file::Reader;
 use super::functions::walk;
-use super::unit::{Origin, Unit, UnitId};
-use super::{DebugInfo, Reader};
+use super::unit::{DieId, Unit, Units};
 
 /// Real chains from a function's code to its declaration have up to four entries.
 const MAX_CHAIN: usize = 16;
-
-pub(super) type DieId = (UnitId, UnitOffset);
 
 #[derive(Clone)]
 pub(super) struct Die {
@@ -25,6 +24,16 @@ impl Die {
             entry: unit.entries().entry(offset).ok()?,
             unit: Arc::clone(unit),
         })
+    }
+
+    /// The entry at an offset from the start of a file's `.debug_info`.
+    fn at(units: &Units, origin: Origin, offset: u64) -> Option<Die> {
+        let (file, binary) = (units.context.file(origin)?, &units.context.binary);
+        let start = file.unit_start_before(offset, &binary.problems)?;
+        Die::new(
+            &units.get((origin, start))?,
+            UnitOffset((offset - start) as usize),
+        )
     }
 
     pub fn id(&self) -> DieId {
@@ -62,25 +71,25 @@ impl Die {
     }
 
     /// The entry that `attribute` refers to.
-    pub fn follow(&self, attribute: DwAt, debug_info: &DebugInfo) -> Option<Die> {
+    pub fn follow(&self, attribute: DwAt, units: &Units) -> Option<Die> {
         match self.entry.attr_value(attribute)? {
             AttributeValue::UnitRef(offset) => Die::new(&self.unit, offset),
             AttributeValue::DebugInfoRef(offset) => match &self.unit.split {
                 Some(split) => Die::new(&self.unit, offset.to_unit_offset(&split.unit.header)?),
-                None => debug_info.entry_at(self.unit.id.0, offset.0 as u64),
+                None => Die::at(units, self.unit.id.0, offset.0 as u64),
             },
             AttributeValue::DebugInfoRefSup(offset) => {
-                debug_info.entry_at(Origin::Shared, offset.0 as u64)
+                Die::at(units, Origin::Shared, offset.0 as u64)
             }
             _ => None,
         }
     }
 
     /// This entry and those that it completes, ending with the declaration.
-    pub fn chain(self, debug_info: &DebugInfo) -> Vec<Die> {
+    pub fn chain(self, units: &Units) -> Vec<Die> {
         let next = |die: &Die| {
-            die.follow(gimli::DW_AT_abstract_origin, debug_info)
-                .or_else(|| die.follow(gimli::DW_AT_specification, debug_info))
+            die.follow(gimli::DW_AT_abstract_origin, units)
+                .or_else(|| die.follow(gimli::DW_AT_specification, units))
         };
         std::iter::successors(Some(self), next)
             .take(MAX_CHAIN)
@@ -88,11 +97,11 @@ impl Die {
     }
 
     /// The function, type, namespace or module around this entry.
-    pub fn scope(&self, debug_info: &DebugInfo) -> Option<Die> {
+    pub fn scope(&self, units: &Units) -> Option<Die> {
         Die::new(
             &self.unit,
             self.unit
-                .functions(debug_info)
+                .functions(&units.context)
                 .scope_of(self.entry.offset())?,
         )
     }
@@ -100,12 +109,16 @@ impl Die {
     pub fn children(&self) -> Vec<Die> {
         let mut children = Vec::new();
         // Damage is reported by the pass over the whole unit.
-        let _ = walk(&self.unit, Some(self.entry.offset()), |depth, offset, _| {
-            if depth == 1 {
-                children.extend(Die::new(&self.unit, offset));
-            }
-            Ok(())
-        });
+        let _ = walk(
+            self.unit.entries(),
+            Some(self.entry.offset()),
+            |depth, offset, _| {
+                if depth == 1 {
+                    children.extend(Die::new(&self.unit, offset));
+                }
+                Ok(())
+            },
+        );
         children
     }
 }

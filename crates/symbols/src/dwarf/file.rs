@@ -8,7 +8,6 @@ use std::sync::Arc;
 use gimli::{Reader as _, RunTimeEndian, SectionId};
 use rustc_hash::FxHashSet;
 
-use super::Reader;
 use crate::Error;
 use crate::elf::{Elf, SectionData};
 use crate::problems::Problems;
@@ -145,10 +144,10 @@ impl DwarfFile {
 
     /// The size of a unit, with its length field.
     fn unit_size(&self, offset: u64) -> Result<u64, Error> {
-        const LONGEST_LENGTH_FIELD: u64 = 12;
+        const MAX_LENGTH_FIELD_BYTES: u64 = 12;
         let mut head = self.read_info(
             offset,
-            LONGEST_LENGTH_FIELD.min(self.info_size().saturating_sub(offset)),
+            MAX_LENGTH_FIELD_BYTES.min(self.info_size().saturating_sub(offset)),
         )?;
         match head.read_initial_length() {
             Ok((0, _)) => Err(Error::malformed(
@@ -190,3 +189,5 @@ pub(super) fn code_ranges(
 fn code_range(range: gimli::Range, code_start: u64) -> Option<Range<u64>> {
     (code_start <= range.begin && range.begin < range.end).then_some(range.begin..range.end)
 }
+
+pub(super) type Reader = gimli::EndianArcSlice<gimli::RunTimeEndian>;

@@ -4,8 +4,8 @@ use std::sync::OnceLock;
 
 use gimli::UnitOffset;
 
-use super::DebugInfo;
-use super::unit::Unit;
+use super::context::Context;
+use super::file::Reader;
 use crate::range_map::RangeMap;
 
 #[derive(Default)]
@@ -42,7 +42,7 @@ pub(super) struct InlinedCall {
 
 impl Functions {
     /// Keeps the functions before any damage.
-    pub fn parse(unit: &Unit, debug_info: &DebugInfo) -> Functions {
+    pub fn parse(unit: gimli::UnitRef<Reader>, context: &Context) -> Functions {
         let mut functions = Functions::default();
         let mut ranges = Vec::new();
         let mut open_scopes: Vec<(isize, UnitOffset)> = Vec::new();
@@ -63,7 +63,7 @@ impl Functions {
                 matches!(attribute.name(), gimli::DW_AT_low_pc | gimli::DW_AT_ranges)
             };
             if tag == gimli::DW_TAG_subprogram && abbreviation.attributes().iter().any(has_code) {
-                let code = debug_info.code_ranges(unit, &unit.entries().entry(offset)?)?;
+                let code = context.code_ranges(unit, &unit.entry(offset)?)?;
                 if let Some(address) = code.first().map(|range| range.start) {
                     ranges.extend(code.into_iter().map(|range| (range, functions.all.len())));
                     functions.all.push(Function {
@@ -76,7 +76,7 @@ impl Functions {
             }
             Ok(())
         });
-        debug_info.check(outcome);
+        context.check(outcome);
         Functions {
             by_address: RangeMap::new(ranges),
             ..functions
@@ -111,14 +111,18 @@ impl Functions {
 }
 
 impl Function {
-    pub fn inlined_calls(&self, unit: &Unit, debug_info: &DebugInfo) -> &InlinedCalls {
+    pub fn inlined_calls(&self, unit: gimli::UnitRef<Reader>, context: &Context) -> &InlinedCalls {
         self.calls
-            .get_or_init(|| InlinedCalls::parse(unit, self.entry, debug_info))
+            .get_or_init(|| InlinedCalls::parse(unit, self.entry, context))
     }
 }
 
 impl InlinedCalls {
-    fn parse(unit: &Unit, function: UnitOffset, debug_info: &DebugInfo) -> InlinedCalls {
+    fn parse(
+        unit: gimli::UnitRef<Reader>,
+        function: UnitOffset,
+        context: &Context,
+    ) -> InlinedCalls {
         let (mut calls, mut ranges) = (Vec::new(), Vec::new());
         let mut open_calls: Vec<(isize, usize)> = Vec::new();
         // A nested function has its own code and its own inlined calls.
@@ -130,12 +134,12 @@ impl InlinedCalls {
                 _ if depth == 0 || nested_function.is_some() => {}
                 gimli::DW_TAG_subprogram => nested_function = Some(depth),
                 gimli::DW_TAG_inlined_subroutine => {
-                    let entry = unit.entries().entry(offset)?;
+                    let entry = unit.entry(offset)?;
                     let number = |name| entry.attr(name).and_then(gimli::Attribute::udata_value);
                     let line =
                         number(gimli::DW_AT_call_line).and_then(|line| u32::try_from(line).ok());
                     let caller = open_calls.last().map(|&(_, caller)| caller);
-                    let code = debug_info.code_ranges(unit, &entry)?;
+                    let code = context.code_ranges(unit, &entry)?;
                     ranges.extend(code.into_iter().map(|range| (range, calls.len())));
                     open_calls.push((depth, calls.len()));
                     let file = number(gimli::DW_AT_call_file);
@@ -150,7 +154,7 @@ impl InlinedCalls {
             }
             Ok(())
         });
-        debug_info.check(outcome);
+        context.check(outcome);
         InlinedCalls {
             calls,
             by_address: RangeMap::new(ranges),
@@ -185,11 +189,10 @@ fn is_scope(tag: gimli::DwTag) -> bool {
 
 /// Visits `root`, or the unit's own entry, and all below it, with depths counted from it.
 pub(super) fn walk(
-    unit: &Unit,
+    unit: gimli::UnitRef<Reader>,
     root: Option<UnitOffset>,
     mut visit: impl FnMut(isize, UnitOffset, &gimli::Abbreviation) -> gimli::Result<()>,
 ) -> gimli::Result<()> {
-    let unit = unit.entries();
     let mut entries = unit.entries_raw(root)?;
     while !entries.is_empty() {
         let (depth, offset) = (entries.next_depth(), entries.next_offset());

@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use super::{DebugInfo, Reader};
+use super::context::Context;
+use super::file::Reader;
 use crate::LineRow;
 use crate::range_map::RangeMap;
 
@@ -29,19 +30,19 @@ struct SourceFile {
 
 impl Lines {
     /// Keeps the sequences before any damage.
-    pub fn parse(unit: gimli::UnitRef<Reader>, debug_info: &DebugInfo) -> Lines {
+    pub fn parse(unit: gimli::UnitRef<Reader>, context: &Context) -> Lines {
         let Some(program) = unit.line_program.clone() else {
             return Lines::default();
         };
         let mut program = program.rows();
         let (mut sequences, mut rows) = (Vec::new(), Vec::<Row>::new());
-        while let Some(Some((_, row))) = debug_info.check(program.next_row()) {
+        while let Some(Some((_, row))) = context.check(program.next_row()) {
             let address = row.address();
             if row.end_sequence() {
                 let rows = std::mem::take(&mut rows);
                 if let Some(first) = rows
                     .first()
-                    .filter(|first| first.address >= debug_info.code_start)
+                    .filter(|first| first.address >= context.code_start)
                 {
                     sequences.push((first.address..address, rows));
                 }

@@ -4,6 +4,7 @@
 //! profile and not the size of the debug information.
 
 mod call_sites;
+mod context;
 mod cpp_names;
 mod die;
 mod file;
@@ -13,59 +14,37 @@ mod names;
 mod split;
 mod unit;
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::OnceCell;
 use std::ops::Range;
 use std::sync::Arc;
-
-use rustc_hash::FxHashMap;
 
 use crate::range_map::RangeMap;
 use crate::symbol_table::SymbolTable;
 use crate::{Binary, LineRow, SourceFrame};
-use die::{Die, DieId};
-use file::DwarfFile;
-use names::Namer;
-use unit::{Origin, Unit, UnitId};
-
-type Reader = gimli::EndianArcSlice<gimli::RunTimeEndian>;
+use context::{Context, Origin};
+use names::{NameCache, Namer};
+use unit::{Unit, Units};
 
 /// Stands in for a function whose name is lost, between frames that have theirs.
 const UNNAMED: &str = "[unknown]";
 
 pub(crate) struct DebugInfo {
-    binary: Arc<Binary>,
-    main: DwarfFile,
-    /// What dwz moved out of the main file.
-    shared: Option<DwarfFile>,
-    code_start: u64,
+    units: Units,
     /// The offsets of units by address, from `.debug_aranges`.
     listed: RangeMap<u64>,
     /// The same for units that `.debug_aranges` leaves out, which takes a pass over them all.
     unlisted: OnceCell<RangeMap<u64>>,
-    package: OnceCell<Option<gimli::DwarfPackage<Reader>>>,
-    units: RefCell<FxHashMap<UnitId, Option<Arc<Unit>>>>,
-    names: RefCell<FxHashMap<DieId, Option<Arc<str>>>>,
+    names: NameCache,
 }
 
 impl DebugInfo {
     pub fn load(binary: &Arc<Binary>) -> Option<DebugInfo> {
-        let problems = &binary.problems;
-        let elf = binary.debug_file().unwrap_or(&binary.elf);
-        elf.section(".debug_info")?;
-        let shared = binary.search.shared_file(elf, problems);
-        let shared = shared.and_then(|shared| problems.check(DwarfFile::load(&shared, None)));
-        let main = problems.check(DwarfFile::load(elf, shared.as_ref()))?;
-        let code_start = elf.code_start();
+        let context = Context::load(binary)?;
         Some(DebugInfo {
-            binary: Arc::clone(binary),
-            listed: main.listed_ranges(code_start),
-            main,
-            shared,
-            code_start,
+            listed: context.main.listed_ranges(context.code_start),
+            units: Units::new(context),
             unlisted: OnceCell::new(),
-            package: OnceCell::new(),
-            units: RefCell::default(),
-            names: RefCell::default(),
+            names: NameCache::default(),
         })
     }
 
@@ -76,19 +55,16 @@ impl DebugInfo {
         symbol: Option<Arc<str>>,
         symbols: &SymbolTable,
     ) -> Vec<SourceFrame> {
+        let context = &self.units.context;
         let mut place = (None, None);
         let mut frames = Vec::new();
         let mut physical = symbol;
         if let Some(unit) = self.unit_holding(address) {
-            let lines = unit.lines(self);
+            let lines = unit.lines(context);
             place = lines.place(address);
-            if let Some(function) = unit.functions(self).at(address) {
-                let namer = Namer {
-                    debug_info: self,
-                    symbols,
-                    unit: &unit,
-                };
-                for call in function.inlined_calls(&unit, self).at(address) {
+            if let Some(function) = unit.functions(context).at(address) {
+                let namer = self.namer(&unit, symbols);
+                for call in function.inlined_calls(unit.entries(), context).at(address) {
                     let (file, line) =
                         std::mem::replace(&mut place, (lines.file(call.file), call.line));
                     frames.push((namer.inlined(call.entry), file, line));
@@ -111,17 +87,25 @@ impl DebugInfo {
     /// The lines of a function, which lies within one unit.
     pub fn lines(&self, range: Range<u64>) -> Vec<LineRow> {
         self.unit_holding(range.start)
-            .map_or_else(Vec::new, |unit| unit.lines(self).rows(range))
+            .map_or_else(Vec::new, |unit| unit.lines(&self.units.context).rows(range))
+    }
+
+    /// The function that the call around `address` names, if the compiler recorded that.
+    pub fn callee(&self, address: u64, symbols: &SymbolTable) -> Option<Arc<str>> {
+        let unit = self.unit_holding(address)?;
+        let callee = call_sites::callee(&self.units, &unit, address)?;
+        self.namer(&unit, symbols).name(&callee.chain(&self.units))
     }
 
     fn unit_holding(&self, address: u64) -> Option<Arc<Unit>> {
+        let context = &self.units.context;
         let find = |ranges: &RangeMap<u64>| {
             // A unit may claim the padding and foreign code between its own functions.
             let mut units = ranges
                 .containing(address)
-                .filter_map(|&(_, offset)| self.unit((Origin::Main, offset)));
+                .filter_map(|&(_, offset)| self.units.get((Origin::Main, offset)));
             let first = units.next()?;
-            let holds = |unit: &Arc<Unit>| unit.lines(self).covers(address);
+            let holds = |unit: &Arc<Unit>| unit.lines(context).covers(address);
             Some(if holds(&first) {
                 first
             } else {
@@ -129,51 +113,19 @@ impl DebugInfo {
             })
         };
         let unlisted = || {
-            self.main
-                .unlisted_ranges(&self.listed, self.code_start, &self.binary.problems)
+            context
+                .main
+                .unlisted_ranges(&self.listed, context.code_start, &context.binary.problems)
         };
         find(&self.listed).or_else(|| find(self.unlisted.get_or_init(unlisted)))
     }
 
-    fn file(&self, origin: Origin) -> Option<&DwarfFile> {
-        match origin {
-            Origin::Main => Some(&self.main),
-            Origin::Shared => self.shared.as_ref(),
+    fn namer<'a>(&'a self, unit: &'a Arc<Unit>, symbols: &'a SymbolTable) -> Namer<'a> {
+        Namer {
+            units: &self.units,
+            cache: &self.names,
+            symbols,
+            unit,
         }
-    }
-
-    fn unit(&self, id: UnitId) -> Option<Arc<Unit>> {
-        let mut units = self.units.borrow_mut();
-        units
-            .entry(id)
-            .or_insert_with(|| Unit::load(self, id).map(Arc::new))
-            .clone()
-    }
-
-    /// The entry at an offset from the start of a file's `.debug_info`.
-    fn entry_at(&self, origin: Origin, offset: u64) -> Option<Die> {
-        let start = self
-            .file(origin)?
-            .unit_start_before(offset, &self.binary.problems)?;
-        Die::new(
-            &self.unit((origin, start))?,
-            gimli::UnitOffset((offset - start) as usize),
-        )
-    }
-
-    /// Reports malformed DWARF, so that the caller can go on with what it has.
-    fn check<T>(&self, result: gimli::Result<T>) -> Option<T> {
-        self.binary
-            .problems
-            .check(result.map_err(|error| self.main.malformed(error)))
-    }
-
-    /// The ranges of an entry, without those of functions that the linker discarded.
-    fn code_ranges(
-        &self,
-        unit: &Unit,
-        entry: &gimli::DebuggingInformationEntry<Reader>,
-    ) -> gimli::Result<Vec<Range<u64>>> {
-        file::code_ranges(unit.entries().die_ranges(entry)?, self.code_start)
     }
 }

@@ -1,19 +1,23 @@
 //! The name of a function in DWARF, chosen to equal the name that its symbol gives.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use gimli::UnitOffset;
+use rustc_hash::FxHashMap;
 
-use super::DebugInfo;
 use super::cpp_names::CppNames;
 use super::die::Die;
-use super::unit::{Language, Unit};
+use super::unit::{DieId, Language, Unit, Units};
 use crate::demangle::is_mangled;
 use crate::symbol_table::SymbolTable;
 
+pub(super) type NameCache = RefCell<FxHashMap<DieId, Option<Arc<str>>>>;
+
 /// Names the functions whose code is in `unit`.
 pub(super) struct Namer<'a> {
-    pub debug_info: &'a DebugInfo,
+    pub units: &'a Units,
+    pub cache: &'a NameCache,
     pub symbols: &'a SymbolTable,
     pub unit: &'a Arc<Unit>,
 }
@@ -24,7 +28,7 @@ impl Namer<'_> {
     pub fn physical(&self, entry: UnitOffset, symbol: Option<Arc<str>>) -> Option<Arc<str>> {
         let has_symbol = symbol.is_some();
         let name = self.cached(entry, || {
-            let chain = Die::new(self.unit, entry)?.chain(self.debug_info);
+            let chain = Die::new(self.unit, entry)?.chain(self.units);
             let is_mangled = || {
                 chain
                     .iter()
@@ -39,22 +43,13 @@ impl Namer<'_> {
 
     pub fn inlined(&self, entry: UnitOffset) -> Option<Arc<str>> {
         self.cached(entry, || {
-            let chain = Die::new(self.unit, entry)?.chain(self.debug_info);
+            let chain = Die::new(self.unit, entry)?.chain(self.units);
             // All calls of one function share its abstract entry, and so the work of naming it.
             let origin = chain.get(1).map_or((self.unit.id, entry), Die::id);
-            let known = self
-                .debug_info
-                .names
-                .borrow()
-                .get(&origin)
-                .cloned()
-                .flatten();
+            let known = self.cache.borrow().get(&origin).cloned().flatten();
             known.or_else(|| {
                 let name = self.name(&chain);
-                self.debug_info
-                    .names
-                    .borrow_mut()
-                    .insert(origin, name.clone());
+                self.cache.borrow_mut().insert(origin, name.clone());
                 name
             })
         })
@@ -66,10 +61,10 @@ impl Namer<'_> {
         find: impl FnOnce() -> Option<Arc<str>>,
     ) -> Option<Arc<str>> {
         let id = (self.unit.id, entry);
-        let known = self.debug_info.names.borrow().get(&id).cloned();
+        let known = self.cache.borrow().get(&id).cloned();
         known.unwrap_or_else(|| {
             let name = find();
-            self.debug_info.names.borrow_mut().insert(id, name.clone());
+            self.cache.borrow_mut().insert(id, name.clone());
             name
         })
     }
@@ -85,28 +80,24 @@ impl Namer<'_> {
                 .or_else(plain)
                 .map(readable),
             Language::Rust => self.linked_name(chain).or_else(|| plain().map(Arc::from)),
-            Language::Cpp => self
-                .linked_name(chain)
-                .or_else(|| CppNames::new(self).function(chain).map(Arc::from)),
+            Language::Cpp => self.linked_name(chain).or_else(|| {
+                CppNames::new(self.units, &|chain| self.linked_name(chain))
+                    .function(chain)
+                    .map(Arc::from)
+            }),
         }
     }
 
     /// The name from the function's linkage name. gcc leaves that out for functions that other
     /// files cannot call; the symbol of an out-of-line copy then serves.
-    pub fn linked_name(&self, chain: &[Die]) -> Option<Arc<str>> {
+    fn linked_name(&self, chain: &[Die]) -> Option<Arc<str>> {
         if let Some(name) = chain.iter().find_map(Die::linkage_name) {
             return Some(self.symbols.readable(name.as_bytes()));
         }
         let copies = self.unit.copies.get_or_init(|| {
-            let functions = self.unit.functions(self.debug_info).all.iter();
-            let declaration = |entry| {
-                Some(
-                    Die::new(self.unit, entry)?
-                        .chain(self.debug_info)
-                        .last()?
-                        .id(),
-                )
-            };
+            let functions = self.unit.functions(&self.units.context).all.iter();
+            let declaration =
+                |entry| Some(Die::new(self.unit, entry)?.chain(self.units).last()?.id());
             functions
                 .filter_map(|function| Some((declaration(function.entry)?, function.address)))
                 .collect()
@@ -119,7 +110,7 @@ impl Namer<'_> {
 
     fn fortran(&self, name: String, declaration: &Die) -> Option<Arc<str>> {
         let module = declaration
-            .scope(self.debug_info)
+            .scope(self.units)
             .filter(|scope| scope.tag() == gimli::DW_TAG_module);
         match module.and_then(|module| module.name()) {
             // What the compiler made up, such as an OpenMP region, is named after a symbol.

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use gimli::{DwoId, SectionId};
 
-use super::file::NEEDED_SECTIONS;
-use super::{DebugInfo, Reader};
+use super::context::Context;
+use super::file::{NEEDED_SECTIONS, Reader};
 use crate::Error;
 use crate::debug_files::directory_of;
 use crate::elf::Elf;
-use crate::problems::Trouble;
+use crate::problems::ProblemKind;
 use crate::source::path_from_bytes;
 
 pub(super) struct SplitUnit {
@@ -19,13 +19,13 @@ pub(super) struct SplitUnit {
 }
 
 /// The other half of `skeleton`, if it is a skeleton and that half can be found.
-pub(super) fn find(debug_info: &DebugInfo, skeleton: &gimli::Unit<Reader>) -> Option<SplitUnit> {
+pub(super) fn find(context: &Context, skeleton: &gimli::Unit<Reader>) -> Option<SplitUnit> {
     let id = skeleton.dwo_id?;
-    let (binary, parent) = (&debug_info.binary, &*debug_info.main.sections);
-    let package = debug_info.package.get_or_init(|| load_package(debug_info));
+    let (binary, parent) = (&context.binary, &*context.main.sections);
+    let package = context.package.get_or_init(|| load_package(context));
     let packaged = package
         .as_ref()
-        .and_then(|package| debug_info.check(package.find_cu(id, parent))?);
+        .and_then(|package| context.check(package.find_cu(id, parent))?);
     if let Some(found) = packaged.and_then(|sections| unit_with_id(sections, id, skeleton)) {
         return Some(found);
     }
@@ -58,18 +58,18 @@ pub(super) fn find(debug_info: &DebugInfo, skeleton: &gimli::Unit<Reader>) -> Op
             binary.elf.path().display(),
             stated.display()
         );
-        binary.problems.report(Trouble::SplitDwarf, message);
+        binary.problems.report(ProblemKind::SplitDwarf, message);
     }
     found
 }
 
-fn load_package(debug_info: &DebugInfo) -> Option<gimli::DwarfPackage<Reader>> {
-    let binary = &debug_info.binary;
+fn load_package(context: &Context) -> Option<gimli::DwarfPackage<Reader>> {
+    let binary = &context.binary;
     let mut name = binary.elf.path().as_os_str().to_owned();
     name.push(".dwp");
     let candidates = binary.search.by_file_name(&binary.elf, Path::new(&name));
     let file = candidates.iter().find_map(|path| Elf::open(path).ok())?;
-    let empty = Reader::new(Arc::default(), debug_info.main.byte_order);
+    let empty = Reader::new(Arc::default(), context.main.byte_order);
     let read = |id| {
         gimli::Result::Ok(
             binary

@@ -1,21 +1,16 @@
 //! One compilation unit, with its tables built on first use.
 
+use std::cell::RefCell;
 use std::sync::{Arc, OnceLock};
 
+use gimli::UnitOffset;
 use rustc_hash::FxHashMap;
 
-use super::die::DieId;
+use super::context::{Context, Origin};
+use super::file::Reader;
 use super::functions::Functions;
 use super::lines::Lines;
 use super::split::{self, SplitUnit};
-use super::{DebugInfo, Reader};
-
-/// The file that holds a unit.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Origin {
-    Main,
-    Shared,
-}
 
 /// A unit's file and its offset in that file's `.debug_info`.
 pub(super) type UnitId = (Origin, u64);
@@ -43,14 +38,38 @@ pub(super) struct Unit {
     pub copies: OnceLock<FxHashMap<DieId, u64>>,
 }
 
+/// Reads each unit when it is first asked for.
+pub(super) struct Units {
+    pub context: Context,
+    loaded: RefCell<FxHashMap<UnitId, Option<Arc<Unit>>>>,
+}
+
+impl Units {
+    pub fn new(context: Context) -> Units {
+        Units {
+            context,
+            loaded: RefCell::default(),
+        }
+    }
+
+    pub fn get(&self, id: UnitId) -> Option<Arc<Unit>> {
+        let load = || Unit::load(&self.context, id).map(Arc::new);
+        self.loaded
+            .borrow_mut()
+            .entry(id)
+            .or_insert_with(load)
+            .clone()
+    }
+}
+
 impl Unit {
-    pub fn load(debug_info: &DebugInfo, id: UnitId) -> Option<Unit> {
-        let file = debug_info.file(id.0)?;
-        let unit = debug_info.binary.problems.check(file.read_unit(id.1))?;
+    fn load(context: &Context, id: UnitId) -> Option<Unit> {
+        let file = context.file(id.0)?;
+        let unit = context.binary.problems.check(file.read_unit(id.1))?;
         let mut unit = Unit {
             id,
             sections: Arc::clone(&file.sections),
-            split: split::find(debug_info, &unit),
+            split: split::find(context, &unit),
             unit,
             language: None,
             lines: OnceLock::new(),
@@ -69,14 +88,14 @@ impl Unit {
         }
     }
 
-    pub fn lines(&self, debug_info: &DebugInfo) -> &Lines {
+    pub fn lines(&self, context: &Context) -> &Lines {
         self.lines
-            .get_or_init(|| Lines::parse(self.unit.unit_ref(&self.sections), debug_info))
+            .get_or_init(|| Lines::parse(self.unit.unit_ref(&self.sections), context))
     }
 
-    pub fn functions(&self, debug_info: &DebugInfo) -> &Functions {
+    pub fn functions(&self, context: &Context) -> &Functions {
         self.functions
-            .get_or_init(|| Functions::parse(self, debug_info))
+            .get_or_init(|| Functions::parse(self.entries(), context))
     }
 }
 
@@ -92,3 +111,5 @@ fn language(unit: gimli::UnitRef<Reader>) -> Option<Language> {
         _ => Language::Plain,
     })
 }
+
+pub(super) type DieId = (UnitId, UnitOffset);

@@ -35,6 +35,20 @@ struct Compression {
     inflated_size: u64,
 }
 
+impl Elf {
+    /// A section's whole contents, inflated.
+    pub fn read_section(&self, section: &SectionHeader) -> Result<Arc<[u8]>, Error> {
+        let mut data = SectionData::new(self, section)?;
+        data.read(0, data.size())
+    }
+
+    /// The contents of the section of this name; empty if there is none.
+    pub fn read_named(&self, name: &str) -> Result<Arc<[u8]>, Error> {
+        self.section(name)
+            .map_or(Ok(Arc::default()), |section| self.read_section(section))
+    }
+}
+
 impl SectionData {
     pub fn new(elf: &Elf, section: &SectionHeader) -> Result<SectionData, Error> {
         let source = Arc::clone(&elf.source);

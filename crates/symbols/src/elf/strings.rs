@@ -10,7 +10,7 @@ use super::{Elf, SectionHeader, string_at};
 use crate::Error;
 use crate::source::Source;
 
-const MOST_BYTES_READ_AT_ONCE: u64 = 2 << 20;
+const MAX_CHUNK_BYTES: u64 = 2 << 20;
 const FIRST_TRY_BYTES: u64 = 512;
 
 #[derive(Clone)]
@@ -31,7 +31,7 @@ impl From<Arc<[u8]>> for Strings {
 
 impl Strings {
     pub fn of(elf: &Elf, section: &SectionHeader) -> Result<Self, Error> {
-        if section.compressed || section.size <= MOST_BYTES_READ_AT_ONCE {
+        if section.compressed || section.size <= MAX_CHUNK_BYTES {
             return elf.read_section(section).map(Self::from);
         }
         let range = section.offset..section.offset.saturating_add(section.size);

@@ -1,0 +1,33 @@
+//! What is known about an address.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+/// What is known about one address.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Location {
+    /// The physical function, from its symbol or else its unwind entry.
+    pub function_range: Option<Range<u64>>,
+    /// The innermost inlined function first, the physical one last. Empty if nothing has a name.
+    pub frames: Vec<SourceFrame>,
+    /// More functions were folded into this code than its name lists.
+    /// [`crate::Symbolizer::note_call`] decides which it does.
+    pub is_abridged: bool,
+}
+
+/// A function and the place in it: the address's own line, or that of the inlined call.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SourceFrame {
+    pub function: Arc<str>,
+    pub file: Option<Arc<str>>,
+    pub line: Option<u32>,
+}
+
+/// The source line of the code from `address` up to the next row.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LineRow {
+    pub address: u64,
+    pub file: Arc<str>,
+    /// Zero for code that belongs to no line.
+    pub line: u32,
+}
