@@ -1,6 +1,6 @@
 //! Which events each launch will measure, with every group proved on this machine.
 
-use pitot_events::{Catalogue, Event, EventKind, PlanOptions};
+use pitot_events::{Catalogue, Event, EventKind, PlanOptions, Proof};
 use pitot_result::{Diagnostic, Metric, Rate, Run, Scale, Setup, Stacks, diagnostic};
 
 use crate::Failure;
@@ -76,8 +76,7 @@ impl Plan {
             .iter()
             .map(|prepared| prepared.event.clone())
             .collect();
-        let mut proof = |group: &[&Event]| prove_group(group);
-        let proof = (!on_paper).then_some(&mut proof as _);
+        let proof = (!on_paper).then_some(&prove_group as Proof);
         for names in catalogue.split_weak_groups(&mut events, proof) {
             let names = names.join(",");
             notes.push(diagnostic!(
@@ -87,29 +86,18 @@ impl Plan {
             ));
         }
         let together: Vec<_> = inputs.iter().map(|(_, inputs)| inputs.clone()).collect();
+        let options = |multi_run| PlanOptions {
+            multi_run,
+            together: &together,
+        };
         let plan = |multi_run| {
-            let mut proof = |group: &[&Event]| prove_group(group);
-            let proof = (!on_paper).then_some(&mut proof as _);
-            let planned = catalogue.plan(
-                &events,
-                PlanOptions {
-                    multi_run,
-                    together: &together,
-                },
-                proof,
-            );
+            let planned = catalogue.plan(&events, options(multi_run), proof);
             planned.map_err(|errors| errors.into_iter().map(Failure::from).collect::<Vec<_>>())
         };
         let mut planned = plan(multi_run)?;
         if planned.is_multiplexed && rate != Rate::Counted {
             // Sampled groups are scaled by their cycles, unless that would part a metric's inputs.
-            let mut proof = |group: &[&Event]| prove_group(group);
-            let proof = (!on_paper).then_some(&mut proof as _);
-            let options = PlanOptions {
-                multi_run,
-                together: &together,
-            };
-            let roomy = catalogue.plan_with_spare_counter(&events, options, proof);
+            let roomy = catalogue.plan_with_spare_counter(&events, options(multi_run), proof);
             if let Some(roomy) = roomy.filter(|roomy| roomy.split.len() <= planned.split.len()) {
                 planned = roomy;
             }

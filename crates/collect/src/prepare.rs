@@ -233,7 +233,7 @@ pub(crate) fn settle(
         event.precise = 0;
         return Ok(asked);
     }
-    if event.most_precise {
+    if event.precise_max {
         notes.extend(raise_precision(event));
     }
     let rate = settle_rate(event, asked, notes);

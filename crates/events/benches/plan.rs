@@ -43,7 +43,7 @@ fn main() -> ExitCode {
                 events.len(),
                 together.len(),
                 plan.runs.len(),
-                if plan.is_fewest { ", the fewest" } else { "" },
+                if plan.is_optimal { ", the fewest" } else { "" },
             );
             if time > LIMIT {
                 status = ExitCode::FAILURE;

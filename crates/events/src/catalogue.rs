@@ -4,11 +4,10 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use crate::kernel::layouts;
-use crate::lookup::Failure;
 use crate::machine::Machine;
 use crate::offcore::Offcore;
 use crate::tables::Tables;
-use crate::{CpuModel, Event, EventError, MetricFile, default_cache};
+use crate::{CpuModel, EventError, MetricFile, default_cache};
 
 /// Makes no perf system calls, and reads nothing until a name needs it.
 pub struct Catalogue {
@@ -85,15 +84,6 @@ impl Catalogue {
     pub fn metric_files(&self) -> Result<Vec<MetricFile>, EventError> {
         self.cpu()
             .map_or(Ok(Vec::new()), |cpu| self.tables.metric_files(cpu))
-    }
-
-    /// One event, or `None` for a wrong name, whose diagnosis `resolve` would give. The error is
-    /// that of a malformed table.
-    pub fn find(&self, name: &str) -> Result<Option<Event>, EventError> {
-        match self.look_up(name) {
-            Err(Failure::Refused(error)) if self.tables.failed_with(&error) => Err(error),
-            found => Ok(found.ok()),
-        }
     }
 
     pub(crate) fn offcore(&self) -> Result<&[Offcore], EventError> {

@@ -6,7 +6,7 @@ use crate::EventError;
 use crate::lookup::likwid;
 use crate::tables::store::read_text;
 
-const LARGEST_FILE: u64 = 1 << 20;
+const MAX_FILE_BYTES: u64 = 1 << 20;
 
 /// Each line that holds events: its place, as `FILE:LINE: `, and its list.
 pub(crate) fn read(path: &Path) -> Result<Vec<(String, String)>, EventError> {
@@ -16,7 +16,7 @@ pub(crate) fn read(path: &Path) -> Result<Vec<(String, String)>, EventError> {
             .note(cause)
             .help("it should be a text file with one event a line")
     };
-    let text = std::fs::File::open(path).and_then(|file| read_text(file, LARGEST_FILE));
+    let text = std::fs::File::open(path).and_then(|file| read_text(file, MAX_FILE_BYTES));
     let text = text
         .map_err(|error| wrong(error.to_string()))?
         .replace("\r\n", "\n");

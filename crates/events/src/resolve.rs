@@ -11,9 +11,9 @@ use crate::syntax::modifiers::{Modifiers, is_name};
 use crate::syntax::{list, wildcard};
 use crate::{Catalogue, Event, EventError, Term, events_file};
 
-const MOST_EVENTS: usize = 10_000;
+const MAX_EVENTS: usize = 10_000;
 /// A diagnosis compares a name with every other, so a file of nonsense gets only so many.
-const MOST_DIAGNOSES: usize = 100;
+const MAX_DIAGNOSES: usize = 100;
 
 impl Catalogue {
     /// Each item is one `-e` argument. All wrong names are reported together.
@@ -45,8 +45,8 @@ impl Catalogue {
                 Err(error) => resolved.errors.push(error),
             }
         }
-        if resolved.count > MOST_EVENTS {
-            let error = EventError::new(format!("more than {MOST_EVENTS} events are listed"));
+        if resolved.count > MAX_EVENTS {
+            let error = EventError::new(format!("more than {MAX_EVENTS} events are listed"));
             return (
                 Vec::new(),
                 vec![error.help("measure them in several recordings")],
@@ -174,7 +174,7 @@ struct Resolved {
 impl Resolved {
     /// `place` leads each message about the list: `events.txt:3: `.
     fn add_list(&mut self, catalogue: &Catalogue, list: &str, place: &str) {
-        if self.count > MOST_EVENTS {
+        if self.count > MAX_EVENTS {
             return;
         }
         let items = list::split(list, &mut self.groups).unwrap_or_else(|error| {
@@ -183,7 +183,7 @@ impl Resolved {
             Vec::new()
         });
         for item in items {
-            if self.count > MOST_EVENTS {
+            if self.count > MAX_EVENTS {
                 return;
             }
             for found in catalogue.events_of(&item.text) {
@@ -203,7 +203,7 @@ impl Resolved {
                         }
                     }
                     Err(Failure::Refused(error)) => self.fail(error, place),
-                    Err(Failure::Unknown(name)) if self.errors.len() < MOST_DIAGNOSES => {
+                    Err(Failure::Unknown(name)) if self.errors.len() < MAX_DIAGNOSES => {
                         self.fail(catalogue.diagnose(&name), place);
                     }
                     Err(Failure::Unknown(name)) => self.fail(catalogue.not_an_event(&name), place),

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::diagnose::jobs;
+use crate::diagnose::equivalents;
 use crate::kernel::pmu::Role;
 use crate::kernel::tracepoint::Tracepoints;
 use crate::kernel::{TYPE_SOFTWARE, generic};
@@ -73,9 +73,9 @@ impl Catalogue {
                 .all(|word| text.contains(word) || word == "snoop" && text.contains("snp"))
         };
         // The vendors' descriptions often lack the word by which users know the job.
-        let jobs =
-            jobs::all().filter(|job| has_words(&format!("{} {}", job.search_word, job.purpose)));
-        let offered: Vec<&str> = jobs
+        let equivalents = equivalents::all()
+            .filter(|job| has_words(&format!("{} {}", job.search_word, job.purpose)));
+        let offered: Vec<&str> = equivalents
             .filter(|_| pattern.len() > 3)
             .flat_map(|job| job.events(self))
             .collect();

@@ -4,15 +4,6 @@ use std::fmt::Display;
 
 use crate::Event;
 
-/// An event's place in a sum.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Term {
-    /// The sum's name in the result.
-    pub sum: String,
-    pub meaning: String,
-    pub weight: i32,
-}
-
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Sum {
     pub name: String,

@@ -1,7 +1,7 @@
 //! Knows cycles and instructions by their encodings, since each has dozens of spellings.
 
+use crate::Encoding;
 use crate::cpu::Vendor;
-use crate::{Encoding, Event, EventKind};
 
 /// The events that stand for all of a program's work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,10 +13,11 @@ pub enum Work {
 }
 
 impl Work {
-    pub(crate) fn of(event: &Event, vendor: Vendor) -> Option<Self> {
-        let mut each = (event.encodings.iter()).map(|encoding| Self::of_encoding(encoding, vendor));
+    /// For a hardware event.
+    pub(crate) fn of(encodings: &[Encoding], vendor: Vendor) -> Option<Self> {
+        let mut each = (encodings.iter()).map(|encoding| Self::of_encoding(encoding, vendor));
         let first = each.next()?;
-        first.filter(|_| event.kind == EventKind::Hardware && each.all(|other| other == first))
+        first.filter(|_| each.all(|other| other == first))
     }
 
     /// A threshold or an edge is a part of the code, and makes it another event.

@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::sync::LazyLock;
 
-use pitot_events::{LARGEST_TABLE, MetricFile, TableRows};
+use pitot_events::{MAX_TABLE_BYTES, MetricFile, TableRows};
 use pitot_result::{Diagnostic, diagnostic};
 use serde::Deserialize;
 
@@ -144,7 +144,7 @@ pub(crate) fn section(
 }
 
 fn rows_of(file: &MetricFile) -> Result<Vec<Row>, MetricError> {
-    let text = read_text(&file.path, LARGEST_TABLE)?;
+    let text = read_text(&file.path, MAX_TABLE_BYTES)?;
     let rows = match text.trim_start().starts_with('{') {
         true => serde_json::from_str(&text).map(|file: IntelFile| file.metrics),
         false => serde_json::from_str(&text),

@@ -10,7 +10,7 @@ use crate::tables::store::TableStore;
 use crate::tables::{builtin, own};
 use crate::{Catalogue, CpuModel, libpfm};
 
-const MOST_NAMED: usize = 6;
+const MAX_NAMED: usize = 6;
 
 impl Catalogue {
     /// `Nehalem and Westmere`, if any other CPU is known to have `name`.
@@ -101,8 +101,8 @@ fn summarise(found: &[&'static KnownCpu]) -> String {
             names.push(name);
         }
     }
-    if names.len() > MOST_NAMED {
-        let others = names.split_off(MOST_NAMED - 1);
+    if names.len() > MAX_NAMED {
+        let others = names.split_off(MAX_NAMED - 1);
         names.push(format!("{} more", others.len()));
     }
     in_words(&names.iter().map(String::as_str).collect::<Vec<_>>())

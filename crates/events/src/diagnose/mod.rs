@@ -1,7 +1,7 @@
 //! Why a name is no event here, and what to use instead.
 
 mod elsewhere;
-pub(crate) mod jobs;
+pub(crate) mod equivalents;
 
 use crate::kernel::generic;
 use crate::kernel::tracepoint::Tracepoints;
@@ -10,7 +10,7 @@ use crate::offcore::spelling::Spelling;
 use crate::syntax::{nearest, strip_prefix_ignoring_case};
 use crate::{Catalogue, EventError};
 
-const MOST_SIBLINGS: usize = 8;
+const MAX_SIBLINGS: usize = 8;
 
 impl Catalogue {
     pub(crate) fn not_an_event(&self, name: &str) -> EventError {
@@ -129,8 +129,8 @@ impl Catalogue {
                 .is_some_and(|f| f.eq_ignore_ascii_case(family))
         };
         let siblings: Vec<&str> = names.iter().copied().filter(in_family).collect();
-        let job = jobs::all()
-            .filter(|job| job.is_done_by(name))
+        let job = equivalents::all()
+            .filter(|job| job.includes(name))
             .find_map(|job| {
                 let events = job.events(self);
                 (!events.is_empty()).then_some((job, events))
@@ -142,7 +142,7 @@ impl Catalogue {
                 offer(&format!("for {}, try", job.purpose), &events, "")
                     + &lists_more(job.search_word)
             }
-            None if siblings.len() > MOST_SIBLINGS => {
+            None if siblings.len() > MAX_SIBLINGS => {
                 format!("`pitot events {family}` lists its relatives here")
             }
             None if !siblings.is_empty() => offer("this CPU has", &siblings, ""),
@@ -156,7 +156,7 @@ fn unit_masks(name: &str, names: &[&str]) -> Option<String> {
     let has_mask = |own: &&&str| {
         strip_prefix_ignoring_case(own, name).is_some_and(|rest| rest.starts_with(['.', ':']))
     };
-    let shown: Vec<_> = names.iter().filter(has_mask).take(MOST_SIBLINGS).collect();
+    let shown: Vec<_> = names.iter().filter(has_mask).take(MAX_SIBLINGS).collect();
     (!shown.is_empty())
         .then(|| offer("it needs a unit mask, as in", &shown, "") + &lists_more(name))
 }

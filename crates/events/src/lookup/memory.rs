@@ -6,7 +6,7 @@ use crate::tables::definition::LOAD_LATENCY_REGISTER;
 use crate::{Catalogue, Encoding, Event, EventKind, Precision};
 
 /// The kernel's choice, and the least that Intel allows.
-const LEAST_LATENCY: u64 = 3;
+const MIN_LATENCY: u64 = 3;
 
 /// Each with its meaning and its events, best first.
 pub(crate) const MEMORY_EVENTS: [(&str, &str, &[&str]); 2] = [
@@ -61,7 +61,7 @@ impl Catalogue {
                 return None;
             }
             if measures_latency(&encoding) {
-                encoding.config1 = LEAST_LATENCY;
+                encoding.config1 = MIN_LATENCY;
             }
             event.encodings.push(encoding);
         }
@@ -70,7 +70,7 @@ impl Catalogue {
         // The kernel's tables do not say what is precise, but all of Intel's `MEM_` events are.
         let is_intels = |own: &Encoding| !own.is_generic && own.config & 0xff >= 0xcd;
         if (event.encodings.iter()).all(|own| is_precise(own) || is_intels(own)) {
-            (event.precise, event.most_precise) = (1, true);
+            (event.precise, event.precise_max) = (1, true);
         } else {
             event.caveats.push(diagnostic!(
                 ImpreciseSamples,

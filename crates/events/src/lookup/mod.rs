@@ -31,6 +31,15 @@ impl From<EventError> for Failure {
 }
 
 impl Catalogue {
+    /// One event, or `None` for a wrong name, whose diagnosis `resolve` would give. The error is
+    /// that of a malformed table.
+    pub fn find(&self, name: &str) -> Result<Option<Event>, EventError> {
+        match self.look_up(name) {
+            Err(Failure::Refused(error)) if self.tables.failed_with(&error) => Err(error),
+            found => Ok(found.ok()),
+        }
+    }
+
     pub(crate) fn look_up(&self, typed: &str) -> Result<Event, Failure> {
         let mut modifiers = Modifiers::default();
         let mut event = if let Some(text) = strip_prefix_ignoring_case(typed, "mem:") {
@@ -53,7 +62,8 @@ impl Catalogue {
         };
         self.set_fields(&mut event, &modifiers, typed)?;
         self.settle_x86_bits(&mut event, typed)?;
-        event.work = Work::of(&event, self.machine.vendor());
+        event.work = Work::of(&event.encodings, self.machine.vendor())
+            .filter(|_| event.kind == EventKind::Hardware);
         self.check_offcore(&mut event, typed)?;
         self.require_precision_for_latency(&mut event);
         if event
@@ -61,11 +71,11 @@ impl Catalogue {
             .iter()
             .any(|encoding| encoding.precision == Precision::Required)
         {
-            (event.precise, event.most_precise) = (1, true);
+            (event.precise, event.precise_max) = (1, true);
         }
         modifiers.apply(typed, &mut event)?;
         // Arm's driver takes any `precise_ip`, and ignores it.
-        if (event.precise > 0 || event.most_precise)
+        if (event.precise > 0 || event.precise_max)
             && event.kind == EventKind::Hardware
             && self.machine.vendor() == Vendor::Arm
         {

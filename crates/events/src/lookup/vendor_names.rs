@@ -37,7 +37,7 @@ impl Catalogue {
             return Ok(None);
         };
         Ok(self.by_plain_name(&plain)?.map(|mut event| {
-            (event.precise, event.most_precise) = (1, true);
+            (event.precise, event.precise_max) = (1, true);
             if event
                 .encodings
                 .iter()

@@ -7,9 +7,9 @@ use super::needs::Model;
 use super::units::Unit;
 
 /// Real tables give a few dozen unions of masks. Fewer than all still make a true bound.
-const MOST_UNIONS: usize = 256;
+const MAX_UNIONS: usize = 256;
 
-pub(super) fn least_turns(model: &Model<'_>, units: &[Unit]) -> usize {
+pub(super) fn min_turns(model: &Model<'_>, units: &[Unit]) -> usize {
     let mut by_pmu: BTreeMap<usize, Vec<Need>> = BTreeMap::new();
     for need in units.iter().flat_map(|unit| model.needs_of(unit)) {
         by_pmu.entry(need.pmu).or_default().push(need);
@@ -57,7 +57,7 @@ fn unions(masks: &[u64]) -> BTreeSet<u64> {
     for mask in masks.iter().copied().collect::<BTreeSet<u64>>() {
         let wider: Vec<u64> = unions
             .iter()
-            .take(MOST_UNIONS)
+            .take(MAX_UNIONS)
             .map(|set| set | mask)
             .collect();
         unions.extend(wider.into_iter().chain([mask]));

@@ -3,71 +3,34 @@
 //! ```text
 //! events ─ needs ─▶ what each asks of each PMU          (the only part that knows of CPUs)
 //!        ─ units ─▶ the sets that must stay together
-//!        ─ pack  ─▶ turns: what the PMUs hold at once   (asks `judge`, which asks `fit`)
+//!        ─ pack  ─▶ turns: what the PMUs hold at once   (asks `checker`, which asks `fit`)
 //! ```
 //!
 //! A turn is a run of its own, or a group that the kernel multiplexes with the others.
 
 mod bound;
+mod checker;
 mod fit;
-mod judge;
 mod needs;
 mod pack;
+mod types;
 mod units;
 
 use std::collections::BTreeSet;
 
 use crate::cpu::Vendor;
 use crate::{Catalogue, Event, EventError};
-use judge::Judge;
+use checker::Checker;
 use needs::Model;
+pub use types::{Plan, PlanOptions, Proof, Run};
 use units::{Unit, Units};
-
-/// Opens the events as one group, leader first, and sees whether it runs. The error says why not.
-pub type Proof<'a> = dyn FnMut(&[&Event]) -> Result<(), String> + 'a;
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct PlanOptions<'a> {
-    /// Launch as often as it takes to multiplex nothing.
-    pub multi_run: bool,
-    /// Sets of indices, such as a metric's inputs, to keep together if they fit. Where sets
-    /// overlap and not all can be kept, the earlier ones are.
-    pub together: &'a [Vec<usize>],
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Plan {
-    /// Every event is in exactly one group of one run, and a pinned one in one group of each.
-    pub runs: Vec<Run>,
-    /// The events that were asked to be pinned, and those that must share their groups.
-    pub pinned: Vec<usize>,
-    /// The indices in `together` of the sets that are not counted at the same time.
-    pub split: Vec<usize>,
-    /// Some groups take turns on a PMU.
-    pub is_multiplexed: bool,
-    /// With `multi_run`: every run has `instructions`, or a counter free for it.
-    pub has_room_for_instructions: bool,
-    /// No plan with the same sets together is shorter. Else the search gave up, or a proof failed.
-    pub is_fewest: bool,
-    /// What the plan takes the core PMUs to be, in words. Empty if it uses none.
-    pub counters: Vec<String>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Run {
-    /// Indices of events, leader first. A group is opened once for each core type or uncore box,
-    /// with the members that have an encoding there.
-    pub groups: Vec<Vec<usize>>,
-    /// One of the run's own events that counts instructions, and so needs no second counter.
-    pub instructions: Option<usize>,
-}
 
 impl Catalogue {
     /// Frees the members of each `{…}:W` that cannot be counted at once, and gives their names.
     pub fn split_weak_groups(
         &self,
         events: &mut [Event],
-        mut proof: Option<&mut Proof<'_>>,
+        proof: Option<Proof<'_>>,
     ) -> Vec<Vec<String>> {
         let weak = events.iter().filter(|event| event.weak_group);
         let groups: BTreeSet<usize> = weak.filter_map(|event| event.group).collect();
@@ -77,7 +40,7 @@ impl Catalogue {
             let is_beside = |e: &Event| e.pinned || has_shares && e.is_slots() && e.group.is_none();
             let trial = events.iter().filter(|e| e.group == group || is_beside(e));
             let trial: Vec<Event> = trial.cloned().collect();
-            if (self.plan(&trial, PlanOptions::default(), proof.as_deref_mut())).is_ok() {
+            if (self.plan(&trial, PlanOptions::default(), proof)).is_ok() {
                 continue;
             }
             let free = |event: &mut Event| {
@@ -95,17 +58,17 @@ impl Catalogue {
         &self,
         events: &[Event],
         options: PlanOptions<'_>,
-        proof: Option<&mut Proof<'_>>,
+        proof: Option<Proof<'_>>,
     ) -> Result<Plan, Vec<EventError>> {
         let model = Model::new(self, events, options.multi_run)?;
-        let mut judge = Judge::new(&model, proof);
-        let plan = attempt(&mut judge, options)?;
-        if judge.confirms(&plan) {
+        let mut checker = Checker::new(&model, proof);
+        let plan = attempt(&mut checker, options)?;
+        if checker.confirms(&plan) {
             return Ok(plan);
         }
         // The PMU is not as the tables say, so let it have its say on every step.
-        judge.proves_each_step = true;
-        attempt(&mut judge, options)
+        checker.proves_each_step = true;
+        attempt(&mut checker, options)
     }
 
     /// A plan in which every group leaves a counter free for cycles. `None` if there is no such
@@ -114,7 +77,7 @@ impl Catalogue {
         &self,
         events: &[Event],
         options: PlanOptions<'_>,
-        proof: Option<&mut Proof<'_>>,
+        proof: Option<Proof<'_>>,
     ) -> Option<Plan> {
         let cycles = (self.machine.vendor() == Vendor::Amd).then(|| self.look_up("cycles"))?;
         let spare = Event {
@@ -136,22 +99,22 @@ impl Catalogue {
     }
 }
 
-fn attempt(judge: &mut Judge<'_, '_>, options: PlanOptions<'_>) -> Result<Plan, Vec<EventError>> {
-    let model = judge.model;
-    let units = Units::new(judge, options)?;
+fn attempt(checker: &mut Checker<'_>, options: PlanOptions<'_>) -> Result<Plan, Vec<EventError>> {
+    let model = checker.model;
+    let units = Units::new(checker, options)?;
     let rivals = units.rivals(model, options.multi_run);
-    let mut is_fewest = !judge.proves_each_step;
+    let mut is_optimal = !checker.proves_each_step;
     let mut turns = Vec::new();
     for units in &rivals {
-        let packed = pack::fewest(judge, units, bound::least_turns(model, units));
-        is_fewest &= packed.is_fewest;
+        let packed = pack::fewest(checker, units, bound::min_turns(model, units));
+        is_optimal &= packed.is_optimal;
         turns.push(packed.turns);
     }
-    let most_turns = turns.iter().map(Vec::len).max().unwrap_or(1);
-    let roomy = with_room_for_instructions(judge, &rivals, most_turns);
+    let max_turns = turns.iter().map(Vec::len).max().unwrap_or(1);
+    let roomy = with_room_for_instructions(checker, &rivals, max_turns);
     let has_room_for_instructions = roomy.is_some();
 
-    let mut runs = vec![Run::default(); if options.multi_run { most_turns } else { 1 }];
+    let mut runs = vec![Run::default(); if options.multi_run { max_turns } else { 1 }];
     for turns in roomy.unwrap_or(turns) {
         for (number, turn) in turns.iter().enumerate() {
             let run = &mut runs[if options.multi_run { number } else { 0 }];
@@ -168,33 +131,33 @@ fn attempt(judge: &mut Judge<'_, '_>, options: PlanOptions<'_>) -> Result<Plan, 
         let mut members = run.groups.iter().flatten().copied();
         run.instructions = members.find(|&event| model.demands[event].is_instructions);
     }
-    let is_multiplexed = !options.multi_run && most_turns > 1;
+    let is_multiplexed = !options.multi_run && max_turns > 1;
     Ok(Plan {
         split: split_sets(model, &runs, options, is_multiplexed),
         runs,
         pinned: model.pinned.clone(),
         is_multiplexed,
         has_room_for_instructions,
-        is_fewest,
+        is_optimal,
         counters: model.in_words.clone(),
     })
 }
 
-/// The turns of each set of rivals beside `instructions`, if that takes no more than `most_turns`.
+/// The turns of each set of rivals beside `instructions`, if that takes no more than `max_turns`.
 fn with_room_for_instructions(
-    judge: &mut Judge<'_, '_>,
+    checker: &mut Checker<'_>,
     rivals: &[Vec<Unit>],
-    most_turns: usize,
+    max_turns: usize,
 ) -> Option<Vec<Vec<Vec<usize>>>> {
-    judge.companion = Some(judge.model.instructions?);
-    let has_counter = judge.check(&[]).is_ok();
+    checker.companion = Some(checker.model.instructions?);
+    let has_counter = checker.check(&[]).is_ok();
     let pack = |units: &Vec<Unit>| {
-        let each_fits = has_counter && units.iter().all(|unit| judge.check(unit).is_ok());
-        let turns = each_fits.then(|| pack::fewest(judge, units, most_turns).turns);
-        turns.filter(|turns| turns.len() <= most_turns)
+        let each_fits = has_counter && units.iter().all(|unit| checker.check(unit).is_ok());
+        let turns = each_fits.then(|| pack::fewest(checker, units, max_turns).turns);
+        turns.filter(|turns| turns.len() <= max_turns)
     };
     let turns = rivals.iter().map(pack).collect();
-    judge.companion = None;
+    checker.companion = None;
     turns
 }
 
@@ -214,7 +177,7 @@ fn split_sets(
     }
     let are_apart = |a: usize, b: usize| {
         let (one, other) = (&model.demands[a], &model.demands[b]);
-        let take_turns = is_multiplexed && one.home == other.home && places[a] != places[b];
+        let take_turns = is_multiplexed && one.domain == other.domain && places[a] != places[b];
         !one.is_pinned && !other.is_pinned && (places[a].0 != places[b].0 || take_turns)
     };
     let is_split = |set: &[usize]| set.iter().any(|&a| set.iter().any(|&b| are_apart(a, b)));

@@ -3,22 +3,22 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
+use super::checker::{Checker, Refusal};
 use super::fit::Need;
-use super::judge::{Judge, Refusal};
 use super::needs::Model;
 use super::units::Unit;
 
 /// The checks that a search may make: some tens of milliseconds.
 const SEARCH_BUDGET: usize = 150_000;
 /// The search recurses once for each unit.
-const MOST_UNITS_SEARCHED: usize = 1000;
+const MAX_UNITS_SEARCHED: usize = 1000;
 /// Once the machine has refused a turn this many units of one shape, it is full for that shape.
-const MOST_REFUSALS: usize = 3;
+const MAX_REFUSALS: usize = 3;
 
 pub(super) struct Packed {
     /// In the order of their first events.
     pub turns: Vec<Vec<usize>>,
-    pub is_fewest: bool,
+    pub is_optimal: bool,
 }
 
 /// A unit, and a number that it shares with the units that the model cannot tell from it.
@@ -29,19 +29,19 @@ struct Item<'a> {
 }
 
 /// Stops at `enough` turns. Each unit must fit by itself.
-pub(super) fn fewest(judge: &mut Judge<'_, '_>, units: &[Unit], enough: usize) -> Packed {
-    let mut items = items_of(judge.model, units);
+pub(super) fn fewest(checker: &mut Checker<'_>, units: &[Unit], enough: usize) -> Packed {
+    let mut items = items_of(checker.model, units);
     // The user's own order is the easiest to read, if it costs nothing.
-    let mut best = first_fit(judge, &items);
+    let mut best = first_fit(checker, &items);
     if best.len() > enough {
-        items.sort_by_cached_key(|item| (Reverse(difficulty(judge.model, item)), item.shape));
-        best = std::cmp::min_by_key(best, first_fit(judge, &items), Vec::len);
+        items.sort_by_cached_key(|item| (Reverse(difficulty(checker.model, item)), item.shape));
+        best = std::cmp::min_by_key(best, first_fit(checker, &items), Vec::len);
     }
-    let may_search = !judge.proves_each_step && items.len() <= MOST_UNITS_SEARCHED;
+    let may_search = !checker.proves_each_step && items.len() <= MAX_UNITS_SEARCHED;
     let mut budget = if may_search { SEARCH_BUDGET } else { 0 };
     while best.len() > enough {
         let mut turns = vec![Vec::new(); best.len() - 1];
-        if !search(judge, &items, 0, &mut turns, &mut budget) {
+        if !search(checker, &items, 0, &mut turns, &mut budget) {
             break;
         }
         turns.retain(|turn| !turn.is_empty());
@@ -49,7 +49,7 @@ pub(super) fn fewest(judge: &mut Judge<'_, '_>, units: &[Unit], enough: usize) -
     }
     best.sort_by_key(|turn| turn.iter().min().copied());
     Packed {
-        is_fewest: best.len() <= enough || budget > 0,
+        is_optimal: best.len() <= enough || budget > 0,
         turns: best,
     }
 }
@@ -88,7 +88,7 @@ fn difficulty(model: &Model<'_>, item: &Item<'_>) -> impl Ord + use<> {
     )
 }
 
-fn first_fit(judge: &mut Judge<'_, '_>, items: &[Item<'_>]) -> Vec<Vec<usize>> {
+fn first_fit(checker: &mut Checker<'_>, items: &[Item<'_>]) -> Vec<Vec<usize>> {
     let mut turns: Vec<Vec<usize>> = Vec::new();
     // For each shape: the first turn that is not full for it, and the machine's refusals by turn.
     let mut first_open: HashMap<usize, usize> = HashMap::new();
@@ -97,8 +97,8 @@ fn first_fit(judge: &mut Judge<'_, '_>, items: &[Item<'_>]) -> Vec<Vec<usize>> {
         let first = first_open.entry(item.shape).or_default();
         let found = (*first..turns.len()).find(|&turn| {
             let refused = refusals.get(&(item.shape, turn)).copied().unwrap_or(0);
-            let verdict = match refused < MOST_REFUSALS {
-                true => judge.check(&[&turns[turn], item.events].concat()),
+            let verdict = match refused < MAX_REFUSALS {
+                true => checker.check(&[&turns[turn], item.events].concat()),
                 false => Err(Refusal::Model),
             };
             match verdict {
@@ -118,7 +118,7 @@ fn first_fit(judge: &mut Judge<'_, '_>, items: &[Item<'_>]) -> Vec<Vec<usize>> {
 
 /// Tries every way to place `items`, the first of them in a turn from `from` on.
 fn search(
-    judge: &mut Judge<'_, '_>,
+    checker: &mut Checker<'_>,
     items: &[Item<'_>],
     from: usize,
     turns: &mut [Vec<usize>],
@@ -137,7 +137,7 @@ fn search(
         let before = turns[turn].len();
         turns[turn].extend(item.events);
         let next_from = if next_is_alike { turn } else { 0 };
-        if judge.check(&turns[turn]).is_ok() && search(judge, rest, next_from, turns, budget) {
+        if checker.check(&turns[turn]).is_ok() && search(checker, rest, next_from, turns, budget) {
             return true;
         }
         turns[turn].truncate(before);

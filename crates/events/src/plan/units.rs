@@ -2,14 +2,15 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::judge::{Judge, Refusal};
-use super::needs::{Home, Model};
-use super::{PlanOptions, fit};
+use super::checker::{Checker, Refusal};
+use super::fit;
+use super::needs::{Domain, Model};
+use super::types::PlanOptions;
 use crate::{EventError, EventKind};
 
 pub(super) type Unit = Vec<usize>;
 
-const MOST_NAMES: usize = 8;
+const MAX_NAMES: usize = 8;
 
 /// A partition of the indices from 0.
 pub(super) struct Units {
@@ -19,10 +20,10 @@ pub(super) struct Units {
 
 impl Units {
     pub fn new(
-        judge: &mut Judge<'_, '_>,
+        checker: &mut Checker<'_>,
         options: PlanOptions<'_>,
     ) -> Result<Self, Vec<EventError>> {
-        let model = judge.model;
+        let model = checker.model;
         let mut units = Self::singletons(model.events.len());
         let mut first_in_group = HashMap::new();
         for (index, event) in model.events.iter().enumerate() {
@@ -33,15 +34,15 @@ impl Units {
                 units.join(&[index, other]);
             }
         }
-        if let Some(error) = too_many_pinned(judge) {
+        if let Some(error) = too_many_pinned(checker) {
             return Err(vec![error]);
         }
         let mut errors: Vec<_> = units
             .all()
-            .filter_map(|unit| refusal(judge, unit))
+            .filter_map(|unit| refusal(checker, unit))
             .collect();
         if errors.is_empty() && !options.multi_run {
-            errors.extend(too_many_watchpoints(judge));
+            errors.extend(too_many_watchpoints(checker));
         }
         if !errors.is_empty() {
             return Err(errors);
@@ -57,14 +58,14 @@ impl Units {
             // Within one run, the groups of different PMUs have nothing to do with each other.
             let parts = match options.multi_run {
                 true => vec![set],
-                false => model.groups_by_home(&set),
+                false => model.groups_by_domain(&set),
             };
             for part in parts {
                 let whole = units.owners_of(&part).into_iter();
                 let whole: Unit = whole
                     .flat_map(|owner| units.members[owner].clone())
                     .collect();
-                if judge.check(&whole).is_ok() {
+                if checker.check(&whole).is_ok() {
                     units.join(&part);
                 }
             }
@@ -79,8 +80,8 @@ impl Units {
         let (mut first_at_home, mut first_on_pmu) = (HashMap::new(), HashMap::new());
         for (index, unit) in units.iter().enumerate() {
             for &event in *unit {
-                let home = &model.demands[event].home;
-                sets.join(&[index, *first_at_home.entry(home).or_insert(index)]);
+                let domain = &model.demands[event].domain;
+                sets.join(&[index, *first_at_home.entry(domain).or_insert(index)]);
             }
             for need in model.needs_of(unit).filter(|_| multi_run) {
                 sets.join(&[index, *first_on_pmu.entry(need.pmu).or_insert(index)]);
@@ -124,12 +125,12 @@ impl Units {
     }
 }
 
-fn refusal(judge: &mut Judge<'_, '_>, unit: &[usize]) -> Option<EventError> {
-    let model = judge.model;
-    let refusal = judge.check(unit).err()?;
+fn refusal(checker: &mut Checker<'_>, unit: &[usize]) -> Option<EventError> {
+    let model = checker.model;
+    let refusal = checker.check(unit).err()?;
     for &event in unit.iter().filter(|_| unit.len() > 1) {
         if model.demands[event].leader.is_none()
-            && let Some(error) = self::refusal(judge, &[event])
+            && let Some(error) = self::refusal(checker, &[event])
         {
             return Some(error);
         }
@@ -153,7 +154,7 @@ fn refusal(judge: &mut Judge<'_, '_>, unit: &[usize]) -> Option<EventError> {
         [_] => EventError::new(format!("{names} cannot be counted, even by itself")),
         _ => EventError::new(format!("the group {{{names}}} cannot be counted at once")),
     };
-    let is_core = model.demands[unit[0]].home == Home::Core;
+    let is_core = model.demands[unit[0]].domain == Domain::Core;
     let error = match refusal {
         Refusal::Machine(cause) => error.note(cause),
         Refusal::Model if is_core => error
@@ -167,9 +168,9 @@ fn refusal(judge: &mut Judge<'_, '_>, unit: &[usize]) -> Option<EventError> {
     }))
 }
 
-fn too_many_pinned(judge: &mut Judge<'_, '_>) -> Option<EventError> {
-    let model = judge.model;
-    let cause = match judge.check(&[]).err()? {
+fn too_many_pinned(checker: &mut Checker<'_>) -> Option<EventError> {
+    let model = checker.model;
+    let cause = match checker.check(&[]).err()? {
         Refusal::Machine(cause) => cause,
         Refusal::Model => {
             let cause = "they need more counters or registers than there are".to_owned();
@@ -183,11 +184,11 @@ fn too_many_pinned(judge: &mut Judge<'_, '_>) -> Option<EventError> {
     Some(error.note(cause).help("pin fewer events with `:D`"))
 }
 
-fn too_many_watchpoints(judge: &mut Judge<'_, '_>) -> Option<EventError> {
-    let model = judge.model;
+fn too_many_watchpoints(checker: &mut Checker<'_>) -> Option<EventError> {
+    let model = checker.model;
     let is_watchpoint = |&index: &usize| model.events[index].kind == EventKind::Watchpoint;
     let all: Vec<usize> = (0..model.events.len()).filter(is_watchpoint).collect();
-    let fitting = (0..all.len()).find(|&last| judge.check(&all[..=last]).is_err())?;
+    let fitting = (0..all.len()).find(|&last| checker.check(&all[..=last]).is_err())?;
     let error = EventError::new(format!("{} watchpoints do not fit in one run", all.len()))
         .note(format!(
             "the CPU has registers for {fitting} of them, and the kernel does not multiplex those"
@@ -204,7 +205,7 @@ fn names(model: &Model<'_>, events: &[usize]) -> String {
         .iter()
         .map(|&e| (e, model.events[e].name.as_str()))
         .collect();
-    let shown: Vec<&str> = names.into_values().take(MOST_NAMES).collect();
+    let shown: Vec<&str> = names.into_values().take(MAX_NAMES).collect();
     match events.len() - shown.len() {
         0 => shown.join(","),
         more => format!("{} and {more} more", shown.join(",")),

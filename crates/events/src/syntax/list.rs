@@ -4,7 +4,7 @@ use super::strip_prefix_ignoring_case;
 use crate::EventError;
 
 /// The longest real names, Cascade Lake's offcore events, have about 120 bytes.
-const LONGEST_EVENT: usize = 1024;
+const MAX_EVENT_BYTES: usize = 1024;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Item {
@@ -72,7 +72,7 @@ fn first_event(text: &str) -> Result<(&str, &str), &'static str> {
     let mut end = text.len();
     for (at, c) in text.char_indices() {
         match c {
-            _ if at > LONGEST_EVENT => return Err("an event is longer than 1024 bytes"),
+            _ if at > MAX_EVENT_BYTES => return Err("an event is longer than 1024 bytes"),
             '/' if slashes_pair => in_terms = !in_terms,
             '{' => return Err("a `{` stands inside a group or a name"),
             '}' => return Err("a `}` has no `{`"),

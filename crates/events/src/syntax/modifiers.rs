@@ -4,14 +4,14 @@ use super::number;
 use crate::{Event, EventError, EventKind};
 
 /// The kernel refuses a period with the top bit set.
-const LONGEST_PERIOD: u64 = i64::MAX as u64;
+const MAX_PERIOD: u64 = i64::MAX as u64;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Modifiers {
     user: Option<bool>,
     kernel: Option<bool>,
     precise: Option<u8>,
-    most_precise: bool,
+    precise_max: bool,
     period: Option<u64>,
     name: Option<String>,
     pinned: bool,
@@ -42,8 +42,8 @@ impl Modifiers {
         };
         match key {
             "sa" | "period" => match numeric()? {
-                period @ 1..=LONGEST_PERIOD => self.period = Some(period),
-                _ => return Err(format!("a period lies between 1 and {LONGEST_PERIOD}")),
+                period @ 1..=MAX_PERIOD => self.period = Some(period),
+                _ => return Err(format!("a period lies between 1 and {MAX_PERIOD}")),
             },
             "u" | "usr" | "user" => self.user = Some(flag()?),
             "k" | "os" => self.kernel = Some(flag()?),
@@ -123,7 +123,7 @@ impl Modifiers {
         match precise {
             0 => {}
             // Case matters here. `PP` is not perf's, so it can only mean `pp`.
-            1 if word.contains('P') => self.most_precise = true,
+            1 if word.contains('P') => self.precise_max = true,
             1..=3 => self.precise = Some(precise as u8),
             _ => return Err("precision goes up to `ppp`".into()),
         }
@@ -168,9 +168,9 @@ impl Modifiers {
         event.user = self.user.unwrap_or(self.kernel != Some(true));
         event.kernel = self.kernel.unwrap_or(self.user != Some(true));
         if let Some(precise) = self.precise {
-            (event.precise, event.most_precise) = (event.precise.max(precise), false);
+            (event.precise, event.precise_max) = (event.precise.max(precise), false);
         }
-        event.most_precise |= self.most_precise && event.kind == EventKind::Hardware;
+        event.precise_max |= self.precise_max && event.kind == EventKind::Hardware;
         if !event.user && !event.kernel {
             return Err(EventError::new(format!("{typed} would count nothing"))
                 .note("it leaves out both user and kernel mode")

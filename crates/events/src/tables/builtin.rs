@@ -1,7 +1,8 @@
 //! Intel's tables from Nehalem to Skylake-SP, as the build script packed them.
 
 use super::encoder::Encoder;
-use super::{Table, json};
+use super::json;
+use super::table::Table;
 use crate::cpu::Vendor;
 use crate::cpu::known::KnownCpu;
 

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use super::encoder::Encoder;
 use super::json::{self, Row, is_blank};
 use super::mapfile::{Contents, Entry, Mapfile, is_plain_name};
-use super::rows::MOST_ROWS;
-use super::store::{self, LARGEST_TABLE, TableStore};
-use super::{MatrixPart, Table};
+use super::rows::MAX_ROWS;
+use super::store::{self, MAX_TABLE_BYTES, TableStore};
+use super::table::{MatrixPart, Table};
 use crate::cpu::Vendor;
 use crate::{CpuModel, EventError};
 
@@ -100,7 +100,7 @@ impl Files {
                 match store::read(store, &format!("{base}{path}"))? {
                     Some(text) => {
                         bytes += text.len() as u64;
-                        if bytes > LARGEST_TABLE {
+                        if bytes > MAX_TABLE_BYTES {
                             return Err(too_much(&location, "64 MiB"));
                         }
                         files.present.push(File {
@@ -133,8 +133,8 @@ impl Files {
         {
             let rows = json::rows(&file.text).map_err(|error| file.invalid_json(&error))?;
             row_count += rows.len();
-            if row_count > MOST_ROWS {
-                return Err(too_much(&file.location, &format!("{MOST_ROWS} rows")));
+            if row_count > MAX_ROWS {
+                return Err(too_much(&file.location, &format!("{MAX_ROWS} rows")));
             }
             for (index, row) in rows.into_iter().enumerate() {
                 if file.is_standard {

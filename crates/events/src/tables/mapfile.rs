@@ -1,6 +1,6 @@
 //! `mapfile.csv`, which says which files belong to which CPU.
 
-use super::rows::MOST_ROWS;
+use super::rows::MAX_ROWS;
 use super::store::{self, TableStore};
 use crate::cpu::Vendor;
 use crate::{CpuModel, EventError};
@@ -87,8 +87,8 @@ impl Mapfile {
         for record in format.from_reader(text.as_bytes()).records() {
             let record = record.map_err(|error| malformed(&location, 0, &error.to_string()))?;
             let line = record.position().map_or(0, csv::Position::line);
-            if entries.len() == MOST_ROWS {
-                let cause = format!("it has more than {MOST_ROWS} rows");
+            if entries.len() == MAX_ROWS {
+                let cause = format!("it has more than {MAX_ROWS} rows");
                 return Err(malformed(&location, line, &cause));
             }
             let columns: Vec<String> = record.iter().map(str::to_owned).collect();

@@ -12,6 +12,7 @@ pub(crate) mod own;
 pub(crate) mod rows;
 pub(crate) mod server;
 pub(crate) mod store;
+mod table;
 
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -25,22 +26,7 @@ use files::Files;
 use mapfile::{Contents, Mapfile};
 use pitot_diagnostic::{Diagnostic, diagnostic};
 use store::{TableDirectory, TableStore};
-
-#[derive(Default)]
-pub(crate) struct Table {
-    pub source: String,
-    pub definitions: Vec<Definition>,
-    pub matrix: Vec<MatrixPart>,
-    /// It holds a few chosen events, not a vendor's whole list.
-    pub is_selection: bool,
-}
-
-/// A request or a response from one of Intel's offcore matrix files.
-pub(crate) struct MatrixPart {
-    pub name: String,
-    pub is_request: bool,
-    pub bits: u64,
-}
+pub(crate) use table::Table;
 
 /// A JSON file that holds metrics: Intel's `{"Metrics": […]}`, or the kernel's rows with a
 /// `MetricExpr`, which may lie among events.

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use super::Table;
 use super::definition::{Definition, FRONT_END_REGISTER, LOAD_LATENCY_REGISTER, OFFCORE_REGISTERS};
+use super::table::Table;
 use crate::cpu::known::KnownCpu;
 use crate::kernel::format::numbers_in;
 use crate::syntax::number;

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::{Deserializer, Error, SeqAccess, Visitor};
 
 /// Several times what any vendor has for one CPU.
-pub(crate) const MOST_ROWS: usize = 50_000;
+pub(crate) const MAX_ROWS: usize = 50_000;
 
 pub struct TableRows<Row>(pub Vec<Row>);
 
@@ -29,8 +29,8 @@ impl<'de, Row: Deserialize<'de>> Visitor<'de> for Limited<Row> {
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Self::Value, A::Error> {
         let mut rows = Vec::new();
         while let Some(row) = list.next_element()? {
-            if rows.len() == MOST_ROWS {
-                return Err(Error::custom(format!("it has more than {MOST_ROWS} rows")));
+            if rows.len() == MAX_ROWS {
+                return Err(Error::custom(format!("it has more than {MAX_ROWS} rows")));
             }
             rows.push(row);
         }

@@ -4,7 +4,7 @@
 use std::io::{self, Cursor, Read};
 use std::process::{Command, Stdio};
 
-use super::store::{LARGEST_TABLE, TableStore};
+use super::store::{MAX_TABLE_BYTES, TableStore};
 
 const STATUS_DIGITS: usize = 3;
 
@@ -50,13 +50,13 @@ impl TableServer {
         let mut body = Vec::new();
         if let Some(stdout) = curl.stdout.take() {
             // Closing the pipe ends a download that is too long.
-            stdout.take(LARGEST_TABLE + 1).read_to_end(&mut body)?;
+            stdout.take(MAX_TABLE_BYTES + 1).read_to_end(&mut body)?;
         }
         let ended = curl.wait_with_output()?;
-        if body.len() as u64 > LARGEST_TABLE {
+        if body.len() as u64 > MAX_TABLE_BYTES {
             return Err(io::Error::other(format!(
                 "it is larger than {} MiB",
-                LARGEST_TABLE >> 20
+                MAX_TABLE_BYTES >> 20
             )));
         } else if !ended.status.success() {
             return Err(io::Error::other(

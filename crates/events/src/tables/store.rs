@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind, Read};
 use std::path::PathBuf;
 
 /// The largest of the vendors' files has about 6 MiB.
-pub const LARGEST_TABLE: u64 = 64 << 20;
+pub const MAX_TABLE_BYTES: u64 = 64 << 20;
 
 /// Paths are relative to the store's top, with `/` between their parts.
 pub trait TableStore {
@@ -71,7 +71,7 @@ pub(crate) fn read(
 ) -> Result<Option<String>, crate::EventError> {
     let text = store
         .open(path)
-        .and_then(|file| file.map(|f| read_text(f, LARGEST_TABLE)).transpose());
+        .and_then(|file| file.map(|f| read_text(f, MAX_TABLE_BYTES)).transpose());
     text.map_err(|error| unreadable(store, path, &error))
 }
 

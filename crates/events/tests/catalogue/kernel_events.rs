@@ -92,7 +92,7 @@ fn modifiers_in_every_dialect() {
         (event.name.as_str(), event.period, event.precise),
         ("cycles:upp", Some(2000), 2)
     );
-    assert!(one(&catalogue, "cycles:P").most_precise);
+    assert!(one(&catalogue, "cycles:P").precise_max);
     assert_eq!(configs(&catalogue, "r010e:c1:i1"), (0x180_010e, 0));
     assert_says(&refusal(&catalogue, "cycles:sa=0"), &["between 1 and"]);
     assert_says(

@@ -27,7 +27,7 @@ fn intels_are_the_kernels_and_precise() {
             let found = event.encodings.iter().map(|own| (own.config, own.config1));
             let expected = codes.iter().map(|code| (*code, latency));
             assert!(found.eq(expected), "{cpu} {name}: {:x?}", event.encodings);
-            assert!(event.precise == 1 && event.most_precise, "{cpu} {name}");
+            assert!(event.precise == 1 && event.precise_max, "{cpu} {name}");
         }
     }
 }

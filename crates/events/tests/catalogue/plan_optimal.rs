@@ -122,7 +122,7 @@ fn plans_are_as_short_as_brute_force_finds() {
         prop_assert_eq!(plan.as_ref().map(|plan| plan.runs.len()), brute_force(&events));
         if let Some(plan) = plan {
             assert_valid(&plan, &events);
-            prop_assert!(plan.is_fewest);
+            prop_assert!(plan.is_optimal);
         }
     });
 }

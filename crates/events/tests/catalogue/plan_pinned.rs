@@ -74,13 +74,13 @@ fn too_many_pins_are_refused_with_their_names() {
 fn the_machine_proves_each_group_beside_the_pinned_events() {
     let cpu = bare("Zen 4");
     let events = events(&cpu, &format!("r1:D,duration_time,{}", plain_events(5)));
-    let mut proof = |group: &[&Event]| {
+    let proof = |group: &[&Event]| {
         assert!(group.iter().all(|event| event.name != "duration_time"));
         (group.len() <= 4)
             .then_some(())
             .ok_or("never ran".to_owned())
     };
-    let plan = cpu.plan(&events, PlanOptions::default(), Some(&mut proof));
+    let plan = cpu.plan(&events, PlanOptions::default(), Some(&proof));
     assert_eq!(
         layout(&plan.unwrap(), &events),
         ["r1:D | duration_time | r1fe r2fe r3fe | r4fe r5fe"]

@@ -1,5 +1,7 @@
 //! Plans on machines that are not as their tables say.
 
+use std::cell::Cell;
+
 use pitot_events::{Event, EventError, Plan, PlanOptions};
 
 use crate::support::*;
@@ -11,15 +13,15 @@ fn plan(
     runs: impl Fn(&[&str]) -> bool,
 ) -> (Result<Plan, Vec<EventError>>, usize) {
     let cpu = bare("Neoverse N1");
-    let (events, mut proofs) = (events(&cpu, list), 0);
-    let mut proof = |group: &[&Event]| {
-        proofs += 1;
+    let (events, proofs) = (events(&cpu, list), Cell::new(0));
+    let proof = |group: &[&Event]| {
+        proofs.update(|count| count + 1);
         let names: Vec<&str> = group.iter().map(|event| event.name.as_str()).collect();
         runs(&names)
             .then_some(())
             .ok_or("it opened and never ran".to_owned())
     };
-    let plan = cpu.plan(&events, options, Some(&mut proof));
+    let plan = cpu.plan(&events, options, Some(&proof));
     for group in plan
         .iter()
         .flat_map(|plan| &plan.runs)
@@ -32,7 +34,7 @@ fn plan(
                 .collect::<Vec<_>>()
         ));
     }
-    (plan, proofs)
+    (plan, proofs.get())
 }
 
 #[test]

@@ -33,7 +33,7 @@ fn forty_eight_watchpoints_take_twelve_runs_in_order() {
         runs,
         (0..48).collect::<Vec<_>>().chunks(4).collect::<Vec<_>>()
     );
-    assert!(plan.is_fewest && !plan.is_multiplexed && !plan.has_room_for_instructions);
+    assert!(plan.is_optimal && !plan.is_multiplexed && !plan.has_room_for_instructions);
 }
 
 #[test]

@@ -91,7 +91,7 @@ fn precision_comes_from_the_suffix_the_table_or_a_modifier() {
     ] {
         let event = one(&catalogue, name);
         assert_eq!(
-            (event.precise, event.most_precise),
+            (event.precise, event.precise_max),
             (precise, most),
             "{name}"
         );

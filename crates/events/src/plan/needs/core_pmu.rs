@@ -185,7 +185,7 @@ impl<'a> CorePmu<'a> {
             counters |= constraints.fixed.map_or(0, fixed);
         }
         // If none of its counters is precise, opening it gives the better message.
-        if (event.precise > 0 || event.most_precise) && counters & self.precise != 0 {
+        if (event.precise > 0 || event.precise_max) && counters & self.precise != 0 {
             counters &= self.precise;
         }
         let least_skid = self.least_skid[usize::from(!self.is_instructions(encoding))];

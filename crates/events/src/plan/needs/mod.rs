@@ -13,9 +13,9 @@ use core_pmu::CorePmu;
 
 const IBS: &str = "ibs_op";
 
-/// Events with the same home can be members of one group.
+/// Events with the same domain can be members of one group.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(super) enum Home {
+pub(super) enum Domain {
     Core,
     Uncore(String),
     /// AMD's instruction-based sampling, a PMU with one counter.
@@ -27,7 +27,7 @@ pub(super) enum Home {
 
 pub(super) struct Demand {
     pub needs: Vec<Need>,
-    pub home: Home,
+    pub domain: Domain,
     /// The `slots` event whose group a top-down metric must be in.
     pub leader: Option<usize>,
     pub is_instructions: bool,
@@ -80,7 +80,7 @@ impl<'a> Model<'a> {
         };
         if !model.demands[..events.len()]
             .iter()
-            .any(|demand| demand.home == Home::Core)
+            .any(|demand| demand.domain == Domain::Core)
         {
             model.in_words.clear();
         }
@@ -116,8 +116,8 @@ impl<'a> Model<'a> {
     }
 
     /// One group for each home, with its leader first.
-    pub fn groups_by_home(&self, events: &[usize]) -> Vec<Vec<usize>> {
-        self.groups_by(events, |event| &self.demands[event].home)
+    pub fn groups_by_domain(&self, events: &[usize]) -> Vec<Vec<usize>> {
+        self.groups_by(events, |event| &self.demands[event].domain)
     }
 
     /// The groups to open so that `events` are counted at once. Being pinned and sampling for the
@@ -127,7 +127,7 @@ impl<'a> Model<'a> {
             let demand = &self.demands[event];
             let leader = self.event(demand.leader.unwrap_or(event));
             let sampler = leader.group.filter(|_| leader.leader_samples);
-            (&demand.home, demand.is_pinned, sampler)
+            (&demand.domain, demand.is_pinned, sampler)
         })
     }
 
@@ -167,7 +167,7 @@ impl<'a> Model<'a> {
         let slots: Vec<usize> = slots.collect();
         let mut errors = Vec::new();
         for (event, demand) in self.events.iter().zip(&mut self.demands) {
-            if demand.home != Home::Core || !event.is_topdown_metric() {
+            if demand.domain != Domain::Core || !event.is_topdown_metric() {
                 continue;
             }
             // The leader's modes are the ones that count.
@@ -197,11 +197,11 @@ impl<'a> Model<'a> {
         }
         let mut errors = Vec::new();
         for mut members in groups.into_values() {
-            members.sort_by_key(|&member| &self.demands[member].home);
-            let (host, home) = (members[0], self.demands[members[0]].home.clone());
+            members.sort_by_key(|&member| &self.demands[member].domain);
+            let (host, domain) = (members[0], self.demands[members[0]].domain.clone());
             let is_stranger = |&&member: &&usize| {
-                let own = &self.demands[member].home;
-                *own != home && matches!(own, Home::Uncore(_) | Home::Ibs)
+                let own = &self.demands[member].domain;
+                *own != domain && matches!(own, Domain::Uncore(_) | Domain::Ibs)
             };
             if let Some(&stranger) = members.iter().find(is_stranger) {
                 let (a, b) = (&self.events[host].name, &self.events[stranger].name);
@@ -213,7 +213,7 @@ impl<'a> Model<'a> {
             }
             members
                 .iter()
-                .for_each(|&member| self.demands[member].home = home.clone());
+                .for_each(|&member| self.demands[member].domain = domain.clone());
         }
         errors
     }
@@ -236,7 +236,7 @@ impl Pmus<'_> {
         let (catalogue, machine) = (self.catalogue, &self.catalogue.machine);
         let mut demand = Demand {
             needs: Vec::new(),
-            home: Home::Own(index),
+            domain: Domain::Own(index),
             leader: None,
             is_instructions: false,
             is_pinned: event.pinned,
@@ -260,13 +260,13 @@ impl Pmus<'_> {
                         counters,
                         ..Need::default()
                     });
-                    demand.home = Home::Watchpoints;
+                    demand.domain = Domain::Watchpoints;
                 }
                 EventKind::Uncore => {
                     demand
                         .needs
                         .extend(uncore_need(self.number(name), encoding));
-                    demand.home = Home::Uncore(family_of(name).to_owned());
+                    demand.domain = Domain::Uncore(family_of(name).to_owned());
                 }
                 EventKind::Hardware if goes_to_ibs(catalogue, event, encoding) => {
                     demand.needs.push(Need {
@@ -274,14 +274,14 @@ impl Pmus<'_> {
                         counters: 1,
                         ..Need::default()
                     });
-                    demand.home = Home::Ibs;
+                    demand.domain = Domain::Ibs;
                 }
                 EventKind::Hardware if catalogue.is_core_pmu(name) => {
                     let number = self.number(name);
                     let pmu = self.cores.entry(number);
                     let pmu = pmu.or_insert_with(|| CorePmu::new(catalogue, name, number));
                     demand.needs.extend(pmu.needs(event, encoding));
-                    demand.home = Home::Core;
+                    demand.domain = Domain::Core;
                     demand.is_slots |= pmu.is_slots(encoding);
                     demand.is_instructions = pmu.is_instructions(encoding)
                         && event.precise == 0
@@ -301,7 +301,7 @@ fn goes_to_ibs(catalogue: &Catalogue, event: &Event, encoding: &Encoding) -> boo
         true => encoding.generic_hardware() == Some(0),
         false => matches!(encoding.config, 0x76 | 0xc1),
     };
-    let is_precise = event.precise > 0 || event.most_precise;
+    let is_precise = event.precise > 0 || event.precise_max;
     let is_amds = catalogue.machine.vendor() == Vendor::Amd && catalogue.is_core_pmu(&encoding.pmu);
     encoding.pmu == IBS || is_amds && is_precise && has_twin
 }

@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
+use super::fit;
 use super::needs::Model;
-use super::{Plan, Proof, fit};
+use super::types::{Plan, Proof};
 
 pub(super) enum Refusal {
     Model,
@@ -11,17 +12,17 @@ pub(super) enum Refusal {
     Machine(String),
 }
 
-pub(super) struct Judge<'a, 'p> {
+pub(super) struct Checker<'a> {
     pub model: &'a Model<'a>,
     pub proves_each_step: bool,
     /// The `instructions` that must fit beside whatever is checked.
     pub companion: Option<usize>,
-    proof: Option<&'a mut Proof<'p>>,
+    proof: Option<Proof<'a>>,
     verdicts: HashMap<Vec<usize>, Result<(), String>>,
 }
 
-impl<'a, 'p> Judge<'a, 'p> {
-    pub fn new(model: &'a Model<'a>, proof: Option<&'a mut Proof<'p>>) -> Self {
+impl<'a> Checker<'a> {
+    pub fn new(model: &'a Model<'a>, proof: Option<Proof<'a>>) -> Self {
         Self {
             model,
             proves_each_step: false,
@@ -73,11 +74,11 @@ impl<'a, 'p> Judge<'a, 'p> {
     }
 
     fn prove(&mut self, events: &[usize]) -> Result<(), String> {
-        let Some(proof) = &mut self.proof else {
+        let Some(proof) = self.proof else {
             return Ok(());
         };
         self.model
-            .groups_by_home(events)
+            .groups_by_domain(events)
             .into_iter()
             .filter(|group| !self.model.event(group[0]).encodings.is_empty())
             .try_for_each(|group| {

@@ -1,16 +1,16 @@
-//! Which event does another's job, from `data/jobs.txt`.
+//! Which event does another's job, from `data/equivalents.txt`.
 
 use crate::{Catalogue, data};
 
-pub(crate) struct Job {
+pub(crate) struct Equivalents {
     pub purpose: &'static str,
     pub search_word: &'static str,
     pattern: &'static str,
     candidates: &'static str,
 }
 
-pub(crate) fn all() -> impl Iterator<Item = Job> {
-    data::rows(include_str!("../../data/jobs.txt")).map(|row| Job {
+pub(crate) fn all() -> impl Iterator<Item = Equivalents> {
+    data::rows(include_str!("../../data/equivalents.txt")).map(|row| Equivalents {
         purpose: row[0],
         search_word: row[1],
         pattern: row[2],
@@ -18,8 +18,8 @@ pub(crate) fn all() -> impl Iterator<Item = Job> {
     })
 }
 
-impl Job {
-    pub fn is_done_by(&self, name: &str) -> bool {
+impl Equivalents {
+    pub fn includes(&self, name: &str) -> bool {
         regex_lite::Regex::new(&format!("(?i){}", self.pattern)).is_ok_and(|p| p.is_match(name))
     }
 
