@@ -21,7 +21,7 @@ const MAGIC: &[u8] = b"PERFILE2";
 const PIPE_HEADER_BYTES: u64 = 16;
 const FILE_HEADER_BYTES: u64 = 104;
 const SECTION_BYTES: u64 = 16;
-const MOST_SECTION_BYTES: u64 = 64 << 20;
+const MAX_SECTION_BYTES: u64 = 64 << 20;
 
 pub struct Input {
     /// As messages show it.
@@ -230,7 +230,7 @@ impl DataFile {
         if section.end > self.size {
             return Ok(None);
         }
-        if section.end - section.start > MOST_SECTION_BYTES {
+        if section.end - section.start > MAX_SECTION_BYTES {
             return Err(Fault::OverLimit(
                 "a section of its header is larger than 64 MiB",
             ));

@@ -11,21 +11,20 @@ use rustc_hash::FxHashSet;
 
 use crate::Input;
 use crate::attr::Attr;
-use crate::survey::Survey;
+use crate::scan::Scan;
 
-const MOST_NAMES: usize = 8;
+const MAX_NAMES: usize = 8;
 
 /// The journal's first entry names the source, and the others say what was skipped.
-pub(crate) fn manifest_and_run(input: &Input, survey: &Survey) -> (Manifest, Run) {
-    let header = &survey.header;
-    let attrs: Vec<&Attr> = survey
+pub(crate) fn manifest_and_run(input: &Input, scan: &Scan) -> (Manifest, Run) {
+    let header = &scan.header;
+    let attrs: Vec<&Attr> = scan
         .tally
         .sampled_events()
         .map(|event| &header.attrs[event])
         .collect();
     let names = unique(
-        survey
-            .tally
+        scan.tally
             .sampled_events()
             .map(|event| header.event_name(event)),
     );
@@ -48,7 +47,7 @@ pub(crate) fn manifest_and_run(input: &Input, survey: &Survey) -> (Manifest, Run
     };
     let mut run = Run::pending(1, events.collect(), stacks);
     run.stack_bytes = stack_bytes;
-    run.notes = notes(survey, &attrs, &names);
+    run.notes = notes(scan, &attrs, &names);
 
     let arguments = match &header.arguments[..] {
         [] => vec![OsText::Text(input.name.clone())],
@@ -72,7 +71,7 @@ pub(crate) fn manifest_and_run(input: &Input, survey: &Survey) -> (Manifest, Run
         None | Some("") => format!("imported from {}", input.name),
         Some(version) => format!("imported from {}, which perf {version} wrote", input.name),
     };
-    let journal = [source].into_iter().chain(skipped(survey, &attrs));
+    let journal = [source].into_iter().chain(skipped(scan, &attrs));
     manifest.journal = journal.map(|text| JournalEntry { unix_ms, text }).collect();
     (manifest, run)
 }
@@ -91,8 +90,8 @@ fn unique(names: impl Iterator<Item = String>) -> Vec<String> {
 }
 
 /// What limits the figures, which every report repeats.
-fn notes(survey: &Survey, attrs: &[&Attr], names: &[String]) -> Vec<Diagnostic> {
-    let (mut notes, tally) = (Vec::new(), &survey.tally);
+fn notes(scan: &Scan, attrs: &[&Attr], names: &[String]) -> Vec<Diagnostic> {
+    let (mut notes, tally) = (Vec::new(), &scan.tally);
     let those = |fits: &dyn Fn(&Attr) -> bool| {
         listed(
             attrs
@@ -120,8 +119,8 @@ fn notes(survey: &Survey, attrs: &[&Attr], names: &[String]) -> Vec<Diagnostic> 
             .with_help("record with -T")
         }),
     );
-    if survey.header.arch().is_none() && attrs.iter().any(|attr| attr.stack_bytes() > 0) {
-        let arch = &survey.header.machine.arch;
+    if scan.header.arch().is_none() && attrs.iter().any(|attr| attr.stack_bytes() > 0) {
+        let arch = &scan.header.machine.arch;
         notes.push(
             diagnostic!(
                 StacksTruncated,
@@ -149,8 +148,8 @@ fn notes(survey: &Survey, attrs: &[&Attr], names: &[String]) -> Vec<Diagnostic> 
     notes
 }
 
-fn skipped(survey: &Survey, attrs: &[&Attr]) -> Vec<String> {
-    let (header, tally, mut texts) = (&survey.header, &survey.tally, Vec::new());
+fn skipped(scan: &Scan, attrs: &[&Attr]) -> Vec<String> {
+    let (header, tally, mut texts) = (&scan.header, &scan.tally, Vec::new());
     let is_idle =
         |&event: &usize| !tally.events[event].has_samples && !header.attrs[event].is_dummy();
     let idle = (0..header.attrs.len())
@@ -185,8 +184,8 @@ fn skipped(survey: &Survey, attrs: &[&Attr]) -> Vec<String> {
 
 fn listed(names: impl Iterator<Item = String>) -> Option<String> {
     let mut names: Vec<String> = names.collect();
-    if names.len() > MOST_NAMES {
-        let more = names.split_off(MOST_NAMES).len();
+    if names.len() > MAX_NAMES {
+        let more = names.split_off(MAX_NAMES).len();
         names.push(format!("and {more} more"));
     }
     (!names.is_empty()).then(|| names.join(", "))
@@ -224,10 +223,10 @@ fn kind_name(kind: u32) -> String {
     name.into()
 }
 
-pub(crate) fn outcome(survey: &Survey, samples: &[u64]) -> Outcome {
-    let tally = &survey.tally;
+pub(crate) fn outcome(scan: &Scan, samples: &[u64]) -> Outcome {
+    let tally = &scan.tally;
     let records: Vec<u64> = tally.events.iter().map(|event| event.throttled).collect();
-    let throttled = times_throttled(&survey.header.quirks(), &records);
+    let throttled = times_throttled(&scan.header.quirks(), &records);
     let totals = |(event, &samples): (usize, &u64)| Totals {
         samples,
         loss: Loss {
@@ -238,7 +237,7 @@ pub(crate) fn outcome(survey: &Survey, samples: &[u64]) -> Outcome {
     };
     let (first, last) = tally.times.unwrap_or_default();
     // Where perf stored no times, these only number the records.
-    let has_times = |event: usize| survey.header.attrs[event].samples(sample_field::TIME);
+    let has_times = |event: usize| scan.header.attrs[event].samples(sample_field::TIME);
     Outcome {
         duration_ns: if tally.sampled_events().any(has_times) {
             last - first
@@ -251,14 +250,13 @@ pub(crate) fn outcome(survey: &Survey, samples: &[u64]) -> Outcome {
 }
 
 /// Without `perf record -k`, only the file's own time tells when that was.
-pub(crate) fn started_unix_ms(input: &Input, survey: &Survey) -> u64 {
-    let (first, last) = survey.tally.times.unwrap_or_default();
+pub(crate) fn started_unix_ms(input: &Input, scan: &Scan) -> u64 {
+    let (first, last) = scan.tally.times.unwrap_or_default();
     let ended = input
         .modified
         .and_then(|time| time.duration_since(UNIX_EPOCH).ok());
     let by_file = (ended.unwrap_or_default().as_nanos() as u64).saturating_sub(last - first);
-    survey
-        .header
+    scan.header
         .clock_origin
         .map_or(by_file, |origin| origin.saturating_add(first))
         / 1_000_000

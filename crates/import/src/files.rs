@@ -8,12 +8,12 @@ use pitot_ingest::{FindFile, FoundFile};
 use pitot_result::{Diagnostic, diagnostic};
 use pitot_symbols::Binary;
 
-use crate::Options;
 use crate::header::Header;
+use crate::options::Options;
 
 const VDSO: &[u8] = b"[vdso]";
 /// perf keeps no more of a build id.
-const MOST_ID_BYTES: usize = 20;
+const MAX_ID_BYTES: usize = 20;
 
 pub(crate) fn finder(header: &Header, options: &Options) -> FindFile {
     let (build_ids, options) = (header.build_ids.clone(), options.clone());
@@ -78,7 +78,7 @@ fn find(
 fn has_id(binary: &Binary, id: &[u8]) -> bool {
     binary
         .build_id()
-        .is_some_and(|own| own[..own.len().min(MOST_ID_BYTES)] == *id)
+        .is_some_and(|own| own[..own.len().min(MAX_ID_BYTES)] == *id)
 }
 
 fn places(recorded: &str, build_id: Option<&[u8]>, options: &Options) -> Vec<PathBuf> {

@@ -6,13 +6,13 @@ use rustc_hash::FxHashMap;
 
 use crate::Fault;
 use crate::attr::Attr;
+use crate::text::{cut, string, text};
 use crate::topology::Topology;
 
-const MOST_EVENTS: usize = 4096;
-const MOST_IDS: usize = 4 << 20;
-const MOST_ARGUMENTS: u32 = 4096;
-const MOST_PMUS: u32 = 4096;
-const MOST_TEXT_BYTES: usize = 1024;
+const MAX_EVENTS: usize = 4096;
+const MAX_IDS: usize = 4 << 20;
+const MAX_ARGUMENTS: u32 = 4096;
+const MAX_PMUS: u32 = 4096;
 
 const BUILD_IDS: u64 = 2;
 const HOST: u64 = 3;
@@ -62,7 +62,7 @@ pub(crate) struct Header {
 impl Header {
     pub fn add_attr(&mut self, attr: &[u8], ids: &[u8]) -> Result<(), Fault> {
         self.id_count += ids.len() / 8;
-        if self.attrs.len() == MOST_EVENTS || self.id_count > MOST_IDS {
+        if self.attrs.len() == MAX_EVENTS || self.id_count > MAX_IDS {
             return Err(Fault::OverLimit(
                 "it has more than 4,096 events, or 4 million descriptors of them",
             ));
@@ -76,7 +76,7 @@ impl Header {
     }
 
     pub fn add_event_types(&mut self, bytes: &[u8]) {
-        for mut entry in bytes.chunks(EVENT_TYPE_BYTES).take(MOST_EVENTS).map(Fields) {
+        for mut entry in bytes.chunks(EVENT_TYPE_BYTES).take(MAX_EVENTS).map(Fields) {
             self.names_by_config
                 .extend(entry.u64().map(|config| (config, text(entry.text()))));
         }
@@ -183,12 +183,12 @@ impl Header {
             CPU_NAME => self.machine.cpu_name = text(string(fields)?),
             CPUID => self.cpuid = text(string(fields)?),
             PMU_NAMES => {
-                for _ in 0..fields.u32()?.min(MOST_PMUS) {
+                for _ in 0..fields.u32()?.min(MAX_PMUS) {
                     self.pmu_names.insert(fields.u32()?, text(string(fields)?));
                 }
             }
             GROUPS => {
-                for _ in 0..fields.u32()?.min(MOST_EVENTS as u32) {
+                for _ in 0..fields.u32()?.min(MAX_EVENTS as u32) {
                     let (_name, leader, size) = (string(fields)?, fields.u32()?, fields.u32()?);
                     let members = self.attrs.iter_mut().skip(leader as usize);
                     for attr in members.take(size as usize) {
@@ -197,8 +197,7 @@ impl Header {
                 }
             }
             COMMAND => {
-                let arguments =
-                    (0..fields.u32()?.min(MOST_ARGUMENTS)).map_while(|_| string(fields));
+                let arguments = (0..fields.u32()?.min(MAX_ARGUMENTS)).map_while(|_| string(fields));
                 self.arguments = arguments
                     .map(|argument| OsText::from_bytes(cut(argument)))
                     .collect();
@@ -227,18 +226,4 @@ impl Header {
         }
         Some(())
     }
-}
-
-/// A length, and a text that is padded to it.
-pub(crate) fn string<'a>(fields: &mut Fields<'a>) -> Option<&'a [u8]> {
-    let size = fields.u32()?;
-    Some(Fields(fields.bytes(size.into())?).text())
-}
-
-fn cut(bytes: &[u8]) -> &[u8] {
-    &bytes[..bytes.len().min(MOST_TEXT_BYTES)]
-}
-
-fn text(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(cut(bytes)).into_owned()
 }

@@ -8,17 +8,12 @@ use pitot_ingest::Fields;
 use pitot_result::{Diagnostic, diagnostic};
 use pitot_symbols::KernelSymbols;
 
-use crate::survey::Survey;
-use crate::{Error, Options, files};
+use crate::options::Options;
+use crate::scan::Scan;
+use crate::tally::{Anchor, KERNEL_PATH};
+use crate::{Error, files};
 
-pub(crate) const KERNEL_PATH: &[u8] = b"[kernel.kallsyms]";
 const BUILD_ID_NOTE: u32 = 3;
-
-/// Where one of the recorded kernel's symbols lay: `_text`, or for an old perf `_stext`.
-pub(crate) struct Anchor {
-    pub symbol: Vec<u8>,
-    pub address: u64,
-}
 
 pub(crate) struct Kernel {
     /// The recorded address of the symbols' base.
@@ -27,8 +22,8 @@ pub(crate) struct Kernel {
 }
 
 /// Fails only for a list that the user named. Any other lack is a note.
-pub(crate) fn find(survey: &Survey, options: &Options) -> Result<Kernel, Error> {
-    let anchor = survey.tally.kernel_anchor.as_ref();
+pub(crate) fn find(scan: &Scan, options: &Options) -> Result<Kernel, Error> {
+    let anchor = scan.tally.kernel_anchor.as_ref();
     let unnamed = |cause: &str, help: &str| Kernel {
         base: anchor.map(|anchor| anchor.address),
         symbols: Err(diagnostic!(
@@ -49,7 +44,7 @@ pub(crate) fn find(survey: &Survey, options: &Options) -> Result<Kernel, Error> 
     };
     let lists = match &options.kallsyms {
         Some(list) => vec![list.clone()],
-        None => known_lists(survey, anchor, options),
+        None => known_lists(scan, anchor, options),
     };
     let mut cause = "the recorded kernel is not known to be the one that runs here".to_owned();
     for list in lists {
@@ -90,14 +85,13 @@ fn address_in(list: &Path, symbol: &[u8]) -> Option<u64> {
     })
 }
 
-fn known_lists(survey: &Survey, anchor: &Anchor, options: &Options) -> Vec<PathBuf> {
+fn known_lists(scan: &Scan, anchor: &Anchor, options: &Options) -> Vec<PathBuf> {
     let running = PathBuf::from("/proc/kallsyms");
-    let in_header = survey.header.build_ids.get(KERNEL_PATH);
-    let Some(build_id) = survey.tally.kernel_build_id.as_ref().or(in_header) else {
+    let in_header = scan.header.build_ids.get(KERNEL_PATH);
+    let Some(build_id) = scan.tally.kernel_build_id.as_ref().or(in_header) else {
         // A pipe has no build ids. One release at one address is as good as the same kernel.
         let release = fs::read_to_string("/proc/sys/kernel/osrelease");
-        let is_running = release
-            .is_ok_and(|release| release.trim() == survey.header.machine.kernel)
+        let is_running = release.is_ok_and(|release| release.trim() == scan.header.machine.kernel)
             && address_in(&running, &anchor.symbol) == Some(anchor.address);
         return Vec::from_iter(is_running.then_some(running));
     };

@@ -15,10 +15,12 @@ mod error;
 mod files;
 mod header;
 mod kernel;
+mod options;
 mod replay;
+mod scan;
 mod stream;
-mod survey;
 mod tally;
+mod text;
 mod topology;
 mod translate;
 
@@ -26,17 +28,9 @@ use std::path::{Path, PathBuf};
 
 pub use container::Input;
 pub use error::{Error, Fault};
-use pitot_result::{PartWriter, RunStatus};
+pub use options::Options;
 
-#[derive(Default, Clone)]
-pub struct Options {
-    /// Holds the recorded machine's binaries, under their full paths or their names alone.
-    pub symfs: Option<PathBuf>,
-    /// A copy of the recorded kernel's `/proc/kallsyms`.
-    pub kallsyms: Option<PathBuf>,
-    /// Where perf keeps copies of the binaries that it has recorded.
-    pub build_id_cache: Option<PathBuf>,
-}
+use pitot_result::{PartWriter, RunStatus};
 
 pub struct Outcome {
     pub result: PathBuf,
@@ -50,29 +44,29 @@ pub fn import(input: &Input, output: Option<&Path>, options: &Options) -> Result
         name: input.name.clone(),
         fault,
     };
-    let mut survey = survey::Survey::of(input).map_err(unusable)?;
-    let (manifest, mut run) = describe::manifest_and_run(input, &survey);
+    let mut scan = scan::Scan::of(input).map_err(unusable)?;
+    let (manifest, mut run) = describe::manifest_and_run(input, &scan);
     let skipped = manifest
         .journal
         .iter()
         .skip(1)
         .map(|entry| entry.text.clone())
         .collect();
-    let kernel = kernel::find(&survey, options)?;
+    let kernel = kernel::find(&scan, options)?;
     let imported = pitot_ingest::Imported {
         kernel_base: kernel.base,
         kernel_symbols: kernel.symbols,
-        find_file: files::finder(&survey.header, options),
+        find_file: files::finder(&scan.header, options),
     };
 
     let mut part = PartWriter::create(output, manifest)?;
     let fill = || {
         let log = part.start_run(&mut run)?;
-        let ingested = replay::replay(input, &mut survey, imported, run.stacks, log, &mut part)?;
-        run.started_unix_ms = Some(describe::started_unix_ms(input, &survey));
-        run.outcome = Some(describe::outcome(&survey, &ingested.samples));
+        let ingested = replay::replay(input, &mut scan, imported, run.stacks, log, &mut part)?;
+        run.started_unix_ms = Some(describe::started_unix_ms(input, &scan));
+        run.outcome = Some(describe::outcome(&scan, &ingested.samples));
         run.notes.extend(ingested.notes);
-        run.error = survey.damage.take();
+        run.error = scan.damage.take();
         run.status = match run.error {
             None => RunStatus::Complete,
             Some(_) => RunStatus::Interrupted,

@@ -7,14 +7,14 @@ use pitot_ingest::record::{Record, Task};
 use pitot_ingest::{Arch, Config, FileFeed, Imported, Ingest, Ingested, Staffing};
 use pitot_result::{HEARTBEAT_INTERVAL, LogWriter, PartWriter, Stacks};
 
+use crate::scan::{Block, Scan};
 use crate::stream::Stream;
-use crate::survey::{Block, Survey};
 use crate::translate::{Item, Translator};
 use crate::{Error, Fault, Input};
 
-const MOST_WORKERS: usize = 8;
+const MAX_WORKERS: usize = 8;
 /// Real files are out of order by at most two turns of all their rings.
-const MOST_WAITING_BYTES: u64 = 4 << 30;
+const MAX_WAITING_BYTES: u64 = 4 << 30;
 
 struct Cursor<'a> {
     stream: Stream<'a>,
@@ -30,34 +30,33 @@ impl Cursor<'_> {
 
 pub(crate) fn replay(
     input: &Input,
-    survey: &mut Survey,
+    scan: &mut Scan,
     imported: Imported,
     stacks: Stacks,
     log: LogWriter,
     part: &mut PartWriter,
 ) -> Result<Ingested, Error> {
     let attrs = || {
-        survey
-            .tally
+        scan.tally
             .sampled_events()
-            .map(|event| &survey.header.attrs[event])
+            .map(|event| &scan.header.attrs[event])
     };
-    let mut positions = vec![None; survey.header.attrs.len()];
-    for (position, event) in (0..).zip(survey.tally.sampled_events()) {
+    let mut positions = vec![None; scan.header.attrs.len()];
+    for (position, event) in (0..).zip(scan.tally.sampled_events()) {
         positions[event] = Some(position);
     }
-    let quirks = survey.header.quirks();
+    let quirks = scan.header.quirks();
     let config = Config {
-        arch: survey.header.arch().unwrap_or(Arch::X86_64),
+        arch: scan.header.arch().unwrap_or(Arch::X86_64),
         stacks,
         infers: false,
-        decoder: survey.header.decoder.clone().renumbered(&positions),
-        quirks: (survey.tally.sampled_events().map(|event| quirks[event])).collect(),
+        decoder: scan.header.decoder.clone().renumbered(&positions),
+        quirks: (scan.tally.sampled_events().map(|event| quirks[event])).collect(),
         most_chain_entries: attrs()
             .map(|attr| attr.most_chain_entries())
             .max()
             .unwrap_or_default(),
-        start_ns: survey.tally.times.unwrap_or_default().0,
+        start_ns: scan.tally.times.unwrap_or_default().0,
         clock_origin: SystemTime::UNIX_EPOCH,
         clock: None,
         runtimes: Default::default(),
@@ -68,7 +67,7 @@ pub(crate) fn replay(
             feed_count: 1,
             worker_count: std::thread::available_parallelism()
                 .map_or(1, NonZero::get)
-                .min(MOST_WORKERS),
+                .min(MAX_WORKERS),
             backlog_limit: usize::MAX,
         },
         // Finishing the log reports it.
@@ -76,7 +75,7 @@ pub(crate) fn replay(
     };
     let (ingest, mut feeds) =
         Ingest::start_from(Some(imported), config, log).map_err(Error::Thread)?;
-    let fed = feed_all(survey, &positions, FileFeed::new(feeds.remove(0)), part);
+    let fed = feed_all(scan, &positions, FileFeed::new(feeds.remove(0)), part);
     let ingested = ingest.finish();
     fed.map_err(|fault| Error::Input {
         name: input.name.clone(),
@@ -89,7 +88,7 @@ pub(crate) fn replay(
 
 /// `positions` has each attribute's place among the result's events.
 fn feed_all(
-    survey: &mut Survey,
+    scan: &mut Scan,
     positions: &[Option<u32>],
     mut feed: FileFeed,
     part: &mut PartWriter,
@@ -103,10 +102,10 @@ fn feed_all(
             is_exec: false,
         },
     );
-    for record in survey.tally.standing.drain(..) {
+    for record in scan.tally.retained.drain(..) {
         feed.push(0, record);
     }
-    let mut cursors: Vec<Cursor> = (survey.sources.iter())
+    let mut cursors: Vec<Cursor> = (scan.sources.iter())
         .map(|source| Cursor {
             stream: Stream::new(source.records.clone()),
             translator: Translator::default(),
@@ -132,7 +131,7 @@ fn feed_all(
             };
             cursor
                 .translator
-                .translate(&survey.header, record, |item| match item {
+                .translate(&scan.header, record, |item| match item {
                     Item::Timed(time, Record::Sample(mut sample)) => {
                         if let Some(position) = positions[sample.event as usize] {
                             sample.event = position;
@@ -144,7 +143,7 @@ fn feed_all(
                 });
         }
         let horizon = cursors.iter().filter_map(Cursor::earliest).min();
-        if feed.send(horizon.unwrap_or(u64::MAX)) > MOST_WAITING_BYTES {
+        if feed.send(horizon.unwrap_or(u64::MAX)) > MAX_WAITING_BYTES {
             return Err(Fault::OverLimit(
                 "more than 4 GiB of its records are out of order",
             ));

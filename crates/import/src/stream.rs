@@ -15,7 +15,7 @@ const HEADER_BYTES: usize = 8;
 /// Twice the largest record.
 const STEP_BYTES: usize = 128 << 10;
 /// Stack copies that are mostly zero reach a fifth of this.
-const MOST_EXPANSION: u64 = 10_000;
+const MAX_EXPANSION: u64 = 10_000;
 const FREE_BYTES: u64 = 64 << 20;
 
 pub(crate) struct Stream<'a> {
@@ -170,7 +170,7 @@ impl<'a> Stream<'a> {
         inflater.input.grow(payload.len()).copy_from_slice(payload);
         inflater.room = inflater
             .room
-            .saturating_add(payload.len() as u64 * MOST_EXPANSION);
+            .saturating_add(payload.len() as u64 * MAX_EXPANSION);
         inflater.is_drained = false;
         Ok(())
     }

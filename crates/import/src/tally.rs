@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use pitot_ingest::record::{Identity, Record};
 use pitot_ingest::record_kind::SAMPLE;
 
-use crate::kernel::{Anchor, KERNEL_PATH};
 use crate::translate::{self, Item, LossReport};
 
 /// What a record takes in memory beside its own bytes.
@@ -13,8 +12,8 @@ pub(crate) const RECORD_OVERHEAD: usize = 256;
 
 #[derive(Default)]
 pub(crate) struct Tally {
-    pub standing: Vec<Record<&'static [u8]>>,
-    pub standing_bytes: usize,
+    pub retained: Vec<Record<&'static [u8]>>,
+    pub retained_bytes: usize,
     /// One for each of the header's attributes.
     pub events: Vec<EventTally>,
     /// The first and the last sample's.
@@ -74,9 +73,9 @@ impl Tally {
                 let (first, last) = self.times.unwrap_or((time, time));
                 self.times = Some((first.min(time), last.max(time)));
             }
-            Item::Standing(standing) => {
-                self.standing_bytes += record.len() + RECORD_OVERHEAD;
-                self.standing.push(standing.map_bytes(|_| &[][..]));
+            Item::Retained(retained) => {
+                self.retained_bytes += record.len() + RECORD_OVERHEAD;
+                self.retained.push(retained.map_bytes(|_| &[][..]));
             }
             // Its offset is the address of the symbol that its name ends with.
             Item::KernelMap(map) if map.path.starts_with(KERNEL_PATH) => {
@@ -112,4 +111,12 @@ impl Tally {
             .resize(self.events.len().max(event + 1), EventTally::default());
         &mut self.events[event]
     }
+}
+
+pub(crate) const KERNEL_PATH: &[u8] = b"[kernel.kallsyms]";
+
+/// Where one of the recorded kernel's symbols lay: `_text`, or for an old perf `_stext`.
+pub(crate) struct Anchor {
+    pub symbol: Vec<u8>,
+    pub address: u64,
 }

@@ -3,10 +3,10 @@
 use pitot_ingest::Fields;
 use pitot_result::Cpu;
 
-use crate::header::string;
+use crate::text::string;
 
 /// Twice the kernel's own limit.
-const MOST_CPUS: u32 = 16_384;
+const MAX_CPUS: u32 = 16_384;
 
 /// Holds perf's two features as they are, since they make sense only with the count.
 #[derive(Default)]
@@ -24,7 +24,7 @@ impl Topology {
             socket: None,
             node: None,
         };
-        let mut cpus: Vec<Cpu> = (0..self.cpu_count.min(MOST_CPUS)).map(unplaced).collect();
+        let mut cpus: Vec<Cpu> = (0..self.cpu_count.min(MAX_CPUS)).map(unplaced).collect();
         place_in_cores(&mut cpus, Fields(&self.cores));
         place_in_nodes(&mut cpus, Fields(&self.nodes));
         cpus
@@ -32,10 +32,10 @@ impl Topology {
 }
 
 fn place_in_cores(cpus: &mut [Cpu], mut fields: Fields) -> Option<()> {
-    for socket in 0..fields.u32()?.min(MOST_CPUS) {
+    for socket in 0..fields.u32()?.min(MAX_CPUS) {
         for_each_listed(cpus, string(&mut fields)?, |cpu| cpu.socket = Some(socket));
     }
-    for core in 0..fields.u32()?.min(MOST_CPUS) {
+    for core in 0..fields.u32()?.min(MAX_CPUS) {
         for_each_listed(cpus, string(&mut fields)?, |cpu| cpu.core = Some(core));
     }
     // From perf 4.4 the kernel's own numbers follow. An offline CPU has -1.
@@ -48,7 +48,7 @@ fn place_in_cores(cpus: &mut [Cpu], mut fields: Fields) -> Option<()> {
 }
 
 fn place_in_nodes(cpus: &mut [Cpu], mut fields: Fields) -> Option<()> {
-    for _ in 0..fields.u32()?.min(MOST_CPUS) {
+    for _ in 0..fields.u32()?.min(MAX_CPUS) {
         let (node, _memory) = (fields.u32()?, fields.words(2)?);
         for_each_listed(cpus, string(&mut fields)?, |cpu| cpu.node = Some(node));
     }

@@ -21,7 +21,7 @@ pub(crate) enum Item<'a> {
     /// For the ingest, at this time.
     Timed(u64, Record<&'a [u8]>),
     /// A name or a mapping from before the recording began, wherever in the file it stands.
-    Standing(Record<&'a [u8]>),
+    Retained(Record<&'a [u8]>),
     KernelMap(Box<Map>),
     Lost {
         event: u32,
@@ -114,11 +114,11 @@ impl Translator {
                     map.file_offset = 0;
                 }
                 match is_made_up {
-                    true => Item::Standing(Record::Map(map)),
+                    true => Item::Retained(Record::Map(map)),
                     false => Item::Timed(time, Record::Map(map)),
                 }
             }
-            Record::Name { task, name, .. } if is_made_up => Item::Standing(Record::Name {
+            Record::Name { task, name, .. } if is_made_up => Item::Retained(Record::Name {
                 task,
                 name,
                 is_exec: false,

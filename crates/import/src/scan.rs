@@ -16,9 +16,9 @@ const EVENT_UPDATE: u32 = 78;
 const FEATURE: u32 = 80;
 
 const BLOCK_BYTES: usize = 1 << 20;
-const MOST_STANDING_BYTES: usize = 2 << 30;
+const MAX_RETAINED_BYTES: usize = 2 << 30;
 
-pub(crate) struct Survey<'a> {
+pub(crate) struct Scan<'a> {
     pub header: Header,
     pub sources: Vec<Source<'a>>,
     pub tally: Tally,
@@ -38,33 +38,32 @@ pub(crate) struct Block {
     pub earliest: u64,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> Scan<'a> {
     pub fn of(input: &'a Input) -> Result<Self, Fault> {
         let contents = input.contents()?;
-        let mut survey = Self {
+        let mut scan = Self {
             header: contents.header,
             sources: Vec::new(),
             tally: Tally::default(),
             damage: contents.damage,
         };
         for records in contents.records {
-            let blocks = survey.read(Stream::new(records.clone()))?;
-            survey.sources.push(Source { records, blocks });
+            let blocks = scan.read(Stream::new(records.clone()))?;
+            scan.sources.push(Source { records, blocks });
         }
-        survey
-            .tally
+        scan.tally
             .events
-            .resize(survey.header.attrs.len(), Default::default());
-        if survey.tally.malformed_samples > 0 {
-            let count = survey.tally.malformed_samples;
-            survey.damage.get_or_insert(format!(
+            .resize(scan.header.attrs.len(), Default::default());
+        if scan.tally.malformed_samples > 0 {
+            let count = scan.tally.malformed_samples;
+            scan.damage.get_or_insert(format!(
                 "{count} of its samples fit none of the file's events, and are left out"
             ));
         }
-        if survey.tally.sampled_events().next().is_none() {
-            return Err(survey.damage.map_or(Fault::NoSamples, Fault::Damaged));
+        if scan.tally.sampled_events().next().is_none() {
+            return Err(scan.damage.map_or(Fault::NoSamples, Fault::Damaged));
         }
-        Ok(survey)
+        Ok(scan)
     }
 
     fn read(&mut self, mut stream: Stream) -> Result<Vec<Block>, Fault> {
@@ -84,7 +83,7 @@ impl<'a> Survey<'a> {
                     self.tally.add(item, record);
                 });
             }
-            if self.tally.standing_bytes > MOST_STANDING_BYTES {
+            if self.tally.retained_bytes > MAX_RETAINED_BYTES {
                 return Err(Fault::OverLimit(
                     "its list of running processes takes more than 2 GiB",
                 ));

@@ -1,0 +1,13 @@
+//! Where to look for the recorded machine's files.
+
+use std::path::PathBuf;
+
+#[derive(Default, Clone)]
+pub struct Options {
+    /// Holds the recorded machine's binaries, under their full paths or their names alone.
+    pub symfs: Option<PathBuf>,
+    /// A copy of the recorded kernel's `/proc/kallsyms`.
+    pub kallsyms: Option<PathBuf>,
+    /// Where perf keeps copies of the binaries that it has recorded.
+    pub build_id_cache: Option<PathBuf>,
+}
