@@ -100,7 +100,7 @@ pub fn plan(catalogue: &Catalogue, events: &[Event]) {
 }
 
 pub fn choose(catalogue: &Catalogue, analysis: &str) {
-    let chooser = Chooser::new(catalogue).on_paper(true).sampling(true);
+    let chooser = Chooser::new(catalogue).offline(true).sampling(true);
     let Ok(chosen) = chooser.choose(analysis) else {
         return;
     };

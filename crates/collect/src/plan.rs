@@ -24,7 +24,7 @@ pub struct Wanted {
     pub inputs: Vec<(String, Vec<usize>)>,
     pub notes: Vec<Diagnostic>,
     /// For a plan that will not be run: nothing is opened.
-    pub on_paper: bool,
+    pub offline: bool,
 }
 
 /// A run as it will be stored, and its events as they will be opened.
@@ -61,7 +61,7 @@ impl Plan {
             metrics,
             inputs,
             mut notes,
-            on_paper,
+            offline,
         } = wanted;
         // Every event would seem to be at fault.
         if crate::diagnose::lacks_descriptors() {
@@ -71,12 +71,12 @@ impl Plan {
             // A given period is then only a first guess, and needs no warning.
             events.iter_mut().for_each(|event| event.period = None);
         }
-        let prepared = prepare(events, rate, on_paper, &mut notes)?;
+        let prepared = prepare(events, rate, offline, &mut notes)?;
         let mut events: Vec<Event> = prepared
             .iter()
             .map(|prepared| prepared.event.clone())
             .collect();
-        let proof = (!on_paper).then_some(&prove_group as Proof);
+        let proof = (!offline).then_some(&prove_group as Proof);
         for names in catalogue.split_weak_groups(&mut events, proof) {
             let names = names.join(",");
             notes.push(diagnostic!(

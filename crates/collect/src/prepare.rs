@@ -119,11 +119,11 @@ pub fn default_events(
 }
 
 /// `rate` is for events without a period of their own. Every event that fails is reported.
-/// Events that are only `on_paper` are not tried.
+/// Events that are only `offline` are not tried.
 pub(crate) fn prepare(
     mut events: Vec<Event>,
     rate: Rate,
-    on_paper: bool,
+    offline: bool,
     notes: &mut Vec<Diagnostic>,
 ) -> Result<Vec<PreparedEvent>, Vec<Failure>> {
     let (mut prepared, mut failures) = (Vec::new(), Vec::new());
@@ -134,7 +134,7 @@ pub(crate) fn prepare(
     };
     let carriers = match rate {
         Rate::Counted => vec![None; events.len()],
-        _ => carriers(&mut events, can_only_count, on_paper, notes),
+        _ => carriers(&mut events, can_only_count, offline, notes),
     };
     for (mut event, carrier) in events.into_iter().zip(&carriers) {
         notes.extend(event.caveats.iter().cloned());
@@ -152,7 +152,7 @@ pub(crate) fn prepare(
             }
             _ => event.period.map_or(rate, Rate::Period),
         };
-        let settled = match on_paper {
+        let settled = match offline {
             true => Ok(settle_rate(&event, asked, notes)),
             false => settle(&mut event, asked, notes),
         };
@@ -199,11 +199,10 @@ pub(crate) fn prepare(
 fn carriers(
     events: &mut [Event],
     can_only_count: impl Fn(&Event) -> bool,
-    on_paper: bool,
+    offline: bool,
     notes: &mut Vec<Diagnostic>,
 ) -> Vec<Option<usize>> {
-    if events.iter().any(|event| event.leader_samples) && !on_paper && !*attr::SAMPLES_CARRY_COUNTS
-    {
+    if events.iter().any(|event| event.leader_samples) && !offline && !*attr::SAMPLES_CARRY_COUNTS {
         notes.push(diagnostic!(
             GroupSplit,
             "each event of a `:S` group takes its own samples, because a sample can carry the counts of a program's threads only since Linux 6.12"

@@ -4,7 +4,9 @@ use std::io::{self, Write};
 
 use pitot_events::{Catalogue, Event};
 use pitot_export::printable;
-use pitot_metrics::{Chooser, Chosen, Offer, built_in_analyses, built_in_text, vendor_groups};
+use pitot_metrics::{
+    AnalysisInfo, Chooser, Chosen, built_in_analyses, built_in_text, vendor_groups,
+};
 use pitot_report::message;
 use pitot_report::output::{self, Format, SCHEMA};
 use pitot_report::problem::Problem;
@@ -23,21 +25,21 @@ pub fn print_source(name: &str) -> Result<(), Problem> {
 /// Lists them all unless one is named. On paper, no event is opened.
 pub fn print(
     catalogue: &Catalogue,
-    on_paper: bool,
+    offline: bool,
     name: Option<&str>,
     format: Format,
 ) -> Result<(), Problem> {
     let chooser = Chooser::new(catalogue)
         .opening(&opens)
-        .on_paper(on_paper)
+        .offline(offline)
         .sampling(true);
     let Some(name) = name else {
         return list(catalogue, &chooser, format);
     };
     // What it would hold is worth seeing on a machine that cannot measure it.
     let chosen = chooser.choose(name).or_else(|refusal| {
-        let on_paper = Chooser::new(catalogue).on_paper(true).sampling(true);
-        let mut chosen = on_paper.choose(name).map_err(|_| refusal.clone())?;
+        let offline = Chooser::new(catalogue).offline(true).sampling(true);
+        let mut chosen = offline.choose(name).map_err(|_| refusal.clone())?;
         let refusal = diagnostic!(AnalysisUnavailable, "{cause}", cause = refusal.message);
         chosen.warnings.insert(0, refusal);
         Ok::<_, Problem>(chosen)
@@ -57,7 +59,7 @@ fn opens(_: &Event) -> bool {
 }
 
 fn list(catalogue: &Catalogue, chooser: &Chooser<'_>, format: Format) -> Result<(), Problem> {
-    let row = |offer: Offer, source: &str, works: Option<bool>| json!({"name": offer.name, "source": source, "works": works, "description": offer.description});
+    let row = |offer: AnalysisInfo, source: &str, works: Option<bool>| json!({"name": offer.name, "source": source, "works": works, "description": offer.description});
     let built_in = built_in_analyses().into_iter().map(|offer| {
         let works = chooser.choose(&offer.name).is_ok();
         row(offer, "pitot", Some(works))

@@ -7,7 +7,7 @@ use pitot_events::{Catalogue, MetricFile};
 use pitot_result::Diagnostic;
 
 use crate::error::{Explain, MetricError, error};
-use crate::file::{LARGEST_ANALYSIS, Section, read_text};
+use crate::file::{MAX_ANALYSIS_BYTES, Section, read_text};
 use crate::vendor::{self, VendorMetric};
 
 const BUILT_IN: [(&str, &str); 6] = [
@@ -36,13 +36,13 @@ pub(crate) enum Origin {
 
 /// A name that `--analysis` takes.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Offer {
+pub struct AnalysisInfo {
     pub name: String,
     pub description: String,
 }
 
-pub fn built_in_analyses() -> Vec<Offer> {
-    let offer = |(name, text): &(&str, &str)| Offer {
+pub fn built_in_analyses() -> Vec<AnalysisInfo> {
+    let offer = |(name, text): &(&str, &str)| AnalysisInfo {
         name: (*name).to_owned(),
         description: Section::parse(name, text).unwrap_or_default().description,
     };
@@ -58,7 +58,7 @@ pub fn built_in_text(name: &str) -> Option<&'static str> {
 
 /// The groups in the vendor's files for this CPU, each described by its metrics' names, and the
 /// metrics that are in no group.
-pub fn vendor_groups(catalogue: &Catalogue) -> Result<Vec<Offer>, MetricError> {
+pub fn vendor_groups(catalogue: &Catalogue) -> Result<Vec<AnalysisInfo>, MetricError> {
     let mut groups: BTreeMap<String, Vec<String>> = BTreeMap::new();
     for metric in vendor::read(&catalogue.metric_files()?)? {
         if metric.groups.is_empty() {
@@ -71,7 +71,7 @@ pub fn vendor_groups(catalogue: &Catalogue) -> Result<Vec<Offer>, MetricError> {
             }
         }
     }
-    let offer = |(name, members): (String, Vec<String>)| Offer {
+    let offer = |(name, members): (String, Vec<String>)| AnalysisInfo {
         name,
         description: members.join(", "),
     };
@@ -100,7 +100,7 @@ impl Analysis {
         }
         let path = Path::new(asked);
         if lower.ends_with(".toml") || asked.contains(['/', '\\']) || path.is_file() {
-            return own(asked, Origin::User, &read_text(path, LARGEST_ANALYSIS)?);
+            return own(asked, Origin::User, &read_text(path, MAX_ANALYSIS_BYTES)?);
         }
         let metrics = vendor::read(&catalogue.metric_files()?)?;
         Self::of_vendor(asked, metrics, Some(asked))

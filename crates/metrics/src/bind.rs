@@ -5,11 +5,11 @@ use std::collections::HashMap;
 use pitot_result::{Advice, Metric};
 
 use crate::error::{Explain, MetricError, error};
-use crate::formula::{DEEPEST_NESTING, Formula, Leaf, MOST_OPERATIONS, Operator, SECONDS};
+use crate::formula::{Formula, Leaf, MAX_NESTING, MAX_OPERATIONS, Operator, SECONDS};
 
 /// For all the formulas together, since a line of a file can refer to one of the largest size.
-const MOST_TERMS_IN_ALL: usize = 1_000_000;
-const MOST_TEXT_IN_ALL: usize = 16 << 20;
+const MAX_TOTAL_TERMS: usize = 1_000_000;
+const MAX_TOTAL_TEXT_BYTES: usize = 16 << 20;
 
 /// Formulas for one quantity. The first that can be measured is taken.
 #[derive(Clone)]
@@ -80,7 +80,7 @@ impl<'a> Binder<'a> {
             .to_text()
             .ok_or_else(|| too_large(&recipe.choices))?;
         self.text_in_all += formula.len();
-        if self.text_in_all > MOST_TEXT_IN_ALL {
+        if self.text_in_all > MAX_TOTAL_TEXT_BYTES {
             return Err(too_much_in_all(&recipe.choices));
         }
         Ok(Metric {
@@ -120,7 +120,7 @@ impl<'a> Binder<'a> {
             }
             other => other.and_then(|part| {
                 size += part.nodes.len();
-                if size > MOST_OPERATIONS {
+                if size > MAX_OPERATIONS {
                     Err(too_large(choices))
                 } else {
                     Ok(part)
@@ -128,7 +128,7 @@ impl<'a> Binder<'a> {
             }),
         })?;
         self.terms_in_all += size;
-        if self.terms_in_all > MOST_TERMS_IN_ALL {
+        if self.terms_in_all > MAX_TOTAL_TERMS {
             return Err(too_much_in_all(choices));
         }
         let mut lacking = Vec::new();
@@ -182,7 +182,7 @@ impl<'a> Binder<'a> {
                 .advise("write one of them with events");
             return Err(Fault::Broken(fault));
         }
-        if self.path.len() == DEEPEST_NESTING {
+        if self.path.len() == MAX_NESTING {
             return Err(too_large(choices));
         }
         self.path.push(key.clone());
@@ -201,7 +201,7 @@ fn too_large(choices: &Choices) -> Fault {
         choices.place
     ))
     .because(format!(
-        "the limits are {MOST_OPERATIONS} terms, {DEEPEST_NESTING} levels and 256 KiB"
+        "the limits are {MAX_OPERATIONS} terms, {MAX_NESTING} levels and 256 KiB"
     ))
     .advise("split it into several metrics");
     Fault::Broken(fault)
@@ -213,8 +213,8 @@ fn too_much_in_all(choices: &Choices) -> Fault {
         choices.place
     ))
     .because(format!(
-        "the limits are {MOST_TERMS_IN_ALL} terms and {} MiB in all",
-        MOST_TEXT_IN_ALL >> 20
+        "the limits are {MAX_TOTAL_TERMS} terms and {} MiB in all",
+        MAX_TOTAL_TEXT_BYTES >> 20
     ))
     .advise("ask for fewer metrics at once");
     Fault::Broken(fault)

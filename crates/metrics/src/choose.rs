@@ -9,17 +9,15 @@ use crate::analysis::{Analysis, Origin};
 use crate::bind::{Binder, Fault};
 use crate::core_types::{name_on, split_core_type, summed};
 use crate::error::MetricError;
-use crate::file::Section;
+use crate::file::{STANDARD, Section};
 use crate::formula::{Dialect, Formula, Leaf};
 use crate::refusal::{Gap, refusal, some_of};
-use crate::standard::{STANDARD, is_cycles};
-use crate::supply::Supply;
+use crate::resolver::{Resolver, Target};
+use crate::standard::is_cycles;
 use crate::vendor::PER_THREAD;
 
 pub struct Chooser<'a> {
-    pub(crate) catalogue: &'a Catalogue,
-    opens: &'a dyn Fn(&Event) -> bool,
-    pub(crate) is_on_paper: bool,
+    target: Target<'a>,
     is_sampling: bool,
 }
 
@@ -41,24 +39,25 @@ type Attempt = Result<Result<Chosen, Vec<Gap>>, MetricError>;
 impl<'a> Chooser<'a> {
     pub fn new(catalogue: &'a Catalogue) -> Self {
         Self {
-            catalogue,
-            opens: &|_| true,
-            is_on_paper: false,
+            target: Target {
+                catalogue,
+                opens: &|_| true,
+                is_offline: false,
+            },
             is_sampling: false,
         }
     }
 
     /// Takes only the events for which `opens` holds.
-    pub fn opening(self, opens: &'a dyn Fn(&Event) -> bool) -> Self {
-        Self { opens, ..self }
+    pub fn opening(mut self, opens: &'a dyn Fn(&Event) -> bool) -> Self {
+        self.target.opens = opens;
+        self
     }
 
     /// Takes every event that the CPU has, whether or not it is at hand. For plans, not results.
-    pub fn on_paper(self, is_on_paper: bool) -> Self {
-        Self {
-            is_on_paper,
-            ..self
-        }
+    pub fn offline(mut self, is_offline: bool) -> Self {
+        self.target.is_offline = is_offline;
+        self
     }
 
     /// Prefers events that can be sampled.
@@ -71,7 +70,7 @@ impl<'a> Chooser<'a> {
 
     /// `asked` is a built-in analysis, a file, or a list of the vendor's metrics and groups.
     pub fn choose(&self, asked: &str) -> Result<Chosen, MetricError> {
-        let analysis = Analysis::load(self.catalogue, asked)?;
+        let analysis = Analysis::load(self.target.catalogue, asked)?;
         let mut outcome = Err(Vec::new());
         if self.is_sampling && analysis.origin != Origin::Vendor {
             outcome = self.on_all_cores(&analysis, true)?;
@@ -79,7 +78,7 @@ impl<'a> Chooser<'a> {
         if outcome.is_err() {
             outcome = self.on_all_cores(&analysis, false)?;
         }
-        let mut chosen = outcome.map_err(|gaps| refusal(self, &analysis, &gaps))?;
+        let mut chosen = outcome.map_err(|gaps| refusal(self.target, &analysis, &gaps))?;
         chosen.warnings.extend(analysis.warnings);
         if analysis.origin != Origin::BuiltIn && !chosen.left_out.is_empty() {
             chosen.warnings.push(diagnostic!(
@@ -95,15 +94,9 @@ impl<'a> Chooser<'a> {
         })
     }
 
-    pub(crate) fn can_open(&self, event: &Event) -> bool {
-        let has_pmu = event.encodings.iter().all(|own| own.perf_type.is_some());
-        self.is_on_paper
-            || has_pmu && !self.catalogue.is_unimplemented(event) && (self.opens)(event)
-    }
-
     /// A hybrid CPU's core types get metrics of their own where their events differ.
     fn on_all_cores(&self, analysis: &Analysis, must_sample: bool) -> Attempt {
-        if self.catalogue.core_types().len() < 2 {
+        if self.target.catalogue.core_types().len() < 2 {
             return self.first_variant(analysis, None, must_sample);
         } else if analysis.top.per_core_type {
             return self.on_each_core_type(analysis, must_sample);
@@ -126,7 +119,7 @@ impl<'a> Chooser<'a> {
     fn on_each_core_type(&self, analysis: &Analysis, must_sample: bool) -> Attempt {
         let (mut all, mut first_gaps) = (Chosen::default(), None);
         let mut of_each_type = Vec::new();
-        for core_type in &self.catalogue.core_types() {
+        for core_type in &self.target.catalogue.core_types() {
             match self.first_variant(analysis, Some(core_type), must_sample)? {
                 Ok(own) => {
                     add_new(&mut all.events, own.events);
@@ -163,10 +156,10 @@ impl<'a> Chooser<'a> {
         core_type: Option<&str>,
         must_sample: bool,
     ) -> Attempt {
-        let supply = Supply::new(self, core_type, must_sample);
+        let resolver = Resolver::new(self.target, core_type, must_sample);
         // With its small cores switched off, a hybrid CPU has only big ones.
         let pmu = core_type.unwrap_or("cpu_core");
-        let is_meant = |pattern: &String| pattern == pmu || self.catalogue.is_cpu(pattern);
+        let is_meant = |pattern: &String| pattern == pmu || self.target.catalogue.is_cpu(pattern);
         let applies = |own: &&Section| own.cpus.is_empty() || own.cpus.iter().any(is_meant);
         let (top, plain) = (&analysis.top, [Section::default()]);
         let variants = if top.variants.is_empty() {
@@ -178,14 +171,13 @@ impl<'a> Chooser<'a> {
         // that it does not even know.
         let strangeness = |gaps: &Vec<Gap>| {
             let lacking = gaps.iter().flat_map(|gap| &gap.lacking);
-            let is_unknown =
-                |leaf: &&Leaf| matches!(leaf, Leaf::Name(name) if !self.catalogue.knows(name));
+            let is_unknown = |leaf: &&Leaf| matches!(leaf, Leaf::Name(name) if !self.target.catalogue.knows(name));
             HashSet::<&Leaf>::from_iter(lacking.filter(is_unknown)).len()
         };
         let mut failures = Vec::new();
         for variant in variants.iter().filter(|own| applies(&top) && applies(own)) {
-            let attempt = attempt(&supply, analysis, variant);
-            if let Some(fault) = supply.broken_table.take() {
+            let attempt = attempt(&resolver, analysis, variant);
+            if let Some(fault) = resolver.broken_table.take() {
                 return Err(fault);
             }
             match attempt? {
@@ -199,7 +191,7 @@ impl<'a> Chooser<'a> {
 }
 
 /// All that is required must be at hand, and one metric at least if there are any.
-fn attempt(supply: &Supply<'_>, analysis: &Analysis, variant: &Section) -> Attempt {
+fn attempt(resolver: &Resolver<'_>, analysis: &Analysis, variant: &Section) -> Attempt {
     let sections = [&analysis.top, variant];
     let (mut chosen, mut names) = (Chosen::default(), Vec::new());
     let (mut gaps, mut optional_gaps) = (Vec::new(), Vec::new());
@@ -217,7 +209,7 @@ fn attempt(supply: &Supply<'_>, analysis: &Analysis, variant: &Section) -> Attem
         }
     };
 
-    let listed = |leaf: &Leaf| supply.listed(leaf);
+    let listed = |leaf: &Leaf| resolver.listed(leaf);
     for section in sections {
         for (list, is_optional) in [(&section.events, false), (&section.optional_events, true)] {
             for choices in list {
@@ -229,7 +221,7 @@ fn attempt(supply: &Supply<'_>, analysis: &Analysis, variant: &Section) -> Attem
         }
     }
 
-    let meaning = |leaf: &Leaf| supply.meaning(leaf);
+    let meaning = |leaf: &Leaf| resolver.meaning(leaf);
     let common = match analysis.origin {
         Origin::Vendor => &*PER_THREAD,
         Origin::BuiltIn | Origin::User => &*STANDARD,
@@ -273,7 +265,7 @@ fn attempt(supply: &Supply<'_>, analysis: &Analysis, variant: &Section) -> Attem
         // Shares are of the first event.
         names.sort_by_key(|name| !is_cycles(name));
     }
-    chosen.events = supply.typed(&names);
+    chosen.events = resolver.typed(&names);
     chosen.warnings = sections
         .iter()
         .filter_map(|own| {

@@ -3,7 +3,7 @@
 /// A normal variable lies within this many standard deviations 95 % of the time.
 const Z: f64 = 1.959_964;
 /// With fewer, a count is known to no better than about a half.
-const ENOUGH_SAMPLES: f64 = 20.0;
+const MIN_SAMPLES: f64 = 20.0;
 /// The kernel rotates multiplexed groups once a tick, commonly at 250 Hz.
 const TURN_SECONDS: f64 = 0.004;
 /// From turn to turn, an event's deviation from the others of its group, as a share of its mean.
@@ -107,7 +107,7 @@ impl Input {
             value: count,
             low: ((centre - reach) * weight).max(0.0).min(count),
             high: ((centre + reach) * weight).max(count),
-            too_few_samples: draws < ENOUGH_SAMPLES && unseen > 0.0,
+            too_few_samples: draws < MIN_SAMPLES && unseen > 0.0,
         })
     }
 }

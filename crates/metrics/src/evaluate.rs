@@ -32,12 +32,12 @@ enum Step {
 
 /// A cause of error that is independent of the others.
 #[derive(Clone, Copy)]
-enum Doubt {
+enum ErrorSource {
     Input(usize),
     Group(usize),
 }
 
-impl Doubt {
+impl ErrorSource {
     fn all(inputs: &[Input]) -> impl Iterator<Item = Self> {
         let groups = inputs.iter().filter_map(|input| Some(input.shared?.0));
         let groups = BTreeSet::from_iter(groups).into_iter().map(Self::Group);
@@ -119,15 +119,15 @@ impl Evaluator {
         let value = self.compute(|at| inputs[at].own.value, seconds, &mut scratch)?;
         let by_factors = self.is_proportional && value > 0.0;
         let (mut below, mut above, mut too_few_samples) = (0.0, 0.0, false);
-        for doubt in Doubt::all(&inputs) {
-            let moved = || (0..inputs.len()).filter_map(|at| doubt.about(&inputs, at));
+        for source in ErrorSource::all(&inputs) {
+            let moved = || (0..inputs.len()).filter_map(|at| source.about(&inputs, at));
             let (mut least, mut most) = (value, value);
             let ends: [fn(Estimate) -> f64; 2] = [|input| input.low, |input| input.high];
             for end in ends {
                 if moved().all(|input| end(input) == input.value) {
                     continue;
                 }
-                let count = |at: usize| doubt.about(&inputs, at).map_or(inputs[at].own.value, end);
+                let count = |at: usize| source.about(&inputs, at).map_or(inputs[at].own.value, end);
                 match self.compute(count, seconds, &mut scratch) {
                     Some(other) => (least, most) = (least.min(other), most.max(other)),
                     None => too_few_samples = true,

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::io::Read;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use pitot_result::Advice;
 use serde::Deserialize;
@@ -11,11 +12,10 @@ use toml::{Spanned, Value};
 use crate::bind::{Choices, Recipe};
 use crate::error::{Explain, MetricError, error, place};
 use crate::formula::{Dialect, Formula, Leaf};
-use crate::standard::STANDARD;
 
-pub(crate) const LARGEST_ANALYSIS: u64 = 256 << 10;
+pub(crate) const MAX_ANALYSIS_BYTES: u64 = 256 << 10;
 /// The whole file is bound anew for each.
-const MOST_VARIANTS: usize = 100;
+const MAX_VARIANTS: usize = 100;
 
 /// The top of a file, or one of its variants.
 #[derive(Default)]
@@ -90,8 +90,8 @@ impl Section {
         {
             return Err(source.fault(inner.span().start, "a variant cannot have variants"));
         }
-        if let Some(extra) = raw.variant.get(MOST_VARIANTS) {
-            let cause = format!("there are more than {MOST_VARIANTS} variants");
+        if let Some(extra) = raw.variant.get(MAX_VARIANTS) {
+            let cause = format!("there are more than {MAX_VARIANTS} variants");
             return Err(source.fault(extra.span().start, &cause));
         }
         source.section(raw)
@@ -267,3 +267,7 @@ impl Source<'_> {
         })
     }
 }
+
+pub(crate) static STANDARD: LazyLock<Section> = LazyLock::new(|| {
+    Section::parse("standard.toml", include_str!("../data/standard.toml")).unwrap_or_default()
+});

@@ -4,7 +4,7 @@
 //! data/*.toml, a user's file ─ file ───┐
 //!                                      ├▶ Section ─ choose ─▶ events and metrics for one machine
 //! a vendor's JSON ──────────── vendor ─┘              │ `bind` writes definitions out
-//!                                                     └ `supply` says which events are at hand
+//!                                                     └ `resolver` says which events are at hand
 //! a stored metric ─ evaluate ─▶ Estimate
 //! ```
 
@@ -18,11 +18,11 @@ mod evaluate;
 mod file;
 mod formula;
 mod refusal;
+mod resolver;
 mod standard;
-mod supply;
 mod vendor;
 
-pub use analysis::{Offer, built_in_analyses, built_in_text, vendor_groups};
+pub use analysis::{AnalysisInfo, built_in_analyses, built_in_text, vendor_groups};
 pub use choose::{Chooser, Chosen};
 pub use core_types::split_core_type;
 pub use error::MetricError;

@@ -3,11 +3,11 @@
 use pitot_events::{Catalogue, EventKind};
 
 use crate::analysis::{Analysis, Origin};
-use crate::choose::Chooser;
 use crate::error::{Explain, MetricError, error};
 use crate::formula::Leaf;
+use crate::resolver::Target;
 
-const MOST_NAMED: usize = 8;
+const MAX_NAMED: usize = 8;
 
 /// What one of an analysis's events or metrics needs and the machine lacks.
 pub(crate) struct Gap {
@@ -15,8 +15,8 @@ pub(crate) struct Gap {
     pub lacking: Vec<Leaf>,
 }
 
-pub(crate) fn refusal(chooser: &Chooser<'_>, analysis: &Analysis, gaps: &[Gap]) -> MetricError {
-    let (catalogue, name) = (chooser.catalogue, &analysis.name);
+pub(crate) fn refusal(target: Target<'_>, analysis: &Analysis, gaps: &[Gap]) -> MetricError {
+    let (catalogue, name) = (target.catalogue, &analysis.name);
     let lacking = || {
         gaps.iter()
             .flat_map(|gap| gap.lacking.iter().map(|leaf| (&gap.place, leaf)))
@@ -36,7 +36,7 @@ pub(crate) fn refusal(chooser: &Chooser<'_>, analysis: &Analysis, gaps: &[Gap]) 
     let is_unknown =
         |(_, leaf): (_, &Leaf)| matches!(leaf, Leaf::Name(name) if !catalogue.knows(name));
     let needs_counters = analysis.origin != Origin::User || lacking().any(is_hardware);
-    if !chooser.is_on_paper && !catalogue.has_core_pmu() && needs_counters {
+    if !target.is_offline && !catalogue.has_core_pmu() && needs_counters {
         return error(format!(
             "the analysis `{name}` needs hardware counters, which this machine does not have"
         ))
@@ -121,7 +121,7 @@ fn wrong_names<'a>(
 }
 
 pub(crate) fn some_of(names: &[String]) -> String {
-    match names.split_at_checked(MOST_NAMED) {
+    match names.split_at_checked(MAX_NAMED) {
         Some((first, rest)) if !rest.is_empty() => {
             format!("{} and {} more", first.join(", "), rest.len())
         }

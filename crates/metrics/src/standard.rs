@@ -1,18 +1,13 @@
 //! The metrics that a list of events allows, whether or not an analysis chose them.
 
 use std::collections::HashMap;
-use std::sync::LazyLock;
 
 use pitot_result::Metric;
 
 use crate::bind::Binder;
 use crate::core_types::name_on;
-use crate::file::Section;
+use crate::file::STANDARD;
 use crate::formula::{Formula, Leaf};
-
-pub(crate) static STANDARD: LazyLock<Section> = LazyLock::new(|| {
-    Section::parse("standard.toml", include_str!("../data/standard.toml")).unwrap_or_default()
-});
 
 /// Only events that count in the same modes on the same cores make a ratio.
 #[derive(Clone, Default, PartialEq)]

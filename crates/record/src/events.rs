@@ -28,14 +28,14 @@ pub fn choose(
     catalogue: &Catalogue,
     choice: &EventChoice,
     is_counted: bool,
-    on_paper: bool,
+    offline: bool,
 ) -> Result<Chosen, Problem> {
     let (mut lists, mut metrics, mut notes) = (choice.lists.clone(), Vec::new(), Vec::new());
     if let Some(name) = &choice.analysis {
-        let opens = |event: &Event| on_paper || pitot_collect::probe::access(event).is_ok();
+        let opens = |event: &Event| offline || pitot_collect::probe::access(event).is_ok();
         let analysis = Chooser::new(catalogue)
             .opening(&opens)
-            .on_paper(on_paper)
+            .offline(offline)
             .sampling(!is_counted)
             .choose(name)?;
         lists.extend(analysis.events);
@@ -52,7 +52,7 @@ pub fn choose(
         let mut problems: Vec<Problem> = errors.into_iter().map(Into::into).collect();
         let mut refusals: Vec<_> = events
             .iter()
-            .filter(|_| !on_paper)
+            .filter(|_| !offline)
             .filter_map(|event| pitot_collect::probe::access(event).err())
             .collect();
         refusals.dedup();

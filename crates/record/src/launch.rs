@@ -29,7 +29,7 @@ pub struct Request {
     pub output: Option<PathBuf>,
     pub dry_run: bool,
     /// Plans for a CPU model, and opens nothing.
-    pub on_paper: bool,
+    pub offline: bool,
     pub quiet: bool,
     pub format: Format,
     pub warnings: Vec<Diagnostic>,
@@ -41,7 +41,7 @@ fn refusal(what: &str, help: &str) -> Problem {
 
 /// Gives the status to exit with.
 pub fn collect(request: Request) -> Result<u8, Problem> {
-    let (catalogue, on_paper) = (request.catalogue, request.on_paper);
+    let (catalogue, offline) = (request.catalogue, request.offline);
     if !request.dry_run && !catalogue.is_for_this_machine() {
         return Err(refusal(
             "--cpu-model names another CPU than this machine's",
@@ -49,7 +49,7 @@ pub fn collect(request: Request) -> Result<u8, Problem> {
         ));
     }
     let is_counted = request.rate == Rate::Counted;
-    let mut chosen = events::choose(&catalogue, &request.events, is_counted, on_paper)
+    let mut chosen = events::choose(&catalogue, &request.events, is_counted, offline)
         .map_err(|problem| problem.with_status(WRAPPER_FAILURE))?;
     let mut notes = chosen.notes;
     if let Some(factor) = request.period_factor {
@@ -72,7 +72,7 @@ pub fn collect(request: Request) -> Result<u8, Problem> {
         metrics: chosen.metrics,
         inputs: chosen.inputs,
         notes,
-        on_paper,
+        offline,
     };
     let plan = Plan::new(&catalogue, wanted).map_err(failure::problems)?;
     if request.dry_run {

@@ -11,9 +11,9 @@ use std::collections::HashMap;
 pub use print::quote;
 pub(crate) use tokens::Dialect;
 
-pub(crate) const LONGEST_TEXT: usize = 256 << 10;
-pub(crate) const DEEPEST_NESTING: usize = 100;
-pub(crate) const MOST_OPERATIONS: usize = 5000;
+pub(crate) const MAX_TEXT_BYTES: usize = 256 << 10;
+pub(crate) const MAX_NESTING: usize = 100;
+pub(crate) const MAX_OPERATIONS: usize = 5000;
 /// The one constant that a stored formula may hold: the run's wall time.
 pub(crate) const SECONDS: &str = "seconds";
 

@@ -2,8 +2,8 @@
 
 use super::tokens::{self, Token};
 use super::{
-    Builder, DEEPEST_NESTING, Dialect, Formula, LONGEST_TEXT, Leaf, MOST_OPERATIONS, Node,
-    Operator, QUESTIONS, SECONDS, SyntaxError,
+    Builder, Dialect, Formula, Leaf, MAX_NESTING, MAX_OPERATIONS, MAX_TEXT_BYTES, Node, Operator,
+    QUESTIONS, SECONDS, SyntaxError,
 };
 
 /// Above every infix operator.
@@ -22,8 +22,8 @@ impl Formula {
             depth: 0,
             builder: Builder::default(),
         };
-        if text.len() > LONGEST_TEXT {
-            return Err(parser.fault(format!("it is longer than {} KiB", LONGEST_TEXT >> 10)));
+        if text.len() > MAX_TEXT_BYTES {
+            return Err(parser.fault(format!("it is longer than {} KiB", MAX_TEXT_BYTES >> 10)));
         }
         parser.advance()?;
         let root = parser.conditional()?;
@@ -77,17 +77,15 @@ impl Parser<'_> {
     }
 
     fn push(&mut self, node: Node) -> Parsed {
-        if self.builder.nodes.len() >= MOST_OPERATIONS {
-            return Err(self.fault(format!(
-                "it has more than {MOST_OPERATIONS} different terms"
-            )));
+        if self.builder.nodes.len() >= MAX_OPERATIONS {
+            return Err(self.fault(format!("it has more than {MAX_OPERATIONS} different terms")));
         }
         Ok(self.builder.push(node))
     }
 
     fn nested(&mut self, parse: impl FnOnce(&mut Self) -> Parsed) -> Parsed {
-        if self.depth == DEEPEST_NESTING {
-            return Err(self.fault(format!("it nests more than {DEEPEST_NESTING} deep")));
+        if self.depth == MAX_NESTING {
+            return Err(self.fault(format!("it nests more than {MAX_NESTING} deep")));
         }
         self.depth += 1;
         let parsed = parse(self);

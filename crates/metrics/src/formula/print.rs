@@ -1,7 +1,7 @@
 //! From a formula back to text, with no more brackets and quotes than it needs.
 
 use super::tokens::word;
-use super::{Dialect, Formula, INFIX, LONGEST_TEXT, Leaf, Node, Operator};
+use super::{Dialect, Formula, INFIX, Leaf, MAX_TEXT_BYTES, Node, Operator};
 
 enum Step {
     Text(&'static str),
@@ -26,7 +26,7 @@ impl Formula {
                     steps.extend(parts.into_iter().rev());
                 }
             }
-            if text.len() > LONGEST_TEXT {
+            if text.len() > MAX_TEXT_BYTES {
                 return None;
             }
         }

@@ -4,7 +4,7 @@ use pitot_events::Catalogue;
 use pitot_metrics::{Chooser, Chosen, Evaluator, Input, split_core_type};
 use serde_json::Value;
 
-use crate::support::{catalogue, event_names, intel_without_smt, neoverse, on_paper, shared_data};
+use crate::support::{catalogue, event_names, intel_without_smt, neoverse, offline, shared_data};
 
 /// pitot's names and Intel's.
 const SHARES: [(&str, &str); 6] = [
@@ -90,7 +90,7 @@ fn golden_cove_agrees_whether_it_is_counted_or_sampled() {
     ] {
         let (catalogue, metrics) = (catalogue(cpu, None), intels_metrics(file));
         for is_sampling in [false, true] {
-            let chooser = Chooser::new(&catalogue).on_paper(true);
+            let chooser = Chooser::new(&catalogue).offline(true);
             let chosen = chooser.sampling(is_sampling).choose("topdown").unwrap();
             for (ours, theirs) in SHARES {
                 let truth = intels(&metrics, theirs, &count).unwrap();
@@ -135,7 +135,7 @@ fn skylake_core(name: &str, alone: f64) -> f64 {
 fn a_skylake_thread_agrees_with_its_core() {
     let metrics = intels_metrics("SKX/metrics/skylakex_metrics.json");
     let with_smt = catalogue("Skylake-SP", Some(shared_data("perfmon")));
-    let built_in = on_paper(&with_smt, "topdown").unwrap();
+    let built_in = offline(&with_smt, "topdown").unwrap();
     // Every share of the tree that needs no clock or frequency, and asks about SMT.
     let is_of_the_core = |metric: &&Value| {
         let constants = metric["Constants"].as_array().unwrap();
@@ -148,7 +148,7 @@ fn a_skylake_thread_agrees_with_its_core() {
     let names = metrics.iter().filter(is_of_the_core);
     let names = Vec::from_iter(names.map(|own| own["MetricName"].as_str().unwrap()));
     assert!(names.len() > 40, "{names:?}");
-    let vendors = on_paper(&with_smt, &names.join(",")).unwrap();
+    let vendors = offline(&with_smt, &names.join(",")).unwrap();
     for alone in [0.0, 0.3, 1.0] {
         let thread = |name: &str| skylake_thread(name, alone);
         let truth = |name| intels(&metrics, name, &|name| skylake_core(name, alone)).unwrap();
@@ -181,7 +181,7 @@ fn skylake_agrees_without_smt() {
 
 /// The kernel's files name the shares as Intel's do, in lower case.
 fn assert_agrees(catalogue: &Catalogue, group: &str, count: Counts) {
-    let chooser = Chooser::new(catalogue).on_paper(!catalogue.is_for_this_machine());
+    let chooser = Chooser::new(catalogue).offline(!catalogue.is_for_this_machine());
     let [built_in, vendors] = ["topdown", group].map(|name| chooser.choose(name).unwrap());
     for (ours, theirs) in &SHARES[..4] {
         let truth = pitots(&vendors, &theirs.to_lowercase(), count);

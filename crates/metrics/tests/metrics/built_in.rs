@@ -2,7 +2,7 @@ use pitot_events::{Event, PlanOptions};
 use pitot_metrics::{Chooser, built_in_analyses, inputs_of, split_core_type};
 
 use crate::support::{
-    Files, HAS_INTEL_TABLES, assert_says, catalogue, intel_without_smt, neoverse, on_paper, shown,
+    Files, HAS_INTEL_TABLES, assert_says, catalogue, intel_without_smt, neoverse, offline, shown,
     values,
 };
 
@@ -39,7 +39,7 @@ fn every_analysis_resolves_and_plans_with_nothing_installed() {
         let catalogue = catalogue(cpu, None);
         for offer in built_in_analyses() {
             assert!(!offer.description.is_empty(), "{}", offer.name);
-            let chosen = on_paper(&catalogue, &offer.name).unwrap();
+            let chosen = offline(&catalogue, &offer.name).unwrap();
             assert_eq!(chosen.metrics.is_empty(), offer.name == "hotspots");
             let events = catalogue.resolve(&chosen.events).unwrap();
             assert!(!events.iter().any(Event::is_topdown_metric), "{cpu}");
@@ -58,7 +58,7 @@ fn every_analysis_resolves_and_plans_with_nothing_installed() {
 fn a_count_takes_intels_register_with_slots_to_lead_it() {
     let catalogue = catalogue("Sapphire Rapids", None);
     let chosen = Chooser::new(&catalogue)
-        .on_paper(true)
+        .offline(true)
         .choose("topdown")
         .unwrap();
     assert_eq!(chosen.events[0], "TOPDOWN.SLOTS");
@@ -70,7 +70,7 @@ fn a_count_takes_intels_register_with_slots_to_lead_it() {
 }
 
 fn names(cpu: &str, analysis: &str) -> Vec<String> {
-    let chosen = on_paper(&catalogue(cpu, None), analysis).unwrap();
+    let chosen = offline(&catalogue(cpu, None), analysis).unwrap();
     assert_eq!(chosen.warnings, [], "{analysis} on {cpu}");
     Vec::from_iter(chosen.metrics.into_iter().map(|own| own.name))
 }
@@ -89,7 +89,7 @@ fn both_core_types_of_a_hybrid_get_the_same_metrics() {
 
 #[test]
 fn cpi_on_a_hybrid_is_also_given_for_all_cores() {
-    let chosen = on_paper(&catalogue("Alder Lake", None), "cpi").unwrap();
+    let chosen = offline(&catalogue("Alder Lake", None), "cpi").unwrap();
     let counts = [
         ("cpu_core/cycles/", 300.0),
         ("cpu_core/instructions/", 300.0),
@@ -164,7 +164,7 @@ fn a_preset_adds_up_every_source_that_it_claims() {
             &["BR_MIS_PRED_RETIRED", "BR_RETIRED"],
         ),
     ] {
-        let chosen = on_paper(&catalogue(cpu, None), analysis).unwrap();
+        let chosen = offline(&catalogue(cpu, None), analysis).unwrap();
         let found = chosen.metrics.iter().find(|own| own.name == metric);
         assert_says(&found.unwrap().formula, events);
     }
@@ -207,7 +207,7 @@ fn events_that_do_not_open_or_would_read_zero_are_passed_over() {
 #[test]
 fn a_cpu_without_top_down_events_is_told_which_have_them() {
     for cpu in ["Zen 1", "Core 2", "Pentium 4", "Silvermont"] {
-        let refusal = on_paper(&catalogue(cpu, None), "topdown").unwrap_err();
+        let refusal = offline(&catalogue(cpu, None), "topdown").unwrap_err();
         assert_says(&refusal, &["it works on", "Zen 2"]);
         assert!(
             !refusal.contains("lacks") && !refusal.contains("fetch"),

@@ -4,11 +4,11 @@ use pitot_metrics::{Chosen, built_in_analyses, built_in_text};
 use proptest::prelude::*;
 
 use crate::formulas::{formula_and_value, seeded};
-use crate::support::{Files, assert_says, catalogue, on_paper, shown, values};
+use crate::support::{Files, assert_says, catalogue, offline, shown, values};
 
 fn choose(text: &str) -> Result<Chosen, String> {
     let files = Files::new(&[("mine.toml", text)]);
-    on_paper(&catalogue("Ice Lake", None), &files.path("mine.toml"))
+    offline(&catalogue("Ice Lake", None), &files.path("mine.toml"))
 }
 
 fn metric(formula: &str) -> String {
@@ -80,7 +80,7 @@ fn the_first_variant_that_fits_is_taken() {
 fn a_copy_of_a_built_in_analysis_measures_the_same() {
     for offer in built_in_analyses() {
         let copy = choose(built_in_text(&offer.name).unwrap()).unwrap();
-        let original = on_paper(&catalogue("Ice Lake", None), &offer.name).unwrap();
+        let original = offline(&catalogue("Ice Lake", None), &offer.name).unwrap();
         assert_eq!(
             (copy.events, copy.metrics),
             (original.events, original.metrics)
@@ -177,6 +177,6 @@ fn a_small_file_cannot_ask_for_work_without_end() {
 #[test]
 fn a_vendors_file_has_a_limit_on_rows() {
     let files = Files::new(&[("m.json", &format!("[{}{{}}]", "{},".repeat(50_000)))]);
-    let refusal = on_paper(&catalogue("Ice Lake", None), &files.path("m.json")).unwrap_err();
+    let refusal = offline(&catalogue("Ice Lake", None), &files.path("m.json")).unwrap_err();
     assert_says(&refusal, &["more than 50000 rows"]);
 }

@@ -21,8 +21,8 @@ pub fn catalogue(cpu: &str, tables: Option<PathBuf>) -> Catalogue {
     catalogue.under_root(nowhere).without_libpfm()
 }
 
-pub fn on_paper(catalogue: &Catalogue, analysis: &str) -> Result<Chosen, String> {
-    let chooser = Chooser::new(catalogue).on_paper(true).sampling(true);
+pub fn offline(catalogue: &Catalogue, analysis: &str) -> Result<Chosen, String> {
+    let chooser = Chooser::new(catalogue).offline(true).sampling(true);
     chooser.choose(analysis).map_err(|fault| fault.to_string())
 }
 

@@ -2,7 +2,7 @@
 
 use pitot_metrics::{Chooser, Chosen};
 
-use crate::support::{HAS_INTEL_TABLES, catalogue, intel_without_smt, neoverse, on_paper, values};
+use crate::support::{HAS_INTEL_TABLES, catalogue, intel_without_smt, neoverse, offline, values};
 
 /// Front end, bad speculation, back end, retiring.
 const SHARES: [f64; 4] = [20.0, 10.0, 30.0, 40.0];
@@ -13,12 +13,12 @@ fn shares(chosen: &Chosen, counts: &[(&str, f64)]) -> Vec<f64> {
 }
 
 fn sampled(cpu: &str) -> Chosen {
-    on_paper(&catalogue(cpu, None), "TopDown").unwrap()
+    offline(&catalogue(cpu, None), "TopDown").unwrap()
 }
 
 fn counted(cpu: &str) -> Chosen {
     let catalogue = catalogue(cpu, None);
-    let chooser = Chooser::new(&catalogue).on_paper(true);
+    let chooser = Chooser::new(&catalogue).offline(true);
     chooser.choose("topdown").unwrap()
 }
 

@@ -4,7 +4,7 @@ use pitot_events::PlanOptions;
 use pitot_metrics::{inputs_of, vendor_groups};
 
 use crate::support::{
-    Files, HAS_INTEL_TABLES, assert_says, catalogue, on_paper, shared_data, shown, values,
+    Files, HAS_INTEL_TABLES, assert_says, catalogue, offline, shared_data, shown, values,
 };
 
 const KERNELS: &str = r#"[
@@ -25,19 +25,19 @@ const INTELS: &str = r#"{"Header": {}, "Metrics": [{
 #[test]
 fn the_kernels_form_is_scaled_only_where_it_is_shown() {
     let (files, zen) = (Files::new(&[("m.json", KERNELS)]), catalogue("Zen 4", None));
-    let top = on_paper(&zen, &files.path("m.json:top")).unwrap();
+    let top = offline(&zen, &files.path("m.json:top")).unwrap();
     assert_eq!(
         values(&top, &[("ls_not_halted_cyc", 100.0), ("ex_ret_ops", 150.0)]),
         [("useful".into(), 25.0), ("idle".into(), 75.0)]
     );
     assert!(top.warnings.is_empty() && top.metrics.iter().all(|own| own.unit == "%"));
-    let all = on_paper(&zen, &files.path("m.json")).unwrap();
+    let all = offline(&zen, &files.path("m.json")).unwrap();
     assert_eq!(all.metrics.len(), 3);
     assert_says(
         &String::from_iter(all.warnings.iter().map(ToString::to_string)),
         &["m.json: odd is left out", "`sqrt`", "here: foreign"],
     );
-    let refusal = |name| on_paper(&zen, &files.path(name)).unwrap_err();
+    let refusal = |name| offline(&zen, &files.path(name)).unwrap_err();
     assert_says(&refusal("m.json:usefull"), &["did you mean `useful`?"]);
     assert_says(
         &refusal("m.json:foreign"),
@@ -49,7 +49,7 @@ fn the_kernels_form_is_scaled_only_where_it_is_shown() {
 #[test]
 fn intels_form_loses_its_aliases() {
     let files = Files::new(&[("m.json", INTELS)]);
-    let chosen = on_paper(&catalogue("Ice Lake", None), &files.path("m.json")).unwrap();
+    let chosen = offline(&catalogue("Ice Lake", None), &files.path("m.json")).unwrap();
     assert_eq!(
         shown(&chosen),
         ["Rate = UOPS_ISSUED.ANY:c1 * 20 / (1000 * #seconds)"]
@@ -68,7 +68,7 @@ fn a_formula_for_a_whole_core_becomes_one_for_a_thread() {
         {"MetricName": "busy", "MetricExpr": format!(r"cpu@UOPS_EXECUTED.CORE\,cmask\=1@ / 2 / {clocks}")},
     ]);
     let files = Files::new(&[("m.json", &rows.to_string())]);
-    let chosen = on_paper(&catalogue("Skylake-SP", None), &files.path("m.json")).unwrap();
+    let chosen = offline(&catalogue("Skylake-SP", None), &files.path("m.json")).unwrap();
     assert_eq!(chosen.events[0], "CPU_CLK_UNHALTED.THREAD");
     for (alone, truth) in [(10.0, [0.25, 0.05, 0.8]), (0.0, [0.5, 0.1, 0.8])] {
         let counts = [
@@ -87,7 +87,7 @@ fn a_formula_for_a_whole_core_becomes_one_for_a_thread() {
 #[test]
 fn a_malformed_file_is_named_with_the_place() {
     let files = Files::new(&[("cut.json", &KERNELS[..80]), ("events.json", "[{}]")]);
-    let refusal = |name| on_paper(&catalogue("Zen 4", None), &files.path(name)).unwrap_err();
+    let refusal = |name| offline(&catalogue("Zen 4", None), &files.path(name)).unwrap_err();
     assert_says(&refusal("cut.json"), &["cut.json:3:", "EOF"]);
     assert_says(&refusal("events.json"), &["holds no metrics"]);
     assert_says(&refusal("absent.json"), &["cannot read"]);
@@ -155,7 +155,7 @@ fn the_published_files_load_and_plan() {
         ),
     ] {
         let catalogue = catalogue(cpu, file.split('/').next().map(shared_data));
-        let chosen = on_paper(&catalogue, shared_data(file).to_str().unwrap()).unwrap();
+        let chosen = offline(&catalogue, shared_data(file).to_str().unwrap()).unwrap();
         assert_eq!(
             (chosen.metrics.len(), chosen.left_out.len()),
             (loaded, left_out),
@@ -182,7 +182,7 @@ fn an_arm_core_amends_the_architectures_metric() {
     let arm = catalogue("Neoverse V2", Some(shared_data("pmu-events")));
     let groups = vendor_groups(&arm).unwrap();
     assert!(groups.iter().any(|group| group.name == "TopdownL1"));
-    let chosen = on_paper(&arm, "TopdownL1").unwrap();
+    let chosen = offline(&arm, "TopdownL1").unwrap();
     assert_eq!(chosen.metrics.len(), 4);
     assert!(chosen.metrics[0].formula.contains("BR_MIS_PRED") && chosen.metrics[0].unit == "%");
 }

@@ -44,7 +44,7 @@ impl From<Common> for Request {
             command: args.command,
             output: args.output,
             dry_run: args.dry_run,
-            on_paper: args.dry_run && args.catalogue.cpu_model.is_some(),
+            offline: args.dry_run && args.catalogue.cpu_model.is_some(),
             quiet: args.quiet,
             format: args.format,
             warnings,

@@ -26,9 +26,9 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<(), Problem> {
-    let on_paper = args.catalogue.cpu_model.is_some();
+    let offline = args.catalogue.cpu_model.is_some();
     match args.name.as_deref() {
         Some(name) if args.source => analyses::print_source(name),
-        name => analyses::print(&args.catalogue.open(), on_paper, name, args.format),
+        name => analyses::print(&args.catalogue.open(), offline, name, args.format),
     }
 }

@@ -109,7 +109,7 @@ impl Matrix {
 
     fn add_rates(&mut self, analysis: &str) {
         for is_sampling in [false, true] {
-            let chooser = Chooser::new(&self.catalogue).on_paper(true);
+            let chooser = Chooser::new(&self.catalogue).offline(true);
             for name in chooser
                 .sampling(is_sampling)
                 .choose(analysis)

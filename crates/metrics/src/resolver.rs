@@ -5,16 +5,30 @@ use std::collections::HashMap;
 
 use pitot_events::{Catalogue, Event, EventKind};
 
-use crate::choose::Chooser;
 use crate::error::MetricError;
 use crate::formula::{Formula, Leaf, Operator};
 
-pub(crate) struct Supply<'a> {
-    chooser: &'a Chooser<'a>,
+/// The machine that metrics are chosen for.
+#[derive(Clone, Copy)]
+pub(crate) struct Target<'a> {
+    pub catalogue: &'a Catalogue,
+    pub opens: &'a dyn Fn(&Event) -> bool,
+    pub is_offline: bool,
+}
+
+impl Target<'_> {
+    fn can_open(&self, event: &Event) -> bool {
+        let has_pmu = event.encodings.iter().all(|own| own.perf_type.is_some());
+        self.is_offline || has_pmu && !self.catalogue.is_unimplemented(event) && (self.opens)(event)
+    }
+}
+
+pub(crate) struct Resolver<'a> {
+    target: Target<'a>,
     /// Hardware events are narrowed to this core type; without one, they must count on all.
     core_type: Option<&'a str>,
     /// Intel's top-down register cannot be sampled.
-    shuns_topdown_register: bool,
+    avoids_topdown_register: bool,
     /// Each event as it is to be typed after `-e`, in the order in which they were found.
     found: RefCell<Vec<(String, Event)>>,
     /// Places in `found`, by what was asked for.
@@ -22,16 +36,16 @@ pub(crate) struct Supply<'a> {
     pub broken_table: RefCell<Option<MetricError>>,
 }
 
-impl<'a> Supply<'a> {
+impl<'a> Resolver<'a> {
     pub fn new(
-        chooser: &'a Chooser<'a>,
+        target: Target<'a>,
         core_type: Option<&'a str>,
-        shuns_topdown_register: bool,
+        avoids_topdown_register: bool,
     ) -> Self {
         Self {
-            chooser,
+            target,
             core_type,
-            shuns_topdown_register,
+            avoids_topdown_register,
             found: RefCell::default(),
             answers: RefCell::default(),
             broken_table: RefCell::default(),
@@ -39,13 +53,9 @@ impl<'a> Supply<'a> {
     }
 
     pub fn meaning(&self, leaf: &Leaf) -> Option<Formula> {
-        let catalogue = self.chooser.catalogue;
+        let catalogue = self.target.catalogue;
         // Of another machine's size nothing is known, and a plan does not depend on it.
-        let unknown = || {
-            self.chooser
-                .is_on_paper
-                .then(|| Formula::leaf(leaf.clone()))
-        };
+        let unknown = || self.target.is_offline.then(|| Formula::leaf(leaf.clone()));
         match leaf {
             Leaf::Name(name) => {
                 let at = self.position(name, true)?;
@@ -125,7 +135,7 @@ impl<'a> Supply<'a> {
     }
 
     fn look_up(&self, name: &str) -> Option<(String, Event)> {
-        let catalogue = self.chooser.catalogue;
+        let catalogue = self.target.catalogue;
         let find = |typed: String| match catalogue.find(&typed) {
             Ok(event) => event.map(|event| (typed, event)),
             Err(fault) => self.broken_table.replace(Some(fault)).and(None),
@@ -139,8 +149,8 @@ impl<'a> Supply<'a> {
                 None => {}
             }
         }
-        let is_shunned = self.shuns_topdown_register && event.is_topdown_metric();
-        (!is_shunned && self.chooser.can_open(&event)).then_some((typed, event))
+        let is_avoided = self.avoids_topdown_register && event.is_topdown_metric();
+        (!is_avoided && self.target.can_open(&event)).then_some((typed, event))
     }
 }
 
