@@ -4,11 +4,9 @@ use std::fs;
 use std::path::Path;
 
 use nix::errno::Errno;
-use nix::sys::eventfd::{EfdFlags, EventFd};
-use nix::sys::resource::{Resource, getrlimit};
 use pitot_events::{Catalogue, Encoding, Event, EventKind};
 
-use crate::sys::heap;
+use crate::limits::{self, out_of_descriptors};
 use crate::{Failure, attr, host, ibs};
 
 const SOFTWARE_EVENTS_WORK: &str =
@@ -112,51 +110,7 @@ pub(crate) fn refused_helper(errno: Errno) -> Failure {
     match errno {
         Errno::EMFILE => out_of_descriptors(None),
         _ => perf_is_unavailable(errno)
-            .unwrap_or_else(|| Failure::exhausted("open a perf event")(errno)),
-    }
-}
-
-pub(crate) fn out_of_descriptors(needed: Option<usize>) -> Failure {
-    let limit = getrlimit(Resource::RLIMIT_NOFILE).map_or(0, |(soft, _)| soft);
-    let needed = needed.map_or_else(|| "more".into(), |needed| needed.to_string());
-    Failure::new(format!("too few file descriptors: the limit on open files is {limit}, and this recording needs {needed}"))
-        .note("each event takes one on each CPU")
-        .help("raise the hard limit (`ulimit -Hn`), or record fewer events")
-}
-
-/// Whether fewer are free than the smallest step of a recording takes.
-pub(crate) fn lacks_descriptors() -> bool {
-    let opened: Result<Vec<_>, _> = (0..4)
-        .map(|_| EventFd::from_flags(EfdFlags::EFD_CLOEXEC))
-        .collect();
-    opened.is_err_and(|errno| errno == Errno::EMFILE)
-}
-
-/// Adds what has run out. A thread is refused with EAGAIN whether tasks or memory are short.
-pub(crate) fn shortage(failure: Failure) -> Failure {
-    let limit = |resource| getrlimit(resource).map_or(0, |(soft, _)| soft);
-    if lacks_descriptors() {
-        failure
-            .note(format!(
-                "the limit on open files is {}",
-                limit(Resource::RLIMIT_NOFILE)
-            ))
-            .help("raise the hard limit (`ulimit -Hn`)")
-    } else if !heap::is_exhausted() {
-        failure.help(
-            "check the limit on processes and threads (`ulimit -u`, or the cgroup's pids.max)",
-        )
-    } else if let Some(bytes) = heap::address_space() {
-        failure
-            .note(format!(
-                "pitot has used up its {} KiB of address space",
-                bytes >> 10
-            ))
-            .help("raise `ulimit -v`")
-    } else {
-        failure
-            .note("the system refuses pitot more memory")
-            .help("raise `ulimit -d` or the job's limit on memory, or free some")
+            .unwrap_or_else(|| limits::exhausted("open a perf event")(errno)),
     }
 }
 

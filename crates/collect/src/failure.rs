@@ -1,11 +1,7 @@
 //! Why collection could not start or go on: what failed, the cause and the next step.
 
-use std::fmt::Display;
-
 use nix::errno::Errno;
 use pitot_result::FailedCall;
-
-use crate::diagnose;
 
 /// As `env` has them.
 pub(crate) const PITOT_FAILED: u8 = 125;
@@ -53,11 +49,6 @@ impl Failure {
             call: Some(Box::new(call)),
             ..self
         }
-    }
-
-    /// For calls that fail only when the machine has run out of something.
-    pub(crate) fn exhausted<E: Display>(action: &str) -> impl FnOnce(E) -> Self {
-        move |error| diagnose::shortage(Self::new(format!("cannot {action}: {error}")))
     }
 }
 

@@ -1,14 +1,14 @@
 //! Ends pitot when it cannot go on or even unwind. Nothing here allocates or takes a lock.
 
-use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicI32};
 use std::time::Instant;
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::{Pid, write};
 
 use crate::failure::PITOT_FAILED;
-use crate::launch::{GRACE, Program};
-use crate::sys::process;
+use crate::sys::process::{self, KILL_GRACE, KILL_POLL_INTERVAL};
 
 /// 0 while none is running.
 static PROGRAM: AtomicI32 = AtomicI32::new(0);
@@ -36,14 +36,14 @@ pub(crate) fn exit(message: &[&str]) -> ! {
     while let pid @ 1.. = PROGRAM.load(SeqCst)
         && process::is_running(Pid::from_raw(pid))
     {
-        let due = match started.elapsed() < GRACE {
+        let due = match started.elapsed() < KILL_GRACE {
             true => Signal::SIGTERM,
             false => Signal::SIGKILL,
         };
         if KILLS_PROGRAM.load(SeqCst) && sent.replace(due) != Some(due) {
             let _ = kill(Pid::from_raw(pid), due);
         }
-        std::thread::sleep(Program::POLL_INTERVAL);
+        std::thread::sleep(KILL_POLL_INTERVAL);
     }
     process::exit_now(PITOT_FAILED.into())
 }

@@ -16,7 +16,9 @@ mod fatal;
 mod host;
 mod ibs;
 mod launch;
+mod limits;
 mod measure;
+mod message;
 mod other_ranks;
 mod plan;
 mod prepare;
@@ -31,8 +33,10 @@ pub use failure::Failure;
 pub use measure::processes_named;
 pub use other_ranks::wait_for_other_ranks;
 pub use pitot_runtimes::{NO_RUNTIME_OPTIONS, PYTHON_FRAMES};
-pub use plan::{Plan, PlannedRun, Wanted};
+pub use plan::{Plan, PlanRequest, PlannedRun};
 pub use prepare::{default_events, note_on_frequency};
 pub use rates::{DEFAULT_FREQUENCY, default_period};
-pub use series::{JobRank, Kept, Options, Progress, Recorded, Retry, record, sees_whole_system};
+pub use series::{
+    JobRank, Options, Progress, Recorded, Retry, RetryState, record, sees_whole_system,
+};
 pub use sys::heap::Heap;

@@ -3,14 +3,14 @@
 use pitot_events::{Catalogue, Event, EventKind, PlanOptions, Proof};
 use pitot_result::{Diagnostic, Metric, Rate, Run, Scale, Setup, Stacks, diagnostic};
 
-use crate::Failure;
 use crate::measure::prove_group;
 use crate::prepare::{PreparedEvent, prepare};
+use crate::{Failure, limits};
 
-const MOST_RUNS: usize = 1000;
+const MAX_RUNS: usize = 1000;
 
 /// What the user wants measured.
-pub struct Wanted {
+pub struct PlanRequest {
     pub events: Vec<Event>,
     /// For events without a period of their own.
     pub rate: Rate,
@@ -50,8 +50,8 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(catalogue: &Catalogue, wanted: Wanted) -> Result<Self, Vec<Failure>> {
-        let Wanted {
+    pub fn new(catalogue: &Catalogue, wanted: PlanRequest) -> Result<Self, Vec<Failure>> {
+        let PlanRequest {
             mut events,
             rate,
             stacks,
@@ -64,8 +64,8 @@ impl Plan {
             offline,
         } = wanted;
         // Every event would seem to be at fault.
-        if crate::diagnose::lacks_descriptors() {
-            return Err(vec![crate::diagnose::out_of_descriptors(None)]);
+        if limits::lacks_descriptors() {
+            return Err(vec![limits::out_of_descriptors(None)]);
         }
         if calibrate.is_some() {
             // A given period is then only a first guess, and needs no warning.
@@ -102,8 +102,8 @@ impl Plan {
                 planned = roomy;
             }
         }
-        if planned.runs.len().saturating_mul(repeat) > MOST_RUNS {
-            let failure = Failure::new(format!("this would take more than {MOST_RUNS} launches"));
+        if planned.runs.len().saturating_mul(repeat) > MAX_RUNS {
+            let failure = Failure::new(format!("this would take more than {MAX_RUNS} launches"));
             return Err(vec![failure.help("ask for fewer events or repeats")]);
         }
         if !planned.split.is_empty() {

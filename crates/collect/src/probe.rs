@@ -17,7 +17,7 @@ const EVERY_PROCESS: i32 = -1;
 /// Intel's code for the event that leads the top-down metrics.
 const SLOTS: u64 = 0x400;
 /// No CPU has more.
-const MOST_WATCHPOINTS: usize = 64;
+const MAX_WATCHPOINTS: usize = 64;
 /// No driver finds this too short, or not round enough.
 pub(crate) const ANY_PMUS_RATE: Rate = Rate::Period(1 << 20);
 const CAP_IPC_LOCK: u32 = 14;
@@ -43,7 +43,7 @@ pub struct Facts {
     pub ring_kib: u64,
     /// `ulimit -l`; `None` if nothing limits this user.
     pub locked_kib: Option<u64>,
-    pub most_sample_rate: Option<u64>,
+    pub max_sample_rate: Option<u64>,
     pub has_watchdog: bool,
     pub has_seccomp_filter: bool,
     pub has_kernel_symbols: bool,
@@ -136,7 +136,7 @@ pub fn watchpoint_slots(watchpoint: &Event) -> usize {
         open(watchpoint, encoding, &attr::counter(watchpoint, encoding)?).ok()
     };
     // Collected, so that each stays open while the next is tried.
-    let open: Vec<PerfEvent> = (0..MOST_WATCHPOINTS).map_while(copy).collect();
+    let open: Vec<PerfEvent> = (0..MAX_WATCHPOINTS).map_while(copy).collect();
     open.len()
 }
 
@@ -173,7 +173,7 @@ pub fn facts() -> Facts {
             .is_some_and(|cpu| opens_everywhere(cpu.id).is_ok()),
         ring_kib: host::sysctl("perf_event_mlock_kb").unwrap_or(0),
         locked_kib: (!is_unlimited).then_some(locked / 1024),
-        most_sample_rate: host::sysctl("perf_event_max_sample_rate"),
+        max_sample_rate: host::sysctl("perf_event_max_sample_rate"),
         has_watchdog: host::sysctl("nmi_watchdog") == Some(1),
         has_seccomp_filter: field("Seccomp:") == Some("2"),
         has_kernel_symbols: has_kernel_symbols(),

@@ -13,14 +13,14 @@ pub const DEFAULT_FREQUENCY: u64 = 997;
 const COMMON_EVENT_PERIOD: u64 = 3_141_601;
 const RARE_EVENT_PERIOD: u64 = 100_003;
 /// x86's drivers count to 2 when asked for 1. For errata, some refuse less than 32 or 128.
-const LEAST_X86_PERIODS: [u64; 3] = [2, 32, 128];
+const MIN_X86_PERIODS: [u64; 3] = [2, 32, 128];
 
 /// An interrupt costs up to 25 µs in a virtual machine, so more would leave the program little.
-const MOST_FREQUENCY: u64 = 20_000;
+const MAX_FREQUENCY: u64 = 20_000;
 /// About that frequency, for what happens on nearly every cycle.
-const LEAST_CYCLE_PERIOD: u64 = 100_000;
+const MIN_CYCLE_PERIOD: u64 = 100_000;
 /// The kernel keeps the top bit of a period for itself.
-const MOST_PERIOD: u64 = i64::MAX as u64 / ibs::PERIOD_STEP * ibs::PERIOD_STEP;
+const MAX_PERIOD: u64 = i64::MAX as u64 / ibs::PERIOD_STEP * ibs::PERIOD_STEP;
 
 /// For a hardware event, when the user gives no rate. To keep to a frequency the kernel would move
 /// the period, and what is left of a burst's long period would be charged to the code after it.
@@ -34,18 +34,18 @@ pub fn default_period(event: &Event, factor: f64) -> Option<u64> {
         false => RARE_EVENT_PERIOD,
     };
     let period = (event.default_period().unwrap_or(usual) as f64 * factor) as u64;
-    let kernels_limit = peak(event, Rate::Period(period)).div_ceil(most_frequency());
+    let kernels_limit = peak(event, Rate::Period(period)).div_ceil(max_frequency());
     let period = period.saturating_mul(kernels_limit);
-    Some(next_prime(period.max(least_safe_period(event))))
+    Some(next_prime(period.max(min_safe_period(event))))
 }
 
 /// A prime period cannot keep step with a loop.
 fn next_prime(least: u64) -> u64 {
     // Longer ones take too long to test, and hardly give a sample.
-    const LONGEST: u64 = 1 << 40;
+    const MAX_TESTED: u64 = 1 << 40;
     let is_prime =
         |&number: &u64| (2..=number.isqrt()).all(|factor| !number.is_multiple_of(factor));
-    (least..LONGEST).find(is_prime).unwrap_or(least)
+    (least..MAX_TESTED).find(is_prime).unwrap_or(least)
 }
 
 /// Samples a second on one busy CPU, at worst.
@@ -66,26 +66,26 @@ pub(crate) fn peak(event: &Event, rate: Rate) -> u64 {
 
 /// The kernel lowers its limit when interrupts are slow. It checks the limit in each tick, and
 /// stops the counter for the rest of it, so a rate that comes near loses events.
-fn most_frequency() -> u64 {
+fn max_frequency() -> u64 {
     let limit = host::sysctl::<u64>("perf_event_max_sample_rate");
     limit
         .map_or(u64::MAX, |limit| limit / 2)
-        .clamp(1, MOST_FREQUENCY)
+        .clamp(1, MAX_FREQUENCY)
 }
 
-fn least_safe_period(event: &Event) -> u64 {
+fn min_safe_period(event: &Event) -> u64 {
     match event.kind {
-        EventKind::Clock => 1_000_000_000u64.div_ceil(most_frequency()),
-        EventKind::Hardware if event.is_as_common_as_cycles() => LEAST_CYCLE_PERIOD,
+        EventKind::Clock => 1_000_000_000u64.div_ceil(max_frequency()),
+        EventKind::Hardware if event.is_as_common_as_cycles() => MIN_CYCLE_PERIOD,
         _ => 1,
     }
 }
 
 /// For the events that sample short-lived tasks more often.
-pub(crate) fn least_extra_period(event: &Event) -> u64 {
-    let [.., any_driver_takes] = LEAST_X86_PERIODS;
-    let kernels_limit = peak(event, Rate::Period(1)) / most_frequency();
-    least_safe_period(event)
+pub(crate) fn min_extra_period(event: &Event) -> u64 {
+    let [.., any_driver_takes] = MIN_X86_PERIODS;
+    let kernels_limit = peak(event, Rate::Period(1)) / max_frequency();
+    min_safe_period(event)
         .max(kernels_limit)
         .max(any_driver_takes)
 }
@@ -103,7 +103,7 @@ pub(crate) fn settle(event: &Event, asked: Rate) -> (Rate, Option<Diagnostic>) {
             note,
         );
     }
-    let least = least_programmable(event, period);
+    let least = min_programmable(event, period);
     let raised = (least > period).then(|| {
         diagnostic!(
             RateChanged,
@@ -116,32 +116,32 @@ pub(crate) fn settle(event: &Event, asked: Rate) -> (Rate, Option<Diagnostic>) {
     (Rate::Period(least), raised.or(note))
 }
 
-fn least_programmable(event: &Event, period: u64) -> u64 {
-    let [usual, .., highest] = LEAST_X86_PERIODS;
+fn min_programmable(event: &Event, period: u64) -> u64 {
+    let [usual, .., highest] = MIN_X86_PERIODS;
     if !cfg!(target_arch = "x86_64") || event.kind != EventKind::Hardware || period >= highest {
         return period;
     }
-    let mut periods = LEAST_X86_PERIODS.into_iter().map(|least| period.max(least));
+    let mut periods = MIN_X86_PERIODS.into_iter().map(|least| period.max(least));
     periods
         .find(|&period| probe::samples_at(event, Rate::Period(period)).is_ok())
         .unwrap_or(period.max(usual))
 }
 
 fn safe(event: &Event, asked: Rate) -> (Rate, Option<Diagnostic>) {
-    let (most_hz, least_period) = (most_frequency(), least_safe_period(event));
+    let (max_hz, min_period) = (max_frequency(), min_safe_period(event));
     let (safe, change) = match asked {
-        Rate::Frequency(hz) if hz > most_hz => (
-            Rate::Frequency(most_hz),
-            format!("{hz} samples a second was lowered to {most_hz}"),
+        Rate::Frequency(hz) if hz > max_hz => (
+            Rate::Frequency(max_hz),
+            format!("{hz} samples a second was lowered to {max_hz}"),
         ),
-        Rate::Period(period) if period < least_period => (
-            Rate::Period(least_period),
-            format!("a period of {period} was raised to {least_period}"),
+        Rate::Period(period) if period < min_period => (
+            Rate::Period(min_period),
+            format!("a period of {period} was raised to {min_period}"),
         ),
-        Rate::Period(period) => return (Rate::Period(period.min(MOST_PERIOD)), None),
+        Rate::Period(period) => return (Rate::Period(period.min(MAX_PERIOD)), None),
         Rate::Frequency(_) | Rate::Counted => return (asked, None),
     };
-    let is_kernels_limit = most_hz < MOST_FREQUENCY && safe != Rate::Period(LEAST_CYCLE_PERIOD);
+    let is_kernels_limit = max_hz < MAX_FREQUENCY && safe != Rate::Period(MIN_CYCLE_PERIOD);
     let (cause, help) = match is_kernels_limit {
         true => (
             "the kernel would throttle more",
@@ -166,7 +166,7 @@ fn safe(event: &Event, asked: Rate) -> (Rate, Option<Diagnostic>) {
 /// The period that gives `hz` samples for each second of CPU time, if the program does again
 /// what it did: `count` events in `cpu_ns`.
 pub(crate) fn calibrated(event: &Event, count: f64, cpu_ns: u64, hz: u64) -> Rate {
-    let hz = hz.min(most_frequency());
+    let hz = hz.min(max_frequency());
     let period = match event.kind {
         EventKind::Clock => 1e9 / hz as f64,
         _ => count / (cpu_ns.max(1) as f64 / 1e9 * hz as f64),

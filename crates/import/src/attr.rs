@@ -108,7 +108,7 @@ impl Attr {
         }
     }
 
-    pub fn most_chain_entries(&self) -> usize {
+    pub fn max_chain_entries(&self) -> usize {
         match (self.words[13] >> 32) as u16 {
             0 => DEFAULT_CHAIN_ENTRIES,
             entries => entries.into(),

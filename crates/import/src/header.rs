@@ -161,7 +161,7 @@ impl Header {
             let quirks = driver.quirks(&attr.opened(pmu.map_or("", |name| name)));
             match attr.lacks_periods() {
                 true => Quirks {
-                    least_period: 0,
+                    min_period: 0,
                     ..quirks
                 },
                 false => quirks,

@@ -52,8 +52,8 @@ pub(crate) fn replay(
         infers: false,
         decoder: scan.header.decoder.clone().renumbered(&positions),
         quirks: (scan.tally.sampled_events().map(|event| quirks[event])).collect(),
-        most_chain_entries: attrs()
-            .map(|attr| attr.most_chain_entries())
+        max_chain_entries: attrs()
+            .map(|attr| attr.max_chain_entries())
             .max()
             .unwrap_or_default(),
         start_ns: scan.tally.times.unwrap_or_default().0,

@@ -106,7 +106,7 @@ fn start(recording: &Recording, result: &str, staffing: Staffing) -> Outcome<(In
         infers: false,
         decoder,
         quirks: vec![Default::default()],
-        most_chain_entries: 127,
+        max_chain_entries: 127,
         start_ns: 0,
         clock_origin: SystemTime::now(),
         clock: None,

@@ -71,7 +71,7 @@ pub struct Quirks {
     /// A sample holds the period that begins with it, and not the one that ended.
     pub period_looks_ahead: bool,
     /// The driver makes a shorter period this long, and does not say so.
-    pub least_period: u64,
+    pub min_period: u64,
     /// The bits of a period that the driver drops.
     pub dropped_period_bits: u64,
     /// The count that is read with a sample lacks that sample's own period.
@@ -158,7 +158,7 @@ impl Driver {
         let is_fixed_ibs = source == Source::Ibs && !event.is_frequency;
         Quirks {
             period_looks_ahead: looks_ahead && event.is_frequency,
-            least_period: match source {
+            min_period: match source {
                 Source::Clock => LEAST_CLOCK_PERIOD_NS,
                 Source::Ibs => IBS_STEP,
                 // PEBS reloads the counter by itself, with the period as it was given.
@@ -302,10 +302,10 @@ mod tests {
                 config,
                 ..core(is_frequency, 0)
             };
-            assert_eq!(driver.quirks(&event).least_period, least, "{model} {linux}");
+            assert_eq!(driver.quirks(&event).min_period, least, "{model} {linux}");
         }
         let on_arm = Driver::new(NEOVERSE, "6.1").quirks(&core(false, 0));
-        assert_eq!(on_arm.least_period, 0);
+        assert_eq!(on_arm.min_period, 0);
     }
 
     #[test]

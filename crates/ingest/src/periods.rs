@@ -51,7 +51,7 @@ impl Periods {
     pub fn charge<B>(&mut self, sample: &Sample<B>, readings: &[u8], charges: &mut Vec<Charge>) {
         let event = sample.event;
         let quirks = self.quirks.get(event as usize).copied().unwrap_or_default();
-        let period = (sample.period & !quirks.dropped_period_bits).max(quirks.least_period);
+        let period = (sample.period & !quirks.dropped_period_bits).max(quirks.min_period);
         let mut readings = sample.read_format.readings(readings).peekable();
         let has_readings = readings.peek().is_some();
         if !has_readings && !quirks.period_looks_ahead {
@@ -198,7 +198,7 @@ mod tests {
     #[test]
     fn a_period_is_as_long_as_the_driver_made_it() {
         let ibs = Quirks {
-            least_period: 16,
+            min_period: 16,
             dropped_period_bits: 15,
             ..Quirks::default()
         };

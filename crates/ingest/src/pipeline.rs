@@ -42,7 +42,7 @@ pub struct Config {
     /// One for each of the run's events.
     pub quirks: Vec<Quirks>,
     /// The kernel's limit on a call chain.
-    pub most_chain_entries: usize,
+    pub max_chain_entries: usize,
     /// The records' clock at the start of the run, and the wall clock at its zero.
     pub start_ns: u64,
     pub clock_origin: SystemTime,
@@ -159,7 +159,7 @@ impl Ingest {
         let jobs = Arc::new(Mutex::new(jobs));
         let start_worker = |_| {
             let (arch, stacks, most_entries) =
-                (config.arch, config.stacks, config.most_chain_entries);
+                (config.arch, config.stacks, config.max_chain_entries);
             let (jobs, to_writer) = (jobs.clone(), to_writer.clone());
             let (quirks, kernel) = (quirks.clone(), kernel.as_ref().ok().cloned());
             spawn("unwind", move || {

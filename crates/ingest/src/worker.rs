@@ -44,7 +44,7 @@ pub(crate) struct Worker {
     checked_bytes: Option<usize>,
     /// Of the sample in hand.
     cut: Option<Cut>,
-    most_chain_entries: usize,
+    max_chain_entries: usize,
     quirks: Arc<[Quirks]>,
     kernel: Option<SharedSymbols>,
     kernel_chain: Vec<u64>,
@@ -55,7 +55,7 @@ impl Worker {
     pub fn new(
         arch: Arch,
         stacks: Stacks,
-        most_chain_entries: usize,
+        max_chain_entries: usize,
         keeps_cuts: bool,
         quirks: Arc<[Quirks]>,
         kernel: Option<SharedSymbols>,
@@ -72,7 +72,7 @@ impl Worker {
             keeps_cuts,
             checked_bytes: Check::copy_bytes().filter(|_| keeps_cuts),
             cut: None,
-            most_chain_entries,
+            max_chain_entries,
             quirks,
             kernel,
             kernel_chain: Vec::new(),
@@ -231,7 +231,7 @@ impl Worker {
             return StackEnd::NotRequested;
         };
         let chain_was_full =
-            self.kernel_chain.len() + self.user_chain.len() >= self.most_chain_entries;
+            self.kernel_chain.len() + self.user_chain.len() >= self.max_chain_entries;
         let Some(registers) = registers else {
             let chain = RecordedChain {
                 addresses: &self.user_chain,

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use pitot_collect::{JobRank, Options, Plan, Wanted};
+use pitot_collect::{JobRank, Options, Plan, PlanRequest};
 use pitot_events::Catalogue;
 use pitot_report::output::Format;
 use pitot_report::problem::{Problem, WRAPPER_FAILURE};
@@ -62,7 +62,7 @@ pub fn collect(request: Request) -> Result<u8, Problem> {
         notes.extend(pitot_collect::note_on_frequency(&chosen.events));
     }
     notes.extend(request.warnings);
-    let wanted = Wanted {
+    let wanted = PlanRequest {
         events: chosen.events,
         rate: request.rate,
         stacks: request.stacks,

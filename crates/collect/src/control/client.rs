@@ -7,12 +7,13 @@ use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use nix::sys::socket::{getsockopt, sockopt::PeerCredentials};
+use nix::sys::socket::getsockopt;
+use nix::sys::socket::sockopt::PeerCredentials;
 use nix::unistd::Uid;
 use pitot_result::StoredResult;
 
-use super::{
-    Action, MOST_LINE_BYTES, NOT_THE_OWNER, Origin, Reply, Request, SOCKET_VARIABLE, Status,
+use super::protocol::{
+    Action, MAX_LINE_BYTES, NOT_THE_OWNER, Origin, Reply, Request, SOCKET_VARIABLE, Status,
     address, socket_name,
 };
 use crate::{Failure, host};
@@ -263,7 +264,7 @@ fn ask(mut stream: UnixStream, request: &Request) -> io::Result<UnixStream> {
 
 fn answer(stream: UnixStream) -> io::Result<Reply> {
     let mut replies =
-        serde_json::Deserializer::from_reader(io::BufReader::new(stream.take(MOST_LINE_BYTES)))
+        serde_json::Deserializer::from_reader(io::BufReader::new(stream.take(MAX_LINE_BYTES)))
             .into_iter();
     Ok(replies.next().ok_or(io::ErrorKind::ConnectionReset)??)
 }

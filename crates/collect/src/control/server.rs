@@ -1,7 +1,7 @@
 //! The recorder's end of the control socket.
 
 use std::ffi::OsString;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Read};
 use std::os::fd::AsRawFd;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::PathBuf;
@@ -9,13 +9,15 @@ use std::thread;
 use std::time::Duration;
 
 use crossbeam_channel::Sender;
-use nix::sys::socket::{Shutdown, getsockopt, shutdown, sockopt::PeerCredentials};
+use nix::sys::socket::sockopt::PeerCredentials;
+use nix::sys::socket::{Shutdown, getsockopt, shutdown};
 use nix::unistd::Uid;
 
-use super::{
-    MOST_LINE_BYTES, NOT_THE_OWNER, Reply, Request, SOCKET_VARIABLE, Status, address, socket_name,
+use super::call::{Call, reply};
+use super::protocol::{
+    MAX_LINE_BYTES, NOT_THE_OWNER, Reply, SOCKET_VARIABLE, address, socket_name,
 };
-use crate::measure::Message;
+use crate::message::Message;
 use crate::sys::thread::ask_for_prompt_wakeups;
 
 /// A client writes its request as soon as it has connected.
@@ -25,13 +27,6 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(2);
 pub(crate) struct Server {
     listener: UnixListener,
     name: String,
-}
-
-/// A request whose sender is waiting. If it is dropped, the sender learns that collection is over.
-pub(crate) struct Call {
-    pub request: Request,
-    stream: UnixStream,
-    result: Option<PathBuf>,
 }
 
 impl Server {
@@ -88,7 +83,7 @@ fn receive(stream: UnixStream, result: &Option<PathBuf>) -> Option<Call> {
     }
     let mut line = Vec::new();
     stream.set_read_timeout(Some(REQUEST_TIMEOUT)).ok()?;
-    BufReader::new((&stream).take(MOST_LINE_BYTES))
+    BufReader::new((&stream).take(MAX_LINE_BYTES))
         .read_until(b'\n', &mut line)
         .ok()?;
     let Ok(request) = serde_json::from_slice(&line) else {
@@ -100,21 +95,4 @@ fn receive(stream: UnixStream, result: &Option<PathBuf>) -> Option<Call> {
         stream,
         result: result.clone(),
     })
-}
-
-impl Call {
-    pub fn answer(self, outcome: Result<Status, String>) {
-        reply(
-            &self.stream,
-            &Reply {
-                result: self.result,
-                outcome,
-            },
-        );
-    }
-}
-
-fn reply(mut stream: &UnixStream, reply: &Reply) {
-    // It fits the socket's buffer, so this cannot block; a client that has gone needs no answer.
-    let _ = serde_json::to_vec(reply).map(|line| stream.write_all(&line));
 }

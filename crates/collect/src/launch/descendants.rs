@@ -1,7 +1,7 @@
 //! The program with all that it has started, so that `--kill` ends a script's children too.
 
 use std::sync::OnceLock;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use nix::errno::Errno;
 use nix::sys::prctl;
@@ -10,9 +10,7 @@ use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
 use nix::unistd::Pid;
 
 use crate::host::{self, TaskStat};
-
-/// How long a program has to end on SIGTERM.
-pub(crate) const GRACE: Duration = Duration::from_secs(3);
+use crate::sys::process::KILL_GRACE;
 
 /// What descended from pitot before any program did: its witness, and whatever a shell left to it
 /// with `exec`. Set once pitot adopts orphans, which holds for the whole process.
@@ -104,7 +102,7 @@ impl Kill {
         let mut kill = Self {
             members: Vec::new(),
             asked: Vec::new(),
-            deadline: Instant::now() + GRACE,
+            deadline: Instant::now() + KILL_GRACE,
         };
         kill.refresh();
         kill.ask(|_| true);

@@ -13,7 +13,7 @@ use pitot_result::{Fingerprint, OsText};
 /// A build id lies in the first page, and reading more would delay the launch.
 const END_BYTES: u64 = 1 << 20;
 
-const MOST_ARGUMENTS: usize = 64;
+const MAX_ARGUMENTS: usize = 64;
 const SCRIPTS: [&str; 11] = [
     "sh", "bash", "py", "pl", "rb", "js", "jl", "r", "lua", "jar", "java",
 ];
@@ -81,7 +81,7 @@ pub(crate) fn fingerprint_code(arguments: &[OsString]) -> Vec<Fingerprint> {
     };
     arguments
         .iter()
-        .take(MOST_ARGUMENTS)
+        .take(MAX_ARGUMENTS)
         .filter_map(code)
         .collect()
 }

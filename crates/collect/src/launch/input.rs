@@ -17,7 +17,7 @@ use pitot_result::Input;
 use super::fingerprint;
 use crate::Failure;
 
-const MOST_REPLAYED_BYTES: u64 = 4 << 30;
+const MAX_REPLAYED_BYTES: u64 = 4 << 30;
 
 pub(crate) enum Stdin {
     Untouched,
@@ -149,10 +149,10 @@ impl Spool {
     /// A failure spares the present launch, and is reported to the next.
     fn keep(&mut self, bytes: &[u8]) {
         if self.fault.is_some() {
-        } else if self.length + bytes.len() as u64 > MOST_REPLAYED_BYTES {
+        } else if self.length + bytes.len() as u64 > MAX_REPLAYED_BYTES {
             self.fault = Some(io::Error::other(format!(
                 "the pipe gave more than {} GiB",
-                MOST_REPLAYED_BYTES >> 30
+                MAX_REPLAYED_BYTES >> 30
             )));
         } else {
             match self.file.write_all(bytes) {

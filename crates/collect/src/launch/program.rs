@@ -1,10 +1,10 @@
 //! The launched program: held back until its events are open, then left to itself.
 
 use std::ffi::OsString;
+use std::fs;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::time::Duration;
 
 use nix::errno::Errno;
 use nix::sys::signal::Signal;
@@ -12,13 +12,13 @@ use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
 use nix::unistd::{Pid, read, write};
 use pitot_result::Exit;
 
+use super::Signals;
 use super::descendants::{self, Kill};
 use super::input::Feeder;
-use super::{Launcher, Signals};
+use super::launcher::Launcher;
 use crate::failure::{CANNOT_RUN, Failure, NOT_FOUND};
-use crate::fatal;
-use crate::measure::FirstThread;
-use crate::sys::process::{self, Held};
+use crate::sys::process::{self, Held, KILL_POLL_INTERVAL};
+use crate::{fatal, limits};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Ended {
@@ -41,9 +41,6 @@ pub(crate) struct Program {
 }
 
 impl Program {
-    /// How often to go on with a kill.
-    pub const POLL_INTERVAL: Duration = Duration::from_millis(10);
-
     /// For before the first launch, so that a kill finds the orphans too.
     pub fn prepare_to_kill() {
         descendants::adopt_orphans();
@@ -67,7 +64,7 @@ impl Program {
             &signals.inherited,
         )
         .map_err(|errno| {
-            Failure::exhausted("start the program")(errno).in_call("fork", errno, None)
+            limits::exhausted("start the program")(errno).in_call("fork", errno, None)
         })?;
         *signals.program() = Some(pid);
         Ok(Self {
@@ -115,7 +112,7 @@ impl Program {
 
     pub fn wait(&mut self) -> Option<&Ended> {
         while descendants::adopts_orphans() && self.is_running() {
-            std::thread::sleep(Self::POLL_INTERVAL);
+            std::thread::sleep(KILL_POLL_INTERVAL);
         }
         self.reap(WaitPidFlag::empty())
     }
@@ -203,5 +200,23 @@ fn cannot_run(name: &Path, errno: Errno) -> Failure {
         ..Failure::new(format!("cannot run `{}`: {}", name.display(), errno.desc()))
             .help(help)
             .in_call("execve", errno, None)
+    }
+}
+
+/// A process's first thread, as `schedstat` has it. It can be read until the process is reaped.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct FirstThread {
+    pub running_ns: u64,
+    pub queued_ns: u64,
+}
+
+impl FirstThread {
+    pub fn of(pid: Pid) -> Option<Self> {
+        let text = fs::read_to_string(format!("/proc/{pid}/schedstat")).ok()?;
+        let mut numbers = text.split_whitespace().map(|number| number.parse().ok());
+        Some(Self {
+            running_ns: numbers.next()??,
+            queued_ns: numbers.next()??,
+        })
     }
 }

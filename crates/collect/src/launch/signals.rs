@@ -21,9 +21,9 @@ use nix::sys::signal::{SigSet, SigmaskHow, Signal, kill};
 use nix::sys::signalfd::{SfdFlags, SignalFd, siginfo};
 use nix::unistd::{Pid, getpgid, getpgrp};
 
-use crate::measure::Message;
+use crate::message::Message;
 use crate::sys::process::{self, Inherited};
-use crate::{Failure, diagnose};
+use crate::{Failure, limits};
 
 const ENDING: [Signal; 3] = [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP];
 /// Requests to the program, for a thread dump or a checkpoint. Collection goes on.
@@ -69,7 +69,7 @@ impl Signals {
     /// Must be called before any thread starts, since threads inherit the mask, and before
     /// anything is opened, since the witness would keep it open.
     pub fn watch(messages: Sender<Message>) -> Result<Self, Failure> {
-        let failed = || Failure::exhausted("watch for signals");
+        let failed = || limits::exhausted("watch for signals");
         let mut watched: SigSet = ENDING.into_iter().chain(PASSED_ON).collect();
         // Under `nohup`, a closed terminal must not end the collection.
         if process::is_ignored(Signal::SIGHUP) {
@@ -90,8 +90,8 @@ impl Signals {
             open_file_limits.1,
         );
         // Without a few, even a look at the machine fails, and for no reason that it could give.
-        if diagnose::lacks_descriptors() {
-            return Err(diagnose::out_of_descriptors(None));
+        if limits::lacks_descriptors() {
+            return Err(limits::out_of_descriptors(None));
         }
 
         let inherited = Inherited {
@@ -100,7 +100,7 @@ impl Signals {
             open_file_limits,
         };
         let witness = process::fork_witness(&watched, report_signal())
-            .map_err(Failure::exhausted("start a helper process"))?;
+            .map_err(limits::exhausted("start a helper process"))?;
         let signals = Self {
             inherited,
             witness: Arc::new(Mutex::new(Some(witness))),
@@ -119,7 +119,7 @@ impl Signals {
         let thread = thread::Builder::new().name("pitot-signals".into());
         thread
             .spawn(move || watcher.run(&source))
-            .map_err(Failure::exhausted("start a thread"))?;
+            .map_err(limits::exhausted("start a thread"))?;
         Ok(signals)
     }
 

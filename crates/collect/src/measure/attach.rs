@@ -14,17 +14,17 @@ use nix::unistd::{Uid, User};
 use perf_event_open_sys::bindings::PERF_RECORD_FORK;
 use pitot_result::{Diagnostic, diagnostic};
 
-use super::counters::{Opener, Refusal, Task};
-use super::place::Place;
+use super::counter_set::CounterSet;
+use super::counters::{OpenError, Opener, Task};
 use crate::host::{self, threads};
 use crate::sys::perf::{PerfEvent, THIS_THREAD};
 use crate::sys::ring::Ring;
 use crate::{Failure, attr};
 
-const MOST_ROUNDS: usize = 50;
-const MOST_CHILDREN_NAMED: usize = 8;
+const MAX_ROUNDS: usize = 50;
+const MAX_CHILDREN_NAMED: usize = 8;
 /// A thread that starts another while it has only some of its events passes on only those.
-const MOST_TRIES_FOR_A_THREAD: usize = 10;
+const MAX_TRIES_PER_THREAD: usize = 10;
 /// A new thread shows in /proc a moment before its fork is reported.
 const FORK_REPORT_DELAY: Duration = Duration::from_millis(3);
 
@@ -88,10 +88,10 @@ pub(super) fn attach(
     pids: &[u32],
     cpus: &[u32],
     notes: &mut Vec<Diagnostic>,
-) -> Result<Vec<Place>, Refusal> {
+) -> Result<Vec<CounterSet>, OpenError> {
     notes.extend(earlier_children(pids));
     let mut forks = ForkWatch::new(cpus);
-    let (mut places, mut covered) = (Vec::new(), HashSet::new());
+    let (mut sets, mut covered) = (Vec::new(), HashSet::new());
     for round in 0.. {
         let mut listed: Vec<_> = pids
             .iter()
@@ -106,7 +106,7 @@ pub(super) fn attach(
         if listed.is_empty() {
             break;
         }
-        if round == MOST_ROUNDS || (round > 0 && forks.is_blind) {
+        if round == MAX_ROUNDS || (round > 0 && forks.is_blind) {
             let warning = diagnostic!(
                 TasksNotMeasured,
                 "{threads} threads started while pitot was attaching, and may not be measured",
@@ -118,8 +118,8 @@ pub(super) fn attach(
         for (pid, tid) in listed {
             covered.insert(tid);
             match open_thread(opener, &mut forks, pid, tid as i32) {
-                Ok(opened) => places.extend(opened),
-                Err(Refusal {
+                Ok(opened) => sets.extend(opened),
+                Err(OpenError {
                     errno: Errno::ESRCH,
                     ..
                 }) => {}
@@ -128,7 +128,7 @@ pub(super) fn attach(
             forks.add_children_to(&mut covered);
         }
     }
-    Ok(places)
+    Ok(sets)
 }
 
 /// A wrapper script only waits, while a child that it has already started does the work.
@@ -152,8 +152,8 @@ fn earlier_children(pids: &[u32]) -> Option<Diagnostic> {
         format!("{name} (pid {pid})")
     };
     let children = &family[pids.len()..];
-    let names = Vec::from_iter(children.iter().take(MOST_CHILDREN_NAMED).map(name)).join(", ");
-    let (more, help) = match children.len().saturating_sub(MOST_CHILDREN_NAMED) {
+    let names = Vec::from_iter(children.iter().take(MAX_CHILDREN_NAMED).map(name)).join(", ");
+    let (more, help) = match children.len().saturating_sub(MAX_CHILDREN_NAMED) {
         _ if children.is_empty() => return None,
         0 => {
             let all = Vec::from_iter(family.iter().map(u32::to_string)).join(",");
@@ -180,16 +180,16 @@ fn open_thread(
     forks: &mut ForkWatch,
     pid: u32,
     tid: i32,
-) -> Result<Vec<Place>, Refusal> {
+) -> Result<Vec<CounterSet>, OpenError> {
     let mut tries = 1;
     loop {
         let before = thread_count(pid);
-        let places = opener.open(Task::Running(tid))?;
+        let sets = opener.open(Task::Running(tid))?;
         let watchers = forks.open_watchers(tid);
         // Closing them takes their copies away from a new thread too.
-        if thread_count(pid) == before || tries == MOST_TRIES_FOR_A_THREAD {
+        if thread_count(pid) == before || tries == MAX_TRIES_PER_THREAD {
             forks.keep(watchers);
-            return Ok(places);
+            return Ok(sets);
         }
         tries += 1;
     }

@@ -8,13 +8,13 @@ use pitot_events::{Encoding, EventKind};
 use pitot_ingest::{Layout, ReadFormat, sample_field};
 use pitot_result::{Rate, Setup, Stacks};
 
-use super::pace::{Pacer, Source};
-use super::place::{Counter, Pace, PaceCounter, Place};
+use super::counter_set::{Counter, CounterSet, CycleCounter, GroupCycles};
 use super::rings::Rings;
+use super::timebase::{Source, Timebase};
 use crate::attr::{self, Sampling};
 use crate::prepare::PreparedEvent;
 use crate::sys::perf::{ANY_TASK, PerfEvent};
-use crate::{Failure, diagnose};
+use crate::{Failure, diagnose, limits};
 
 /// Left for the log, the program's files and the like.
 const SPARE_DESCRIPTORS: usize = 32;
@@ -44,7 +44,7 @@ impl Task {
 }
 
 #[derive(Debug)]
-pub(super) struct Refusal {
+pub(super) struct OpenError {
     pub errno: Errno,
     /// Absent for the events that pitot opens for its own purposes.
     pub event: Option<usize>,
@@ -61,24 +61,24 @@ pub(super) struct Opener<'a> {
     /// If not, the events run wherever the task does, and one clock serves for all CPUs.
     pub times_each_cpu: bool,
     pub measures_work: bool,
-    pub pacer: Option<&'a Pacer>,
+    pub timebase: Option<&'a Timebase>,
 }
 
 impl Opener<'_> {
     /// The events follow all the threads and children that `task` starts from now on.
-    pub fn open(&self, task: Task) -> Result<Vec<Place>, Refusal> {
+    pub fn open(&self, task: Task) -> Result<Vec<CounterSet>, OpenError> {
         let Some(cpus) = self.cpus else {
-            return Ok(vec![self.open_place(task, None)?]);
+            return Ok(vec![self.open_set(task, None)?]);
         };
-        let places = cpus.iter().map(|&cpu| self.open_place(task, Some(cpu)));
+        let sets = cpus.iter().map(|&cpu| self.open_set(task, Some(cpu)));
         let clock =
             (task != Task::Any && !self.times_each_cpu).then(|| Self::open_roaming_clock(task));
-        places.chain(clock).collect()
+        sets.chain(clock).collect()
     }
 
     /// Events that count for a whole socket, whatever runs there.
-    pub fn open_uncore(&self) -> Result<Place, Refusal> {
-        let mut place = Place::empty(Task::Any);
+    pub fn open_uncore(&self) -> Result<CounterSet, OpenError> {
+        let mut set = CounterSet::empty(Task::Any);
         for group in &self.setup.groups {
             let members = group
                 .iter()
@@ -101,7 +101,7 @@ impl Opener<'_> {
             boxes.dedup();
             for (pmu, cpu) in boxes {
                 self.open_group(
-                    &mut place,
+                    &mut set,
                     members.clone(),
                     |encoding| encoding.pmu == pmu,
                     Task::Any,
@@ -109,20 +109,20 @@ impl Opener<'_> {
                 )?;
             }
         }
-        Ok(place)
+        Ok(set)
     }
 
     /// Counts the task's time on every CPU.
-    pub fn open_roaming_clock(task: Task) -> Result<Place, Refusal> {
-        let task_clock = open(attr::task_clock(), task, None, None).map_err(own_refusal)?;
-        Ok(Place {
+    pub fn open_roaming_clock(task: Task) -> Result<CounterSet, OpenError> {
+        let task_clock = open(attr::task_clock(), task, None, None).map_err(own_error)?;
+        Ok(CounterSet {
             task_clock: Some(task_clock),
-            ..Place::empty(task)
+            ..CounterSet::empty(task)
         })
     }
 
-    pub fn open_place(&self, task: Task, cpu: Option<u32>) -> Result<Place, Refusal> {
-        let mut place = Place::empty(task);
+    pub fn open_set(&self, task: Task, cpu: Option<u32>) -> Result<CounterSet, OpenError> {
+        let mut set = CounterSet::empty(task);
         let is_here = |encoding: &Encoding| {
             encoding
                 .cpus
@@ -134,21 +134,20 @@ impl Opener<'_> {
             let members = group
                 .iter()
                 .filter(|&&index| self.events[index].event.kind != EventKind::Uncore);
-            let first = place.counters.len();
-            self.open_group(&mut place, members, is_here, task, cpu)?;
-            let pace = self.open_pace(&place, number, first, is_here, task, cpu);
-            place.paces.extend(pace);
+            let first = set.counters.len();
+            self.open_group(&mut set, members, is_here, task, cpu)?;
+            let cycles = self.open_cycles(&set, number, first, is_here, task, cpu);
+            set.group_cycles.extend(cycles);
         }
         if task != Task::Any && (self.times_each_cpu || cpu.is_none()) {
-            place.task_clock =
-                Some(open(attr::task_clock(), task, cpu, None).map_err(own_refusal)?);
+            set.task_clock = Some(open(attr::task_clock(), task, cpu, None).map_err(own_error)?);
         }
         if self.measures_work
             && self.setup.counts_instructions
             && self.setup.instructions_event.is_none()
         {
             // Without it, the runs are compared by time.
-            place.instructions = open(attr::instructions(), task, cpu, None).ok();
+            set.instructions = open(attr::instructions(), task, cpu, None).ok();
         }
         if let Some(rings) = self
             .rings
@@ -156,58 +155,56 @@ impl Opener<'_> {
         {
             // Mappings and names are followed whether the events are on or not.
             let task = task.always_on();
-            let tracker = open(attr::tracker(), task, cpu, None).map_err(own_refusal)?;
-            tracker
-                .write_to(&rings.tracking.owner)
-                .map_err(own_refusal)?;
+            let tracker = open(attr::tracker(), task, cpu, None).map_err(own_error)?;
+            tracker.write_to(&rings.tracking.owner).map_err(own_error)?;
             if !matches!(task, Task::Held { .. }) {
-                tracker.set_enabled(true).map_err(own_refusal)?;
+                tracker.set_enabled(true).map_err(own_error)?;
             }
-            place.tracker = Some(tracker);
+            set.tracker = Some(tracker);
         }
-        Ok(place)
+        Ok(set)
     }
 
     /// For the group whose counters begin at `first`. Without it, its time will do.
-    fn open_pace(
+    fn open_cycles(
         &self,
-        place: &Place,
+        set: &CounterSet,
         group: usize,
         first: usize,
         fits: impl Fn(&Encoding) -> bool,
         task: Task,
         cpu: Option<u32>,
-    ) -> Option<Pace> {
-        let (Pacer { event, sources }, leader) = (self.pacer?, place.counters.get(first)?);
+    ) -> Option<GroupCycles> {
+        let (Timebase { event, sources }, leader) = (self.timebase?, set.counters.get(first)?);
         let encoding = event.encodings.iter().find(|encoding| fits(encoding))?;
-        let mut members = first..place.counters.len();
+        let mut members = first..set.counters.len();
         let pmu = encoding.pmu.clone();
         let counter = match sources[group] {
             Source::None => return None,
             Source::Added => {
                 let attr = attr::counter(event, encoding)?;
-                PaceCounter::Own(open(attr, task, cpu, Some(&leader.open)).ok()?)
+                CycleCounter::Own(open(attr, task, cpu, Some(&leader.open)).ok()?)
             }
             Source::Member(event) => {
-                PaceCounter::Member(members.find(|&member| place.counters[member].event == event)?)
+                CycleCounter::Member(members.find(|&member| set.counters[member].event == event)?)
             }
         };
-        Some(Pace {
+        Some(GroupCycles {
             pmu,
-            members: first..place.counters.len(),
+            members: first..set.counters.len(),
             counter,
         })
     }
 
     fn open_group<'i>(
         &self,
-        place: &mut Place,
+        set: &mut CounterSet,
         members: impl Iterator<Item = &'i usize>,
         fits: impl Fn(&Encoding) -> bool,
         task: Task,
         cpu: Option<u32>,
-    ) -> Result<(), Refusal> {
-        let first = place.counters.len();
+    ) -> Result<(), OpenError> {
+        let first = set.counters.len();
         let ring = self
             .rings
             .and_then(|rings| rings.cpus.iter().find(|rings| Some(rings.cpu) == cpu));
@@ -230,19 +227,19 @@ impl Opener<'_> {
             };
             // The idle task would fill a profile of the whole system.
             attr.set_exclude_idle((task == Task::Any && event.kind == EventKind::Clock).into());
-            let refusal = |errno| Refusal {
+            let error = |errno| OpenError {
                 errno,
                 event: Some(index),
             };
-            let leader = place.counters.get(first).map(|counter| &counter.open);
+            let leader = set.counters.get(first).map(|counter| &counter.open);
             attr.set_pinned((event.pinned && leader.is_none()).into());
             let (is_leader, open) = (
                 leader.is_none(),
-                open(attr, task, cpu, leader).map_err(refusal)?,
+                open(attr, task, cpu, leader).map_err(error)?,
             );
             let mut layout = None;
             if let Some(ring) = ring.filter(|_| rate != Rate::Counted) {
-                open.write_to(&ring.samples.owner).map_err(refusal)?;
+                open.write_to(&ring.samples.owner).map_err(error)?;
                 let period = attr::fixed_period(event, rate).unwrap_or(0);
                 let fields = Layout {
                     event: index as u32,
@@ -252,9 +249,9 @@ impl Opener<'_> {
                     read_format: ReadFormat(attr.read_format),
                     is_extra: false,
                 };
-                layout = Some((open.id().map_err(refusal)?, fields));
+                layout = Some((open.id().map_err(error)?, fields));
             }
-            place.counters.push(Counter {
+            set.counters.push(Counter {
                 event: index,
                 open,
                 is_leader,
@@ -262,7 +259,7 @@ impl Opener<'_> {
             });
         }
         // Since Linux 6.16 only a group's leader reports that it was throttled, even if it only counts.
-        let group = &mut place.counters[first..];
+        let group = &mut set.counters[first..];
         let sampled = group.iter().find_map(|counter| counter.layout);
         if let ([leader, ..], Some((_, layout)), Some(ring)) = (group, sampled, ring)
             && leader.layout.is_none()
@@ -272,13 +269,13 @@ impl Opener<'_> {
             leader
                 .open
                 .write_to(&ring.samples.owner)
-                .map_err(own_refusal)?;
-            leader.layout = Some((leader.open.id().map_err(own_refusal)?, layout));
+                .map_err(own_error)?;
+            leader.layout = Some((leader.open.id().map_err(own_error)?, layout));
         }
         Ok(())
     }
 
-    pub fn explain(&self, Refusal { errno, event }: Refusal) -> Failure {
+    pub fn explain(&self, OpenError { errno, event }: OpenError) -> Failure {
         let event = event.map(|index| &self.events[index].event);
         let failure = event.map_or_else(
             || diagnose::refused_helper(errno),
@@ -288,7 +285,7 @@ impl Opener<'_> {
     }
 }
 
-impl Place {
+impl CounterSet {
     fn empty(task: Task) -> Self {
         Self {
             starts_on_exec: matches!(task, Task::Held { .. }),
@@ -298,8 +295,8 @@ impl Place {
     }
 }
 
-fn own_refusal(errno: Errno) -> Refusal {
-    Refusal { errno, event: None }
+fn own_error(errno: Errno) -> OpenError {
+    OpenError { errno, event: None }
 }
 
 fn open(
@@ -322,10 +319,10 @@ fn open(
 
 /// Refuses in advance what would fail half way, and can then say how many are needed.
 pub(crate) fn check_descriptors(events: usize, tasks: usize, cpus: usize) -> Result<(), Failure> {
-    // Each place also has a tracker and a clock, and each CPU two rings.
+    // Each set also has a tracker and a clock, and each CPU two rings.
     let needed = ((events + 2) * tasks + 2) * cpus + SPARE_DESCRIPTORS;
     match getrlimit(Resource::RLIMIT_NOFILE) {
-        Ok((_, limit)) if limit < needed as u64 => Err(diagnose::out_of_descriptors(Some(needed))),
+        Ok((_, limit)) if limit < needed as u64 => Err(limits::out_of_descriptors(Some(needed))),
         _ => Ok(()),
     }
 }

@@ -14,16 +14,16 @@ use pitot_result::{CpuTime, Diagnostic, Outcome, diagnostic};
 use crate::host;
 
 /// A reading visits every thread, and a program may pause in a loop. These give the modes' shares.
-const MOST_WINDOWS: usize = 100;
+const MAX_WINDOWS: usize = 100;
 /// In a task's flags.
 const IS_EXITING: u64 = 0x4;
-const MOST_NAMES: usize = 8;
+const MAX_NAMES: usize = 8;
 
 /// In user mode and in the kernel.
 type Times = [u64; 2];
 
 /// Reads the kernel's accounts at the edges of each window. They go by ticks of 10 ms.
-pub(super) struct Meter {
+pub(super) struct CpuMeter {
     roots: Vec<u32>,
     /// Children that were running before pitot attached, and have no events.
     strangers: HashSet<u32>,
@@ -35,7 +35,7 @@ pub(super) struct Meter {
     windows: usize,
 }
 
-impl Meter {
+impl CpuMeter {
     pub fn new(roots: Vec<u32>) -> Self {
         let children = roots.iter().flat_map(|&pid| children(pid));
         Self {
@@ -51,7 +51,7 @@ impl Meter {
 
     /// `ended` is the program's whole time, once it has been waited for.
     pub fn set(&mut self, is_on: bool, ended: Option<Times>) {
-        if is_on == self.on_at.is_some() || self.windows == MOST_WINDOWS {
+        if is_on == self.on_at.is_some() || self.windows == MAX_WINDOWS {
             return;
         }
         let now = ended.unwrap_or_else(|| self.read());
@@ -146,7 +146,7 @@ impl Exits {
                 .privileged
                 .lock()
                 .unwrap_or_else(PoisonError::into_inner);
-            let has_room = names.len() < MOST_NAMES;
+            let has_room = names.len() < MAX_NAMES;
             names.extend(host::read(format!("/proc/{pid}/comm")).filter(|_| has_room));
         }
     }

@@ -24,7 +24,7 @@ const SILENT_PERIOD: u64 = 1 << 40;
 const MAX_DESCRIPTORS: usize = 16_384;
 const MIN_STACK_BYTES: u32 = 4096;
 
-/// What the thread that conducts the run shares with the pipeline's.
+/// What the thread that supervises the run shares with the pipeline's.
 #[derive(Default)]
 pub(super) struct Gate {
     is_on: AtomicBool,
@@ -81,7 +81,7 @@ pub(super) fn oversampling(
         source.event.kind != EventKind::Clock && !source.event.is_as_common_as_cycles()
     });
     let min_fraction = (sources.iter())
-        .map(|source| rates::least_extra_period(&source.event) as f64 / source.period as f64)
+        .map(|source| rates::min_extra_period(&source.event) as f64 / source.period as f64)
         .reduce(f64::max)?;
     let described = |source: &Source| OversampledEvent {
         event: source.index as u32,

@@ -1,15 +1,15 @@
 //! One run: its events, its rings and its window, from the launch to the end of its log.
 
 mod attach;
-mod bounds;
-mod conduct;
+mod context;
+mod counter_set;
 mod counters;
+mod cpu_limit;
 mod cpu_time;
 mod extra_events;
 mod inheritance;
-mod opening;
-mod pace;
-mod place;
+mod machine_lock;
+mod open;
 mod proof;
 mod queueing;
 mod quirks;
@@ -17,27 +17,16 @@ mod reader;
 mod rings;
 mod run;
 mod sampler;
+mod supervisor;
 mod switch;
+mod timebase;
 mod totals;
-mod turn;
 mod window;
-
-use nix::sys::signal::Signal;
 
 pub(crate) use attach::check_targets;
 pub use attach::processes_named;
-pub(crate) use conduct::End;
+pub(crate) use context::RunContext;
 pub(crate) use counters::check_descriptors;
 pub(crate) use proof::prove_group;
-pub(crate) use queueing::FirstThread;
-pub(crate) use run::{Measured, Stage, measure};
-
-use crate::control::Call;
-
-/// What the other threads tell the one that conducts the run.
-pub(crate) enum Message {
-    ChildChanged,
-    Ending(Signal),
-    WriteFailed,
-    Control(Call),
-}
+pub(crate) use run::{Measured, measure};
+pub(crate) use supervisor::End;

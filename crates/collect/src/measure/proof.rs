@@ -5,14 +5,14 @@ use std::time::{Duration, Instant};
 use pitot_events::{Event, EventKind};
 use pitot_result::{Rate, Setup, Stacks};
 
-use super::counters::{Opener, Refusal, Task};
-use super::place::{Counter, Place};
+use super::counter_set::{Counter, CounterSet};
+use super::counters::{OpenError, Opener, Task};
 use crate::prepare::PreparedEvent;
 use crate::sys::perf::THIS_THREAD;
 use crate::{host, probe};
 
 /// Long enough to get a turn when another user's events are on the same PMU.
-const PATIENCE: Duration = Duration::from_millis(30);
+const TIMEOUT: Duration = Duration::from_millis(30);
 
 pub(crate) fn prove_group(group: &[&Event]) -> Result<(), String> {
     let sees_kernel = probe::sees_kernel();
@@ -36,11 +36,11 @@ pub(crate) fn prove_group(group: &[&Event]) -> Result<(), String> {
         cpus: None,
         times_each_cpu: false,
         measures_work: false,
-        pacer: None,
+        timebase: None,
     };
-    let run = |place: Result<Place, Refusal>| {
-        let place = place.map_err(|refusal| opener().explain(refusal).message)?;
-        place.set_enabled(true);
+    let run = |set: Result<CounterSet, OpenError>| {
+        let set = set.map_err(|error| opener().explain(error).message)?;
+        set.set_enabled(true);
         let has_run = |counter: &Counter| {
             counter
                 .open
@@ -48,8 +48,8 @@ pub(crate) fn prove_group(group: &[&Event]) -> Result<(), String> {
                 .is_ok_and(|reading| reading.running_ns > 0)
         };
         let start = Instant::now();
-        while !place.counters.iter().all(has_run) && start.elapsed() < PATIENCE {}
-        place
+        while !set.counters.iter().all(has_run) && start.elapsed() < TIMEOUT {}
+        set
             .counters
             .iter()
             .all(has_run)
@@ -66,7 +66,7 @@ pub(crate) fn prove_group(group: &[&Event]) -> Result<(), String> {
         .collect();
     core_types.sort_unstable();
     core_types.dedup();
-    let here = |cpu| run(opener().open_place(Task::Running(THIS_THREAD), cpu));
+    let here = |cpu| run(opener().open_set(Task::Running(THIS_THREAD), cpu));
     core_types.into_iter().try_for_each(|cpus| match cpus {
         None => here(None),
         // A core type that this process may not run on will not be measured either.

@@ -7,30 +7,12 @@ use nix::unistd::Pid;
 use pitot_result::Queued;
 
 use crate::host;
-use crate::launch::Ended;
+use crate::launch::{Ended, FirstThread};
 
 /// What a busy machine may add to a run's duration by keeping the recorder itself waiting.
 const RECORDER_DELAY: Duration = Duration::from_millis(150);
 /// Other threads and children that ran for a time waited no more than so many times as long.
 const MAX_SLOWDOWN: u64 = 100;
-
-/// A process's first thread, as `schedstat` has it. It can be read until the process is reaped.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct FirstThread {
-    running_ns: u64,
-    queued_ns: u64,
-}
-
-impl FirstThread {
-    pub fn of(pid: Pid) -> Option<Self> {
-        let text = fs::read_to_string(format!("/proc/{pid}/schedstat")).ok()?;
-        let mut numbers = text.split_whitespace().map(|number| number.parse().ok());
-        Some(Self {
-            running_ns: numbers.next()??,
-            queued_ns: numbers.next()??,
-        })
-    }
-}
 
 /// Sums over all CPUs, since the machine started.
 struct Load {

@@ -26,7 +26,7 @@ const SEND_INTERVAL: Duration = Duration::from_millis(25);
 const BURST_WAIT_MS: u16 = 2;
 
 /// With less room than this, a mapping's record with a long path may not have fitted.
-const LARGEST_TRACKING_RECORD: usize = 4096 + 256;
+const MAX_TRACKING_RECORD_BYTES: usize = 4096 + 256;
 
 /// Dropping them makes them empty the rings once more, and waits for that.
 pub(crate) struct Readers {
@@ -96,7 +96,7 @@ fn read(mut rings: Vec<CpuRings>, mut feed: Feed, stop: &EventFd, clock: RecordC
                 in_burst = true;
                 feed.push(record);
             });
-            if room < LARGEST_TRACKING_RECORD {
+            if room < MAX_TRACKING_RECORD_BYTES {
                 feed.tracking_overflowed();
             }
             cpu.samples.drain(|record| feed.push(record));

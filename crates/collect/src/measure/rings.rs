@@ -14,20 +14,20 @@ use crate::sys::ring::Ring;
 use crate::{Failure, attr, diagnose, host};
 
 /// A record's size is 16 bits, and the copy a multiple of 8.
-const MOST_STACK_BYTES: u32 = 65_528;
+const MAX_STACK_BYTES: u32 = 65_528;
 /// Enough to get from a leaf that has no frame to the first caller that has one.
 const FRAME_POINTER_STACK_BYTES: u32 = 512;
 /// A sample without its stack copy, with a long call chain.
 const SAMPLE_OVERHEAD: usize = 512;
 
-const LARGEST_RING: usize = 16 << 20;
-const SMALLEST_RING: usize = 16 << 10;
-const MOST_BYTES_IN_ALL_RINGS: usize = 512 << 20;
+const MAX_RING_BYTES: usize = 16 << 20;
+const MIN_RING_BYTES: usize = 16 << 10;
+const MAX_TOTAL_RING_BYTES: usize = 512 << 20;
 
 /// How long a reader may be kept waiting: what we ask for, and what we shrink stacks to keep.
 const WANTED_SLACK_MS: usize = 50;
-const LEAST_SLACK_MS: usize = 12;
-const LEAST_SAMPLES_IN_RING: usize = 16;
+const MIN_SLACK_MS: usize = 12;
+const MIN_SAMPLES_IN_RING: usize = 16;
 
 pub(crate) struct CpuRings {
     pub cpu: u32,
@@ -58,9 +58,9 @@ impl Load<'_> {
         let usual = match self.stacks {
             Stacks::None => return 0,
             Stacks::Fp => FRAME_POINTER_STACK_BYTES,
-            Stacks::Auto | Stacks::Dwarf => MOST_STACK_BYTES,
+            Stacks::Auto | Stacks::Dwarf => MAX_STACK_BYTES,
         };
-        self.stack_bytes.unwrap_or(usual).min(MOST_STACK_BYTES)
+        self.stack_bytes.unwrap_or(usual).min(MAX_STACK_BYTES)
     }
 
     fn wanted_ring(self, cpu_count: usize) -> usize {
@@ -70,14 +70,14 @@ impl Load<'_> {
             .sum::<usize>()
             .saturating_mul(WANTED_SLACK_MS)
             / 1000)
-            .max(2 * LEAST_SAMPLES_IN_RING);
+            .max(2 * MIN_SAMPLES_IN_RING);
         let bytes = samples.saturating_mul(self.wanted_stack_bytes() as usize + SAMPLE_OVERHEAD);
         let share = 1
-            << (MOST_BYTES_IN_ALL_RINGS / (cpu_count * self.sharers).max(1))
-                .max(SMALLEST_RING)
+            << (MAX_TOTAL_RING_BYTES / (cpu_count * self.sharers).max(1))
+                .max(MIN_RING_BYTES)
                 .ilog2();
         bytes
-            .clamp(256 << 10, LARGEST_RING)
+            .clamp(256 << 10, MAX_RING_BYTES)
             .next_power_of_two()
             .min(share)
     }
@@ -85,7 +85,7 @@ impl Load<'_> {
     /// The ring gives up the whole requested size for every sample, however little is valid. The
     /// slow events choose first, so that a fast one does not cut their stacks too.
     fn stack_bytes(self, ring: usize) -> Vec<u32> {
-        let samples_in = |rate: usize| rate.saturating_mul(LEAST_SLACK_MS).div_ceil(1000);
+        let samples_in = |rate: usize| rate.saturating_mul(MIN_SLACK_MS).div_ceil(1000);
         let mut order: Vec<usize> = (0..self.rates.len())
             .filter(|&event| self.rates[event] > 0)
             .collect();
@@ -98,7 +98,7 @@ impl Load<'_> {
                 None => {
                     (room / (order.len() - done) / samples)
                         .max(4096)
-                        .min(ring / LEAST_SAMPLES_IN_RING)
+                        .min(ring / MIN_SAMPLES_IN_RING)
                         / 1024
                         * 1024
                 }
@@ -119,7 +119,7 @@ impl Rings {
         // The rest of a limited address space is for the heap and for the files that give names.
         let room = heap::address_space().map_or(usize::MAX, |limit| limit / 8);
         let most = fair_share(load.sharers).min(room);
-        while size > SMALLEST_RING.max(page_size) && locked(size) > most {
+        while size > MIN_RING_BYTES.max(page_size) && locked(size) > most {
             size /= 2;
         }
         loop {
@@ -151,7 +151,7 @@ impl Rings {
                         stack_bytes: load.stack_bytes(size),
                     });
                 }
-                Err(Errno::EPERM | Errno::ENOMEM) if size > SMALLEST_RING.max(page_size) => {
+                Err(Errno::EPERM | Errno::ENOMEM) if size > MIN_RING_BYTES.max(page_size) => {
                     size /= 2
                 }
                 Err(errno @ (Errno::EPERM | Errno::ENOMEM)) => {
@@ -212,24 +212,24 @@ mod tests {
     #[test]
     fn the_stack_copy_shrinks_with_the_ring_and_the_rate() {
         let bytes = |rate, ring| load(&[rate]).stack_bytes(ring)[0];
-        assert_eq!(bytes(997, 4 << 20), MOST_STACK_BYTES);
+        assert_eq!(bytes(997, 4 << 20), MAX_STACK_BYTES);
         assert_eq!(bytes(997, 512 << 10), 32 << 10);
         assert_eq!(bytes(10_000, 4 << 20), 34 << 10);
         assert_eq!(bytes(200_000, 512 << 10), 4 << 10);
-        assert_eq!(bytes(997, SMALLEST_RING), 1 << 10);
+        assert_eq!(bytes(997, MIN_RING_BYTES), 1 << 10);
     }
 
     #[test]
     fn a_fast_event_does_not_cut_a_slow_ones_stacks() {
         assert_eq!(
-            load(&[100_000, 0, 997]).stack_bytes(LARGEST_RING),
-            [13 << 10, 0, MOST_STACK_BYTES]
+            load(&[100_000, 0, 997]).stack_bytes(MAX_RING_BYTES),
+            [13 << 10, 0, MAX_STACK_BYTES]
         );
     }
 
     #[test]
     fn a_big_machine_does_not_lock_more_than_the_cap() {
-        assert_eq!(load(&[10_000]).wanted_ring(2), LARGEST_RING);
+        assert_eq!(load(&[10_000]).wanted_ring(2), MAX_RING_BYTES);
         assert_eq!(load(&[10_000]).wanted_ring(384), 1 << 20);
     }
 }

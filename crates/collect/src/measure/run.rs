@@ -1,42 +1,27 @@
-//! Sets a run up, has it conducted, and gathers how it went.
+//! Sets a run up, has it supervised, and gathers how it went.
 
 use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, Sender};
-use pitot_result::{Diagnostic, LogWriter, PartWriter, Rate, Recipe, Run, Scope, diagnostic};
+use pitot_result::{Diagnostic, LogWriter, Rate, Recipe, Run, Scope, diagnostic};
 
-use super::conduct::{Conductor, End};
-use super::cpu_time::{Exits, Meter};
+use super::context::RunContext;
+use super::cpu_time::{CpuMeter, Exits};
 use super::extra_events::{Gate, oversampling};
-use super::opening::{Opened, open};
+use super::open::{Opened, open};
 use super::sampler::{self, Sampler, Source};
+use super::supervisor::{End, Supervisor};
 use super::switch::Switch;
+use super::totals;
 use super::window::Window;
-use super::{Message, totals};
 use crate::host::{self, RecordClock};
-use crate::launch::{Launcher, Program, Signals};
+use crate::launch::Program;
 use crate::prepare::PreparedEvent;
-use crate::{Failure, sys};
+use crate::{Failure, limits, sys};
 
 /// After a signal most programs end at once, and then the result can say how.
 const EXIT_GRACE: Duration = Duration::from_millis(500);
-
-/// What every run of a collection has in common.
-pub(crate) struct Stage {
-    pub recipe: Recipe,
-    pub launcher: Option<Launcher>,
-    pub runtimes: Arc<pitot_runtimes::Setup>,
-    pub part: PartWriter,
-    pub signals: Signals,
-    pub sender: Sender<Message>,
-    pub messages: Receiver<Message>,
-    /// The CPUs that a rank is bound to, if its events are opened on those alone.
-    pub bound_cpus: Option<Vec<u32>>,
-    /// How many recorders of this job are on the machine.
-    pub sharers: usize,
-}
 
 /// A run that has ended, with its outcome and notes filled in. Its program may not have.
 pub(crate) struct Measured {
@@ -50,30 +35,30 @@ pub(crate) struct Measured {
 
 /// Run 0 is for calibration, and leaves no log. An error means that nothing was launched.
 pub(crate) fn measure(
-    stage: &mut Stage,
+    context: &mut RunContext,
     run: &mut Run,
     events: &[PreparedEvent],
     on_start: &dyn Fn(),
 ) -> Result<Measured, Failure> {
-    let launcher = stage.launcher.as_ref();
+    let launcher = context.launcher.as_ref();
     let is_sampled = events.iter().any(|prepared| prepared.rate != Rate::Counted);
     let mut program = launcher
-        .map(|launcher| Program::hold(launcher, is_sampled || run.id == 0, &stage.signals))
+        .map(|launcher| Program::hold(launcher, is_sampled || run.id == 0, &context.signals))
         .transpose()?;
     let Opened {
         rings,
-        places,
-        turns,
-        bounds,
-    } = open(stage, run, events, program.as_ref())?;
-    let (uncore, others) = places.split_at(1);
+        sets,
+        locks,
+        cpu_limit,
+    } = open(context, run, events, program.as_ref())?;
+    let (uncore, others) = sets.split_at(1);
     let mut switches = Vec::from_iter(
         [uncore, others]
             .into_iter()
-            .zip(turns)
-            .map(|(places, turn)| Switch::new(places, turn)),
+            .zip(locks)
+            .map(|(sets, lock)| Switch::new(sets, lock)),
     );
-    let attached = match &stage.recipe.scope {
+    let attached = match &context.recipe.scope {
         Scope::Processes(pids) => pids.clone(),
         Scope::Program | Scope::System => Vec::new(),
     };
@@ -92,7 +77,7 @@ pub(crate) fn measure(
         .min()
         .unwrap_or(0);
     let mut log = (run.id > 0)
-        .then(|| stage.part.start_run(run))
+        .then(|| context.part.start_run(run))
         .transpose()?;
     let clock = RecordClock::new();
     let (start_ns, started) = (clock.now_ns(), Instant::now());
@@ -102,37 +87,37 @@ pub(crate) fn measure(
         && let Some(log) = log.take()
     {
         let exits = exits.clone();
-        let is_inherited = stage.recipe.scope != Scope::System;
+        let is_inherited = context.recipe.scope != Scope::System;
         // If only some runs saw the short tasks, the ratios of their events would be wrong.
         let is_like_the_others =
-            (stage.part.manifest().runs.iter()).all(|other| other.events == run.events);
+            (context.part.manifest().runs.iter()).all(|other| other.events == run.events);
         let oversampling = (is_inherited && is_like_the_others)
             .then(|| oversampling(events, run, &rings, extra_events.clone()))
             .flatten();
         let source = Source {
             rings,
-            places: &places,
+            sets: &sets,
             attached: &attached,
             clock,
             start_ns,
-            infers: stage.recipe.infers,
+            infers: context.recipe.infers,
             is_inherited,
             oversampling,
             events,
-            runtimes: stage.runtimes.clone(),
+            runtimes: context.runtimes.clone(),
             on_exit: Box::new(move |task, was_oversampled| exits.add(task, was_oversampled)),
         };
-        let messages = stage.sender.clone();
+        let messages = context.sender.clone();
         sampler = Some(on_prompt_thread(|| {
             Sampler::start(source, run, log, messages)
         })??);
     }
     let launched = program
         .iter()
-        .filter(|_| stage.recipe.scope == Scope::Program);
+        .filter(|_| context.recipe.scope == Scope::Program);
     let launched = launched.map(|program| program.pid().as_raw() as u32);
-    let mut meter = Meter::new(launched.chain(attached).collect());
-    let mut window = Window::new(&stage.recipe.timing, started.elapsed());
+    let mut meter = CpuMeter::new(launched.chain(attached).collect());
+    let mut window = Window::new(&context.recipe.timing, started.elapsed());
     if window.update(started.elapsed()) == Some(true) {
         switches.iter_mut().for_each(Switch::start);
         extra_events.set(true);
@@ -142,8 +127,8 @@ pub(crate) fn measure(
     program.as_mut().map(Program::release).transpose()?;
     on_start();
 
-    let conductor = Conductor {
-        stage,
+    let supervisor = Supervisor {
+        context,
         run,
         program: program.as_mut(),
         targets,
@@ -154,7 +139,7 @@ pub(crate) fn measure(
         started,
         second_switch: None,
     };
-    let (end, mut failure) = on_prompt_thread(|| conductor.conduct()).map_or_else(
+    let (end, mut failure) = on_prompt_thread(|| supervisor.supervise()).map_or_else(
         |failure| (End::WriteFailed, Some(failure)),
         |end| (end, None),
     );
@@ -165,7 +150,7 @@ pub(crate) fn measure(
         }
     }
 
-    let mut outcome = totals::read(&places, events);
+    let mut outcome = totals::read(&sets, events);
     outcome.duration_ns = elapsed.as_nanos() as u64;
     if let Some(own) = run
         .setup
@@ -174,10 +159,10 @@ pub(crate) fn measure(
     {
         outcome.instructions = own.counted.filter(|_| own.share.is_none());
     }
-    let left_running = matches!((&end, &stage.recipe.scope), (End::Exited, Scope::Program))
+    let left_running = matches!((&end, &context.recipe.scope), (End::Exited, Scope::Program))
         && others
             .first()
-            .and_then(|place| place.tracker.as_ref())
+            .and_then(|set| set.tracker.as_ref())
             .is_some_and(|tracker| !tracker.has_no_tasks());
     if let Some(sampler) = sampler {
         let ingested;
@@ -188,7 +173,7 @@ pub(crate) fn measure(
     if let Some(ended) = program.as_mut().and_then(Program::try_wait) {
         outcome.exit = Some(ended.exit.clone());
         outcome.queued = load.and_then(|load| load.finish(ended));
-        if stage.recipe.scope == Scope::Program {
+        if context.recipe.scope == Scope::Program {
             (outcome.user_ns, outcome.system_ns) = (ended.user_ns, ended.system_ns);
         }
     }
@@ -200,13 +185,13 @@ pub(crate) fn measure(
             .with_help("keep them in the foreground, or attach to them with -p")
     }));
     let was_always_on = window.stored().is_empty();
-    let escape = bounds.note_on_escape(others, was_always_on);
-    let may_have_run_elsewhere = escape.is_some() || stage.recipe.cpus.is_some();
+    let escape = cpu_limit.note_on_escape(others, was_always_on);
+    let may_have_run_elsewhere = escape.is_some() || context.recipe.cpus.is_some();
     run.notes.extend(escape);
     run.notes
-        .extend(explain_end(&end, &window, &stage.recipe, elapsed));
+        .extend(explain_end(&end, &window, &context.recipe, elapsed));
     let is_whole_program =
-        was_always_on && stage.recipe.scope == Scope::Program && outcome.exit.is_some();
+        was_always_on && context.recipe.scope == Scope::Program && outcome.exit.is_some();
     outcome.cpu_time = meter.finish(&outcome, is_whole_program, &exits);
     if may_have_run_elsewhere {
         totals::narrow_reach(&mut outcome);
@@ -231,14 +216,14 @@ pub(crate) fn measure(
 /// Not the main thread, whose priority the next launch would inherit.
 fn on_prompt_thread<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Failure> {
     thread::scope(|scope| {
-        let conductor = thread::Builder::new()
+        let supervisor = thread::Builder::new()
             .name("pitot-conduct".into())
             .spawn_scoped(scope, || {
                 sys::thread::ask_for_prompt_wakeups();
                 work()
             });
-        conductor
-            .map_err(Failure::exhausted("start a thread"))?
+        supervisor
+            .map_err(limits::exhausted("start a thread"))?
             .join()
             .map_err(|_| sampler::bug())
     })

@@ -6,13 +6,14 @@ use crossbeam_channel::Sender;
 use pitot_ingest::{Config, Decoder, Ingest, OnExit, Oversampling, Staffing};
 use pitot_result::{LogWriter, Run, Totals};
 
-use super::place::Place;
+use super::counter_set::CounterSet;
+use super::quirks;
 use super::reader::Readers;
 use super::rings::Rings;
-use super::{Message, quirks};
 use crate::host::{self, RecordClock};
+use crate::message::Message;
 use crate::prepare::PreparedEvent;
-use crate::{Failure, attr, sys};
+use crate::{Failure, attr, limits, sys};
 
 pub(super) struct Sampler {
     readers: Readers,
@@ -22,7 +23,7 @@ pub(super) struct Sampler {
 /// Where a run's samples come from.
 pub(super) struct Source<'a> {
     pub rings: Rings,
-    pub places: &'a [Place],
+    pub sets: &'a [CounterSet],
     pub attached: &'a [u32],
     pub clock: RecordClock,
     pub start_ns: u64,
@@ -45,7 +46,7 @@ impl Sampler {
     ) -> Result<Self, Failure> {
         let Source {
             rings,
-            places,
+            sets,
             attached,
             clock,
             start_ns,
@@ -57,9 +58,9 @@ impl Sampler {
             oversampling,
         } = source;
         let mut decoder = Decoder::default();
-        let layouts = places
+        let layouts = sets
             .iter()
-            .flat_map(|place| &place.counters)
+            .flat_map(|set| &set.counters)
             .filter_map(|counter| counter.layout);
         layouts.for_each(|(id, layout)| decoder.add(id, layout));
 
@@ -69,7 +70,7 @@ impl Sampler {
             infers,
             decoder,
             quirks: quirks::of_run(events, run, is_inherited),
-            most_chain_entries: host::sysctl("perf_event_max_stack").unwrap_or(127),
+            max_chain_entries: host::sysctl("perf_event_max_stack").unwrap_or(127),
             start_ns,
             clock_origin: SystemTime::now() - Duration::from_nanos(clock.now_ns()),
             clock: Some(std::sync::Arc::new(move || clock.now_ns())),
@@ -81,12 +82,12 @@ impl Sampler {
             on_write_failure: Box::new(move || drop(messages.send(Message::WriteFailed))),
         };
         let (ingest, mut feeds) =
-            Ingest::start(config, log).map_err(Failure::exhausted("start a thread"))?;
+            Ingest::start(config, log).map_err(limits::exhausted("start a thread"))?;
         if let Some(feed) = feeds.first_mut() {
             attached.iter().for_each(|&pid| feed.found_running(pid));
         }
         let readers = Readers::start(rings.cpus, feeds, clock)
-            .map_err(Failure::exhausted("start a thread"))?;
+            .map_err(limits::exhausted("start a thread"))?;
         Ok(Self { readers, ingest })
     }
 

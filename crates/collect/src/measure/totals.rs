@@ -5,19 +5,19 @@ use std::time::Duration;
 use pitot_events::{Event, EventKind, RunTime};
 use pitot_result::{Diagnostic, Loss, Outcome, Totals, diagnostic};
 
-use super::pace;
-use super::place::Place;
+use super::counter_set::CounterSet;
+use super::timebase;
 use crate::prepare::PreparedEvent;
 use crate::sys::perf::{PerfEvent, Reading};
 
 /// Switching counters in and out loses a little time even when nothing is multiplexed.
 const WHOLE_SHARE: f64 = 0.999;
 
-/// One event's readings in all its places.
+/// One event's readings in all its sets.
 #[derive(Clone, Copy)]
 struct Sum {
     reading: Reading,
-    /// The time that it could have run, if its places know.
+    /// The time that it could have run, if its sets know.
     whole_ns: Option<u64>,
     /// The time that it ran, going by the work that it saw.
     paced_ns: u64,
@@ -43,7 +43,7 @@ impl Sum {
 }
 
 /// Has what the counters know: the totals but for their samples, and the work done.
-pub(super) fn read(places: &[Place], events: &[PreparedEvent]) -> Outcome {
+pub(super) fn read(sets: &[CounterSet], events: &[PreparedEvent]) -> Outcome {
     let nothing = Sum {
         reading: Reading::default(),
         whole_ns: Some(0),
@@ -52,14 +52,14 @@ pub(super) fn read(places: &[Place], events: &[PreparedEvent]) -> Outcome {
     let mut sums = vec![Some(nothing); events.len()];
     let mut instructions = Vec::new();
     let read = |event: &PerfEvent| event.read().ok();
-    let clock_ns = |place: &Place| Some(read(place.task_clock.as_ref()?)?.running_ns);
-    let clocks_ns = Vec::from_iter(places.iter().map(clock_ns));
-    let paced_times = pace::paced_times(places);
-    for ((place, paced), &clock_ns) in places.iter().zip(paced_times).zip(&clocks_ns) {
-        instructions.extend(place.instructions.as_ref().and_then(read));
-        for (counter, paced_ns) in place.counters.iter().zip(paced) {
+    let clock_ns = |set: &CounterSet| Some(read(set.task_clock.as_ref()?)?.running_ns);
+    let clocks_ns = Vec::from_iter(sets.iter().map(clock_ns));
+    let times_by_cycles = timebase::times_by_cycles(sets);
+    for ((set, paced), &clock_ns) in sets.iter().zip(times_by_cycles).zip(&clocks_ns) {
+        instructions.extend(set.instructions.as_ref().and_then(read));
+        for (counter, paced_ns) in set.counters.iter().zip(paced) {
             let add = |(sum, one): (Sum, Reading)| {
-                let here_ns = clock_ns.or(place.is_of_machine.then_some(one.enabled_ns));
+                let here_ns = clock_ns.or(set.is_of_machine.then_some(one.enabled_ns));
                 let both = sum.whole_ns.zip(here_ns);
                 Sum {
                     reading: sum.reading + one,

@@ -7,7 +7,7 @@ use pitot_result::Timing;
 use crate::control::State;
 
 /// A program may pause in a loop. Past this many, the last window stands for all the rest.
-const MOST_WINDOWS: usize = 1000;
+const MAX_WINDOWS: usize = 1000;
 
 pub(super) struct Window {
     /// Until the delay is over.
@@ -60,7 +60,7 @@ impl Window {
         match (self.state() == State::Sampling, self.on_since) {
             (true, None) => {
                 self.on_since = Some(now);
-                match self.spans.get_mut(MOST_WINDOWS - 1) {
+                match self.spans.get_mut(MAX_WINDOWS - 1) {
                     Some(last) => last.end_us = None,
                     None => self.spans.push(pitot_result::Window {
                         start_us: now.as_micros() as u64,
@@ -173,7 +173,7 @@ mod tests {
             window.is_paused = now % 2 == 1;
             window.update(seconds(now));
         }
-        assert_eq!(window.stored().len(), MOST_WINDOWS);
+        assert_eq!(window.stored().len(), MAX_WINDOWS);
         assert_eq!(window.time_on(seconds(10_000)), seconds(5000));
     }
 }

@@ -21,10 +21,10 @@ pub(super) fn calibrate(
     runs: &mut [PlannedRun],
 ) -> Result<(), Failure> {
     let (mut periods, mut notes) = (HashMap::new(), Vec::new());
-    let (launches, timing) = (counting.len(), session.stage.recipe.timing);
-    if session.stage.launcher.is_none() {
+    let (launches, timing) = (counting.len(), session.context.recipe.timing);
+    if session.context.launcher.is_none() {
         session
-            .stage
+            .context
             .recipe
             .timing
             .duration
@@ -39,9 +39,9 @@ pub(super) fn calibrate(
             index + 1,
             super::session::event_list(&run)
         ));
-        let measured = measure(&mut session.stage, &mut run, &events, &|| ())?;
+        let measured = measure(&mut session.context, &mut run, &events, &|| ())?;
         if measured.ended_in_delay {
-            let note = super::verdict::why_nothing_was_measured(&run).unwrap_or_default();
+            let note = super::consistency::why_nothing_was_measured(&run).unwrap_or_default();
             return Err(Failure::new(format!("cannot calibrate: {note}")).help("shorten --delay"));
         }
         session.wind_up(measured.end, measured.program);
@@ -51,11 +51,11 @@ pub(super) fn calibrate(
         };
         // The whole system has no task's time.
         let cpu_count = session
-            .stage
+            .context
             .recipe
             .cpus
             .as_ref()
-            .map_or(session.stage.part.manifest().machine.cpus.len(), Vec::len);
+            .map_or(session.context.part.manifest().machine.cpus.len(), Vec::len);
         let cpu_ns = outcome.task_ns.unwrap_or_else(|| {
             (run.measured_time().as_nanos() as u64).saturating_mul(cpu_count as u64)
         });
@@ -69,7 +69,7 @@ pub(super) fn calibrate(
             }
         }
     }
-    session.stage.recipe.timing = timing;
+    session.context.recipe.timing = timing;
     if !session.may_launch() {
         return Ok(());
     }
@@ -102,7 +102,7 @@ pub(super) fn calibrate(
             }
         }
         run.notes.extend(notes.iter().cloned());
-        session.stage.part.put_run(run);
+        session.context.part.put_run(run);
     }
     Ok(())
 }

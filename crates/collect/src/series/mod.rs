@@ -1,15 +1,15 @@
 //! A whole collection: its result, and its runs one after another.
 
 mod calibrate;
+mod consistency;
 mod post_mortem;
 mod provenance;
 mod rank;
 mod record;
 mod retry;
 mod session;
-mod verdict;
 
-pub use provenance::Kept;
+pub use provenance::RetryState;
 pub use rank::JobRank;
 pub use record::{Options, record, sees_whole_system};
 pub use retry::Retry;

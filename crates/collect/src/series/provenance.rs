@@ -22,7 +22,7 @@ const ARGUMENTS: &str = "arguments";
 const RESULT: &str = "result";
 
 /// For the results that nobody retried or deleted.
-const KEPT_FOR: Duration = Duration::from_secs(90 * 24 * 3600);
+const MAX_AGE: Duration = Duration::from_secs(90 * 24 * 3600);
 
 pub(super) fn hash<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> String {
     let mut hasher = Sha256::new();
@@ -160,22 +160,22 @@ pub(super) fn texts(words: &[OsString]) -> Vec<OsText> {
 
 /// With the arguments.
 pub(super) fn forget_environment(manifest: &Manifest) {
-    let _ = Kept(places(manifest).collect()).forget();
+    let _ = RetryState(places(manifest).collect()).forget();
 }
 
 fn forget_expired() {
     for file in all_kept() {
         let changed = file.metadata().and_then(|file| file.modified());
-        if changed.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > KEPT_FOR)) {
+        if changed.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > MAX_AGE)) {
             let _ = fs::remove_file(file);
         }
     }
 }
 
 /// What is kept outside a result for `retry`.
-pub struct Kept(Vec<PathBuf>);
+pub struct RetryState(Vec<PathBuf>);
 
-impl Kept {
+impl RetryState {
     /// To be asked while the result is still there. One that cannot be read is known by its path.
     pub fn for_result(result: &Path) -> Self {
         forget_expired();

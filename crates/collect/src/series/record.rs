@@ -9,7 +9,7 @@ use pitot_result::{
     Command, Manifest, OsText, PartWriter, Recipe, Scope, Secrets, diagnostic, unix_now_ms,
 };
 
-use super::session::{Launch, Progress, Recorded, Session, Watched};
+use super::session::{Launch, Progress, Recorded, Session, SignalWatch};
 use super::{JobRank, calibrate, provenance};
 use crate::launch::{self, Environment, Stdin};
 use crate::measure::{check_descriptors, check_targets};
@@ -41,7 +41,7 @@ pub fn record(
         is_kept,
         rank,
     } = options;
-    let watched = Watched::new()?;
+    let watched = SignalWatch::new()?;
     let machine = host::machine();
     let online: Vec<u32> = machine.cpus.iter().map(|cpu| cpu.id).collect();
     let tasks = check_scope(&mut recipe, &online)?;
@@ -58,11 +58,12 @@ pub fn record(
         .then(host::allowed_cpus)
         .flatten()
         .filter(|cpus| cpus.len() < online.len());
+    let cpuset = cpuset::narrower_than(&online, &recipe.scope);
     let cpu_count = recipe
         .cpus
         .as_ref()
         .or(bound_cpus.as_ref())
-        .or(cpuset::narrower_than(&online, &recipe.scope).as_ref())
+        .or(cpuset.as_ref())
         .unwrap_or(&online)
         .len();
     let is_sampled = plan.runs.iter().any(|planned| {
@@ -71,7 +72,7 @@ pub fn record(
             .iter()
             .any(|prepared| prepared.peak_rate() > 0)
     });
-    let most_events = plan
+    let max_events = plan
         .runs
         .iter()
         .map(|planned| {
@@ -81,7 +82,7 @@ pub fn record(
         })
         .max()
         .unwrap_or(0);
-    check_descriptors(most_events, tasks, if is_sampled { cpu_count } else { 1 })?;
+    check_descriptors(max_events, tasks, if is_sampled { cpu_count } else { 1 })?;
 
     let program = command.first().and_then(|name| launch::find_program(name));
     if program.as_deref().is_some_and(launch::gains_privilege) && recipe.scope == Scope::Program {
@@ -152,8 +153,9 @@ pub fn record(
         stdin,
     };
     let mut session = Session::open(watched, part, recipe, launch, is_kept, progress)?;
-    session.stage.bound_cpus = bound_cpus;
-    session.stage.sharers = rank.map_or(1, |rank| rank.on_this_machine);
+    session.context.bound_cpus = bound_cpus;
+    session.context.cpuset = cpuset;
+    session.context.sharers = rank.map_or(1, |rank| rank.on_this_machine);
     session.is_verbose = launches > 1;
     if !plan.calibration.is_empty()
         && let Err(failure) = calibrate::calibrate(

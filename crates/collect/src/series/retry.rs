@@ -12,11 +12,11 @@ use pitot_result::{
 };
 
 use super::provenance;
-use super::session::{Launch, Progress, Recorded, Session, Watched};
+use super::session::{Launch, Progress, Recorded, Session, SignalWatch};
 use crate::launch::{self, Environment, Stdin};
 use crate::plan::PlannedRun;
 use crate::prepare::{PreparedEvent, settle};
-use crate::{Failure, host};
+use crate::{Failure, cpuset, host};
 
 /// A result that has been looked over, and not yet touched.
 pub struct Retry {
@@ -188,7 +188,7 @@ impl Retry {
         let command: Vec<OsString> = arguments.iter().map(|word| path(word).into()).collect();
         // The log of the new runs must not repeat them either.
         manifest.secrets.mask_arguments(&arguments);
-        let watched = Watched::new().map_err(|failure| vec![failure])?;
+        let watched = SignalWatch::new().map_err(|failure| vec![failure])?;
         if let Some(directory) = manifest.command.directory.as_ref().map(path) {
             let gone = |error| {
                 Failure::new(format!(
@@ -263,11 +263,13 @@ impl Retry {
                 true,
                 progress,
             )?;
+            session.context.cpuset =
+                cpuset::narrower_than(&host::online_cpus(), &session.context.recipe.scope);
             session.is_verbose = true;
             session.log(format!(
                 "retrying {} of {} runs",
                 runs.len(),
-                session.stage.part.manifest().runs.len()
+                session.context.part.manifest().runs.len()
             ));
             if is_piped {
                 session.log(

@@ -5,7 +5,9 @@ use std::ffi::CString;
 use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
 use std::ptr;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use nix::errno::Errno;
 use nix::fcntl::OFlag;
@@ -14,6 +16,11 @@ use nix::sys::resource::{Resource, setrlimit};
 use nix::sys::signal::{SigHandler, SigSet, Signal, signal};
 use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
 use nix::unistd::{ForkResult, Pid, dup2_stdin, fork, getpid, getppid, pipe2, read, write};
+
+/// From SIGTERM to SIGKILL.
+pub const KILL_GRACE: Duration = Duration::from_secs(3);
+/// How often to go on with a kill.
+pub const KILL_POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 static IGNORED_SIGPIPE: AtomicBool = AtomicBool::new(false);
 static WAS_CLOSED: [AtomicBool; 3] = [const { AtomicBool::new(false) }; 3];

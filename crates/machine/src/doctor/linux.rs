@@ -52,7 +52,7 @@ pub fn examine(catalogue: &Catalogue) -> Vec<Check> {
         kernel_symbols(&facts),
         locked_memory(&facts),
     ]);
-    checks.extend(facts.most_sample_rate.map(sample_rate));
+    checks.extend(facts.max_sample_rate.map(sample_rate));
     checks.push(watchdog(catalogue, &facts));
     checks
 }

@@ -16,7 +16,7 @@ pub fn run(args: &Args) -> Result<(), Problem> {
     let mut failures = Vec::new();
     for path in &args.results {
         #[cfg(target_os = "linux")]
-        let kept = pitot_collect::Kept::for_result(path);
+        let kept = pitot_collect::RetryState::for_result(path);
         match pitot_result::delete(path) {
             Ok(left_behind) => {
                 message::progress(&format!("deleted {}", path.display()));

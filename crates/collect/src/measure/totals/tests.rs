@@ -3,7 +3,7 @@ use pitot_result::{CpuTime, Rate};
 
 use super::*;
 use crate::attr;
-use crate::measure::place::Counter;
+use crate::measure::counter_set::Counter;
 
 fn prepared(list: &str) -> Vec<PreparedEvent> {
     let catalogue = Catalogue::for_cpu(Some("GenuineIntel-6-55-4".parse().unwrap()), None);
@@ -75,7 +75,7 @@ fn an_events_places_add_up() {
         attr.set_disabled(0);
         PerfEvent::open(&attr, 0, None, None).unwrap()
     };
-    let place = || {
+    let set = || {
         // Begun first and ended last, it is on for all the time.
         let instructions = clock();
         let (open, task_clock) = (clock(), clock());
@@ -89,15 +89,15 @@ fn an_events_places_add_up() {
             is_leader: true,
             layout: None,
         };
-        let place = Place {
+        let set = CounterSet {
             counters: vec![counter],
             task_clock: Some(task_clock),
             instructions: Some(instructions),
-            ..Place::default()
+            ..CounterSet::default()
         };
-        (place, counts)
+        (set, counts)
     };
-    let ((first, one), (second, other)) = (place(), place());
+    let ((first, one), (second, other)) = (set(), set());
     let outcome = read(&[first, second], &prepared("faults,task-clock"));
     let [counted, _, instructions] = [0, 1, 2].map(|which| Some(one[which] + other[which]));
     assert_eq!(

@@ -8,7 +8,9 @@ use super::Session;
 use super::recorded::kill;
 use crate::control::{Action, Call, Origin, State, Status};
 use crate::launch::Program;
-use crate::measure::{End, Message};
+use crate::measure::End;
+use crate::message::Message;
+use crate::sys::process::KILL_POLL_INTERVAL;
 
 impl Session {
     /// Takes note of what ended a launch, and of its program.
@@ -27,10 +29,10 @@ impl Session {
 
     /// Waits for the latest program, and says whether the collection is to go on after it.
     pub fn may_launch(&mut self) -> bool {
-        let kills_program = self.stage.recipe.timing.kills_program;
+        let kills_program = self.context.recipe.timing.kills_program;
         let (mut has_said_so, mut last_heartbeat) = (false, Instant::now());
         loop {
-            if self.is_over || self.stage.signals.is_ending() {
+            if self.is_over || self.context.signals.is_ending() {
                 return false;
             }
             // A call that comes before the first launch is meant for it.
@@ -42,7 +44,7 @@ impl Session {
             if let Some(program) = &mut self.program {
                 if kills_program && let Some(text) = kill(program, &self.progress) {
                     let unix_ms = unix_now_ms();
-                    self.stage
+                    self.context
                         .part
                         .manifest_mut()
                         .journal
@@ -51,18 +53,16 @@ impl Session {
                 running = program.remains().then(|| program.pid());
             }
             let message = match running {
-                Some(_) if kills_program => self
-                    .stage
-                    .messages
-                    .recv_timeout(Program::POLL_INTERVAL)
-                    .ok(),
+                Some(_) if kills_program => {
+                    self.context.messages.recv_timeout(KILL_POLL_INTERVAL).ok()
+                }
                 Some(pid) => {
                     if !std::mem::replace(&mut has_said_so, true) {
                         self.log(format!("waiting for the program (pid {pid}) to end before the next launch; --kill would end it"));
                     }
-                    self.stage.messages.recv_timeout(HEARTBEAT_INTERVAL).ok()
+                    self.context.messages.recv_timeout(HEARTBEAT_INTERVAL).ok()
                 }
-                None => self.stage.messages.try_recv().ok(),
+                None => self.context.messages.try_recv().ok(),
             };
             match (message, running) {
                 (Some(Message::Control(call)), _) => self.answer_between_runs(call),
@@ -70,7 +70,7 @@ impl Session {
                 _ => {}
             }
             if last_heartbeat.elapsed() >= HEARTBEAT_INTERVAL {
-                let _ = self.stage.part.heartbeat();
+                let _ = self.context.part.heartbeat();
                 last_heartbeat = Instant::now();
             }
         }

@@ -1,68 +1,29 @@
 //! Takes the runs in turn, so that none can cost another its data.
 
 mod between_runs;
-mod closing;
+mod close;
 mod one_run;
+mod progress;
 mod recorded;
+mod signal_watch;
 
 use std::ffi::OsString;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, Sender};
 use pitot_result::{JournalEntry, PartWriter, Recipe, Run, unix_now_ms};
 
-use self::recorded::Companions;
+pub use self::progress::Progress;
+use self::recorded::KeepAlive;
 pub use self::recorded::Recorded;
+pub(super) use self::signal_watch::SignalWatch;
 use crate::Failure;
 use crate::control::{Call, IttLibrary, Server, State, Status};
-use crate::launch::{Environment, Launcher, Program, Signals, Stdin};
-use crate::measure::{Message, Stage};
+use crate::launch::{Environment, Launcher, Program, Stdin};
+use crate::measure::RunContext;
 use crate::plan::PlannedRun;
 
-const MOST_EVENTS_IN_A_LINE: usize = 6;
-
-pub enum Progress<'a> {
-    /// A run's events are open.
-    Started,
-    /// A line of the log of runs.
-    Logged {
-        entry: &'a JournalEntry,
-        /// The share of the runs that is done, and the time that the rest will take at that pace.
-        outlook: Option<(f64, Duration)>,
-    },
-    /// What even a quiet collection must say, such as that `--kill` has gone on to SIGKILL.
-    Notice(&'a str),
-}
-
-/// Signals, watched since before there was anything to clean up.
-pub(super) struct Watched {
-    signals: Signals,
-    sender: Sender<Message>,
-    messages: Receiver<Message>,
-    witness: Witness,
-}
-
-struct Witness(Signals);
-
-impl Drop for Witness {
-    fn drop(&mut self) {
-        self.0.dismiss_witness();
-    }
-}
-
-impl Watched {
-    pub fn new() -> Result<Self, Failure> {
-        let (sender, messages) = crossbeam_channel::unbounded();
-        let signals = Signals::watch(sender.clone())?;
-        Ok(Self {
-            witness: Witness(signals.clone()),
-            signals,
-            sender,
-            messages,
-        })
-    }
-}
+const MAX_LISTED_EVENTS: usize = 6;
 
 pub(super) struct Launch {
     pub command: Vec<OsString>,
@@ -71,7 +32,7 @@ pub(super) struct Launch {
 }
 
 pub(super) struct Session {
-    pub stage: Stage,
+    pub context: RunContext,
     /// Whether the log of runs is shown as well as kept.
     pub is_verbose: bool,
     progress: Box<dyn Fn(Progress)>,
@@ -89,14 +50,14 @@ pub(super) struct Session {
     exit_status: u8,
     latest: Status,
     server: Option<Server>,
-    companions: Companions,
+    keep_alive: KeepAlive,
 }
 
 pub(super) fn event_list(run: &Run) -> String {
     let names: Vec<&str> = run
         .events
         .iter()
-        .take(MOST_EVENTS_IN_A_LINE)
+        .take(MAX_LISTED_EVENTS)
         .map(|event| &*event.name)
         .collect();
     match run.events.len() - names.len() {
@@ -107,14 +68,14 @@ pub(super) fn event_list(run: &Run) -> String {
 
 impl Session {
     pub fn open(
-        watched: Watched,
+        watched: SignalWatch,
         part: PartWriter,
         recipe: Recipe,
         launch: Launch,
         is_kept: bool,
         progress: Box<dyn Fn(Progress)>,
     ) -> Result<Self, Failure> {
-        let Watched {
+        let SignalWatch {
             signals,
             sender,
             messages,
@@ -155,7 +116,7 @@ impl Session {
         };
         let runtimes = Arc::new(pitot_runtimes::prepare(&recipe, &environment));
         let mut session = Self {
-            stage: Stage {
+            context: RunContext {
                 recipe,
                 launcher: None,
                 runtimes: runtimes.clone(),
@@ -164,6 +125,7 @@ impl Session {
                 sender,
                 messages,
                 bound_cpus: None,
+                cpuset: None,
                 sharers: 1,
             },
             is_verbose: true,
@@ -178,7 +140,7 @@ impl Session {
             exit_status: 0,
             latest,
             server: server.ok(),
-            companions: Companions {
+            keep_alive: KeepAlive {
                 _itt: itt.ok().flatten(),
                 _runtimes: runtimes.clone(),
                 witness,
@@ -192,7 +154,7 @@ impl Session {
             .then(|| Launcher::new(&command, environment, &runtimes.variables, stdin))
             .transpose()
         {
-            Ok(launcher) => session.stage.launcher = launcher,
+            Ok(launcher) => session.context.launcher = launcher,
             Err(failure) => return Err(session.abandon(failure)),
         }
         Ok(session)
@@ -209,7 +171,7 @@ impl Session {
                 outlook: self.outlook.take(),
             });
         }
-        self.stage.part.manifest_mut().journal.push(entry);
+        self.context.part.manifest_mut().journal.push(entry);
     }
 
     pub fn run_all(mut self, runs: Vec<PlannedRun>) -> Result<Recorded, Failure> {

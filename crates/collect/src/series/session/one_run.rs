@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use pitot_result::{Run, RunStatus};
 
-use super::{Progress, Session, event_list};
+use super::progress::Progress;
+use super::{Session, event_list};
 use crate::Failure;
 use crate::control::{Action, Origin, Status};
 use crate::failure::PITOT_FAILED;
 use crate::measure::{End, Measured, measure};
 use crate::plan::PlannedRun;
-use crate::series::{post_mortem, verdict};
+use crate::series::{consistency, post_mortem};
 
 impl Session {
     /// An error means that there is no point in any other run.
@@ -19,7 +20,7 @@ impl Session {
         PlannedRun { mut run, events }: PlannedRun,
         is_first: bool,
     ) -> Result<(), Failure> {
-        let all = &self.stage.part.manifest().runs;
+        let all = &self.context.part.manifest().runs;
         let (earlier, is_alone) = (
             all.iter()
                 .find(|known| known.id == run.id)
@@ -36,13 +37,13 @@ impl Session {
             log,
             mut failure,
             ended_in_delay,
-        } = match measure(&mut self.stage, &mut run, &events, &|| {
+        } = match measure(&mut self.context, &mut run, &events, &|| {
             (self.progress)(Progress::Started)
         }) {
             Ok(measured) => measured,
             Err(failure) => {
                 if run.attempt > earlier.attempt {
-                    let _ = self.stage.part.undo_run(&run, &earlier);
+                    let _ = self.context.part.undo_run(&run, &earlier);
                 }
                 if is_first && (is_alone || failure.exit_status != PITOT_FAILED) {
                     return Err(failure);
@@ -63,7 +64,7 @@ impl Session {
         if matches!(&end, End::Asked(call) if call.request.action == Action::Cancel) {
             drop(log);
             self.failures.extend(
-                self.stage
+                self.context
                     .part
                     .undo_run(&run, &earlier)
                     .err()
@@ -89,13 +90,13 @@ impl Session {
         } else {
             RunStatus::Complete
         };
-        let written = log.map(|log| self.stage.part.finish_run(&mut run, log));
+        let written = log.map(|log| self.context.part.finish_run(&mut run, log));
         if let Some(Err(error)) = written {
             // The disk would fail the other runs too, and they are better left to `retry`.
             (failure, self.is_over) = (Some(error.into()), true);
         }
         let shortfall = match is_alone {
-            false if ended_in_delay => verdict::why_nothing_was_measured(&run),
+            false if ended_in_delay => consistency::why_nothing_was_measured(&run),
             false => starved_event(&run),
             true => None,
         };
@@ -109,7 +110,7 @@ impl Session {
         } else {
             self.conclude(run, &title);
         }
-        let _ = self.stage.part.heartbeat();
+        let _ = self.context.part.heartbeat();
         self.wind_up(end, program);
         Ok(())
     }
@@ -123,9 +124,9 @@ impl Session {
         // Taken now, since only a later run may show that this one has failed.
         run.post_mortem = exit
             .as_ref()
-            .map(|_| post_mortem::take(None, self.stage.part.result_path()));
-        self.stage.part.put_run(&run);
-        let outliers = verdict::outliers(&self.stage.part.manifest().runs);
+            .map(|_| post_mortem::take(None, self.context.part.result_path()));
+        self.context.part.put_run(&run);
+        let outliers = consistency::outliers(&self.context.part.manifest().runs);
         if outliers.iter().all(|(id, _)| *id != run.id) {
             let exit = exit
                 .map(|exit| format!("; the program {exit}"))
@@ -138,7 +139,7 @@ impl Session {
         }
         for (id, cause) in outliers {
             let outlier = self
-                .stage
+                .context
                 .part
                 .manifest()
                 .runs
@@ -167,10 +168,10 @@ impl Session {
             .as_ref()
             .and_then(|failure| failure.call.as_deref().cloned());
         if call.is_some() || run.post_mortem.is_none() {
-            run.post_mortem = Some(post_mortem::take(call, self.stage.part.result_path()));
+            run.post_mortem = Some(post_mortem::take(call, self.context.part.result_path()));
         }
         (run.status, run.error) = (RunStatus::Failed, Some(cause));
-        self.stage.part.put_run(&run);
+        self.context.part.put_run(&run);
         self.failures
             .extend(failure.filter(|failure| !self.failures.contains(failure)));
     }

@@ -5,15 +5,17 @@ use std::sync::Arc;
 
 use pitot_result::FinishedPart;
 
-use super::{Progress, Witness};
+use super::progress::Progress;
+use super::signal_watch::Witness;
 use crate::Failure;
 use crate::control::IttLibrary;
 use crate::launch::Program;
+use crate::sys::process::KILL_POLL_INTERVAL;
 
-const MOST_PIDS_IN_A_LINE: usize = 6;
+const MAX_LISTED_PIDS: usize = 6;
 
 /// What must last as long as the program does.
-pub(super) struct Companions {
+pub(super) struct KeepAlive {
     pub(super) _itt: Option<IttLibrary>,
     pub(super) _runtimes: Arc<pitot_runtimes::Setup>,
     pub(super) witness: Witness,
@@ -30,7 +32,7 @@ pub struct Recorded {
     pub(super) exit_status: u8,
     pub(super) kills_program: bool,
     pub(super) progress: Box<dyn Fn(Progress)>,
-    pub(super) companions: Companions,
+    pub(super) keep_alive: KeepAlive,
 }
 
 impl Recorded {
@@ -38,18 +40,18 @@ impl Recorded {
     pub fn running_program(&mut self) -> Option<i32> {
         let program = self.program.as_mut()?;
         // After a signal the program may be writing a checkpoint, and its sender sets the deadline.
-        while self.kills_program && !self.companions.witness.0.is_ending() {
+        while self.kills_program && !self.keep_alive.witness.0.is_ending() {
             kill(program, &self.progress);
             if !program.remains() {
                 break;
             }
-            std::thread::sleep(Program::POLL_INTERVAL);
+            std::thread::sleep(KILL_POLL_INTERVAL);
         }
         program.try_wait().is_none().then(|| program.pid().as_raw())
     }
 
     pub fn was_signalled(&self) -> bool {
-        self.companions.witness.0.is_ending()
+        self.keep_alive.witness.0.is_ending()
     }
 
     /// Whether the status will not be 0, as far as is known.
@@ -84,7 +86,7 @@ impl Recorded {
 /// Goes on with the kill, and gives what it has told the user.
 pub(super) fn kill(program: &mut Program, progress: &dyn Fn(Progress)) -> Option<String> {
     let forced = program.kill();
-    let pids = Vec::from_iter(forced.iter().take(MOST_PIDS_IN_A_LINE).map(u32::to_string));
+    let pids = Vec::from_iter(forced.iter().take(MAX_LISTED_PIDS).map(u32::to_string));
     let more = match forced.len() - pids.len() {
         _ if forced.is_empty() => return None,
         0 => String::new(),

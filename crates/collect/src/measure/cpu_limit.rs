@@ -2,21 +2,21 @@
 
 use pitot_result::{Diagnostic, Scope, diagnostic};
 
+use super::counter_set::CounterSet;
 use super::counters::{Opener, Task};
-use super::place::Place;
 use crate::sys::perf::PerfEvent;
 use crate::{cpuset, host};
 
 /// Why the events are on some CPUs alone, with what can tell that this ceased to hold.
-pub(super) enum Bounds {
+pub(super) enum CpuLimit {
     None,
     /// A clock that follows the program everywhere.
-    Binding(Place),
-    Cpuset(Place),
+    Binding(CounterSet),
+    Cpuset(CounterSet),
     Attached(Scope, Vec<u32>),
 }
 
-impl Bounds {
+impl CpuLimit {
     pub fn of_rank(task: Task) -> Self {
         Opener::open_roaming_clock(task.always_on()).map_or(Self::None, Self::Binding)
     }
@@ -25,21 +25,21 @@ impl Bounds {
         Opener::open_roaming_clock(task.always_on()).map_or(Self::None, Self::Cpuset)
     }
 
-    pub fn note_on_escape(&self, places: &[Place], was_always_on: bool) -> Option<Diagnostic> {
+    pub fn note_on_escape(&self, sets: &[CounterSet], was_always_on: bool) -> Option<Diagnostic> {
         const WIDER_CPUSET: &str = "start pitot in a cpuset that has all the CPUs that the program will use, or name them with -C";
         let (who, help) = match self {
             Self::None => return None,
             Self::Binding(clock) => (
                 format!(
                     "a rank left the CPUs that it was bound to for {} % of its time",
-                    percent_elsewhere(clock, places, was_always_on)?
+                    percent_elsewhere(clock, sets, was_always_on)?
                 ),
                 "bind each rank to all the CPUs that it uses, or to none",
             ),
             Self::Cpuset(clock) => (
                 format!(
                     "the program left the CPUs of its cpuset for {} % of its time",
-                    percent_elsewhere(clock, places, was_always_on)?
+                    percent_elsewhere(clock, sets, was_always_on)?
                 ),
                 WIDER_CPUSET,
             ),
@@ -61,17 +61,17 @@ fn has_grown(scope: &Scope, then: &[u32]) -> bool {
         && now.unwrap_or(online).iter().any(|cpu| !then.contains(cpu))
 }
 
-fn percent_elsewhere(clock: &Place, places: &[Place], was_always_on: bool) -> Option<u64> {
+fn percent_elsewhere(clock: &CounterSet, sets: &[CounterSet], was_always_on: bool) -> Option<u64> {
     let running_ns = |event: &PerfEvent| Some(event.read().ok()?.running_ns);
     let whole_ns = running_ns(clock.task_clock.as_ref()?)?;
-    let is_sampled = places.iter().any(|place| place.tracker.is_some());
+    let is_sampled = sets.iter().any(|set| set.tracker.is_some());
     // Trackers are never switched off, as the clock here is not.
     if !is_sampled && !was_always_on {
         return None;
     }
-    let on_one_cpu = places.iter().filter_map(|place| match is_sampled {
-        true => place.tracker.as_ref(),
-        false => place.task_clock.as_ref(),
+    let on_one_cpu = sets.iter().filter_map(|set| match is_sampled {
+        true => set.tracker.as_ref(),
+        false => set.task_clock.as_ref(),
     });
     let missed_ns = whole_ns.checked_sub(on_one_cpu.map(running_ns).sum::<Option<u64>>()?)?;
     (missed_ns > whole_ns / 20 + 20_000_000).then(|| 100 * missed_ns / whole_ns)

@@ -16,7 +16,7 @@ use crate::host;
 pub(super) const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 /// A rank that is killed loses both of its claims.
-pub(super) struct Turn {
+pub(super) struct MachineLock {
     /// It costs a cluster's file system nothing, but holds only within a network namespace.
     address: SocketAddr,
     socket: Option<UnixDatagram>,
@@ -26,7 +26,7 @@ pub(super) struct Turn {
     is_held: bool,
 }
 
-impl Turn {
+impl MachineLock {
     /// Among those on this machine that record into `result` and give the same `subject`.
     pub fn new(result: &Path, subject: &str) -> io::Result<Self> {
         let boot: String = host::sysctl("random/boot_id").unwrap_or_default();
@@ -83,7 +83,7 @@ impl Turn {
     }
 }
 
-impl Drop for Turn {
+impl Drop for MachineLock {
     fn drop(&mut self) {
         self.give_up();
     }
@@ -96,10 +96,11 @@ mod tests {
     #[test]
     fn one_rank_of_a_result_has_the_turn_until_it_gives_it_up() {
         let results = [(); 2].map(|()| tempfile::tempdir().unwrap());
-        let turn = |result: usize, subject| Turn::new(results[result].path(), subject).unwrap();
-        let (mut first, mut second) = (turn(0, "uncore"), turn(0, "uncore"));
+        let lock =
+            |result: usize, subject| MachineLock::new(results[result].path(), subject).unwrap();
+        let (mut first, mut second) = (lock(0, "uncore"), lock(0, "uncore"));
         assert!(first.take() && first.take() && !second.take());
-        assert!(turn(1, "uncore").take() && turn(0, "CPU 3").take());
+        assert!(lock(1, "uncore").take() && lock(0, "CPU 3").take());
         first.give_up();
         assert!(second.take() && !first.take());
     }

@@ -2,11 +2,13 @@
 
 use pitot_result::{DiagnosticCode, FinishedPart, RunStatus};
 
-use super::{Progress, Recorded, Session};
+use super::progress::Progress;
+use super::{Recorded, Session};
 use crate::Failure;
 use crate::control::{Action, State, Status};
-use crate::measure::{Message, Stage};
-use crate::series::{provenance, verdict};
+use crate::measure::RunContext;
+use crate::message::Message;
+use crate::series::{consistency, provenance};
 
 impl Session {
     pub fn abandon(self, failure: Failure) -> Failure {
@@ -15,13 +17,13 @@ impl Session {
     }
 
     pub(super) fn close(mut self) -> Recorded {
-        let runs = &mut self.stage.part.manifest_mut().runs;
+        let runs = &mut self.context.part.manifest_mut().runs;
         runs.iter_mut().for_each(|run| {
             run.notes
                 .retain(|note| note.code != DiagnosticCode::UnequalWork)
         });
         if let (Some(note), Some(run)) = (
-            verdict::unequal_work(runs),
+            consistency::unequal_work(runs),
             runs.iter_mut()
                 .find(|run| run.status == RunStatus::Complete),
         ) {
@@ -29,22 +31,22 @@ impl Session {
         }
         let has_data = runs.iter().any(|run| run.status != RunStatus::Pending);
         if !has_data || runs.iter().all(|run| run.status == RunStatus::Complete) {
-            provenance::forget_environment(self.stage.part.manifest());
+            provenance::forget_environment(self.context.part.manifest());
         }
         // If this fails, so does closing the part, which says why.
         if has_data
-            && self.stage.part.restore().is_ok()
-            && let Some(wanted) = self.stage.part.displaced_from()
+            && self.context.part.restore().is_ok()
+            && let Some(wanted) = self.context.part.displaced_from()
         {
             (self.progress)(Progress::Notice(&format!(
                 "{} was replaced while it was being recorded, so the result is {}",
                 wanted.display(),
-                self.stage.part.result_path().display()
+                self.context.part.result_path().display()
             )));
         }
         let Self {
-            stage:
-                Stage {
+            context:
+                RunContext {
                     part,
                     messages,
                     recipe,
@@ -97,7 +99,7 @@ impl Session {
             exit_status: self.exit_status,
             kills_program,
             progress: self.progress,
-            companions: self.companions,
+            keep_alive: self.keep_alive,
         }
     }
 }

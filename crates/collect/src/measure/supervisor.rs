@@ -5,14 +5,15 @@ use std::time::{Duration, Instant};
 use nix::sys::signal::Signal;
 use pitot_result::{HEARTBEAT_INTERVAL, Mark, Run, Scope};
 
-use super::cpu_time::Meter;
+use super::cpu_time::CpuMeter;
 use super::extra_events::Gate;
 use super::switch::Switch;
 use super::window::Window;
-use super::{Message, Stage, turn};
+use super::{RunContext, machine_lock};
 use crate::control::{Action, Call, Origin, Status};
 use crate::host::TaskStat;
 use crate::launch::Program;
+use crate::message::Message;
 
 /// A thread that is being forked can miss a switch, so each is made again a little later.
 const SECOND_SWITCH_DELAY: Duration = Duration::from_millis(5);
@@ -21,8 +22,8 @@ const TARGET_POLL_INTERVAL: Duration = Duration::from_millis(100);
 /// A write to a slow file system this close to an edge could make it late.
 const QUIET_BEFORE_EDGE: Duration = Duration::from_secs(1);
 
-const MOST_MARKS: usize = 10_000;
-const MOST_LABEL_BYTES: usize = 256;
+const MAX_MARKS: usize = 10_000;
+const MAX_LABEL_BYTES: usize = 256;
 
 pub(crate) enum End {
     /// The program, or every attached process.
@@ -34,22 +35,22 @@ pub(crate) enum End {
     WriteFailed,
 }
 
-pub(super) struct Conductor<'a> {
-    pub stage: &'a mut Stage,
+pub(super) struct Supervisor<'a> {
+    pub context: &'a mut RunContext,
     pub run: &'a mut Run,
     pub program: Option<&'a mut Program>,
     pub targets: Vec<TaskStat>,
     pub switches: Vec<Switch<'a>>,
     pub extra_events: &'a Gate,
-    pub meter: &'a mut Meter,
+    pub meter: &'a mut CpuMeter,
     pub window: &'a mut Window,
     pub started: Instant,
     pub second_switch: Option<Duration>,
 }
 
-impl Conductor<'_> {
+impl Supervisor<'_> {
     /// The events are off when it returns.
-    pub fn conduct(mut self) -> End {
+    pub fn supervise(mut self) -> End {
         let end = self.follow();
         self.switch(false);
         self.window.close(self.started.elapsed());
@@ -85,14 +86,14 @@ impl Conductor<'_> {
                 self.meter.glance(now);
             }
             let poll = (!self.targets.is_empty()).then(|| now + TARGET_POLL_INTERVAL);
-            let awaits_turn = self.switches.iter().any(Switch::awaits_turn);
-            let turn = awaits_turn.then(|| now + turn::POLL_INTERVAL);
-            let wakes = [self.window.next_edge(), self.second_switch, poll, turn];
+            let awaits_lock = self.switches.iter().any(Switch::awaits_lock);
+            let lock = awaits_lock.then(|| now + machine_lock::POLL_INTERVAL);
+            let wakes = [self.window.next_edge(), self.second_switch, poll, lock];
             let wake = wakes
                 .into_iter()
                 .flatten()
                 .fold(next_heartbeat, Duration::min);
-            match self.stage.messages.recv_deadline(self.started + wake) {
+            match self.context.messages.recv_deadline(self.started + wake) {
                 Ok(Message::Ending(signal)) => return End::Signalled(signal),
                 Ok(Message::WriteFailed) => return End::WriteFailed,
                 Ok(Message::Control(call))
@@ -116,7 +117,7 @@ impl Conductor<'_> {
     }
 
     fn outlasts_program(&self) -> bool {
-        let timing = &self.stage.recipe.timing;
+        let timing = &self.context.recipe.timing;
         let planned = timing
             .delay
             .saturating_add(timing.duration.unwrap_or_default());
@@ -131,7 +132,7 @@ impl Conductor<'_> {
             self.switch(self.window.is_on());
             self.second_switch = has_changed.then(|| self.started.elapsed() + SECOND_SWITCH_DELAY);
         }
-        self.switches.iter_mut().for_each(Switch::take_turn_if_free);
+        self.switches.iter_mut().for_each(Switch::take_lock_if_free);
     }
 
     fn switch(&mut self, is_on: bool) {
@@ -139,7 +140,7 @@ impl Conductor<'_> {
             .iter_mut()
             .for_each(|switch| switch.set(is_on));
         self.extra_events.set(is_on);
-        let is_measured = self.stage.recipe.scope == Scope::Program;
+        let is_measured = self.context.recipe.scope == Scope::Program;
         let program = self.program.as_mut().filter(|_| is_measured);
         let ended = program.and_then(|program| program.try_wait());
         let times = ended.map(|ended| [ended.user_ns, ended.system_ns]);
@@ -169,7 +170,7 @@ impl Conductor<'_> {
         call.answer(outcome.map(|()| Status {
             state: self.window.state(),
             run: self.run.id,
-            runs: self.stage.part.manifest().runs.len(),
+            runs: self.context.part.manifest().runs.len(),
             seconds: now.as_secs_f64(),
             sampled_seconds: self.window.time_on(now).as_secs_f64(),
         }));
@@ -177,9 +178,9 @@ impl Conductor<'_> {
 
     fn mark(&mut self, label: Option<String>) -> Result<(), String> {
         let label = label.unwrap_or_else(|| format!("mark-{}", self.run.marks.len() + 1));
-        if label.len() > MOST_LABEL_BYTES || self.run.marks.len() >= MOST_MARKS {
+        if label.len() > MAX_LABEL_BYTES || self.run.marks.len() >= MAX_MARKS {
             return Err(format!(
-                "a run holds up to {MOST_MARKS} marks, with labels of up to {MOST_LABEL_BYTES} bytes"
+                "a run holds up to {MAX_MARKS} marks, with labels of up to {MAX_LABEL_BYTES} bytes"
             ));
         }
         self.run.marks.push(Mark {
@@ -192,9 +193,9 @@ impl Conductor<'_> {
     fn save(&mut self) {
         if self.run.attempt > 0 {
             self.run.windows = self.window.stored();
-            self.stage.part.put_run(self.run);
+            self.context.part.put_run(self.run);
         }
         // A missed heartbeat harms no sample, and the log's own writes report a full disk.
-        let _ = self.stage.part.heartbeat();
+        let _ = self.context.part.heartbeat();
     }
 }

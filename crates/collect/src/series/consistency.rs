@@ -3,7 +3,7 @@
 use pitot_result::{Diagnostic, DiagnosticCode, Exit, Outcome, Run, RunStatus, diagnostic};
 
 /// What an interrupt or a watchpoint's trap may add to the program's time, in a virtual machine.
-const MOST_NS_FOR_A_HIT: u64 = 100_000;
+const MAX_NS_PER_HIT: u64 = 100_000;
 /// Instructions repeat almost exactly; time depends on caches, clocks and neighbours.
 const INSTRUCTION_TOLERANCE: (f64, f64) = (0.02, 1e5);
 const TIME_TOLERANCE: (f64, f64) = (0.25, 30e6);
@@ -71,7 +71,7 @@ pub(super) fn unequal_work(runs: &[Run]) -> Option<Diagnostic> {
                 });
         let overhead = hits
             .fold(0, u64::saturating_add)
-            .saturating_mul(MOST_NS_FOR_A_HIT);
+            .saturating_mul(MAX_NS_PER_HIT);
         outcome
             .task_ns
             .map(|ns| (run.id, ns.saturating_sub(overhead), ns))

@@ -15,32 +15,32 @@ pub(super) struct Counter {
 }
 
 /// Counts the cycles of one group's turns.
-pub(super) struct Pace {
+pub(super) struct GroupCycles {
     pub pmu: String,
-    /// Positions in the place's counters.
+    /// Positions in the set's counters.
     pub members: Range<usize>,
-    pub counter: PaceCounter,
+    pub counter: CycleCounter,
 }
 
-pub(super) enum PaceCounter {
+pub(super) enum CycleCounter {
     Own(PerfEvent),
     Member(usize),
 }
 
-impl Pace {
-    pub fn read(&self, place: &Place) -> Option<Reading> {
+impl GroupCycles {
+    pub fn read(&self, set: &CounterSet) -> Option<Reading> {
         match &self.counter {
-            PaceCounter::Own(open) => open.read().ok(),
-            PaceCounter::Member(index) => place.counters[*index].open.read().ok(),
+            CycleCounter::Own(open) => open.read().ok(),
+            CycleCounter::Member(index) => set.counters[*index].open.read().ok(),
         }
     }
 }
 
 /// The task or the CPU may also be any.
 #[derive(Default)]
-pub(super) struct Place {
+pub(super) struct CounterSet {
     pub counters: Vec<Counter>,
-    pub paces: Vec<Pace>,
+    pub group_cycles: Vec<GroupCycles>,
     pub tracker: Option<PerfEvent>,
     /// Runs whenever the task is here, so its time is what a hardware event's share is of. An
     /// event's own "enabled" time also grows while the task runs on other CPUs.
@@ -51,7 +51,7 @@ pub(super) struct Place {
     pub starts_on_exec: bool,
 }
 
-impl Place {
+impl CounterSet {
     pub fn set_enabled(&self, enabled: bool) {
         let leaders = self
             .counters
@@ -66,7 +66,7 @@ impl Place {
 
     pub fn event_count(&self) -> usize {
         let own = [&self.tracker, &self.task_clock, &self.instructions];
-        self.counters.len() + self.paces.len() + own.into_iter().flatten().count()
+        self.counters.len() + self.group_cycles.len() + own.into_iter().flatten().count()
     }
 
     /// Switches on what the program's `exec` will not.
