@@ -5,8 +5,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::cfi::{self, Cfi};
+use crate::code::flow::{Function, MAX_INSTRUCTION_BYTES, Step};
 use crate::code::{self, Derived};
-use crate::precise::{Function, LONGEST_INSTRUCTION, Step};
 use crate::rule::{CompactRule, GeneralRule};
 use crate::space::Site;
 use crate::tables::Context;
@@ -189,7 +189,7 @@ impl Cache {
         let Frame { module, address } = site.frame;
         self.steps.get(module, address, || {
             Step::decode(
-                &site.module.read_code(address, LONGEST_INSTRUCTION),
+                &site.module.read_code(address, MAX_INSTRUCTION_BYTES),
                 address,
             )
         })

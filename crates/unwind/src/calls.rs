@@ -2,11 +2,11 @@
 
 use crate::Module;
 use crate::cache::Cache;
-use crate::precise::Flow;
+use crate::code::flow::Flow;
 use crate::space::Site;
 
 /// A chain of tail calls is followed through this many functions.
-pub(crate) const MOST_TAIL_CALLS: usize = 16;
+pub(crate) const MAX_TAIL_CALLS: usize = 16;
 
 /// What the code shows of a claim.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,7 +37,7 @@ impl Cache {
     /// Whether `to` is in the function of `from`, or in one that this hands over to.
     pub fn jumps_lead<M: Module>(&mut self, from: Site<M>, to: Site<M>) -> Evidence {
         let (mut entries, mut evidence) = (vec![from.frame.address], Evidence::Refuted);
-        for index in 0..MOST_TAIL_CALLS {
+        for index in 0..MAX_TAIL_CALLS {
             let Some(&entry) = entries.get(index) else {
                 return evidence;
             };
@@ -58,7 +58,7 @@ impl Cache {
             }
             for exit in function.exits() {
                 let is_new = |entries: &[u64]| !entries.contains(&exit);
-                if entries.len() <= MOST_TAIL_CALLS && is_new(&entries) {
+                if entries.len() <= MAX_TAIL_CALLS && is_new(&entries) {
                     entries.push(exit);
                 }
             }

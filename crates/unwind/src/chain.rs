@@ -13,7 +13,7 @@ use crate::walk::Walk;
 use crate::{AddressSpace, Arch, End, Method, Snapshot};
 
 /// How many frames a precise sample's chain may have gained or lost by its interrupt.
-const MOST_SHIFT: usize = 4;
+const MAX_SHIFT: usize = 4;
 
 /// Whether a function's frame pointer points at its own frame record.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,7 +34,7 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
         stack: &Stack,
         end: End,
     ) -> End {
-        let (arch, method) = (self.unwinder.arch, self.unwinder.method);
+        let (arch, method) = (self.state.arch, self.state.method);
         if method == Method::Dwarf || snapshot.chain.is_empty() {
             return end;
         }
@@ -65,7 +65,7 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
 
     /// Whether the walk is still at the leaf, and the code shows the caller that the chain skips.
     fn has_proven_caller(&mut self, record: u64, snapshot: &Snapshot) -> bool {
-        let (registers, arch) = (snapshot.registers, self.unwinder.arch);
+        let (registers, arch) = (snapshot.registers, self.state.arch);
         let is_at_leaf = self.callee.is_none()
             && snapshot.precise.is_none()
             && registers.get(arch.fp()) == Some(record)
@@ -96,8 +96,8 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
                     (false, false) => End::NoFramePointer,
                 });
             };
-            match self.locator.site(self.unwinder.arch.strip(pc), false) {
-                Some(site) if is_proven || self.unwinder.cache.is_return_site(site) => {
+            match self.locator.site(self.state.arch.strip(pc), false) {
+                Some(site) if is_proven || self.state.cache.is_return_site(site) => {
                     self.guessed |= !is_proven;
                     match record {
                         Record::NotKept => self.enter_skipped(site),
@@ -117,7 +117,7 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
     /// nothing of interest.
     fn root_or(&mut self, end: End) -> End {
         let mut last = [self.site, self.callee].into_iter().flatten();
-        let at_base = last.any(|site| self.unwinder.cache.is_thread_base(site));
+        let at_base = last.any(|site| self.state.cache.is_thread_base(site));
         if at_base { End::Root } else { end }
     }
 
@@ -131,7 +131,7 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
     }
 
     fn record_of(&mut self, site: Site<'a, S::Module>) -> Record {
-        let (arch, cache) = (self.unwinder.arch, &mut self.unwinder.cache);
+        let (arch, cache) = (self.state.arch, &mut self.state.cache);
         let rule = *cache.rule(site);
         match rule {
             Rule::Root => Record::Root,
@@ -179,9 +179,9 @@ fn late_chain_from<'a>(
 ) -> Option<&'a [u64]> {
     let first = snapshot.registers.get(arch.fp());
     let records = std::iter::successors(first, |&fp| stack.read(fp).ok());
-    let mut starts = records.take_while(|&fp| fp != record).take(MOST_SHIFT);
+    let mut starts = records.take_while(|&fp| fp != record).take(MAX_SHIFT);
     starts.find_map(|fp| {
-        let mut rests = (1..=MOST_SHIFT).filter_map(|gained| snapshot.chain.get(gained..));
+        let mut rests = (1..=MAX_SHIFT).filter_map(|gained| snapshot.chain.get(gained..));
         rests.find_map(|callers| follow(arch, fp..record, callers, snapshot, stack))
     })
 }

@@ -34,8 +34,8 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
     }
 
     fn find_skipped(&mut self, next: Site<'a, S::Module>) -> Option<Skipped<'a, S::Module>> {
-        let leaf = self.site.filter(|_| self.unwinder.arch == Arch::X86_64)?;
-        let cache = &mut self.unwinder.cache;
+        let leaf = self.site.filter(|_| self.state.arch == Arch::X86_64)?;
+        let cache = &mut self.state.cache;
         let entry = next.at(cache.function(next)?.called_before(next.pc())?);
         let called = cache
             .function(entry)

@@ -7,8 +7,8 @@
 use rustc_hash::FxHashMap;
 
 use crate::cache::Cache;
-use crate::calls::MOST_TAIL_CALLS;
-use crate::precise::{Flow, Step};
+use crate::calls::MAX_TAIL_CALLS;
+use crate::code::flow::{Flow, Step};
 use crate::space::Site;
 use crate::{Arch, Frame, Module};
 
@@ -49,7 +49,7 @@ impl SoleCallers {
         cache: &mut Cache,
         mut site: Site<'a, M>,
     ) -> Option<Site<'a, M>> {
-        for _ in 0..MOST_TAIL_CALLS {
+        for _ in 0..MAX_TAIL_CALLS {
             let entry = site.at(cache.function(site)?.range.start);
             site = site.returning_to(self.sole_reference(cache, entry)?);
             match cache.function(site)?.transfer_before(site.pc())?.flow {

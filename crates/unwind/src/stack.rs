@@ -3,7 +3,7 @@
 use crate::End;
 
 /// More than any signal frame takes, with the largest vector state.
-const LARGEST_SIGNAL_FRAME: u64 = 32 << 10;
+const MAX_SIGNAL_FRAME_BYTES: u64 = 32 << 10;
 
 /// Gives the word at an address outside the copy, as it was at another moment.
 pub type Beyond<'a> = &'a dyn Fn(u64) -> Option<u64>;
@@ -39,7 +39,7 @@ impl<'a> Stack<'a> {
         self.start
     }
 
-    pub fn most_frames(&self) -> usize {
+    pub fn max_frames(&self) -> usize {
         self.bytes.len() / 8
     }
 
@@ -67,7 +67,7 @@ impl<'a> Stack<'a> {
     /// Notes where a signal interrupted the thread. If that is on another stack, the size of the
     /// copy is not to blame for what is missing.
     pub fn resume_at(&mut self, sp: u64) {
-        if sp.wrapping_sub(self.start) > self.bytes.len() as u64 + LARGEST_SIGNAL_FRAME {
+        if sp.wrapping_sub(self.start) > self.bytes.len() as u64 + MAX_SIGNAL_FRAME_BYTES {
             self.was_cut = false;
         }
     }

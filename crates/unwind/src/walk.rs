@@ -7,16 +7,17 @@ use crate::precise::Sampled;
 use crate::rule::CompactRule;
 use crate::space::{Locator, Site};
 use crate::stack::Stack;
-use crate::{AddressSpace, Arch, End, Exit, Frame, Method, Snapshot, Start, Unwinder, Walker};
+use crate::state::State;
+use crate::{AddressSpace, Arch, End, Exit, Frame, Method, Snapshot, Start, Walker};
 
 /// Frames that take no stack: a leaf, and those that signals interrupted.
 const SPARE_FRAMES: usize = 8;
 /// A frame pointer further than this above the stack pointer is taken for something else.
-const LARGEST_GUESSED_FRAME: u64 = 1 << 20;
+const MAX_GUESSED_FRAME_BYTES: u64 = 1 << 20;
 
 /// One walk in progress.
 pub(crate) struct Walk<'a, S: AddressSpace> {
-    pub unwinder: &'a mut Unwinder,
+    pub state: &'a mut State,
     pub locator: Locator<'a, S>,
     pub frames: &'a mut Vec<Frame>,
     /// The last frame; `None` for a leaf outside mapped code.
@@ -46,7 +47,7 @@ pub(crate) struct Caller<'a, M> {
 impl<'a, S: AddressSpace> Walk<'a, S> {
     /// Appends the leaf.
     pub fn start(
-        unwinder: &'a mut Unwinder,
+        state: &'a mut State,
         mut locator: Locator<'a, S>,
         frames: &'a mut Vec<Frame>,
         pc: u64,
@@ -58,7 +59,7 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
         };
         frames.push(site.map_or(unmapped, |site| site.frame));
         Walk {
-            unwinder,
+            state,
             locator,
             frames,
             site,
@@ -77,7 +78,7 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
         if self.cut_at_reentry() {
             return End::Overtaken;
         }
-        match (end, self.unwinder.method) {
+        match (end, self.state.method) {
             (End::Root, _) if self.may_skip_caller => End::RootByGuess,
             (End::NoUnwindInfo, Method::FramePointers) => End::NoFramePointer,
             (End::Root, Method::Auto | Method::Dwarf) if self.guessed => End::RootByGuess,
@@ -94,7 +95,7 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
 
     /// Recognises the roots that no unwind table marks, where a walk stopped with `end`.
     fn at_root(&mut self, end: End) -> End {
-        let cache = &mut self.unwinder.cache;
+        let cache = &mut self.state.cache;
         let (Some(site), Some(last)) = (self.site, self.frames.last_mut()) else {
             return end;
         };
@@ -128,7 +129,7 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
             return end;
         }
         // Rules that keep the return address in a register could otherwise go on for ever.
-        let limit = self.frames.len() + stack.most_frames() + SPARE_FRAMES;
+        let limit = self.frames.len() + stack.max_frames() + SPARE_FRAMES;
         loop {
             self.run_compact_rules(cursor, stack, limit);
             if self.frames.len() >= limit {
@@ -207,7 +208,7 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
     #[inline(always)]
     fn compact_loop(&mut self, cursor: &mut Cursor, stack: &Stack, limit: usize) {
         let Some(mut site) = self.site else { return };
-        let cache = &mut self.unwinder.cache;
+        let cache = &mut self.state.cache;
         while self.frames.len() < limit
             && self.locator.space.owner(cursor.pc).is_none()
             && let Rule::Compact(rule) = cache.rule(site)
@@ -247,11 +248,11 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
             return self.by_frame_pointer(cursor, stack);
         };
         let is_sure_of_frame_pointer = self.is_sure_of_frame_pointer();
-        match *self.unwinder.cache.rule(site) {
+        match *self.state.cache.rule(site) {
             Rule::Root => Err(End::Root),
             Rule::Compact(rule) => self.by_compact_rule(&rule, site, cursor, stack),
             Rule::General(index) => {
-                let rule = self.unwinder.cache.general(index);
+                let rule = self.state.cache.general(index);
                 let (is_signal, next) = (rule.is_signal, cursor.follow(rule, stack));
                 match self.check(cursor, next, is_signal) {
                     Err(End::BadFrame) if !is_signal => {
@@ -284,7 +285,7 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
         next.advance(rule, to);
         let by_cfi = self.check(cursor, Ok(next), false);
         if let Ok(caller) = &by_cfi
-            && (!rule.is_blank || self.unwinder.cache.is_return_site(caller.site))
+            && (!rule.is_blank || self.state.cache.is_return_site(caller.site))
         {
             return by_cfi;
         }
@@ -303,7 +304,7 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
         cursor: &Cursor,
         stack: &Stack,
     ) -> Result<Caller<'a, S::Module>, End> {
-        let derived = self.unwinder.cache.derived(site);
+        let derived = self.state.cache.derived(site);
         let rules = match &*derived {
             Derived::Root | Derived::FiberRoot => return Err(End::Root),
             // The system call gives 0, in rax, to the new thread.
@@ -313,7 +314,7 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
         };
         for rule in rules {
             match self.check(cursor, cursor.follow(rule, stack), false) {
-                Ok(caller) if self.unwinder.cache.is_return_site(caller.site) => return Ok(caller),
+                Ok(caller) if self.state.cache.is_return_site(caller.site) => return Ok(caller),
                 Err(end @ (End::CopyExhausted | End::StackUnreadable)) => return Err(end),
                 _ => {}
             }
@@ -331,10 +332,10 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
         if site.exact || cursor.arch != Arch::X86_64 {
             return None;
         }
-        let rules = self.unwinder.cache.by_prologue(site);
+        let rules = self.state.cache.by_prologue(site);
         rules.iter().find_map(|rule| {
             let caller = self.check(cursor, cursor.follow(rule, stack), false).ok()?;
-            self.unwinder
+            self.state
                 .cache
                 .is_return_site(caller.site)
                 .then_some(caller)
@@ -343,7 +344,7 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
 
     fn is_sure_of_frame_pointer(&self) -> bool {
         let mut walkers = self.locator.space.walkers().iter();
-        self.unwinder.method != Method::Dwarf
+        self.state.method != Method::Dwarf
             && self.site.is_some_and(|site| match site.exact {
                 true => walkers.any(|walker| walker.leaf_has_frame_record(site.frame)),
                 false => walkers.any(|walker| walker.callers_keep_frame_pointers()),
@@ -356,17 +357,17 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
         cursor: &Cursor,
         stack: &Stack,
     ) -> Result<Caller<'a, S::Module>, End> {
-        let arch = self.unwinder.arch;
-        if self.unwinder.method == Method::Dwarf {
+        let arch = self.state.arch;
+        if self.state.method == Method::Dwarf {
             return Err(End::NoUnwindInfo);
         }
         let record = cursor.get(arch.fp(), stack)?;
-        if record % 8 != 0 || record.wrapping_sub(cursor.sp) > LARGEST_GUESSED_FRAME {
+        if record % 8 != 0 || record.wrapping_sub(cursor.sp) > MAX_GUESSED_FRAME_BYTES {
             return Err(End::NoUnwindInfo);
         }
-        let next = cursor.follow(&self.unwinder.frame_record, stack);
+        let next = cursor.follow(&self.state.frame_record, stack);
         match self.check(cursor, next, false) {
-            Ok(mut caller) if self.unwinder.cache.is_return_site(caller.site) => {
+            Ok(mut caller) if self.state.cache.is_return_site(caller.site) => {
                 // On aarch64 a record may lie anywhere in its frame.
                 caller.cursor.sp_is_vague = arch == Arch::Aarch64;
                 let is_guess = !self.is_sure_of_frame_pointer();

@@ -3,7 +3,8 @@
 
 use std::ops::Range;
 
-use super::{Derived, Surroundings};
+use super::derived::Derived;
+use super::surroundings::Surroundings;
 use crate::Module;
 use crate::rule::{GeneralRule, Source, Value};
 
@@ -12,17 +13,17 @@ const LINK: u8 = 30;
 const SP: u8 = 31;
 /// `mov x8, #139; svc #0`, which calls `rt_sigreturn`.
 const SIGRETURN: &[u8] = b"\x68\x11\x80\xd2\x01\x00\x00\xd4";
-const LONGEST_ENTRY_CODE: usize = 256;
-const LONGEST_LEAF: usize = 1024;
+const MAX_ENTRY_CODE_BYTES: usize = 256;
+const MAX_LEAF_BYTES: usize = 1024;
 /// A prologue need not come first, but it comes early.
-const LATEST_PROLOGUE: u64 = 16 << 10;
+const MAX_PROLOGUE_OFFSET: u64 = 16 << 10;
 
 pub(super) fn derive(module: &dyn Module, pc: u64, exact: bool) -> Derived {
     if Surroundings::read(module, pc).is_some_and(|near| near.has(SIGRETURN, [0, 4])) {
         Derived::Signal(signal_rule())
     } else if is_entry_code(module, pc) {
         Derived::Root
-    } else if exact && leaves_untouched(&module.read_code(pc, LONGEST_LEAF)) {
+    } else if exact && leaves_untouched(&module.read_code(pc, MAX_LEAF_BYTES)) {
         Derived::Returns(vec![GeneralRule {
             cfa: Source::Value(Value::new(SP, 0)),
             return_address: Source::Value(Value::new(LINK, 0)),
@@ -61,7 +62,7 @@ pub(crate) fn sets_frame_pointer(module: &dyn Module, function: Range<u64>) -> b
     let length = function
         .end
         .saturating_sub(function.start)
-        .min(LATEST_PROLOGUE);
+        .min(MAX_PROLOGUE_OFFSET);
     let code = module.read_code(function.start, length as usize);
     // `add x29, sp, #n`, of which `mov x29, sp` is a case.
     code.is_empty() || instructions(&code).any(|word| word & 0xff80_03ff == 0x9100_03fd)
@@ -97,11 +98,11 @@ fn is_jump(word: u32) -> bool {
 
 /// Whether `pc` is in the run of code at the module's entry point, which calls before it leaves.
 fn is_entry_code(module: &dyn Module, pc: u64) -> bool {
-    let near = |entry: &u64| pc.wrapping_sub(*entry) < LONGEST_ENTRY_CODE as u64;
+    let near = |entry: &u64| pc.wrapping_sub(*entry) < MAX_ENTRY_CODE_BYTES as u64;
     let Some(entry) = module.entry_point().filter(near) else {
         return false;
     };
-    let code = module.read_code(entry, LONGEST_ENTRY_CODE);
+    let code = module.read_code(entry, MAX_ENTRY_CODE_BYTES);
     let run = || instructions(&code).take_while(|&word| !is_exit(word) && !is_jump(word));
     run().any(is_call) && pc.wrapping_sub(entry) <= 4 * run().count() as u64
 }

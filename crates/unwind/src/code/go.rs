@@ -6,7 +6,7 @@ use crate::rule::CompactRule;
 use crate::{Arch, Module};
 
 /// With the check for room on the stack.
-const LONGEST_PROLOGUE: u64 = 96;
+const MAX_PROLOGUE_BYTES: u64 = 96;
 
 /// Adds the frame record to the rule at `address`, if the function at `start` has made one by then.
 pub(crate) fn add_frame_record(
@@ -19,7 +19,7 @@ pub(crate) fn add_frame_record(
     if !is_bare || rule.cfa_register != Arch::X86_64.sp() || rule.cfa_offset < 16 {
         return;
     }
-    let length = address.saturating_sub(start).min(LONGEST_PROLOGUE);
+    let length = address.saturating_sub(start).min(MAX_PROLOGUE_BYTES);
     let prologue = module.read_code(start, length as usize);
     let sets_record = Decoder::new(64, &prologue, DecoderOptions::NONE)
         .into_iter()

@@ -1,33 +1,24 @@
 //! Derives rules from machine code, for functions whose CFI is missing or wrong.
 
 pub(crate) mod aarch64;
+mod derived;
+pub(crate) mod flow;
 pub(crate) mod go;
 mod machine;
 pub(crate) mod prologue;
 mod search;
+mod surroundings;
 mod x86_64;
 
+use self::surroundings::Surroundings;
 use crate::cursor::Cursor;
 use crate::rule::GeneralRule;
 use crate::stack::Stack;
 use crate::{Arch, End, Module};
 
+pub(crate) use self::derived::Derived;
 pub use self::machine::number as dwarf_number;
 pub(crate) use self::x86_64::ends_with_call;
-
-/// What the code at a pc shows about its frame.
-pub(crate) enum Derived {
-    /// The first code of a process or thread.
-    Root,
-    /// Where the first function of a fiber returns to, though no call precedes it.
-    FiberRoot,
-    /// A signal trampoline.
-    Signal(GeneralRule),
-    /// Just after the system call of `clone`: a root in the child, with these rules in the parent.
-    AfterClone(Vec<GeneralRule>),
-    /// Rules to try, the likeliest first; none if the code is unreadable or never returns.
-    Returns(Vec<GeneralRule>),
-}
 
 /// Analyses the code that runs from `pc`, which is a return address unless `exact`.
 pub(crate) fn derive(arch: Arch, module: &dyn Module, pc: u64, exact: bool) -> Derived {
@@ -71,40 +62,4 @@ pub(crate) fn is_fiber_root(arch: Arch, module: &dyn Module, pc: u64) -> bool {
         Arch::X86_64 => x86_64::is_fiber_root(&near),
         Arch::Aarch64 => aarch64::is_fiber_root(&near),
     })
-}
-
-/// The bytes on both sides of a pc.
-struct Surroundings {
-    bytes: Vec<u8>,
-    /// Where the pc is in `bytes`.
-    middle: usize,
-}
-
-impl Surroundings {
-    const REACH: usize = 16;
-
-    /// `None` if no file backs the code.
-    fn read(module: &dyn Module, pc: u64) -> Option<Surroundings> {
-        // The pc may be too near the start of its segment to reach all the way back.
-        [Self::REACH, 8, 5, 4, 2, 0].into_iter().find_map(|middle| {
-            let bytes = module.read_code(pc.checked_sub(middle as u64)?, middle + Self::REACH);
-            (bytes.len() >= middle.max(1)).then_some(Surroundings { bytes, middle })
-        })
-    }
-
-    fn before(&self) -> &[u8] {
-        &self.bytes[..self.middle]
-    }
-
-    fn after(&self) -> &[u8] {
-        &self.bytes[self.middle..]
-    }
-
-    /// Whether `code` starts at any of these distances before the pc.
-    fn has(&self, code: &[u8], distances: impl IntoIterator<Item = usize>) -> bool {
-        let mut starts = distances
-            .into_iter()
-            .filter_map(|distance| self.middle.checked_sub(distance));
-        starts.any(|start| self.bytes[start..].starts_with(code))
-    }
 }

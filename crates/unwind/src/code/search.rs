@@ -13,8 +13,9 @@ use iced_x86::{
 };
 use rustc_hash::FxHashSet;
 
-use super::Surroundings;
+use super::flow::MAX_INSTRUCTION_BYTES;
 use super::machine::Machine;
+use super::surroundings::Surroundings;
 use crate::Module;
 use crate::rule::{GeneralRule, Value};
 
@@ -23,7 +24,6 @@ const MAX_PATHS: usize = 1024;
 const MAX_FINAL_CALLS: usize = 8;
 const MAX_RULES: usize = 2;
 const WINDOW: usize = 2048;
-const LONGEST_INSTRUCTION: usize = 15;
 /// `mov %rsp, %rbp`.
 const SET_FRAME_POINTER: &[u8] = b"\x48\x89\xe5";
 
@@ -260,7 +260,7 @@ struct Window<'a> {
 impl Window<'_> {
     fn decode(&mut self, address: u64) -> Option<Instruction> {
         let is_last = self.bytes.len() < WINDOW;
-        let needed = if is_last { 1 } else { LONGEST_INSTRUCTION };
+        let needed = if is_last { 1 } else { MAX_INSTRUCTION_BYTES };
         if self.from(address).len() < needed {
             self.start = address;
             self.bytes = self.module.read_code(address, WINDOW);

@@ -2,7 +2,9 @@
 
 use iced_x86::{Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic};
 
-use super::{Derived, Surroundings, search};
+use super::derived::Derived;
+use super::search;
+use super::surroundings::Surroundings;
 use crate::Module;
 use crate::rule::{GeneralRule, Source, Value};
 
@@ -21,7 +23,7 @@ const START_CONTEXTS: [&[u8]; 2] = [
     b"\x48\x89\xdc\x5f\x48\x85\xff",
 ];
 const ENDBR64: &[u8] = b"\xf3\x0f\x1e\xfa";
-const LONGEST_ENTRY_CODE: usize = 128;
+const MAX_ENTRY_CODE_BYTES: usize = 128;
 
 pub(super) fn derive(module: &dyn Module, pc: u64, exact: bool) -> Derived {
     let Some(near) = Surroundings::read(module, pc) else {
@@ -69,11 +71,11 @@ pub(crate) fn ends_with_call(before: &[u8]) -> bool {
 
 /// Whether `pc` is in the straight run of code at the module's entry point.
 fn is_entry_code(module: &dyn Module, pc: u64, exact: bool) -> bool {
-    let near = |entry: &u64| pc.wrapping_sub(*entry) < LONGEST_ENTRY_CODE as u64;
+    let near = |entry: &u64| pc.wrapping_sub(*entry) < MAX_ENTRY_CODE_BYTES as u64;
     let Some(entry) = module.entry_point().filter(near) else {
         return false;
     };
-    let code = module.read_code(entry, LONGEST_ENTRY_CODE);
+    let code = module.read_code(entry, MAX_ENTRY_CODE_BYTES);
     let address = pc.wrapping_sub(u64::from(!exact));
     let covers = |each: &Instruction| (each.ip()..each.next_ip()).contains(&address);
     let (mut calls, mut found) = (false, false);

@@ -1,18 +1,19 @@
 //! The registers are from just after the sampled instruction, and the stack bytes from later.
 //! Each frame's place is known, but a later call may have written over its return address.
 
-use super::flow::Flow;
 use super::links::{Later, Returned};
-use super::{MOST_CHANGED_FRAMES, RegistersOf, Rewind};
+use super::{MAX_CHANGED_FRAMES, Rewind};
 use crate::cache::Rule;
 use crate::calls::Evidence;
+use crate::code::flow::Flow;
 use crate::cursor::Cursor;
+use crate::snapshot::RegistersOf;
 use crate::space::Site;
 use crate::stack::Stack;
 use crate::{AddressSpace, End};
 
-const MOST_SEARCHED_WORDS: u64 = 128;
-const MOST_SEARCHED_CALLS: usize = 8;
+const MAX_SEARCHED_WORDS: u64 = 128;
+const MAX_SEARCHED_CALLS: usize = 8;
 
 impl<'a, S: AddressSpace> Rewind<'_, 'a, S> {
     /// Where the registers may be later still, they are taken to be these and checked all the more.
@@ -40,7 +41,7 @@ impl<'a, S: AddressSpace> Rewind<'_, 'a, S> {
         } else {
             self.undo(cursor);
         }
-        for depth in usize::from(has_returned)..MOST_CHANGED_FRAMES {
+        for depth in usize::from(has_returned)..MAX_CHANGED_FRAMES {
             let later = interrupt.map_or(Later::Elsewhere, |later| self.compare(callee, later));
             let caller = match self.is_owned(cursor.pc) {
                 true => Err(End::NoUnwindInfo),
@@ -53,7 +54,7 @@ impl<'a, S: AddressSpace> Rewind<'_, 'a, S> {
             if let (0, Ok(caller), Some(Evidence::Proven | Evidence::Possible)) =
                 (depth, &caller, link)
             {
-                self.walk.unwinder.cache.note_caller(callee, caller.site);
+                self.walk.state.cache.note_caller(callee, caller.site);
             }
             if let (Later::SameFrame(evidence), Some(interrupt)) = (later, interrupt) {
                 // The frame still stands, and so do all its callers.
@@ -94,17 +95,14 @@ impl<'a, S: AddressSpace> Rewind<'_, 'a, S> {
     }
 
     fn is_root(&mut self, site: Site<'a, S::Module>) -> bool {
-        matches!(
-            self.walk.unwinder.cache.rule(site),
-            Rule::Root | Rule::Missing
-        )
+        matches!(self.walk.state.cache.rule(site), Rule::Root | Rule::Missing)
     }
 
     /// Whether the sampled function has gone on into that of `later`, and so has not returned.
     fn has_just_entered(&mut self, later: Site<'a, S::Module>) -> bool {
         self.went_straight_to(later)
             || self.calls(later)
-            || self.walk.unwinder.cache.jumps_lead(self.leaf, later) == Evidence::Proven
+            || self.walk.state.cache.jumps_lead(self.leaf, later) == Evidence::Proven
     }
 
     /// Where a sampled `ret` went. Its return address lies below the copy.
@@ -123,7 +121,7 @@ impl<'a, S: AddressSpace> Rewind<'_, 'a, S> {
             return Some(site);
         }
         // One of the function's known callers must fit the stack.
-        let noted = self.walk.unwinder.cache.noted_callers(self.leaf);
+        let noted = self.walk.state.cache.noted_callers(self.leaf);
         let mut callers: Vec<_> = (noted.into_iter())
             .filter_map(|(pc, frame)| {
                 self.walk
@@ -152,9 +150,9 @@ impl<'a, S: AddressSpace> Rewind<'_, 'a, S> {
     /// The calls of the sampled function in the first function that has any, among those whose own
     /// calls have return addresses near the top of the stack.
     fn callers_named_on(&mut self, stack: &Stack, sp: u64) -> Option<Vec<Site<'a, S::Module>>> {
-        let (leaf, cache) = (self.leaf, &mut self.walk.unwinder.cache);
+        let (leaf, cache) = (self.leaf, &mut self.walk.state.cache);
         let own = cache.function(leaf)?;
-        let words = (0..MOST_SEARCHED_WORDS).map(|index| stack.read(sp.wrapping_add(8 * index)));
+        let words = (0..MAX_SEARCHED_WORDS).map(|index| stack.read(sp.wrapping_add(8 * index)));
         words.map_while(Result::ok).find_map(|word| {
             let site = self.walk.locator.site(word, false);
             let site = site.filter(|site| site.frame.module == leaf.frame.module)?;
@@ -163,7 +161,7 @@ impl<'a, S: AddressSpace> Rewind<'_, 'a, S> {
                 return None;
             };
             let caller = cache.function(site.at(target))?;
-            let calls = caller.calls(&own.range).take(MOST_SEARCHED_CALLS);
+            let calls = caller.calls(&own.range).take(MAX_SEARCHED_CALLS);
             let sites: Vec<_> = calls.map(|call| site.returning_to(call.next)).collect();
             (!sites.is_empty()).then_some(sites)
         })

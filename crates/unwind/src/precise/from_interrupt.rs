@@ -1,10 +1,10 @@
 //! All but the sampled address is of the interrupt. That gives a sound stack, though a later one,
 //! in which the sampled function's frame must be found, or else the call that it returned from.
 
-use super::flow::Flow;
 use super::links::{Later, Returned};
-use super::{MOST_CHANGED_FRAMES, Rewind};
+use super::{MAX_CHANGED_FRAMES, Rewind};
 use crate::calls::Evidence;
+use crate::code::flow::Flow;
 use crate::cursor::Cursor;
 use crate::space::Site;
 use crate::stack::Stack;
@@ -19,15 +19,14 @@ impl<'a, S: AddressSpace> Rewind<'_, 'a, S> {
     ) -> Result<(), End> {
         let first = self.walk.locator.site(pc, true).ok_or(End::Overtaken)?;
         // Where there are no rules to step by, the return address still shows a fresh call.
-        if self.walk.unwinder.cache.function(first).is_none() && self.has_just_called(cursor, stack)
-        {
+        if self.walk.state.cache.function(first).is_none() && self.has_just_called(cursor, stack) {
             self.undo(cursor);
             return Ok(());
         }
         cursor.pc = pc;
         let (mut sites, mut cursors) = (vec![first], vec![cursor.clone()]);
         self.walk.site = Some(first);
-        while sites.len() < MOST_CHANGED_FRAMES
+        while sites.len() < MAX_CHANGED_FRAMES
             && let Some(last) = cursors.last().filter(|last| !self.is_owned(last.pc))
             && let Ok(caller) = self.walk.peek_caller(last, stack)
             && !caller.site.exact
@@ -43,7 +42,7 @@ impl<'a, S: AddressSpace> Rewind<'_, 'a, S> {
 
     /// Gives how many of the chain's entries are used up.
     pub(super) fn with_chain(&mut self, chain: &[u64]) -> Result<usize, End> {
-        let entries = chain.iter().take(MOST_CHANGED_FRAMES).enumerate();
+        let entries = chain.iter().take(MAX_CHANGED_FRAMES).enumerate();
         let sites: Vec<_> = entries
             .map_while(|(depth, &pc)| self.walk.locator.site(pc, depth == 0))
             .collect();
@@ -127,13 +126,13 @@ impl<'a, S: AddressSpace> Rewind<'_, 'a, S> {
         };
         let led_there = (went_anywhere && self.is_entry(inner))
             || (may_be_skipped && self.calls(inner))
-            || self.walk.unwinder.cache.jumps_lead(self.leaf, inner) == Evidence::Proven;
+            || self.walk.state.cache.jumps_lead(self.leaf, inner) == Evidence::Proven;
         led_there.then_some(Evidence::Proven)
     }
 
     /// In a recursion, one of the function's frames looks like the next.
     pub(super) fn is_recursive(&mut self, sites: &[Site<'a, S::Module>]) -> bool {
-        let Some(own) = self.walk.unwinder.cache.function(self.leaf) else {
+        let Some(own) = self.walk.state.cache.function(self.leaf) else {
             return false;
         };
         let is_own = |site: &&Site<_>| {

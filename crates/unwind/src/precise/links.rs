@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::Rewind;
-use super::flow::{Flow, LONGEST_INSTRUCTION, Step};
 use crate::calls::Evidence;
+use crate::code::flow::{Flow, MAX_INSTRUCTION_BYTES, Step};
 use crate::space::Site;
 use crate::{AddressSpace, code};
 
@@ -34,10 +34,10 @@ impl<'a, S: AddressSpace> Rewind<'_, 'a, S> {
         let pc = self.leaf.address();
         match self.walk.locator.space.owner(pc) {
             Some(owner) => {
-                let code = owner.read_code(pc, LONGEST_INSTRUCTION as u64)?;
+                let code = owner.read_code(pc, MAX_INSTRUCTION_BYTES as u64)?;
                 Step::decode(&code, self.leaf.pc())
             }
-            None => self.walk.unwinder.cache.step(self.leaf),
+            None => self.walk.state.cache.step(self.leaf),
         }
     }
 
@@ -58,7 +58,7 @@ impl<'a, S: AddressSpace> Rewind<'_, 'a, S> {
                 false => Evidence::Refuted,
             };
         }
-        self.walk.unwinder.cache.link(caller, callee)
+        self.walk.state.cache.link(caller, callee)
     }
 
     pub(super) fn compare(
@@ -82,7 +82,7 @@ impl<'a, S: AddressSpace> Rewind<'_, 'a, S> {
                 Evidence::Proven,
             );
         }
-        match self.walk.unwinder.cache.function(earlier) {
+        match self.walk.state.cache.function(earlier) {
             Some(function) if !function.range.contains(&to) => Later::Elsewhere,
             Some(function) if function.reaches(from, to) => Later::SameFrame(Evidence::Proven),
             Some(_) => Later::CalledAgain,
@@ -102,7 +102,7 @@ impl<'a, S: AddressSpace> Rewind<'_, 'a, S> {
         callee: Site<'a, S::Module>,
         is_direct_caller: bool,
     ) -> Returned<'a, S::Module> {
-        let Some(function) = self.walk.unwinder.cache.function(place) else {
+        let Some(function) = self.walk.state.cache.function(place) else {
             return Returned::Unknown;
         };
         let past = function.past(place.frame.address);
@@ -120,7 +120,7 @@ impl<'a, S: AddressSpace> Rewind<'_, 'a, S> {
 
     /// Whether a function starts at `site`, and has yet to run.
     pub(super) fn is_entry(&mut self, site: Site<'a, S::Module>) -> bool {
-        let function = self.walk.unwinder.cache.function(site);
+        let function = self.walk.state.cache.function(site);
         site.exact && function.is_some_and(|function| function.range.start == site.frame.address)
     }
 
@@ -131,7 +131,7 @@ impl<'a, S: AddressSpace> Rewind<'_, 'a, S> {
 
     /// Whether the sampled function has a direct call of the one around `site`.
     pub(super) fn calls(&mut self, site: Site<'a, S::Module>) -> bool {
-        let cache = &mut self.walk.unwinder.cache;
+        let cache = &mut self.walk.state.cache;
         let both = cache.function(self.leaf).zip(cache.function(site));
         self.leaf.frame.module == site.frame.module
             && both.is_some_and(|(own, other)| own.calls(&other.range).next().is_some())
@@ -140,7 +140,7 @@ impl<'a, S: AddressSpace> Rewind<'_, 'a, S> {
     /// For a sampled `ret`, if the interrupt came just after a call that it may have ended.
     pub(super) fn return_at_interrupt(&mut self) -> Option<(Site<'a, S::Module>, Evidence)> {
         let site = self.walk.locator.site(self.interrupt?, false)?;
-        let is_known = self.walk.unwinder.cache.function(site).is_some();
+        let is_known = self.walk.state.cache.function(site).is_some();
         match self.link(site, self.leaf) {
             Evidence::Refuted => None,
             Evidence::Possible if !is_known => Some((site, Evidence::Possible)),

@@ -13,41 +13,24 @@
 //! the code must bear out each caller, and the stack ends where it does not. That the function has
 //! returned and been called again from elsewhere shows only over many samples: see [`reentry`].
 
-mod flow;
 mod from_instruction;
 mod from_interrupt;
+mod history;
 mod links;
 mod reentry;
 
-pub(crate) use self::flow::{Flow, Function, LONGEST_INSTRUCTION, Step};
-pub(crate) use self::reentry::{Histories, Sampled};
+pub(crate) use self::history::{Histories, Sampled};
 use crate::calls::Evidence;
+use crate::code::flow::{Flow, Step};
 use crate::cursor::Cursor;
+use crate::snapshot::{Precise, RegistersOf};
 use crate::space::Site;
 use crate::stack::Stack;
 use crate::walk::Walk;
 use crate::{AddressSpace, Arch, End};
 
 /// More frames than this do not come or go before the interrupt.
-const MOST_CHANGED_FRAMES: usize = 6;
-
-/// How a precise sample was taken.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Precise {
-    /// The pc is the sampled instruction's own, and not the next one's.
-    pub is_exact: bool,
-    pub registers: RegistersOf,
-}
-
-/// The moment of a precise sample's registers, other than its pc.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RegistersOf {
-    /// Just after the sampled instruction.
-    Instruction,
-    /// The later interrupt.
-    Interrupt,
-    Either,
-}
+const MAX_CHANGED_FRAMES: usize = 6;
 
 /// Finds the frames that a walk must start with.
 struct Rewind<'w, 'a, S: AddressSpace> {
@@ -102,7 +85,7 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
         is_exact: bool,
         interrupt: Option<u64>,
     ) -> Option<Rewind<'_, 'a, S>> {
-        let leaf = self.site.filter(|_| self.unwinder.arch == Arch::X86_64)?;
+        let leaf = self.site.filter(|_| self.state.arch == Arch::X86_64)?;
         self.sampled = Some(Sampled {
             index: self.frames.len().saturating_sub(1),
             leaf,

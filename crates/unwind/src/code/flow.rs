@@ -5,13 +5,13 @@ use std::ops::Range;
 
 use iced_x86::{Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic};
 
-use crate::code::aarch64;
+use super::aarch64;
 use crate::{Arch, Module};
 
-pub(crate) const LONGEST_INSTRUCTION: usize = 15;
-const LARGEST_FUNCTION: u64 = 1 << 20;
+pub(crate) const MAX_INSTRUCTION_BYTES: usize = 15;
+const MAX_FUNCTION_BYTES: u64 = 1 << 20;
 /// A search gives up after this many straight runs of code.
-const MOST_RUNS: usize = 128;
+const MAX_RUNS: usize = 128;
 
 /// A target is `None` if it comes from a register or from memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -113,7 +113,7 @@ pub(crate) struct Function {
 
 /// What a function may have done last before it came to some place.
 #[derive(Default)]
-pub(super) struct Past {
+pub(crate) struct Past {
     /// Calls from which it gets there without another.
     pub calls: Vec<Step>,
     /// It may have made no call yet.
@@ -122,7 +122,8 @@ pub(super) struct Past {
 
 impl Function {
     pub fn read(arch: Arch, module: &dyn Module, range: Range<u64>) -> Option<Function> {
-        let size = (range.end.checked_sub(range.start)).filter(|&size| size <= LARGEST_FUNCTION)?;
+        let size =
+            (range.end.checked_sub(range.start)).filter(|&size| size <= MAX_FUNCTION_BYTES)?;
         let code = module.read_code(range.start, size as usize);
         if code.len() as u64 != size {
             return None;
@@ -181,7 +182,7 @@ impl Function {
     }
 
     /// The other functions that it calls directly.
-    pub(super) fn callees(&self) -> BTreeSet<u64> {
+    pub fn callees(&self) -> BTreeSet<u64> {
         let target = |step: &Step| match step.flow {
             Flow::Call(target) => target.filter(|target| !self.range.contains(target)),
             _ => None,
@@ -213,12 +214,12 @@ impl Function {
     }
 
     /// Whether one run of the function can pass `from` and soon be at `to`.
-    pub(super) fn reaches(&self, from: u64, to: u64) -> bool {
+    pub fn reaches(&self, from: u64, to: u64) -> bool {
         self.search_path(from, to) == Some(true)
     }
 
     /// Whether it must have returned and been called again, to pass `from` and then be at `to`.
-    pub(super) fn needs_new_call(&self, from: u64, to: u64) -> bool {
+    pub fn needs_new_call(&self, from: u64, to: u64) -> bool {
         self.range.contains(&to)
             && self.search_path(from, to) == Some(false)
             && self.calls(&self.range).next().is_none()
@@ -232,10 +233,10 @@ impl Function {
             is_found |= (start..=end).contains(&from);
             !is_found
         });
-        (is_found || runs < MOST_RUNS).then_some(is_found)
+        (is_found || runs < MAX_RUNS).then_some(is_found)
     }
 
-    pub(super) fn past(&self, place: u64) -> Past {
+    pub fn past(&self, place: u64) -> Past {
         let mut past = Past::default();
         self.search_back(place, |_, _, before| match before {
             Some(step) if matches!(step.flow, Flow::Call(_)) => {
@@ -256,7 +257,7 @@ impl Function {
     /// first and last address and the transfer before it, and says whether to go on through that.
     fn search_back(&self, place: u64, mut visit: impl FnMut(u64, u64, Option<Step>) -> bool) {
         let mut ends = vec![place];
-        for index in 0..MOST_RUNS {
+        for index in 0..MAX_RUNS {
             let Some(&end) = ends.get(index) else { return };
             let count = self.transfers.partition_point(|step| step.next <= end);
             let before = self.transfers[..count].last().copied();
@@ -275,9 +276,9 @@ impl Function {
                 .into_iter()
                 .chain(jumps)
                 .chain(cases.iter().copied()))
-            .take(MOST_RUNS)
+            .take(MAX_RUNS)
             {
-                if ends.len() < MOST_RUNS && !ends.contains(&at) {
+                if ends.len() < MAX_RUNS && !ends.contains(&at) {
                     ends.push(at);
                 }
             }
