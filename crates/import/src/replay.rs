@@ -4,7 +4,7 @@ use std::num::NonZero;
 use std::time::{Instant, SystemTime};
 
 use pitot_ingest::record::{Record, Task};
-use pitot_ingest::{Arch, Config, FileFeed, Imported, Ingest, Ingested, Staffing};
+use pitot_ingest::{Arch, Concurrency, Config, FileFeed, Imported, Ingest, Ingested};
 use pitot_result::{HEARTBEAT_INTERVAL, LogWriter, PartWriter, Stacks};
 
 use crate::scan::{Block, Scan};
@@ -63,7 +63,7 @@ pub(crate) fn replay(
         on_exit: Box::new(|_, _| ()),
         oversampling: None,
         vdso: None,
-        staffing: Staffing {
+        concurrency: Concurrency {
             feed_count: 1,
             worker_count: std::thread::available_parallelism()
                 .map_or(1, NonZero::get)

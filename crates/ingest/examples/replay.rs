@@ -10,7 +10,7 @@ use std::time::{Duration, SystemTime};
 use std::{env, fs, thread};
 
 use pitot_ingest::{
-    Arch, Config, Decoder, Feed, Fields, Ingest, Layout, Staffing, record_kind, sample_field,
+    Arch, Concurrency, Config, Decoder, Feed, Fields, Ingest, Layout, record_kind, sample_field,
 };
 use pitot_result::{Command, Event, Machine, Manifest, PartWriter, Rate, Run, Stacks, Unit};
 
@@ -79,7 +79,11 @@ fn stage_times() -> Outcome<BTreeMap<String, u64>> {
     Ok(times)
 }
 
-fn start(recording: &Recording, result: &str, staffing: Staffing) -> Outcome<(Ingest, Vec<Feed>)> {
+fn start(
+    recording: &Recording,
+    result: &str,
+    concurrency: Concurrency,
+) -> Outcome<(Ingest, Vec<Feed>)> {
     let event = Event {
         name: "cpu-clock".into(),
         unit: Unit::Nanoseconds,
@@ -114,7 +118,7 @@ fn start(recording: &Recording, result: &str, staffing: Staffing) -> Outcome<(In
         on_exit: Box::new(|_, _| ()),
         oversampling: None,
         vdso: None,
-        staffing,
+        concurrency,
         on_write_failure: Box::new(|| {}),
     };
     Ok(Ingest::start(config, log)?)
@@ -130,8 +134,8 @@ fn main() -> Outcome<()> {
     let file = fs::read(input)?;
     let recording =
         read(&file).ok_or("not a plain perf.data with samples, made with --sample-cpu")?;
-    let staffing = Staffing::for_cpus(cpus);
-    let (ingest, mut feeds) = start(&recording, result, staffing)?;
+    let concurrency = Concurrency::for_cpus(cpus);
+    let (ingest, mut feeds) = start(&recording, result, concurrency)?;
 
     let last = recording.samples[recording.samples.len() - 1];
     let mut time = Fields(&last[TIME..]).u64().unwrap_or_default() + 1_000_000_000;
@@ -182,11 +186,11 @@ fn main() -> Outcome<()> {
         )
     };
     let costs: Vec<String> = after.iter().map(cost).collect();
-    let Staffing {
+    let Concurrency {
         feed_count,
         worker_count,
         ..
-    } = staffing;
+    } = concurrency;
     println!(
         r#"{{"samples": {samples}, "readers": {feed_count}, "workers": {worker_count}, "microseconds": {{{}}}}}"#,
         costs.join(", ")

@@ -9,7 +9,7 @@ pub(crate) struct Backlog {
     limit: usize,
     /// Used again because a fresh buffer costs a page fault for every 4 KiB.
     spare: Mutex<Vec<Vec<u8>>>,
-    most_spares: usize,
+    max_spares: usize,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -27,12 +27,12 @@ pub(crate) struct Buffer {
 }
 
 impl Backlog {
-    pub fn new(limit: usize, most_spares: usize) -> Arc<Self> {
+    pub fn new(limit: usize, max_spares: usize) -> Arc<Self> {
         Arc::new(Self {
             bytes: AtomicUsize::new(0),
             limit,
             spare: Mutex::default(),
-            most_spares,
+            max_spares,
         })
     }
 
@@ -74,7 +74,7 @@ impl Drop for Buffer {
         self.backlog.bytes.fetch_sub(self.weight, Relaxed);
         self.bytes.clear();
         if let Ok(mut spare) = self.backlog.spare.lock()
-            && spare.len() < self.backlog.most_spares
+            && spare.len() < self.backlog.max_spares
         {
             spare.push(mem::take(&mut self.bytes));
         }

@@ -1,11 +1,13 @@
 //! How Linux's PMU drivers differ in what a sample says.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::BufRead;
+use std::io::{BufRead, BufReader};
 
 use pitot_unwind::RegistersOf;
 
 /// The kernel's timer will not fire more often.
-const LEAST_CLOCK_PERIOD_NS: u64 = 10_000;
+const MIN_CLOCK_PERIOD_NS: u64 = 10_000;
 /// IBS keeps no lower bits of a period.
 const IBS_STEP: u64 = 16;
 /// `PERF_COUNT_HW_CPU_CYCLES`.
@@ -113,10 +115,7 @@ impl Driver {
 
     pub fn of_this_machine() -> Self {
         let read = |path| fs::read_to_string(path).unwrap_or_default();
-        Self::from_cpuinfo(
-            &crate::procfs::first_cpu(),
-            &read("/proc/sys/kernel/osrelease"),
-        )
+        Self::from_cpuinfo(&first_cpu(), &read("/proc/sys/kernel/osrelease"))
     }
 
     fn from_cpuinfo(cpuinfo: &str, release: &str) -> Self {
@@ -159,11 +158,11 @@ impl Driver {
         Quirks {
             period_looks_ahead: looks_ahead && event.is_frequency,
             min_period: match source {
-                Source::Clock => LEAST_CLOCK_PERIOD_NS,
+                Source::Clock => MIN_CLOCK_PERIOD_NS,
                 Source::Ibs => IBS_STEP,
                 // PEBS reloads the counter by itself, with the period as it was given.
                 Source::Core if is_pebs && !event.is_frequency => 0,
-                Source::Core => self.least_core_period(event),
+                Source::Core => self.min_core_period(event),
                 Source::Software | Source::Other => 0,
             },
             dropped_period_bits: if is_fixed_ibs { IBS_STEP - 1 } else { 0 },
@@ -187,7 +186,7 @@ impl Driver {
         }
     }
 
-    fn least_core_period(&self, event: &Opened) -> u64 {
+    fn min_core_period(&self, event: &Opened) -> u64 {
         let Cpu::Intel { family: 6, model } = self.cpu else {
             return 2;
         };
@@ -226,6 +225,14 @@ pub fn times_throttled(quirks: &[Quirks], records: &[u64]) -> Vec<u64> {
             }
         })
         .collect()
+}
+
+/// The first CPU's part of `/proc/cpuinfo`. The whole is slow to read on a large machine.
+fn first_cpu() -> String {
+    let file = File::open("/proc/cpuinfo").map(BufReader::new);
+    let lines = file.into_iter().flat_map(BufRead::lines);
+    let lines = lines.map_while(|line| line.ok().filter(|line| !line.is_empty()));
+    lines.collect::<Vec<_>>().join("\n")
 }
 
 #[cfg(test)]

@@ -8,9 +8,9 @@ use crate::feed::Feed;
 use crate::record::Record;
 
 /// Enough to keep every worker busy.
-const MOST_BATCHES_AT_WORK: usize = 16;
+const MAX_BATCHES_IN_FLIGHT: usize = 16;
 /// A pipeline that takes longer over one batch has lost a thread, which finishing it reports.
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 pub struct FileFeed {
     feed: Feed,
@@ -56,11 +56,11 @@ impl FileFeed {
         let start = Instant::now();
         loop {
             self.sent.retain(|sent| sent.buffer.strong_count() > 0);
-            if self.is_stuck || self.sent.iter().filter(is_due).count() <= MOST_BATCHES_AT_WORK {
+            if self.is_stuck || self.sent.iter().filter(is_due).count() <= MAX_BATCHES_IN_FLIGHT {
                 let held = self.sent.iter().filter(|sent| !is_due(sent));
                 return held.map(|sent| sent.bytes as u64).sum();
             }
-            self.is_stuck = start.elapsed() > PATIENCE;
+            self.is_stuck = start.elapsed() > TIMEOUT;
             std::thread::sleep(Duration::from_millis(1));
         }
     }

@@ -7,7 +7,7 @@ use pitot_result::{Code, CodeLine};
 use pitot_symbols::{Binary, Symbolizer};
 use rustc_hash::FxHashMap;
 
-const MOST_CODE_BYTES: u64 = 2 << 20;
+const MAX_CODE_BYTES: u64 = 2 << 20;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Function {
@@ -30,7 +30,7 @@ pub(crate) fn choose(functions: &FxHashMap<u32, Function>, leaf_samples: &[u64])
         .filter(|&(_, count)| is_hot(count))
         .collect();
     hot.sort_by_key(|&(function, count)| (Reverse(count), function.module, function.range.start));
-    let mut room = MOST_CODE_BYTES;
+    let mut room = MAX_CODE_BYTES;
     let fits = |function: &Function| {
         room.checked_sub(size(function))
             .inspect(|&left| room = left)

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use pitot_symbols::KernelSymbols;
 
 /// More frames than this do not come before a precise sample's interrupt.
-const MOST_NEW_FRAMES: usize = 6;
+const MAX_NEW_FRAMES: usize = 6;
 
 pub(crate) type SharedSymbols = Arc<Mutex<KernelSymbols>>;
 
@@ -32,7 +32,7 @@ pub(crate) fn of_precise(
     let Some(own) = (interrupt != ip).then(|| function_of(ip)).flatten() else {
         return from(1, false);
     };
-    let mut entries = chain.iter().take(MOST_NEW_FRAMES).enumerate();
+    let mut entries = chain.iter().take(MAX_NEW_FRAMES).enumerate();
     let is_own = |(depth, &address): (usize, &u64)| {
         function_of(address.wrapping_sub((depth > 0).into())) == Some(own)
     };

@@ -13,6 +13,7 @@
 
 mod address_space;
 mod backlog;
+mod concurrency;
 mod decoder;
 mod driver;
 mod feed;
@@ -24,6 +25,7 @@ mod inference;
 mod interner;
 mod kernel_chain;
 mod layout;
+mod message;
 mod module_table;
 mod namer;
 mod oversampling;
@@ -36,11 +38,11 @@ mod recorded_chain;
 mod recover;
 mod repeats;
 mod sequencer;
-mod staffing;
 mod thread_names;
 mod worker;
 mod writer;
 
+pub use concurrency::{CPUS_PER_FEED, Concurrency};
 pub use decoder::{Decoded, Decoder, UNKNOWN_CPU, record_kind};
 pub use driver::{Driver, Opened, Quirks, Source, times_throttled};
 pub use feed::Feed;
@@ -53,4 +55,3 @@ pub use pipeline::{Config, Ingest, Ingested};
 pub use pitot_unwind::Arch;
 pub use recover::{recover_names, was_replaced};
 pub use sequencer::OnExit;
-pub use staffing::{CPUS_PER_FEED, Staffing};

@@ -19,7 +19,7 @@ use crate::record::{Identity, Map};
 pub(crate) const KERNEL: u32 = 0;
 
 /// Files stay open this long after their last process, for the next one of a build or a script.
-const MOST_IDLE_FILES: usize = 256;
+const MAX_IDLE_FILES: usize = 256;
 const VDSO: &[u8] = b"[vdso]";
 
 struct Entry {
@@ -55,7 +55,7 @@ impl ModuleTable {
                 .map(|binary| Arc::new(Module::with_binary(Module::ANONYMOUS + 1, VDSO, binary))),
             last_id: Module::ANONYMOUS + 1,
             mapping_count: 0,
-            next_eviction: 2 * MOST_IDLE_FILES,
+            next_eviction: 2 * MAX_IDLE_FILES,
             clock_origin,
             find_file,
         }
@@ -186,11 +186,11 @@ impl ModuleTable {
             .map(|entry| entry.last_mapped)
             .collect();
         idle.sort_unstable();
-        if let Some(&newest_to_close) = idle.iter().rev().nth(MOST_IDLE_FILES) {
+        if let Some(&newest_to_close) = idle.iter().rev().nth(MAX_IDLE_FILES) {
             self.files
                 .retain(|_, entry| !is_idle(entry) || entry.last_mapped > newest_to_close);
         }
-        self.next_eviction = self.files.len() + MOST_IDLE_FILES;
+        self.next_eviction = self.files.len() + MAX_IDLE_FILES;
     }
 }
 

@@ -12,15 +12,10 @@ use rustc_hash::FxHashMap;
 use crate::hot_code::{self, Function};
 use crate::interner::{NewFrame, Owner};
 use crate::kernel_chain::SharedSymbols;
-use crate::writer::Message;
+use crate::message::{Message, Request};
 
 /// A run of thousands of programs could otherwise bury the summary in notes.
-const MOST_NOTES: usize = 8;
-
-pub(crate) enum Request {
-    Name(Vec<NewFrame>),
-    Finish { leaf_samples: Vec<u64> },
-}
+const MAX_NOTES: usize = 8;
 
 struct Source {
     module: Weak<Module>,
@@ -188,8 +183,8 @@ impl Namer {
         let mut notes = self.notes;
         notes.sort_by(|a, b| a.message.cmp(&b.message));
         notes.dedup();
-        if notes.len() > MOST_NOTES {
-            let more = notes.drain(MOST_NOTES - 1..).count();
+        if notes.len() > MAX_NOTES {
+            let more = notes.drain(MAX_NOTES - 1..).count();
             notes.push(diagnostic!(
                 MoreWarnings,
                 "there were {more} more problems with files of code or debug information",

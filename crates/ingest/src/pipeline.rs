@@ -13,22 +13,23 @@ use pitot_symbols::KernelSymbols;
 use pitot_unwind::Arch;
 
 use crate::backlog::Backlog;
+use crate::concurrency::Concurrency;
 use crate::decoder::Decoder;
 use crate::driver::Quirks;
 use crate::feed::Feed;
 use crate::imported::Imported;
 use crate::inference::Inference;
 use crate::interner::Interner;
+use crate::message::Message;
 use crate::module_table::ModuleTable;
 use crate::namer::Namer;
 use crate::oversampling::{Oversampler, Oversampling};
 use crate::periods::Periods;
 use crate::processes::Processes;
 use crate::sequencer::{OnExit, Sequencer};
-use crate::staffing::Staffing;
 use crate::thread_names::ThreadNames;
 use crate::worker::Worker;
-use crate::writer::{Message, Writer, Written};
+use crate::writer::{Writer, Written};
 
 /// What 16 CPUs with deep stacks fill between two hand-overs.
 const SPARE_BUFFERS_PER_FEED: usize = 24;
@@ -53,7 +54,7 @@ pub struct Config {
     /// For events that tasks inherit. It needs `clock`.
     pub oversampling: Option<Oversampling>,
     pub vdso: Option<Vec<u8>>,
-    pub staffing: Staffing,
+    pub concurrency: Concurrency,
     /// Called once, from another thread, when the log can no longer be written.
     pub on_write_failure: Box<dyn FnOnce() + Send>,
 }
@@ -115,11 +116,11 @@ impl Ingest {
             }
         };
         let kernel = kernel.map(|symbols| Arc::new(Mutex::new(symbols)));
-        let Staffing {
+        let Concurrency {
             feed_count,
             worker_count,
             backlog_limit,
-        } = config.staffing;
+        } = config.concurrency;
         // Not crossbeam's channels, which yield before they sleep: that is costly on a busy machine.
         let (to_sequencer, batches) = channel();
         let (to_workers, jobs) = channel();
@@ -131,7 +132,7 @@ impl Ingest {
             (config.oversampling.zip(config.clock.clone())).map(|(oversampling, clock)| {
                 Oversampler::new(oversampling, config.decoder.late.clone(), clock)
             });
-        // Looks at random moments tell how time divides, and nothing of how other events do.
+        // Snapshots at random moments tell how time divides, and nothing of how other events do.
         let follows_time = config.quirks.iter().all(|event| event.follows_time);
         let inference = (config.clock.clone().filter(|_| config.infers))
             .map(|clock| Inference::new(config.arch, clock, follows_time));
@@ -158,12 +159,12 @@ impl Ingest {
 
         let jobs = Arc::new(Mutex::new(jobs));
         let start_worker = |_| {
-            let (arch, stacks, most_entries) =
+            let (arch, stacks, max_entries) =
                 (config.arch, config.stacks, config.max_chain_entries);
             let (jobs, to_writer) = (jobs.clone(), to_writer.clone());
             let (quirks, kernel) = (quirks.clone(), kernel.as_ref().ok().cloned());
             spawn("unwind", move || {
-                Worker::new(arch, stacks, most_entries, keeps_cuts, quirks, kernel)
+                Worker::new(arch, stacks, max_entries, keeps_cuts, quirks, kernel)
                     .run(&jobs, &to_writer)
             })
         };

@@ -1,7 +1,7 @@
 //! A live process's mappings from `/proc`, for when the kernel's records do not tell enough.
 
-use std::fs::{self, File};
-use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
+use std::fs;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use pitot_process::procfs::{directory, memory};
@@ -9,7 +9,7 @@ use pitot_process::procfs::{directory, memory};
 use crate::record::{Identity, Map};
 
 /// A library that is larger is not rebuilt from memory.
-const MOST_IMAGE_BYTES: u64 = 512 << 20;
+const MAX_IMAGE_BYTES: u64 = 512 << 20;
 
 pub(crate) fn executable_maps(pid: u32) -> Vec<Map> {
     maps(pid)
@@ -51,7 +51,7 @@ pub(crate) fn loaded_image(wanted: &Map) -> Option<Vec<u8>> {
         let end = part
             .file_offset
             .checked_add(part.length)
-            .filter(|&end| end <= MOST_IMAGE_BYTES)? as usize;
+            .filter(|&end| end <= MAX_IMAGE_BYTES)? as usize;
         // Segments can share a page of the file; the first to map it has not been relocated.
         let skipped = (image.len() as u64)
             .saturating_sub(part.file_offset)
@@ -103,14 +103,6 @@ fn parse_line(pid: u32, line: &[u8]) -> Option<(Map, bool)> {
     };
     // The loader reserves the gaps between segments with no permissions.
     (!permissions.starts_with("---")).then(|| (map, permissions.contains('x')))
-}
-
-/// The first CPU's part of `/proc/cpuinfo`. The whole is slow to read on a large machine.
-pub(crate) fn first_cpu() -> String {
-    let file = File::open("/proc/cpuinfo").map(BufReader::new);
-    let lines = file.into_iter().flat_map(BufRead::lines);
-    let lines = lines.map_while(|line| line.ok().filter(|line| !line.is_empty()));
-    lines.collect::<Vec<_>>().join("\n")
 }
 
 #[cfg(test)]

@@ -101,8 +101,8 @@ impl Sequencer {
     pub fn run(mut self, batches: &Receiver<Batch>) -> Sequenced {
         let mut released = 0;
         loop {
-            let patience = self.oversampler.as_ref().and_then(Oversampler::patience);
-            match batches.recv_timeout(patience.unwrap_or(Duration::MAX)) {
+            let timeout = self.oversampler.as_ref().and_then(Oversampler::timeout);
+            match batches.recv_timeout(timeout.unwrap_or(Duration::MAX)) {
                 Ok(batch) => self.accept(batch),
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => break,

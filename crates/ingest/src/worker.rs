@@ -1,7 +1,6 @@
 //! Turns each sample's call chain, registers and stack bytes into frames.
 
 use std::iter;
-use std::ops::Range;
 use std::sync::mpsc::{Receiver, Sender};
 use std::sync::{Arc, Mutex};
 
@@ -16,25 +15,15 @@ use crate::driver::Quirks;
 use crate::feed::Span;
 use crate::inference::Check;
 use crate::kernel_chain::{self, SharedSymbols};
+use crate::message::{Message, Unwound};
 use crate::module_table::KERNEL;
 use crate::record::{Sample, StackCopy};
 use crate::recorded_chain::RecordedChain;
 use crate::sequencer::{Job, PlacedSample};
-use crate::writer::Message;
 
 /// A call chain's entries from here up are markers, which say whose addresses follow.
 const FIRST_MARKER: u64 = -4095i64 as u64;
 const USER_MARKER: u64 = -512i64 as u64;
-
-pub(crate) struct Unwound {
-    pub job: Job,
-    /// Every sample's frames, each leaf first.
-    pub frames: Vec<Frame>,
-    /// One for each of the job's samples.
-    pub stacks: Vec<(Range<usize>, StackEnd, Option<Box<Cut>>)>,
-    /// By their ids in the log, the sampled threads that a runtime knows.
-    pub threads: Vec<(u32, ThreadInfo)>,
-}
 
 pub(crate) struct Worker {
     arch: Arch,

@@ -6,30 +6,16 @@ use std::mem;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
-use pitot_result::{Code, Diagnostic, FrameName, LogWriter, Sample};
+use pitot_result::{Diagnostic, LogWriter, Sample};
 
 use crate::inference::{Inference, Walked};
 use crate::interner::Interner;
-use crate::namer::Request;
+use crate::message::{Message, Request, Unwound};
 use crate::processes::Definition;
 use crate::thread_names::ThreadNames;
-use crate::worker::Unwound;
 
 /// With the readers' delay, a sample is in the log within a quarter of a second.
 const FLUSH_INTERVAL: Duration = Duration::from_millis(200);
-
-pub(crate) enum Message {
-    Unwound(Unwound),
-    /// Every worker has ended.
-    AllUnwound,
-    /// Frame id, address and name.
-    Names(Vec<(u32, u64, FrameName)>),
-    /// The namer's last word.
-    AllNamed {
-        code: Vec<Code>,
-        notes: Vec<Diagnostic>,
-    },
-}
 
 pub(crate) struct Written {
     pub log: LogWriter,

@@ -124,7 +124,7 @@ fn explain(end: StackEnd, stack_bytes: u32) -> Option<(String, &'static str)> {
         ),
         StackEnd::RootByInference => (
             "are inferred: they are deeper than the kernel's copy, and their outer callers were read from the running program",
-            "a caller is kept only if the code allows no other, or many looks at the thread show no other, so a very rare one may be missed; `--no-infer` cuts the stacks instead",
+            "a caller is kept only if the code allows no other, or many snapshots of the stack show no other, so a very rare one may be missed; `--no-infer` cuts the stacks instead",
         ),
         StackEnd::RootByTiming => (
             "are inferred: the program had run on by a precise sample's interrupt, and its caller is the likeliest one",

@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use crossbeam_channel::Sender;
-use pitot_ingest::{Config, Decoder, Ingest, OnExit, Oversampling, Staffing};
+use pitot_ingest::{Concurrency, Config, Decoder, Ingest, OnExit, Oversampling};
 use pitot_result::{LogWriter, Run, Totals};
 
 use super::counter_set::CounterSet;
@@ -78,7 +78,7 @@ impl Sampler {
             on_exit,
             oversampling,
             vdso: sys::thread::vdso(),
-            staffing: Staffing::for_cpus(rings.cpus.len()),
+            concurrency: Concurrency::for_cpus(rings.cpus.len()),
             on_write_failure: Box::new(move || drop(messages.send(Message::WriteFailed))),
         };
         let (ingest, mut feeds) =

@@ -1,40 +1,36 @@
 //! Finishes stacks that are deeper than their copy, where their outer frames are beyond doubt.
 //!
 //! By the time that a sample arrives its thread has moved on, so what the live stack holds is
-//! only a claim about the sample's callers. A claim is accepted in one of two ways:
+//! only a candidate for the sample's callers. A candidate is accepted in one of two ways:
 //!
 //! - The code allows no other chain of calls from the thread's root to the cut.
 //! - A [`watcher`] looks at the stack at random moments, and the sample lies within a long run
-//!   of looks of which none shows another caller. See [`claim`].
+//!   of snapshots of which none shows another caller. See [`candidate`].
 //!
 //! A sample waits here until that is decided, and otherwise stays truncated.
 
+mod candidate;
 mod check;
-mod claim;
 mod history;
-mod look;
+mod snapshot;
 mod thread;
 mod watcher;
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use pitot_result::StackEnd;
 use pitot_runtimes::Clock;
-use pitot_unwind::{AddressSpace as _, Arch, Cut, Frame, OuterWalker, Registers};
+use pitot_unwind::{AddressSpace as _, Arch, Cut, OuterWalker, Registers};
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::check::Check;
 use self::history::Depth;
+use self::snapshot::MS;
 use self::thread::Thread;
+pub(crate) use self::thread::Walked;
 use self::watcher::Watcher;
-use crate::address_space::AddressSpace;
-use crate::periods::Charge;
 use crate::sequencer::PlacedSample;
 
-const MS: u64 = 1_000_000;
-/// A thread whose stacks have been whole for this long is no longer watched.
-const FORGOTTEN_AFTER_NS: u64 = 2000 * MS;
 /// When no samples come, those from this long ago are taken to have all arrived.
 const MAX_LAG_NS: u64 = 500 * MS;
 const MAX_THREADS: usize = 512;
@@ -44,17 +40,6 @@ const HELD_OVERHEAD: usize = 40;
 /// Deciding takes at most one part in this many of the writer's time, and this much at once.
 const TIME_SHARE: u64 = 4;
 const MAX_TIME_NS: u64 = 100 * MS;
-
-/// A sample with its frames, leaf first.
-pub(crate) struct Walked<'a> {
-    pub thread: u32,
-    pub time: u64,
-    pub cpu: u32,
-    pub charges: Cow<'a, [Charge]>,
-    pub space: Cow<'a, Arc<AddressSpace>>,
-    pub frames: Cow<'a, [Frame]>,
-    pub end: StackEnd,
-}
 
 pub(crate) struct Inference {
     arch: Arch,
@@ -171,9 +156,9 @@ impl Inference {
 
     /// The samples' wait is counted up to `now`.
     fn decide_by(&mut self, now: u64) -> Vec<Walked<'static>> {
-        for (id, look) in self.watcher.iter().flat_map(Watcher::looks) {
+        for (id, snapshot) in self.watcher.iter().flat_map(Watcher::snapshots) {
             if let Some(thread) = self.threads.get_mut(&id) {
-                thread.history.add_look(look);
+                thread.history.add_snapshot(snapshot);
             }
         }
         let start = (self.clock)();

@@ -1,5 +1,6 @@
-//! One thread's samples that wait for their outer frames, and the claims about those.
+//! One thread's samples that wait for their outer frames, and the candidates for those.
 
+use std::borrow::Cow;
 use std::cell::{LazyCell, RefCell};
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -9,15 +10,15 @@ use std::sync::Arc;
 
 use pitot_process::procfs;
 use pitot_result::StackEnd;
-use pitot_unwind::{Beyond, Cut, OuterWalker, Place};
+use pitot_unwind::{Beyond, Cut, Frame, OuterWalker, Place};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::candidate::{Candidate, Match, Verdict};
 use super::check::Check;
-use super::claim::{Claim, Sight, Verdict};
 use super::history::{Depth, History};
-use super::look::{Look, MAX_PAGES, page_of};
-use super::{FORGOTTEN_AFTER_NS, MS, Walked};
+use super::snapshot::{MAX_PAGES, MS, Snapshot, page_of};
 use crate::address_space::AddressSpace;
+use crate::periods::Charge;
 use crate::record::Task;
 
 /// A sample waits this long, and longer if its thread has had little CPU since. A recorder that is
@@ -27,10 +28,10 @@ const WAIT_SAMPLES: u64 = 1500;
 const MAX_WAIT_NS: u64 = 5000 * MS;
 /// These two are shared out among the threads.
 const MAX_KEPT_PAGES: usize = 4096;
-const MAX_CLAIMED_FRAMES: usize = 1 << 18;
+const MAX_CANDIDATE_FRAMES: usize = 1 << 18;
 const MAX_PLACES: usize = 4096;
-/// A brief frame is in few looks, so a sample tries this many on each side of it.
-const SEARCHED_LOOKS: usize = 8;
+/// A brief frame is in few snapshots, so a sample tries this many on each side of it.
+const SEARCHED_SNAPSHOTS: usize = 8;
 
 struct Held {
     walked: Walked<'static>,
@@ -40,8 +41,8 @@ struct Held {
     since: u64,
     /// Among its thread's samples.
     number: u64,
-    claim: Option<ClaimId>,
-    /// Known once there is a look after it.
+    candidate: Option<CandidateId>,
+    /// Known once there is a snapshot after it.
     moment: Option<Moment>,
 }
 
@@ -52,7 +53,7 @@ struct Moment {
 }
 
 /// A digest of the outer frames.
-type ClaimId = u64;
+type CandidateId = u64;
 
 /// What the threads share while they decide.
 pub(super) struct Round<'a> {
@@ -73,22 +74,22 @@ pub(super) struct Thread {
     /// Those that walks have asked for.
     pub pages: BTreeSet<u64>,
     /// Some sample of it has no proof.
-    pub needs_looks: bool,
-    pub is_short_of_looks: bool,
+    pub needs_snapshots: bool,
+    pub is_short_of_snapshots: bool,
     /// Open while it is watched.
     pub memory: Option<Arc<File>>,
     space: Arc<AddressSpace>,
     held: Vec<Held>,
     last_cut: u64,
     sample_count: u64,
-    claims: Claims,
+    candidates: Candidates,
 }
 
 #[derive(Default)]
-struct Claims {
-    by_id: FxHashMap<ClaimId, Claim>,
+struct Candidates {
+    by_id: FxHashMap<CandidateId, Candidate>,
     /// The last that a walk from each place gave.
-    by_place: FxHashMap<Place, ClaimId>,
+    by_place: FxHashMap<Place, CandidateId>,
     frame_count: usize,
 }
 
@@ -98,8 +99,8 @@ impl Held {
         waited > MAX_WAIT_NS || (waited > WAIT_NS && sample_count - self.number > WAIT_SAMPLES)
     }
 
-    fn finish(&mut self, claim: &Claim, round: &mut Round) {
-        let (walked, outer) = (&mut self.walked, &claim.outer);
+    fn finish(&mut self, candidate: &Candidate, round: &mut Round) {
+        let (walked, outer) = (&mut self.walked, &candidate.outer);
         let chained = walked.frames.get(self.copied..).unwrap_or_default();
         if !round.walker.is_mapped(outer, &**walked.space) {
             return;
@@ -114,19 +115,24 @@ impl Held {
     }
 }
 
-impl Claims {
-    fn walk(&mut self, held: &Held, memory: Beyond, walker: &mut OuterWalker) -> Option<ClaimId> {
+impl Candidates {
+    fn walk(
+        &mut self,
+        held: &Held,
+        memory: Beyond,
+        walker: &mut OuterWalker,
+    ) -> Option<CandidateId> {
         let outer = walker.walk(&held.cut, memory, &**held.walked.space)?;
         let id = BuildHasherDefault::<DefaultHasher>::new().hash_one(&outer);
         self.by_place.insert(held.cut.place(), id);
         self.by_id.entry(id).or_insert_with(|| {
             self.frame_count += outer.frames.len();
-            Claim::new(outer, held.cut.sp())
+            Candidate::new(outer, held.cut.sp())
         });
         Some(id)
     }
 
-    fn at(&self, place: Place) -> Option<(ClaimId, &Claim)> {
+    fn at(&self, place: Place) -> Option<(CandidateId, &Candidate)> {
         let id = *self.by_place.get(&place)?;
         Some((id, self.by_id.get(&id)?))
     }
@@ -138,14 +144,14 @@ impl Thread {
             task,
             history: History::default(),
             pages: BTreeSet::new(),
-            needs_looks: false,
-            is_short_of_looks: false,
+            needs_snapshots: false,
+            is_short_of_snapshots: false,
             memory: None,
             space,
             held: Vec::new(),
             last_cut: 0,
             sample_count: 0,
-            claims: Claims::default(),
+            candidates: Candidates::default(),
         }
     }
 
@@ -157,7 +163,7 @@ impl Thread {
             cut,
             since: now,
             number: self.sample_count,
-            claim: None,
+            candidate: None,
             moment: None,
         });
     }
@@ -174,73 +180,78 @@ impl Thread {
 
     pub fn decide(&mut self, round: &mut Round) {
         (self.history).settle(round.horizon, MAX_KEPT_PAGES / round.thread_count);
-        if self.claims.frame_count > MAX_CLAIMED_FRAMES / round.thread_count
-            || self.claims.by_place.len() > MAX_PLACES
+        if self.candidates.frame_count > MAX_CANDIDATE_FRAMES / round.thread_count
+            || self.candidates.by_place.len() > MAX_PLACES
         {
-            self.claims = Claims::default();
+            self.candidates = Candidates::default();
         }
         self.probe(round);
-        self.is_short_of_looks = false;
+        self.is_short_of_snapshots = false;
         for mut held in mem::take(&mut self.held) {
             let frame_count = held.walked.frames.len();
             let verdict = match (round.has_time)() {
                 true => self.judge(&mut held, round),
                 false => Verdict::Open,
             };
-            let claim = held.claim.and_then(|id| self.claims.by_id.get(&id));
-            match (verdict, claim) {
+            let candidate = held.candidate.and_then(|id| self.candidates.by_id.get(&id));
+            match (verdict, candidate) {
                 (Verdict::Open, _) if !held.has_waited_enough(round.now, self.sample_count) => {
-                    self.is_short_of_looks |= claim.is_some_and(|claim| !claim.is_established());
+                    self.is_short_of_snapshots |=
+                        candidate.is_some_and(|candidate| !candidate.is_established());
                     self.held.push(held);
                     continue;
                 }
-                (Verdict::Accepted, Some(claim)) => held.finish(claim, round),
+                (Verdict::Accepted, Some(candidate)) => held.finish(candidate, round),
                 _ => {}
             }
             round.released_frames += frame_count;
             round.decided.push(held.walked);
         }
-        self.is_short_of_looks |= self.history.get(self.history.first).is_none();
+        self.is_short_of_snapshots |= self.history.get(self.history.first).is_none();
     }
 
     /// Walks the live stack from each new place, for a proof or for the pages to watch.
     fn probe(&mut self, round: &mut Round) {
         let memory = LazyCell::new(|| procfs::memory(self.task.tid).ok());
-        let (look, pages) = (RefCell::new(Look::default()), RefCell::new(&mut self.pages));
+        let (snapshot, pages) = (
+            RefCell::new(Snapshot::default()),
+            RefCell::new(&mut self.pages),
+        );
         let live = |address| {
-            let mut look = look.borrow_mut();
-            if look.word(address).is_none() {
-                look.read(memory.as_ref()?, page_of(address), &Look::default());
+            let mut snapshot = snapshot.borrow_mut();
+            if snapshot.word(address).is_none() {
+                snapshot.read(memory.as_ref()?, page_of(address), &Snapshot::default());
             }
-            look.word(address)
+            snapshot
+                .word(address)
                 .inspect(|_| want(&mut pages.borrow_mut(), address))
         };
         let mut tried = FxHashSet::default();
         for held in &self.held {
             let place = held.cut.place();
-            if self.claims.at(place).is_none() && tried.insert(place) && (round.has_time)() {
-                self.claims.walk(held, &live, round.walker);
+            if self.candidates.at(place).is_none() && tried.insert(place) && (round.has_time)() {
+                self.candidates.walk(held, &live, round.walker);
             }
         }
     }
 
     fn judge(&mut self, held: &mut Held, round: &mut Round) -> Verdict {
-        let known = self.claims.at(held.cut.place());
-        if let Some((id, _)) = known.filter(|(_, claim)| claim.outer.is_proven) {
-            held.claim = Some(id);
+        let known = self.candidates.at(held.cut.place());
+        if let Some((id, _)) = known.filter(|(_, candidate)| candidate.outer.is_proven) {
+            held.candidate = Some(id);
             return Verdict::Accepted;
         }
-        // With no claim yet, a later walk from the same place may still bring a proof.
-        let without_looks = known.map_or(Verdict::Open, |_| Verdict::Refused);
+        // With no candidate yet, a later walk from the same place may still bring a proof.
+        let without_snapshots = known.map_or(Verdict::Open, |_| Verdict::Refused);
         if !round.watches {
-            return without_looks;
+            return without_snapshots;
         }
-        self.needs_looks |= !self.pages.is_empty();
+        self.needs_snapshots |= !self.pages.is_empty();
         let time = held.walked.time;
         if held.moment.is_none()
-            && let Some(after) = self.history.look_after(time)
+            && let Some(after) = self.history.snapshot_after(time)
         {
-            held.claim = self.search(held, after, round.walker);
+            held.candidate = self.search(held, after, round.walker);
             held.moment = Some(Moment {
                 was_watched: self.history.was_watched_until(after),
                 neighbours: self.history.around_sample(time),
@@ -249,40 +260,45 @@ impl Thread {
         let Some(moment) = held.moment else {
             return Verdict::Open;
         };
-        let id = (held.claim).or_else(|| Some(self.claims.at(held.cut.place())?.0));
-        let Some(claim) = id.and_then(|id| self.claims.by_id.get_mut(&id)) else {
-            return without_looks;
+        let id = (held.candidate).or_else(|| Some(self.candidates.at(held.cut.place())?.0));
+        let Some(candidate) = id.and_then(|id| self.candidates.by_id.get_mut(&id)) else {
+            return without_snapshots;
         };
-        held.claim = id;
-        if claim.outer.is_proven {
+        held.candidate = id;
+        if candidate.outer.is_proven {
             return Verdict::Accepted;
         }
         if !moment.was_watched {
             return Verdict::Refused;
         }
-        claim.catch_up(&self.history, round.walker, &self.space);
-        claim.verdict(time, moment.neighbours)
+        candidate.catch_up(&self.history, round.walker, &self.space);
+        candidate.verdict(time, moment.neighbours)
     }
 
-    /// The claim of the nearest look that has the sample's frame in it.
-    fn search(&mut self, held: &Held, after: usize, walker: &mut OuterWalker) -> Option<ClaimId> {
-        let numbers = (0..SEARCHED_LOOKS)
+    /// The candidate of the nearest snapshot that has the sample's frame in it.
+    fn search(
+        &mut self,
+        held: &Held,
+        after: usize,
+        walker: &mut OuterWalker,
+    ) -> Option<CandidateId> {
+        let numbers = (0..SEARCHED_SNAPSHOTS)
             .flat_map(|distance| [Some(after + distance), after.checked_sub(distance + 1)]);
         let pages = RefCell::new(&mut self.pages);
-        let mut looks = numbers.filter_map(|number| self.history.get(number?));
-        looks.find_map(|(look, _)| {
-            if let Some((id, claim)) = self.claims.at(held.cut.place()) {
-                match claim.sight(look, walker, &self.space) {
-                    Sight::Same => return Some(id),
-                    Sight::Absent => return None,
-                    Sight::Other | Sight::Unread => {}
+        let mut snapshots = numbers.filter_map(|number| self.history.get(number?));
+        snapshots.find_map(|(snapshot, _)| {
+            if let Some((id, candidate)) = self.candidates.at(held.cut.place()) {
+                match candidate.compare(snapshot, walker, &self.space) {
+                    Match::Same => return Some(id),
+                    Match::Absent => return None,
+                    Match::Other | Match::Unread => {}
                 }
             }
             let memory = |address| {
                 want(&mut pages.borrow_mut(), address);
-                look.word(address)
+                snapshot.word(address)
             };
-            self.claims.walk(held, &memory, walker)
+            self.candidates.walk(held, &memory, walker)
         })
     }
 }
@@ -291,4 +307,18 @@ fn want(pages: &mut BTreeSet<u64>, address: u64) {
     if pages.len() < MAX_PAGES {
         pages.insert(page_of(address));
     }
+}
+
+/// A thread whose stacks have been whole for this long is no longer watched.
+const FORGOTTEN_AFTER_NS: u64 = 2000 * MS;
+
+/// A sample with its frames, leaf first.
+pub(crate) struct Walked<'a> {
+    pub thread: u32,
+    pub time: u64,
+    pub cpu: u32,
+    pub charges: Cow<'a, [Charge]>,
+    pub space: Cow<'a, Arc<AddressSpace>>,
+    pub frames: Cow<'a, [Frame]>,
+    pub end: StackEnd,
 }

@@ -14,11 +14,10 @@ use pitot_process::procfs;
 use pitot_runtimes::Clock;
 use rustc_hash::FxHashMap;
 
-use super::MS;
-use super::look::Look;
+use super::snapshot::{MS, Snapshot};
 use super::thread::Thread;
 
-/// The mean time between looks, while samples wait for more of them and while none do.
+/// The mean time between snapshots, while samples wait for more of them and while none do.
 const SHORT_GAP_NS: u64 = MS;
 const LONG_GAP_NS: u64 = 4 * MS;
 /// A page takes about 2 µs to read, so this keeps to 5 % of a CPU for each share.
@@ -27,8 +26,8 @@ const CPUS_PER_SHARE: usize = 4;
 const MAX_SHARES: usize = 6;
 const MAX_WAITING_ROUNDS: usize = 512;
 
-/// A look at each thread, by its id in the log.
-type Round = Vec<(u32, Look)>;
+/// A snapshot of each thread, by its id in the log.
+type Round = Vec<(u32, Snapshot)>;
 
 #[derive(Default)]
 struct Plan {
@@ -65,7 +64,7 @@ impl Watcher {
         }
     }
 
-    pub fn looks(&self) -> impl Iterator<Item = (u32, Look)> {
+    pub fn snapshots(&self) -> impl Iterator<Item = (u32, Snapshot)> {
         (self.running.iter()).flat_map(|running| running.rounds.try_iter().flatten())
     }
 
@@ -74,7 +73,7 @@ impl Watcher {
         let watched = || {
             (threads.iter()).filter_map(|(&id, thread)| Some((id, thread, thread.memory.as_ref()?)))
         };
-        let gap_ns = match watched().any(|(_, thread, _)| thread.is_short_of_looks) {
+        let gap_ns = match watched().any(|(_, thread, _)| thread.is_short_of_snapshots) {
             true => SHORT_GAP_NS,
             false => LONG_GAP_NS,
         };
@@ -90,7 +89,7 @@ impl Watcher {
             memory: memory.clone(),
             pages: state.pages.iter().copied().collect(),
         };
-        // Without the watcher there are no looks, and the stacks stay truncated.
+        // Without the watcher there are no snapshots, and the stacks stay truncated.
         let _ = running.plans.send(Plan {
             targets: watched().map(target).collect(),
             gap_ns: gap_ns.max(pages as u64 * GAP_PER_PAGE_NS / running.shares),
@@ -102,7 +101,7 @@ impl Watcher {
 fn open_memories(threads: &mut FxHashMap<u32, Thread>) -> bool {
     let (mut opened, mut is_new) = (FxHashMap::default(), false);
     for thread in threads.values_mut() {
-        if thread.needs_looks && thread.memory.is_none() {
+        if thread.needs_snapshots && thread.memory.is_none() {
             let open = || procfs::memory(thread.task.tid).ok().map(Arc::new);
             let shared: &mut Option<_> = opened.entry(thread.task.pid).or_default();
             *shared = shared.take().or_else(open);
@@ -150,16 +149,16 @@ fn watch(clock: &Clock, plans: &Receiver<Plan>, rounds: &SyncSender<Round>) -> O
 }
 
 fn take_round(clock: &Clock, plan: &Plan, due: u64, last: &Round) -> Round {
-    let (start, none) = (clock(), Look::default());
-    let look_at = |(index, target): (usize, &Target)| {
+    let (start, none) = (clock(), Snapshot::default());
+    let take = |(index, target): (usize, &Target)| {
         let now = clock();
         // Its wait for the threads before it is no doing of its own.
-        let mut look = Look::at(due + now.saturating_sub(start), now);
-        let before = last.get(index).map_or(&none, |(_, look)| look);
+        let mut snapshot = Snapshot::at(due + now.saturating_sub(start), now);
+        let before = last.get(index).map_or(&none, |(_, snapshot)| snapshot);
         for &number in &target.pages {
-            look.read(&target.memory, number, before);
+            snapshot.read(&target.memory, number, before);
         }
-        (target.thread, look)
+        (target.thread, snapshot)
     };
-    plan.targets.iter().enumerate().map(look_at).collect()
+    plan.targets.iter().enumerate().map(take).collect()
 }

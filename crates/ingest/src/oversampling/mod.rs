@@ -17,15 +17,16 @@ mod tasks;
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use crate::decoder::LateLayouts;
+use crate::layout::Layout;
+use crate::record::Record;
 use policy::{Plan, Policy};
 use tasks::{Change, Tasks};
 
 use pitot_runtimes::Clock;
 
-use crate::decoder::LateLayouts;
-use crate::layout::Layout;
-use crate::periods::Charge;
-use crate::record::Record;
+pub use tasks::OversampledEvent;
+pub(crate) use tasks::Verdict;
 
 /// How often the extra period changes, unless that would take too much of the sequencer's time.
 const MIN_TICK_NS: u64 = 2_000_000;
@@ -61,23 +62,6 @@ pub struct Oversampling {
     pub events: Vec<OversampledEvent>,
     /// The shortest that is safe.
     pub min_fraction: f64,
-}
-
-#[derive(Debug, Clone, Copy)]
-pub struct OversampledEvent {
-    /// A position in the run's events.
-    pub event: u32,
-    pub period: u64,
-    /// Its periods run on in the kernel, where it takes no sample.
-    pub is_user_only_clock: bool,
-}
-
-/// What becomes of a sample.
-#[derive(Debug, PartialEq)]
-pub(crate) enum Verdict {
-    Usual,
-    Kept(Charge),
-    Dropped,
 }
 
 pub(crate) struct Oversampler {
@@ -151,7 +135,7 @@ impl Oversampler {
     }
 
     /// How long until `steer` is due, unless records come first.
-    pub fn patience(&self) -> Option<Duration> {
+    pub fn timeout(&self) -> Option<Duration> {
         let next = self.open.as_ref()?.next_tick;
         Some(Duration::from_nanos(next.saturating_sub((self.clock)())))
     }

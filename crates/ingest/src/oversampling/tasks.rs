@@ -5,7 +5,6 @@ use std::mem;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::policy::Work;
-use super::{OversampledEvent, Verdict};
 use crate::periods::Charge;
 use crate::record::Sample;
 
@@ -217,6 +216,23 @@ impl Tasks {
         wanted.sort_by_key(|tid| std::cmp::Reverse(self.recent_spawners.get(tid)));
         wanted
     }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct OversampledEvent {
+    /// A position in the run's events.
+    pub event: u32,
+    pub period: u64,
+    /// Its periods run on in the kernel, where it takes no sample.
+    pub is_user_only_clock: bool,
+}
+
+/// What becomes of a sample.
+#[derive(Debug, PartialEq)]
+pub(crate) enum Verdict {
+    Usual,
+    Kept(Charge),
+    Dropped,
 }
 
 #[cfg(test)]

@@ -84,7 +84,7 @@ fn callers_that_cannot_be_told_apart_are_not_guessed() {
 fn a_sole_caller_is_proven_by_the_code_and_a_jump_or_a_pointer_spoils_the_proof() {
     for flags in [&[][..], &["-fno-pie", "-no-pie"]] {
         let sandbox = built(flags);
-        // Far too short for enough looks.
+        // Far too short for enough snapshots.
         assert_won_back(&callers(&sandbox, "./two_callers 0.01 alone 0.15"), 3.0);
         for shape in ["jump", "pointer"] {
             let found = callers(&sandbox, &format!("./two_callers 0.01 {shape} 0.15"));
@@ -103,7 +103,7 @@ fn short_phases_in_frames_of_their_own_are_won_back_without_a_proof() {
 }
 
 #[test]
-fn looks_say_nothing_of_an_event_that_does_not_follow_time() {
+fn snapshots_say_nothing_of_an_event_that_does_not_follow_time() {
     let sandbox = built(&[]);
     let found = callers(
         &sandbox,

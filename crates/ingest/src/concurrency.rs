@@ -6,14 +6,14 @@ const BACKLOG_BYTES: usize = 32 << 20;
 const BACKLOG_BYTES_PER_CPU: usize = 4 << 20;
 
 #[derive(Debug, Clone, Copy)]
-pub struct Staffing {
+pub struct Concurrency {
     pub feed_count: usize,
     pub worker_count: usize,
     /// How many bytes may wait before stacks are cut short.
     pub backlog_limit: usize,
 }
 
-impl Staffing {
+impl Concurrency {
     /// For the live rings of this many CPUs.
     pub fn for_cpus(count: usize) -> Self {
         Self {

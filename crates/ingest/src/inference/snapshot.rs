@@ -10,13 +10,13 @@ const PAGE: usize = 4096;
 pub(super) const MAX_PAGES: usize = 256;
 
 #[derive(Clone, Default)]
-pub(super) struct Look {
+pub(super) struct Snapshot {
     /// When it was meant to be taken, and when it was.
     pub due: u64,
     pub time: u64,
     /// In the order of their numbers.
     pages: Vec<(u64, Arc<[u8; PAGE]>)>,
-    /// How many of them it does not share with the look before.
+    /// How many of them it does not share with the snapshot before.
     pub changed_pages: usize,
 }
 
@@ -24,7 +24,7 @@ pub(super) fn page_of(address: u64) -> u64 {
     address / PAGE as u64
 }
 
-impl Look {
+impl Snapshot {
     pub fn at(due: u64, time: u64) -> Self {
         Self {
             due,
@@ -44,7 +44,7 @@ impl Look {
     }
 
     /// Adds a page, unless it has it or cannot read it.
-    pub fn read(&mut self, memory: &File, number: u64, before: &Look) {
+    pub fn read(&mut self, memory: &File, number: u64, before: &Snapshot) {
         let mut bytes = [0; PAGE];
         if let Err(index) = self.find(number)
             && self.pages.len() < MAX_PAGES
@@ -58,3 +58,5 @@ impl Look {
         }
     }
 }
+
+pub(super) const MS: u64 = 1_000_000;

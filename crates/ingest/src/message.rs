@@ -1,0 +1,37 @@
+//! What the workers, the writer and the namer send each other.
+
+use pitot_result::{Code, Diagnostic, FrameName, StackEnd};
+use pitot_runtimes::ThreadInfo;
+use pitot_unwind::{Cut, Frame};
+
+use crate::interner::NewFrame;
+use crate::sequencer::Job;
+use std::ops::Range;
+
+pub(crate) enum Message {
+    Unwound(Unwound),
+    /// Every worker has ended.
+    AllUnwound,
+    /// Frame id, address and name.
+    Names(Vec<(u32, u64, FrameName)>),
+    /// The namer's last word.
+    AllNamed {
+        code: Vec<Code>,
+        notes: Vec<Diagnostic>,
+    },
+}
+
+pub(crate) struct Unwound {
+    pub job: Job,
+    /// Every sample's frames, each leaf first.
+    pub frames: Vec<Frame>,
+    /// One for each of the job's samples.
+    pub stacks: Vec<(Range<usize>, StackEnd, Option<Box<Cut>>)>,
+    /// By their ids in the log, the sampled threads that a runtime knows.
+    pub threads: Vec<(u32, ThreadInfo)>,
+}
+
+pub(crate) enum Request {
+    Name(Vec<NewFrame>),
+    Finish { leaf_samples: Vec<u64> },
+}
