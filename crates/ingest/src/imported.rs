@@ -5,7 +5,7 @@ use pitot_process::Module;
 use pitot_result::{Diagnostic, ModuleKind};
 use pitot_symbols::{Binary, KernelSymbols};
 
-use crate::record::Identity;
+use crate::decode::record::Identity;
 
 pub struct Imported {
     /// Where the recorded kernel's text started.

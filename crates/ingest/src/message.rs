@@ -4,8 +4,8 @@ use pitot_result::{Code, Diagnostic, FrameName, StackEnd};
 use pitot_runtimes::ThreadInfo;
 use pitot_unwind::{Cut, Frame};
 
-use crate::interner::NewFrame;
-use crate::sequencer::Job;
+use crate::order::sequencer::Job;
+use crate::write::interner::NewFrame;
 use std::ops::Range;
 
 pub(crate) enum Message {

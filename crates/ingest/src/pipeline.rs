@@ -12,24 +12,24 @@ use pitot_runtimes::{Clock, Context, Setup};
 use pitot_symbols::KernelSymbols;
 use pitot_unwind::Arch;
 
-use crate::backlog::Backlog;
 use crate::concurrency::Concurrency;
-use crate::decoder::Decoder;
-use crate::driver::Quirks;
-use crate::feed::Feed;
+use crate::decode::decoder::Decoder;
+use crate::decode::driver::Quirks;
 use crate::imported::Imported;
-use crate::inference::Inference;
-use crate::interner::Interner;
 use crate::message::Message;
-use crate::module_table::ModuleTable;
-use crate::namer::Namer;
-use crate::oversampling::{Oversampler, Oversampling};
-use crate::periods::Periods;
-use crate::processes::Processes;
-use crate::sequencer::{OnExit, Sequencer};
-use crate::thread_names::ThreadNames;
-use crate::worker::Worker;
-use crate::writer::{Writer, Written};
+use crate::order::module_table::ModuleTable;
+use crate::order::oversampling::{Oversampler, Oversampling};
+use crate::order::periods::Periods;
+use crate::order::processes::Processes;
+use crate::order::sequencer::{OnExit, Sequencer};
+use crate::read::backlog::Backlog;
+use crate::read::feed::Feed;
+use crate::symbolize::namer::Namer;
+use crate::unwind::worker::Worker;
+use crate::write::inference::Inference;
+use crate::write::interner::Interner;
+use crate::write::thread_names::ThreadNames;
+use crate::write::writer::{Writer, Written};
 
 /// What 16 CPUs with deep stacks fill between two hand-overs.
 const SPARE_BUFFERS_PER_FEED: usize = 24;
@@ -60,7 +60,7 @@ pub struct Config {
 }
 
 pub struct Ingest {
-    sequencer: JoinHandle<crate::sequencer::Sequenced>,
+    sequencer: JoinHandle<crate::order::sequencer::Sequenced>,
     workers: Vec<JoinHandle<()>>,
     writer: JoinHandle<Written>,
     to_writer: Sender<Message>,

@@ -9,14 +9,14 @@ use std::time::Duration;
 use pitot_process::Mapping;
 use pitot_result::{Diagnostic, Loss, diagnostic};
 
-use crate::backlog::Buffer;
-use crate::driver::{Quirks, times_throttled};
-use crate::feed::{Batch, Span};
-use crate::module_table::ModuleTable;
-use crate::oversampling::{Oversampler, Verdict};
-use crate::periods::{Charge, Periods};
-use crate::processes::{Context, Definition, Processes};
-use crate::record::{Record, Sample, Task};
+use super::module_table::ModuleTable;
+use super::oversampling::{Oversampler, Verdict};
+use super::periods::{Charge, Periods};
+use super::processes::{Context, Definition, Processes};
+use crate::decode::driver::{Quirks, times_throttled};
+use crate::decode::record::{Record, Sample, Task};
+use crate::read::backlog::Buffer;
+use crate::read::feed::{Batch, Span};
 
 /// The modules must stay open until the hot functions' code has been read from them.
 pub(crate) type Sequenced = (Vec<Loss>, Option<Diagnostic>, Option<ModuleTable>);

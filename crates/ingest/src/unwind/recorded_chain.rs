@@ -4,8 +4,8 @@ use pitot_process::Module;
 use pitot_result::StackEnd;
 use pitot_unwind::{AddressSpace, End, Frame, Precise, Unwinder};
 
-use crate::feed::Span;
-use crate::record::Sample;
+use crate::decode::record::Sample;
+use crate::read::feed::Span;
 
 pub(crate) struct RecordedChain<'a> {
     /// The user-mode part, starting with the pc.

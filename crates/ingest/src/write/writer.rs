@@ -8,11 +8,11 @@ use std::time::{Duration, Instant};
 
 use pitot_result::{Diagnostic, LogWriter, Sample};
 
-use crate::inference::{Inference, Walked};
-use crate::interner::Interner;
+use super::inference::{Inference, Walked};
+use super::interner::Interner;
+use super::thread_names::ThreadNames;
 use crate::message::{Message, Request, Unwound};
-use crate::processes::Definition;
-use crate::thread_names::ThreadNames;
+use crate::order::processes::Definition;
 
 /// With the readers' delay, a sample is in the log within a quarter of a second.
 const FLUSH_INTERVAL: Duration = Duration::from_millis(200);

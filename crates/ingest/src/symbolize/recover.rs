@@ -8,7 +8,7 @@ use pitot_result::{Module, ModuleKind, Tables};
 use pitot_symbols::{Binary, Symbolizer};
 use rustc_hash::FxHashMap;
 
-use crate::namer::frame_name;
+use super::namer::frame_name;
 
 /// Uses only files that are provably the ones recorded, so a rebuilt binary lends no names.
 pub fn recover_names(tables: &mut Tables) {

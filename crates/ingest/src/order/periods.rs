@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::decoder::Decoder;
-use crate::driver::Quirks;
-use crate::record::{Sample, Task};
+use crate::decode::decoder::Decoder;
+use crate::decode::driver::Quirks;
+use crate::decode::record::{Sample, Task};
 
 /// The kernel abandons a period that is this many times longer than it now should be.
 const ABANDONED_AT: u64 = 8;
@@ -113,7 +113,7 @@ impl Periods {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::layout::{Layout, ReadFormat};
+    use crate::decode::layout::{Layout, ReadFormat};
 
     const GROUP_WITH_IDS: ReadFormat = ReadFormat(0b1100);
 

@@ -2,12 +2,13 @@
 
 use std::sync::{Arc, PoisonError, RwLock};
 
+use record_kind::*;
 use rustc_hash::FxHashMap;
 
-use crate::fields::Fields;
-use crate::layout::sample_field::*;
-use crate::layout::{Dialect, Layout};
-use crate::record::{Identity, Map, Record, Sample, StackCopy, Task};
+use super::fields::Fields;
+use super::layout::sample_field::*;
+use super::layout::{Dialect, Layout};
+use super::record::{Identity, Map, Record, Sample, StackCopy, Task};
 
 pub mod record_kind {
     pub const MMAP: u32 = 1;
@@ -20,7 +21,6 @@ pub mod record_kind {
     pub const MMAP2: u32 = 10;
     pub const LOST_SAMPLES: u32 = 13;
 }
-use record_kind::*;
 
 const MISC_MODE_MASK: u16 = 7;
 const MISC_USER: u16 = 2;

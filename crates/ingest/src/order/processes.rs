@@ -6,10 +6,10 @@ use pitot_process::Mapping;
 use pitot_process::procfs::task_name;
 use rustc_hash::FxHashMap;
 
-use crate::address_space::AddressSpace;
-use crate::module_table::ModuleTable;
-use crate::procfs;
-use crate::record::Task;
+use super::address_space::AddressSpace;
+use super::module_table::ModuleTable;
+use super::procfs;
+use crate::decode::record::Task;
 
 const UNKNOWN_NAME: &str = "[unknown]";
 

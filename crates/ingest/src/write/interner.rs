@@ -8,8 +8,8 @@ use pitot_runtimes::Context;
 use pitot_unwind::Frame;
 use rustc_hash::FxHashMap;
 
-use crate::address_space::AddressSpace;
-use crate::module_table::KERNEL;
+use crate::order::address_space::AddressSpace;
+use crate::order::module_table::KERNEL;
 
 /// Threads share this many remembered stacks, so that dead threads cost nothing.
 const RECENT_STACKS: usize = 256;

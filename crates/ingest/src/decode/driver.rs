@@ -1,7 +1,6 @@
 //! How Linux's PMU drivers differ in what a sample says.
 
 use std::fs::{self, File};
-use std::io::BufRead;
 use std::io::{BufRead, BufReader};
 
 use pitot_unwind::RegistersOf;

@@ -9,10 +9,10 @@ use pitot_result::{Diagnostic, FrameName, SourceFrame, diagnostic};
 use pitot_symbols::{Location, Symbolizer};
 use rustc_hash::FxHashMap;
 
-use crate::hot_code::{self, Function};
-use crate::interner::{NewFrame, Owner};
-use crate::kernel_chain::SharedSymbols;
+use super::hot_code::{self, Function};
 use crate::message::{Message, Request};
+use crate::unwind::kernel_chain::SharedSymbols;
+use crate::write::interner::{NewFrame, Owner};
 
 /// A run of thousands of programs could otherwise bury the summary in notes.
 const MAX_NOTES: usize = 8;

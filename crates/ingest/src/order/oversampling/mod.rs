@@ -17,16 +17,16 @@ mod tasks;
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use crate::decoder::LateLayouts;
-use crate::layout::Layout;
-use crate::record::Record;
-use policy::{Plan, Policy};
-use tasks::{Change, Tasks};
+use self::policy::{Plan, Policy};
+use self::tasks::{Change, Tasks};
+use crate::decode::decoder::LateLayouts;
+use crate::decode::layout::Layout;
+use crate::decode::record::Record;
 
 use pitot_runtimes::Clock;
 
-pub use tasks::OversampledEvent;
-pub(crate) use tasks::Verdict;
+pub use self::tasks::OversampledEvent;
+pub(crate) use self::tasks::Verdict;
 
 /// How often the extra period changes, unless that would take too much of the sequencer's time.
 const MIN_TICK_NS: u64 = 2_000_000;

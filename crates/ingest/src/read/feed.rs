@@ -7,10 +7,10 @@ use std::sync::{Arc, Weak};
 
 use pitot_unwind::{Arch, Registers};
 
-use crate::backlog::{Backlog, Buffer, Pressure};
-use crate::decoder::{Decoded, Decoder};
-use crate::record::{Record, Sample, StackCopy};
-use crate::repeats::{self, Placed, Repeat};
+use super::backlog::{Backlog, Buffer, Pressure};
+use super::repeats::{self, Placed, Repeat};
+use crate::decode::decoder::{Decoded, Decoder};
+use crate::decode::record::{Record, Sample, StackCopy};
 
 /// Big enough to make a hand-over's cost small, and small enough to stay in cache.
 const BATCH_BYTES: usize = 1 << 20;
@@ -231,7 +231,7 @@ impl Drop for Feed {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::layout::{Layout, sample_field};
+    use crate::decode::layout::{Layout, sample_field};
 
     const SP_AND_PC: u64 = 0b11 << 7;
 

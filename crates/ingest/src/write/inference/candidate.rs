@@ -13,7 +13,7 @@ use pitot_unwind::{Outer, OuterWalker};
 
 use super::history::{Depth, History, Surroundings};
 use super::snapshot::Snapshot;
-use crate::address_space::AddressSpace;
+use crate::order::address_space::AddressSpace;
 
 const MIN_SNAPSHOTS: u32 = 200;
 const MIN_SNAPSHOTS_OF_FIRST_RUN: u32 = 80;

@@ -1,7 +1,8 @@
 //! Counts the bytes that wait in the pipeline, and lends the buffers that hold them.
 
 use std::mem;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 pub(crate) struct Backlog {

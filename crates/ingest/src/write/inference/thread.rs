@@ -17,9 +17,9 @@ use super::candidate::{Candidate, Match, Verdict};
 use super::check::Check;
 use super::history::{Depth, History};
 use super::snapshot::{MAX_PAGES, MS, Snapshot, page_of};
-use crate::address_space::AddressSpace;
-use crate::periods::Charge;
-use crate::record::Task;
+use crate::decode::record::Task;
+use crate::order::address_space::AddressSpace;
+use crate::order::periods::Charge;
 
 /// A sample waits this long, and longer if its thread has had little CPU since. A recorder that is
 /// killed loses the samples that wait.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use pitot_process::procfs::{directory, memory};
 
-use crate::record::{Identity, Map};
+use crate::decode::record::{Identity, Map};
 
 /// A library that is larger is not rebuilt from memory.
 const MAX_IMAGE_BYTES: u64 = 512 << 20;

@@ -29,7 +29,7 @@ use self::snapshot::MS;
 use self::thread::Thread;
 pub(crate) use self::thread::Walked;
 use self::watcher::Watcher;
-use crate::sequencer::PlacedSample;
+use crate::order::sequencer::PlacedSample;
 
 /// When no samples come, those from this long ago are taken to have all arrived.
 const MAX_LAG_NS: u64 = 500 * MS;

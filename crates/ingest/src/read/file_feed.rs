@@ -3,9 +3,9 @@
 use std::sync::Weak;
 use std::time::{Duration, Instant};
 
-use crate::backlog::Buffer;
-use crate::feed::Feed;
-use crate::record::Record;
+use super::backlog::Buffer;
+use super::feed::Feed;
+use crate::decode::record::Record;
 
 /// Enough to keep every worker busy.
 const MAX_BATCHES_IN_FLIGHT: usize = 16;

@@ -1,6 +1,6 @@
 //! Which fields an event's records hold, and so where each lies.
 
-use crate::fields::Fields;
+use super::fields::Fields;
 
 /// The bits of `sample_type` that the decoder understands. All others come later in a sample.
 pub mod sample_field {

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use pitot_symbols::FileStamp;
 
-use crate::layout::ReadFormat;
+use super::layout::ReadFormat;
 
 /// `B` is how the variable-length parts are held: borrowed from a ring, or in a batch.
 #[derive(Debug, PartialEq)]

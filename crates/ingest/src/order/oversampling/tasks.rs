@@ -5,8 +5,8 @@ use std::mem;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::policy::Work;
-use crate::periods::Charge;
-use crate::record::Sample;
+use crate::decode::record::Sample;
+use crate::order::periods::Charge;
 
 /// After so many periods, the one that a task leaves at its end is a small part of it.
 const YOUNG_PERIODS: u32 = 16;
@@ -238,7 +238,7 @@ pub(crate) enum Verdict {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::record;
+    use crate::decode::record;
 
     const PERIOD: u64 = 1000;
     const MAIN: u32 = 1;

@@ -11,9 +11,9 @@ use pitot_result::{ModuleKind, diagnostic};
 use pitot_symbols::{Binary, FileStamp};
 use rustc_hash::FxHashMap;
 
+use super::procfs;
+use crate::decode::record::{Identity, Map};
 use crate::imported::{self, FindFile};
-use crate::procfs;
-use crate::record::{Identity, Map};
 
 /// The pipeline's id for the kernel. Like unmapped code, it has no [`Module`].
 pub(crate) const KERNEL: u32 = 0;

@@ -11,15 +11,15 @@ use pitot_unwind::{
     AddressSpace, Arch, Cut, End, Frame, Method, Precise, Registers, Snapshot, Unwinder,
 };
 
-use crate::driver::Quirks;
-use crate::feed::Span;
-use crate::inference::Check;
-use crate::kernel_chain::{self, SharedSymbols};
+use super::kernel_chain::{self, SharedSymbols};
+use super::recorded_chain::RecordedChain;
+use crate::decode::driver::Quirks;
+use crate::decode::record::{Sample, StackCopy};
 use crate::message::{Message, Unwound};
-use crate::module_table::KERNEL;
-use crate::record::{Sample, StackCopy};
-use crate::recorded_chain::RecordedChain;
-use crate::sequencer::{Job, PlacedSample};
+use crate::order::module_table::KERNEL;
+use crate::order::sequencer::{Job, PlacedSample};
+use crate::read::feed::Span;
+use crate::write::inference::Check;
 
 /// A call chain's entries from here up are markers, which say whose addresses follow.
 const FIRST_MARKER: u64 = -4095i64 as u64;

@@ -1,0 +1,7 @@
+//! The kernel's perf records: their layout, and what each driver means by them.
+
+pub(crate) mod decoder;
+pub(crate) mod driver;
+pub(crate) mod fields;
+pub(crate) mod layout;
+pub mod record;

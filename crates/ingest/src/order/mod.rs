@@ -1,0 +1,9 @@
+//! The second stage: puts records in time order, and follows the processes that they describe.
+
+pub(crate) mod address_space;
+pub(crate) mod module_table;
+pub(crate) mod oversampling;
+pub(crate) mod periods;
+pub(crate) mod processes;
+mod procfs;
+pub(crate) mod sequencer;

@@ -1,0 +1,5 @@
+//! Beside the writer: finds the names of frames, and the code of hot functions.
+
+mod hot_code;
+pub(crate) mod namer;
+pub(crate) mod recover;

@@ -1,0 +1,5 @@
+//! The third stage: turns each sample into frames.
+
+pub(crate) mod kernel_chain;
+mod recorded_chain;
+pub(crate) mod worker;
