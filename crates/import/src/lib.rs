@@ -1,7 +1,7 @@
 //! perf.data to a result, through the same ingest as live samples.
 //!
 //! ```text
-//! container ─▶ stream ─▶ translate ─┬─▶ survey   first reading: events, totals, order of times
+//! container ─▶ stream ─▶ translate ─┬─▶ scan     first reading: events, totals, order of times
 //!     └─ header ◀────────┘          └─▶ replay   second reading: into the ingest
 //! ```
 //!

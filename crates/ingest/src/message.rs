@@ -1,12 +1,13 @@
 //! What the workers, the writer and the namer send each other.
 
+use std::ops::Range;
+
 use pitot_result::{Code, Diagnostic, FrameName, StackEnd};
 use pitot_runtimes::ThreadInfo;
 use pitot_unwind::{Cut, Frame};
 
 use crate::order::sequencer::Job;
 use crate::write::interner::NewFrame;
-use std::ops::Range;
 
 pub(crate) enum Message {
     Unwound(Unwound),

@@ -217,7 +217,7 @@ pub(crate) fn measure(
 fn on_prompt_thread<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Failure> {
     thread::scope(|scope| {
         let supervisor = thread::Builder::new()
-            .name("pitot-conduct".into())
+            .name("pitot-supervise".into())
             .spawn_scoped(scope, || {
                 sys::thread::ask_for_prompt_wakeups();
                 work()

@@ -20,7 +20,7 @@ struct Sum {
     /// The time that it could have run, if its sets know.
     whole_ns: Option<u64>,
     /// The time that it ran, going by the work that it saw.
-    paced_ns: u64,
+    by_cycles_ns: u64,
 }
 
 impl Sum {
@@ -31,7 +31,7 @@ impl Sum {
         Totals {
             samples: 0,
             counted: Some(self.reading.count),
-            share: took_turns.then(|| (self.paced_ns as f64 / whole_ns).min(WHOLE_SHARE)),
+            share: took_turns.then(|| (self.by_cycles_ns as f64 / whole_ns).min(WHOLE_SHARE)),
             reach: (task_ns.map(|task_ns| whole_ns / task_ns as f64))
                 .filter(|&reach| reach < WHOLE_SHARE && event.kind == EventKind::Hardware),
             loss: Loss {
@@ -47,7 +47,7 @@ pub(super) fn read(sets: &[CounterSet], events: &[PreparedEvent]) -> Outcome {
     let nothing = Sum {
         reading: Reading::default(),
         whole_ns: Some(0),
-        paced_ns: 0,
+        by_cycles_ns: 0,
     };
     let mut sums = vec![Some(nothing); events.len()];
     let mut instructions = Vec::new();
@@ -55,18 +55,18 @@ pub(super) fn read(sets: &[CounterSet], events: &[PreparedEvent]) -> Outcome {
     let clock_ns = |set: &CounterSet| Some(read(set.task_clock.as_ref()?)?.running_ns);
     let clocks_ns = Vec::from_iter(sets.iter().map(clock_ns));
     let times_by_cycles = timebase::times_by_cycles(sets);
-    for ((set, paced), &clock_ns) in sets.iter().zip(times_by_cycles).zip(&clocks_ns) {
+    for ((set, by_cycles), &clock_ns) in sets.iter().zip(times_by_cycles).zip(&clocks_ns) {
         instructions.extend(set.instructions.as_ref().and_then(read));
-        for (counter, paced_ns) in set.counters.iter().zip(paced) {
+        for (counter, by_cycles_ns) in set.counters.iter().zip(by_cycles) {
             let add = |(sum, one): (Sum, Reading)| {
                 let here_ns = clock_ns.or(set.is_of_machine.then_some(one.enabled_ns));
                 let both = sum.whole_ns.zip(here_ns);
                 Sum {
                     reading: sum.reading + one,
                     whole_ns: both.map(|(whole, here)| whole.saturating_add(here)),
-                    paced_ns: sum
-                        .paced_ns
-                        .saturating_add(paced_ns.unwrap_or(one.running_ns)),
+                    by_cycles_ns: sum
+                        .by_cycles_ns
+                        .saturating_add(by_cycles_ns.unwrap_or(one.running_ns)),
                 }
             };
             sums[counter.event] = sums[counter.event].zip(read(&counter.open)).map(add);

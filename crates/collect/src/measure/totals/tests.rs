@@ -24,7 +24,7 @@ fn ran_for(running_ns: u64) -> Reading {
 #[test]
 fn a_share_is_of_the_work_on_the_cores_that_have_the_event() {
     let events = prepared("cycles");
-    for (running_ns, paced_ns, whole_ns, task_ns, expected) in [
+    for (running_ns, by_cycles_ns, whole_ns, task_ns, expected) in [
         (500, 400, None, Some(1000), (Some(0.4), None)),
         (998, 1000, None, Some(1000), (Some(WHOLE_SHARE), None)),
         (999, 999, None, Some(1000), (None, None)),
@@ -37,7 +37,7 @@ fn a_share_is_of_the_work_on_the_cores_that_have_the_event() {
         let sum = Sum {
             reading: ran_for(running_ns),
             whole_ns,
-            paced_ns,
+            by_cycles_ns,
         };
         let totals = sum.totals(&events[0].event, &events, task_ns);
         assert_eq!((totals.share, totals.reach), expected, "{running_ns}");
@@ -51,7 +51,7 @@ fn a_software_event_takes_turns_only_beside_hardware() {
     let sum = Sum {
         reading: ran_for(100),
         whole_ns: Some(500),
-        paced_ns: 100,
+        by_cycles_ns: 100,
     };
     let totals = (events.iter()).map(|own| sum.totals(&own.event, &events, Some(1000)));
     let found = totals.map(|totals| [totals.share, totals.reach].map(|it| it.is_some()));
