@@ -1,6 +1,6 @@
 //! Accounts for all of a program's CPU time: what the samples stand for, and why the rest has none.
 
-use pitot_result::{CpuTime, Measure, Rate};
+use pitot_result::{CpuTime, Measure, Rate, Series};
 
 use crate::{Overview, RunOverview};
 
@@ -49,11 +49,26 @@ pub struct TimeAccount {
     pub system: f64,
     /// Absent unless the samples are of time or of cycles, and none is filtered out.
     pub unsampled: Option<Vec<(Cause, f64)>>,
+    /// Absent unless waits were recorded.
+    pub off_cpu: Option<OffCpu>,
+    /// The most that was seen in memory, in bytes.
+    pub max_resident: Option<u64>,
+}
+
+/// Summed over the threads.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct OffCpu {
+    pub waiting: f64,
+    pub queued: f64,
 }
 
 impl TimeAccount {
     pub fn cpu(&self) -> f64 {
         self.user + self.system
+    }
+
+    pub fn cpus_used(&self) -> f64 {
+        self.cpu() / self.elapsed
     }
 }
 
@@ -61,8 +76,11 @@ impl Overview {
     /// Absent for the whole system, for an import, and if a recorder did not see its run end.
     pub fn time_account(&self) -> Option<TimeAccount> {
         let lead = self.events.get(self.lead_event())?;
-        let position =
-            |run: &RunOverview| (run.run.events.iter()).position(|own| own.name == lead.name);
+        let position = |run: &RunOverview| {
+            let own = (run.run.events.iter()).position(|own| own.name == lead.name)?;
+            let clock = run.position_of(Measure::CpuTime);
+            Some(clock.filter(|_| lead.is_from_switches()).unwrap_or(own))
+        };
         let (mut account, mut unsampled) = (TimeAccount::default(), Some([0.0; Cause::ALL.len()]));
         for part in self.runs.chunk_by(|one, next| one.part == next.part) {
             let mut runs =
@@ -71,11 +89,24 @@ impl Overview {
                 runs.retain(|(run, _)| run.is_complete());
             }
             let (count, mut elapsed) = (runs.len() as f64, 0.0);
+            if let Some(bytes) = runs.iter().filter_map(|(run, _)| run.max_resident()).max() {
+                let sum = account.max_resident.get_or_insert(0);
+                *sum = sum.saturating_add(bytes);
+            }
             for (run, event) in runs {
                 let time = run.cpu_time()?;
                 elapsed += run.measured_us() as f64 / 1e6 / count;
                 account.user += time.user_ns as f64 / 1e9 / count;
                 account.system += time.system_ns as f64 / 1e9 / count;
+                let seconds =
+                    |measure| Some(run.sampled[run.position_of(measure)?].count as f64 / 1e9);
+                if let Some((waiting, queued)) =
+                    seconds(Measure::WaitTime).zip(seconds(Measure::QueueTime))
+                {
+                    let sum = account.off_cpu.get_or_insert_default();
+                    sum.waiting += waiting / count;
+                    sum.queued += queued / count;
+                }
                 unsampled = unsampled
                     .zip(unsampled_ns(run, event, time))
                     .map(|(sum, own)| {
@@ -93,6 +124,17 @@ impl Overview {
 }
 
 impl RunOverview {
+    fn max_resident(&self) -> Option<u64> {
+        let points = self.series.get(&Series::RESIDENT)?;
+        points.iter().map(|point| point.value).max()
+    }
+
+    /// The first of its sampled events that measures this.
+    fn position_of(&self, measure: Measure) -> Option<usize> {
+        (self.run.events.iter())
+            .position(|own| own.measures == measure && own.rate != Rate::Counted)
+    }
+
     /// While the events were on.
     pub fn cpu_time(&self) -> Option<CpuTime> {
         let outcome = self.run.outcome.as_ref()?;

@@ -4,16 +4,18 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use pitot_metrics::split_core_type;
-use pitot_result::ModuleKind;
+use pitot_result::{Measure, ModuleKind};
 use rustc_hash::FxHashMap;
 
 use crate::text::percent;
-use crate::{BoundMetric, Cause, Cell, MetricTable, Profile, Row, Site};
+use crate::{BoundMetric, Cause, Cell, EventOverview, MetricTable, Profile, Row, Site};
 
 /// With fewer, the hottest function may be any.
 const MIN_SAMPLES: u64 = 10;
 /// A profile whose hottest function has less is flat.
 const HOT_SHARE: f64 = 0.08;
+/// With more of the time in waits, the hottest function hardly matters.
+const MAX_IDLE_SHARE: f64 = 0.8;
 const KERNEL_SHARE: f64 = 0.3;
 /// Less is the usual start and end of a program.
 const MIN_KERNEL_SECONDS: f64 = 0.1;
@@ -38,6 +40,7 @@ pub enum NextStep {
     Callers(Arc<str>),
     Tree,
     ByRank,
+    ByWait,
     /// The rows in the order of this event or metric.
     SortBy(String),
 }
@@ -46,13 +49,22 @@ impl Profile {
     /// `rows` are by function alone.
     pub fn findings(&self, rows: &[Row]) -> Vec<Finding> {
         let tables = self.metric_tables(self.default_order());
-        let lead = (tables.first()).map_or(self.overview.lead_event(), |table| table.event);
-        let mut findings = Vec::from_iter(self.unsampled_kernel_share());
-        if self
-            .overview
-            .events
+        let events = &self.overview.events;
+        let mut lead = (tables.first()).map_or(self.overview.lead_event(), |table| table.event);
+        let (mut findings, mut idle_share) = (Vec::from_iter(self.unexplained_time()), 0.0);
+        if events
             .get(lead)
-            .is_some_and(|event| event.weight.samples >= MIN_SAMPLES)
+            .is_some_and(|event| event.is_elapsed_time())
+        {
+            let finding;
+            (idle_share, finding) = self.longest_wait(lead);
+            findings.extend(finding.into_iter().chain(self.long_queues()));
+            let is_clock = |event: &EventOverview| event.measure == Measure::CpuTime;
+            lead = events.iter().position(is_clock).unwrap_or(lead);
+        }
+        findings.extend(self.unsampled_kernel_share());
+        if idle_share < MAX_IDLE_SHARE
+            && (events.get(lead)).is_some_and(|event| event.weight.samples >= MIN_SAMPLES)
         {
             findings.extend(match tables.first().filter(|table| table.sum.is_some()) {
                 Some(table) => self.largest_part(rows, table),
@@ -248,7 +260,7 @@ impl Profile {
     }
 }
 
-fn short(name: &str) -> String {
+pub(crate) fn short(name: &str) -> String {
     match name.char_indices().nth(MAX_NAME_CHARS) {
         Some((end, _)) => format!("{}...", &name[..end]),
         None => name.into(),

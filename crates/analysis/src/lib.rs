@@ -32,12 +32,13 @@ mod tests;
 mod text;
 mod time_point;
 mod tree_view;
+mod wait_findings;
 mod warnings;
 mod weight;
 
 pub use annotate::{Annotation, Instruction, SourceFile, SourceLine, SourceState, near_samples};
 pub use call_tree::{CallTree, Function, Node, Parent, Site, TRUNCATED};
-pub use cpu_time::{Cause, TimeAccount};
+pub use cpu_time::{Cause, OffCpu, TimeAccount};
 pub use diff::{Change, Diff, DiffRow, Quantity, Total, Verdict, load_sides};
 pub use dimensions::{
     Field, FieldReader, Key, Origin, Place, Read, SampleColumn, Source, Task, Value, ValueType,

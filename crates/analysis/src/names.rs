@@ -1,6 +1,9 @@
-//! Which function or task a user means by a name.
+//! Which function or task a user means by a name, and which function stands for a stack.
+
+use pitot_result::ModuleKind;
 
 use crate::diff::names::stable_function;
+use crate::{CallTree, Site};
 
 /// Between the names of functions that a linker or a compiler folded into one.
 pub(crate) const FOLDED_SEPARATOR: &str = " | ";
@@ -11,6 +14,45 @@ pub(crate) fn is_function(name: &str, wanted: &str) -> bool {
         name == wanted || is_abbreviation(wanted, name) || stable_function(name, true) == wanted
     };
     name == wanted || name.split(FOLDED_SEPARATOR).any(is_meant)
+}
+
+/// The innermost function that does more than pass a wait or a wake-up on to the kernel.
+pub(crate) fn programs_function(tree: &CallTree, leaf: u32) -> Option<&str> {
+    const LIBRARIES: [&str; 9] = [
+        "libc.",
+        "libc-",
+        "libpthread",
+        "libstdc++",
+        "libc++",
+        "libgomp",
+        "libomp",
+        "libjvm.",
+        "ld-",
+    ];
+    const SCOPES: [&str; 9] = [
+        "std::",
+        "core::",
+        "__gthread",
+        "futex_",
+        "java.",
+        "jdk.",
+        "sun.",
+        "Java_",
+        "runtime.",
+    ];
+    let is_own = |site: &Site| {
+        let function = tree.function(site.function);
+        let (module, name) = (
+            tree.module(function.module).name(),
+            function.name.trim_start_matches('<'),
+        );
+
+        !matches!(site.module_kind, ModuleKind::Kernel | ModuleKind::Anonymous)
+            && !LIBRARIES.iter().any(|start| module.starts_with(start))
+            && !SCOPES.iter().any(|start| name.starts_with(start))
+    };
+    let site = tree.stack(leaf).flatten().find(is_own)?;
+    Some(&tree.function(site.function).name)
 }
 
 pub(crate) fn is_task(name: &str, wanted: &str) -> bool {

@@ -111,7 +111,11 @@ impl EventOverview {
         }
     }
 
-    /// True for the one clock that is not of CPU time.
+    /// True for the times that `--waits` adds.
+    pub fn is_from_switches(&self) -> bool {
+        self.is_sampled && self.measure.is_wall_clock_time()
+    }
+
     pub fn is_elapsed_time(&self) -> bool {
         self.measure == Measure::ElapsedTime
     }

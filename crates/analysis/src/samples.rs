@@ -1,9 +1,10 @@
 //! Every sample that passes a filter, one at a time. Names follow the samples in a log, so a
 //! first pass builds the [`Profile`] and each further pass streams.
 
-use pitot_result::{Part, StoredResult, Thread};
+use pitot_result::{Batch, Part, StoredResult, Thread};
 
-use crate::load::{self, MergedRun, Selection};
+use crate::dimensions::Details;
+use crate::load::{self, CellRows, MergedRun, Selection};
 use crate::{Condition, Filter, Origin, Profile, Query, QueryError, SteadyState, Task};
 
 pub struct Samples<'a> {
@@ -42,6 +43,8 @@ pub struct Sample {
     pub period: u64,
     /// The leaf in the profile's tree.
     pub node: u32,
+    /// Equal within a run for samples whose further columns are.
+    pub details: u32,
 }
 
 /// From a run's own ids to the merged ones. What the filter drops has none.
@@ -50,6 +53,8 @@ struct RunIndex {
     threads: Vec<Option<u32>>,
     selection: Selection,
     samples_in_log: u64,
+    cell_rows: CellRows,
+    details: Vec<Details>,
 }
 
 impl<'a> Samples<'a> {
@@ -79,7 +84,7 @@ impl<'a> Samples<'a> {
     }
 
     /// `thread` is a position in [`Samples::threads`].
-    pub fn origin(&self, thread: u32, cpu: u32) -> Origin<'_> {
+    pub fn origin(&self, thread: u32, cpu: u32, details: u32) -> Origin<'_> {
         let RunThread {
             run,
             process,
@@ -92,11 +97,12 @@ impl<'a> Samples<'a> {
             process: &process.name,
             thread: stored,
             cpu,
+            details: &self.runs[*run as usize].details[details as usize],
         }
     }
 
     fn keeps(&self, sample: &Sample) -> bool {
-        let origin = || self.origin(sample.thread, sample.cpu);
+        let origin = || self.origin(sample.thread, sample.cpu, sample.details);
         (self.conditions.iter()).all(|condition| condition.keeps_origin(&origin()))
     }
 
@@ -109,12 +115,23 @@ impl<'a> Samples<'a> {
             if left == 0 {
                 continue;
             }
-            self.parts[overview.part].read_run(&overview.run, &mut |batch| {
+            let mut cell_rows = index.cell_rows.clone();
+            self.parts[overview.part].read_batches(&overview.run, &mut |batch| {
+                let Batch::Samples(batch, cells) = batch else {
+                    return;
+                };
                 let batch = &batch[..left.min(batch.len() as u64) as usize];
                 left -= batch.len() as u64;
                 if outcome.is_ok() {
-                    outcome = (batch.iter())
-                        .filter_map(|stored| index.translate(run, stored, &mut selection))
+                    let translate = |(row, stored): (usize, &pitot_result::Sample)| {
+                        let sample = index.translate(run, stored, &mut selection)?;
+                        let details = cell_rows.id(&overview.run.events, stored.event, cells, row);
+                        // A log that was replaced since the first pass may have others.
+                        ((details as usize) < index.details.len())
+                            .then_some(Sample { details, ..sample })
+                    };
+                    outcome = (batch.iter().enumerate())
+                        .filter_map(translate)
                         .filter(|sample| self.keeps(sample))
                         .try_for_each(&mut visit);
                 }
@@ -159,6 +176,8 @@ impl RunIndex {
             threads: (0..).zip(&tables.threads).map(add).collect(),
             leaves: merged.leaves,
             selection: merged.selection,
+            cell_rows: merged.cell_rows,
+            details: merged.details,
             samples_in_log: merged
                 .overview
                 .sampled
@@ -182,6 +201,7 @@ impl RunIndex {
             cpu: stored.cpu,
             thread: (*self.threads.get(stored.thread as usize)?)?,
             period,
+            details: CellRows::NONE,
             node: (*self.leaves.get(stored.stack as usize)?)?,
         })
     }

@@ -96,6 +96,13 @@ pub(crate) fn tracker() -> perf_event_attr {
     attr
 }
 
+/// Reports each time that a task gets or leaves a CPU.
+pub(crate) fn switches() -> perf_event_attr {
+    let mut attr = dummy();
+    attr.set_context_switch(1);
+    attr
+}
+
 /// Counts the event. `None` if this machine lacks its PMU.
 pub(crate) fn counter(event: &Event, encoding: &Encoding) -> Option<perf_event_attr> {
     let mut attr = base();

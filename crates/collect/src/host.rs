@@ -142,6 +142,18 @@ pub(crate) fn task_stat(pid: u32) -> Option<TaskStat> {
     (!has_ended).then_some(stat)
 }
 
+/// The letter that `ps` shows for a thread.
+pub(crate) fn task_state(tid: u32) -> Option<char> {
+    let stat = fs::read(format!("/proc/{tid}/task/{tid}/stat")).ok()?;
+    let stat = String::from_utf8_lossy(&stat);
+    stat.rsplit_once(") ")?.1.chars().next()
+}
+
+/// A thread that is ending has none.
+pub(crate) fn has_memory(tid: u32) -> bool {
+    stat_numbers(tid, 23).is_some_and(|[bytes]| bytes > 0)
+}
+
 /// `N` fields of a process's `stat`, from the one that proc(5) gives the number `first`.
 pub(crate) fn stat_numbers<const N: usize>(pid: u32, first: usize) -> Option<[u64; N]> {
     let stat = stat_after_name(pid)?;

@@ -26,6 +26,7 @@ pub mod probe;
 mod rates;
 mod series;
 mod sys;
+mod wait_events;
 pub mod workloads;
 
 pub use control::{Action, Collection, State, Status};

@@ -5,7 +5,7 @@ use pitot_result::{Diagnostic, Metric, Rate, Run, Scale, Setup, Stacks, diagnost
 
 use crate::measure::prove_group;
 use crate::prepare::{PreparedEvent, prepare};
-use crate::{Failure, limits};
+use crate::{Failure, limits, wait_events};
 
 const MAX_RUNS: usize = 1000;
 
@@ -15,6 +15,8 @@ pub struct PlanRequest {
     /// For events without a period of their own.
     pub rate: Rate,
     pub stacks: Stacks,
+    /// It needs a sampled clock among the events.
+    pub waits: bool,
     pub multi_run: bool,
     pub repeat: usize,
     /// The samples a second to choose periods for.
@@ -55,6 +57,7 @@ impl Plan {
             mut events,
             rate,
             stacks,
+            waits,
             multi_run,
             repeat,
             calibrate,
@@ -174,9 +177,17 @@ impl Plan {
             }
         };
         let count = planned.runs.len();
-        let runs = (0..count * repeat)
+        let mut runs: Vec<_> = (0..count * repeat)
             .map(|index| run(&planned, index % count, index + 1, false))
             .collect();
+        let mut event_names = Vec::new();
+        if waits {
+            let added = (runs.iter_mut()).find_map(|planned| wait_events::add_to(&mut planned.run));
+            event_names = added.ok_or_else(|| {
+                vec![Failure::new("--waits needs samples of a clock").help("add -e cpu-clock")]
+            })?;
+        }
+        event_names.extend(events.iter().map(|event| event.name.clone()));
         let mut calibration = Vec::new();
         if calibrate.is_some() {
             // Estimates will do for this, so one launch is enough if the events can take turns.
@@ -197,7 +208,7 @@ impl Plan {
             })
         };
         Ok(Self {
-            event_names: events.iter().map(|event| event.name.clone()).collect(),
+            event_names,
             runs,
             calibration,
             is_multiplexed: planned.is_multiplexed,

@@ -67,6 +67,8 @@ codes! {
     TimeUnknown = "time-unknown",
     NothingMeasured = "nothing-measured",
     EndedEarly = "ended-early",
+    SwitchesLost = "switches-lost",
+    WaitsUnreadable = "waits-unreadable",
 
     // Stacks and names
     StacksTruncated = "stacks-truncated",

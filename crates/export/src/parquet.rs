@@ -188,7 +188,7 @@ impl<'a> Columns<'a> {
 
     fn write_field(&self, field: &Field, group: &mut Group) -> Result<()> {
         let value = |row: &Sample| {
-            let origin = self.samples.origin(row.thread, row.cpu);
+            let origin = self.samples.origin(row.thread, row.cpu, row.details);
             self.reader
                 .read(field, &self.samples.profile.tree, row.node, &origin)
         };

@@ -134,7 +134,7 @@ impl Attr {
             register_mask: self.words[10],
             period,
             read_format: ReadFormat(self.words[4]),
-            is_extra: false,
+            ..Layout::default()
         }
     }
 

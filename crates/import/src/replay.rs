@@ -62,6 +62,8 @@ pub(crate) fn replay(
         runtimes: Default::default(),
         on_exit: Box::new(|_, _| ()),
         oversampling: None,
+        waits: None,
+        page_size: None,
         vdso: None,
         concurrency: Concurrency {
             feed_count: 1,

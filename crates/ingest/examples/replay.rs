@@ -117,6 +117,8 @@ fn start(
         runtimes: Default::default(),
         on_exit: Box::new(|_, _| ()),
         oversampling: None,
+        waits: None,
+        page_size: None,
         vdso: None,
         concurrency,
         on_write_failure: Box::new(|| {}),

@@ -10,7 +10,7 @@ use crate::order::sequencer::Job;
 use crate::write::interner::NewFrame;
 
 pub(crate) enum Message {
-    Unwound(Unwound),
+    Unwound(Box<Unwound>),
     /// Every worker has ended.
     AllUnwound,
     /// Frame id, address and name.

@@ -21,7 +21,9 @@ use crate::order::module_table::ModuleTable;
 use crate::order::oversampling::{Oversampler, Oversampling};
 use crate::order::periods::Periods;
 use crate::order::processes::Processes;
+use crate::order::resident::ResidentMemory;
 use crate::order::sequencer::{OnExit, Sequencer};
+use crate::order::waits::{WaitEvents, WaitTracker};
 use crate::read::backlog::Backlog;
 use crate::read::feed::Feed;
 use crate::symbolize::namer::Namer;
@@ -53,6 +55,10 @@ pub struct Config {
     pub on_exit: OnExit,
     /// For events that tasks inherit. It needs `clock`.
     pub oversampling: Option<Oversampling>,
+    /// For a source that tells of switches.
+    pub waits: Option<WaitEvents>,
+    /// The size of a page, if the processes' memory is to be followed.
+    pub page_size: Option<u64>,
     pub vdso: Option<Vec<u8>>,
     pub concurrency: Concurrency,
     /// Called once, from another thread, when the log can no longer be written.
@@ -155,6 +161,8 @@ impl Ingest {
             config.on_exit,
         );
         sequencer.oversampler = oversampler;
+        sequencer.waits = config.waits.map(|events| (WaitTracker::default(), events));
+        sequencer.resident_memory = config.page_size.map(ResidentMemory::new);
         let sequencer = spawn("order", move || sequencer.run(&batches))?;
 
         let jobs = Arc::new(Mutex::new(jobs));
@@ -182,6 +190,7 @@ impl Ingest {
             threads: ThreadNames::default(),
             inference,
             start_ns: config.start_ns,
+            wait_events: config.waits,
             namer: to_namer,
             on_failure: Some(config.on_write_failure),
         };
@@ -223,7 +232,7 @@ impl Ingest {
             .filter_map(|worker| worker.join().err())
             .count();
         let is_whole = sequenced.is_ok() && dead_workers == 0;
-        let (losses, tracking_note, _open_modules) = sequenced.unwrap_or_default();
+        let (losses, own_notes, _open_modules) = sequenced.unwrap_or_default();
         self.to_writer.send(Message::AllUnwound).ok()?;
         drop(self.to_writer);
         let Written {
@@ -231,7 +240,7 @@ impl Ingest {
             samples,
             mut notes,
         } = self.writer.join().ok()?;
-        notes.extend(tracking_note);
+        notes.extend(own_notes);
         notes.extend(pitot_runtimes::diagnostics(&self.runtimes));
         Some(Ingested {
             log,

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use pitot_events::{Catalogue, Event, Sum};
+use pitot_events::{Catalogue, Event, EventKind, Sum};
 use pitot_metrics::{Chooser, inputs_of, quote, with_standard_metrics};
 use pitot_report::problem::Problem;
 use pitot_result::{Diagnostic, Metric};
@@ -13,6 +13,7 @@ pub struct EventChoice {
     pub lists: Vec<String>,
     pub files: Vec<PathBuf>,
     pub analysis: Option<String>,
+    pub waits: bool,
 }
 
 pub struct Chosen {
@@ -41,12 +42,16 @@ pub fn choose(
         lists.extend(analysis.events);
         notes.extend(analysis.warnings);
         metrics = analysis.metrics;
-    } else if lists.is_empty() && choice.files.is_empty() {
+    } else if lists.is_empty() && choice.files.is_empty() && !choice.waits {
         let note;
         (lists, note) = pitot_collect::default_events(catalogue, is_counted);
         notes.extend(note);
     }
-    let (events, errors) = catalogue.resolve_all(&lists, &choice.files);
+    let (mut events, mut errors) = catalogue.resolve_all(&lists, &choice.files);
+    if choice.waits && !events.iter().any(|event| event.kind == EventKind::Clock) {
+        lists.push("cpu-clock".into());
+        (events, errors) = catalogue.resolve_all(&lists, &choice.files);
+    }
     if !errors.is_empty() {
         // So that the user learns of every fault at once.
         let mut problems: Vec<Problem> = errors.into_iter().map(Into::into).collect();

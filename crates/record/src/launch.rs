@@ -66,6 +66,7 @@ pub fn collect(request: Request) -> Result<u8, Problem> {
         events: chosen.events,
         rate: request.rate,
         stacks: request.stacks,
+        waits: request.events.waits,
         multi_run: request.multi_run,
         repeat: request.repeat,
         calibrate: request.calibrate,

@@ -16,12 +16,15 @@ pub fn json_fields(overview: &Overview) -> Vec<(String, Value)> {
     let Some(account) = overview.time_account() else {
         return Vec::new();
     };
-    let time = json!({
+    let mut time = json!({
         "elapsed": account.elapsed,
         "user": account.user,
         "system": account.system,
-        "cpus_used": account.cpu() / account.elapsed,
+        "cpus_used": account.cpus_used(),
     });
+    if let Some(off_cpu) = account.off_cpu {
+        (time["waiting"], time["queued"]) = (json!(off_cpu.waiting), json!(off_cpu.queued));
+    }
     let cause =
         |(cause, seconds): (Cause, f64)| json!({"cause": cause.as_str(), "seconds": seconds});
     let unsampled = (account.unsampled)
@@ -32,6 +35,20 @@ pub fn json_fields(overview: &Overview) -> Vec<(String, Value)> {
         .collect()
 }
 
+/// For the heading. Filters do not apply to it, so it is left out with them.
+pub fn line(overview: &Overview) -> Option<String> {
+    let account = overview.time_account().filter(|_| !overview.is_filtered)?;
+    let [user, system] = [account.user, account.system].map(|it| numbers::time((it * 1e9) as u64));
+    let mut line = format!(
+        "{user} user, {system} system, {:.2} CPUs used",
+        account.cpus_used()
+    );
+    line.extend(
+        (account.max_resident).map(|bytes| format!(", {} resident", numbers::bytes(bytes))),
+    );
+    Some(line)
+}
+
 /// Rows that add up to the CPU time, unless the samples stand for nearly all of it.
 pub fn write_rows(overview: &Overview, out: &mut dyn Write) -> io::Result<()> {
     let account = overview.time_account().unwrap_or_default();
@@ -39,7 +56,11 @@ pub fn write_rows(overview: &Overview, out: &mut dyn Write) -> io::Result<()> {
     let TimeAccount { unsampled, .. } = account;
     let causes = unsampled.unwrap_or_default();
     let missing: f64 = causes.iter().map(|&(_, seconds)| seconds).sum();
-    if missing < MIN_SECONDS.max(MIN_SHARE * whole) {
+    // Elapsed time has a row of its own for what has no samples.
+    let lead = overview.events.get(overview.lead_event());
+    if lead.is_some_and(|event| event.is_from_switches())
+        || missing < MIN_SECONDS.max(MIN_SHARE * whole)
+    {
         return Ok(());
     }
     let mut table = Table::new([

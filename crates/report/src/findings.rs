@@ -34,6 +34,7 @@ pub fn write(
                 format!("report {result} --callers {}", shell::quoted(name))
             }
             Some(NextStep::Tree) => format!("report {result} --tree"),
+            Some(NextStep::ByWait) => format!("report {result} --by wait,object"),
             Some(NextStep::ByRank) => format!("report {result} --by rank,function"),
             Some(NextStep::SortBy(name)) => {
                 format!("report {result} --sort {}", shell::quoted(name))

@@ -8,7 +8,7 @@ use pitot_export::printable;
 use pitot_result::{Exit, Manifest, Measure, Scope, StoredResult, Unit};
 
 use crate::table::{Align, Table};
-use crate::{numbers, shell};
+use crate::{cpu_time, numbers, shell};
 
 const MAX_COMMAND_CHARS: usize = 100;
 
@@ -151,6 +151,9 @@ fn write_lines(
         table.push([format!("  {name}"), figure, remark]);
     }
     table.write_without_header(None, out)?;
+    if let Some(line) = cpu_time::line(overview) {
+        writeln!(out, "  time: {line}")?;
+    }
     if overview.stacks.total() > 0 {
         writeln!(out, "  stacks: {}", stack_shares(&overview.stacks))?;
     }

@@ -60,7 +60,18 @@ pub enum Measure {
     Other,
 }
 
+impl Event {
+    /// True for the times that `--waits` adds.
+    pub fn is_from_switches(&self) -> bool {
+        self.rate != Rate::Counted && self.measures.is_wall_clock_time()
+    }
+}
+
 impl Measure {
+    pub fn is_wall_clock_time(self) -> bool {
+        matches!(self, Self::ElapsedTime | Self::WaitTime | Self::QueueTime)
+    }
+
     /// For an event of which no more is known. It goes by the usual names, and takes any other
     /// event in nanoseconds for a clock.
     pub fn of_name(name: &str, unit: Unit) -> Self {

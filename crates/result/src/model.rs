@@ -74,11 +74,13 @@ pub enum StackEnd {
     /// These two stand for a later release's ends, with odd and with even numbers.
     Other = 15,
     RootByOther = 16,
+    /// The time is known from switches, and no sample or look caught it.
+    Unseen = 17,
 }
 
 impl StackEnd {
     /// In the order of their numbers.
-    pub const ALL: [Self; 17] = [
+    pub const ALL: [Self; 18] = [
         Self::Root,
         Self::RootByGuess,
         Self::CopyExhausted,
@@ -96,6 +98,7 @@ impl StackEnd {
         Self::Overtaken,
         Self::Other,
         Self::RootByOther,
+        Self::Unseen,
     ];
 
     pub(crate) fn from_number(number: usize) -> Self {
@@ -137,6 +140,7 @@ impl StackEnd {
             Self::Overtaken => "overtaken",
             Self::Other => "other",
             Self::RootByOther => "root_by_other",
+            Self::Unseen => "unseen",
         }
     }
 }

@@ -17,6 +17,15 @@ pub struct Series {
     pub subject: Subject,
 }
 
+impl Series {
+    /// The memory that the program's processes hold. A page that they share counts for each.
+    pub const RESIDENT: Self = Self {
+        name: Cow::Borrowed("resident"),
+        unit: Unit::Bytes,
+        subject: Subject::Run,
+    };
+}
+
 /// Whose quantity it is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Subject {

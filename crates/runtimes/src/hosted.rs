@@ -27,6 +27,14 @@ impl Hosted {
         }
     }
 
+    pub fn role_of(&self, thread_name: &str) -> Option<&'static str> {
+        (self.0.iter().flatten()).find_map(|runtime| runtime.role_of(thread_name))
+    }
+
+    pub fn parks_threads(&self) -> bool {
+        self.0.iter().flatten().any(|it| it.parks_threads())
+    }
+
     pub fn fork(&self, child: u32) -> Hosted {
         Hosted(self.0.clone().map(|runtime| Some(runtime?.fork(child))))
     }

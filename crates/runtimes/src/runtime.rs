@@ -40,6 +40,16 @@ pub(crate) trait Runtime: Send + Sync {
         None
     }
 
+    /// Tells the runtime's own threads by their names.
+    fn role_of(&self, _thread_name: &str) -> Option<&'static str> {
+        None
+    }
+
+    /// Whether each thread waits on a futex of its own, whatever lock it wants.
+    fn parks_threads(&self) -> bool {
+        false
+    }
+
     /// About all the processes of a run, once its workers have ended.
     fn diagnostics(_context: &Context) -> Vec<Diagnostic>
     where

@@ -11,6 +11,7 @@ use crate::elf::Elf;
 use crate::problems::Problems;
 use crate::source::Source;
 use crate::thread_base::ThreadBase;
+use crate::variables::Variables;
 use crate::{Error, FileStamp};
 
 /// The contents of a section and the virtual address of its first byte. Cheap to clone.
@@ -30,6 +31,7 @@ pub struct Binary {
     eh_frame_hdr: OnceLock<Option<Section>>,
     debug_frame: OnceLock<Option<Section>>,
     thread_base: OnceLock<Option<ThreadBase>>,
+    pub(crate) variables: OnceLock<Option<Variables>>,
 }
 
 impl Binary {
@@ -58,6 +60,7 @@ impl Binary {
             eh_frame_hdr: OnceLock::new(),
             debug_frame: OnceLock::new(),
             thread_base: OnceLock::new(),
+            variables: OnceLock::new(),
         })
     }
 

@@ -24,6 +24,7 @@ mod symbol_table;
 mod symbolizer;
 mod thread_base;
 mod unwind_entries;
+mod variables;
 
 pub use binary::{Binary, Section};
 pub use error::Error;

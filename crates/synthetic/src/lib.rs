@@ -7,4 +7,4 @@ mod part;
 mod stacks;
 
 pub use large::Large;
-pub use part::{MILLION, NewPart, NewRun, event};
+pub use part::{MILLION, NewPart, NewRun, event, wait_columns};

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use pitot_result::{
-    Command, Cpu, Event, Exit, LogWriter, Machine, Manifest, Measure, OsText, Outcome, PartWriter,
-    Process, Rank, Rate, Run, RunStatus, Sample, Stacks, Thread, Totals, Unit,
+    Column, ColumnType, Command, Cpu, Event, Exit, LogWriter, Machine, Manifest, Measure, OsText,
+    Outcome, PartWriter, Process, Rank, Rate, Run, RunStatus, Sample, Stacks, Thread, Totals, Unit,
 };
 
 use crate::stacks::StackTexts;
@@ -30,6 +30,14 @@ pub fn event(name: &str) -> Event {
     }
 }
 
+pub fn wait_columns() -> Vec<Column> {
+    vec![
+        Column::new("wait", ColumnType::Text),
+        Column::new("object", ColumnType::Text),
+        Column::new("waker", ColumnType::Stack),
+    ]
+}
+
 pub struct NewPart(PartWriter);
 
 /// The fields after `log` say what the next samples are like.
@@ -41,6 +49,7 @@ pub struct NewRun {
     pub time_us: u64,
     pub cpu: u32,
     pub period: u64,
+    cells: Vec<Option<u64>>,
     thread: u32,
     texts: StackTexts,
     processes: HashMap<u32, u32>,
@@ -129,6 +138,7 @@ impl NewPart {
             time_us: 0,
             cpu: 0,
             period: MILLION,
+            cells: Vec::new(),
             thread: 0,
             texts: StackTexts::default(),
             processes: HashMap::new(),
@@ -207,20 +217,29 @@ impl NewRun {
             period,
             ..
         } = *self;
-        self.log.add_sample(Sample {
+        let sample = Sample {
             event,
             thread,
             time_us,
             cpu,
             period,
             stack,
-        });
+        };
+        self.log.add_sample_with(sample, &self.cells);
         let (samples, count) = &mut self.sampled[event as usize];
         (*samples, *count, self.end_us) = (
             *samples + 1,
             count.saturating_add(period),
             self.end_us.max(time_us),
         );
+    }
+
+    /// For an event with [`wait_columns`]. `waker` is a stack.
+    pub fn waiting(&mut self, kind: &str, object: &str, waker: &str) -> &mut Self {
+        let [kind, object] = [kind, object].map(|text| self.log.string(&text.into()));
+        let waker = self.texts.id(waker, &mut self.log);
+        self.cells = [kind, object, waker].map(|id| Some(id.into())).into();
+        self
     }
 
     pub fn of_event(&mut self, event: u32) -> &mut Self {

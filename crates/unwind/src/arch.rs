@@ -22,6 +22,11 @@ impl Arch {
         }
     }
 
+    /// Their values then come in that order.
+    pub fn perf_mask_of_sp_and_pc(self) -> u64 {
+        0b11 << (self.perf_pc() - 1)
+    }
+
     /// The bit of the pc in a perf register mask.
     pub(crate) fn perf_pc(self) -> u8 {
         match self {

@@ -63,6 +63,7 @@ pub(crate) struct Cache {
     general: Vec<GeneralRule>,
     derived: Memo<Arc<Derived>>,
     prologues: Memo<Arc<[GeneralRule]>>,
+    depths: Memo<Option<u64>>,
     return_sites: Memo<bool>,
     thread_bases: Memo<bool>,
     frame_pointers: Memo<bool>,
@@ -85,6 +86,7 @@ impl Cache {
             general: Vec::new(),
             derived: Memo(FxHashMap::default()),
             prologues: Memo(FxHashMap::default()),
+            depths: Memo(FxHashMap::default()),
             return_sites: Memo(FxHashMap::default()),
             thread_bases: Memo(FxHashMap::default()),
             frame_pointers: Memo(FxHashMap::default()),
@@ -163,6 +165,14 @@ impl Cache {
     pub fn by_prologue(&mut self, site: Site<impl Module>) -> Arc<[GeneralRule]> {
         self.prologues.get(site.frame.module, site.pc(), || {
             code::prologue::rules(site.module, site.pc()).into()
+        })
+    }
+
+    /// From sp to the return address in an x86-64 call, if the code from its function's start tells.
+    pub fn depth_at(&mut self, site: Site<impl Module>) -> Option<u64> {
+        self.depths.get(site.frame.module, site.pc(), || {
+            let function = cfi::function(site.module, site.frame.address)?;
+            code::prologue::depth_at(site.module, function, site.pc())
         })
     }
 

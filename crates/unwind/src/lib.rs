@@ -18,6 +18,7 @@
 //! One that lacked only more of the stack leaves a [`Cut`], from which an [`OuterWalker`] goes on.
 
 mod arch;
+mod blocked;
 mod cache;
 mod calls;
 mod cfi;

@@ -38,6 +38,11 @@ impl Registers {
         })
     }
 
+    pub(crate) fn set(&mut self, register: u8, value: u64) {
+        self.values[usize::from(register)] = value;
+        self.known |= 1 << register;
+    }
+
     pub fn sp(&self) -> u64 {
         self.sp
     }

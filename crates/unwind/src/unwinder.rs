@@ -1,5 +1,6 @@
 //! The entry points.
 
+use crate::Registers;
 use crate::cursor::Cursor;
 use crate::snapshot::Snapshot;
 use crate::space::Locator;
@@ -20,6 +21,16 @@ impl Unwinder {
             state: State::new(arch, method),
             cut: None,
         }
+    }
+
+    /// For a blocked thread: sets the frame pointer, if a walk will need it. Says whether it is a guess.
+    pub fn recover_frame_pointer<S: AddressSpace>(
+        &mut self,
+        registers: &mut Registers,
+        stack: &[u8],
+        space: &S,
+    ) -> bool {
+        self.state.recover_frame_pointer(registers, stack, space)
     }
 
     /// Appends the sample's frames, leaf first. There is always a leaf.

@@ -100,6 +100,12 @@ impl Total {
 
     /// By the counter where it applies, which neither loses samples nor has their noise.
     fn of_event(overviews: [&Overview; 2], events: [&EventOverview; 2]) -> Self {
+        if events[0].is_elapsed_time()
+            && let Some(total) = Self::of_elapsed_time(overviews)
+        {
+            let quantity = Quantity::Event;
+            return Self { quantity, ..total };
+        }
         let is_clock = events[0].unit == Unit::Nanoseconds;
         let is_cpu_clock = events[0].measure == Measure::CpuTime;
         let counts_idle_time = is_cpu_clock

@@ -42,6 +42,8 @@ pub enum SampleColumn {
     Part,
     Thread,
     Cpu,
+    /// All those that its event declares.
+    Further,
 }
 
 /// A column of a report or an export.

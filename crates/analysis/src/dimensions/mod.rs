@@ -7,6 +7,7 @@ mod table;
 mod value;
 
 pub use key::{Field, Key, Place, Read, SampleColumn, Source};
+pub(crate) use origin::Details;
 pub use origin::{Origin, Task};
 pub use reader::FieldReader;
 pub(crate) use table::is_module;

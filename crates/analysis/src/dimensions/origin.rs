@@ -4,11 +4,19 @@ use std::sync::Arc;
 
 use pitot_result::{Manifest, Tables, Thread};
 
+use super::value::Value;
+
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Task {
     pub id: u32,
     pub name: Arc<str>,
 }
+
+/// What a sample's further columns hold, by their names.
+#[derive(Debug, Default)]
+pub struct Details(pub(crate) Vec<(String, Value<'static>)>);
+
+static NO_DETAILS: Details = Details(Vec::new());
 
 #[derive(Clone, Copy)]
 pub struct Origin<'a> {
@@ -18,6 +26,7 @@ pub struct Origin<'a> {
     pub thread: &'a Thread,
     /// `u32::MAX` for imported samples that do not say.
     pub cpu: u32,
+    pub(crate) details: &'a Details,
 }
 
 impl<'a> Origin<'a> {
@@ -30,7 +39,13 @@ impl<'a> Origin<'a> {
             process: &process.name,
             thread,
             cpu,
+            details: &NO_DETAILS,
         }
+    }
+
+    pub fn detail(&self, column: &str) -> Value<'a> {
+        let found = self.details.0.iter().find(|(name, _)| name == column);
+        found.map_or(Value::Null, |(_, value)| value.borrowed())
     }
 
     /// Absent in a result that is not a parallel job's.

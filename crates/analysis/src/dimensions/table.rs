@@ -22,6 +22,9 @@ impl Key {
         Self::SOCKET,
         Self::RANK,
         Self::STACK_END,
+        Self::WAIT,
+        Self::OBJECT,
+        Self::WAKER,
     ];
 
     pub const FUNCTION: Self = Self {
@@ -162,6 +165,36 @@ impl Key {
         fields: &[Field::STACK_END],
         source: Source::Stack,
     };
+
+    pub const WAIT: Self = Self {
+        name: "wait",
+        filter_help: ("KIND", "waits of this kind, such as lock or file"),
+        fields: &[Field::WAIT],
+        source: Source::Sample {
+            column: SampleColumn::Further,
+            matches: |_, value, wanted| value.is(&wanted.to_ascii_lowercase()),
+        },
+    };
+
+    pub const OBJECT: Self = Self {
+        name: "object",
+        filter_help: ("NAME", "waits for this lock, file, peer or child"),
+        fields: &[Field::OBJECT],
+        source: Source::Sample {
+            column: SampleColumn::Further,
+            matches: |_, value, wanted| value.is(wanted),
+        },
+    };
+
+    pub const WAKER: Self = Self {
+        name: "waker",
+        filter_help: ("NAME", "waits that this function ended"),
+        fields: &[Field::WAKER],
+        source: Source::Sample {
+            column: SampleColumn::Further,
+            matches: |_, value, wanted| matches!(value, Value::Text(name) if names::is_function(name, wanted)),
+        },
+    };
 }
 
 impl Field {
@@ -175,6 +208,9 @@ impl Field {
         Self::TID,
         Self::THREAD,
         Self::STACK_END,
+        Self::WAIT,
+        Self::OBJECT,
+        Self::WAKER,
         Self::MODULE,
         Self::KIND,
         Self::ADDRESS,
@@ -223,6 +259,19 @@ impl Field {
             Caller::End(end) => Some(end.as_str().into()),
             Caller::Stack(_) => None,
         }),
+    );
+    pub const WAIT: Self = field("wait", "Wait", Text, Read::Sample(|it| it.detail("wait")));
+    pub const OBJECT: Self = field(
+        "object",
+        "Object",
+        Text,
+        Read::Sample(|it| it.detail("object")),
+    );
+    pub const WAKER: Self = field(
+        "waker",
+        "Waker",
+        Text,
+        Read::Sample(|it| it.detail("waker")),
     );
     pub const MODULE: Self = field(
         "module",

@@ -12,8 +12,8 @@ pub(super) struct Classifier<'a> {
     keeps_site: Vec<Option<bool>>,
     pub context_fields: Vec<Field>,
     pub contexts: Set<Box<[Value<'static>]>>,
-    /// By the run's thread, the CPU, and the stack's values. `None` if the filter drops it.
-    known: FxHashMap<(u32, u32, Vec<u32>), Option<u32>>,
+    /// By the run's thread and cells, the CPU, and the stack's values. `None` if the filter drops it.
+    known: FxHashMap<([u32; 2], u32, Vec<u32>), Option<u32>>,
 }
 
 impl<'a> Classifier<'a> {
@@ -51,15 +51,15 @@ impl<'a> Classifier<'a> {
         leaves.into_iter().map(kept).collect()
     }
 
-    /// Absent if the filter drops the origin. `thread` is the run's own id for it.
+    /// Absent if the filter drops the origin. `ids` are the run's own for its thread and cells.
     pub fn context(
         &mut self,
         tree: &CallTree,
         leaf: u32,
-        thread: u32,
+        ids: [u32; 2],
         origin: &Origin,
     ) -> Option<u32> {
-        let case = (thread, origin.cpu, self.reader.stack_ids(leaf));
+        let case = (ids, origin.cpu, self.reader.stack_ids(leaf));
         *self.known.entry(case).or_insert_with(|| {
             let value = |field| self.reader.read(field, tree, leaf, origin).into_owned();
             let values = || self.context_fields.iter().map(value).collect();

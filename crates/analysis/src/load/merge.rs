@@ -4,11 +4,13 @@ use pitot_result::{Manifest, RunContents, Scope, StoredResult, Tables};
 use rustc_hash::FxHashMap;
 
 use super::classifier::Classifier;
+use super::details::CellRows;
 use super::event_totals::EventTotals;
 use super::run_reader::{Bucket, Job, SummedRun};
 use super::selection::Selection;
 use super::task_ids::TaskIds;
 use crate::call_tree::Set;
+use crate::dimensions::Details;
 use crate::inclusive::InclusiveTotals;
 use crate::warnings::{self, RankDiagnostic};
 use crate::{
@@ -24,6 +26,9 @@ pub(crate) struct MergedRun<'a> {
     /// The node of each of the run's stacks, unless the filter drops it.
     pub leaves: Vec<Option<u32>>,
     pub selection: Selection,
+    pub cell_rows: CellRows,
+    /// By the ids that `cell_rows` gives.
+    pub details: Vec<Details>,
 }
 
 pub(super) struct Merger<'a> {
@@ -116,8 +121,9 @@ impl<'a> Merger<'a> {
             self.task_ids.renumber(&mut tables);
         }
         let leaves = self.tree.add_run(&tables);
+        let details = (summed.cell_rows).details(&job.run.events, &tables, &self.tree, &leaves);
         let leaves = self.classifier.begin_run(&self.tree, leaves);
-        self.add_buckets(job, &tables, &leaves, summed.buckets);
+        self.add_buckets(job, &tables, &leaves, &details, summed.buckets);
         let rank = job.part.manifest.rank.map(|rank| rank.index);
         self.damage
             .extend(damage.into_iter().map(|note| (rank, note)));
@@ -146,6 +152,8 @@ impl<'a> Merger<'a> {
             tables: &tables,
             leaves,
             selection,
+            cell_rows: summed.cell_rows,
+            details,
         });
         self.overview.runs.push(overview);
     }
@@ -155,6 +163,7 @@ impl<'a> Merger<'a> {
         job: &Job,
         tables: &Tables,
         leaves: &[Option<u32>],
+        details: &[Details],
         buckets: FxHashMap<Bucket, Weight>,
     ) {
         for (bucket, weight) in buckets {
@@ -163,12 +172,17 @@ impl<'a> Merger<'a> {
                 stack,
                 thread,
                 cpu,
+                cells,
             } = bucket;
             let Some(node) = leaves[stack as usize] else {
                 continue;
             };
-            let origin = Origin::new(&job.part.manifest, tables, thread, cpu);
-            if let Some(context) = self.classifier.context(&self.tree, node, thread, &origin) {
+            let origin = Origin {
+                details: &details[cells as usize],
+                ..Origin::new(&job.part.manifest, tables, thread, cpu)
+            };
+            let ids = [thread, cells];
+            if let Some(context) = self.classifier.context(&self.tree, node, ids, &origin) {
                 self.cells.push(Cell {
                     context,
                     node,

@@ -2,6 +2,7 @@
 //! not of samples.
 
 mod classifier;
+mod details;
 mod event_totals;
 mod merge;
 mod parallel;
@@ -11,6 +12,7 @@ mod task_ids;
 
 use pitot_result::StoredResult;
 
+pub(crate) use self::details::CellRows;
 pub(crate) use self::merge::MergedRun;
 use self::merge::Merger;
 use self::run_reader::Job;

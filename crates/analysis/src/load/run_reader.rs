@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use pitot_result::{DAMAGED, Part, Run, RunContents, Sample};
+use pitot_result::{Batch, DAMAGED, Part, Run, RunContents};
 use rustc_hash::FxHashMap;
 
+use super::details::CellRows;
 use super::selection::Selection;
 use crate::{Query, SampleColumn, Weight};
 
@@ -25,11 +26,13 @@ pub(super) struct Bucket {
     pub stack: u32,
     pub thread: u32,
     pub cpu: u32,
+    pub cells: u32,
 }
 
 pub(super) struct SummedRun {
     pub contents: RunContents,
     pub buckets: FxHashMap<Bucket, Weight>,
+    pub cell_rows: CellRows,
     /// These two are for each of the run's events, whatever the filter.
     pub sampled: Vec<Weight>,
     pub squared_periods: Vec<f64>,
@@ -62,8 +65,12 @@ impl Job<'_> {
         let mut sampled = vec![Weight::default(); run.events.len()];
         let mut squared_periods = vec![0.0; run.events.len()];
         let (mut buckets, mut last_sample_us) = (FxHashMap::<Bucket, Weight>::default(), 0);
-        let contents = self.part.read_run(run, &mut |samples: &[Sample]| {
-            for sample in samples {
+        let (needs_cells, mut cell_rows) = (needs(SampleColumn::Further), CellRows::default());
+        let contents = self.part.read_batches(run, &mut |batch| {
+            let Batch::Samples(samples, cells) = batch else {
+                return;
+            };
+            for (index, sample) in samples.iter().enumerate() {
                 sampled[sample.event as usize] += Weight {
                     count: sample.period,
                     samples: 1,
@@ -71,7 +78,10 @@ impl Job<'_> {
                 squared_periods[sample.event as usize] += (sample.period as f64).powi(2);
                 last_sample_us = sample.time_us.max(last_sample_us);
                 if let Some((event, count)) = selection.admit(sample) {
+                    // Every row is kept, for those who go on to read each sample.
+                    let cells = cell_rows.id(&run.events, sample.event, cells, index);
                     let bucket = Bucket {
+                        cells: if needs_cells { cells } else { CellRows::NONE },
                         event,
                         stack: sample.stack,
                         thread: if needs_thread { sample.thread } else { DAMAGED },
@@ -84,6 +94,7 @@ impl Job<'_> {
         SummedRun {
             contents,
             buckets,
+            cell_rows,
             sampled,
             squared_periods,
             last_sample_us,

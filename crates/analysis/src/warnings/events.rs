@@ -30,6 +30,8 @@ pub(super) fn all(overview: &Overview) -> Vec<Diagnostic> {
         // Damage, losses and a clock's time in the other mode have warnings of their own.
         let is_explained = runs().any(|(run, index)| run.run.totals(index).samples > 0)
             || event.loss.lost > 0
+            || (event.measure == Measure::CpuTime
+                && overview.events.iter().any(EventOverview::is_from_switches))
             || (gaps.is_some() && event.measure == Measure::CpuTime && has_user != has_kernel);
         notes.extend(gaps.unwrap_or_default());
         // If the events were never on, the recorder has said why.
@@ -67,9 +69,12 @@ pub(super) fn all(overview: &Overview) -> Vec<Diagnostic> {
 
 /// Where every event has its own sample, a few are still the whole truth.
 fn few_samples(events: &[EventOverview]) -> Option<Diagnostic> {
+    // Beside waits, a program may well use next to no CPU time.
+    let has_waits = events.iter().any(EventOverview::is_from_switches);
     let scant = events.iter().filter(|event| {
         let Weight { count, samples } = event.weight;
-        (1..MIN_SAMPLES).contains(&samples) && count > samples
+        let is_time = event.is_from_switches() || event.measure == Measure::CpuTime;
+        (1..MIN_SAMPLES).contains(&samples) && count > samples && !(has_waits && is_time)
     });
     about(scant, |names, many| {
         let (has, its) = if many {

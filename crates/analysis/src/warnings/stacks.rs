@@ -100,7 +100,8 @@ fn explain(end: StackEnd, stack_bytes: u32) -> Option<(String, &'static str)> {
     const NOT_PRECISE: &str =
         "the sampled instructions are exact; for callers, sample without `:p`";
     let (what, help) = match end {
-        StackEnd::Root | StackEnd::NotRequested => return None,
+        // The last has rows of its own.
+        StackEnd::Root | StackEnd::NotRequested | StackEnd::Unseen => return None,
         StackEnd::CopyExhausted => {
             let size = match stack_bytes % 1024 {
                 1.. if stack_bytes < WHOLE_COPY => format!("{stack_bytes} bytes"),

@@ -42,6 +42,9 @@ pub(super) struct CounterSet {
     pub counters: Vec<Counter>,
     pub group_cycles: Vec<GroupCycles>,
     pub tracker: Option<PerfEvent>,
+    pub switches: Option<PerfEvent>,
+    /// With the identifier in its records.
+    pub waking: Option<(PerfEvent, (u64, Layout))>,
     /// Runs whenever the task is here, so its time is what a hardware event's share is of. An
     /// event's own "enabled" time also grows while the task runs on other CPUs.
     pub task_clock: Option<PerfEvent>,
@@ -58,15 +61,27 @@ impl CounterSet {
             .iter()
             .filter(|counter| counter.is_leader)
             .map(|counter| &counter.open);
-        for event in leaders.chain(&self.task_clock).chain(&self.instructions) {
+        let own = [&self.task_clock, &self.instructions].into_iter().flatten();
+        for event in leaders
+            .chain(own)
+            .chain(self.waking.as_ref().map(|(open, _)| open))
+        {
             // This cannot fail on an open event.
             let _ = event.set_enabled(enabled);
         }
     }
 
     pub fn event_count(&self) -> usize {
-        let own = [&self.tracker, &self.task_clock, &self.instructions];
-        self.counters.len() + self.group_cycles.len() + own.into_iter().flatten().count()
+        let own = [
+            &self.tracker,
+            &self.switches,
+            &self.task_clock,
+            &self.instructions,
+        ];
+        self.counters.len()
+            + self.group_cycles.len()
+            + own.into_iter().flatten().count()
+            + usize::from(self.waking.is_some())
     }
 
     /// Switches on what the program's `exec` will not.

@@ -11,9 +11,11 @@ use pitot_result::{Rate, Setup, Stacks};
 use super::counter_set::{Counter, CounterSet, CycleCounter, GroupCycles};
 use super::rings::Rings;
 use super::timebase::{Source, Timebase};
+use super::waits::Waking;
 use crate::attr::{self, Sampling};
 use crate::prepare::PreparedEvent;
 use crate::sys::perf::{ANY_TASK, PerfEvent};
+use crate::sys::ring::Ring;
 use crate::{Failure, diagnose, limits};
 
 /// Left for the log, the program's files and the like.
@@ -62,6 +64,7 @@ pub(super) struct Opener<'a> {
     pub times_each_cpu: bool,
     pub measures_work: bool,
     pub timebase: Option<&'a Timebase>,
+    pub waking: Option<Waking>,
 }
 
 impl Opener<'_> {
@@ -153,14 +156,26 @@ impl Opener<'_> {
             .rings
             .and_then(|rings| rings.cpus.iter().find(|rings| Some(rings.cpu) == cpu))
         {
-            // Mappings and names are followed whether the events are on or not.
-            let task = task.always_on();
-            let tracker = open(attr::tracker(), task, cpu, None).map_err(own_error)?;
-            tracker.write_to(&rings.tracking.owner).map_err(own_error)?;
-            if !matches!(task, Task::Held { .. }) {
-                tracker.set_enabled(true).map_err(own_error)?;
+            let into = |attr, task, ring: &Ring| {
+                let event = open(attr, task, cpu, None)?;
+                event.write_to(&ring.owner).map(|()| event)
+            };
+            // Mappings, names and switches are followed whether the events are on or not.
+            let always_on = |attr, ring| {
+                let event = into(attr, task.always_on(), ring)?;
+                if !matches!(task, Task::Held { .. }) {
+                    event.set_enabled(true)?;
+                }
+                Ok(event)
+            };
+            set.tracker = Some(always_on(attr::tracker(), &rings.tracking).map_err(own_error)?);
+            let switches = (rings.switches.as_ref()).map(|ring| always_on(attr::switches(), ring));
+            set.switches = switches.transpose().map_err(own_error)?;
+            if let Some(Waking { attr, layout }) = self.waking {
+                let event = into(attr, task, &rings.samples).map_err(own_error)?;
+                let id = event.id().map_err(own_error)?;
+                set.waking = Some((event, (id, layout)));
             }
-            set.tracker = Some(tracker);
         }
         Ok(set)
     }
@@ -247,7 +262,7 @@ impl Opener<'_> {
                     register_mask: attr.sample_regs_user,
                     period,
                     read_format: ReadFormat(attr.read_format),
-                    is_extra: false,
+                    ..Layout::default()
                 };
                 layout = Some((open.id().map_err(error)?, fields));
             }

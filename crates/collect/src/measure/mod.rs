@@ -21,6 +21,7 @@ mod supervisor;
 mod switch;
 mod timebase;
 mod totals;
+mod waits;
 mod window;
 
 pub(crate) use attach::check_targets;

@@ -1,7 +1,7 @@
 //! Opens all that a run needs of the kernel: its rings, and its events where they belong.
 
 use pitot_events::EventKind;
-use pitot_result::{Diagnostic, Rate, Run, Scope, diagnostic};
+use pitot_result::{Diagnostic, Rate, Run, Scope, Stacks, diagnostic};
 
 use super::counter_set::CounterSet;
 use super::counters::{Opener, Task};
@@ -10,10 +10,11 @@ use super::machine_lock::MachineLock;
 use super::proof::prove_group;
 use super::rings::{Load, Rings};
 use super::timebase::Timebase;
+use super::waits::Waking;
 use super::{RunContext, attach, inheritance};
 use crate::launch::Program;
 use crate::prepare::PreparedEvent;
-use crate::{Failure, host, limits};
+use crate::{Failure, host, limits, wait_events};
 
 pub(super) struct Opened {
     pub rings: Option<Rings>,
@@ -47,11 +48,13 @@ pub(super) fn open(
     let cpus = chosen.or(cpuset.as_ref()).unwrap_or(&online);
 
     let rates = Vec::from_iter(events.iter().map(|event| event.peak_rate() as usize));
+    let wait_events = wait_events::of(run);
     let load = Load {
         rates: &rates,
         stacks: run.stacks,
         stack_bytes: recipe.stack_bytes,
         sharers: context.sharers,
+        has_switches: wait_events.is_some(),
     };
     let rings = is_sampled.then(|| Rings::map(cpus, load)).transpose()?;
     let timebase = (is_sampled && run.setup.takes_turns)
@@ -68,6 +71,8 @@ pub(super) fn open(
             || context.part.manifest().runs.len() > 1
             || context.bound_cpus.is_some(),
         timebase: timebase.as_ref(),
+        waking: (wait_events.filter(|_| run.stacks != Stacks::None))
+            .and_then(|events| Waking::find(events.blocked)),
     };
     let held = program.map(|program| Task::Held {
         pid: program.pid().as_raw(),

@@ -37,6 +37,7 @@ pub(crate) fn prove_group(group: &[&Event]) -> Result<(), String> {
         times_each_cpu: false,
         measures_work: false,
         timebase: None,
+        waking: None,
     };
     let run = |set: Result<CounterSet, OpenError>| {
         let set = set.map_err(|error| opener().explain(error).message)?;

@@ -33,5 +33,13 @@ pub(super) fn of_run(events: &[PreparedEvent], run: &Run, is_inherited: bool) ->
             is_group_read: event.leader_samples,
         })
     };
-    events.iter().enumerate().map(of).collect()
+    let mut all = Vec::from_iter(events.iter().enumerate().map(of));
+    // Those of waits come from the clock's samples, and from the user side of wake-ups.
+    let of_waits = Quirks {
+        follows_time: true,
+        is_user_only: true,
+        ..Quirks::default()
+    };
+    all.resize(run.events.len(), of_waits);
+    all
 }

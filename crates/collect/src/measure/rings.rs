@@ -33,6 +33,8 @@ pub(crate) struct CpuRings {
     pub cpu: u32,
     pub samples: Ring,
     pub tracking: Ring,
+    /// Only with waits.
+    pub switches: Option<Ring>,
 }
 
 pub(crate) struct Rings {
@@ -51,6 +53,7 @@ pub(crate) struct Load<'a> {
     pub stack_bytes: Option<u32>,
     /// How many recorders of one job are on this machine.
     pub sharers: usize,
+    pub has_switches: bool,
 }
 
 impl Load<'_> {
@@ -115,7 +118,10 @@ impl Rings {
         let page_size = host::page_size();
         let mut size = load.wanted_ring(cpus.len()).max(page_size);
         let tracking_size = |size: usize| (size / 4).clamp(8 << 10, 256 << 10).max(page_size);
-        let locked = |size: usize| cpus.len() * (size + tracking_size(size) + 2 * page_size);
+        let small_rings = 1 + usize::from(load.has_switches);
+        let locked = |size: usize| {
+            cpus.len() * (size + page_size + small_rings * (tracking_size(size) + page_size))
+        };
         // The rest of a limited address space is for the heap and for the files that give names.
         let room = heap::address_space().map_or(usize::MAX, |limit| limit / 8);
         let most = fair_share(load.sharers).min(room);
@@ -142,6 +148,9 @@ impl Rings {
                     cpu,
                     samples: ring(cpu, size, size as u32 / 4)?,
                     tracking: ring(cpu, tracking_size, 1)?,
+                    switches: (load.has_switches)
+                        .then(|| ring(cpu, tracking_size, tracking_size as u32 / 4))
+                        .transpose()?,
                 })
             };
             match cpus.iter().map(both).collect() {
@@ -206,6 +215,7 @@ mod tests {
             stacks: Stacks::Auto,
             stack_bytes: None,
             sharers: 1,
+            has_switches: false,
         }
     }
 

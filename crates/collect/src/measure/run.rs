@@ -14,11 +14,12 @@ use super::sampler::{self, Sampler, Source};
 use super::supervisor::{End, Supervisor};
 use super::switch::Switch;
 use super::totals;
+use super::waits::Edges;
 use super::window::Window;
 use crate::host::{self, RecordClock};
 use crate::launch::Program;
 use crate::prepare::PreparedEvent;
-use crate::{Failure, limits, sys};
+use crate::{Failure, limits, sys, wait_events};
 
 /// After a signal most programs end at once, and then the result can say how.
 const EXIT_GRACE: Duration = Duration::from_millis(500);
@@ -83,6 +84,7 @@ pub(crate) fn measure(
     let (start_ns, started) = (clock.now_ns(), Instant::now());
     let (mut sampler, exits) = (None, Arc::new(Exits::default()));
     let extra_events = Arc::new(Gate::default());
+    let edges = wait_events::of(run).map(|_| Arc::new(Edges::new(clock)));
     if let Some(rings) = rings
         && let Some(log) = log.take()
     {
@@ -103,6 +105,7 @@ pub(crate) fn measure(
             infers: context.recipe.infers,
             is_inherited,
             oversampling,
+            edges: edges.clone(),
             events,
             runtimes: context.runtimes.clone(),
             on_exit: Box::new(move |task, was_oversampled| exits.add(task, was_oversampled)),
@@ -121,6 +124,7 @@ pub(crate) fn measure(
     if window.update(started.elapsed()) == Some(true) {
         switches.iter_mut().for_each(Switch::start);
         extra_events.set(true);
+        edges.iter().for_each(|edges| edges.set(true));
         meter.set(true, None);
     }
     let load = (program.as_ref()).and_then(|program| super::queueing::Start::now(program.pid()));
@@ -134,6 +138,7 @@ pub(crate) fn measure(
         targets,
         switches,
         extra_events: &extra_events,
+        edges: edges.as_deref(),
         meter: &mut meter,
         window: &mut window,
         started,

@@ -1,22 +1,25 @@
 //! The threads that turn a run's rings into its log.
 
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use crossbeam_channel::Sender;
 use pitot_ingest::{Concurrency, Config, Decoder, Ingest, OnExit, Oversampling};
-use pitot_result::{LogWriter, Run, Totals};
+use pitot_result::{LogWriter, Run, Stacks, Totals};
 
 use super::counter_set::CounterSet;
 use super::quirks;
 use super::reader::Readers;
 use super::rings::Rings;
+use super::waits::{Edges, Watcher, WatcherThread};
 use crate::host::{self, RecordClock};
 use crate::message::Message;
 use crate::prepare::PreparedEvent;
-use crate::{Failure, attr, limits, sys};
+use crate::{Failure, attr, limits, sys, wait_events};
 
 pub(super) struct Sampler {
     readers: Readers,
+    watcher: Option<WatcherThread>,
     ingest: Ingest,
 }
 
@@ -31,9 +34,10 @@ pub(super) struct Source<'a> {
     /// The events follow tasks, and not whole CPUs.
     pub is_inherited: bool,
     pub events: &'a [PreparedEvent],
-    pub runtimes: std::sync::Arc<pitot_runtimes::Setup>,
+    pub runtimes: Arc<pitot_runtimes::Setup>,
     pub on_exit: OnExit,
     pub oversampling: Option<Oversampling>,
+    pub edges: Option<Arc<Edges>>,
 }
 
 impl Sampler {
@@ -45,7 +49,8 @@ impl Sampler {
         messages: Sender<Message>,
     ) -> Result<Self, Failure> {
         let Source {
-            rings,
+            mut rings,
+            edges,
             sets,
             attached,
             clock,
@@ -62,7 +67,11 @@ impl Sampler {
             .iter()
             .flat_map(|set| &set.counters)
             .filter_map(|counter| counter.layout);
-        layouts.for_each(|(id, layout)| decoder.add(id, layout));
+        let wakings = sets.iter().filter_map(|set| Some(set.waking.as_ref()?.1));
+        (layouts.chain(wakings)).for_each(|(id, layout)| decoder.add(id, layout));
+        let waits = wait_events::of(run);
+        let mut concurrency = Concurrency::for_cpus(rings.cpus.len());
+        concurrency.feed_count += usize::from(waits.is_some());
 
         let config = Config {
             arch: attr::ARCH,
@@ -73,12 +82,14 @@ impl Sampler {
             max_chain_entries: host::sysctl("perf_event_max_stack").unwrap_or(127),
             start_ns,
             clock_origin: SystemTime::now() - Duration::from_nanos(clock.now_ns()),
-            clock: Some(std::sync::Arc::new(move || clock.now_ns())),
+            clock: Some(Arc::new(move || clock.now_ns())),
             runtimes,
             on_exit,
             oversampling,
             vdso: sys::thread::vdso(),
-            concurrency: Concurrency::for_cpus(rings.cpus.len()),
+            waits,
+            page_size: is_inherited.then(|| host::page_size() as u64),
+            concurrency,
             on_write_failure: Box::new(move || drop(messages.send(Message::WriteFailed))),
         };
         let (ingest, mut feeds) =
@@ -86,17 +97,33 @@ impl Sampler {
         if let Some(feed) = feeds.first_mut() {
             attached.iter().for_each(|&pid| feed.found_running(pid));
         }
+        let watcher = edges
+            .and_then(|edges| Some((edges, feeds.pop()?)))
+            .map(|(edges, feed)| {
+                let switches = rings.cpus.iter_mut().filter_map(|cpu| cpu.switches.take());
+                let mut watcher =
+                    Watcher::new(switches.collect(), feed, clock, run.stacks != Stacks::None);
+                attached.iter().for_each(|&pid| watcher.find_threads(pid));
+                WatcherThread::start(watcher, edges)
+            });
+        let watcher = (watcher.transpose()).map_err(limits::exhausted("start a thread"))?;
         let readers = Readers::start(rings.cpus, feeds, clock)
             .map_err(limits::exhausted("start a thread"))?;
-        Ok(Self { readers, ingest })
+        Ok(Self {
+            readers,
+            watcher,
+            ingest,
+        })
     }
 
     /// Adds the samples and losses to `totals`. Gives the log back unless its writer has died.
     pub fn finish(
         mut self,
         run: &mut Run,
-        totals: &mut [Totals],
+        totals: &mut Vec<Totals>,
     ) -> (Option<LogWriter>, Result<(), Failure>) {
+        totals.resize(run.events.len(), Totals::default());
+        (run.notes).extend(self.watcher.as_mut().and_then(WatcherThread::finish));
         let dropped = self.readers.finish();
         let Some(ingested) = self.ingest.finish() else {
             return (None, Err(bug()));

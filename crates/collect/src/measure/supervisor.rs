@@ -8,6 +8,7 @@ use pitot_result::{HEARTBEAT_INTERVAL, Mark, Run, Scope};
 use super::cpu_time::CpuMeter;
 use super::extra_events::Gate;
 use super::switch::Switch;
+use super::waits::Edges;
 use super::window::Window;
 use super::{RunContext, machine_lock};
 use crate::control::{Action, Call, Origin, Status};
@@ -42,6 +43,7 @@ pub(super) struct Supervisor<'a> {
     pub targets: Vec<TaskStat>,
     pub switches: Vec<Switch<'a>>,
     pub extra_events: &'a Gate,
+    pub edges: Option<&'a Edges>,
     pub meter: &'a mut CpuMeter,
     pub window: &'a mut Window,
     pub started: Instant,
@@ -140,6 +142,7 @@ impl Supervisor<'_> {
             .iter_mut()
             .for_each(|switch| switch.set(is_on));
         self.extra_events.set(is_on);
+        self.edges.iter().for_each(|edges| edges.set(is_on));
         let is_measured = self.context.recipe.scope == Scope::Program;
         let program = self.program.as_mut().filter(|_| is_measured);
         let ended = program.and_then(|program| program.try_wait());

@@ -78,7 +78,7 @@ pub fn record(
         .map(|planned| {
             let setup = &planned.run.setup;
             // Each group that takes turns may count cycles too.
-            planned.events.len() + usize::from(setup.takes_turns) * setup.groups.len()
+            planned.run.events.len() + usize::from(setup.takes_turns) * setup.groups.len()
         })
         .max()
         .unwrap_or(0);

@@ -299,9 +299,8 @@ fn plan_again(
             .help("record it again"),
         ]
     };
-    if setup.spellings.len() != earlier.events.len()
-        || !members.into_iter().eq(0..earlier.events.len())
-    {
+    let opened = crate::wait_events::others(earlier);
+    if setup.spellings.len() != opened.len() || !members.into_iter().eq(0..opened.len()) {
         return Err(damaged());
     }
     let prepare = |(index, stored): (usize, &pitot_result::Event)| {
@@ -331,7 +330,7 @@ fn plan_again(
             is_carried,
         })
     };
-    let events = earlier.events.iter().enumerate().map(prepare);
+    let events = opened.iter().enumerate().map(prepare);
     let events: Vec<_> = events.collect::<Result<_, Vec<_>>>()?;
     let run = Run {
         attempt: earlier.attempt,

@@ -9,6 +9,7 @@ use super::fields::Fields;
 use super::layout::sample_field::*;
 use super::layout::{Dialect, Layout};
 use super::record::{Identity, Map, Record, Sample, StackCopy, Task};
+use super::scheduling::OfWait;
 
 pub mod record_kind {
     pub const MMAP: u32 = 1;
@@ -205,10 +206,12 @@ fn sample<'a>(
     };
     let chain_length = word_or(&mut fields, CALLCHAIN, 0)?;
     let chain = fields.words(chain_length)?;
-    if has(RAW) {
-        let size = fields.u32()?;
-        fields.bytes(size.into())?;
-    }
+    let raw_size = if has(RAW) { fields.u32()? } else { 0 };
+    let raw = fields.bytes(raw_size.into())?;
+    let of_wait = match layout.wakee_offset {
+        Some(offset) => Some(Box::new(OfWait::Wakes(wakee(raw, offset)?))),
+        None => None,
+    };
     if has(BRANCH_STACK) {
         dialect.skip_branches(&mut fields)?;
     }
@@ -232,6 +235,7 @@ fn sample<'a>(
         counter: id.unwrap_or(cpu.into()),
         period,
         is_extra: layout.is_extra,
+        of_wait,
         readings,
         read_format: layout.read_format,
         ip,
@@ -254,6 +258,14 @@ fn sample<'a>(
         time: has(TIME).then_some(time),
         record: Record::Sample(sample),
     })
+}
+
+/// `None` if an interrupt did the waking, whatever thread it came upon.
+fn wakee(raw: &[u8], offset: u16) -> Option<u32> {
+    const FLAGS_OFFSET: usize = 2;
+    const IN_AN_INTERRUPT: u8 = 0x08 | 0x10 | 0x40;
+    let tid = Fields(raw.get(offset.into()..)?).u32()?;
+    (raw.get(FLAGS_OFFSET)? & IN_AN_INTERRUPT == 0).then_some(tid)
 }
 
 fn map(mut fields: Fields, kind: u32, misc: u16) -> Option<Map> {

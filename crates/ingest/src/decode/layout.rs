@@ -46,6 +46,8 @@ pub struct Layout {
     pub read_format: ReadFormat,
     /// It samples short-lived tasks more often than the run's own event does.
     pub is_extra: bool,
+    /// For `sched_waking`: where its data has the id of the thread that is woken.
+    pub wakee_offset: Option<u16>,
 }
 
 /// An event's `read_format`, which shapes the counts that its samples hold.
@@ -69,6 +71,7 @@ impl Default for Layout {
             period: 1,
             read_format: ReadFormat::default(),
             is_extra: false,
+            wakee_offset: None,
         }
     }
 }

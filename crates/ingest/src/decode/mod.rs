@@ -5,3 +5,4 @@ pub(crate) mod driver;
 pub(crate) mod fields;
 pub(crate) mod layout;
 pub mod record;
+pub(crate) mod scheduling;

@@ -7,6 +7,7 @@ use std::ops::Range;
 use pitot_symbols::FileStamp;
 
 use super::layout::ReadFormat;
+use super::scheduling::{OfWait, Scheduling};
 
 /// `B` is how the variable-length parts are held: borrowed from a ring, or in a batch.
 #[derive(Debug, PartialEq)]
@@ -23,6 +24,7 @@ pub enum Record<B> {
         parent: Task,
     },
     Exit(Task),
+    Scheduling(Scheduling),
     Lost {
         event: u32,
         samples: u64,
@@ -49,6 +51,7 @@ pub struct Sample<B> {
     pub period: u64,
     /// As its layout says.
     pub is_extra: bool,
+    pub of_wait: Option<Box<OfWait>>,
     /// The counts that were read with it.
     pub readings: B,
     pub read_format: ReadFormat,
@@ -139,6 +142,7 @@ impl<B> Record<B> {
                 counter: sample.counter,
                 period: sample.period,
                 is_extra: sample.is_extra,
+                of_wait: sample.of_wait,
                 read_format: sample.read_format,
                 is_exact: sample.is_exact,
                 ip: sample.ip,
@@ -160,6 +164,7 @@ impl<B> Record<B> {
             },
             Self::Fork { child, parent } => Record::Fork { child, parent },
             Self::Exit(task) => Record::Exit(task),
+            Self::Scheduling(record) => Record::Scheduling(record),
             Self::Lost { event, samples } => Record::Lost { event, samples },
             Self::Throttle { event } => Record::Throttle { event },
             Self::TrackingLost => Record::TrackingLost,

@@ -33,6 +33,23 @@ impl AddressSpace {
             .splice(first..last, mappings.chunks(size).map(Arc::from));
     }
 
+    /// The variable at an address, which is in no executable mapping.
+    pub fn variable_at(&self, address: u64) -> Option<String> {
+        self.pages
+            .iter()
+            .flat_map(|page| page.iter())
+            .find_map(|mapping| {
+                let (binary, own) = (
+                    mapping.module.binary.as_ref()?,
+                    address.wrapping_sub(mapping.bias),
+                );
+                binary
+                    .extent()?
+                    .contains(&own)
+                    .then(|| binary.variable_at(own))?
+            })
+    }
+
     pub fn module(&self, id: u32) -> Option<&Arc<Module>> {
         self.pages
             .iter()

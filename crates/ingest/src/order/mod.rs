@@ -6,4 +6,6 @@ pub(crate) mod oversampling;
 pub(crate) mod periods;
 pub(crate) mod processes;
 mod procfs;
+pub(crate) mod resident;
 pub(crate) mod sequencer;
+pub(crate) mod waits;

@@ -53,6 +53,7 @@ pub(crate) struct Processes {
     pub definitions: Vec<Definition>,
     /// The log's ids of threads that will have no more samples.
     pub ended_threads: Vec<u32>,
+    pub last_ended: Option<u32>,
 }
 
 impl Processes {
@@ -65,6 +66,7 @@ impl Processes {
             tracking_losses: 0,
             definitions: Vec::new(),
             ended_threads: Vec::new(),
+            last_ended: None,
         }
     }
 
@@ -189,11 +191,31 @@ impl Processes {
             return;
         };
         let ended = process.threads.remove(&task.tid);
-        self.ended_threads
-            .extend(ended.as_ref().and_then(|thread| thread.id));
+        let id = ended.as_ref().and_then(|thread| thread.id);
+        self.ended_threads.extend(id);
+        self.last_ended = id.or(self.last_ended);
         if process.threads.is_empty() && (ended.is_some() || task.tid == task.pid) {
             self.by_pid.remove(&task.pid);
         }
+    }
+
+    pub fn pids(&self) -> impl Iterator<Item = u32> {
+        self.by_pid.keys().copied()
+    }
+
+    pub fn name_of(&self, task: Task) -> Option<&str> {
+        Some(&self.by_pid.get(&task.pid)?.threads.get(&task.tid)?.name)
+    }
+
+    pub fn has_several_threads(&self, pid: u32) -> bool {
+        let own = |process: &Process| process.threads.keys().any(|&tid| tid != pid);
+        self.by_pid.get(&pid).is_some_and(own)
+    }
+
+    /// Whether the thread is a runtime's own, such as a collector of garbage.
+    pub fn is_service(&self, task: Task) -> bool {
+        let both = self.by_pid.get(&task.pid).zip(self.name_of(task));
+        both.is_some_and(|(process, name)| process.space.hosted.role_of(name).is_some())
     }
 
     pub fn sample(&mut self, task: Task, in_user_mode: bool, modules: &mut ModuleTable) -> Context {

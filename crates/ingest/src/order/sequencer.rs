@@ -13,13 +13,16 @@ use super::module_table::ModuleTable;
 use super::oversampling::{Oversampler, Verdict};
 use super::periods::{Charge, Periods};
 use super::processes::{Context, Definition, Processes};
+use super::resident::ResidentMemory;
+use super::waits::{TimeCharge, UnwoundSite, WaitEvents, WaitTracker};
 use crate::decode::driver::{Quirks, times_throttled};
 use crate::decode::record::{Record, Sample, Task};
+use crate::decode::scheduling::OfWait;
 use crate::read::backlog::Buffer;
 use crate::read::feed::{Batch, Span};
 
 /// The modules must stay open until the hot functions' code has been read from them.
-pub(crate) type Sequenced = (Vec<Loss>, Option<Diagnostic>, Option<ModuleTable>);
+pub(crate) type Sequenced = (Vec<Loss>, Vec<Diagnostic>, Option<ModuleTable>);
 
 /// Called, from another thread, with each task whose events end, and whether it was oversampled.
 pub type OnExit = Box<dyn Fn(Task, bool) + Send>;
@@ -34,6 +37,8 @@ pub(crate) struct PlacedSample {
     pub context: Context,
     /// Its part of the job's charges.
     pub charges: Range<usize>,
+    /// For a look or a wake-up, which has no charges of its own.
+    pub site: Option<Arc<UnwoundSite>>,
 }
 
 pub(crate) struct Job {
@@ -43,6 +48,11 @@ pub(crate) struct Job {
     pub ended_threads: Vec<u32>,
     pub samples: Vec<PlacedSample>,
     pub charges: Vec<Charge>,
+    /// By the thread's id in the log.
+    pub time_charges: Vec<(u32, TimeCharge)>,
+    pub live_threads: usize,
+    /// A time, and the bytes in memory then.
+    pub resident: Option<(u64, u64)>,
     /// The totals so far, if they have changed.
     pub losses: Option<Vec<Loss>>,
 }
@@ -60,11 +70,15 @@ pub(crate) struct Sequencer {
     quirks: Arc<[Quirks]>,
     periods: Periods,
     pub oversampler: Option<Oversampler>,
+    pub waits: Option<(WaitTracker, WaitEvents)>,
+    pub resident_memory: Option<ResidentMemory>,
     /// As the records name them.
     losses: Vec<Loss>,
     losses_changed: bool,
     samples: Vec<PlacedSample>,
     charges: Vec<Charge>,
+    time_charges: Vec<(u32, TimeCharge)>,
+    resident: Option<(u64, u64)>,
     job_count: u64,
     jobs: Sender<Job>,
     on_exit: OnExit,
@@ -89,6 +103,10 @@ impl Sequencer {
             quirks,
             periods,
             oversampler: None,
+            waits: None,
+            resident_memory: None,
+            time_charges: Vec::new(),
+            resident: None,
             charges: Vec::new(),
             losses_changed: false,
             samples: Vec::new(),
@@ -121,7 +139,16 @@ impl Sequencer {
             )
             .with_help("allow more locked memory (`ulimit -l`), so that the rings can be larger")
         });
-        (self.losses(), note, Some(self.modules))
+        let has_lost_switches = (self.waits.as_ref()).is_some_and(|(it, _)| it.has_lost_switches);
+        let lost_switches = has_lost_switches.then(|| {
+            diagnostic!(
+                SwitchesLost,
+                "some records of switches were lost, so some running time counts as waiting, and some waiting as running"
+            )
+            .with_help("allow more locked memory (`ulimit -l`), or leave pitot a free CPU")
+        });
+        let notes = note.into_iter().chain(lost_switches).collect();
+        (self.losses(), notes, Some(self.modules))
     }
 
     fn accept(&mut self, batch: Batch) {
@@ -153,16 +180,93 @@ impl Sequencer {
             }
         }
         self.waiting = waiting;
-        if !self.samples.is_empty() || !self.processes.definitions.is_empty() || self.losses_changed
+        if horizon != u64::MAX {
+            self.follow_waits(|tracker, _| tracker.advance(horizon));
+            let memory = self.resident_memory.as_mut();
+            let bytes = memory.and_then(|memory| memory.read(self.processes.pids()));
+            self.resident = bytes.map(|bytes| (horizon, bytes));
+        }
+        let has_rows = !self.samples.is_empty() || !self.time_charges.is_empty();
+        if has_rows
+            || !self.processes.definitions.is_empty()
+            || self.losses_changed
+            || self.resident.is_some()
         {
             self.send_job();
         }
     }
 
+    /// The charges that result get their thread's id at once, since an exit or an `exec` ends it.
+    fn follow_waits<T>(
+        &mut self,
+        step: impl FnOnce(&mut WaitTracker, &Processes) -> T,
+    ) -> Option<T> {
+        let (tracker, _) = self.waits.as_mut()?;
+        let outcome = step(tracker, &self.processes);
+        for (task, charge) in tracker.charges.drain(..) {
+            let context = self.processes.sample(task, false, &mut self.modules);
+            self.time_charges.push((context.thread, charge));
+        }
+        if let Some(charge) = tracker.teardown.take() {
+            (self.time_charges).extend(self.processes.last_ended.map(|thread| (thread, charge)));
+        }
+        Some(outcome)
+    }
+
+    /// A sample of the clock also stands for its thread's elapsed time, and its time in the queue.
+    fn add_time_charges(&mut self, task: Task, first: usize) {
+        let Some((tracker, events)) = &mut self.waits else {
+            return;
+        };
+        if let Some(clock) = (self.charges[first..].iter()).find(|own| own.event == events.clock) {
+            let times = tracker.sample(task, clock.count);
+            let both = [
+                (events.elapsed, times.elapsed),
+                (events.queued, times.queued),
+            ];
+            let both = both.into_iter().filter(|&(_, count)| count > 0);
+            (self.charges).extend(both.map(|(event, count)| Charge { event, count }));
+        }
+    }
+
+    fn place(
+        &mut self,
+        time: u64,
+        sample: Sample<Span>,
+        buffer: Arc<Buffer>,
+        first_charge: usize,
+        site: Option<Arc<UnwoundSite>>,
+    ) {
+        let context = (self.processes).sample(sample.task, sample.in_user_mode, &mut self.modules);
+        self.samples.push(PlacedSample {
+            time,
+            sample,
+            buffer,
+            context,
+            charges: first_charge..self.charges.len(),
+            site,
+        });
+    }
+
     fn apply(&mut self, time: u64, record: Record<Span>, buffer: Arc<Buffer>) {
+        self.follow_waits(|tracker, _| tracker.advance(time));
         let oversampler = self.oversampler.as_mut();
         let verdict = oversampler.map_or(Verdict::Usual, |it| it.follow(time, &record));
         match record {
+            Record::Scheduling(record) => {
+                self.follow_waits(|tracker, all| {
+                    tracker.follow(record, &|task| all.is_service(task))
+                });
+            }
+            Record::Sample(sample) if sample.of_wait.is_some() => {
+                let site = self.follow_waits(|tracker, _| match sample.of_wait.as_deref()? {
+                    OfWait::Look(look) => tracker.look(sample.task, look.clone()),
+                    &OfWait::Wakes(wakee) => tracker.wake(sample.task, wakee),
+                });
+                if let Some(site @ Some(_)) = site {
+                    self.place(time, sample, buffer, self.charges.len(), site);
+                }
+            }
             Record::Sample(sample) => {
                 let (first, readings) = (self.charges.len(), sample.readings.clone());
                 match verdict {
@@ -173,25 +277,19 @@ impl Sequencer {
                     Verdict::Kept(charge) => self.charges.push(charge),
                     Verdict::Dropped => {}
                 }
-                if self.charges.len() == first {
-                    return;
+                if self.charges.len() > first {
+                    self.add_time_charges(sample.task, first);
+                    self.place(time, sample, buffer, first, None);
                 }
-                let context =
-                    self.processes
-                        .sample(sample.task, sample.in_user_mode, &mut self.modules);
-                self.samples.push(PlacedSample {
-                    time,
-                    sample,
-                    buffer,
-                    context,
-                    charges: first..self.charges.len(),
-                });
             }
             Record::Name {
                 task,
                 name,
                 is_exec: true,
             } => {
+                self.follow_waits(|tracker, all| {
+                    tracker.exec(task, &name, all.has_several_threads(task.pid))
+                });
                 self.periods.exec(task);
                 self.processes.exec(task, name);
             }
@@ -199,6 +297,7 @@ impl Sequencer {
             Record::Fork { child, parent } => {
                 // The child may be gone before it can be asked what it has from its parent.
                 self.processes.adopt(parent, &mut self.modules);
+                self.follow_waits(|tracker, _| tracker.fork(child, parent));
                 self.processes.fork(child, parent);
             }
             Record::FoundRunning { pid } => self
@@ -207,6 +306,9 @@ impl Sequencer {
             Record::Exit(task) => {
                 let oversampler = self.oversampler.as_mut();
                 (self.on_exit)(task, oversampler.is_some_and(|it| it.exit(time, task.tid)));
+                self.follow_waits(|tracker, all| {
+                    tracker.exit(task, all.name_of(task).unwrap_or_default())
+                });
                 self.periods.exit(task);
                 self.processes.exit(task);
             }
@@ -242,6 +344,9 @@ impl Sequencer {
             samples: mem::take(&mut self.samples),
             losses: mem::take(&mut self.losses_changed).then(|| self.losses()),
             charges: mem::take(&mut self.charges),
+            time_charges: mem::take(&mut self.time_charges),
+            live_threads: (self.waits.as_ref()).map_or(0, |(tracker, _)| tracker.thread_count()),
+            resident: self.resident.take(),
         };
         self.job_count += 1;
         // If the workers have died, finishing the pipeline reports that.

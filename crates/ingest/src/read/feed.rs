@@ -10,10 +10,12 @@ use pitot_unwind::{Arch, Registers};
 use super::backlog::{Backlog, Buffer, Pressure};
 use super::repeats::{self, Placed, Repeat};
 use crate::decode::decoder::{Decoded, Decoder};
-use crate::decode::record::{Record, Sample, StackCopy};
+use crate::decode::record::{Record, Sample, StackCopy, Task};
+use crate::decode::scheduling::{BlockedStack, Look, OfWait, Scheduling};
 
 /// Big enough to make a hand-over's cost small, and small enough to stay in cache.
 const BATCH_BYTES: usize = 1 << 20;
+const NO_EVENT: u32 = u32::MAX;
 const BYTES_PER_RECORD: usize = 256;
 /// The first ends of tasks tell whether short ones need extra samples, and cannot wait.
 const URGENT_EXITS: usize = 32;
@@ -97,6 +99,51 @@ impl Feed {
             _ => {}
         }
         if self.keep(time, record) >= BATCH_BYTES {
+            self.send();
+        }
+    }
+
+    /// A switch that finds no room is lost, as one in a full ring is.
+    pub fn push_scheduling(&mut self, time: u64, record: Scheduling) {
+        let is_dropped = matches!(self.backlog.pressure(), Pressure::DropSamples)
+            && matches!(
+                record,
+                Scheduling::Switch { .. } | Scheduling::RunDelay { .. }
+            );
+        let record = Record::Scheduling(if is_dropped { Scheduling::Lost } else { record });
+        let repeats = is_dropped && self.records.last().is_some_and(|(_, last)| *last == record);
+        if !repeats {
+            self.records.push((time, record));
+        }
+        if self.bytes.len() + self.records.len() * BYTES_PER_RECORD >= BATCH_BYTES {
+            self.send();
+        }
+    }
+
+    /// `time` is when the look ended.
+    pub fn push_look(&mut self, time: u64, task: Task, look: Look, stack: &BlockedStack) {
+        let (copy, bytes) = match self.backlog.pressure() {
+            Pressure::DropSamples => return,
+            Pressure::ShedStacks => (StackCopy::Shed, &[][..]),
+            _ if stack.is_cut => (StackCopy::Full, stack.bytes),
+            _ => (StackCopy::Short, stack.bytes),
+        };
+        let registers = [stack.sp, stack.pc].map(u64::to_le_bytes);
+        let sample = Sample {
+            event: NO_EVENT,
+            task,
+            of_wait: Some(Box::new(OfWait::Look(look))),
+            ip: stack.pc,
+            in_user_mode: true,
+            register_mask: self.arch.perf_mask_of_sp_and_pc(),
+            registers: registers.as_flattened(),
+            is_32_bit: stack.is_32_bit,
+            stack: bytes,
+            copy,
+            wants_callers: true,
+            ..Sample::default()
+        };
+        if self.keep(time, Record::Sample(sample)) >= BATCH_BYTES {
             self.send();
         }
     }

@@ -15,6 +15,7 @@ use super::kernel_chain::{self, SharedSymbols};
 use super::recorded_chain::RecordedChain;
 use crate::decode::driver::Quirks;
 use crate::decode::record::{Sample, StackCopy};
+use crate::decode::scheduling::{OfWait, WaitObject};
 use crate::message::{Message, Unwound};
 use crate::order::module_table::KERNEL;
 use crate::order::sequencer::{Job, PlacedSample};
@@ -77,6 +78,7 @@ impl Worker {
             let unwind = |placed: &PlacedSample| {
                 let stack = placed.sample.whole_stack(&placed.buffer.bytes, &mut joined);
                 let first = frames.len();
+                name_object(placed);
                 let end =
                     self.unwind_with_runtimes(placed, stack, &mut views, &mut threads, &mut frames);
                 (first..frames.len(), end, self.cut.take().map(Box::new))
@@ -85,12 +87,12 @@ impl Worker {
             usual_frame_count = frames.len();
             views.forget_ended();
             if writer
-                .send(Message::Unwound(Unwound {
+                .send(Message::Unwound(Box::new(Unwound {
                     job,
                     frames,
                     stacks,
                     threads,
-                }))
+                })))
                 .is_err()
             {
                 return;
@@ -221,7 +223,7 @@ impl Worker {
         };
         let chain_was_full =
             self.kernel_chain.len() + self.user_chain.len() >= self.max_chain_entries;
-        let Some(registers) = registers else {
+        let Some(mut registers) = registers else {
             let chain = RecordedChain {
                 addresses: &self.user_chain,
                 was_full: chain_was_full,
@@ -239,6 +241,8 @@ impl Worker {
             frames.extend((!sample.in_user_mode).then(|| user_frame(space, registers.pc())));
             return StackEnd::ThirtyTwoBit;
         }
+        let is_guess = matches!(sample.of_wait.as_deref(), Some(OfWait::Look(_)))
+            && unwinder.recover_frame_pointer(&mut registers, stack, space);
         let snapshot = Snapshot {
             registers: &registers,
             stack,
@@ -259,7 +263,10 @@ impl Worker {
             frames.truncate(first);
             unwinder.take_cut()
         });
-        let end = stack_end(unwinder.walk(&snapshot, space, frames), sample.copy);
+        let end = match stack_end(unwinder.walk(&snapshot, space, frames), sample.copy) {
+            StackEnd::Root if is_guess => StackEnd::RootByGuess,
+            end => end,
+        };
         self.cut = match end {
             StackEnd::Root => trial,
             _ if self.keeps_cuts && lacks_only_stack(end) => unwinder.take_cut(),
@@ -276,6 +283,25 @@ impl Worker {
             );
         }
         end
+    }
+}
+
+fn name_object(placed: &PlacedSample) {
+    let (Some(site), Some(OfWait::Look(look))) = (&placed.site, placed.sample.of_wait.as_deref())
+    else {
+        return;
+    };
+    let space = &placed.context.space;
+    let name = match &look.object {
+        Some(WaitObject::Name(name)) => Some(name.clone()),
+        Some(WaitObject::Child { name, .. }) => name.clone(),
+        // A runtime parks each thread on a futex of its own, whatever it waits for.
+        &Some(WaitObject::Address(address)) => (space.variable_at(address))
+            .or_else(|| (!space.hosted.parks_threads()).then(|| format!("{address:#x}"))),
+        None => None,
+    };
+    if let Some(name) = name {
+        site.object.get_or_init(|| name.into());
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use pitot_process::Module;
-use pitot_result::{Caller, LogWriter, ModuleKind, StackEnd};
+use pitot_result::{Caller, FrameName, LogWriter, ModuleKind, SourceFrame, StackEnd};
 use pitot_runtimes::Context;
 use pitot_unwind::Frame;
 use rustc_hash::FxHashMap;
@@ -46,6 +46,7 @@ pub(crate) struct Interner {
     frames: FxHashMap<Frame, u32>,
     stacks: FxHashMap<(Caller, u32), u32>,
     recent: Vec<Recent>,
+    placeholders: FxHashMap<&'static str, u32>,
     /// Where the kernel's text starts; `None` if that is hidden from this user.
     kernel_base: Option<u64>,
     runtimes: Arc<Context>,
@@ -61,6 +62,7 @@ impl Interner {
             frames: FxHashMap::default(),
             stacks: FxHashMap::default(),
             recent: vec![Recent::default(); RECENT_STACKS],
+            placeholders: FxHashMap::default(),
             kernel_base,
             runtimes,
             new_frames: Vec::new(),
@@ -117,6 +119,38 @@ impl Interner {
         })
     }
 
+    /// A stack that stands for what has none.
+    pub fn placeholder(&mut self, log: &mut LogWriter, name: &'static str) -> u32 {
+        if let Some(&known) = self.placeholders.get(name) {
+            return known;
+        }
+        let next_module = self.modules.len() as u32;
+        let module = *self.modules.entry(Frame::UNMAPPED).or_insert_with(|| {
+            log.define_module(next_module, unknown_module());
+            next_module
+        });
+        // No code is mapped so low.
+        let address = self.placeholders.len() as u64 + 1;
+        let frame = log.add_frame(pitot_result::Frame { module, address });
+        self.leaf_samples.push(0);
+        let source = vec![SourceFrame {
+            function: name.into(),
+            file: None,
+            line: None,
+        }];
+        let function_start = None;
+        log.name_frame(
+            frame,
+            address,
+            &FrameName {
+                function_start,
+                source,
+            },
+        );
+        let stack = log.add_stack(Caller::End(StackEnd::Unseen), frame);
+        *self.placeholders.entry(name).or_insert(stack)
+    }
+
     /// Writes the names that a JIT announced only after their frames were written.
     pub fn write_late_names(&self, log: &mut LogWriter) {
         for frame in self.runtimes.generated.take_lately_named() {
@@ -156,9 +190,7 @@ impl Interner {
             let stored = match &owner {
                 Owner::Kernel => pitot_result::Module::pseudo(ModuleKind::Kernel, "[kernel]"),
                 Owner::Module(module) => module.stored.clone(),
-                Owner::Nothing => generated.unwrap_or_else(|| {
-                    pitot_result::Module::pseudo(ModuleKind::Anonymous, "[unknown]")
-                }),
+                Owner::Nothing => generated.unwrap_or_else(unknown_module),
             };
             log.define_module(next_module, stored);
             next_module
@@ -174,4 +206,8 @@ impl Interner {
         }
         id
     }
+}
+
+fn unknown_module() -> pitot_result::Module {
+    pitot_result::Module::pseudo(ModuleKind::Anonymous, "[unknown]")
 }

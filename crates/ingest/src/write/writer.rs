@@ -6,13 +6,16 @@ use std::mem;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
-use pitot_result::{Diagnostic, LogWriter, Sample};
+use pitot_result::{Diagnostic, LogWriter, Point, Sample, Series};
 
 use super::inference::{Inference, Walked};
 use super::interner::Interner;
 use super::thread_names::ThreadNames;
+use super::waits::WaitWriter;
 use crate::message::{Message, Request, Unwound};
 use crate::order::processes::Definition;
+use crate::order::sequencer::Job;
+use crate::order::waits::WaitEvents;
 
 /// With the readers' delay, a sample is in the log within a quarter of a second.
 const FLUSH_INTERVAL: Duration = Duration::from_millis(200);
@@ -29,6 +32,7 @@ pub(crate) struct Writer {
     pub threads: ThreadNames,
     pub inference: Option<Inference>,
     pub start_ns: u64,
+    pub wait_events: Option<WaitEvents>,
     pub namer: Sender<Request>,
     pub on_failure: Option<Box<dyn FnOnce() + Send>>,
 }
@@ -40,7 +44,7 @@ impl Writer {
         loop {
             match messages.recv_timeout(next_flush.saturating_duration_since(Instant::now())) {
                 Ok(Message::Unwound(unwound)) => {
-                    early.insert(unwound.job.number, unwound);
+                    early.insert(unwound.job.number, *unwound);
                     while let Some(unwound) = early.remove(&next_job) {
                         self.write(unwound);
                         next_job += 1;
@@ -84,14 +88,14 @@ impl Writer {
     fn write(
         &mut self,
         Unwound {
-            job,
+            mut job,
             frames,
             stacks,
             threads,
         }: Unwound,
     ) {
         let log = &mut self.written.log;
-        for definition in job.definitions {
+        for definition in mem::take(&mut job.definitions) {
             match definition {
                 Definition::Process(id, process) => log.define_process(id, process),
                 Definition::Thread(id, thread) => self.threads.define(log, id, thread),
@@ -102,6 +106,13 @@ impl Writer {
         }
         self.threads.forget(&job.ended_threads);
         for (placed, (range, end, cut)) in job.samples.iter().zip(stacks) {
+            if let Some(site) = &placed.site {
+                let (log, context) = (&mut self.written.log, &placed.context);
+                let stack =
+                    (self.interner).stack(log, context.thread, &frames[range], end, &context.space);
+                stack.map(|stack| site.stack.get_or_init(|| stack));
+                continue;
+            }
             let first_frame = range.start;
             let walked = Walked {
                 thread: placed.context.thread,
@@ -118,10 +129,32 @@ impl Writer {
                 self.write_sample(&walked);
             }
         }
+        self.write_waits(&job);
+        if let Some((time, value)) = job.resident {
+            let time_us = time.saturating_sub(self.start_ns) / 1000;
+            (self.written.log).add_point(&Series::RESIDENT, Point { time_us, value });
+        }
         if let Some(losses) = job.losses {
             self.written.log.set_losses(losses);
         }
         self.release(Inference::decide);
+    }
+
+    fn write_waits(&mut self, job: &Job) {
+        let Some(events) = self.wait_events else {
+            return;
+        };
+        let mut writer = WaitWriter {
+            events,
+            start_ns: self.start_ns,
+            thread_count: job.live_threads,
+            log: &mut self.written.log,
+            interner: &mut self.interner,
+            samples: &mut self.written.samples,
+        };
+        for (thread, charge) in &job.time_charges {
+            writer.write(*thread, charge);
+        }
     }
 
     fn write_sample(&mut self, walked: &Walked) {

@@ -34,6 +34,7 @@ impl From<Common> for Request {
                 lists: args.events,
                 files: args.events_file,
                 analysis: args.analysis,
+                waits: false,
             },
             rate: Rate::Counted,
             period_factor: None,

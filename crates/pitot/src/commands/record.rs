@@ -15,7 +15,8 @@ pub fn run(args: collection::Record) -> Result<u8, Problem> {
         .or(interval.map(|seconds| seconds.recip().round() as u64))
         .unwrap_or(DEFAULT_FREQUENCY);
     let period = args.period.filter(|_| !args.calibrate);
-    let common = Request::from(args.common);
+    let mut common = Request::from(args.common);
+    common.events.waits = args.waits;
     pitot_record::collect(Request {
         rate: period.map_or(Rate::Frequency(hz), |period| Rate::Period(period.get())),
         period_factor: (args.frequency.is_none() && period.is_none())

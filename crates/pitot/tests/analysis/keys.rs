@@ -1,8 +1,8 @@
 //! Rows by each key, in each format.
 
 use pitot_analysis::Key;
-use pitot_result::Rank;
-use pitot_synthetic::NewPart;
+use pitot_result::{Event, Rank};
+use pitot_synthetic::{NewPart, event, wait_columns};
 use pitot_testing::{Sandbox, sandbox};
 use serde_json::{Value, json};
 
@@ -135,10 +135,16 @@ fn every_key_is_a_filter_that_keeps_just_its_row() {
     let sandbox = sandbox!();
     for (index, thread) in [(0, ("sim", 10)), (1, ("io", 11))] {
         let part = NewPart::create(&sandbox.path("r"), Some(Rank { index, of: Some(2) }));
-        let part = part.run(&["cpu-clock"], |run| {
+        let event = Event {
+            columns: wait_columns(),
+            ..event("cpu-clock")
+        };
+        let part = part.run_of(vec![event], |run| {
             run.on(thread, thread)
+                .waiting("lock", "table", "main;release;/lib/libc.so.6!unlock")
                 .add("main@/s/m.c:1;solve@/s/m.c:7", 40 + u64::from(index));
             run.cpu = 5;
+            run.waiting("pipe", "pipe:[7]", "main;feed");
             run.add("[truncated];/lib/m.so!f@/s/am.c:7 > dot@/s/v.h:3", 9)
                 .add("/lib/m.so!f@/s/am.c:7", 2);
         });
@@ -183,6 +189,11 @@ fn every_key_is_a_filter_that_keeps_just_its_row() {
             "copy_exhausted sim 9/9",
             "copy_exhausted io 9/9"
         ]
+    );
+    let by_waker = sandbox.report(&["--by=waker"]);
+    assert_eq!(
+        brief(&by_waker, &["waker"]),
+        ["release 81/81", "feed 22/22"]
     );
     let one_rank = sandbox.pitot(&["report", "--rank=1"]).ok().stdout;
     assert!(!one_rank.contains("Max/mean"), "{one_rank}");

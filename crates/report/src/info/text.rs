@@ -189,6 +189,9 @@ fn describe_cpus(machine: &Machine) -> String {
 
 fn describe_event(overview: &RunOverview, index: usize) -> String {
     let (event, totals) = (&overview.run.events[index], overview.run.totals(index));
+    if event.is_from_switches() {
+        return format!("{}: from the records of switches", event.name);
+    }
     let samples = match overview.run.status {
         RunStatus::Pending => String::new(),
         _ => format!(

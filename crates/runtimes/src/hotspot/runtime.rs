@@ -107,6 +107,14 @@ impl Runtime for HotSpot {
         })
     }
 
+    fn role_of(&self, thread_name: &str) -> Option<&'static str> {
+        role_of(thread_name)
+    }
+
+    fn parks_threads(&self) -> bool {
+        true
+    }
+
     fn diagnostics(context: &Context) -> Vec<Diagnostic> {
         diagnostics::of_tally(*lock(&context.state.get::<Mutex<Tally>>()))
     }

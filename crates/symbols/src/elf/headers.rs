@@ -65,6 +65,7 @@ fn read_segments<H: FileHeader>(
             offset: segment.p_offset(endian).into(),
             address: segment.p_vaddr(endian).into(),
             file_size: segment.p_filesz(endian).into(),
+            memory_size: segment.p_memsz(endian).into(),
             align: segment.p_align(endian).into(),
         });
     Ok(segments.collect())

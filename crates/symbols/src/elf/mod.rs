@@ -41,6 +41,7 @@ pub(crate) struct Segment {
     pub offset: u64,
     pub address: u64,
     pub file_size: u64,
+    pub memory_size: u64,
     align: u64,
 }
 

@@ -2,9 +2,9 @@
 //! those are read one at a time.
 
 use std::borrow::Cow;
-use std::cell::OnceCell;
+
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::{Elf, SectionHeader, string_at};
 use crate::Error;
@@ -15,7 +15,7 @@ const FIRST_TRY_BYTES: u64 = 512;
 
 #[derive(Clone)]
 pub(crate) struct Strings {
-    whole: OnceCell<Arc<[u8]>>,
+    whole: OnceLock<Arc<[u8]>>,
     /// Where a large table lies.
     place: Option<(Arc<Source>, Range<u64>)>,
 }
@@ -36,7 +36,7 @@ impl Strings {
         }
         let range = section.offset..section.offset.saturating_add(section.size);
         Ok(Self {
-            whole: OnceCell::new(),
+            whole: OnceLock::new(),
             place: Some((Arc::clone(&elf.source), range)),
         })
     }

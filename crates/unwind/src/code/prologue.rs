@@ -5,6 +5,8 @@
 //! aligned at the call. From a place in the body it has not moved, and from the function before
 //! it has moved twice, and neither leaves it aligned.
 
+use std::ops::Range;
+
 use iced_x86::{Code, Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic, Register};
 use rustc_hash::FxHashSet;
 
@@ -15,6 +17,7 @@ use crate::{Arch, Module};
 /// How far before the call its function may start, and how far after it the function may reach.
 const REACHES: [u64; 5] = [2048, 1024, 256, 64, 16];
 const MAX_INSTRUCTIONS: u32 = 20_000;
+const MAX_FUNCTION_BYTES: u64 = 256 << 10;
 const MAX_RULES: usize = 2;
 
 /// The rules for a frame whose call returns to `pc`, the nearest start first.
@@ -39,6 +42,15 @@ pub(crate) fn rules(module: &dyn Module, pc: u64) -> Vec<GeneralRule> {
         }
     }
     rules
+}
+
+/// From sp to the return address, at the end of the call or the system call that returns to `pc`.
+pub(crate) fn depth_at(module: &dyn Module, function: Range<u64>, pc: u64) -> Option<u64> {
+    let length = (function.end - function.start).min(MAX_FUNCTION_BYTES);
+    let code = module.read_code(function.start, length as usize);
+    let call_end = pc.checked_sub(function.start)? as usize;
+    let frame = frame_at(&code, 0, call_end, &mut { MAX_INSTRUCTIONS })?;
+    frame.depth.try_into().ok()
 }
 
 /// Whether these bytes may end in padding, a return, a jump or a call that does not return.
@@ -125,8 +137,9 @@ fn frame_at(code: &[u8], start: usize, call_end: usize, budget: &mut u32) -> Opt
         if op.is_invalid() || op.mnemonic() == Mnemonic::Hlt || frame.run(&op).is_none() {
             continue;
         }
+        let is_call = matches!(op.mnemonic(), Mnemonic::Call | Mnemonic::Syscall);
         match op.flow_control() {
-            _ if op.mnemonic() == Mnemonic::Call && op.next_ip() == call_end as u64 => {
+            _ if is_call && op.next_ip() == call_end as u64 => {
                 return Some(frame);
             }
             FlowControl::Next | FlowControl::Call | FlowControl::IndirectCall => {

@@ -15,7 +15,12 @@ const PAGES_OWN: [Key; 3] = [Key::FUNCTION, Key::LINE, Key::MODULE];
 /// Those that the table offers. Addresses have the source view.
 pub(crate) fn keys(profile: &Profile) -> impl Iterator<Item = &'static Key> {
     let has_ranks = profile.overview.ranks.is_some();
-    (Key::ALL.iter()).filter(move |&&key| key != Key::ADDRESS && (key != Key::RANK || has_ranks))
+    let has_waits = (profile.overview.events.iter()).any(|event| event.is_from_switches());
+    Key::ALL.iter().filter(move |&&key| match key.column() {
+        Some(SampleColumn::Part) => has_ranks,
+        Some(SampleColumn::Further) => has_waits,
+        _ => key != Key::ADDRESS,
+    })
 }
 
 /// For the keys that come from the code, with a row for each site or each cell.

@@ -25,12 +25,14 @@ struct Thread {
     own: Task,
 }
 
-/// The samples of one event in one thread of one run, on one CPU. Never empty.
+/// The samples of one event in one thread of one run, on one CPU, with equal further columns.
+/// Never empty.
 struct Track {
     /// A position in the index's threads, and one in those of the samples.
     thread: u32,
     run_thread: u32,
     cpu: u32,
+    details: u32,
     event: u32,
     entries: Vec<Entry>,
 }
@@ -59,13 +61,15 @@ impl Index {
         let (mut tracks, mut positions) = (Vec::<Track>::new(), FxHashMap::default());
         let mut latest = (None, 0);
         samples.for_each(|sample| {
-            let case @ (thread, event, cpu) = (sample.thread, sample.event, sample.cpu);
+            let case @ (thread, event, cpu, details) =
+                (sample.thread, sample.event, sample.cpu, sample.details);
             if latest.0 != Some(case) {
                 let position = positions.entry(case).or_insert_with(|| {
                     tracks.push(Track {
                         thread,
                         run_thread: thread,
                         cpu,
+                        details,
                         event,
                         entries: Vec::new(),
                     });
@@ -91,7 +95,7 @@ impl Index {
                 own: in_run.thread.clone(),
             };
             track.thread = threads.insert_full(thread).0 as u32;
-            // They are in order unless the log was made by hand.
+            // Waits are written late.
             if !track.entries.is_sorted_by_key(|entry| entry.time_us) {
                 track.entries.sort_by_key(|entry| entry.time_us);
             }
@@ -105,7 +109,7 @@ impl Index {
 
     /// Of each track.
     pub fn origins<'a>(&self, samples: &'a Samples) -> impl Iterator<Item = Origin<'a>> {
-        (self.tracks.iter()).map(|track| samples.origin(track.run_thread, track.cpu))
+        (self.tracks.iter()).map(|track| samples.origin(track.run_thread, track.cpu, track.details))
     }
 
     /// Its rank and its id.

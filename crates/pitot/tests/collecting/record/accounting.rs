@@ -77,10 +77,19 @@ fn kernel_frames_stand_under_the_call_that_led_there() {
 }
 
 #[test]
-fn processes_too_short_to_sample_get_a_note_with_the_remedy() {
+fn processes_too_short_for_a_software_events_period_get_a_note_with_the_remedy() {
     let script = "i=0; while [ $i -lt 1000 ]; do /bin/true; i=$((i + 1)); done";
     sandbox!()
-        .record(&["-F", "100", "sh", "-c", script])
+        .pitot(&[
+            "record",
+            "-e",
+            "page-faults",
+            "-c",
+            "1000",
+            "sh",
+            "-c",
+            script,
+        ])
         .says("--interval");
 }
 

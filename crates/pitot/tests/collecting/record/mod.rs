@@ -14,4 +14,5 @@ mod real_programs;
 mod roots;
 mod short_tasks;
 mod stacks;
+mod waits;
 mod wrapper;

@@ -1,0 +1,67 @@
+//! Reads the further columns of samples, once for each distinct row of them.
+
+use pitot_result::{Cell, Cells, ColumnType, Event, Tables};
+
+use crate::call_tree::Set;
+use crate::dimensions::Details;
+use crate::{CallTree, Value, names};
+
+/// One run's rows of cells, each with the event that declares their columns.
+#[derive(Clone, Default)]
+pub(crate) struct CellRows {
+    rows: Set<Box<[Cell]>>,
+    row: Vec<Cell>,
+}
+
+impl CellRows {
+    /// The id of samples that have no further columns. A row's is its position plus 1.
+    pub const NONE: u32 = 0;
+
+    /// `index` is the sample's position in its batch.
+    #[inline]
+    pub fn id(&mut self, events: &[Event], event: u32, cells: &Cells, index: usize) -> u32 {
+        let count = events.get(event as usize).map_or(0, |it| it.columns.len());
+        if count == 0 {
+            return Self::NONE;
+        }
+        self.row.clear();
+        self.row.push(Some(event.into()));
+        (self.row).extend((0..count).map(|column| cells.get(column, index)));
+        let known = self.rows.get_index_of(&self.row[..]);
+        known.unwrap_or_else(|| self.rows.insert_full(self.row[..].into()).0) as u32 + 1
+    }
+
+    /// By id. `leaves` has the node of each of the run's stacks.
+    pub fn details(
+        &self,
+        events: &[Event],
+        tables: &Tables,
+        tree: &CallTree,
+        leaves: &[u32],
+    ) -> Vec<Details> {
+        let value = |value_type, cell: u64| -> Option<Value> {
+            let position = usize::try_from(cell).ok()?;
+            match value_type {
+                ColumnType::Number => Some(Value::Number(cell.try_into().ok()?)),
+                ColumnType::Address => Some(Value::Address(cell)),
+                ColumnType::Text => Some((**tables.strings.get(position)?).into()),
+                ColumnType::Thread => Some(tables.threads.get(position)?.tid.into()),
+                ColumnType::Stack => {
+                    Some(names::programs_function(tree, *leaves.get(position)?)?.into())
+                }
+                ColumnType::Other => None,
+            }
+        };
+        let of_row = |row: &[Cell]| -> Option<Details> {
+            let (&event, cells) = row.split_first()?;
+            let columns = events.get(event? as usize)?.columns.iter().zip(cells);
+            let known = columns.filter_map(|(column, &cell)| {
+                let value = value(column.value_type, cell?)?.into_owned();
+                Some((column.name.clone(), value))
+            });
+            Some(Details(known.collect()))
+        };
+        let rows = self.rows.iter().map(|row| of_row(row).unwrap_or_default());
+        [Details::default()].into_iter().chain(rows).collect()
+    }
+}

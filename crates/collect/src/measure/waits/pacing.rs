@@ -1,0 +1,43 @@
+//! Chooses the time between two rounds of looks.
+
+use std::hash::{BuildHasher, RandomState};
+
+const MIN_GAP_NS: f64 = 500_000.0;
+const MAX_GAP_NS: f64 = 20_000_000.0;
+/// Looks may take one part in this many of a CPU, or the larger part if waits keep coming at the
+/// longest gap.
+const COST_FACTORS: [f64; 2] = [25.0, 4.0];
+/// The weight of the latest round in their mean cost.
+const SMOOTHING: f64 = 0.2;
+const GROWTH: f64 = 1.02;
+
+pub(super) struct Pacing {
+    wanted_ns: f64,
+    cost_ns: f64,
+    random: RandomState,
+    rounds: u64,
+}
+
+impl Pacing {
+    pub fn new() -> Self {
+        Self {
+            wanted_ns: MIN_GAP_NS,
+            cost_ns: 0.0,
+            random: RandomState::new(),
+            rounds: 0,
+        }
+    }
+
+    /// Rounds come closer while waits slip between them. A gap depends only on the past, so that
+    /// each wait's chance of a look is known.
+    pub fn next_gap_ns(&mut self, cost_ns: u64, has_missed_waits: bool) -> u64 {
+        self.cost_ns += SMOOTHING * (cost_ns as f64 - self.cost_ns);
+        let factor = if has_missed_waits { 0.25 } else { GROWTH };
+        self.wanted_ns = (self.wanted_ns * factor).clamp(MIN_GAP_NS, MAX_GAP_NS);
+        let [usual, least] = COST_FACTORS.map(|factor| factor * self.cost_ns);
+        let mean = self.wanted_ns.max(usual.min(MAX_GAP_NS)).max(least) as u64;
+        self.rounds += 1;
+        // An even beat could keep in step with the program's own.
+        mean / 2 + self.random.hash_one(self.rounds) % mean
+    }
+}

@@ -1,0 +1,45 @@
+//! The events that `--waits` adds to a run. They come after those that are opened.
+
+use pitot_ingest::WaitEvents;
+use pitot_result::{Event, Measure, Rate, Run};
+
+/// The first is what reports lead with.
+const ADDED: [(&str, Measure); 3] = [
+    ("elapsed-time", Measure::ElapsedTime),
+    ("wait-time", Measure::WaitTime),
+    ("queue-time", Measure::QueueTime),
+];
+
+fn sampled(run: &Run, measure: Measure) -> Option<u32> {
+    let is_it = |event: &Event| event.measures == measure && event.rate != Rate::Counted;
+    run.events.iter().position(is_it).map(|index| index as u32)
+}
+
+/// Gives their names, or nothing if the run samples no clock.
+pub(crate) fn add_to(run: &mut Run) -> Option<Vec<String>> {
+    let clock = run.events[sampled(run, Measure::CpuTime)? as usize].clone();
+    run.events.extend(ADDED.map(|(name, measures)| Event {
+        name: name.into(),
+        measures,
+        columns: WaitEvents::columns(),
+        user: true,
+        kernel: true,
+        ..clock.clone()
+    }));
+    Some(ADDED.map(|(name, _)| name.into()).into())
+}
+
+pub(crate) fn of(run: &Run) -> Option<WaitEvents> {
+    Some(WaitEvents {
+        clock: sampled(run, Measure::CpuTime)?,
+        elapsed: sampled(run, Measure::ElapsedTime)?,
+        blocked: sampled(run, Measure::WaitTime)?,
+        queued: sampled(run, Measure::QueueTime)?,
+    })
+}
+
+/// Those of the run's events that the kernel has.
+pub(crate) fn others(run: &Run) -> &[Event] {
+    let first = of(run).map_or(run.events.len(), |added| added.elapsed as usize);
+    &run.events[..first]
+}

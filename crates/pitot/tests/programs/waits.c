@@ -1,0 +1,234 @@
+/* Waits in known ways, and prints as JSON the seconds that it measured in each function.
+ *
+ * Usage: waits kinds | lengths SECONDS | locks SECONDS | crowd SECONDS | pool THREADS SECONDS
+ *              | frames | private SECONDS | volley SECONDS WORK_US */
+#include "spin.h"
+#include <alloca.h>
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/file.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define PAUSE_US 100000
+
+static double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec + time.tv_nsec * 1e-9;
+}
+
+/* A call that fails, as with EINTR, fails the program. */
+#define CHECK(call) if ((call) < 0) perror(#call), exit(1)
+#define TIMED(name, body) \
+    static double in_##name; \
+    KEEP void name(void) { \
+        double start = now(); \
+        body; \
+        in_##name += now() - start; \
+    }
+#define SHOW(name) printf("\"%s\": %f, ", #name, in_##name)
+
+static double seconds;
+static pthread_t start_thread(void *(*routine)(void *)) {
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, routine, NULL)) exit(2);
+    return thread;
+}
+
+pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
+static int to_wake, descriptor, held_file;
+static char byte;
+static void *write_late(void *unused) {
+    usleep(PAUSE_US);
+    CHECK(write(to_wake, "x", 1));
+    return unused;
+}
+static void *unlock_file_late(void *unused) {
+    usleep(PAUSE_US);
+    close(held_file);
+    return unused;
+}
+static void *nap(void *unused) {
+    pthread_setname_np(pthread_self(), "napper");
+    usleep(PAUSE_US);
+    return unused;
+}
+TIMED(on_sleep, CHECK(usleep(PAUSE_US)))
+TIMED(on_pipe, CHECK(read(descriptor, &byte, 1)))
+TIMED(on_fifo, CHECK(read(descriptor, &byte, 1)))
+TIMED(on_socket, CHECK(read(descriptor, &byte, 1)))
+TIMED(on_poll, CHECK(poll(&(struct pollfd){descriptor, POLLIN}, 1, PAUSE_US / 1000)))
+TIMED(on_epoll, CHECK(epoll_wait(descriptor, &(struct epoll_event){0}, 1, PAUSE_US / 1000)))
+TIMED(on_empty_poll, CHECK(poll(NULL, 0, PAUSE_US / 1000)))
+TIMED(on_file_lock, CHECK(flock(descriptor, LOCK_EX)))
+TIMED(on_child, CHECK(wait(NULL)))
+TIMED(on_thread, pthread_join(start_thread(nap), NULL))
+
+KEEP void kinds(void) {
+    on_sleep();
+    on_empty_poll();
+    on_thread();
+
+    int ends[2];
+    CHECK(pipe(ends));
+    descriptor = ends[0], to_wake = ends[1], start_thread(write_late), on_pipe();
+    CHECK(mkfifo("fifo", 0600));
+    descriptor = to_wake = open("fifo", O_RDWR), start_thread(write_late), on_fifo();
+
+    held_file = open("held", O_CREAT | O_RDWR, 0600), descriptor = open("held", O_RDWR);
+    CHECK(flock(held_file, LOCK_EX));
+    start_thread(unlock_file_late), on_file_lock();
+
+    struct sockaddr_in address = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}};
+    int listener = socket(AF_INET, SOCK_STREAM, 0), client = socket(AF_INET, SOCK_STREAM, 0);
+    CHECK(bind(listener, (void *)&address, sizeof address));
+    CHECK(listen(listener, 1));
+    CHECK(getsockname(listener, (void *)&address, &(socklen_t){sizeof address}));
+    CHECK(connect(client, (void *)&address, sizeof address));
+    descriptor = client, to_wake = accept(listener, NULL, NULL), start_thread(write_late);
+    on_socket();
+    on_poll();
+    descriptor = epoll_create1(0);
+    CHECK(epoll_ctl(descriptor, EPOLL_CTL_ADD, client, &(struct epoll_event){EPOLLIN}));
+    CHECK(epoll_ctl(descriptor, EPOLL_CTL_ADD, ends[0], &(struct epoll_event){EPOLLIN}));
+    on_epoll();
+    printf("\"port\": %d, ", ntohs(address.sin_port));
+
+    fflush(stdout);
+    if (fork() == 0) usleep(PAUSE_US / 5), execlp("sleep", "sleep", "0.05", NULL), _exit(1);
+    on_child();
+}
+
+TIMED(tiny_waits, for (int i = 0; i < 40; i++) CHECK(usleep(50)))
+TIMED(short_waits, for (int i = 0; i < 8; i++) CHECK(usleep(700)))
+TIMED(longer_wait, CHECK(usleep(5000)))
+TIMED(long_wait, CHECK(usleep(seconds * 2.5e5)))
+KEEP void lengths(void) {
+    for (double end = now() + 0.75 * seconds; now() < end;) tiny_waits(), short_waits(), longer_wait();
+    long_wait();
+    SHOW(tiny_waits), SHOW(short_waits), SHOW(longer_wait), SHOW(long_wait);
+}
+
+/* The main thread holds the lock while another wants it. */
+static int wanted[2], taken[2];
+TIMED(take_lock, pthread_mutex_lock(&table_lock))
+static void *contend(void *unused) {
+    while (read(wanted[0], &byte, 1) == 1) {
+        take_lock();
+        pthread_mutex_unlock(&table_lock);
+        CHECK(write(taken[1], "x", 1));
+    }
+    return unused;
+}
+#define HOLD(us) \
+    pthread_mutex_lock(&table_lock); \
+    CHECK(write(wanted[1], "x", 1)); \
+    usleep(us); \
+    pthread_mutex_unlock(&table_lock); \
+    CHECK(read(taken[0], &byte, 1))
+TIMED(hold_long, HOLD(30000))
+TIMED(hold_briefly, HOLD(10000))
+KEEP void locks(void) {
+    CHECK(pipe(wanted));
+    CHECK(pipe(taken));
+    pthread_t other = start_thread(contend);
+    for (double end = now() + seconds; now() < end;) hold_long(), hold_briefly();
+    close(wanted[1]), pthread_join(other, NULL);
+    SHOW(take_lock), SHOW(hold_long), SHOW(hold_briefly);
+}
+
+/* Four threads on one CPU, each with the kernel's own account of its time. */
+static void *jostle(void *unused) {
+    double start = now(), running, queued;
+    while (now() < start + seconds) {
+        SPIN(0.002);
+        usleep(1000);
+    }
+    FILE *account = fopen("/proc/thread-self/schedstat", "r");
+    if (!account || fscanf(account, "%lf %lf", &running, &queued) != 2) exit(3);
+    printf("\"%d\": [%f, %f], ", gettid(), queued / 1e9, now() - start - cpu_seconds());
+    return unused;
+}
+KEEP void crowd(void) {
+    cpu_set_t one = {0};
+    CPU_SET(sched_getcpu(), &one);
+    CHECK(sched_setaffinity(0, sizeof one, &one));
+    pthread_t threads[4];
+    for (int i = 0; i < 4; i++) threads[i] = start_thread(jostle);
+    for (int i = 0; i < 4; i++) pthread_join(threads[i], NULL);
+}
+
+KEEP void *idle_worker(void *unused) {
+    pause();
+    return unused;
+}
+TIMED(work, SPIN(seconds / 2))
+TIMED(rest, CHECK(usleep(seconds * 5e5)))
+KEEP void pool(int threads) {
+    while (threads--) start_thread(idle_worker);
+    work(), rest();
+    SHOW(work), SHOW(rest);
+}
+
+/* With frame pointers, these need a register that a blocked thread does not show. */
+KEEP void fixed_frame(void) {
+    volatile char room[200];
+    room[0] = 0;
+    CHECK(poll(NULL, room[0], PAUSE_US / 1000));
+}
+KEEP void varying_frame(int size) {
+    volatile char *room = alloca(size);
+    room[0] = 0;
+    CHECK(poll(NULL, room[0], PAUSE_US / 1000));
+}
+KEEP void frames(int depth) {
+    if (depth) frames(depth - 1);
+    else fixed_frame(), varying_frame(500 + getpid() % 2);
+    NO_TAIL_CALL();
+}
+
+/* Two threads hand a byte to and fro, with some work at each turn. */
+static double work_us;
+static long turns;
+static void play(int from, int to) {
+    for (long turn = 0; turn < turns; turn++) {
+        CHECK(read(from, &byte, 1));
+        for (double end = now() + work_us / 1e6; now() < end;) {}
+        CHECK(write(to, "x", 1));
+    }
+}
+static void *partner(void *unused) {
+    play(wanted[0], taken[1]);
+    return unused;
+}
+TIMED(volley, play(taken[0], wanted[1]))
+
+int main(int argc, char **argv) {
+    seconds = argc > 2 ? atof(argv[2]) : 0;
+    printf("{");
+    if (!strcmp(argv[1], "kinds")) kinds();
+    if (!strcmp(argv[1], "lengths")) lengths();
+    if (!strcmp(argv[1], "locks")) locks();
+    if (!strcmp(argv[1], "crowd")) crowd();
+    if (!strcmp(argv[1], "private")) prctl(PR_SET_DUMPABLE, 0), rest(), SHOW(rest);
+    if (!strcmp(argv[1], "frames")) frames(3);
+    if (!strcmp(argv[1], "pool")) seconds = atof(argv[3]), pool(atoi(argv[2]));
+    if (!strcmp(argv[1], "volley")) {
+        work_us = atof(argv[3]), turns = seconds * 1e6 / (2 * work_us);
+        CHECK(pipe(wanted));
+        CHECK(pipe(taken));
+        CHECK(write(taken[1], "x", 1));
+        start_thread(partner), volley(), SHOW(volley);
+        printf("\"turns\": %ld, ", 2 * turns);
+    }
+    puts("\"\": 0}");
+    return 0;
+}
