@@ -31,6 +31,7 @@ use crate::unwind::worker::Worker;
 use crate::write::inference::Inference;
 use crate::write::interner::Interner;
 use crate::write::thread_names::ThreadNames;
+use crate::write::waits::FirstWaits;
 use crate::write::writer::{Writer, Written};
 
 /// What 16 CPUs with deep stacks fill between two hand-overs.
@@ -191,6 +192,7 @@ impl Ingest {
             inference,
             start_ns: config.start_ns,
             wait_events: config.waits,
+            first_waits: FirstWaits::default(),
             namer: to_namer,
             on_failure: Some(config.on_write_failure),
         };

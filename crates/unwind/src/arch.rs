@@ -22,9 +22,13 @@ impl Arch {
         }
     }
 
-    /// Their values then come in that order.
-    pub fn perf_mask_of_sp_and_pc(self) -> u64 {
-        0b11 << (self.perf_pc() - 1)
+    /// A system call's first argument, if it is known, then sp and the pc.
+    pub fn perf_mask_of_blocked(self, has_argument: bool) -> u64 {
+        let argument = match self {
+            Arch::X86_64 => 5,
+            Arch::Aarch64 => 0,
+        };
+        u64::from(has_argument) << argument | 0b11 << (self.perf_pc() - 1)
     }
 
     /// The bit of the pc in a perf register mask.

@@ -4,6 +4,7 @@
 use pitot_result::{Caller, Module};
 
 use super::key::{Field, Key, Read, SampleColumn, Source};
+use super::origin::Origin;
 use super::value::ValueType::{Address, Number, Text};
 use super::value::{Value, ValueType};
 use crate::{CallTree, Site, names};
@@ -182,7 +183,7 @@ impl Key {
         fields: &[Field::OBJECT],
         source: Source::Sample {
             column: SampleColumn::Further,
-            matches: |_, value, wanted| value.is(wanted),
+            matches: |origin, value, wanted| value.is(wanted) || origin.detail("object").is(wanted),
         },
     };
 
@@ -261,12 +262,7 @@ impl Field {
         }),
     );
     pub const WAIT: Self = field("wait", "Wait", Text, Read::Sample(|it| it.detail("wait")));
-    pub const OBJECT: Self = field(
-        "object",
-        "Object",
-        Text,
-        Read::Sample(|it| it.detail("object")),
-    );
+    pub const OBJECT: Self = field("object", "Object", Text, Read::Sample(object));
     pub const WAKER: Self = field(
         "waker",
         "Waker",
@@ -322,6 +318,15 @@ const fn field(
         title,
         value_type,
         read,
+    }
+}
+
+fn object<'a>(origin: &Origin<'a>) -> Value<'a> {
+    match (origin.detail("object"), origin.detail("first_wait")) {
+        (Value::Text(address), Value::Text(function)) => {
+            Value::Text(format!("{address} (first in {function})").into())
+        }
+        (object, _) => object,
     }
 }
 

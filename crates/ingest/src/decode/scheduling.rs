@@ -73,6 +73,8 @@ pub enum WaitObject {
 pub struct BlockedStack<'a> {
     pub sp: u64,
     pub pc: u64,
+    /// Of its system call. `vfork` keeps its return address there.
+    pub first_argument: Option<u64>,
     pub bytes: &'a [u8],
     pub is_cut: bool,
     pub is_32_bit: bool,

@@ -128,14 +128,17 @@ impl Feed {
             _ if stack.is_cut => (StackCopy::Full, stack.bytes),
             _ => (StackCopy::Short, stack.bytes),
         };
-        let registers = [stack.sp, stack.pc].map(u64::to_le_bytes);
+        let registers = stack.first_argument.into_iter().chain([stack.sp, stack.pc]);
+        let registers = Vec::from_iter(registers.map(u64::to_le_bytes));
         let sample = Sample {
             event: NO_EVENT,
             task,
             of_wait: Some(Box::new(OfWait::Look(look))),
             ip: stack.pc,
             in_user_mode: true,
-            register_mask: self.arch.perf_mask_of_sp_and_pc(),
+            register_mask: self
+                .arch
+                .perf_mask_of_blocked(stack.first_argument.is_some()),
             registers: registers.as_flattened(),
             is_32_bit: stack.is_32_bit,
             stack: bytes,

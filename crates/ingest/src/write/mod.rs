@@ -3,5 +3,5 @@
 pub(crate) mod inference;
 pub(crate) mod interner;
 pub(crate) mod thread_names;
-mod waits;
+pub(crate) mod waits;
 pub(crate) mod writer;

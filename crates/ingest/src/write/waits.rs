@@ -3,15 +3,20 @@
 use std::sync::Arc;
 
 use pitot_result::{Column, ColumnType, LogWriter, Sample};
+use rustc_hash::FxHashMap;
 
 use super::interner::Interner;
-use crate::order::waits::{Place, TimeCharge, WaitEvents};
+use crate::decode::scheduling::{OfWait, WaitObject};
+use crate::order::sequencer::PlacedSample;
+use crate::order::waits::{Place, TimeCharge, UnwoundSite, WaitEvents};
 
 /// A long wait is cut into samples, so that a timeline or a time filter needs no special case.
 /// They get longer as the run does, and as it has more threads.
 const PIECES_IN_A_RUN: u64 = 200;
 const PIECE_NS_PER_THREAD: u64 = 100_000;
 const PIECE_NS: [u64; 2] = [10_000_000, 1_000_000_000];
+
+const MAX_LOCKS: usize = 1 << 16;
 
 const UNSEEN: &str = "[unseen waits]";
 const UNSAMPLED: &str = "[unsampled]";
@@ -23,7 +28,33 @@ impl WaitEvents {
             Column::new("wait", ColumnType::Text),
             Column::new("object", ColumnType::Text),
             Column::new("waker", ColumnType::Stack),
+            Column::new("first_wait", ColumnType::Stack),
         ]
+    }
+}
+
+/// By process and address, the first stack that waited on each lock without a name.
+#[derive(Default)]
+pub(crate) struct FirstWaits(FxHashMap<(u32, u64), u32>);
+
+impl FirstWaits {
+    pub fn note(&mut self, placed: &PlacedSample, site: &UnwoundSite, stack: u32) {
+        if let Some(OfWait::Look(look)) = placed.sample.of_wait.as_deref()
+            && let Some(WaitObject::Address(address)) = look.object
+            && site
+                .object
+                .get()
+                .is_some_and(|name| **name == format!("{address:#x}"))
+        {
+            if self.0.len() >= MAX_LOCKS {
+                self.0.clear();
+            }
+            let first = self
+                .0
+                .entry((placed.sample.task.pid, address))
+                .or_insert(stack);
+            site.first_wait.get_or_init(|| *first);
+        }
     }
 }
 
@@ -75,13 +106,13 @@ impl WaitWriter<'_> {
         }
     }
 
-    fn describe(&mut self, place: &Place) -> (u32, [Option<u64>; 3]) {
+    fn describe(&mut self, place: &Place) -> (u32, [Option<u64>; 4]) {
         let Place::Seen { site, child, waker } = place else {
             let name = match place {
                 Place::Unsampled => UNSAMPLED,
                 _ => UNSEEN,
             };
-            return (self.interner.placeholder(self.log, name), [None; 3]);
+            return (self.interner.placeholder(self.log, name), [None; 4]);
         };
         let stack = match site.unwound.stack.get() {
             Some(&stack) => stack,
@@ -93,6 +124,7 @@ impl WaitWriter<'_> {
             Some(self.log.string(&site.look.kind.as_str().into())),
             object.map(|name| self.log.string(name)),
             (waker.as_ref()).and_then(|waker| waker.stack.get().copied()),
+            site.unwound.first_wait.get().copied(),
         ];
         (stack, cells.map(|cell| cell.map(u64::from)))
     }

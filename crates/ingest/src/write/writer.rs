@@ -11,7 +11,7 @@ use pitot_result::{Diagnostic, LogWriter, Point, Sample, Series};
 use super::inference::{Inference, Walked};
 use super::interner::Interner;
 use super::thread_names::ThreadNames;
-use super::waits::WaitWriter;
+use super::waits::{FirstWaits, WaitWriter};
 use crate::message::{Message, Request, Unwound};
 use crate::order::processes::Definition;
 use crate::order::sequencer::Job;
@@ -33,6 +33,7 @@ pub(crate) struct Writer {
     pub inference: Option<Inference>,
     pub start_ns: u64,
     pub wait_events: Option<WaitEvents>,
+    pub first_waits: FirstWaits,
     pub namer: Sender<Request>,
     pub on_failure: Option<Box<dyn FnOnce() + Send>>,
 }
@@ -110,7 +111,10 @@ impl Writer {
                 let (log, context) = (&mut self.written.log, &placed.context);
                 let stack =
                     (self.interner).stack(log, context.thread, &frames[range], end, &context.space);
-                stack.map(|stack| site.stack.get_or_init(|| stack));
+                if let Some(stack) = stack {
+                    site.stack.get_or_init(|| stack);
+                    self.first_waits.note(placed, site, stack);
+                }
                 continue;
             }
             let first_frame = range.start;

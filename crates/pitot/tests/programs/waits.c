@@ -1,13 +1,14 @@
 /* Waits in known ways, and prints as JSON the seconds that it measured in each function.
  *
  * Usage: waits kinds | lengths SECONDS | locks SECONDS | crowd SECONDS | pool THREADS SECONDS
- *              | frames | private SECONDS | volley SECONDS WORK_US */
+ *              | idle THREADS SECONDS | spawns | frames | private SECONDS | volley SECONDS WORK_US */
 #include "spin.h"
 #include <alloca.h>
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -70,6 +71,13 @@ TIMED(on_epoll, CHECK(epoll_wait(descriptor, &(struct epoll_event){0}, 1, PAUSE_
 TIMED(on_empty_poll, CHECK(poll(NULL, 0, PAUSE_US / 1000)))
 TIMED(on_file_lock, CHECK(flock(descriptor, LOCK_EX)))
 TIMED(on_child, CHECK(wait(NULL)))
+TIMED(on_vfork, if (vfork() == 0) (usleep(PAUSE_US), _exit(0)))
+KEEP void on_heap_lock(void) {
+    sem_t *never_posted = malloc(sizeof(sem_t));
+    struct timespec deadline;
+    sem_init(never_posted, 0, 0), clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += 1, sem_timedwait(never_posted, &deadline);
+}
 TIMED(on_thread, pthread_join(start_thread(nap), NULL))
 
 KEEP void kinds(void) {
@@ -221,6 +229,11 @@ int main(int argc, char **argv) {
     if (!strcmp(argv[1], "private")) prctl(PR_SET_DUMPABLE, 0), rest(), SHOW(rest);
     if (!strcmp(argv[1], "frames")) frames(3);
     if (!strcmp(argv[1], "pool")) seconds = atof(argv[3]), pool(atoi(argv[2]));
+    if (!strcmp(argv[1], "spawns")) on_vfork(), on_heap_lock();
+    if (!strcmp(argv[1], "idle")) {
+        for (int threads = atoi(argv[2]); threads--;) start_thread(idle_worker);
+        sleep(atoi(argv[3]));
+    }
     if (!strcmp(argv[1], "volley")) {
         work_us = atof(argv[3]), turns = seconds * 1e6 / (2 * work_us);
         CHECK(pipe(wanted));

@@ -42,14 +42,19 @@ impl Descriptors {
     /// An event loop's own pipes and timers say less than its sockets. Several have no one object.
     pub fn wait_on_any(&mut self, task: Task, descriptors: &[u64]) -> Wait {
         let all = Vec::from_iter(descriptors.iter().map(|&one| self.wait_on(task, one)));
-        for kind in [WaitKind::Network, WaitKind::Pipe, WaitKind::Other] {
-            let mut of_kind = all.iter().filter(|wait| wait.0 == kind);
-            if let Some((_, object)) = of_kind.next() {
-                let is_sole = of_kind.all(|(_, other)| other == object);
-                return (kind, object.clone().filter(|_| is_sole));
-            }
-        }
-        (WaitKind::Sleep, None)
+        let has_sockets = all.iter().any(|wait| wait.0 == WaitKind::Network);
+        let mut telling = (all.iter()).filter(|wait| wait.0 == WaitKind::Network || !has_sockets);
+        let Some(first) = telling.next().cloned() else {
+            return (WaitKind::Sleep, None);
+        };
+        telling.fold(first, |(kind, object), (other_kind, other)| {
+            let kind = if kind == *other_kind {
+                kind
+            } else {
+                WaitKind::Other
+            };
+            (kind, object.filter(|object| Some(object) == other.as_ref()))
+        })
     }
 
     pub fn wait_on_set(&mut self, task: Task, set: u64) -> Wait {

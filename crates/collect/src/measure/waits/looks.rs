@@ -102,6 +102,7 @@ impl Looker {
         let copy = pitot_ingest::BlockedStack {
             sp: blocked.sp,
             pc: blocked.pc,
+            first_argument: blocked.call.map(|(_, [first, ..])| first),
             bytes: stack,
             is_cut: stack.len() == capacity,
             is_32_bit: blocked.is_32_bit(),

@@ -36,6 +36,8 @@ pub(crate) struct UnwoundSite {
     /// An id in the log.
     pub stack: OnceLock<u32>,
     pub object: OnceLock<Arc<str>>,
+    /// For a lock that has only an address: the first stack that waited on it.
+    pub first_wait: OnceLock<u32>,
 }
 
 #[derive(Debug, Clone)]

@@ -84,6 +84,23 @@ fn each_wait_has_its_kind_and_its_object() {
 }
 
 #[test]
+fn a_lock_on_the_heap_is_named_by_where_it_was_first_waited_on_and_a_vfork_has_its_callers() {
+    let sandbox = sandbox!(User::Unprivileged);
+    record(&sandbox, &[], "spawns");
+    let report = sandbox.report(&["--event", BLOCKED, "--wait", "lock", "--by", "object"]);
+    let object = report.rows()[0]["object"].as_str().unwrap();
+    let address = object.strip_suffix(" (first in on_heap_lock)").unwrap();
+    assert_eq!(
+        sandbox
+            .report(&["--event", BLOCKED, "--object", address])
+            .samples(),
+        report.samples()
+    );
+    let report = sandbox.report(&["--wait", "child", "--limit", "0"]);
+    assert!(under(&report, &[BLOCKED], "main") > 0.09, "{}", report.0);
+}
+
+#[test]
 fn waits_of_every_length_have_their_share() {
     let sandbox = sandbox!(User::Unprivileged);
     let own = record(&sandbox, &[], "lengths 4");
