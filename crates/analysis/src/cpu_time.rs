@@ -121,6 +121,24 @@ impl Overview {
         });
         (account.elapsed > 0.0).then_some(account)
     }
+
+    /// The seconds for which no thread ran, then one, and so on. Ranks and repeats give their
+    /// mean. Empty unless waits were recorded.
+    pub fn cpus_in_use(&self) -> Vec<f64> {
+        let has_them = |run: &&RunOverview| run.series.keys().any(|it| it.cpu_count().is_some());
+        let mut runs = Vec::from_iter(self.runs.iter().filter(has_them));
+        if runs.iter().any(|run| run.is_complete()) {
+            runs.retain(|run| run.is_complete());
+        }
+        let mut seconds = Vec::new();
+        for (series, points) in runs.iter().flat_map(|run| &run.series) {
+            if let Some((count, last)) = series.cpu_count().map(usize::from).zip(points.last()) {
+                seconds.resize(seconds.len().max(count + 1), 0.0);
+                seconds[count] += last.value as f64 / 1e9 / runs.len() as f64;
+            }
+        }
+        seconds
+    }
 }
 
 impl RunOverview {

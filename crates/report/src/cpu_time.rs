@@ -25,6 +25,10 @@ pub fn json_fields(overview: &Overview) -> Vec<(String, Value)> {
     if let Some(off_cpu) = account.off_cpu {
         (time["waiting"], time["queued"]) = (json!(off_cpu.waiting), json!(off_cpu.queued));
     }
+    let cpus_in_use = overview.cpus_in_use();
+    if !cpus_in_use.is_empty() {
+        time["cpus_in_use"] = json!(cpus_in_use);
+    }
     let cause =
         |(cause, seconds): (Cause, f64)| json!({"cause": cause.as_str(), "seconds": seconds});
     let unsampled = (account.unsampled)

@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Unit;
 
+const CPUS_IN_USE: &str = "cpus-in-use-";
+
 /// Each has its points in the order in which they were added.
 pub type AllSeries = BTreeMap<Series, Vec<Point>>;
 
@@ -24,6 +26,20 @@ impl Series {
         unit: Unit::Bytes,
         subject: Subject::Run,
     };
+
+    /// The time so far for which just so many of the program's threads were running.
+    pub fn cpus_in_use(count: usize) -> Self {
+        Self {
+            name: format!("{CPUS_IN_USE}{count}").into(),
+            unit: Unit::Nanoseconds,
+            subject: Subject::Run,
+        }
+    }
+
+    /// The count that [`Self::cpus_in_use`] was given.
+    pub fn cpu_count(&self) -> Option<u16> {
+        self.name.strip_prefix(CPUS_IN_USE)?.parse().ok()
+    }
 }
 
 /// Whose quantity it is.

@@ -7,7 +7,7 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
 
 use pitot_process::Mapping;
-use pitot_result::{Diagnostic, Loss, diagnostic};
+use pitot_result::{Diagnostic, Loss, Series, diagnostic};
 
 use super::module_table::ModuleTable;
 use super::oversampling::{Oversampler, Verdict};
@@ -51,8 +51,8 @@ pub(crate) struct Job {
     /// By the thread's id in the log.
     pub time_charges: Vec<(u32, TimeCharge)>,
     pub live_threads: usize,
-    /// A time, and the bytes in memory then.
-    pub resident: Option<(u64, u64)>,
+    /// Each with its time and its value.
+    pub points: Vec<(Series, u64, u64)>,
     /// The totals so far, if they have changed.
     pub losses: Option<Vec<Loss>>,
 }
@@ -78,7 +78,7 @@ pub(crate) struct Sequencer {
     samples: Vec<PlacedSample>,
     charges: Vec<Charge>,
     time_charges: Vec<(u32, TimeCharge)>,
-    resident: Option<(u64, u64)>,
+    points: Vec<(Series, u64, u64)>,
     job_count: u64,
     jobs: Sender<Job>,
     on_exit: OnExit,
@@ -106,7 +106,7 @@ impl Sequencer {
             waits: None,
             resident_memory: None,
             time_charges: Vec::new(),
-            resident: None,
+            points: Vec::new(),
             charges: Vec::new(),
             losses_changed: false,
             samples: Vec::new(),
@@ -130,6 +130,12 @@ impl Sequencer {
                 self.release(horizon);
             }
             self.oversampler.iter_mut().for_each(Oversampler::steer);
+        }
+        if let Some((tracker, _)) = &self.waits {
+            let (time, all) = tracker.cpus_in_use();
+            let point = |(count, &ns)| (Series::cpus_in_use(count), time, ns);
+            self.points.extend(all.iter().enumerate().map(point));
+            self.send_job();
         }
         let note = (self.processes.tracking_losses > 0).then(|| {
             diagnostic!(
@@ -184,13 +190,13 @@ impl Sequencer {
             self.follow_waits(|tracker, _| tracker.advance(horizon));
             let memory = self.resident_memory.as_mut();
             let bytes = memory.and_then(|memory| memory.read(self.processes.pids()));
-            self.resident = bytes.map(|bytes| (horizon, bytes));
+            (self.points).extend(bytes.map(|bytes| (Series::RESIDENT, horizon, bytes)));
         }
         let has_rows = !self.samples.is_empty() || !self.time_charges.is_empty();
         if has_rows
             || !self.processes.definitions.is_empty()
             || self.losses_changed
-            || self.resident.is_some()
+            || !self.points.is_empty()
         {
             self.send_job();
         }
@@ -346,7 +352,7 @@ impl Sequencer {
             charges: mem::take(&mut self.charges),
             time_charges: mem::take(&mut self.time_charges),
             live_threads: (self.waits.as_ref()).map_or(0, |(tracker, _)| tracker.thread_count()),
-            resident: self.resident.take(),
+            points: mem::take(&mut self.points),
         };
         self.job_count += 1;
         // If the workers have died, finishing the pipeline reports that.

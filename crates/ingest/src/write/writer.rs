@@ -6,7 +6,7 @@ use std::mem;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
-use pitot_result::{Diagnostic, LogWriter, Point, Sample, Series};
+use pitot_result::{Diagnostic, LogWriter, Point, Sample};
 
 use super::inference::{Inference, Walked};
 use super::interner::Interner;
@@ -134,9 +134,9 @@ impl Writer {
             }
         }
         self.write_waits(&job);
-        if let Some((time, value)) = job.resident {
+        for (series, time, value) in job.points {
             let time_us = time.saturating_sub(self.start_ns) / 1000;
-            (self.written.log).add_point(&Series::RESIDENT, Point { time_us, value });
+            (self.written.log).add_point(&series, Point { time_us, value });
         }
         if let Some(losses) = job.losses {
             self.written.log.set_losses(losses);

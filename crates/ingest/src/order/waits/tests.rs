@@ -100,6 +100,18 @@ fn a_sample_gets_its_period_over_the_threads_that_run_and_the_queue_before_it() 
 }
 
 #[test]
+fn each_number_of_running_threads_has_its_time_while_collection_is_on() {
+    let mut timeline = Timeline::new();
+    timeline.switch(100, 1, Running);
+    timeline.switch(300, 2, Running);
+    timeline.follow(700, Scheduling::Window { is_on: false });
+    timeline.follow(5000, Scheduling::Window { is_on: true });
+    timeline.switch(5010, 1, Queued);
+    timeline.switch(5030, 2, Blocked);
+    assert_eq!(timeline.0.cpus_in_use().1, [100 * US, 220 * US, 410 * US]);
+}
+
+#[test]
 fn a_look_that_the_thread_ran_through_is_refused() {
     let mut timeline = Timeline::new();
     timeline.switch(0, 1, Blocked);

@@ -28,6 +28,8 @@ struct ChildEvent {
 pub(crate) struct WaitTracker {
     threads: FxHashMap<u32, Thread>,
     running: usize,
+    /// The time for which each number of threads ran.
+    ns_by_running: Vec<u64>,
     now: Moment,
     is_on: bool,
     /// Moments when no thread ran, until a wait ends them.
@@ -55,9 +57,19 @@ impl WaitTracker {
             0 => self.idle_ns += passed,
             running => self.now.shared_ns += passed as f64 / running as f64,
         }
+        if self.is_on && passed > 0 {
+            let length = self.ns_by_running.len().max(self.running + 1);
+            self.ns_by_running.resize(length, 0);
+            self.ns_by_running[self.running] += passed;
+        }
         if self.is_on && self.now.time >= self.next_settlement {
             self.settle_all(false);
         }
+    }
+
+    /// The present time, and the time so far with each number of threads running.
+    pub fn cpus_in_use(&self) -> (u64, &[u64]) {
+        (self.now.time, &self.ns_by_running)
     }
 
     pub fn follow(&mut self, record: Scheduling, is_service: IsService) {

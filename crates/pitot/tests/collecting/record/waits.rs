@@ -196,6 +196,18 @@ fn idle_threads_take_none_of_the_elapsed_time_and_the_rows_add_up_to_it() {
         let found = under(&report, &[ELAPSED], function);
         assert_near(function, found, number(&own[function]), 0.03 * whole);
     }
+    let in_use = report.0["time"]["cpus_in_use"].as_array().unwrap();
+    assert_near(
+        "any count",
+        in_use.iter().map(number).sum(),
+        whole,
+        0.01 * whole,
+    );
+    let busy = (0..)
+        .zip(in_use)
+        .map(|(count, time)| f64::from(count) * number(time));
+    let cpu = number(&report.0["time"]["user"]) + number(&report.0["time"]["system"]);
+    assert_near("CPU time", busy.sum(), cpu, 0.03 * whole);
     assert!(under(&report, &[ELAPSED], "idle_worker") < 0.03 * whole);
     assert!(under(&report, &[BLOCKED], "idle_worker") > 40.0 * number(&own["rest"]));
     assert!(number(&report.0["time"]["waiting"]) > 41.0 * number(&own["rest"]));
