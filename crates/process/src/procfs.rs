@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Task {
@@ -43,6 +44,29 @@ pub fn status(task: Task) -> Option<Status> {
         own_id: last_of("NSpid:").unwrap_or(task.tid),
         user: last_of("Uid:")?,
     })
+}
+
+/// When the process started, or a little before.
+pub fn start_time(pid: u32) -> Option<SystemTime> {
+    const TICK_MS: u64 = 10;
+    let text = |name: &str| {
+        let bytes = fs::read(Path::new("/proc").join(name)).ok()?;
+        Some(String::from_utf8_lossy(&bytes).into_owned())
+    };
+    let (own, all) = (text(&format!("{pid}/stat"))?, text("stat")?);
+    let ticks: u64 = own.rsplit_once(") ")?.1.split(' ').nth(19)?.parse().ok()?;
+    let boot_second = all.lines().find_map(|line| line.strip_prefix("btime "))?;
+    let boot_second = Duration::from_secs(boot_second.parse().ok()?);
+    let earliest = SystemTime::UNIX_EPOCH.checked_add(boot_second)?;
+    // The uptime is finer, but a container may be shown its own.
+    let by_uptime = || {
+        let now = SystemTime::now();
+        let uptime = text("uptime")?.split(' ').next()?.parse().ok()?;
+        let boot = now.checked_sub(Duration::try_from_secs_f64(uptime).ok()?)?;
+        (boot.duration_since(earliest).ok()?.as_secs() == 0).then_some(boot)
+    };
+    let since_boot = Duration::from_millis(ticks.saturating_sub(1).saturating_mul(TICK_MS));
+    by_uptime().unwrap_or(earliest).checked_add(since_boot)
 }
 
 /// A main thread that has exited shows no memory and no files, but the other threads do.

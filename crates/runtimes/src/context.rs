@@ -20,6 +20,8 @@ pub struct Context {
     pub generated: Generated,
     pub(crate) arch: Arch,
     pub(crate) clock_origin: SystemTime,
+    /// When the run began.
+    pub(crate) started: SystemTime,
     pub(crate) setup: Arc<Setup>,
     pub(crate) state: State,
     /// `None` if the records are of processes that have gone.
@@ -38,6 +40,7 @@ impl Context {
             generated: Generated::default(),
             arch,
             clock_origin,
+            started: SystemTime::now(),
             setup,
             state: State::default(),
             clock,

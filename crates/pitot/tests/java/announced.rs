@@ -44,6 +44,26 @@ fn reuse_in_a_file_that_comes_late_is_stale_rather_than_wrong() {
 }
 
 #[test]
+fn what_an_earlier_process_left_in_a_file_names_nothing() {
+    for file in ["map", "dump"] {
+        let (_, stacks) = record(&sandbox!(), &[file, "leftover"]);
+        assert_eq!(stacks.holding(&["earlier"]), 0, "{file}");
+        let later = stacks.only(|stack| holds(stack, &["run_second"]));
+        later.assert_share(90.0, |stack| holds(stack, &["run_second", "second"]));
+    }
+}
+
+#[test]
+fn old_names_end_where_a_file_can_no_longer_be_read() {
+    for file in ["map", "dump"] {
+        let (ran, stacks) = record(&sandbox!(), &[file, "damaged"]);
+        ran.says("was read only up to byte");
+        assert_named(&stacks, 15.0);
+        assert!(stacks.percent(stacks.holding(&["[stale JIT code]"])) > 50.0);
+    }
+}
+
+#[test]
 #[ignore = "needs root"]
 fn another_users_map_is_not_trusted() {
     let (ran, stacks) = record(&sandbox!(), &["map", "foreign"]);

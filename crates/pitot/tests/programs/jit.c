@@ -1,6 +1,6 @@
 // A JIT in miniature. It runs "first" for 0.3 s, then "second" at the same address for 0.6 s.
 //
-// usage: jit map|dump [buffered] [foreign] [private] [LIBRARY.so]
+// usage: jit map|dump [buffered] [foreign] [private] [leftover] [damaged] [LIBRARY.so]
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdint.h>
@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -51,11 +52,13 @@ RUNNER(run_first, 300000000)
 RUNNER(run_second, 900000000)
 
 int main(int count, char **words) {
-    int is_buffered = 0, is_foreign = 0;
+    int is_buffered = 0, is_foreign = 0, is_leftover = 0, is_damaged = 0;
     for (int i = 1; i < count; i++) {
         is_dump |= !strcmp(words[i], "dump");
         is_buffered |= !strcmp(words[i], "buffered");
         is_foreign |= !strcmp(words[i], "foreign");
+        is_leftover |= !strcmp(words[i], "leftover");
+        is_damaged |= !strcmp(words[i], "damaged");
         if (!strcmp(words[i], "private")) prctl(PR_SET_DUMPABLE, 0);
         if (strstr(words[i], ".so") && !dlopen(words[i], RTLD_NOW)) return 1;
     }
@@ -66,16 +69,25 @@ int main(int count, char **words) {
     if (is_dump) {
         uint64_t header[] = {1ull << 32 | 0x4a695444, 40, (uint64_t)getpid() << 32, 0, 0};
         fwrite(header, sizeof header, 1, file);
-        mmap(0, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(file), 0);
     }
     uint64_t size = __stop_pattern - __start_pattern;
-    char *code = mmap(0, size, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *code = mmap(0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     memcpy(code, __start_pattern, size);
     __builtin___clear_cache(code, code + size);
 
-    announce("first", code, size);
+    announce(is_leftover ? "earlier" : "first", code, size);
+    // As if a process with the same id had written that a minute ago.
+    if (is_leftover) {
+        struct timespec then = {time(0) - 60, 0};
+        fflush(file);
+        futimens(fileno(file), (struct timespec[]){then, then});
+    }
+    if (is_dump) mmap(0, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(file), 0);
+    mprotect(code, size, PROT_READ | PROT_EXEC);
     if (!is_buffered) fflush(file);
     run_first((code_t *)code);
+    // Too long for a line, and too short for a record.
+    for (int i = 0; is_damaged && i < 3 << 20; i++) putc(0, file);
     announce("second", code, size);
     if (!is_buffered) fflush(file);
     run_second((code_t *)code);

@@ -2,6 +2,7 @@
 //! as it grows.
 
 mod jitdump;
+mod leftover;
 mod map;
 mod names;
 mod python;
@@ -15,6 +16,7 @@ use pitot_process::{Mapping, Memory, Module};
 use pitot_unwind::Frame;
 use rustc_hash::FxHashMap;
 
+use self::leftover::Leftover;
 use self::source::{Owner, Source};
 use self::table::{Code, Found, Table};
 use crate::context::Context;
@@ -47,6 +49,7 @@ pub(crate) struct PerfMap {
 struct State {
     dump_path: Option<Vec<u8>>,
     source: Option<Source>,
+    leftover: Option<Leftover>,
     table: Table,
     parent: Option<Weak<PerfMap>>,
     read_at: u64,
@@ -77,7 +80,7 @@ impl Runtime for PerfMap {
             && let state = &mut *lock(&self.state)
             && state.dump_path.is_none()
         {
-            state.source = None;
+            (state.source, state.leftover) = (None, None);
             state.dump_path = Some(mapping.module.stored.path.clone());
             self.read(state);
         }
@@ -104,7 +107,7 @@ impl Runtime for PerfMap {
 
 impl PerfMap {
     fn new(pid: u32, context: &Arc<Context>) -> Self {
-        let owner = Owner::new(pid, context.is_live());
+        let owner = Owner::new(pid, context);
         // In a container the map has another number, and goes with the container.
         if owner.own_id == pid {
             python::watch(&context.setup, pid);
@@ -137,9 +140,10 @@ impl PerfMap {
     fn read(&self, state: &mut State) {
         let now = self.context.now();
         if state.source.is_none() {
-            let opened = Source::open(&self.owner, state.dump_path.as_deref());
+            let opened = Source::open(&self.owner, state.dump_path.as_deref(), &mut state.leftover);
             state.source = opened.unwrap_or_else(|warning| {
                 self.context.warn(warning);
+                state.table.distrust_from(state.read_at);
                 None
             });
         }

@@ -2,14 +2,17 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek};
+use std::mem;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use pitot_process::files::{self, Root};
 use pitot_process::{Task, procfs};
 use pitot_result::{Diagnostic, diagnostic};
 
 use super::jitdump::Dump;
+use super::leftover::Leftover;
 use super::map;
 use super::table::{MAX_PIECES, Table};
 use crate::context::Context;
@@ -25,10 +28,15 @@ pub(super) struct Owner {
     pub own_id: u32,
     user: Option<u32>,
     root: Root,
+    /// It wrote no file before this. Unknown for an imported process.
+    started: Option<SystemTime>,
 }
 
 impl Owner {
-    pub fn new(pid: u32, is_live: bool) -> Owner {
+    pub fn new(pid: u32, context: &Context) -> Owner {
+        let is_live = context.is_live();
+        // One that has ended already was not attached to.
+        let started = is_live.then(|| procfs::start_time(pid).unwrap_or(context.started));
         let status = is_live
             .then(|| procfs::status(Task { pid, tid: pid }))
             .flatten();
@@ -36,6 +44,7 @@ impl Owner {
             own_id: status.as_ref().map_or(pid, |status| status.own_id),
             user: status.as_ref().map(|status| status.user),
             root: status.map(|_| Root::of(pid)).unwrap_or_default(),
+            started: started.and_then(|it| it.checked_sub(Duration::from_nanos(STAMP_LAG_NS))),
         }
     }
 }
@@ -48,14 +57,20 @@ pub(super) struct Source {
     /// The start of a record or a line whose end has yet to be written.
     unfinished: Vec<u8>,
     length: u64,
+    /// So many bytes at its start are an earlier process's.
+    leftover_length: u64,
     /// All the code made before this time has been read.
     whole_until: u64,
     has_failed: bool,
 }
 
 impl Source {
-    /// `None` if there is no file yet.
-    pub fn open(owner: &Owner, dump: Option<&[u8]>) -> Result<Option<Source>, Diagnostic> {
+    /// `None` if the process has written no file yet. `leftover` is kept from call to call.
+    pub fn open(
+        owner: &Owner,
+        dump: Option<&[u8]>,
+        leftover: &mut Option<Leftover>,
+    ) -> Result<Option<Source>, Diagnostic> {
         let map = || format!("/tmp/perf-{}.map", owner.own_id).into();
         let path = dump.map_or_else(map, procfs::path_from_bytes);
         let file = match files::open_trusted(&owner.root.resolve(&path), owner.user) {
@@ -70,7 +85,12 @@ impl Source {
                     .with_help("it must be a plain file that pitot can read, owned by the program's user, by you or by root")
             })?,
         };
+        if let Some(found) = owner.started.and_then(|time| Leftover::of(&file, time)) {
+            *leftover = Some(found);
+            return Ok(None);
+        }
         Ok(Some(Source {
+            leftover_length: leftover.take().map_or(0, |it| it.length_in(&file)),
             file,
             path,
             dump: dump.map(|_| Dump::default()),
@@ -106,10 +126,13 @@ impl Source {
         let outcome = self.read_to_end(table, now, context);
         self.has_failed = outcome.is_err();
         // A writer with a buffer leaves its file empty, or cut in the middle of a record.
-        if self.has_failed || (self.length > 0 && self.unfinished.is_empty()) {
-            self.whole_until = if self.has_failed { u64::MAX } else { now };
+        if !self.has_failed && self.length > 0 && self.unfinished.is_empty() {
+            self.whole_until = now;
         } else if let Some(dump) = &self.dump {
             self.whole_until = self.whole_until.max(dump.newest);
+        }
+        if self.has_failed {
+            table.distrust_from(mem::replace(&mut self.whole_until, u64::MAX));
         }
         outcome.map_err(|error| {
             diagnostic!(
@@ -119,9 +142,7 @@ impl Source {
                 length = self.length,
                 error
             )
-            .with_help(
-                "JIT code that was made after that may have no name, or an earlier function's",
-            )
+            .with_help("JIT code that ran after that has no name")
         })
     }
 
@@ -129,7 +150,7 @@ impl Source {
         let metadata = self.file.metadata()?;
         // A JVM writes its whole map afresh each time that it is asked.
         if metadata.len() < self.length {
-            (self.length, self.unfinished) = (0, Vec::new());
+            (self.length, self.leftover_length, self.unfinished) = (0, 0, Vec::new());
             self.dump = self.dump.take().map(|_| Dump::default());
             self.file.rewind()?;
         }
@@ -145,7 +166,13 @@ impl Source {
         };
         let made = self.whole_until..=latest.max(self.whole_until);
         while self.length < metadata.len() {
-            let wanted = BYTES_PER_READ.min(metadata.len() - self.length);
+            let is_own = self.length >= self.leftover_length;
+            let end = if is_own {
+                metadata.len()
+            } else {
+                self.leftover_length
+            };
+            let wanted = BYTES_PER_READ.min(end - self.length);
             let start = self.length - self.unfinished.len() as u64;
             match (&self.file)
                 .take(wanted)
@@ -155,7 +182,7 @@ impl Source {
                 count => self.length += count as u64,
             }
             let mut add = |code, made| {
-                if !table.is_full() {
+                if is_own && !table.is_full() {
                     table.add(Arc::new(code), made);
                 }
             };

@@ -71,7 +71,7 @@ impl Code {
 
 pub(super) enum Found<'a> {
     Code(&'a Code),
-    /// Different functions had the address, and the times do not tell which is meant.
+    /// Different functions may have had the address, and the times do not tell which is meant.
     Several,
     Nothing,
 }
@@ -83,6 +83,8 @@ pub(super) struct Table {
     /// The positions of the pieces that touch each stretch of memory.
     cells: FxHashMap<u64, Vec<u32>>,
     cell_entries: u64,
+    /// From this time on, memory may have been reused without the table's knowing.
+    distrusted_from: Option<u64>,
     pub has_v8_code: bool,
 }
 
@@ -103,7 +105,14 @@ impl Table {
         self.pieces.push((code, made));
     }
 
+    pub fn distrust_from(&mut self, time: u64) {
+        if !self.pieces.is_empty() {
+            self.distrusted_from.get_or_insert(time);
+        }
+    }
+
     pub fn inherit(&mut self, parent: &Table, time: u64) {
+        self.distrusted_from = parent.distrusted_from.filter(|&from| from <= time);
         for (code, made) in parent
             .pieces
             .iter()
@@ -117,12 +126,13 @@ impl Table {
     pub fn find(&self, address: u64, times: RangeInclusive<u64>) -> Found<'_> {
         let cell = self.cells.get(&(address / CELL_BYTES));
         let newest_first = (cell.into_iter().flatten().rev()).map(|&at| &self.pieces[at as usize]);
+        let is_distrusted = (self.distrusted_from).is_some_and(|from| from <= *times.end());
         let mut found: Option<&Code> = None;
         for (code, made) in newest_first {
             if !code.range.contains(&address) || made.start() > times.end() {
                 continue;
             }
-            if found.get_or_insert(code).scope != code.scope {
+            if is_distrusted || found.get_or_insert(code).scope != code.scope {
                 return Found::Several;
             }
             if made.end() <= times.start() {
