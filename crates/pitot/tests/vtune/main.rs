@@ -11,6 +11,7 @@ mod controller;
 mod reports;
 mod slips;
 mod vtl;
+mod waits;
 
 use pitot_testing::{Ran, Sandbox};
 

@@ -16,19 +16,22 @@ enum Plan {
     TimeAndCpi,
     /// What `event-config` names.
     Events,
-    Threads,
+    Waits,
     Analysis(&'static str),
 }
 
 /// Each with the suffix of its results.
-const ANALYSES: [(&str, (Plan, &str)); 7] = [
+const ANALYSES: [(&str, (Plan, &str)); 10] = [
     ("hotspots", (Plan::Time, "hs")),
     ("advanced-hotspots", (Plan::TimeAndCpi, "ah")),
     ("general-exploration", (Plan::Analysis("topdown"), "ge")),
     ("uarch-exploration", (Plan::Analysis("topdown"), "ue")),
     ("memory-access", (Plan::Analysis("memory"), "macc")),
     ("hpc-performance", (Plan::Analysis("cpi"), "hpc")),
-    ("threading", (Plan::Threads, "tr")),
+    ("threading", (Plan::Waits, "tr")),
+    ("locksandwaits", (Plan::Waits, "lw")),
+    ("concurrency", (Plan::Waits, "cc")),
+    ("io", (Plan::Waits, "io")),
 ];
 const COLLECTORS: [(&str, (Plan, &str)); 2] = [
     ("runsa", (Plan::Events, "runsa")),
@@ -108,9 +111,11 @@ impl Analysis {
                 Some("cpu-clock")
             }
             Plan::Time => Some("cpu-clock"),
-            Plan::Threads => {
-                console.warn("threading gives each thread's CPU time and context switches; pitot does not measure waits or locks");
-                Some("cpu-clock,context-switches")
+            Plan::Waits => {
+                if self.suffix == "io" {
+                    console.warn("io gives the waits for each file, socket and pipe; pitot does not measure devices, their queues or PCIe traffic");
+                }
+                Some("cpu-clock")
             }
             Plan::Analysis(name) => {
                 if self.suffix == "hpc" {
@@ -133,6 +138,17 @@ impl Analysis {
         };
         call.args((!self.has_stacks).then_some("--stacks=none"))
             .args((!self.takes_turns).then_some("--multi-run"));
+    }
+
+    pub fn add_waits(&self, call: &mut Call, is_by_cpu: bool, console: &mut Console) {
+        match self.plan {
+            Plan::Waits if is_by_cpu => {
+                console.warn("waits are recorded only for a program or a process on all its CPUs, so this gives CPU time and context switches");
+                call.option("-e", "context-switches")
+            }
+            Plan::Waits => call.arg("--waits"),
+            _ => call,
+        };
     }
 
     /// Drops `:sample`, which would stay in the event's name, and multiplies each `:sa=`.

@@ -32,7 +32,8 @@ pub fn run(options: &Options, runner: Runner, console: &mut Console) -> Result<u
     let mut call = Call::new("record");
     analysis.add_to(&mut call, cpu_model.is_some(), console);
     add_timing(&mut call, options, console)?;
-    add_target(&mut call, options, console)?;
+    let is_by_cpu = add_target(&mut call, options, console)?;
+    analysis.add_waits(&mut call, is_by_cpu, console);
     call.args(cpu_model.into_iter().flatten());
     call.args(
         options
@@ -104,7 +105,8 @@ fn add_timing(call: &mut Call, options: &Options, console: &mut Console) -> Resu
     Ok(())
 }
 
-fn add_target(call: &mut Call, options: &Options, console: &mut Console) -> Result<(), Problem> {
+/// Says whether it is the whole system, or some CPUs.
+fn add_target(call: &mut Call, options: &Options, console: &mut Console) -> Result<bool, Problem> {
     let mut pids = options.list("target-pid");
     if pids.is_empty() && options.value("target-pid").is_some() {
         return Err(Problem::new(
@@ -134,7 +136,9 @@ fn add_target(call: &mut Call, options: &Options, console: &mut Console) -> Resu
         }
     }
     let has_no_target = pids.is_empty() && options.program.is_empty() && !options.is_on("dry-run");
-    if options.is_on("analyze-system") || (has_no_target && options.value("duration").is_some()) {
+    let is_system =
+        options.is_on("analyze-system") || (has_no_target && options.value("duration").is_some());
+    if is_system {
         if !options.is_on("analyze-system") {
             console.warn(
                 "no program or process is named, so every process on this machine is sampled",
@@ -149,11 +153,9 @@ fn add_target(call: &mut Call, options: &Options, console: &mut Console) -> Resu
     } else if !pids.is_empty() {
         call.option("-p", pids.join(","));
     }
-    if let Some(cpus) = options
-        .text("cpu-mask")
-        .filter(|cpus| !cpus.eq_ignore_ascii_case("all"))
-    {
+    let cpus = (options.text("cpu-mask")).filter(|cpus| !cpus.eq_ignore_ascii_case("all"));
+    if let Some(cpus) = &cpus {
         call.option("-C", cpus);
     }
-    Ok(())
+    Ok(is_system || cpus.is_some())
 }

@@ -22,7 +22,8 @@ const HELP: &str = "\
 pitot, taking the arguments of VTune's amplxe-cl and vtune. `pitot --help` shows its own.
 
   -collect ANALYSIS [OPTIONS] [--] PROGRAM   hotspots, advanced-hotspots, general-exploration,
-                                             uarch-exploration, memory-access, hpc-performance, threading
+                                             uarch-exploration, memory-access, hpc-performance,
+                                             threading, locksandwaits, concurrency, io
   -collect-with runsa|runss [OPTIONS] [--] PROGRAM
       -knob event-config=EVENT:sa=N,...|?  -knob sampling-mode=sw|hw  -knob sampling-interval=MS
       -knob enable-stack-collection=true|false  -duration SECONDS|unlimited  -start-paused
@@ -30,7 +31,7 @@ pitot, taking the arguments of VTune's amplxe-cl and vtune. `pitot --help` shows
       -app-working-dir DIR  -allow-multiple-runs  -return-app-exitcode  -no-summary
       -dry-run [-cpu-model ID]               show the plan, and launch nothing
   -command pause|resume|stop|cancel|status|mark
-  -report summary|hotspots|hw-events|top-down|callstacks
+  -report summary|hotspots|wait-time|hw-events|top-down|callstacks
       -group-by NAME,...  -column TITLE,...  -filter NAME=VALUE  -time-filter BEGIN:END  -limit N
       -sort-desc TITLE  -sort-asc TITLE  -show-as values|samples|percent
       -format text|csv  -csv-delimiter comma|tab|semicolon|TEXT  -report-output FILE

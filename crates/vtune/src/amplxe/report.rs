@@ -15,14 +15,16 @@ use crate::values::{number, one_of};
 enum Kind {
     Summary,
     Hotspots,
+    Waits,
     Events,
     TopDown,
     CallStacks,
 }
 
-const KINDS: [(&str, Kind); 5] = [
+const KINDS: [(&str, Kind); 6] = [
     ("summary", Kind::Summary),
     ("hotspots", Kind::Hotspots),
+    ("wait-time", Kind::Waits),
     ("hw-events", Kind::Events),
     ("top-down", Kind::TopDown),
     ("callstacks", Kind::CallStacks),
@@ -65,14 +67,24 @@ pub fn run(options: &Options, console: &mut Console) -> Result<(), Problem> {
     console.announce(call.args(delimiter.as_ref().map(|_| "--format=csv")));
     let (result, profile) = query.load(&path)?;
     message::warnings(&profile.overview.warnings);
-    let figures = Figures::of(
-        &profile,
-        shown.unwrap_or(Shown::Values),
-        kind == Kind::Events,
-        console,
-    );
+    let shown_or_values = shown.unwrap_or(Shown::Values);
+    let mut figures = Figures::of(&profile, shown_or_values, kind == Kind::Events, console);
+    let is_of_waits = kind == Kind::Waits || query.groups.iter().any(Label::is_of_waits);
+    if is_of_waits && !figures.has_waits() {
+        return Err(Problem::new(
+            format!("{} has no waits", path.display()),
+            "record them with -collect threading",
+        ));
+    }
+    if is_of_waits {
+        figures.keep_only_waits();
+    } else if matches!(kind, Kind::TopDown | Kind::CallStacks) {
+        figures.lead_with_waits();
+    }
     let mut sheet = match kind {
-        Kind::Summary | Kind::Hotspots | Kind::Events => sheet::flat(&query, &figures),
+        Kind::Summary | Kind::Hotspots | Kind::Waits | Kind::Events => {
+            sheet::flat(&query, &figures)
+        }
         Kind::TopDown => sheet::top_down(&figures, shown),
         Kind::CallStacks => sheet::call_stacks(&figures, limit),
     };
@@ -89,10 +101,21 @@ pub fn run(options: &Options, console: &mut Console) -> Result<(), Problem> {
     if kind != Kind::CallStacks {
         sheet.truncate(limit);
     }
+    let mut tables = Vec::new();
+    if kind == Kind::Summary && figures.has_waits() {
+        let by_object = query.by_object();
+        let profile = by_object.load_from(&result)?;
+        let mut figures = Figures::of(&profile, shown_or_values, false, console);
+        figures.keep_only_waits();
+        tables.push(("Top Waiting Objects", sheet::flat(&by_object, &figures)));
+    }
     output::to_file_or_stdout(
         options.value("report-output").map(Path::new),
         |out| match kind {
-            Kind::Summary => summary::write(&result, &figures, sheet, delimiter.as_deref(), out),
+            Kind::Summary => {
+                tables.insert(0, ("Top Hotspots", sheet));
+                summary::write(&result, &figures, tables, delimiter.as_deref(), out)
+            }
             _ => sheet.write(delimiter.as_deref(), out),
         },
     )
@@ -148,6 +171,7 @@ fn query(kind: Kind, options: &Options, console: &mut Console) -> Result<Query, 
         (Label::THREAD, Label::TID),
         (Label::PROCESS, Label::PID),
         (Label::PID, Label::PROCESS),
+        (Label::OBJECT, Label::WAIT),
     ];
     for (group, detail) in implied {
         if query.groups.contains(&group) && query.labels().all(|label| label != detail) {

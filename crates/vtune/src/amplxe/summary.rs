@@ -8,16 +8,16 @@ use pitot_result::StoredResult;
 
 use crate::sheet::{Cell, Figure, Figures, Sheet};
 
-const HOTSPOTS: usize = 5;
+const TOP_ROWS: usize = 5;
 
 pub fn write(
     result: &StoredResult,
     figures: &Figures,
-    mut hotspots: Sheet,
+    mut tables: Vec<(&str, Sheet)>,
     delimiter: Option<&str>,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    hotspots.rows.truncate(HOTSPOTS);
+    (tables.iter_mut()).for_each(|(_, table)| table.rows.truncate(TOP_ROWS));
     let totals = totals(result, figures);
     if delimiter.is_none() {
         for (level, name, value) in totals {
@@ -31,21 +31,21 @@ pub fn write(
                 ))
             )?;
         }
-        writeln!(out, "\nTop Hotspots")?;
-        return hotspots.write(None, out);
+        return tables.iter().try_for_each(|(title, table)| {
+            writeln!(out, "\n{title}")?;
+            table.write(None, out)
+        });
     }
     let row = |(level, name, value): (usize, String, Cell)| {
         vec![Cell::Count(level as u64), Cell::Text(name), value]
     };
     let mut rows: Vec<_> = totals.into_iter().map(row).collect();
-    rows.push(row((0, "Top Hotspots".into(), Cell::Text(String::new()))));
-    let titles = hotspots.header.into_iter().map(Cell::Text).collect();
-    rows.extend(
-        [titles]
-            .into_iter()
-            .chain(hotspots.rows)
-            .map(|cells: Vec<Cell>| [vec![Cell::Count(1)], cells].concat()),
-    );
+    for (title, table) in tables {
+        rows.push(row((0, title.into(), Cell::Text(String::new()))));
+        let titles = table.header.into_iter().map(Cell::Text).collect();
+        let all = [titles].into_iter().chain(table.rows);
+        rows.extend(all.map(|cells: Vec<Cell>| [vec![Cell::Count(1)], cells].concat()));
+    }
     Sheet {
         header: ["Hierarchy Level", "Metric Name", "Metric Value"]
             .map(Into::into)

@@ -25,10 +25,32 @@ pub enum Figure {
 pub struct Figures<'a> {
     pub profile: &'a Profile,
     pub columns: Vec<(String, Figure, Shown)>,
+    /// The event that rows are ordered by.
+    pub lead_event: usize,
+    /// Whether a row needs samples of that event.
+    pub needs_lead: bool,
 }
 
+const WAIT_TITLES: [(Measure, &str); 2] = [
+    (Measure::WaitTime, "Wait Time"),
+    (Measure::QueueTime, "Preemption Wait Time"),
+];
+
 impl<'a> Figures<'a> {
-    /// CPU time, then events, then metrics. A clock is among the events only `with_clocks`.
+    fn new(profile: &'a Profile, columns: Vec<(String, Figure, Shown)>) -> Self {
+        let lead_event = match columns.first() {
+            Some(&(_, Figure::Time(event, _), _)) => event,
+            _ => profile.overview.lead_event(),
+        };
+        Self {
+            profile,
+            columns,
+            lead_event,
+            needs_lead: false,
+        }
+    }
+
+    /// CPU time, then waits, then events, then metrics. A clock is among the events only `with_clocks`.
     pub fn of(
         profile: &'a Profile,
         shown: Shown,
@@ -37,13 +59,20 @@ impl<'a> Figures<'a> {
     ) -> Self {
         let mut columns =
             Vec::from_iter(cpu_time(profile, console).map(|time| ("CPU Time".into(), time, shown)));
+        columns.extend(WAIT_TITLES.iter().filter_map(|&(measure, title)| {
+            Some((
+                title.into(),
+                Figure::Time(sampled(profile, measure)?, 1e-9),
+                shown,
+            ))
+        }));
         let kind = if shown == Shown::Samples {
             "Sample Count"
         } else {
             "Count"
         };
         for (index, event) in profile.sampled_events() {
-            if with_clocks || event.unit != Unit::Nanoseconds {
+            if (with_clocks && !event.is_from_switches()) || event.unit != Unit::Nanoseconds {
                 columns.push((
                     format!("Hardware Event {kind}:{}", event.name),
                     Figure::Count(index),
@@ -53,7 +82,7 @@ impl<'a> Figures<'a> {
         }
         let title = |name: &str| if name == "CPI" { "CPI Rate" } else { name }.into();
         columns.extend(metric_columns(profile, title));
-        Self { profile, columns }
+        Self::new(profile, columns)
     }
 
     /// As `vtl view` has them: three columns for each event.
@@ -75,7 +104,7 @@ impl<'a> Figures<'a> {
         let columns = (profile.sampled_events().flat_map(of_event))
             .chain(metric_columns(profile, str::to_owned))
             .collect();
-        Self { profile, columns }
+        Self::new(profile, columns)
     }
 
     pub fn titles(&self) -> impl Iterator<Item = String> {
@@ -114,12 +143,20 @@ impl<'a> Figures<'a> {
         }
     }
 
-    /// The event that rows are ordered by.
-    pub fn lead_event(&self) -> usize {
-        match self.columns.first() {
-            Some(&(_, Figure::Time(event, _), _)) => event,
-            _ => self.profile.overview.lead_event(),
-        }
+    pub fn has_waits(&self) -> bool {
+        sampled(self.profile, Measure::WaitTime).is_some()
+    }
+
+    /// If the result has any.
+    pub fn lead_with_waits(&mut self) {
+        self.lead_event = sampled(self.profile, Measure::WaitTime).unwrap_or(self.lead_event);
+    }
+
+    /// Leaves out the rows that have none.
+    pub fn keep_only_waits(&mut self) {
+        self.lead_with_waits();
+        self.needs_lead = true;
+        (self.columns).retain(|(title, ..)| WAIT_TITLES.iter().any(|(_, own)| own == title));
     }
 }
 
@@ -136,17 +173,17 @@ fn metric_columns(
     })
 }
 
+fn sampled(profile: &Profile, measure: Measure) -> Option<usize> {
+    let mut events = profile.sampled_events();
+    events.find_map(|(index, event)| (event.measure == measure).then_some(index))
+}
+
 fn cpu_time(profile: &Profile, console: &mut Console) -> Option<Figure> {
     let events = &profile.overview.events;
-    if let Some(clock) = events
-        .iter()
-        .position(|event| event.is_sampled && event.measure == Measure::CpuTime)
-    {
+    if let Some(clock) = sampled(profile, Measure::CpuTime) {
         return Some(Figure::Time(clock, 1e-9));
     }
-    let cycles = events
-        .iter()
-        .position(|event| event.is_sampled && event.measure == Measure::Cycles)?;
+    let cycles = sampled(profile, Measure::Cycles)?;
     let name = &events[cycles].name;
     let runs = profile
         .overview

@@ -49,6 +49,8 @@ impl Label {
     pub const PID: Self = label("PID", Key::PROCESS, Field::PID);
     pub const THREAD: Self = label("Thread", Key::THREAD, Field::THREAD);
     pub const TID: Self = label("TID", Key::THREAD, Field::TID);
+    pub const OBJECT: Self = label("Sync Object", Key::OBJECT, Field::OBJECT);
+    pub const WAIT: Self = label("Sync Object Type", Key::WAIT, Field::WAIT);
 
     pub fn named(what: &str, name: &str) -> Result<Self, Problem> {
         let numbered = |prefix, label| Self { prefix, ..label };
@@ -63,6 +65,9 @@ impl Label {
             ("process-id", Self::PID),
             ("thread", Self::THREAD),
             ("thread-id", Self::TID),
+            ("sync-obj", Self::OBJECT),
+            ("sync-object", Self::OBJECT),
+            ("sync-obj-type", Self::WAIT),
             (
                 "package",
                 numbered("package_", label("Package", Key::SOCKET, Field::SOCKET)),
@@ -77,6 +82,10 @@ impl Label {
             .iter()
             .find(|(_, label)| label.title.eq_ignore_ascii_case(name.trim()));
         titled.map_or_else(|| one_of(what, name, &all), |&(_, label)| Ok(label))
+    }
+
+    pub fn is_of_waits(&self) -> bool {
+        [Self::OBJECT, Self::WAIT].contains(self)
     }
 
     /// A cell's text, as pitot's filter takes it.

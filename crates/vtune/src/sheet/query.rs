@@ -10,7 +10,7 @@ use pitot_result::StoredResult;
 use super::Label;
 use crate::call::Call;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Query {
     /// The columns that come first, and those that follow the figures.
     pub groups: Vec<Label>,
@@ -52,6 +52,15 @@ impl Query {
         Ok(())
     }
 
+    /// The same samples, by what they waited for.
+    pub fn by_object(&self) -> Self {
+        Self {
+            groups: vec![Label::OBJECT],
+            details: vec![Label::WAIT],
+            ..self.clone()
+        }
+    }
+
     pub fn labels(&self) -> impl Iterator<Item = Label> {
         self.groups.iter().chain(&self.details).copied()
     }
@@ -86,8 +95,12 @@ impl Query {
 
     pub fn load(&self, result: &Path) -> Result<(StoredResult, Profile), Problem> {
         let result = load::open(Some(result))?;
-        let profile = load::load(&result, &self.filter, &self.keys())?;
+        let profile = self.load_from(&result)?;
         Ok((result, profile))
+    }
+
+    pub fn load_from(&self, result: &StoredResult) -> Result<Profile, Problem> {
+        load::load(result, &self.filter, &self.keys())
     }
 }
 

@@ -14,8 +14,11 @@ fn own(row: &Row) -> Vec<Weight> {
 pub fn flat(query: &Query, figures: &Figures) -> Sheet {
     let (profile, key_columns) = (figures.profile, query.groups.len());
     let mut rows = profile.rows(&query.keys());
-    rows.retain(Row::has_own_samples);
-    let column = Column::Event(figures.lead_event());
+    rows.retain(|row| match figures.needs_lead {
+        true => row.figures[figures.lead_event].own.samples > 0,
+        false => row.has_own_samples(),
+    });
+    let column = Column::Event(figures.lead_event);
     profile.sort(
         &mut rows,
         Order {
@@ -81,7 +84,7 @@ pub fn top_down(figures: &Figures, shown: Option<Shown>) -> Sheet {
         &vec![Weight::default(); whole.len()],
         &whole,
     )];
-    for branch in profile.tree_view(Direction::FromRoots, figures.lead_event(), 0.0) {
+    for branch in profile.tree_view(Direction::FromRoots, figures.lead_event, 0.0) {
         let total: Vec<Weight> = branch
             .row
             .figures
@@ -109,7 +112,7 @@ pub fn top_down(figures: &Figures, shown: Option<Shown>) -> Sheet {
 
 /// Each stack of each function: a row with its figures, then one for each caller.
 pub fn call_stacks(figures: &Figures, max_stacks: usize) -> Sheet {
-    let (profile, lead) = (figures.profile, figures.lead_event());
+    let (profile, lead) = (figures.profile, figures.lead_event);
     let branches = profile.tree_view(Direction::FromRoots, lead, 0.0);
     let mut leaves: Vec<&Branch> = branches
         .iter()
