@@ -3,13 +3,6 @@
 use pitot_ingest::WaitEvents;
 use pitot_result::{Event, Measure, Rate, Run};
 
-/// The first is what reports lead with.
-const ADDED: [(&str, Measure); 3] = [
-    ("elapsed-time", Measure::ElapsedTime),
-    ("wait-time", Measure::WaitTime),
-    ("queue-time", Measure::QueueTime),
-];
-
 fn sampled(run: &Run, measure: Measure) -> Option<u32> {
     let is_it = |event: &Event| event.measures == measure && event.rate != Rate::Counted;
     run.events.iter().position(is_it).map(|index| index as u32)
@@ -17,16 +10,10 @@ fn sampled(run: &Run, measure: Measure) -> Option<u32> {
 
 /// Gives their names, or nothing if the run samples no clock.
 pub(crate) fn add_to(run: &mut Run) -> Option<Vec<String>> {
-    let clock = run.events[sampled(run, Measure::CpuTime)? as usize].clone();
-    run.events.extend(ADDED.map(|(name, measures)| Event {
-        name: name.into(),
-        measures,
-        columns: WaitEvents::columns(),
-        user: true,
-        kernel: true,
-        ..clock.clone()
-    }));
-    Some(ADDED.map(|(name, _)| name.into()).into())
+    let clock = &run.events[sampled(run, Measure::CpuTime)? as usize];
+    let added = WaitEvents::definitions(clock.rate);
+    run.events.extend(added.clone());
+    Some(added.map(|event| event.name).into())
 }
 
 pub(crate) fn of(run: &Run) -> Option<WaitEvents> {

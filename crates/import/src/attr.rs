@@ -70,6 +70,10 @@ impl Attr {
         (self.perf_type(), self.config()) == (SOFTWARE, DUMMY)
     }
 
+    pub fn tracepoint_id(&self) -> Option<u64> {
+        (self.perf_type() == TRACEPOINT).then_some(self.config())
+    }
+
     fn is_clock(&self) -> bool {
         matches!((self.perf_type(), self.config()), (SOFTWARE, 0 | 1))
     }

@@ -226,7 +226,7 @@ impl DataFile {
     }
 
     /// `None` if it does not lie in the file.
-    fn read(&self, section: Range<u64>) -> Result<Option<Vec<u8>>, Fault> {
+    pub fn read(&self, section: Range<u64>) -> Result<Option<Vec<u8>>, Fault> {
         if section.end > self.size {
             return Ok(None);
         }

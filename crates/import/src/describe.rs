@@ -2,10 +2,10 @@
 
 use std::time::UNIX_EPOCH;
 
-use pitot_ingest::{sample_field, times_throttled};
+use pitot_ingest::{WaitEvents, sample_field, times_throttled};
 use pitot_result::{
-    Command, Diagnostic, JournalEntry, Loss, Manifest, OsText, Outcome, Run, Stacks, Totals,
-    diagnostic, unix_now_ms,
+    Command, Diagnostic, Event, JournalEntry, Loss, Manifest, Measure, OsText, Outcome, Rate, Run,
+    Stacks, Totals, diagnostic, unix_now_ms,
 };
 use rustc_hash::FxHashSet;
 
@@ -14,6 +14,8 @@ use crate::attr::Attr;
 use crate::scan::Scan;
 
 const MAX_NAMES: usize = 8;
+/// Of waits, where no clock gives one.
+const NOMINAL_RATE: Rate = Rate::Period(1_000_000);
 
 /// The journal's first entry names the source, and the others say what was skipped.
 pub(crate) fn manifest_and_run(input: &Input, scan: &Scan) -> (Manifest, Run) {
@@ -27,11 +29,14 @@ pub(crate) fn manifest_and_run(input: &Input, scan: &Scan) -> (Manifest, Run) {
         scan.tally
             .sampled_events()
             .map(|event| header.event_name(event)),
+        scan.waits.is_some(),
     );
-    let events = attrs
-        .iter()
-        .zip(&names)
-        .map(|(attr, name)| attr.event(name.clone()));
+    let events = attrs.iter().zip(&names);
+    let mut events = Vec::from_iter(events.map(|(attr, name)| attr.event(name.clone())));
+    let shown = match scan.waits {
+        Some(_) => add_waits(&mut events, scan.tally.switches.is_cpu_wide),
+        None => names.clone(),
+    };
     let stack_bytes = attrs
         .iter()
         .map(|attr| attr.stack_bytes())
@@ -45,7 +50,7 @@ pub(crate) fn manifest_and_run(input: &Input, scan: &Scan) -> (Manifest, Run) {
         true => Stacks::Auto,
         false => Stacks::None,
     };
-    let mut run = Run::pending(1, events.collect(), stacks);
+    let mut run = Run::pending(1, events, stacks);
     run.stack_bytes = stack_bytes;
     run.notes = notes(scan, &attrs, &names);
 
@@ -64,7 +69,7 @@ pub(crate) fn manifest_and_run(input: &Input, scan: &Scan) -> (Manifest, Run) {
             directory: None,
         },
         machine,
-        names,
+        shown,
         vec![run.clone()],
     );
     let source = match header.perf_version.as_deref() {
@@ -76,9 +81,27 @@ pub(crate) fn manifest_and_run(input: &Input, scan: &Scan) -> (Manifest, Run) {
     (manifest, run)
 }
 
+/// Gives all names, in the order of reports. Elapsed time leads only if it is one program's, and
+/// a clock shows where that ran.
+fn add_waits(events: &mut Vec<Event>, is_cpu_wide: bool) -> Vec<String> {
+    let clock = events.iter().find(|it| it.measures == Measure::CpuTime);
+    let rate = clock.map(|clock| clock.rate);
+    let added = WaitEvents::definitions(rate.unwrap_or(NOMINAL_RATE));
+    let leading = if rate.is_some() && !is_cpu_wide {
+        added.len()
+    } else {
+        0
+    };
+    events.extend(added);
+    let mut names = Vec::from_iter(events.iter().map(|event| event.name.clone()));
+    names.rotate_right(leading);
+    names
+}
+
 /// perf can open one event twice, and a result knows its events by their names.
-fn unique(names: impl Iterator<Item = String>) -> Vec<String> {
-    let mut taken = FxHashSet::default();
+fn unique(names: impl Iterator<Item = String>, has_waits: bool) -> Vec<String> {
+    let added = WaitEvents::definitions(NOMINAL_RATE).map(|event| event.name);
+    let mut taken = FxHashSet::from_iter(added.into_iter().filter(|_| has_waits));
     let claim = |name: String| {
         let numbered = (2..).map(|number| format!("{name}#{number}"));
         [name.clone()]
@@ -130,6 +153,17 @@ fn notes(scan: &Scan, attrs: &[&Attr], names: &[String]) -> Vec<Diagnostic> {
             .with_help("record with `--call-graph fp`"),
         );
     }
+    let all = scan.header.topology.cpu_count as usize;
+    let is_by_cpu = scan.waits.is_some() && tally.switches.is_cpu_wide;
+    if let Some(seen) = (tally.switches.cpu_count()).filter(|&seen| is_by_cpu && seen < all) {
+        let warning = diagnostic!(
+            SwitchesLost,
+            "the file has the switches of {seen} of {all} CPUs, so time on any other counts as waiting",
+            seen,
+            all
+        );
+        notes.push(warning.with_help("record a program, or with -a and without -C"));
+    }
     if tally.foreign_samples > 0 {
         notes.push(diagnostic!(
             GuestSamples,
@@ -156,6 +190,9 @@ fn skipped(scan: &Scan, attrs: &[&Attr]) -> Vec<String> {
         .filter(is_idle)
         .map(|event| header.event_name(event));
     texts.extend(listed(idle).map(|names| format!("left out, with no samples: {names}")));
+    if let Some(Err(cause)) = tally.switches.span() {
+        texts.push(format!("left out the waits: {cause}"));
+    }
     let kinds = tally
         .unused
         .iter()
@@ -227,24 +264,26 @@ pub(crate) fn outcome(scan: &Scan, samples: &[u64]) -> Outcome {
     let tally = &scan.tally;
     let records: Vec<u64> = tally.events.iter().map(|event| event.throttled).collect();
     let throttled = times_throttled(&scan.header.quirks(), &records);
-    let totals = |(event, &samples): (usize, &u64)| Totals {
+    let losses = tally.sampled_events().map(|event| Loss {
+        lost: tally.lost(event),
+        throttled: throttled[event],
+    });
+    let losses = losses.chain(std::iter::repeat(Loss::default()));
+    let totals = |(loss, &samples): (Loss, &u64)| Totals {
         samples,
-        loss: Loss {
-            lost: tally.lost(event),
-            throttled: throttled[event],
-        },
+        loss,
         ..Totals::default()
     };
     let (first, last) = tally.times.unwrap_or_default();
     // Where perf stored no times, these only number the records.
     let has_times = |event: usize| scan.header.attrs[event].samples(sample_field::TIME);
     Outcome {
-        duration_ns: if tally.sampled_events().any(has_times) {
+        duration_ns: if scan.waits.is_some() || tally.sampled_events().any(has_times) {
             last - first
         } else {
             0
         },
-        totals: tally.sampled_events().zip(samples).map(totals).collect(),
+        totals: losses.zip(samples).map(totals).collect(),
         ..Outcome::default()
     }
 }

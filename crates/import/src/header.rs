@@ -8,12 +8,14 @@ use crate::Fault;
 use crate::attr::Attr;
 use crate::text::{cut, string, text};
 use crate::topology::Topology;
+use crate::tracepoints::{self, Tracepoint};
 
 const MAX_EVENTS: usize = 4096;
 const MAX_IDS: usize = 4 << 20;
 const MAX_ARGUMENTS: u32 = 4096;
 const MAX_PMUS: u32 = 4096;
 
+pub(crate) const TRACING_DATA: u64 = 1;
 const BUILD_IDS: u64 = 2;
 const HOST: u64 = 3;
 const KERNEL_RELEASE: u64 = 4;
@@ -52,6 +54,8 @@ pub(crate) struct Header {
     cpuid: String,
     /// By an attribute's type.
     pmu_names: FxHashMap<u32, String>,
+    /// By their ids.
+    tracepoints: FxHashMap<u64, Tracepoint>,
     pub perf_version: Option<String>,
     pub arguments: Vec<OsText>,
     pub is_directory: bool,
@@ -113,6 +117,11 @@ impl Header {
         name.unwrap_or_else(|| attr.name_by_encoding())
     }
 
+    pub fn tracepoint(&self, event: u32) -> Option<Tracepoint> {
+        let id = self.attrs[event as usize].tracepoint_id()?;
+        self.tracepoints.get(&id).copied()
+    }
+
     /// Takes one record, with its header, off the front of `fields`.
     pub fn add_build_id(&mut self, fields: &mut Fields) -> Option<()> {
         let (_kind, misc_and_size) = (fields.u32()?, fields.u32()?);
@@ -149,7 +158,7 @@ impl Header {
     pub fn uses(feature: u64) -> bool {
         matches!(
             feature,
-            BUILD_IDS..=NUMA_TOPOLOGY | PMU_NAMES | GROUPS | DIRECTORY_FORM | CLOCK
+            TRACING_DATA..=NUMA_TOPOLOGY | PMU_NAMES | GROUPS | DIRECTORY_FORM | CLOCK
         )
     }
 
@@ -174,6 +183,7 @@ impl Header {
     pub fn add_feature(&mut self, feature: u64, bytes: &[u8]) -> Option<()> {
         let fields = &mut Fields(bytes);
         match feature {
+            TRACING_DATA => self.tracepoints.extend(tracepoints::parse(bytes)),
             BUILD_IDS => while self.add_build_id(fields).is_some() {},
             HOST => self.machine.host = text(string(fields)?),
             KERNEL_RELEASE => self.machine.kernel = text(string(fields)?),

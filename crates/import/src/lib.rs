@@ -19,9 +19,11 @@ mod options;
 mod replay;
 mod scan;
 mod stream;
+mod switches;
 mod tally;
 mod text;
 mod topology;
+mod tracepoints;
 mod translate;
 
 use std::path::{Path, PathBuf};
@@ -30,7 +32,7 @@ pub use container::Input;
 pub use error::{Error, Fault};
 pub use options::Options;
 
-use pitot_result::{PartWriter, RunStatus};
+use pitot_result::{DiagnosticCode, PartWriter, RunStatus};
 
 pub struct Outcome {
     pub result: PathBuf,
@@ -62,10 +64,14 @@ pub fn import(input: &Input, output: Option<&Path>, options: &Options) -> Result
     let mut part = PartWriter::create(output, manifest)?;
     let fill = || {
         let log = part.start_run(&mut run)?;
-        let ingested = replay::replay(input, &mut scan, imported, run.stacks, log, &mut part)?;
+        let ingested = replay::replay(input, &mut scan, imported, &run, log, &mut part)?;
         run.started_unix_ms = Some(describe::started_unix_ms(input, &scan));
         run.outcome = Some(describe::outcome(&scan, &ingested.samples));
-        run.notes.extend(ingested.notes);
+        run.notes
+            .extend(ingested.notes.into_iter().map(|note| match note.code {
+                DiagnosticCode::SwitchesLost => note.with_help("give perf larger rings with -m"),
+                _ => note,
+            }));
         run.error = scan.damage.take();
         run.status = match run.error {
             None => RunStatus::Complete,

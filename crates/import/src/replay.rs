@@ -4,8 +4,10 @@ use std::num::NonZero;
 use std::time::{Instant, SystemTime};
 
 use pitot_ingest::record::{Record, Task};
-use pitot_ingest::{Arch, Concurrency, Config, FileFeed, Imported, Ingest, Ingested};
-use pitot_result::{HEARTBEAT_INTERVAL, LogWriter, PartWriter, Stacks};
+use pitot_ingest::{
+    Arch, Concurrency, Config, FileFeed, Imported, Ingest, Ingested, Quirks, Scheduling, WaitEvents,
+};
+use pitot_result::{HEARTBEAT_INTERVAL, LogWriter, Measure, PartWriter, Run};
 
 use crate::scan::{Block, Scan};
 use crate::stream::Stream;
@@ -32,7 +34,7 @@ pub(crate) fn replay(
     input: &Input,
     scan: &mut Scan,
     imported: Imported,
-    stacks: Stacks,
+    run: &Run,
     log: LogWriter,
     part: &mut PartWriter,
 ) -> Result<Ingested, Error> {
@@ -45,13 +47,25 @@ pub(crate) fn replay(
     for (position, event) in (0..).zip(scan.tally.sampled_events()) {
         positions[event] = Some(position);
     }
-    let quirks = scan.header.quirks();
+    let by_attr = scan.header.quirks();
+    let mut quirks = Vec::from_iter(scan.tally.sampled_events().map(|event| by_attr[event]));
+    let waits = scan.waits.map(|_| {
+        let is_clock = |event: &pitot_result::Event| event.measures == Measure::CpuTime;
+        let first = quirks.len() as u32;
+        WaitEvents {
+            clock: (run.events.iter().position(is_clock)).map_or(u32::MAX, |at| at as u32),
+            elapsed: first,
+            blocked: first + 1,
+            queued: first + 2,
+        }
+    });
+    quirks.resize(run.events.len(), Quirks::default());
     let config = Config {
         arch: scan.header.arch().unwrap_or(Arch::X86_64),
-        stacks,
+        stacks: run.stacks,
         infers: false,
         decoder: scan.header.decoder.clone().renumbered(&positions),
-        quirks: (scan.tally.sampled_events().map(|event| quirks[event])).collect(),
+        quirks,
         max_chain_entries: attrs()
             .map(|attr| attr.max_chain_entries())
             .max()
@@ -62,7 +76,7 @@ pub(crate) fn replay(
         runtimes: Default::default(),
         on_exit: Box::new(|_, _| ()),
         oversampling: None,
-        waits: None,
+        waits,
         page_size: None,
         vdso: None,
         concurrency: Concurrency {
@@ -107,6 +121,10 @@ fn feed_all(
     for record in scan.tally.retained.drain(..) {
         feed.push(0, record);
     }
+    let switches = scan.waits.map(|span| {
+        scan.tally.switches.push_edges(&mut feed, span);
+        &scan.tally.switches
+    });
     let mut cursors: Vec<Cursor> = (scan.sources.iter())
         .map(|source| Cursor {
             stream: Stream::new(source.records.clone()),
@@ -138,6 +156,19 @@ fn feed_all(
                         if let Some(position) = positions[sample.event as usize] {
                             sample.event = position;
                             feed.push(time, Record::Sample(sample));
+                        }
+                    }
+                    Item::Traced(time, mut sample, traced) => {
+                        if let Some((switches, position)) =
+                            switches.zip(positions[sample.event as usize])
+                        {
+                            sample.event = position;
+                            switches.push_traced(&mut feed, time, sample, traced);
+                        }
+                    }
+                    Item::Timed(time, Record::Scheduling(Scheduling::Switch { task, cpu, to })) => {
+                        if let Some(switches) = switches {
+                            switches.push_switch(&mut feed, time, task, cpu, to);
                         }
                     }
                     Item::Timed(time, record) => feed.push(time, record),

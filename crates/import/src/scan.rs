@@ -1,9 +1,10 @@
 //! The first reading: all that must be known before the first sample can go into a result.
 
 use pitot_ingest::Fields;
+use pitot_ingest::record::Record;
 
 use crate::container::Records;
-use crate::header::Header;
+use crate::header::{Header, TRACING_DATA};
 use crate::stream::Stream;
 use crate::tally::{RECORD_OVERHEAD, Tally};
 use crate::translate::{self, Item, Translator};
@@ -23,6 +24,8 @@ pub(crate) struct Scan<'a> {
     pub sources: Vec<Source<'a>>,
     pub tally: Tally,
     pub damage: Option<String>,
+    /// The first and the last time, if the result gets the events of waits.
+    pub waits: Option<(u64, u64)>,
 }
 
 pub(crate) struct Source<'a> {
@@ -46,6 +49,7 @@ impl<'a> Scan<'a> {
             sources: Vec::new(),
             tally: Tally::default(),
             damage: contents.damage,
+            waits: None,
         };
         for records in contents.records {
             let blocks = scan.read(Stream::new(records.clone()))?;
@@ -60,7 +64,9 @@ impl<'a> Scan<'a> {
                 "{count} of its samples fit none of the file's events, and are left out"
             ));
         }
-        if scan.tally.sampled_events().next().is_none() {
+        scan.waits = scan.tally.switches.span().and_then(Result::ok);
+        scan.tally.times = scan.waits.or(scan.tally.times);
+        if scan.tally.sampled_events().next().is_none() && scan.waits.is_none() {
             return Err(scan.damage.map_or(Fault::NoSamples, Fault::Damaged));
         }
         Ok(scan)
@@ -80,16 +86,25 @@ impl<'a> Scan<'a> {
                     if let Item::Timed(time, _) = item {
                         block.earliest = block.earliest.min(time);
                     }
+                    // A wake-up may be reported from a thread that was not being recorded.
+                    if let Item::Timed(_, Record::Sample(sample)) = &item
+                        && self.header.tracepoint(sample.event).is_none()
+                    {
+                        self.tally.switches.add_running(sample.task);
+                    }
                     self.tally.add(item, record);
                 });
             }
-            if self.tally.retained_bytes > MAX_RETAINED_BYTES {
+            if self.tally.retained_bytes + self.tally.switches.bytes() > MAX_RETAINED_BYTES {
                 return Err(Fault::OverLimit(
                     "its list of running processes takes more than 2 GiB",
                 ));
             }
             block.records += 1;
             block_bytes += std::mem::take(&mut items).max(1) * (record.len() + RECORD_OVERHEAD);
+            if let Some(formats) = stream.take_formats()? {
+                self.header.add_feature(TRACING_DATA, &formats);
+            }
             if block_bytes >= BLOCK_BYTES {
                 blocks.push(std::mem::replace(&mut block, EMPTY));
                 block_bytes = 0;

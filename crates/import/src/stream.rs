@@ -1,5 +1,7 @@
 //! Cuts a file's bytes into records, and opens the compressed ones on the way.
 
+use std::ops::Range;
+
 use pitot_ingest::Fields;
 use zstd::stream::raw::{Decoder, Operation};
 
@@ -23,6 +25,8 @@ pub(crate) struct Stream<'a> {
     records: Records<'a>,
     outer: Queue,
     inflater: Option<Inflater>,
+    /// The place of the last tracepoint formats that were passed.
+    formats: Option<Range<u64>>,
     /// Why the records ended before the file did.
     pub damage: Option<String>,
 }
@@ -89,6 +93,7 @@ impl<'a> Stream<'a> {
             records,
             outer: Queue::default(),
             inflater: None,
+            formats: None,
             damage: None,
         }
     }
@@ -100,6 +105,11 @@ impl<'a> Stream<'a> {
             (Next::Inner(size), Some(inflater)) => Some(inflater.output.take(size)),
             _ => None,
         })
+    }
+
+    /// The pipe form has the tracepoints' formats after a record of their own.
+    pub fn take_formats(&mut self) -> Result<Option<Vec<u8>>, Fault> {
+        (self.formats.take()).map_or(Ok(None), |place| self.records.file.read(place))
     }
 
     fn find(&mut self) -> Result<Next, Fault> {
@@ -183,11 +193,12 @@ impl<'a> Stream<'a> {
             _ => fields.u64(),
         };
         let (range, read_ahead) = (&mut self.records.range, self.outer.rest().len() - size);
-        let end =
-            payload.and_then(|payload| (range.start - read_ahead as u64).checked_add(payload));
+        let start = range.start - read_ahead as u64;
+        let end = payload.and_then(|payload| start.checked_add(payload));
         let Some(end) = end.filter(|&end| end <= range.end) else {
             return self.stop("its last record is cut short");
         };
+        self.formats = (kind == TRACING_DATA).then_some(start..end);
         match range.start.checked_sub(end) {
             // The record moves over its payload, and so ends where the next one starts.
             Some(kept) => {

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use pitot_ingest::record::{Identity, Record};
-use pitot_ingest::record_kind::SAMPLE;
+use pitot_ingest::record_kind::{SAMPLE, SWITCH_CPU_WIDE};
 
+use crate::switches::Switches;
 use crate::translate::{self, Item, LossReport};
 
 /// What a record takes in memory beside its own bytes.
@@ -18,6 +19,7 @@ pub(crate) struct Tally {
     pub events: Vec<EventTally>,
     /// The first and the last sample's.
     pub times: Option<(u64, u64)>,
+    pub switches: Switches,
     pub kernel_anchor: Option<Anchor>,
     /// If its mapping has one.
     pub kernel_build_id: Option<Vec<u8>>,
@@ -67,7 +69,14 @@ impl Tally {
     }
 
     pub fn add(&mut self, item: Item, record: &[u8]) {
+        self.switches.is_cpu_wide |= is_of_whole_cpus(record);
+        match &item {
+            Item::Timed(time, timed) => self.switches.add(*time, timed),
+            Item::Retained(retained) => self.switches.add(0, retained),
+            _ => {}
+        }
         match item {
+            Item::Traced(time, sample, traced) => self.switches.add_traced(time, &sample, traced),
             Item::Timed(time, Record::Sample(sample)) => {
                 self.event(sample.event).has_samples = true;
                 let (first, last) = self.times.unwrap_or((time, time));
@@ -110,6 +119,15 @@ impl Tally {
         self.events
             .resize(self.events.len().max(event + 1), EventTally::default());
         &mut self.events[event]
+    }
+}
+
+/// A list of the recorded threads has its length, and then -1 for all of them.
+fn is_of_whole_cpus(record: &[u8]) -> bool {
+    const THREAD_MAP: u32 = 73;
+    match translate::kind(record) {
+        THREAD_MAP => record.get(16..20) == Some(&[0xff; 4]),
+        kind => kind == SWITCH_CPU_WIDE,
     }
 }
 

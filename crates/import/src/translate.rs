@@ -2,11 +2,12 @@
 
 use pitot_ingest::record::{Map, Record, Sample};
 use pitot_ingest::record_kind::{
-    COMM, EXIT, FORK, LOST, LOST_SAMPLES, MMAP, MMAP2, SAMPLE, THROTTLE,
+    COMM, EXIT, FORK, LOST, LOST_SAMPLES, MMAP, MMAP2, SAMPLE, SWITCH, SWITCH_CPU_WIDE, THROTTLE,
 };
-use pitot_ingest::{Decoded, Fields};
+use pitot_ingest::{Decoded, Fields, Scheduling};
 
 use crate::header::Header;
+use crate::tracepoints::Traced;
 
 const MODE_MASK: u16 = 7;
 const KERNEL_MODE: u16 = 1;
@@ -20,6 +21,8 @@ const MISC_FILTERED: u16 = 1 << 15;
 pub(crate) enum Item<'a> {
     /// For the ingest, at this time.
     Timed(u64, Record<&'a [u8]>),
+    /// A sample of the scheduler, which follows as an ordinary one too.
+    Traced(u64, Sample<&'a [u8]>, Traced),
     /// A name or a mapping from before the recording began, wherever in the file it stands.
     Retained(Record<&'a [u8]>),
     KernelMap(Box<Map>),
@@ -62,7 +65,7 @@ pub(crate) fn kind(record: &[u8]) -> u32 {
 }
 
 impl Translator {
-    /// A record gives one item, except that a sample may give more before its own.
+    /// A record gives one item, except that a sample or a loss may give more before its own.
     pub fn translate<'a>(
         &mut self,
         header: &Header,
@@ -70,17 +73,24 @@ impl Translator {
         mut emit: impl FnMut(Item<'a>),
     ) {
         let (kind, misc) = (kind(bytes), u16::from_le_bytes([bytes[4], bytes[5]]));
-        if !matches!(
-            kind,
-            MMAP | MMAP2 | COMM | FORK | EXIT | SAMPLE | LOST | LOST_SAMPLES | THROTTLE
-        ) {
+        let is_switch = matches!(kind, SWITCH | SWITCH_CPU_WIDE);
+        if !is_switch
+            && !matches!(
+                kind,
+                MMAP | MMAP2 | COMM | FORK | EXIT | SAMPLE | LOST | LOST_SAMPLES | THROTTLE
+            )
+        {
             return emit(Item::Unused);
         }
         let decoded = header
             .decoder
             .decode(bytes)
             .filter(|_| !header.attrs.is_empty());
-        let Some(Decoded { time, record }) = decoded else {
+        let has_time = decoded.as_ref().is_some_and(|it| it.time.is_some());
+        if is_switch && !has_time {
+            return emit(Item::Unused);
+        }
+        let Some(Decoded { time, record, raw }) = decoded else {
             return emit(Item::Malformed);
         };
         // perf gives the time 0 to what it makes up. With no times at all, the order is the file's.
@@ -104,6 +114,17 @@ impl Translator {
                     .filter_map(|(id, total)| header.decoder.event_of(id).filter(|_| total > 0));
                 members.for_each(|event| emit(Item::Counted { event }));
                 drop_what_cannot_be_unwound(header, &mut sample);
+                let tracepoint = header.tracepoint(sample.event).filter(|_| has_time);
+                if let Some(traced) = tracepoint.and_then(|it| it.read(raw, sample.task.tid)) {
+                    emit(Item::Traced(
+                        time,
+                        Sample {
+                            of_wait: None,
+                            ..sample
+                        },
+                        traced,
+                    ));
+                }
                 Item::Timed(time, Record::Sample(sample))
             }
             Record::Map(map) if misc & MODE_MASK == KERNEL_MODE => Item::KernelMap(map),
@@ -129,6 +150,9 @@ impl Translator {
                 Item::Unused
             }
             Record::Lost { event, samples } => {
+                if kind == LOST {
+                    emit(Item::Timed(time, Record::Scheduling(Scheduling::Lost)));
+                }
                 let how = match (kind, is_made_up) {
                     (LOST, _) => LossReport::Ring,
                     (_, true) => LossReport::Tally,

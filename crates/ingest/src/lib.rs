@@ -25,12 +25,14 @@ mod unwind;
 mod write;
 
 pub use concurrency::{CPUS_PER_FEED, Concurrency};
-pub use decode::decoder::{Decoded, Decoder, UNKNOWN_CPU, record_kind};
+pub use decode::decoder::{Decoded, Decoder, UNKNOWN_CPU, record_kind, wakee};
 pub use decode::driver::{Driver, Opened, Quirks, Source, times_throttled};
 pub use decode::fields::Fields;
 pub use decode::layout::{Dialect, Layout, ReadFormat, sample_field};
 pub use decode::record;
-pub use decode::scheduling::{BlockedStack, Look, Scheduling, ThreadState, WaitKind, WaitObject};
+pub use decode::scheduling::{
+    BlockedStack, Look, OfWait, Scheduling, ThreadState, WaitKind, WaitObject,
+};
 pub use imported::{FindFile, FoundFile, Imported};
 pub use order::oversampling::{ExtraEvents, NotOpened, OversampledEvent, Oversampling};
 pub use order::sequencer::OnExit;

@@ -81,19 +81,23 @@ impl Comparison<'_> {
 
     fn records(&self) -> impl Iterator<Item = Vec<Value>> {
         self.rows().map(|row| {
-            [json!(row.function), json!(row.module)]
-                .into_iter()
+            let code = [json!(row.function), json!(row.module)].into_iter();
+            (code.filter(|_| self.diff.is_by_function))
+                .chain(row.values.iter().map(|value| json!(value)))
                 .chain(change_values(&row.change))
                 .collect()
         })
     }
 
-    fn header() -> impl Iterator<Item = &'static str> {
-        ["function", "module"].into_iter().chain(CHANGE_NAMES)
+    fn header(&self) -> impl Iterator<Item = &'static str> {
+        (["function", "module"].into_iter())
+            .filter(|_| self.diff.is_by_function)
+            .chain(self.diff.fields.iter().map(|field| field.name))
+            .chain(CHANGE_NAMES)
     }
 
     pub fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
-        output::write_csv(Self::header(), self.records(), out)
+        output::write_csv(self.header(), self.records(), out)
     }
 
     pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
@@ -114,7 +118,7 @@ impl Comparison<'_> {
             "results": self.sides.map(side),
             "total": object(CHANGE_NAMES.into_iter().zip(change_values(&self.diff.total))),
             "gate": self.gate.map(Gate::to_json),
-            "rows": self.records().map(|record| object(Self::header().zip(record))).collect::<Value>(),
+            "rows": self.records().map(|record| object(self.header().zip(record))).collect::<Value>(),
         });
         output::write_json(&json, out)
     }
@@ -150,27 +154,38 @@ impl Comparison<'_> {
 
         let figures =
             ["Before", "After", "Change", "Noise", "%"].map(|title| (title, Align::Right));
-        let mut table = Table::new(
-            figures
+        let is_by_function = self.diff.is_by_function;
+        let labels = (self.diff.fields.iter().map(|field| field.title)).chain(
+            ["Module", "Function"]
                 .into_iter()
-                .chain(["", "Module", "Function"].map(|title| (title, Align::Left))),
+                .filter(|_| is_by_function),
         );
-        for DiffRow {
-            function,
-            module,
-            change,
-        } in self.rows()
-        {
-            let mark = if change.is_significant { "*" } else { "" };
-            table.push(self.cells(change).into_iter().chain([
-                mark.into(),
-                module.clone(),
-                function.clone(),
-            ]));
+        let labels = [""]
+            .into_iter()
+            .chain(labels)
+            .map(|title| (title, Align::Left));
+        let mut table = Table::new(figures.into_iter().chain(labels));
+        for row in self.rows() {
+            let mark = if row.change.is_significant { "*" } else { "" };
+            let values = (row.values.iter()).map(|value| value.as_deref().unwrap_or("-"));
+            let code = [&*row.module, &row.function]
+                .into_iter()
+                .filter(|_| is_by_function);
+            let labels = [mark].into_iter().chain(values).chain(code);
+            table.push(
+                self.cells(&row.change)
+                    .into_iter()
+                    .chain(labels.map(String::from)),
+            );
         }
         table.write(width, out)?;
         output::write_more_rows(self.diff.rows.len().saturating_sub(self.max_rows), out)?;
-        let compared = numbers::several(self.diff.rows.len() as u64, "function");
+        let noun = if self.diff.fields.is_empty() {
+            "function"
+        } else {
+            "row"
+        };
+        let compared = numbers::several(self.diff.rows.len() as u64, noun);
         match self
             .diff
             .rows

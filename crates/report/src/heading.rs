@@ -143,7 +143,7 @@ fn write_lines(
     let mut table = Table::new([("", Align::Left), ("", Align::Right), ("", Align::Left)]);
     let events = (overview.events.iter().enumerate())
         .filter(|(index, _)| is_shown(Column::Event(*index)))
-        .map(|(_, event)| event_line(event, overview.is_filtered));
+        .map(|(_, event)| event_line(event, overview));
     let metrics = (profile.metrics.iter().enumerate())
         .filter(|(index, _)| is_shown(Column::Metric(*index)))
         .map(|(_, metric)| metric_line(metric, overview));
@@ -160,16 +160,20 @@ fn write_lines(
     Ok(())
 }
 
-fn event_line(event: &EventOverview, is_filtered: bool) -> [String; 3] {
+fn event_line(event: &EventOverview, overview: &Overview) -> [String; 3] {
     let name = event.name.clone();
     if event.share == Some(0.0) || (!event.is_sampled && event.counted.is_none()) {
         return [name, "-".into(), "not counted".into()];
     }
+    let has_ranks = (overview.ranks.as_ref()).is_some_and(|ranks| ranks.present > 1);
     let mut remarks = Vec::new();
     remarks.extend(match event.measure {
         Measure::CpuTime | Measure::ModeTime => Some("of CPU time".into()),
         Measure::WaitTime => Some("blocked".into()),
         Measure::QueueTime => Some("queued".into()),
+        Measure::ElapsedTime if event.is_sampled && has_ranks => {
+            Some("summed over the ranks".into())
+        }
         Measure::ElapsedTime => Some("elapsed".into()),
         _ => None,
     });
@@ -179,7 +183,7 @@ fn event_line(event: &EventOverview, is_filtered: bool) -> [String; 3] {
             .then(|| numbers::several(event.weight.samples, "sample")),
     );
     // Samples leave out the rest of the last period. A clock also counts what it does not sample.
-    let is_comparable = event.is_sampled && event.unit == Unit::Events && !is_filtered;
+    let is_comparable = event.is_sampled && event.unit == Unit::Events && !overview.is_filtered;
     remarks.extend(
         (event.counted)
             .filter(|&counted| is_comparable && counted != event.weight.count)

@@ -242,6 +242,12 @@ impl NewRun {
         self
     }
 
+    /// After [`NewRun::waiting`], for an event that has all the columns of a recorded one.
+    pub fn exactly(&mut self) -> &mut Self {
+        self.cells.extend([None, Some(1)]);
+        self
+    }
+
     pub fn of_event(&mut self, event: u32) -> &mut Self {
         self.event = event;
         self

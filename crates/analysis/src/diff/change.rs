@@ -8,8 +8,11 @@ const MIN_CHANGE: f64 = 0.03;
 
 #[derive(Debug)]
 pub struct DiffRow {
+    /// These two are empty unless the rows are by function.
     pub function: String,
     pub module: String,
+    /// One for each of the diff's `fields`.
+    pub values: Vec<Option<String>>,
     pub change: Change,
 }
 

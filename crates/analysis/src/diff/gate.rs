@@ -3,8 +3,8 @@
 
 use pitot_result::{Diagnostic, Measure, Unit, diagnostic};
 
-use super::times;
-use crate::{EventOverview, Overview};
+use super::{times, waits};
+use crate::{EventOverview, Overview, Weight};
 
 /// Standard deviations that chance passes once in 500 times, as several totals are judged.
 const Z: f64 = 2.88;
@@ -43,6 +43,8 @@ pub struct Total {
     suspected_growth: f64,
     /// Whether chance is that of few samples, or of repeats that disagree.
     is_scant: bool,
+    /// Also as an event, it allows for a busy machine.
+    is_elapsed_time: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -95,16 +97,45 @@ impl Total {
             sure_growth: after - before,
             suspected_growth: after - before,
             is_scant: spread.is_some_and(|spread| spread > before.max(jitter)),
+            is_elapsed_time: quantity == Quantity::ElapsedTime,
+        }
+    }
+
+    /// `sampled` is the part of each side that is no exact measurement.
+    fn of_waits(
+        overviews: [&Overview; 2],
+        events: [&EventOverview; 2],
+        sampled: [Weight; 2],
+    ) -> Self {
+        let [before, after] = events.map(|event| event.weight.count as f64);
+        let [old, new] = sampled.map(waits::sampling_variance);
+        let total = Self::of_launches(
+            Quantity::Event,
+            [&[before], &[after]],
+            drift(overviews),
+            ELAPSED_JITTER_NS,
+        );
+        Self {
+            noise: total.noise.hypot(Z * (old + new).sqrt()),
+            is_scant: Z * (2.0 * old).sqrt() > before,
+            ..total
         }
     }
 
     /// By the counter where it applies, which neither loses samples nor has their noise.
-    fn of_event(overviews: [&Overview; 2], events: [&EventOverview; 2]) -> Self {
+    fn of_event(
+        overviews: [&Overview; 2],
+        events: [&EventOverview; 2],
+        sampled: [Weight; 2],
+    ) -> Self {
         if events[0].is_elapsed_time()
             && let Some(total) = Self::of_elapsed_time(overviews)
         {
             let quantity = Quantity::Event;
             return Self { quantity, ..total };
+        }
+        if events[0].is_from_switches() {
+            return Self::of_waits(overviews, events, sampled);
         }
         let is_clock = events[0].unit == Unit::Nanoseconds;
         let is_cpu_clock = events[0].measure == Measure::CpuTime;
@@ -155,6 +186,7 @@ impl Total {
             sure_growth: after - before - if old > new { unseen } else { 0.0 },
             suspected_growth: after - before + if new > old { unseen } else { 0.0 },
             is_scant: chance(2.0 * before) > before,
+            is_elapsed_time: false,
         }
     }
 
@@ -202,18 +234,21 @@ impl Total {
                 "its noise is so large that it could have doubled",
                 "give the program more work, sample more often, or repeat it more",
             ),
-            Quantity::Event if self.suspected_growth.max(self.after - self.before) > allowed => {
+            Quantity::Event
+                if (!self.is_elapsed_time || allowed < 0.0)
+                    && self.suspected_growth.max(self.after - self.before) > allowed =>
+            {
                 undecided(
                     "the results differ in how much of it has no sample",
                     "`pitot report` says why; record again, or leave out the filters",
                 )
             }
-            Quantity::ElapsedTime if self.before.max(self.after) < CPU_JITTER_NS => undecided(
+            _ if self.is_elapsed_time && self.before.max(self.after) < CPU_JITTER_NS => undecided(
                 "the program ends too soon to be timed",
                 "give it more work, or judge one count with --event",
             ),
-            Quantity::ElapsedTime
-                if self.suspected_growth > allowed + self.before.max(BUSY_JITTER_NS) =>
+            _ if self.is_elapsed_time
+                && self.suspected_growth > allowed + self.before.max(BUSY_JITTER_NS) =>
             {
                 undecided(
                     "it may have doubled, and the machine was too busy to tell",
@@ -242,7 +277,11 @@ fn unsampled(overview: &Overview, event: &EventOverview, counts_idle_time: bool)
 }
 
 /// The event, and the times that both results have.
-pub(super) fn totals(overviews: [&Overview; 2], events: [&EventOverview; 2]) -> Vec<Total> {
+pub(super) fn totals(
+    overviews: [&Overview; 2],
+    events: [&EventOverview; 2],
+    sampled: [Weight; 2],
+) -> Vec<Total> {
     let time = |quantity, of: fn(&Overview) -> Option<Vec<f64>>| {
         let (old, new) = (of(overviews[0])?, of(overviews[1])?);
         Some(Total::of_launches(
@@ -253,7 +292,7 @@ pub(super) fn totals(overviews: [&Overview; 2], events: [&EventOverview; 2]) -> 
         ))
     };
     let all = [
-        Some(Total::of_event(overviews, events)),
+        Some(Total::of_event(overviews, events, sampled)),
         time(Quantity::CpuTime, times::cpu_ns),
         time(Quantity::KernelTime, times::kernel_ns),
         Total::of_elapsed_time(overviews),

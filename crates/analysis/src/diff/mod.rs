@@ -7,6 +7,7 @@ pub(crate) mod names;
 mod sides;
 mod significance;
 mod times;
+mod waits;
 mod warnings;
 
 use pitot_result::{Diagnostic, Unit};
@@ -15,7 +16,7 @@ pub use self::change::{Change, DiffRow};
 pub use self::gate::{Quantity, Total, Verdict};
 pub use self::sides::load_sides;
 use self::significance::Observed;
-use crate::{EventOverview, Profile, QueryError, Weight, text};
+use crate::{EventOverview, Field, Key, Profile, QueryError, Weight, text};
 
 #[derive(Debug)]
 pub struct Diff {
@@ -26,6 +27,9 @@ pub struct Diff {
     pub total: Change,
     /// What a limit is held against.
     pub totals: Vec<Total>,
+    pub is_by_function: bool,
+    /// What else tells the rows apart.
+    pub fields: Vec<Field>,
     /// Of each function's own samples. The significant come first, then by size of change.
     pub rows: Vec<DiffRow>,
     /// About the comparison. Each profile has its own as well.
@@ -33,28 +37,46 @@ pub struct Diff {
 }
 
 impl Diff {
-    /// Compares the first event that both have, for choice one with samples.
+    /// Those whose values mean the same in two results.
+    pub const KEYS: &[Key] = &[Key::FUNCTION, Key::WAIT, Key::OBJECT, Key::WAKER];
+
     pub fn new(before: &Profile, after: &Profile) -> Result<Self, QueryError> {
+        Self::by(&[Key::FUNCTION], before, after)
+    }
+
+    /// Compares the first event that both have, for choice one with samples.
+    pub fn by(keys: &[Key], before: &Profile, after: &Profile) -> Result<Self, QueryError> {
         let (old, new) = common_event(before, after)?;
         let events = [&before.overview.events[old], &after.overview.events[new]];
+        let is_by_function = keys.contains(&Key::FUNCTION);
+        let mut fields = Field::of(keys);
+        fields.retain(|field| after.context_fields.contains(field));
+        let pairs = matching::pairs([(before, old), (after, new)], is_by_function, &fields);
+        // The switches give the whole of these times, whatever is known of their places.
+        let mut sampled = [Weight::default(); 2];
+        for pair in pairs.iter().filter(|_| after.overview.is_filtered) {
+            (0..2).for_each(|side| sampled[side] += pair.sampled[side]);
+        }
         let mut diff = Self {
             event: events[1].name.clone(),
             unit: events[1].unit,
             obstacle: warnings::obstacle([before, after], events),
             total: counted_change(events),
-            totals: gate::totals([&before.overview, &after.overview], events),
+            totals: gate::totals([&before.overview, &after.overview], events, sampled),
+            is_by_function,
+            fields,
             rows: Vec::new(),
             warnings: warnings::all([before, after], events),
         };
         if events.iter().all(|event| event.is_sampled) {
             let totals = events.map(|event| event.weight);
-            let observed = observe(events, totals);
+            let observed = observe(events, totals, sampled);
             diff.total = Change::of_samples(
                 totals,
                 observed,
                 significance::p_value(observed.0, observed.1),
             );
-            diff.rows = rows(events, matching::pairs([(before, old), (after, new)]));
+            diff.rows = rows(events, pairs);
             diff.warnings
                 .extend(warnings::common_factor(&diff.total, &diff.rows));
         }
@@ -87,12 +109,13 @@ fn common_event(before: &Profile, after: &Profile) -> Result<(usize, usize), Que
 fn rows(events: [&EventOverview; 2], pairs: Vec<matching::Pair>) -> Vec<DiffRow> {
     let observed: Vec<_> = pairs
         .iter()
-        .map(|pair| observe(events, pair.weights))
+        .map(|pair| observe(events, pair.weights, pair.sampled))
         .collect();
     let p_values = significance::adjusted_p_values(&observed);
     let row = |((pair, observed), p_value): ((matching::Pair, _), f64)| DiffRow {
         function: pair.function,
         module: pair.module,
+        values: pair.values,
         change: Change::of_samples(pair.weights, observed, p_value),
     };
     let mut rows: Vec<DiffRow> = pairs
@@ -108,16 +131,23 @@ fn rows(events: [&EventOverview; 2], pairs: Vec<matching::Pair>) -> Vec<DiffRow>
         )
     };
     rows.sort_by(|a, b| {
-        size(b)
-            .cmp(&size(a))
-            .then_with(|| (&a.function, &a.module).cmp(&(&b.function, &b.module)))
+        size(b).cmp(&size(a)).then_with(|| {
+            (&a.function, &a.module, &a.values).cmp(&(&b.function, &b.module, &b.values))
+        })
     });
     rows
 }
 
-fn observe(events: [&EventOverview; 2], weights: [Weight; 2]) -> (Observed, Observed) {
+fn observe(
+    events: [&EventOverview; 2],
+    weights: [Weight; 2],
+    sampled: [Weight; 2],
+) -> (Observed, Observed) {
     let side = |side: usize| {
         let (event, weight) = (events[side], weights[side]);
+        if event.is_from_switches() {
+            return waits::observe(weight, sampled[side]);
+        }
         let period = (weight.samples > 0)
             .then(|| weight.count as f64 / weight.samples as f64)
             .or(event.mean_period())

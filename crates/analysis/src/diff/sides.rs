@@ -3,9 +3,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use pitot_result::{ModuleKind, StoredResult};
+use pitot_result::{Event, ModuleKind, StoredResult};
 
 use super::names::stable_module;
+use super::waits::BY_EXACTNESS;
 use crate::filter::ThreadId;
 use crate::load::{self, MergedRun};
 use crate::{
@@ -76,7 +77,25 @@ pub fn load_sides(results: [&StoredResult; 2], query: &Query) -> Result<[Profile
             ..error
         }
     };
-    let filter = query.filter;
+    let has_waits = results.iter().any(|result| {
+        let runs = result.parts.iter().flat_map(|part| &part.manifest.runs);
+        runs.flat_map(|run| &run.events)
+            .any(Event::is_from_switches)
+    });
+    let keys = Vec::from_iter(
+        query
+            .keys
+            .iter()
+            .copied()
+            .chain(has_waits.then_some(BY_EXACTNESS)),
+    );
+    let (filter, query) = (
+        query.filter,
+        &Query {
+            keys: &keys,
+            ..*query
+        },
+    );
     let load = |side: usize| Side::load(results[side], query).map_err(named(side));
     let (before, after) = (load(0)?, load(1)?);
     let mut subsets = [filter.subset.clone(), filter.subset.clone()];

@@ -23,8 +23,12 @@ pub(super) fn obstacle(profiles: [&Profile; 2], events: [&EventOverview; 2]) -> 
         return Some(diagnostic!(CannotCompare, "a result is not complete").with_help(help));
     }
     let is_unseen = |event: &&EventOverview| {
+        let is_known_zero = match event.is_from_switches() {
+            true => !profiles[1].overview.is_filtered,
+            false => event.counted == Some(0),
+        };
         event.share == Some(0.0)
-            || (event.is_sampled && event.weight.samples == 0 && event.counted != Some(0))
+            || (event.is_sampled && event.weight.samples == 0 && !is_known_zero)
     };
     let was_never_on = |profile: &&Profile| {
         profile

@@ -22,13 +22,14 @@ impl<'a> Classifier<'a> {
             Field::of(keys),
             Vec::from_iter(filter.keys().chain(keys.iter().copied())),
         );
-        let is_context =
-            |field: &&Field| shown.contains(field) && !matches!(field.read, Read::Frame(_));
+        let mut context_fields = shown;
+        context_fields.retain(|field| !matches!(field.read, Read::Frame(_)));
+        context_fields.sort_by_key(|field| Field::ALL.iter().position(|own| own == field));
         Self {
             filter,
             reader: FieldReader::new(&Field::of(&all), &CallTree::default()),
             keeps_site: Vec::new(),
-            context_fields: Field::ALL.iter().filter(is_context).copied().collect(),
+            context_fields,
             contexts: Set::default(),
             known: FxHashMap::default(),
         }

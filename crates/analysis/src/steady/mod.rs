@@ -10,7 +10,7 @@ mod regions;
 mod search;
 mod state;
 
-use pitot_result::{Rate, RunStatus, StoredResult};
+use pitot_result::{Measure, Rate, RunStatus, StoredResult};
 
 use self::histogram::Histogram;
 pub use self::state::SteadyState;
@@ -111,7 +111,9 @@ fn telling_event(result: &StoredResult) -> Option<String> {
             .events
             .iter()
             .enumerate()
-            .filter(|(_, event)| event.rate != Rate::Counted);
+            .filter(|(_, event)| event.rate != Rate::Counted)
+            // Idle threads would make any run look steady.
+            .filter(|(_, event)| !matches!(event.measures, Measure::WaitTime | Measure::QueueTime));
         events.map(move |(index, event)| {
             (
                 run.status == RunStatus::Complete,

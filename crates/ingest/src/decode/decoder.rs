@@ -9,7 +9,7 @@ use super::fields::Fields;
 use super::layout::sample_field::*;
 use super::layout::{Dialect, Layout};
 use super::record::{Identity, Map, Record, Sample, StackCopy, Task};
-use super::scheduling::OfWait;
+use super::scheduling::{OfWait, Scheduling, ThreadState};
 
 pub mod record_kind {
     pub const MMAP: u32 = 1;
@@ -21,6 +21,8 @@ pub mod record_kind {
     pub const SAMPLE: u32 = 9;
     pub const MMAP2: u32 = 10;
     pub const LOST_SAMPLES: u32 = 13;
+    pub const SWITCH: u32 = 14;
+    pub const SWITCH_CPU_WIDE: u32 = 15;
 }
 
 const MISC_MODE_MASK: u16 = 7;
@@ -28,6 +30,8 @@ const MISC_USER: u16 = 2;
 const MISC_EXACT_IP: u16 = 1 << 14;
 const MISC_COMM_EXEC: u16 = 1 << 13;
 const MISC_MMAP_BUILD_ID: u16 = 1 << 14;
+const MISC_SWITCH_OUT: u16 = 1 << 13;
+const MISC_PREEMPTED: u16 = 1 << 14;
 const REGS_ABI_32: u64 = 1;
 
 /// The CPU of a sample that does not tell it.
@@ -64,6 +68,8 @@ impl LateLayouts {
 pub struct Decoded<'a> {
     pub time: Option<u64>,
     pub record: Record<&'a [u8]>,
+    /// A tracepoint's fields.
+    pub raw: &'a [u8],
 }
 
 impl Decoder {
@@ -115,6 +121,7 @@ impl Decoder {
         let id = first.0.trailer_id(fields.0).filter(|_| first.1.has_trailer);
         let own = self.layout(id);
         let (layout, dialect) = own.unwrap_or(first);
+        let body = fields.0;
         let (mut fields, time) = match dialect.has_trailer {
             true => layout.split_trailer(fields.0)?,
             false => (fields, None),
@@ -153,9 +160,23 @@ impl Decoder {
                 samples: fields.u64()?,
             },
             THROTTLE => Record::Throttle { event: event? },
+            SWITCH | SWITCH_CPU_WIDE => {
+                let (task, cpu) = layout.trailer_origin(&body[fields.0.len()..])?;
+                let to = match (misc & MISC_SWITCH_OUT, misc & MISC_PREEMPTED) {
+                    (0, _) => ThreadState::Running,
+                    (_, 0) => ThreadState::Blocked,
+                    _ => ThreadState::Queued,
+                };
+                let cpu = cpu.unwrap_or(UNKNOWN_CPU);
+                Record::Scheduling(Scheduling::Switch { task, cpu, to })
+            }
             _ => return None,
         };
-        Some(Decoded { time, record })
+        Some(Decoded {
+            time,
+            record,
+            raw: &[],
+        })
     }
 
     /// The records that perf makes up itself have the id 0, and the first event's layout.
@@ -257,11 +278,12 @@ fn sample<'a>(
     Some(Decoded {
         time: has(TIME).then_some(time),
         record: Record::Sample(sample),
+        raw,
     })
 }
 
 /// `None` if an interrupt did the waking, whatever thread it came upon.
-fn wakee(raw: &[u8], offset: u16) -> Option<u32> {
+pub fn wakee(raw: &[u8], offset: u16) -> Option<u32> {
     const FLAGS_OFFSET: usize = 2;
     const IN_AN_INTERRUPT: u8 = 0x08 | 0x10 | 0x40;
     let tid = Fields(raw.get(offset.into()..)?).u32()?;
@@ -400,7 +422,7 @@ mod tests {
 
         #[test]
         fn any_record_decodes_within_its_own_bytes(
-            kind in 0..15u32,
+            kind in 0..16u32,
             misc in any::<u16>(),
             words in prop::collection::vec(prop_oneof![6 => 0..3u64, 1 => Just(8), 1 => any::<u64>()], 0..24),
         ) {

@@ -1,6 +1,7 @@
 //! Which fields an event's records hold, and so where each lies.
 
 use super::fields::Fields;
+use super::record::Task;
 
 /// The bits of `sample_type` that the decoder understands. All others come later in a sample.
 pub mod sample_field {
@@ -108,6 +109,20 @@ impl Layout {
             0 => (self.count(ID) > 0).then(|| self.count(outer)),
             _ => Some(0),
         }
+    }
+
+    /// The thread that a record other than a sample is from, and its CPU.
+    pub(crate) fn trailer_origin(&self, trailer: &[u8]) -> Option<(Task, Option<u32>)> {
+        let mut fields = Fields(trailer);
+        let (pid, tid) = fields
+            .u32()
+            .zip(fields.u32())
+            .filter(|_| self.count(TID) > 0)?;
+        fields.words(self.count(TIME | ID | STREAM_ID))?;
+        Some((
+            Task { pid, tid },
+            fields.u32().filter(|_| self.count(CPU) > 0),
+        ))
     }
 
     /// Gives a record's own fields, and its time.

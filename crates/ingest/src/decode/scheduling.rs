@@ -20,6 +20,8 @@ pub enum Scheduling {
     /// The kernel's sum of a thread's time in run queues. Switches do not show when a blocked
     /// thread was woken, and this does.
     RunDelay { tid: u32, total_ns: u64 },
+    /// For a source that has no run delays, and tells of each wake-up instead.
+    Woken { tid: u32 },
     /// Collection was resumed or paused.
     Window { is_on: bool },
     /// Some switches were dropped.
@@ -39,7 +41,7 @@ pub enum OfWait {
 pub struct Look {
     /// It ended at the time of its record, and is good only if the thread did not run between.
     pub started: u64,
-    /// The time since the thread's last chance of a look.
+    /// The time since the thread's last chance of a look; 0 if every wait gets one.
     pub gap_ns: u64,
     pub kind: WaitKind,
     pub object: Option<WaitObject>,

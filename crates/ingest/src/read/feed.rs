@@ -79,6 +79,7 @@ impl Feed {
         let Some(Decoded {
             time: Some(time),
             mut record,
+            ..
         }) = self.decoder.decode(record)
         else {
             return;

@@ -81,6 +81,7 @@ impl Worker {
                 name_object(placed);
                 let end =
                     self.unwind_with_runtimes(placed, stack, &mut views, &mut threads, &mut frames);
+                let first = first + scheduler_frames(placed, &frames[first..]);
                 (first..frames.len(), end, self.cut.take().map(Box::new))
             };
             let stacks = job.samples.iter().map(unwind).collect();
@@ -283,6 +284,17 @@ impl Worker {
             );
         }
         end
+    }
+}
+
+/// Every wait that a tracepoint shows ends in the scheduler, so it goes to the call that waits.
+fn scheduler_frames(placed: &PlacedSample, frames: &[Frame]) -> usize {
+    match placed.sample.of_wait.as_deref() {
+        Some(OfWait::Look(_)) => frames
+            .iter()
+            .position(|frame| frame.module != KERNEL)
+            .unwrap_or(0),
+        _ => 0,
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pitot_result::{Column, ColumnType, LogWriter, Sample};
+use pitot_result::{Column, ColumnType, Event, LogWriter, Measure, Rate, Sample, Unit};
 use rustc_hash::FxHashMap;
 
 use super::interner::Interner;
@@ -22,14 +22,28 @@ const UNSEEN: &str = "[unseen waits]";
 const UNSAMPLED: &str = "[unsampled]";
 
 impl WaitEvents {
-    /// Those of the three events that waits add, in the order of their cells.
-    pub fn columns() -> Vec<Column> {
-        vec![
-            Column::new("wait", ColumnType::Text),
-            Column::new("object", ColumnType::Text),
-            Column::new("waker", ColumnType::Stack),
-            Column::new("first_wait", ColumnType::Stack),
-        ]
+    /// Elapsed, blocked and queued time. The first is what reports lead with.
+    pub fn definitions(rate: Rate) -> [Event; 3] {
+        let events = [
+            ("elapsed-time", Measure::ElapsedTime),
+            ("wait-time", Measure::WaitTime),
+            ("queue-time", Measure::QueueTime),
+        ];
+        events.map(|(name, measures)| Event {
+            name: name.into(),
+            unit: Unit::Nanoseconds,
+            rate,
+            user: true,
+            kernel: true,
+            measures,
+            columns: vec![
+                Column::new("wait", ColumnType::Text),
+                Column::new("object", ColumnType::Text),
+                Column::new("waker", ColumnType::Stack),
+                Column::new("first_wait", ColumnType::Stack),
+                Column::new("exact", ColumnType::Number),
+            ],
+        })
     }
 }
 
@@ -70,7 +84,8 @@ pub(crate) struct WaitWriter<'a> {
 
 impl WaitWriter<'_> {
     pub fn write(&mut self, thread: u32, charge: &TimeCharge) {
-        let (stack, cells) = self.describe(&charge.place);
+        let (stack, [kind, object, waker, first_wait]) = self.describe(&charge.place);
+        let is_exact = matches!(charge.place, Place::Seen { is_exact: true, .. });
         let end = charge.end.saturating_sub(self.start_ns);
         let earliest = charge.earliest.saturating_sub(self.start_ns);
         let piece_ns = (end / PIECES_IN_A_RUN)
@@ -86,6 +101,9 @@ impl WaitWriter<'_> {
             (self.events.queued, times.queued, end),
             (self.events.elapsed, times.elapsed, end),
         ] {
+            // Time in the queue is known only in sums over several waits.
+            let exact = (is_exact && event != self.events.queued).then_some(1);
+            let cells = [kind, object, waker, first_wait, exact];
             let pieces = whole.div_ceil(piece_ns);
             let mut left = whole;
             for pieces_left in (1..=pieces).rev() {
@@ -107,7 +125,10 @@ impl WaitWriter<'_> {
     }
 
     fn describe(&mut self, place: &Place) -> (u32, [Option<u64>; 4]) {
-        let Place::Seen { site, child, waker } = place else {
+        let Place::Seen {
+            site, child, waker, ..
+        } = place
+        else {
             let name = match place {
                 Place::Unsampled => UNSAMPLED,
                 _ => UNSEEN,

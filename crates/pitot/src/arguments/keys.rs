@@ -4,11 +4,9 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 use pitot_analysis::{Condition, Key, ValueType};
 
-pub fn parser() -> impl TypedValueParser<Value = Key> {
-    PossibleValuesParser::new(Key::ALL.iter().map(|key| key.name)).try_map(|name| {
-        let found = Key::ALL
-            .iter()
-            .find(|key| key.name.eq_ignore_ascii_case(&name));
+pub fn parser(keys: &'static [Key]) -> impl TypedValueParser<Value = Key> {
+    PossibleValuesParser::new(keys.iter().map(|key| key.name)).try_map(|name| {
+        let found = keys.iter().find(|key| key.name.eq_ignore_ascii_case(&name));
         found.copied().ok_or("there is no such key")
     })
 }

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use pitot_analysis::{Diff, Filter, load_sides};
+use pitot_analysis::{Diff, Filter, Key, load_sides};
 use pitot_report::diff::Comparison;
 use pitot_report::gate::Gate;
 use pitot_report::problem::Problem;
 use pitot_report::{load, message, output};
 
-use crate::arguments::{FilterArgs, Format, OutputArgs, parse_percent};
+use crate::arguments::{FilterArgs, Format, OutputArgs, keys, parse_percent};
 
 const TABLE_ROWS: usize = 20;
 
@@ -18,6 +18,16 @@ pub struct Args {
     before: PathBuf,
     /// The result from after it
     after: PathBuf,
+    /// What makes a row
+    #[arg(
+        long,
+        value_parser = keys::parser(Diff::KEYS),
+        value_name = "KEY,...",
+        value_delimiter = ',',
+        default_value = "function",
+        ignore_case = true
+    )]
+    by: Vec<Key>,
     /// Exit with 1 if the event, the CPU time or the elapsed time has grown by more than this
     /// and than its noise, or if the results cannot tell; with --event, only that is judged
     #[arg(long, value_name = "PERCENT", value_parser = parse_percent, allow_negative_numbers = true)]
@@ -34,10 +44,10 @@ pub fn run(args: Args) -> Result<(), Problem> {
         load::open(Some(&args.before))?,
         load::open(Some(&args.after))?,
     );
-    let [before, after] = load_sides([&old, &new], &load::query(&filter, &[]))?;
+    let [before, after] = load_sides([&old, &new], &load::query(&filter, &args.by))?;
     load::tell_steady_state(&old, &before.overview);
     load::tell_steady_state(&new, &after.overview);
-    let diff = Diff::new(&before, &after)?;
+    let diff = Diff::by(&args.by, &before, &after)?;
     let gate = (args.fail_above).map(|limit| Gate::new(&diff, limit, filter.events.is_empty()));
     let comparison = Comparison {
         sides: [(&old, &before.overview), (&new, &after.overview)],

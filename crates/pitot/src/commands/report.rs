@@ -15,7 +15,7 @@ pub struct Args {
     /// What a row stands for; several keys split the rows further
     #[arg(
         long,
-        value_parser = keys::parser(),
+        value_parser = keys::parser(Key::ALL),
         value_name = "KEY,...",
         value_delimiter = ',',
         default_value = "function",

@@ -19,6 +19,7 @@ mod steady;
 mod summary;
 mod tree;
 mod truncated;
+mod waits;
 
 use pitot_synthetic::{NewPart, NewRun};
 use pitot_testing::{Report, Sandbox, sandbox};

@@ -9,6 +9,7 @@ mod perf;
 mod periods;
 mod public_files;
 mod records;
+mod waits;
 mod writer;
 
 use pitot_testing::{Ran, Report, Sandbox};

@@ -93,6 +93,7 @@ fn all_totals(mut sides: [Overview; 2], change: impl Fn(&mut Overview)) -> Vec<T
     totals(
         sides.each_ref(),
         sides.each_ref().map(|side| &side.events[0]),
+        Default::default(),
     )
 }
 
@@ -288,7 +289,7 @@ fn elapsed_time_has_bounds_where_the_machine_was_busy() {
 fn ranks_add_their_cpu_time_and_share_their_elapsed_time() {
     let mut job = timed([100, 0, 400], [0, 0]);
     job.runs.extend(timed([200, 0, 300], [0, 0]).runs);
-    let all = totals([&job; 2], [&job.events[0]; 2]);
+    let all = totals([&job; 2], [&job.events[0]; 2], Default::default());
     assert_eq!([all[1].before, all[3].before], [300e6, 400e6]);
 }
 
@@ -303,6 +304,7 @@ fn a_total_fails_beyond_limit_and_noise_and_passes_only_if_that_is_sure() {
         sure_growth: sure * 1e6,
         suspected_growth: suspected * 1e6,
         is_scant: false,
+        is_elapsed_time: quantity == Quantity::ElapsedTime,
     };
     let grown = |quantity, by: f64| total(quantity, [1000.0, 1000.0 + by, by, by]);
     let scant = |total| Total {

@@ -47,6 +47,8 @@ pub(crate) enum Place {
         /// The child whose end ended the wait, which only that end tells.
         child: Option<String>,
         waker: Option<Arc<UnwoundSite>>,
+        /// It was sure to be seen, and so stands for no other waits.
+        is_exact: bool,
     },
     /// Waits that no look found, or stands for.
     Unseen,

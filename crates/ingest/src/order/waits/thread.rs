@@ -13,6 +13,8 @@ use crate::decode::scheduling::{Look, ThreadState, WaitKind, WaitObject};
 const MIN_PIECE_NS: u64 = 500_000_000;
 /// Only the last piece can have the waker.
 const MIN_PIECE_WITH_WAKERS_NS: u64 = 10_000_000_000;
+/// The longest gap between looks, unless they cost too much.
+const MIN_EXACT_NS: u64 = 20_000_000;
 /// Samples may stray this many periods from the elapsed time that they stand for.
 const SLACK_IN_PERIODS: f64 = 2.0;
 /// What a sample gets of its due while they are ahead by more.
@@ -35,6 +37,8 @@ pub(super) struct Thread {
     pub cpu: u32,
     /// When it last changed its state.
     pub switched: u64,
+    /// When its present wait ended, if the source tells.
+    pub woken: Option<u64>,
     /// Its time is accounted for up to here.
     pub accounted: Moment,
     pub ledger: Ledger,
@@ -55,6 +59,7 @@ impl Thread {
             state,
             cpu,
             switched: now.time,
+            woken: None,
             accounted: now,
             ledger: Ledger::default(),
             found: None,
@@ -73,20 +78,24 @@ impl Thread {
     pub fn set_site(&mut self, site: Arc<Site>, now: u64) {
         let look = &site.look;
         let is_whole = self.found.is_none() && self.accounted.time == self.switched;
-        let chance = is_whole.then_some(Chance {
+        let chance = (is_whole && look.gap_ns > 0).then_some(Chance {
             gap_ns: look.gap_ns,
             look_ns: now.saturating_sub(look.started),
         });
         self.found = Some((site, chance));
     }
 
+    pub fn has_site(&self) -> bool {
+        self.found.is_some()
+    }
+
     pub fn forget_site(&mut self) {
-        (self.found, self.waker) = (None, None);
+        (self.found, self.waker, self.woken) = (None, None, None);
     }
 
     /// Gives the place to keep the waker's stack in, if this wait has a use for one.
     pub fn wake(&mut self) -> Option<Arc<UnwoundSite>> {
-        let is_wanted = self.found.is_some() && self.waker.is_none();
+        let is_wanted = self.found.is_some() && self.waker.is_none() && self.woken.is_none();
         is_wanted.then(|| self.waker.insert(Arc::default()).clone())
     }
 
@@ -111,14 +120,21 @@ impl Thread {
                 (self.ledger.known_run_delay.iter_mut()).for_each(|known| *known += passed);
             }
             ThreadState::Blocked => {
-                times.blocked = passed;
+                times.queued = self.woken.map_or(0, |woken| passed.min(now.time - woken));
+                times.blocked = passed - times.queued;
                 let Some((site, chance)) = &mut self.found else {
                     return self.ledger.add_unseen(times);
                 };
                 let (site, waker) = (site.clone(), self.waker.clone());
+                let is_exact = chance.is_none_or(|it| passed >= it.gap_ns.max(MIN_EXACT_NS));
                 self.ledger.add_hit(Hit {
                     charge: TimeCharge {
-                        place: Place::Seen { site, child, waker },
+                        place: Place::Seen {
+                            site,
+                            child,
+                            waker,
+                            is_exact,
+                        },
                         times,
                         end: now.time,
                         earliest: now.resumed,
@@ -138,7 +154,7 @@ impl Thread {
         self.unsampled_elapsed -= elapsed as f64;
         self.was_sampled = true;
         let mut times = mem::take(&mut self.preempted);
-        times.elapsed += elapsed;
+        times.elapsed = times.elapsed.saturating_add(elapsed);
         times
     }
 

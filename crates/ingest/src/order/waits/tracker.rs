@@ -80,6 +80,11 @@ impl WaitTracker {
                     thread.ledger.split_by_run_delay(total_ns);
                 }
             }
+            Scheduling::Woken { tid } => {
+                if let Some(thread) = self.threads.get_mut(&tid) {
+                    thread.woken.get_or_insert(self.now.time);
+                }
+            }
             Scheduling::Window { is_on } if is_on == self.is_on => {}
             Scheduling::Window { is_on: true } => self.resume(),
             Scheduling::Window { is_on: false } => self.pause(is_service),
@@ -100,6 +105,10 @@ impl WaitTracker {
         let (now, runs) = (self.now, to == ThreadState::Running);
         let new = || Thread::new(task, ThreadState::Queued, cpu, now);
         let thread = self.threads.entry(task.tid).or_insert_with(new);
+        // The scheduler's tracepoint comes before the record of the same switch.
+        if to == ThreadState::Blocked && thread.has_site() {
+            return;
+        }
         let ran = thread.state == ThreadState::Running;
         if self.is_on {
             let ends_idle = runs && !ran && self.idle_ns > 0 && !is_service(task);
