@@ -12,6 +12,7 @@ use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
 use parquet::schema::parser::parse_message_type;
 use parquet::schema::types::ColumnPath;
 use pitot_analysis::{Field, FieldReader, Sample, Samples, Site, TRUNCATED, Value, ValueType};
+use serde_json::json;
 
 const GROUP_ROWS: usize = 1 << 17;
 const BATCH_ROWS: usize = 512;
@@ -95,6 +96,8 @@ pub fn write_parquet(samples: &Samples, out: &mut dyn Write) -> io::Result<()> {
         .iter()
         .map(|warning| &warning.message)
         .collect();
+    let diagnostics = (overview.warnings.iter())
+        .map(|own| json!({"code": own.code, "message": own.message, "help": own.help}));
     let properties = WriterProperties::builder()
         .set_compression(Compression::SNAPPY)
         .set_column_statistics_enabled(
@@ -104,6 +107,10 @@ pub fn write_parquet(samples: &Samples, out: &mut dyn Write) -> io::Result<()> {
         .set_key_value_metadata(Some(vec![
             KeyValue::new("pitot.status".into(), overview.status.as_str().to_owned()),
             KeyValue::new("pitot.warnings".into(), serde_json::to_string(&warnings)?),
+            KeyValue::new(
+                "pitot.diagnostics".into(),
+                serde_json::Value::from_iter(diagnostics).to_string(),
+            ),
         ]));
     let declarations = String::from_iter(
         Column::all()

@@ -19,7 +19,7 @@ use crate::interner::{Interner, intern};
 /// The profiler upgrades every earlier version of its format as it loads it.
 const FORMAT_VERSION: u32 = 55;
 
-/// By thread and event: each sample's time, node, and period over the event's mean period.
+/// By thread and event: each sample's time, node and weight.
 type Tracks = BTreeMap<(u32, u32), Vec<(u64, u32, f32)>>;
 
 #[derive(Serialize)]
@@ -84,9 +84,12 @@ pub fn write_firefox(
             run = sample.run;
             writer.write_run(std::mem::take(&mut tracks))?;
         }
-        let mean = overview.events[sample.event as usize].mean_period();
-        let weight =
-            (mean.filter(|&mean| mean > 0.0)).map_or(1.0, |mean| sample.period as f64 / mean);
+        let event = &overview.events[sample.event as usize];
+        let unit = match event.is_from_switches() {
+            true => Some(1e6),
+            false => event.mean_period().filter(|&mean| mean > 0.0),
+        };
+        let weight = unit.map_or(1.0, |unit| sample.period as f64 / unit);
         tracks
             .entry((sample.thread, sample.event))
             .or_default()
@@ -172,6 +175,8 @@ impl Writer<'_> {
             let mut tables = Tables::new(&profile.tree);
             samples.sort_by_key(|&(time_us, ..)| time_us);
             let weights = || samples.iter().map(|&(.., weight)| weight);
+            // A piece of a wait is no sample at the profile's interval, so it has its own length.
+            let is_in_ms = profile.overview.events[event as usize].is_from_switches();
             let samples = SampleTable {
                 length: samples.len(),
                 time: samples.iter().map(|&(time_us, ..)| ms(time_us)).collect(),
@@ -179,10 +184,9 @@ impl Writer<'_> {
                     .iter()
                     .map(|&(_, node, _)| tables.stack(node))
                     .collect(),
-                weight: weights()
-                    .any(|weight| weight != 1.0)
+                weight: (is_in_ms || weights().any(|weight| weight != 1.0))
                     .then(|| weights().collect()),
-                weight_type: "samples",
+                weight_type: if is_in_ms { "tracing-ms" } else { "samples" },
             };
             let marks = if position == 0 {
                 &run.run.marks[..]

@@ -1,4 +1,4 @@
-//! pprof's gzipped protocol buffer, with every sampled event and with threads as labels.
+//! pprof's gzipped protocol buffer, with every sampled event and with threads and waits as labels.
 
 mod message;
 
@@ -14,7 +14,14 @@ use crate::interner::{Interner, intern};
 use crate::printable;
 
 /// What a profile must be loaded by for its samples to get their labels.
-pub const PPROF_KEYS: &[Key] = &[Key::RANK, Key::PROCESS, Key::THREAD];
+pub const PPROF_KEYS: &[Key] = &[
+    Key::RANK,
+    Key::PROCESS,
+    Key::THREAD,
+    Key::WAIT,
+    Key::OBJECT,
+    Key::WAKER,
+];
 
 struct Tables<'a> {
     profile: &'a Profile,
@@ -109,7 +116,13 @@ impl Tables<'_> {
             time_ns: signed(started.unwrap_or(0).saturating_mul(1_000_000)),
             duration_ns: signed(duration_us.unwrap_or(0).saturating_mul(1000)),
             comments: (overview.warnings.iter())
-                .map(|warning| self.string(&format!("warning: {}", warning.message)))
+                .map(|warning| {
+                    self.string(&format!(
+                        "warning: {} [{}]",
+                        warning.message,
+                        warning.code.as_str()
+                    ))
+                })
                 .collect(),
             ..Default::default()
         }

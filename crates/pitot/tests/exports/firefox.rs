@@ -3,7 +3,7 @@
 use pitot_testing::{Ran, Sandbox, wait_until};
 use serde_json::Value;
 
-use crate::{Figures, add, beside_reported, export, recorded, varied};
+use crate::{Figures, WAIT_EVENTS, add, beside_reported, export, recorded, varied, with_waits};
 
 /// The loader keeps a profile in a server of its own, which ends with this.
 struct Loaded<'a>(&'a Sandbox);
@@ -38,14 +38,16 @@ impl<'a> Loaded<'a> {
     /// The tracks whose names end so must add up to the event's counts in the report.
     fn expect_counts(&self, ending: &str, event: &str) {
         let report = self.0.report(&["r", "--event", event]);
-        let mean_period =
-            report.0["events"][0]["count"].as_f64().unwrap() / report.samples() as f64;
+        let unit = match WAIT_EVENTS.contains(&event) {
+            true => 1e6,
+            false => report.0["events"][0]["count"].as_f64().unwrap() / report.samples() as f64,
+        };
         let mut figures = Figures::new();
         for track in self.list(&["thread", "list"], "threads") {
             if track["name"].as_str().unwrap().ends_with(ending) {
                 let handle = track["threadHandle"].as_str().unwrap();
                 for row in self.list(&["thread", "functions", "--thread", handle], "functions") {
-                    let count = |field| (row[field].as_f64().unwrap() * mean_period) as u64;
+                    let count = |field| (row[field].as_f64().unwrap() * unit).round() as u64;
                     add(
                         &mut figures,
                         row["name"].as_str().unwrap(),
@@ -98,6 +100,16 @@ fn the_profiler_has_a_track_for_each_thread_and_event() {
 fn the_profiler_reads_a_recording() {
     let sandbox = recorded();
     Loaded::new(&sandbox).expect_counts("", "cpu-clock");
+}
+
+#[test]
+#[ignore = "needs @firefox-devtools/profiler-cli"]
+fn the_profiler_has_waits_in_milliseconds() {
+    let sandbox = with_waits();
+    let loaded = Loaded::new(&sandbox);
+    for event in &WAIT_EVENTS[..2] {
+        loaded.expect_counts(&format!("({event})"), event);
+    }
 }
 
 #[test]

@@ -48,6 +48,39 @@ fn recorded() -> Sandbox {
     sandbox
 }
 
+const WAIT_EVENTS: [&str; 3] = ["elapsed-time", "wait-time", "queue-time"];
+
+/// Its samples stand for anything from microseconds to 10 ms.
+fn with_waits() -> Sandbox {
+    let sandbox = sandbox!();
+    let program = sandbox.build("waits", &[]);
+    sandbox.record(&["--waits", "-o", "r", &program, "locks", "0.5"]);
+    sandbox
+}
+
+/// One wait with all that can be known of it, in a run that has lost samples.
+fn woken() -> Sandbox {
+    let sandbox = sandbox!();
+    let events = pitot_ingest::WaitEvents::definitions(pitot_result::Rate::Period(1));
+    let part = NewPart::create(&sandbox.path("r"), None).run_of(events[1..2].into(), |run| {
+        run.waiting("lock", "table_lock", "main;release")
+            .add("main;take", 3);
+        run.waiting("pipe", "fifo", "main;send").add("main;take", 2);
+        run.totals(0).loss.lost = 9;
+    });
+    part.finish();
+    sandbox
+}
+
+/// The codes of the report's diagnostics.
+fn codes(sandbox: &Sandbox) -> Vec<String> {
+    let report = sandbox.report(&["r"]);
+    let all = report.0["diagnostics"].as_array().unwrap().iter();
+    let codes = Vec::from_iter(all.map(|own| own["code"].as_str().unwrap().to_owned()));
+    assert!(!codes.is_empty());
+    codes
+}
+
 /// A function's own and total figure.
 type Figures = BTreeMap<String, (u64, u64)>;
 

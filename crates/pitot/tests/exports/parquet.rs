@@ -4,7 +4,9 @@ use pitot_synthetic::NewPart;
 use pitot_testing::{Ran, Sandbox, sandbox};
 use serde_json::{Value, json};
 
-use crate::{Figures, add, expect_reported, export, recorded, varied};
+use crate::{
+    Figures, WAIT_EVENTS, add, codes, expect_reported, export, recorded, varied, with_waits, woken,
+};
 
 fn query(sandbox: &Sandbox, sql: &str) -> Value {
     let script = "import duckdb, json, sys; print(json.dumps(duckdb.sql(sys.argv[1]).fetchall()))";
@@ -36,6 +38,7 @@ fn duckdb_sums_to_the_reports_figures() {
     for (sandbox, events) in [
         (varied(), &["cycles", "instructions"][..]),
         (recorded(), &["cpu-clock"]),
+        (with_waits(), &WAIT_EVENTS[..2]),
     ] {
         export(&sandbox, "parquet", "s.parquet");
         for event in events {
@@ -90,7 +93,7 @@ fn each_column_holds_its_own_field_in_every_row_group() {
     assert_eq!(
         query(
             &sandbox,
-            "select * exclude address from 's.parquet' where tid = 11"
+            "select * exclude (address, wait, object, waker) from 's.parquet' where tid = 11"
         ),
         last
     );
@@ -101,4 +104,23 @@ fn each_column_holds_its_own_field_in_every_row_group() {
         ),
         json!([[300_001, 1, 1]])
     );
+}
+
+#[test]
+#[ignore = "needs DuckDB for Python"]
+fn a_wait_has_its_columns_and_the_file_has_the_diagnostics() {
+    let sandbox = woken();
+    export(&sandbox, "parquet", "s.parquet");
+    let sql = "select wait, object, waker, count(*) from 's.parquet' group by all order by all";
+    assert_eq!(
+        query(&sandbox, sql),
+        json!([
+            ["lock", "table_lock", "release", 3],
+            ["pipe", "fifo", "send", 2]
+        ])
+    );
+    let sql = "select decode(value) from parquet_kv_metadata('s.parquet') where key = 'pitot.diagnostics'";
+    let found: Value = serde_json::from_str(query(&sandbox, sql)[0][0].as_str().unwrap()).unwrap();
+    assert_eq!(found[0]["code"], codes(&sandbox)[0]);
+    assert_eq!(found, sandbox.report(&["r"]).0["diagnostics"]);
 }

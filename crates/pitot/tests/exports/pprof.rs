@@ -2,7 +2,9 @@
 
 use pitot_testing::Sandbox;
 
-use crate::{Figures, add, expect_reported, export, recorded, varied};
+use crate::{
+    Figures, WAIT_EVENTS, add, codes, expect_reported, export, recorded, varied, with_waits, woken,
+};
 
 fn pprof(sandbox: &Sandbox, options: &str) -> String {
     sandbox
@@ -70,4 +72,27 @@ fn pprof_reads_a_recording() {
     export(&sandbox, "pprof", "p.pb.gz");
     expect_reported(top(&sandbox, "-unit=ns"), &sandbox, "cpu-clock", "count");
     assert!(pprof(&sandbox, "-top").starts_with("File: split"));
+}
+
+#[test]
+#[ignore = "needs Go"]
+fn pprof_leads_with_elapsed_time_and_has_the_labels_of_waits() {
+    let sandbox = with_waits();
+    export(&sandbox, "pprof", "p.pb.gz");
+    expect_reported(top(&sandbox, "-unit=ns"), &sandbox, WAIT_EVENTS[0], "count");
+    let blocked = top(&sandbox, "-unit=ns -sample_index=wait-time");
+    expect_reported(blocked, &sandbox, WAIT_EVENTS[1], "count");
+
+    let sandbox = woken();
+    export(&sandbox, "pprof", "p.pb.gz");
+    for tag in ["wait=lock", "object=table_lock", "waker=release"] {
+        let found = top(&sandbox, &format!("-sample_index=samples -tagfocus={tag}"));
+        assert_eq!(found["take"], (3, 3));
+    }
+    let comments = pprof(&sandbox, "-comments");
+    assert!(
+        codes(&sandbox)
+            .iter()
+            .all(|code| comments.contains(&format!("[{code}]")))
+    );
 }

@@ -31,3 +31,23 @@ fn firefox_gets_weights_where_periods_differ() {
     );
     assert_eq!(weights(1), &Value::Null);
 }
+
+#[test]
+fn folded_waits_have_the_shares_of_their_times() {
+    let sandbox = crate::with_waits();
+    let times = crate::reported(&sandbox, "wait-time", "count");
+    let all: u64 = times.values().map(|(own, _)| own).sum();
+    let stacks = sandbox.stacks(&["r", "--event", "wait-time"]);
+    let lines: u64 = stacks.iter().map(|(_, samples)| samples).sum();
+    for name in ["take_lock", "hold_long", "hold_briefly"] {
+        let under = stacks
+            .iter()
+            .filter(|(stack, _)| stack.iter().any(|it| it == name));
+        let found: u64 = under.map(|(_, samples)| samples).sum();
+        let due = times[name].1 as f64 / all as f64 * lines as f64;
+        assert!(
+            (found as f64 - due).abs() <= 1.0,
+            "{name}: {found} for {due}"
+        );
+    }
+}
