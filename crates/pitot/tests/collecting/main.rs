@@ -6,4 +6,4 @@ mod cluster;
 mod record;
 mod runs;
 mod selftest;
-mod windows;
+mod time_ranges;

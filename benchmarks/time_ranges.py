@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """How exactly windows open and close, what a pause costs, and how soon a signal is obeyed.
 
-Usage: cargo build --release && benchmarks/windows.py [CASE...]
+Usage: cargo build --release && benchmarks/time_ranges.py [CASE...]
 """
 
 import os
