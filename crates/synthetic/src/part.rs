@@ -234,11 +234,12 @@ impl NewRun {
         );
     }
 
-    /// For an event with [`wait_columns`]. `waker` is a stack.
+    /// For an event with [`wait_columns`]. `waker` is a stack, and what is empty is unknown.
     pub fn waiting(&mut self, kind: &str, object: &str, waker: &str) -> &mut Self {
-        let [kind, object] = [kind, object].map(|text| self.log.string(&text.into()));
-        let waker = self.texts.id(waker, &mut self.log);
-        self.cells = [kind, object, waker].map(|id| Some(id.into())).into();
+        let [kind, object] =
+            [kind, object].map(|text| (!text.is_empty()).then(|| self.log.string(&text.into())));
+        let waker = (!waker.is_empty()).then(|| self.texts.id(waker, &mut self.log));
+        self.cells = [kind, object, waker].map(|id| id.map(u64::from)).into();
         self
     }
 

@@ -20,6 +20,9 @@ impl StackTexts {
             return id;
         }
         let (caller, frame) = match text.rsplit_once(';') {
+            None if matches!(text, "[unseen waits]" | "[unsampled]") => {
+                (Caller::End(StackEnd::Unseen), text)
+            }
             None => (Caller::End(StackEnd::Root), text),
             Some(("[truncated]", frame)) => (Caller::End(StackEnd::CopyExhausted), frame),
             Some((callers, frame)) => (Caller::Stack(self.id(callers, log)), frame),

@@ -1,5 +1,6 @@
 /**
  * @file Times the page on a result: `node benches/page.js PITOT RESULT`. Exits 1 if a target is missed.
+ * `threads.c` is a program to record with `--waits` for it.
  *
  * The wall time ends with the frame after the page has stopped waiting. The CPU time is that of
  * pitot and of all Chromium's processes, and stands in for it on a machine that is busy.
@@ -78,7 +79,9 @@ const filters = {
   "a thread": (repeat) => `threads=${repeat}`,
   "a function": (repeat) => `without=${repeat + 5}`,
 };
-for (const view of ["summary", "table", "flame"]) {
+const hasWaits = (await page.getByRole("tab", { name: "Waits" }).count()) > 0;
+if (hasWaits) filters["an object"] = (repeat) => `objects=${repeat}&event=wait-time`;
+for (const view of ["summary", "table", "flame", ...(hasWaits ? ["waits", "threads"] : [])]) {
   await settle(`view=${view}`);
   for (const [name, filter] of Object.entries(filters)) {
     const runs = [];
@@ -89,6 +92,24 @@ for (const view of ["summary", "table", "flame"]) {
     }
     report(`${view}: ${name}`, runs, TARGETS_MS.filter);
   }
+}
+if (hasWaits) {
+  const [openings, jumps] = [[], []];
+  for (let repeat = 0; repeat < REPEATS; repeat++) {
+    await settle("view=runs");
+    let start = await clocks();
+    await settle(`view=threads&sort=${repeat % 2 ? "blocked" : "queued"}`);
+    openings.push(since(start, await clocks()));
+    start = await clocks();
+    await page.locator(".grid").evaluate((grid, part) => {
+      grid.scrollTop = part * grid.scrollHeight;
+      grid.dispatchEvent(new Event("scroll"));
+    }, (repeat + 1) / REPEATS);
+    await settle();
+    jumps.push(since(start, await clocks()));
+  }
+  report("threads: open and sort", openings, TARGETS_MS.filter);
+  report("threads: scroll far", jumps, TARGETS_MS.filter);
 }
 const peak = /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${server.pid}/status`, "utf8"))[1];
 console.log(`pitot's peak memory: ${Math.round(peak / 1024)} MiB`);

@@ -6,11 +6,13 @@ import { testFilters } from "./filters.js";
 import { testOddResults } from "./odd-results.js";
 import { testOwnWays } from "./own-ways.js";
 import { testViews } from "./views.js";
+import { testWaits } from "./waits.js";
 
 for (const way of ["the server", "a file"]) {
   describe(`from ${way}`, () => {
     testViews(way);
     testFilters(way);
+    testWaits(way);
     testOddResults(way);
   });
 }

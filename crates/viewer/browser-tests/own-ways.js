@@ -29,6 +29,15 @@ export function testOwnWays() {
     assert.ok(pictures[0] !== pictures[1] && pictures[0] === pictures[2] && pictures[1] === pictures[3]);
   });
 
+  test("both spread waits alike", async () => {
+    const pictures = [];
+    for (const way of ["the server", "a file"]) {
+      await open(way, ["waits"], "view=threads&event=wait-time&since=0.1234&until=0.7777&span=111111,888888");
+      pictures.push(await page.locator("canvas").evaluateAll((all) => all.map((canvas) => canvas.toDataURL())));
+    }
+    assert.ok(new Set(pictures[0]).size > 4 && String(pictures[0]) === String(pictures[1]));
+  });
+
   test("the server's comparison follows the filters, and the file's says that it does not", async () => {
     await open("the server", KNOWN, "view=compare&until=0.5&threads=0");
     assert.deepEqual((await lines("Changes", "Function", "Before", "After")).slice(0, 2), ["dot 100 M 0", "solve 200 M 300 M"]);

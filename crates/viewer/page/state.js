@@ -9,11 +9,15 @@ const DEFAULTS = {
   until: -1,
   threads: /** @type {number[]} */ ([]),
   modules: /** @type {number[]} */ ([]),
+  /** What a sample must be a wait for. */
+  objects: /** @type {number[]} */ ([]),
   /** Functions that a sample's stack must have, and must not have. */
   within: /** @type {number[]} */ ([]),
   without: /** @type {number[]} */ ([]),
   /** The selected function, or -1. */
   function: -1,
+  /** The selected object of waits, or -1. */
+  object: -1,
   search: "",
   by: "function",
   /** A column's key. */
@@ -38,7 +42,7 @@ const DEFAULTS = {
 /** @typedef {typeof DEFAULTS} State */
 
 /** @type {Partial<State>} */
-export const NO_FILTERS = { since: -1, until: -1, threads: [], modules: [], within: [], without: [], span: [] };
+export const NO_FILTERS = { since: -1, until: -1, threads: [], modules: [], objects: [], within: [], without: [], span: [] };
 
 /**
  * @param {string} text

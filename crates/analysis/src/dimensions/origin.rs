@@ -12,9 +12,9 @@ pub struct Task {
     pub name: Arc<str>,
 }
 
-/// What a sample's further columns hold, by their names.
+/// What a sample's further columns hold, by their names. A stack also has its leaf in the tree.
 #[derive(Debug, Default)]
-pub struct Details(pub(crate) Vec<(String, Value<'static>)>);
+pub struct Details(pub(crate) Vec<(String, Value<'static>, Option<u32>)>);
 
 static NO_DETAILS: Details = Details(Vec::new());
 
@@ -44,8 +44,13 @@ impl<'a> Origin<'a> {
     }
 
     pub fn detail(&self, column: &str) -> Value<'a> {
-        let found = self.details.0.iter().find(|(name, _)| name == column);
-        found.map_or(Value::Null, |(_, value)| value.borrowed())
+        let found = self.details.0.iter().find(|(name, ..)| name == column);
+        found.map_or(Value::Null, |(_, value, _)| value.borrowed())
+    }
+
+    /// The leaf in the profile's tree, for a column of stacks.
+    pub fn stack(&self, column: &str) -> Option<u32> {
+        self.details.0.iter().find(|(name, ..)| name == column)?.2
     }
 
     /// Absent in a result that is not a parallel job's.

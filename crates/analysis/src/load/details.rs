@@ -57,7 +57,9 @@ impl CellRows {
             let columns = events.get(event? as usize)?.columns.iter().zip(cells);
             let known = columns.filter_map(|(column, &cell)| {
                 let value = value(column.value_type, cell?)?.into_owned();
-                Some((column.name.clone(), value))
+                let stack = cell.filter(|_| column.value_type == ColumnType::Stack);
+                let leaf = stack.and_then(|stack| leaves.get(stack as usize).copied());
+                Some((column.name.clone(), value, leaf))
             });
             Some(Details(known.collect()))
         };

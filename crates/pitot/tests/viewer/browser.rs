@@ -11,6 +11,8 @@ fn every_view_works_in_chromium_from_the_server_and_from_a_file() {
     results::known(&sandbox);
     results::hostile(&sandbox);
     results::unusual(&sandbox);
+    results::waits(&sandbox);
+    sandbox.record(&["--waits", "-o", "slept", "sleep", "0.5"]);
     sandbox.record(&["-o", "real", &sandbox.build("split", &[]), "0.5"]);
     let all = concat!(
         env!("CARGO_MANIFEST_DIR"),

@@ -2,8 +2,10 @@
 
 use std::fs;
 
-use pitot_result::{JournalEntry, Metric, OsText, Rank, diagnostic};
-use pitot_synthetic::{NewPart, NewRun};
+use pitot_result::{
+    Event, JournalEntry, Measure, Metric, OsText, Point, Rank, Series, Unit, diagnostic,
+};
+use pitot_synthetic::{MILLION, NewPart, NewRun, event, wait_columns};
 use pitot_testing::Sandbox;
 
 pub const HOSTILE: &str = "<img src=x onerror=alert(1)></script><!--\"'&amp";
@@ -98,6 +100,84 @@ pub fn hostile(sandbox: &Sandbox) {
                 .add("evil\u{202e}\u{1b}[2J", 20);
         })
         .finish();
+}
+
+/// One second of three threads, and 100 more that are blocked for 1 to 100 ms.
+///
+/// ```text
+///          0        0.2      0.4      0.6      0.8      1 s
+/// holder   running           | queued | sleep
+/// waiter   table_lock                 | pipe   | running
+/// other    table_lock        | unseen
+/// ```
+pub fn waits(sandbox: &Sandbox) {
+    let source = sandbox.path("waits.c");
+    fs::write(&source, "compute();\nunlock(&table_lock);\n").unwrap();
+    let source = source.display();
+    let time = |name, measures| Event {
+        unit: Unit::Nanoseconds,
+        measures,
+        columns: wait_columns(),
+        ..event(name)
+    };
+    let events = vec![
+        time("elapsed-time", Measure::ElapsedTime),
+        time("wait-time", Measure::WaitTime),
+        time("queue-time", Measure::QueueTime),
+        event("cpu-clock"),
+    ];
+    let [elapsed, blocked, queued, clock] = [0, 1, 2, 3];
+    let add = |run: &mut NewRun, event, stack: &str, time_ms: u64, length_ms: u64| {
+        (run.time_us, run.period) = (1000 * time_ms, length_ms * MILLION);
+        run.of_event(event).add(stack, 1);
+    };
+    let compute = |run: &mut NewRun, stack: &str, ms: std::ops::Range<u64>| {
+        run.waiting("", "", "");
+        for start in ms.step_by(10) {
+            add(run, clock, stack, start + 10, 10);
+            add(run, elapsed, stack, start + 10, 10);
+        }
+    };
+    let part = NewPart::create(&sandbox.path("waits"), None).run_of(events, |run| {
+        let hold = format!("main;hold@{source}:1");
+        compute(run.on(("sim", 100), ("holder", 100)), &hold, 0..390);
+        add(run, queued, &hold, 600, 200);
+        compute(run, &hold, 390..400);
+        add(run.waiting("sleep", "", ""), blocked, "main;nap", 800, 400);
+
+        let release = format!("main;hold@{source}:2;/lib/libc.so.6!unlock");
+        run.on(("sim", 100), ("waiter", 101));
+        run.waiting("lock", "table_lock", &release);
+        add(run, blocked, "work;take", 300, 600);
+        run.waiting("pipe", HOSTILE, &format!("main;<b>feed@{source}:7"));
+        add(run, blocked, "work;read", 700, 200);
+        add(run, elapsed, "work;read", 650, 300);
+        compute(run, "work;finish", 800..1000);
+
+        run.on(("sim", 100), ("other", 102));
+        run.waiting("lock", "table_lock", "");
+        add(run, blocked, "work;peek", 100, 200);
+        add(run.waiting("", "", ""), blocked, "[unseen waits]", 450, 100);
+        add(run, elapsed, "[unseen waits]", 440, 80);
+        add(run, elapsed, "[unsampled]", 490, 20);
+        for length in 1..=100 {
+            run.on(("sim", 100), ("pool", 200 + length));
+            run.waiting("lock", "jobs", "");
+            add(run, blocked, "idle", 500, length.into());
+        }
+
+        let mut point = |series, time_us, value| {
+            run.log.add_point(&series, Point { time_us, value });
+        };
+        point(Series::cpus_in_use(0), 1_000_000, 400 * MILLION);
+        point(Series::cpus_in_use(1), 1_000_000, 600 * MILLION);
+        for (time_us, megabytes) in [(0, 10), (501_000, 80), (750_000, 20)] {
+            point(Series::RESIDENT, time_us, megabytes * MILLION);
+        }
+        let outcome = run.run.outcome.as_mut().unwrap();
+        (outcome.user_ns, outcome.system_ns) = (550 * MILLION, 50 * MILLION);
+    });
+    part.finish();
 }
 
 /// Shapes that have little to show, or show it differently.

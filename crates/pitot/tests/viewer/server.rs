@@ -187,16 +187,16 @@ fn bad_requests_are_refused_and_the_server_goes_on() {
         413
     );
     assert_eq!(served.send(&format!("{post} -1\r\n\r\n"), b"").0, 400);
-    // Since, until, the threads' and the cells' groups, the event and the bins.
+    // Since, until, the tracks' and the cells' groups, and the bins.
     let most = [[0xff; 9].as_slice(), &[1]].concat();
     assert_eq!(
         served
-            .ask("timeline", &[&[0, 9, 0, 0, 0], &most[..]].concat())
+            .ask("timeline", &[&[0, 9, 0, 0], &most[..]].concat())
             .0,
         404
     );
-    assert_eq!(served.ask("timeline", &[0, 9, 0, 0, 0, 0]).0, 404);
-    assert_eq!(served.ask("timeline", &[9, 0, 1, 0, 1, 200, 7, 1]).0, 200);
+    assert_eq!(served.ask("timeline", &[0, 9, 0, 0, 0]).0, 404);
+    assert_eq!(served.ask("timeline", &[9, 0, 1, 0, 1, 200, 1]).0, 200);
     assert_eq!(served.ask("weights", &[&[0, 9], &most[..]].concat()).0, 404);
     assert_eq!(
         served

@@ -4,7 +4,7 @@ import { cached, memo } from "#page/model/memo.js";
 import { Weights } from "#page/model/weights.js";
 
 /** @import { Stacks } from "#page/model/stacks.js" */
-/** @import { Source } from "#page/source/answers.js" */
+/** @import { Source, Threads, Track } from "#page/source/answers.js" */
 /** @import { State } from "#page/state.js" */
 
 export const EVERYTHING = new Uint8Array();
@@ -27,8 +27,8 @@ export function withValidIds(state, stacks) {
 }
 
 /** @param {State} state */
-export function isFiltered({ since, until, threads, modules, within, without }) {
-  return since >= 0 || until >= 0 || [threads, modules, within, without].some((ids) => ids.length > 0);
+export function isFiltered({ since, until, threads, modules, objects, within, without }) {
+  return since >= 0 || until >= 0 || [threads, modules, objects, within, without].some((ids) => ids.length > 0);
 }
 
 /** @param {State} state */
@@ -51,8 +51,8 @@ export class Selector {
   /** @param {State} state */
   async weigh(state) {
     if (!isFiltered(state)) return this.whole;
-    const { since, until, threads, modules, within, without } = state;
-    return this.#weigh(JSON.stringify({ since, until, threads, modules, within, without }));
+    const { since, until, threads, modules, objects, within, without } = state;
+    return this.#weigh(JSON.stringify({ since, until, threads, modules, objects, within, without }));
   }
 
   /**
@@ -63,14 +63,28 @@ export class Selector {
     return this.#cells(JSON.stringify([modules, within, without]));
   }
 
+  /**
+   * Each track's group, or 0 if the filter on objects drops it.
+   * @param {Threads} all
+   * @param {{objects: number[]}} state
+   * @param {(track: Track) => number} groupOf
+   */
+  tracks({ tracks, waits }, { objects }, groupOf) {
+    const [chosen, groups] = [new Set(objects), new Uint8Array(tracks.length)];
+    for (let id = 0; id < groups.length; id++) {
+      if (chosen.size === 0 || chosen.has(waits?.trackObjects[id] ?? -1)) groups[id] = groupOf(tracks[id]);
+    }
+    return groups;
+  }
+
   #weigh = cached(async (/** @type {string} */ filters) => {
     const state = /** @type {State} */ (JSON.parse(filters));
     const [sinceUs, untilUs] = windowUs(state);
     const chosen = new Set(state.threads);
-    const threads = chosen.size
-      ? Uint8Array.from((await this.source.json("threads")).threads, (_, id) => +chosen.has(id))
+    const kept = chosen.size + state.objects.length > 0
+      ? this.tracks(await this.source.json("threads"), state, ({ thread }) => +(chosen.size === 0 || chosen.has(thread)))
       : EVERYTHING;
-    const selection = { sinceUs, untilUs, threads, cells: this.cells(state) };
+    const selection = { sinceUs, untilUs, tracks: kept, cells: this.cells(state) };
     const { cells, tracks } = await this.source.weigh(selection, this.stacks.cellNode.length);
     return new Weights(this.stacks, cells, tracks);
   }, 2);

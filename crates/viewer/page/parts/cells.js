@@ -32,9 +32,9 @@ export function describeWeight({ samples, count }, event) {
  * @param {Weight} weight
  * @param {Weight} whole
  */
-export function bar(scene, weight, whole = scene.sum, kind = "own") {
+export function bar(scene, weight, whole = scene.sum, kind = "own", eventId = scene.event) {
   if (weight.samples === 0) return null;
-  const event = scene.events[scene.event];
+  const event = scene.events[eventId];
   const amount = scene.state.show === "samples" ? format.grouped(weight.samples) : format.count(weight.count, event);
   return el(
     "span",

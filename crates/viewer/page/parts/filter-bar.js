@@ -1,6 +1,7 @@
 /** @file Says which samples the views are about, and lets each filter be changed or removed. */
 
 import { windowUs } from "#page/model/selector.js";
+import { objectName } from "#page/model/waits.js";
 import { during } from "#page/parts/activity.js";
 import { button, el, fill } from "#page/parts/dom.js";
 import { amount, percent, plural, splitName, threadName } from "#page/parts/format.js";
@@ -9,7 +10,7 @@ import { NO_FILTERS } from "#page/state.js";
 /** @import { App } from "#page/app.js" */
 /** @import { Scene } from "#page/model/scene.js" */
 
-const MAX_THREAD_CHIPS = 3;
+const MAX_CHIPS = 3;
 
 export class FilterBar {
   #chips = el("span", { class: "chips" });
@@ -38,10 +39,11 @@ export class FilterBar {
       if (document.activeElement !== this[key]) this[key].value = state[key] < 0 ? "" : String(state[key]);
       this[key].placeholder = edge === undefined ? "" : (edge / 1e6).toFixed(2);
     }
-    /** @type {(key: "threads" | "modules" | "within" | "without", describe: (id: number) => string) => HTMLElement[]} */
+    /** @type {(key: "threads" | "modules" | "objects" | "within" | "without", describe: (id: number) => string) => HTMLElement[]} */
     const chips = (key, describe) =>
       state[key].map((id) => chip(describe(id), () => app.go({ [key]: state[key].filter((other) => other !== id) })));
     const threads = app.threads?.threads ?? [];
+    const objects = app.threads?.waits?.objects ?? [];
     const own = (/** @type {number} */ id) => splitName(stacks.functions[id])[1];
     const [sinceUs, untilUs] = windowUs(state);
     const span = [sinceUs, Math.min(untilUs, app.threads?.endUs ?? 0)];
@@ -50,9 +52,12 @@ export class FilterBar {
       this.#chips,
       canMagnify && button("Magnify", () => app.go({ span }), { title: "Fill the timeline with the window" }),
       state.span.length > 0 && button("Whole run", () => app.go({ span: [] })),
-      state.threads.length > MAX_THREAD_CHIPS
+      state.threads.length > MAX_CHIPS
         ? chip(plural(state.threads.length, "thread"), () => app.go({ threads: [] }))
         : chips("threads", (id) => (id in threads ? threadName(threads[id]) : `thread ${id}`)),
+      state.objects.length > MAX_CHIPS
+        ? chip(`waiting for ${plural(state.objects.length, "object")}`, () => app.go({ objects: [] }))
+        : chips("objects", (id) => `waiting for ${id in objects ? objectName(objects[id]) : `object ${id}`}`),
       chips("modules", (id) => `in ${stacks.modules[id].name}`),
       chips("within", (id) => `under ${own(id)}`),
       chips("without", (id) => `not under ${own(id)}`),

@@ -10,6 +10,7 @@ import { button, el, fill } from "#page/parts/dom.js";
  * @property {string} key
  * @property {string} title
  * @property {string} [hint]
+ * @property {HTMLElement} [heading] Is shown in the title's place.
  * @property {number} width In pixels: the least, if it grows.
  * @property {boolean} [grows]
  * @property {boolean} [isPinned] Stays in sight as the rest scroll sideways.
@@ -126,7 +127,8 @@ export class Grid {
   }
 
   /** @param {Column<T>} column */
-  #heading({ key, title, hint, order }) {
+  #heading({ key, title, hint, heading, order }) {
+    if (heading) return heading;
     const { sort } = this.actions;
     const text = title.split(/(?<=[._])/).flatMap((part) => [part, el("wbr")]);
     const attributes = { title: hint ?? title };

@@ -7,6 +7,7 @@ import { NO_FILTERS } from "#page/state.js";
 
 const KEYS = [
   ["1 to 8", "Choose a view"],
+  ["9  0", "Threads, or waits, in a result that has waits"],
   ["/", "Search; every word must be in the name or the module"],
   ["e  E", "Next or previous event"],
   ["↑ ↓ ← →", "Move through a list, a tree or the flame graph"],
@@ -64,7 +65,7 @@ export function listenForKeys(app) {
     d: () => app.adjust({ details: !app.state.details }),
   };
   app.views.forEach(({ key }, index) => {
-    actions[index + 1] = () => {
+    actions[(index + 1) % 10] = () => {
       if (app.view.key === key) return app.focusView();
       // With the focus nowhere, the new view takes it.
       if (document.activeElement instanceof HTMLElement) document.activeElement.blur();

@@ -5,13 +5,13 @@ import { button, el } from "#page/parts/dom.js";
 /** @import { App } from "#page/app.js" */
 
 export class Tabs {
-  search = el("input", { type: "search", placeholder: "Search functions  /", "aria-label": "Search", spellcheck: "false" });
+  search = el("input", { type: "search", "aria-label": "Search", spellcheck: "false" });
 
   /** @param {App} app */
   constructor(app) {
     this.app = app;
     this.tabs = app.views.map(({ key, title }, index) =>
-      button(title, () => app.go({ view: key }), { role: "tab", title: `Key ${index + 1}`, "aria-controls": "stage" }),
+      button(title, () => app.go({ view: key }), { role: "tab", title: `Key ${(index + 1) % 10}`, "aria-controls": "stage" }),
     );
     const list = el("div", { role: "tablist", "aria-label": "Views" }, this.tabs);
     list.addEventListener("keydown", ({ key, altKey }) => {
@@ -40,6 +40,7 @@ export class Tabs {
       tab.ariaSelected = String(views[index] === view);
       tab.tabIndex = views[index] === view ? 0 : -1;
     });
+    this.search.placeholder = `Search ${view.searches ?? "functions"}  /`;
     if (this.search.value !== state.search) this.search.value = state.search;
   }
 }

@@ -32,6 +32,15 @@ function tallest(counts, colours) {
 }
 
 /**
+ * @param {string} hex As `#rrggbb`.
+ * @param {number} opacity
+ */
+export function pixelOf(hex, opacity) {
+  const channels = [1, 3, 5].map((at) => parseInt(hex.trim().slice(at, at + 2), 16));
+  return new Uint32Array(Uint8Array.of(...channels, 255 * opacity).buffer)[0];
+}
+
+/**
  * The lanes share one scale, so that threads compare. A bin is one pixel wide, and the style sheet
  * stretches it: a rectangle for each bar would take longer than all the rest of a new filter.
  * @param {HTMLCanvasElement} canvas
@@ -42,11 +51,7 @@ function drawLanes(canvas, { counts, bins, colours, isChosen, width, fills }, la
   const rows = Math.round(laneHeight * devicePixelRatio);
   const image = new ImageData(bins, rows * isChosen.length);
   const pixels = new Uint32Array(image.data.buffer);
-  const pixelOf = (/** @type {string} */ hex, /** @type {number} */ opacity) => {
-    const channels = [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
-    return new Uint32Array(Uint8Array.of(...channels, 255 * opacity).buffer)[0];
-  };
-  const [strong, faint] = [1, FAINT].map((opacity) => fills.map((hex) => pixelOf(hex.trim(), opacity)));
+  const [strong, faint] = [1, FAINT].map((opacity) => fills.map((hex) => pixelOf(hex, opacity)));
   const scale = (rows - 2 * devicePixelRatio) / tallest(counts, colours);
   for (let bar = 0; bar < counts.length / colours; bar++) {
     const lane = Math.floor(bar / bins);

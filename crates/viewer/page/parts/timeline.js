@@ -139,7 +139,7 @@ export class Timeline {
    */
   async #drawScene(scene, threads) {
     const { state, event } = scene;
-    const { groups, lanes } = lanesOf(threads, event);
+    const { lanes } = lanesOf(threads, event);
     const [width, [sinceUs, untilUs]] = [this.plot.clientWidth, this.#span(scene, threads)];
     const samples = new Float64Array(threads.threads.length);
     for (const track of threads.tracks) if (track.event === event) samples[track.thread] += track.samples;
@@ -148,17 +148,25 @@ export class Timeline {
     const bins = Math.ceil(Math.max(MIN_BINS, Math.min(width / 3, inSight / MIN_SAMPLES_IN_A_BIN)));
     const stressed = scene.found?.nodes ?? (state.function < 0 ? null : scene.nodesUnder(state.function));
     const cells = this.#coloursOfCells(scene.colours, event, this.app.selector.cells(state), stressed);
-    const counts = await this.#counts(sinceUs, untilUs, groups, cells, event, bins);
+    const found = await this.#counts(sinceUs, untilUs, this.#lanesOfTracks(threads, event, String(state.objects)), cells, bins);
     const chosen = new Set(state.threads);
     const isChosen = lanes.map(({ ids }) => chosen.size === 0 || ids.some((id) => chosen.has(id)));
+    // Lanes at the end are absent if the filters leave them no track.
+    const counts = new Float64Array(Math.max(lanes.length, 1) * bins * groupCount(cells));
+    counts.set(found);
     const [colours, threadsInLastLane, fills] = [groupCount(cells), lanes.at(-1)?.ids.length ?? 1, palette().strong];
     drawBars(this.#top, this.#lanes, { counts, bins, colours, isChosen, threadsInLastLane, width, fills });
   }
 
-  /** @type {(sinceUs: number, untilUs: number, threads: Uint8Array, cells: Uint8Array, event: number, bins: number) => Promise<Float64Array>} */
-  #counts = memo((sinceUs, untilUs, threads, cells, event, bins) =>
-    this.app.source.timeline({ sinceUs, untilUs, threads, cells }, event, bins),
-  );
+  /** @type {(sinceUs: number, untilUs: number, tracks: Uint8Array, cells: Uint8Array, bins: number) => Promise<Float64Array>} */
+  #counts = memo((sinceUs, untilUs, tracks, cells, bins) => this.app.source.timeline({ sinceUs, untilUs, tracks, cells }, bins));
+
+  /** @type {(threads: Threads, event: number, objects: string) => Uint8Array} */
+  #lanesOfTracks = memo((threads, event, objects) => {
+    const { groups } = lanesOf(threads, event);
+    const filter = { objects: objects ? objects.split(",").map(Number) : [] };
+    return this.app.selector.tracks(threads, filter, (track) => (track.event === event ? groups[track.thread] : 0));
+  });
 
   /**
    * What is not stressed has a second, faint set of colours.

@@ -8,6 +8,7 @@
  * @typedef {object} EventInfo
  * @property {string} name
  * @property {"nanoseconds" | "events"} unit
+ * @property {string} measure
  * @property {{factor: number, unit: string} | null} scale
  * @property {number} samples
  * @property {number} count
@@ -62,6 +63,9 @@
  * @property {Metric[]} metrics
  * @property {{complete: number, inferred: number, truncated: number}} stacks
  * @property {boolean} hasCallers False if no stacks were asked for.
+ * @property {{user: number, system: number, cpusUsed: number} | null} time In seconds.
+ * @property {number[]} cpusInUse The seconds for which no thread ran, then one, and so on.
+ * @property {{endUs: number, bytes: number[]} | null} resident The most in each equal part of the run.
  * @property {Diagnostic[]} warnings
  * @property {Run[]} runs
  * @property {{timeMs: number, rank: number | null, text: string}[]} journal
@@ -75,9 +79,18 @@
  * @property {string} truncated
  *
  * @typedef {{name: string, process: string, rank: number | null, pid: number, tid: number}} Thread
- * @typedef {Weight & {thread: number, event: number}} Track
- * @typedef {{threads: Thread[], tracks: Track[], groupings: Record<string, Grouping>, startUs: number, endUs: number}} Threads
+ * @typedef {Weight & {thread: number, event: number, extent: "point" | "before" | "around"}} Track
+ * @typedef {{threads: Thread[], tracks: Track[], groupings: Record<string, Grouping>, waits: Waits | null, startUs: number, endUs: number}} Threads
  * @typedef {{text: string, next: string, name: string}} Finding
+ *
+ * @typedef {{kind: string | null, name: string | null}} WaitObject
+ * @typedef {{name: string, function: number | null, line: [string, number] | null}} Frame
+ *
+ * @typedef {object} Waits
+ * @property {WaitObject[]} objects
+ * @property {Frame[][]} wakers Each is a stack, from the function that ended a wait outwards.
+ * @property {number[]} trackObjects A position in `objects` for each track, or -1.
+ * @property {number[]} trackWakers
  *
  * @typedef {{address: string, text: string | null, line: [string, number] | null, followsGap: boolean, sites: number[]}} Instruction
  * @typedef {{files: {path: string, lines: [number, string | null][]}[], instructions: Instruction[], warnings: Diagnostic[]}} Listing
@@ -99,7 +112,7 @@
  * @typedef {object} Selection As in `src/index/selection.rs`.
  * @property {number} sinceUs
  * @property {number} untilUs
- * @property {Uint8Array} threads
+ * @property {Uint8Array} tracks
  * @property {Uint8Array} cells
  *
  * @typedef {{samples: Float64Array, count: Float64Array}} WeightList
@@ -109,7 +122,7 @@
  * @property {<K extends keyof Documents>(name: K) => Promise<Documents[K]>} json
  * @property {(name: string) => Promise<Uint8Array>} bytes
  * @property {(selection: Selection, cellCount: number) => Promise<{tracks: WeightList, cells: WeightList}>} weigh
- * @property {(selection: Selection, event: number, bins: number) => Promise<Float64Array>} timeline By lane, bin and colour.
+ * @property {(selection: Selection, bins: number) => Promise<Float64Array>} timeline By lane, bin and colour.
  * @property {(id: number) => Promise<Listing | null>} listing
  * @property {(scope: Scope) => Promise<Comparison>} compare
  */

@@ -8,6 +8,9 @@ import { Reader, groupCount, weightList } from "#page/source/numbers.js";
 /** Taken before the page replaces the body. */
 const ANSWERS = new Map(Array.from(document.querySelectorAll("[id^=answer-]"), (script) => [script.id, script]));
 
+/** The parts of a sample's period that lie before and after its time, as in `src/index/extent.rs`. */
+const REACH = { point: [0, 0], before: [1, 0], around: [0.5, 0.5] };
+
 export const IS_FILE = ANSWERS.size > 0;
 
 /** @param {string} name */
@@ -39,11 +42,11 @@ export class EmbeddedSource {
 
   #tracks = cached(async () => {
     const reader = new Reader(await unpack("samples"));
-    return /** @type {Threads} */ (await this.json("threads")).tracks.map(({ thread, event, samples }) => {
+    return /** @type {Threads} */ (await this.json("threads")).tracks.map(({ extent, samples }) => {
       const times = reader.fill(new Float64Array(samples));
       for (let index = 1; index < samples; index++) times[index] += times[index - 1];
       const periods = reader.fill(new Float64Array(samples));
-      return { thread, event, times, periods, cells: reader.fill(new Int32Array(samples)) };
+      return { extent, times, periods, cells: reader.fill(new Int32Array(samples)) };
     });
   });
 
@@ -54,8 +57,8 @@ export class EmbeddedSource {
   async weigh(selection, cellCount) {
     const all = await this.#tracks(null);
     const sums = { tracks: weightList(all.length), cells: weightList(cellCount) };
-    all.forEach(({ thread, times, periods, cells }, track) => {
-      if (!group(selection.threads, thread)) return;
+    all.forEach(({ times, periods, cells }, track) => {
+      if (!group(selection.tracks, track)) return;
       for (let index = 0; index < times.length && times[index] < selection.untilUs; index++) {
         if (times[index] < selection.sinceUs || !group(selection.cells, cells[index])) continue;
         sums.cells.samples[cells[index]]++;
@@ -69,23 +72,30 @@ export class EmbeddedSource {
 
   /**
    * @param {Selection} selection
-   * @param {number} wanted
    * @param {number} bins
    */
-  async timeline(selection, wanted, bins) {
+  async timeline(selection, bins) {
     const { sinceUs, untilUs } = selection;
     const [colours, binsPerUs] = [groupCount(selection.cells), bins / (untilUs - sinceUs)];
-    const counts = new Float64Array(groupCount(selection.threads) * bins * colours);
-    for (const { thread, event, times, periods, cells } of await this.#tracks(null)) {
-      const lane = group(selection.threads, thread) - 1;
-      if (event !== wanted || lane < 0) continue;
-      for (let index = 0; index < times.length && times[index] < untilUs; index++) {
+    const counts = new Float64Array(groupCount(selection.tracks) * bins * colours);
+    (await this.#tracks(null)).forEach(({ extent, times, periods, cells }, track) => {
+      const lane = group(selection.tracks, track) - 1;
+      if (lane < 0) return;
+      const [before, after] = REACH[extent];
+      for (let index = 0; index < times.length; index++) {
         const colour = group(selection.cells, cells[index]) - 1;
-        if (times[index] < sinceUs || colour < 0) continue;
-        const bin = Math.min(Math.floor((times[index] - sinceUs) * binsPerUs), bins - 1);
-        counts[(lane * bins + bin) * colours + colour] += periods[index];
+        if (colour < 0) continue;
+        const [first, time, length] = [lane * bins * colours + colour, times[index] - sinceUs, periods[index] / 1000];
+        if (extent === "point") {
+          if (time >= 0 && times[index] < untilUs) counts[first + Math.min(Math.floor(time * binsPerUs), bins - 1) * colours] += periods[index];
+          continue;
+        }
+        const [from, to] = [(time - before * length) * binsPerUs, (time + after * length) * binsPerUs];
+        for (let bin = Math.max(Math.floor(from), 0); bin < Math.min(to, bins); bin++) {
+          counts[first + bin * colours] += Math.round((1000 * (Math.min(to, bin + 1) - Math.max(from, bin))) / binsPerUs);
+        }
       }
-    }
+    });
     return counts;
   }
 

@@ -21,8 +21,8 @@ async function ask(question, body) {
  * @param {string} question
  * @param {Selection} selection
  */
-async function askAbout(question, { sinceUs, untilUs, threads, cells }, event = 0, bins = 0) {
-  const response = await ask(question, encode([sinceUs, untilUs, threads, cells, event, bins]));
+async function askAbout(question, { sinceUs, untilUs, tracks, cells }, bins = 0) {
+  const response = await ask(question, encode([sinceUs, untilUs, tracks, cells, bins]));
   return new Reader(new Uint8Array(await response.arrayBuffer()));
 }
 
@@ -49,12 +49,11 @@ export class ServerSource {
 
   /**
    * @param {Selection} selection
-   * @param {number} event
    * @param {number} bins
    */
-  async timeline(selection, event, bins) {
-    const reader = await askAbout("timeline", selection, event, bins);
-    return reader.fill(new Float64Array(groupCount(selection.threads) * bins * groupCount(selection.cells)));
+  async timeline(selection, bins) {
+    const reader = await askAbout("timeline", selection, bins);
+    return reader.fill(new Float64Array(groupCount(selection.tracks) * bins * groupCount(selection.cells)));
   }
 
   /** @param {Scope} scope */

@@ -1,5 +1,6 @@
 /** @file The views, in the order of their tabs and keys. */
 
+import { timeEvents } from "#page/model/waits.js";
 import { CallersView } from "#page/views/callers.js";
 import { CompareView } from "#page/views/compare.js";
 import { FlameView } from "#page/views/flame.js";
@@ -7,7 +8,9 @@ import { RunsView } from "#page/views/runs.js";
 import { SourceView } from "#page/views/source.js";
 import { SummaryView } from "#page/views/summary.js";
 import { TableView } from "#page/views/table.js";
+import { ThreadsView } from "#page/views/threads.js";
 import { TreeView } from "#page/views/tree.js";
+import { WaitsView } from "#page/views/waits.js";
 
 /** @import { App } from "#page/app.js" */
 /** @import { Scene } from "#page/model/scene.js" */
@@ -19,6 +22,7 @@ import { TreeView } from "#page/views/tree.js";
  * @property {HTMLElement} element
  * @property {boolean} [hasDetails]
  * @property {boolean} [isSearchable]
+ * @property {string} [searches] What the search finds, if not functions.
  * @property {(scene: Scene) => void | Promise<void>} update
  */
 
@@ -28,5 +32,6 @@ import { TreeView } from "#page/views/tree.js";
  */
 export function viewsOf(app) {
   const all = [SummaryView, TableView, FlameView, TreeView, CallersView, SourceView, RunsView, CompareView];
-  return all.map((View) => new View(app));
+  const ofWaits = timeEvents(app.result).blocked < 0 ? [] : [ThreadsView, WaitsView];
+  return [...all, ...ofWaits].map((View) => new View(app));
 }

@@ -1,15 +1,18 @@
 /** @file The first view: what pitot makes of the result, and where to look next. */
 
 import { estimate, usesDuration } from "#page/model/metrics.js";
+import { objectName, objectSums, timeEvents } from "#page/model/waits.js";
 import { weightAt } from "#page/model/weights.js";
 import { during } from "#page/parts/activity.js";
 import { bar, functionName, metricValue } from "#page/parts/cells.js";
+import { cpusInUse, residentMemory } from "#page/parts/charts.js";
 import { button, el, fill, notes, table } from "#page/parts/dom.js";
 import * as format from "#page/parts/format.js";
 import { codeRows, givenRows } from "#page/views/table-rows.js";
 
 /** @import { App } from "#page/app.js" */
 /** @import { Scene } from "#page/model/scene.js" */
+/** @import { ThreadsWithWaits } from "#page/model/waits.js" */
 /** @import { Child } from "#page/parts/dom.js" */
 /** @import { Finding } from "#page/source/answers.js" */
 /** @import { State } from "#page/state.js" */
@@ -31,6 +34,8 @@ export class SummaryView {
   /** @param {App} app */
   constructor(app) {
     this.app = app;
+    const { resident, cpusInUse: seconds } = app.result;
+    this.charts = [seconds.length > 0 && card("CPUs in use", cpusInUse(app.result)), resident && card("Resident memory", residentMemory(resident))];
     during(app.source.json("findings").then((all) => fill(this.#findings, all.map((one) => this.#finding(one)))));
   }
 
@@ -46,14 +51,14 @@ export class SummaryView {
       el(
         "div",
         { class: "columns" },
-        hasSamples && el("div", {}, this.#hottest(scene, "function", 15), this.#hottest(scene, "module", 6)),
-        el("div", {}, metrics.length > 0 && this.#metrics(scene), this.#events(scene), hasSamples && this.#hottest(scene, "thread", 6)),
+        hasSamples && el("div", {}, this.#waits(scene, 5), this.#hottest(scene, "function", 15), this.#hottest(scene, "module", 6)),
+        el("div", {}, metrics.length > 0 && this.#metrics(scene), this.#events(scene), this.charts, hasSamples && this.#hottest(scene, "thread", 6)),
       ),
     );
   }
 
   #facts() {
-    const { runs, stacks, machine } = this.app.result;
+    const { runs, stacks, machine, time } = this.app.result;
     const samples = stacks.complete + stacks.inferred + stacks.truncated;
     const ranks = new Set(runs.map((run) => run.rank)).size;
     const longest = runs.reduce((most, run) => Math.max(most, run.durationUs), 0);
@@ -63,6 +68,11 @@ export class SummaryView {
       "div",
       { class: "facts" },
       fact(format.time(1000 * longest), runs.length > 1 ? `longest of ${runs.length} runs` : "elapsed"),
+      time && [
+        fact(format.time(1e9 * time.user), "user"),
+        fact(format.time(1e9 * time.system), "system"),
+        fact(time.cpusUsed.toFixed(2), "CPUs used"),
+      ],
       samples > 0 && fact(format.grouped(samples), "samples"),
       samples > 0 && fact(format.percent(stacks.complete, samples), "stacks complete"),
       ranks > 1 && fact(format.grouped(ranks), "ranks"),
@@ -79,6 +89,7 @@ export class SummaryView {
       source: ["See its source", { view: "source", ...lead }],
       callers: ["See its callers", { view: "callers", ...lead }],
       flame: ["See the flame graph", { view: "flame", event: "" }],
+      waits: ["See the waits", { view: "waits", sort: "self", reversed: false }],
       ranks: ["See the ranks", { view: "table", by: "rank", event: "" }],
       sort: ["See where", { view: "table", by: "function", reversed: false, sort: `${result.metrics.some((own) => own.name === name) ? "metric" : "event"}:${name}` }],
     };
@@ -109,6 +120,29 @@ export class SummaryView {
       `Hottest ${by}s`,
       hot.length > 0 ? table(titles, hot.slice(0, most).map(line)) : el("p", { class: "dim" }, scene.whyEmpty),
       hot.length > most && button(`All ${by}s`, showAll, { class: "link more" }),
+    );
+  }
+
+  /**
+   * @param {Scene} scene
+   * @param {number} most
+   */
+  #waits(scene, most) {
+    const { result, threads } = this.app;
+    const events = timeEvents(result);
+    if (!threads?.waits || events.blocked < 0) return null;
+    const { objects } = threads.waits;
+    const sums = objectSums(result, /** @type {ThreadsWithWaits} */ (threads), scene.weights);
+    const show = (/** @type {number} */ object) => this.app.go({ view: "waits", object, sort: "self", reversed: false });
+    const line = (/** @type {number} */ row) => [
+      [button(objectName(objects[row]), () => show(row), { class: "link" }), objects[row].name !== null && el("span", { class: "remark" }, objects[row].kind)],
+      bar(scene, weightAt(sums.elapsed, row), scene.weights.sum(events.elapsed), "own", events.elapsed),
+      bar(scene, weightAt(sums.blocked, row), scene.weights.sum(events.blocked), "total", events.blocked),
+    ];
+    return sums.rows.length > 0 && card(
+      "Longest waits",
+      table(["Object", "Elapsed", "Blocked"], sums.rows.slice(0, most).map(line)),
+      sums.rows.length > most && button("All waits", () => show(-1), { class: "link more" }),
     );
   }
 

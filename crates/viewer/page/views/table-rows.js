@@ -76,6 +76,11 @@ export function givenRows({ stacks, weights, state }, grouping, all) {
   const threadsOf = (/** @type {number} */ row) => [...new Set(all.tracks.filter((_, track) => rows[track] === row).map((track) => track.thread))];
   /** @type {Rows} */
   const given = { title, figures, name: (row) => names[row], open: (row) => (isOfThreads ? { threads: threadsOf(row), view: "table", by: "function" } : {}) };
+  const { waits } = all;
+  if (waits && [all.groupings.wait, all.groupings.object].includes(grouping)) {
+    const objectsOf = (/** @type {number} */ row) => [...new Set(waits.trackObjects.filter((object, track) => object >= 0 && rows[track] === row))];
+    given.open = (row) => (objectsOf(row).length > 0 ? { objects: objectsOf(row), view: "table", by: "function" } : {});
+  }
   if (grouping === all.groupings.thread) {
     const processes = new Map(all.tracks.map(({ thread }, track) => [rows[track], all.threads[thread].process]));
     given.context = { title: "Process", of: (row) => processes.get(row) ?? "" };

@@ -6,6 +6,8 @@ pub(crate) mod groupings;
 pub(crate) mod listing;
 pub(crate) mod result;
 pub(crate) mod summary;
+mod time;
+mod waits;
 
 use crate::Viewer;
 use crate::index::Selection;
@@ -22,6 +24,17 @@ pub(crate) const DOCUMENTS: [&str; 7] = [
 ];
 
 impl Viewer<'_> {
+    /// In bytes. A selection has one for each cell and each track, and a scope names threads.
+    pub(crate) fn max_argument(&self, question: &str) -> usize {
+        (1 << 20)
+            + match question {
+                "weights" | "timeline" => {
+                    self.samples.profile.cells.len() + self.index().events().len()
+                }
+                _ => 8 * self.samples.threads.len(),
+            }
+    }
+
     /// Absent if there is no such question, or the argument does not fit it.
     pub(crate) fn answer(&self, question: &str, argument: &[u8]) -> Option<Vec<u8>> {
         let (subject, profile) = (&self.subject, &self.samples.profile);
@@ -32,9 +45,10 @@ impl Viewer<'_> {
             "result" => result::describe(subject, profile),
             "names" => self.stacks().names(&profile.tree),
             "findings" => summary::findings(profile),
-            "threads" => self
-                .index()
-                .describe(groupings::of_tracks(&self.samples, self.index())),
+            "threads" => self.index().describe(
+                groupings::of_tracks(&self.samples, self.index()),
+                waits::of_tracks(&self.samples, self.index(), self.stacks()),
+            ),
             "groupings" => groupings::of_code(profile, self.stacks()),
             "steady" => self.steady().clone(),
             "listing" => {

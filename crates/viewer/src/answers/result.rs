@@ -4,7 +4,7 @@ use pitot_analysis::{BoundMetric, EventOverview, Overview, Profile, RunOverview}
 use pitot_result::{Exit, Rate, StoredResult};
 use serde_json::{Value, json};
 
-use super::groupings;
+use super::{groupings, time};
 use crate::Subject;
 
 pub(crate) fn describe(subject: &Subject, profile: &Profile) -> Value {
@@ -30,6 +30,9 @@ pub(crate) fn describe(subject: &Subject, profile: &Profile) -> Value {
         "metrics": Vec::from_iter(profile.metrics.iter().map(|own| metric(own, overview))),
         "stacks": {"complete": stacks.complete(), "inferred": stacks.inferred(), "truncated": stacks.truncated()},
         "hasCallers": stacks.has_callers(),
+        "time": time::account(overview),
+        "cpusInUse": overview.cpus_in_use(),
+        "resident": time::resident(overview),
         "warnings": overview.warnings,
         "runs": Vec::from_iter(overview.runs.iter().map(run)),
         "journal": journal(result),
@@ -38,7 +41,7 @@ pub(crate) fn describe(subject: &Subject, profile: &Profile) -> Value {
 
 fn event(event: &EventOverview) -> Value {
     json!({
-        "name": event.name, "unit": event.unit, "scale": event.scale,
+        "name": event.name, "unit": event.unit, "measure": event.measure, "scale": event.scale,
         "samples": event.weight.samples, "count": event.weight.count, "counted": event.counted,
         "share": event.share, "lost": event.loss.lost, "dispersion": event.dispersion,
         "isSampled": event.is_sampled, "isWhole": event.is_whole,

@@ -13,7 +13,7 @@ pub(crate) fn findings(profile: &Profile) -> Value {
             Some(NextStep::Callers(function)) => ("callers", &**function),
             Some(NextStep::Tree) => ("flame", ""),
             Some(NextStep::ByRank) => ("ranks", ""),
-            Some(NextStep::ByWait) => ("flame", ""),
+            Some(NextStep::ByWait) => ("waits", ""),
             Some(NextStep::SortBy(column)) => ("sort", &**column),
             None => ("", ""),
         };

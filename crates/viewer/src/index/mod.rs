@@ -1,13 +1,16 @@
 //! Every sample in memory, by thread and event and in order of time, so that a selection is a few
 //! slices.
 
+mod extent;
 mod selection;
 
 use indexmap::IndexSet;
 use pitot_analysis::{Origin, Samples, Task, Weight};
+use pitot_result::{Caller, StackEnd};
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
+use self::extent::Extent;
 pub(crate) use self::selection::Selection;
 use crate::numbers::Writer;
 
@@ -25,8 +28,8 @@ struct Thread {
     own: Task,
 }
 
-/// The samples of one event in one thread of one run, on one CPU, with equal further columns.
-/// Never empty.
+/// The samples of one event in one thread of one run, on one CPU, with equal further columns
+/// and one extent. Never empty.
 struct Track {
     /// A position in the index's threads, and one in those of the samples.
     thread: u32,
@@ -34,6 +37,11 @@ struct Track {
     cpu: u32,
     details: u32,
     event: u32,
+    /// The node of all its samples, if they stand for time whose stacks were not seen.
+    placeholder: Option<u32>,
+    extent: Extent,
+    /// The longest of the entries' periods.
+    max_period: u64,
     entries: Vec<Entry>,
 }
 
@@ -60,17 +68,28 @@ impl Index {
     pub fn new(samples: &Samples) -> Self {
         let (mut tracks, mut positions) = (Vec::<Track>::new(), FxHashMap::default());
         let mut latest = (None, 0);
+        let (overview, tree) = (&samples.profile.overview, &samples.profile.tree);
         samples.for_each(|sample| {
-            let case @ (thread, event, cpu, details) =
-                (sample.thread, sample.event, sample.cpu, sample.details);
+            // Only samples with further columns can be pieces.
+            let is_unseen = sample.details != 0
+                && tree.node(sample.node).caller == Caller::End(StackEnd::Unseen);
+            let (thread, event, cpu) = (sample.thread, sample.event, sample.cpu);
+            let details = sample.details;
+            let placeholder = is_unseen.then_some(sample.node);
+            let case = (thread, event, cpu, details, placeholder);
             if latest.0 != Some(case) {
                 let position = positions.entry(case).or_insert_with(|| {
+                    let kind = samples.origin(thread, cpu, details).detail("wait");
+                    let is_piece = is_unseen || kind != pitot_analysis::Value::Null;
                     tracks.push(Track {
                         thread,
                         run_thread: thread,
                         cpu,
                         details,
                         event,
+                        placeholder,
+                        extent: Extent::new(overview, event, is_piece),
+                        max_period: 0,
                         entries: Vec::new(),
                     });
                     tracks.len() - 1
@@ -95,11 +114,14 @@ impl Index {
                 own: in_run.thread.clone(),
             };
             track.thread = threads.insert_full(thread).0 as u32;
+            let periods = track.entries.iter().map(|entry| entry.period);
+            track.max_period = periods.max().unwrap_or(0);
             // Waits are written late.
             if !track.entries.is_sorted_by_key(|entry| entry.time_us) {
                 track.entries.sort_by_key(|entry| entry.time_us);
             }
         }
+        tracks.sort_by_key(|track| (track.event, track.thread));
         Self {
             threads,
             tracks,
@@ -112,27 +134,48 @@ impl Index {
         (self.tracks.iter()).map(|track| samples.origin(track.run_thread, track.cpu, track.details))
     }
 
+    /// Of each track.
+    pub fn events(&self) -> impl ExactSizeIterator<Item = usize> {
+        self.tracks.iter().map(|track| track.event as usize)
+    }
+
+    /// Of each track.
+    pub fn placeholders(&self) -> impl Iterator<Item = Option<u32>> {
+        self.tracks.iter().map(|track| track.placeholder)
+    }
+
     /// Its rank and its id.
     pub fn thread_id(&self, thread: usize) -> Option<(Option<u32>, u32)> {
         let thread = self.threads.get_index(thread)?;
         Some((thread.rank, thread.own.id))
     }
 
-    pub fn describe(&self, groupings: Value) -> Value {
+    pub fn describe(&self, groupings: Value, waits: Value) -> Value {
         let track = |track: &Track| {
             let mut weight = Weight::default();
             (track.entries.iter()).for_each(|entry| weight += entry.weight());
-            json!({"thread": track.thread, "event": track.event, "samples": weight.samples, "count": weight.count})
+            json!({"thread": track.thread, "event": track.event, "extent": track.extent, "samples": weight.samples, "count": weight.count})
         };
         let thread = |Thread { rank, process, own }: &Thread| json!({"name": *own.name, "tid": own.id, "process": *process.name, "pid": process.id, "rank": rank});
-        let entries = || self.tracks.iter().map(|track| &track.entries);
-        json!({
+        let start = |track: &Track| {
+            let first = track.entries.first()?;
+            let (before, _) = track.extent.reach_us(first.period);
+            Some(first.time_us.saturating_sub(before as u64))
+        };
+        let end = |track: &Track| {
+            let last = track.entries.last()?;
+            let (_, after) = track.extent.reach_us(last.period);
+            Some(last.time_us.saturating_add((after as u64).max(1)))
+        };
+        let mut all = json!({
             "threads": Vec::from_iter(self.threads.iter().map(thread)),
-            "tracks": Vec::from_iter(self.tracks.iter().map(track)),
-            "groupings": groupings,
-            "startUs": entries().filter_map(|all| Some(all.first()?.time_us)).min().unwrap_or(0),
-            "endUs": entries().filter_map(|all| Some(all.last()?.time_us)).max().unwrap_or(0).saturating_add(1),
-        })
+            "startUs": self.tracks.iter().filter_map(start).min().unwrap_or(0),
+            "endUs": self.tracks.iter().filter_map(end).max().unwrap_or(1),
+        });
+        // The macro would copy these.
+        all["tracks"] = self.tracks.iter().map(track).collect();
+        (all["groupings"], all["waits"]) = (groupings, waits);
+        all
     }
 
     /// For the single file, which weighs them itself in `page/source/embedded.js`.

@@ -5,20 +5,19 @@ use std::ops::Range;
 
 use pitot_analysis::Weight;
 
-use super::{Entry, Index, Track};
+use super::{Entry, Extent, Index, Track};
 use crate::numbers::{Reader, Writer};
 
 /// Lanes by colours by bins. The page asks for far fewer.
 const MAX_BARS: usize = 1 << 22;
 
-/// Each thread and each cell has a group, from 1, or 0 to be left out. In the timeline a thread's
+/// Each track and each cell has a group, from 1, or 0 to be left out. In the timeline a track's
 /// group is its lane and a cell's is its colour. A list that is empty puts all in group 1.
 pub(crate) struct Selection<'a> {
     time_us: Range<u64>,
-    threads: &'a [u8],
+    tracks: &'a [u8],
     cells: &'a [u8],
-    /// These two are for the timeline.
-    event: u64,
+    /// For the timeline.
     bins: usize,
 }
 
@@ -27,28 +26,23 @@ impl<'a> Selection<'a> {
         let mut reader = Reader(bytes);
         Some(Self {
             time_us: reader.take()?..reader.take()?,
-            threads: reader.take_bytes()?,
+            tracks: reader.take_bytes()?,
             cells: reader.take_bytes()?,
-            event: reader.take()?,
             bins: reader.take()?.try_into().ok()?,
         })
     }
+}
 
-    fn entries<'t>(&self, track: &'t Track) -> &'t [Entry] {
-        let before = |time_us| (track.entries).partition_point(|entry| { entry.time_us } < time_us);
-        match group(self.threads, track.thread) {
-            0 => &[],
-            _ => (track
-                .entries
-                .get(before(self.time_us.start)..before(self.time_us.end)))
-            .unwrap_or_default(),
-        }
+impl Track {
+    fn between(&self, time_us: Range<u64>) -> &[Entry] {
+        let before = |time_us| (self.entries).partition_point(|entry| { entry.time_us } < time_us);
+        (self.entries.get(before(time_us.start)..before(time_us.end))).unwrap_or_default()
     }
 }
 
 #[inline]
-fn group(groups: &[u8], id: u32) -> usize {
-    groups.get(id as usize).map_or(1, |&group| group.into())
+fn group(groups: &[u8], id: usize) -> usize {
+    groups.get(id).map_or(1, |&group| group.into())
 }
 
 impl Index {
@@ -56,10 +50,14 @@ impl Index {
     pub fn weigh(&self, selection: &Selection) -> Vec<u8> {
         let mut out = Writer::default();
         let mut cells = vec![Weight::default(); self.cell_count];
-        for track in &self.tracks {
+        for (id, track) in self.tracks.iter().enumerate() {
             let mut sum = Weight::default();
-            for entry in selection.entries(track) {
-                if group(selection.cells, entry.cell) > 0 {
+            let entries = match group(selection.tracks, id) {
+                0 => &[],
+                _ => track.between(selection.time_us.clone()),
+            };
+            for entry in entries {
+                if group(selection.cells, entry.cell as usize) > 0 {
                     cells[entry.cell as usize] += entry.weight();
                     sum += entry.weight();
                 }
@@ -70,25 +68,40 @@ impl Index {
         out.0
     }
 
-    /// One event's count by lane, bin and colour. Absent if that would be too many.
+    /// The count by lane, bin and colour. Absent if that would be too many.
     pub fn timeline(&self, selection: &Selection) -> Option<Vec<u8>> {
         let most = |groups: &[u8]| usize::from(groups.iter().copied().max().unwrap_or(0).max(1));
         let (colours, bins) = (most(selection.cells), selection.bins);
-        let bars = (most(selection.threads) * colours).checked_mul(bins);
+        let bars = (most(selection.tracks) * colours).checked_mul(bins);
         let mut counts = vec![0u64; bars.filter(|bars| (1..=MAX_BARS).contains(bars))?];
         let Range { start, end } = selection.time_us;
         let bins_per_us = bins as f64 / end.saturating_sub(start) as f64;
-        for track in &self.tracks {
-            if u64::from(track.event) != selection.event {
+        for (id, track) in self.tracks.iter().enumerate() {
+            let Some(lane) = group(selection.tracks, id).checked_sub(1) else {
                 continue;
-            }
-            let lane = group(selection.threads, track.thread).saturating_sub(1);
-            for entry in selection.entries(track) {
-                if let Some(colour) = group(selection.cells, entry.cell).checked_sub(1) {
-                    let bin =
-                        (((entry.time_us - start) as f64 * bins_per_us) as usize).min(bins - 1);
+            };
+            let (before, after) = track.extent.reach_us(track.max_period);
+            let since = start.saturating_sub(after.ceil() as u64);
+            for entry in track.between(since..end.saturating_add(before.ceil() as u64)) {
+                let Some(colour) = group(selection.cells, entry.cell as usize).checked_sub(1)
+                else {
+                    continue;
+                };
+                let mut add = |bin: usize, part: u64| {
                     let count = &mut counts[(lane * bins + bin) * colours + colour];
-                    *count = count.saturating_add(entry.period);
+                    *count = count.saturating_add(part);
+                };
+                if track.extent == Extent::Point {
+                    let bin = ((entry.time_us - start) as f64 * bins_per_us) as usize;
+                    add(bin.min(bins - 1), entry.period);
+                    continue;
+                }
+                let (before, after) = track.extent.reach_us(entry.period);
+                let time = entry.time_us as f64 - start as f64;
+                let (from, to) = ((time - before) * bins_per_us, (time + after) * bins_per_us);
+                for bin in from as usize..(to.ceil() as usize).min(bins) {
+                    let covered = to.min(bin as f64 + 1.0) - from.max(bin as f64);
+                    add(bin, (1000.0 * covered / bins_per_us).round() as u64);
                 }
             }
         }

@@ -109,11 +109,7 @@ impl Server {
                 Ok(Reply::ok("text/html; charset=utf-8", html))
             }
             ("GET" | "POST", Some(question)) => {
-                // The largest argument has a byte for each cell and each thread.
-                let largest = (1 << 20)
-                    + viewer.samples.profile.cells.len()
-                    + 8 * viewer.samples.threads.len();
-                let argument = connection.read_body(&request, largest)?;
+                let argument = connection.read_body(&request, viewer.max_argument(question))?;
                 let answer = viewer.answer(question, &argument).ok_or(missing)?;
                 Ok(Reply::ok("application/octet-stream", answer))
             }
