@@ -181,3 +181,13 @@ fn format_2_keeps_its_spans_and_further_columns() {
         ])
     );
 }
+
+/// As samples, its twenty pieces would have a margin of nearly their sum.
+#[test]
+fn format_2_keeps_which_waits_are_exact() {
+    let result = format!("{FIXTURES}/format-2/waits");
+    let options = ["--event", "wait-time", "--object", "table_lock"];
+    let diff = sandbox!().json(&[&["diff", &result, &result], &options[..]].concat());
+    let [margin, count] = ["margin", "after"].map(|field| diff["total"][field].as_f64().unwrap());
+    assert!(margin < count / 2.0, "{diff}");
+}
