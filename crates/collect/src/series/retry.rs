@@ -332,7 +332,7 @@ fn plan_again(
     };
     let events = opened.iter().enumerate().map(prepare);
     let events: Vec<_> = events.collect::<Result<_, Vec<_>>>()?;
-    let run = Run {
+    let mut run = Run {
         attempt: earlier.attempt,
         setup: setup.clone(),
         notes: earlier
@@ -348,5 +348,8 @@ fn plan_again(
             earlier.stacks,
         )
     };
+    if crate::wait_events::of(earlier).is_some() {
+        crate::wait_events::add_to(&mut run).ok_or_else(damaged)?;
+    }
     Ok(PlannedRun { run, events })
 }

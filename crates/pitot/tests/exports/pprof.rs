@@ -25,6 +25,7 @@ fn top(sandbox: &Sandbox, options: &str) -> Figures {
     {
         let words: Vec<_> = line
             .trim_end_matches(" (inline)")
+            .trim_end_matches(" (partial-inline)")
             .split_whitespace()
             .collect();
         let number = |column: usize| words[column].trim_end_matches("ns").parse().unwrap();

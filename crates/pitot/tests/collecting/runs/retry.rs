@@ -145,3 +145,20 @@ fn a_group_whose_leader_samples_is_opened_so_again() {
     assert!(events[0]["samples"].as_u64() > Some(10));
     assert_eq!(events[0]["samples"], events[1]["samples"]);
 }
+
+#[test]
+fn it_records_waits_again() {
+    let sandbox = sandbox!();
+    let script = "test -e seen || { touch seen; echo stuck; sleep 100; }; sleep 0.3";
+    let mut running = sandbox.spawn(&["record", "--waits", "sh", "-c", script]);
+    running.wait_for("stuck\n");
+    running.signal_group(Signal::SIGKILL);
+    running.wait();
+    sandbox.pitot(&["retry"]).ok();
+    let report = sandbox.report(&["--event", "wait-time", "--by", "wait"]);
+    assert!(
+        report.sum("wait", "sleep", "count") > 200_000_000,
+        "{}",
+        report.0
+    );
+}
