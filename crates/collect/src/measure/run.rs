@@ -85,6 +85,8 @@ pub(crate) fn measure(
     let (mut sampler, exits) = (None, Arc::new(Exits::default()));
     let extra_events = Arc::new(Gate::default());
     let edges = wait_events::of(run).map(|_| Arc::new(Edges::new(clock)));
+    let timing = context.recipe.timing;
+    (edges.iter()).for_each(|edges| edges.set(timing.delay.is_zero() && !timing.starts_paused));
     if let Some(rings) = rings
         && let Some(log) = log.take()
     {
@@ -124,7 +126,6 @@ pub(crate) fn measure(
     if window.update(started.elapsed()) == Some(true) {
         switches.iter_mut().for_each(Switch::start);
         extra_events.set(true);
-        edges.iter().for_each(|edges| edges.set(true));
         meter.set(true, None);
     }
     let load = (program.as_ref()).and_then(|program| super::queueing::Start::now(program.pid()));
@@ -144,11 +145,10 @@ pub(crate) fn measure(
         started,
         second_switch: None,
     };
-    let (end, mut failure) = on_prompt_thread(|| supervisor.supervise()).map_or_else(
-        |failure| (End::WriteFailed, Some(failure)),
-        |end| (end, None),
+    let ((end, elapsed), mut failure) = on_prompt_thread(|| supervisor.supervise()).map_or_else(
+        |failure| ((End::WriteFailed, started.elapsed()), Some(failure)),
+        |ended| (ended, None),
     );
-    let elapsed = started.elapsed();
     if let (End::Signalled(_), Some(program)) = (&end, &mut program) {
         while program.try_wait().is_none() && started.elapsed() < elapsed + EXIT_GRACE {
             thread::sleep(Duration::from_millis(5));

@@ -51,12 +51,13 @@ pub(super) struct Supervisor<'a> {
 }
 
 impl Supervisor<'_> {
-    /// The events are off when it returns.
-    pub fn supervise(mut self) -> End {
+    /// The events are off when it returns. Gives the run's length too.
+    pub fn supervise(mut self) -> (End, Duration) {
         let end = self.follow();
         self.switch(false);
-        self.window.close(self.started.elapsed());
-        end
+        let elapsed = self.started.elapsed();
+        self.window.close(elapsed);
+        (end, elapsed)
     }
 
     fn follow(&mut self) -> End {
