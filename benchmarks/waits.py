@@ -15,7 +15,7 @@ from bench import PITOT, PROGRAMS, UNPRIVILEGED, ask, build, cpu_seconds, main, 
 
 TRIES = 5
 WAITS = [*UNPRIVILEGED, "./pitot", "record", "-q", "--waits"]
-PERF = ["perf", "record", "-q", "-N", "-e", "cpu-clock/freq=997/", "-e", "sched:sched_switch", "--call-graph", "dwarf"]
+PERF = ["perf", "record", "-qNo", "perf.data", "-e", "cpu-clock/freq=997/,sched:sched_switch", "--call-graph", "dwarf"]
 # The scheduler's tracepoints need tracefs, which is mounted only for the command.
 WITH_TRACEFS = ["unshare", "-m", "sh", "-c", 'mount -t tracefs nodev /sys/kernel/tracing 2>/dev/null; exec "$@"', "sh"]
 
