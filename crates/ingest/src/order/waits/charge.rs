@@ -75,9 +75,9 @@ impl std::ops::AddAssign for Times {
 }
 
 impl Times {
-    /// Moves a share of the blocked time to the queue, and says how much that was.
-    pub fn requeue(&mut self, share: f64) -> u64 {
-        let moved = ((self.blocked as f64 * share) as u64).min(self.blocked);
+    /// Moves some of the blocked time to the queue, and says how much there was to move.
+    pub fn requeue(&mut self, wanted: u64) -> u64 {
+        let moved = wanted.min(self.blocked);
         (self.blocked, self.queued) = (self.blocked - moved, self.queued + moved);
         moved
     }

@@ -15,9 +15,9 @@ const MIN_STAND_INS: f64 = 0.05;
 /// If need be, waits stand for those up to so many classes away.
 const MAX_CLASS_DISTANCE: u32 = 2;
 
-/// Each holds waits of up to twice the length of the one before.
+/// Each holds waits that were blocked for up to twice as long as those in the one before.
 pub(super) fn length_class(times: Times) -> u32 {
-    (times.blocked + times.queued).max(1).ilog2()
+    times.blocked.max(1).ilog2()
 }
 
 /// A wait that a look found.

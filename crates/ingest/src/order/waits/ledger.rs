@@ -8,6 +8,9 @@ use super::estimate::{self, Hit};
 
 /// Unseen waits are kept for so many settlements, in case a later look stands for them.
 const MAX_UNSEEN_AGE: u32 = 4;
+const MAX_FRESH: usize = 4096;
+/// A look would likely have found a wait that was blocked for longer.
+const USUAL_UNSEEN_NS: u64 = 500_000;
 
 #[derive(Default)]
 pub(super) struct Ledger {
@@ -16,7 +19,7 @@ pub(super) struct Ledger {
     unseen: BTreeMap<u32, (Times, u32)>,
     /// The waits since the last run delay, whose blocked time still holds their time in the queue.
     first_fresh_hit: usize,
-    fresh_unseen: BTreeMap<u32, Times>,
+    fresh_unseen: Vec<Times>,
     /// The part of the kernel's run delay that has been accounted for, if that is known.
     pub known_run_delay: Option<u64>,
 }
@@ -27,29 +30,46 @@ impl Ledger {
     }
 
     pub fn add_unseen(&mut self, times: Times) {
-        let class = estimate::length_class(times);
-        *self.fresh_unseen.entry(class).or_default() += times;
+        if self.fresh_unseen.len() >= MAX_FRESH {
+            self.close_fresh();
+        }
+        self.fresh_unseen.push(times);
     }
 
     /// What pre-emption does not explain of the run delay was spent after a wake-up.
     pub fn split_by_run_delay(&mut self, total_ns: u64) {
         let known = self.known_run_delay.get_or_insert(total_ns);
+        // An unseen wait that stands out from its neighbours most likely ended in a long queue.
+        self.fresh_unseen
+            .sort_unstable_by_key(|times| times.blocked);
+        let median = self.fresh_unseen.get(self.fresh_unseen.len() / 2);
+        let usual = median.map_or(0, |times| times.blocked).min(USUAL_UNSEEN_NS);
+        for times in self.fresh_unseen.iter_mut().rev() {
+            let excess = times.blocked.saturating_sub(usual);
+            *known += times.requeue(excess.min(total_ns.saturating_sub(*known)));
+        }
         let fresh_hits = self.hits[self.first_fresh_hit..].iter_mut();
         let mut fresh = Vec::from_iter(fresh_hits.map(|hit| &mut hit.charge.times));
-        fresh.extend(self.fresh_unseen.values_mut());
+        fresh.extend(&mut self.fresh_unseen);
         let blocked: u64 = fresh.iter().map(|times| times.blocked).sum();
         let woken = total_ns.saturating_sub(*known);
         if blocked > 0 {
             let share = woken as f64 / blocked as f64;
-            *known += fresh.into_iter().map(|it| it.requeue(share)).sum::<u64>();
+            *known += fresh
+                .into_iter()
+                .map(|it| it.requeue((it.blocked as f64 * share) as u64))
+                .sum::<u64>();
         }
         self.close_fresh();
     }
 
     fn close_fresh(&mut self) {
         self.first_fresh_hit = self.hits.len();
-        for (class, times) in mem::take(&mut self.fresh_unseen) {
-            self.unseen.entry(class).or_default().0 += times;
+        for times in self.fresh_unseen.drain(..) {
+            self.unseen
+                .entry(estimate::length_class(times))
+                .or_default()
+                .0 += times;
         }
     }
 

@@ -166,6 +166,34 @@ fn the_run_delay_that_pre_emption_does_not_explain_was_at_the_end_of_a_wait() {
     assert_eq!(sums["Unsampled"], [0, 200, 200]);
 }
 
+#[test]
+fn an_unseen_wait_that_was_mostly_a_queue_goes_to_those_that_were_blocked_as_briefly() {
+    let mut timeline = Timeline::new();
+    timeline.switch(0, 1, Running);
+    timeline.run_delay(0, 1, 0);
+    let mut time = 0;
+    for (length, name) in [
+        (100, "tiny"),
+        (100, ""),
+        (100, ""),
+        (4100, ""),
+        (5000, "long"),
+    ] {
+        timeline.switch(time, 1, Blocked);
+        if !name.is_empty() {
+            timeline.look([time; 2], 1, 1000, name);
+        }
+        time += length;
+        timeline.switch(time, 1, Running);
+    }
+    timeline.run_delay(time, 1, 4000);
+    let sums = timeline.finish(time);
+    assert_eq!(
+        (sums["tiny"], sums["long"]),
+        ([400, 4000, 4400], [5000, 0, 5000])
+    );
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
