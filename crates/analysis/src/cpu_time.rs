@@ -9,6 +9,10 @@ const PERIODS_LEFT_BY_A_TASK: f64 = 2.0;
 /// In user mode. Its start and its end, which no event sees, are the kernel's.
 const PERIODS_LEFT_BY_AN_OVERSAMPLED_TASK: f64 = 0.05;
 
+/// Less without samples is the usual start and end of a program.
+const MIN_UNSAMPLED_SHARE: f64 = 0.01;
+const MIN_UNSAMPLED_SECONDS: f64 = 0.01;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Cause {
     Kernel,
@@ -73,6 +77,27 @@ impl TimeAccount {
 }
 
 impl Overview {
+    /// The part of the CPU time that the lead event's rows stand for, unless that is nearly all.
+    pub fn sampled_share(&self) -> Option<f64> {
+        // Elapsed time has a row of its own for what has no samples.
+        self.events
+            .get(self.lead_event())
+            .filter(|lead| !lead.is_from_switches())?;
+        let account = self.time_account()?;
+        let missing: f64 = account.unsampled.as_ref()?.iter().map(|row| row.1).sum();
+        (missing >= MIN_UNSAMPLED_SECONDS.max(MIN_UNSAMPLED_SHARE * account.cpu()))
+            .then(|| (1.0 - missing / account.cpu()).max(0.0))
+    }
+
+    /// What a report's shares of an event are of: with the CPU time that has no samples.
+    pub fn whole_count(&self, event: usize) -> u64 {
+        let sampled = self.events[event].weight.count;
+        let share = self
+            .sampled_share()
+            .filter(|&share| share > 0.0 && event == self.lead_event());
+        share.map_or(sampled, |share| (sampled as f64 / share) as u64)
+    }
+
     /// Absent for the whole system, for an import, and if a recorder did not see its run end.
     pub fn time_account(&self) -> Option<TimeAccount> {
         let lead = self.events.get(self.lead_event())?;

@@ -87,7 +87,7 @@ impl Profile {
     }
 
     fn share(&self, count: u64, event: usize) -> f64 {
-        count as f64 / self.overview.events[event].weight.count.max(1) as f64
+        count as f64 / self.overview.whole_count(event).max(1) as f64
     }
 
     fn leaves(&self, event: usize) -> impl Iterator<Item = (Site, &Cell)> {

@@ -2,15 +2,11 @@
 
 use std::io::{self, Write};
 
-use pitot_analysis::{Cause, Overview, TimeAccount};
+use pitot_analysis::{Cause, Overview};
 use serde_json::{Value, json};
 
 use crate::numbers;
 use crate::table::{Align, Table};
-
-/// Less than this is the usual start and end of a program.
-const MIN_SHARE: f64 = 0.01;
-const MIN_SECONDS: f64 = 0.01;
 
 pub fn json_fields(overview: &Overview) -> Vec<(String, Value)> {
     let Some(account) = overview.time_account() else {
@@ -55,18 +51,10 @@ pub fn line(overview: &Overview) -> Option<String> {
 
 /// Rows that add up to the CPU time, unless the samples stand for nearly all of it.
 pub fn write_rows(overview: &Overview, out: &mut dyn Write) -> io::Result<()> {
-    let account = overview.time_account().unwrap_or_default();
-    let whole = account.cpu();
-    let TimeAccount { unsampled, .. } = account;
-    let causes = unsampled.unwrap_or_default();
-    let missing: f64 = causes.iter().map(|&(_, seconds)| seconds).sum();
-    // Elapsed time has a row of its own for what has no samples.
-    let lead = overview.events.get(overview.lead_event());
-    if lead.is_some_and(|event| event.is_from_switches())
-        || missing < MIN_SECONDS.max(MIN_SHARE * whole)
-    {
+    let Some((sampled, account)) = overview.sampled_share().zip(overview.time_account()) else {
         return Ok(());
-    }
+    };
+    let (whole, causes) = (account.cpu(), account.unsampled.unwrap_or_default());
     let mut table = Table::new([
         ("Share", Align::Right),
         ("CPU time", Align::Right),
@@ -75,7 +63,7 @@ pub fn write_rows(overview: &Overview, out: &mut dyn Write) -> io::Result<()> {
     let causes = causes
         .into_iter()
         .map(|(cause, seconds)| (words(cause), seconds));
-    for (words, seconds) in [("sampled, in the rows above", whole - missing)]
+    for (words, seconds) in [("sampled, in the rows above", whole * sampled)]
         .into_iter()
         .chain(causes)
     {
@@ -92,7 +80,7 @@ fn words(cause: Cause) -> &'static str {
         Cause::Privileged => "not sampled: in programs that gained privilege",
         Cause::Lost => "not sampled: its samples were lost",
         Cause::OtherCpus => "not sampled: on CPUs that did not have the event",
-        Cause::ShortLived => "not sampled: threads and processes ended within a period",
+        Cause::ShortLived => "not sampled: the last period of each thread",
         Cause::Other => "not sampled, for other causes",
     }
 }

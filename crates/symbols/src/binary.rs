@@ -31,7 +31,7 @@ pub struct Binary {
     eh_frame_hdr: OnceLock<Option<Section>>,
     debug_frame: OnceLock<Option<Section>>,
     thread_base: OnceLock<Option<ThreadBase>>,
-    pub(crate) variables: OnceLock<Option<Variables>>,
+    variables: OnceLock<Option<Variables>>,
 }
 
 impl Binary {
@@ -162,6 +162,25 @@ impl Binary {
             .get_or_init(|| self.problems.check(ThreadBase::find(&self.elf)));
         base.as_ref()
             .is_some_and(|base| base.holds(&self.elf, function))
+    }
+
+    /// The addresses that it takes in memory, with the data that starts as zero.
+    pub fn extent(&self) -> Option<Range<u64>> {
+        let loaded = self.elf.loaded_segments();
+        let ranges = loaded.map(|it| it.address..it.address.saturating_add(it.memory_size));
+        ranges.reduce(|all, one| all.start.min(one.start)..all.end.max(one.end))
+    }
+
+    /// The name of the variable that holds `address`.
+    pub fn variable_at(&self, address: u64) -> Option<String> {
+        let full = |file: &Elf| self.problems.check(file.full_symbols()).flatten();
+        let load = || {
+            let symbols = full(&self.elf)
+                .or_else(|| full(self.debug_file()?))
+                .or_else(|| self.problems.check(self.elf.dynamic_symbols())?)?;
+            Some(Variables::new(&symbols))
+        };
+        self.variables.get_or_init(load).as_ref()?.name_at(address)
     }
 
     /// The separate debug file, looked for only if the binary has no DWARF of its own.

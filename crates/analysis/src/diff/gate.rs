@@ -248,10 +248,11 @@ impl Total {
                 "give it more work, or judge one count with --event",
             ),
             _ if self.is_elapsed_time
-                && self.suspected_growth > allowed + self.before.max(BUSY_JITTER_NS) =>
+                && (self.suspected_growth > allowed + self.before.max(BUSY_JITTER_NS)
+                    || self.after - self.before > allowed + self.noise.max(BUSY_JITTER_NS)) =>
             {
                 undecided(
-                    "it may have doubled, and the machine was too busy to tell",
+                    "it may have grown beyond the limit, and the machine was too busy to tell",
                     "record both on a quieter machine, or leave elapsed time out with --event",
                 )
             }

@@ -78,8 +78,11 @@ pub(super) fn coverage(run: &RunOverview, index: usize) -> Vec<Diagnostic> {
         notes.push(
             diagnostic!(
                 ModeNotSampled,
-                "{share} of the CPU time was in {mode}, which {event} did not sample",
+                "{share} of {whose} CPU time was in {mode}, which {event} did not sample",
                 share = percent(share),
+                whose = run
+                    .rank
+                    .map_or("the".into(), |rank| format!("rank {rank}'s")),
                 mode,
                 event = event.name
             )

@@ -47,7 +47,7 @@ impl Listing<'_> {
                 .chain(fields.iter().map(|&field| column(field))),
         );
         let event = self.profile.event_of(self.order);
-        let whole = self.profile.overview.events[event].weight.count;
+        let whole = self.profile.overview.whole_count(event);
         for ((row, _), names) in self.rows().zip(names()) {
             let figures = row.figures[event];
             let mut cells = vec![numbers::percent(figures.own.count, whole)];

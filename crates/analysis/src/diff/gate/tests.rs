@@ -333,6 +333,16 @@ fn a_total_fails_beyond_limit_and_noise_and_passes_only_if_that_is_sure() {
             25.0,
             "has no sample",
         ),
+        (
+            total(ElapsedTime, [1000.0, 1450.0, 0.0, 450.0]),
+            25.0,
+            "Passes",
+        ),
+        (
+            total(ElapsedTime, [1000.0, 1451.0, 0.0, 451.0]),
+            25.0,
+            "too busy",
+        ),
         (total(ElapsedTime, [9.0, 9.0, 0.0, 0.0]), 25.0, "too soon"),
         (total(ElapsedTime, [9.0, 10.0, 1.0, 1.0]), 25.0, "Passes"),
         (

@@ -7,7 +7,7 @@ use libc::c_long;
 use pitot_ingest::record::Task;
 use pitot_ingest::{WaitKind, WaitObject};
 
-use super::descriptors::Descriptors;
+use super::descriptors::{Descriptors, Wait};
 use super::memory;
 
 /// The same on every architecture, and newer than the `libc` crate's lists.
@@ -20,8 +20,6 @@ const MAX_POLLED: u64 = 16;
 const MAX_SELECTED: u64 = 1024;
 const MAX_PATH_BYTES: usize = 4096;
 const MAX_CHILDREN: usize = 16;
-
-pub(super) type Wait = (WaitKind, Option<WaitObject>);
 
 /// A line of `/proc/TID/syscall`.
 #[derive(Debug, PartialEq)]

@@ -7,11 +7,12 @@ use pitot_ingest::record::Task;
 use pitot_ingest::{WaitKind, WaitObject};
 use rustix::fs::{AtFlags, CWD, FileType, StatxFlags, statx};
 
-use super::calls::Wait;
 use super::sockets::Sockets;
 
 /// The kernel lists a whole epoll set whatever is read, but the first few tell its kind.
 const MAX_SET_BYTES: u64 = 2048;
+
+pub(super) type Wait = (WaitKind, Option<WaitObject>);
 
 #[derive(Default)]
 pub(super) struct Descriptors {

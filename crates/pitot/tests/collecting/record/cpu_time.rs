@@ -53,7 +53,7 @@ fn threads_that_end_within_a_period_have_a_row() {
     let sandbox = sandbox!();
     let program = sandbox.build("unsampled", &[]);
     let ran = sandbox.record(&["--interval", "100ms", &program, "0.3", "threads"]);
-    ran.says("threads and processes ended within a period");
+    ran.says("the last period of each thread");
     assert!(share(&sandbox.report(&[]), "short-lived") > 0.5);
 }
 

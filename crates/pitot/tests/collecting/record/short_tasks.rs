@@ -57,6 +57,25 @@ fn processes_within_a_period_have_their_share_and_their_start_is_the_kernels() {
 }
 
 #[test]
+fn a_tables_share_is_of_all_the_cpu_time_though_the_kernels_has_no_samples() {
+    let sandbox = sandbox!(User::Unprivileged);
+    let program = sandbox.build("short_tasks", &[]);
+    sandbox.record(&[&program, "processes", "500", "800", "300"]);
+    let (report, table) = (sandbox.report(&[]), sandbox.pitot(&["report"]).ok().stdout);
+    let cpu: f64 = ["user", "system"]
+        .iter()
+        .map(|mode| report.0["time"][mode].as_f64().unwrap())
+        .sum();
+    let share = 100.0 * report.sum("function", "own_work", "count") as f64 / 1e9 / cpu;
+    let row = table
+        .lines()
+        .find(|line| line.ends_with(" own_work"))
+        .unwrap();
+    let shown: f64 = row.trim().split('%').next().unwrap().parse().unwrap();
+    assert!((shown - share).abs() < 0.1, "{share} in {table}");
+}
+
+#[test]
 fn threads_that_sleep_through_most_of_their_life_have_their_share() {
     assert_jobs_have_their_share(&sandbox!(User::Unprivileged), "sleepers 400 800 1200");
 }
