@@ -88,7 +88,7 @@ def switches() -> None:
 
 def soak() -> None:
     """An hour of waits of every length."""
-    figures = watch([*WAITS, prepare(), "lengths", "4810"], 3600, 6)
+    figures = watch([*WAITS, "--duration", "3605", "--kill", prepare(), "lengths", "5000"], 3600, 6)
     show("pitot's MB after ten minutes", figures[0][1])
     show("its MB after an hour, over that", figures[-1][1] / figures[0][1], at_most=1.1)
     show("MB on disk", result_bytes() / 1e6)
