@@ -173,7 +173,7 @@ impl RunOverview {
     }
 
     /// The first of its sampled events that measures this.
-    fn position_of(&self, measure: Measure) -> Option<usize> {
+    pub(crate) fn position_of(&self, measure: Measure) -> Option<usize> {
         (self.run.events.iter())
             .position(|own| own.measures == measure && own.rate != Rate::Counted)
     }

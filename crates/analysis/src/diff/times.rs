@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use pitot_result::Outcome;
+use pitot_result::{Measure, Outcome};
 
 use crate::{Overview, RunOverview};
 
@@ -34,6 +34,16 @@ pub(super) fn kernel_ns(overview: &Overview) -> Option<Vec<f64>> {
     by_launch(overview, true, |run, _| Some(run.cpu_time()?.system_ns))
 }
 
+/// With waits, the threads' own time in the queue bounds it. A rank may also wait for another's.
+fn max_queued_ns(run: &RunOverview, outcome: &Outcome) -> u64 {
+    let queued = outcome.queued.unwrap_or_default();
+    let event = run
+        .position_of(Measure::QueueTime)
+        .filter(|_| run.rank.is_none());
+    let own = event.map_or(u64::MAX, |event| run.sampled[event].count);
+    own.max(queued.min_ns).min(queued.max_ns)
+}
+
 /// The most and the least that it would have taken on an idle machine. Absent if collection did
 /// not last until the program ended.
 pub(super) fn elapsed_ns(overview: &Overview) -> Option<[Vec<f64>; 2]> {
@@ -43,7 +53,7 @@ pub(super) fn elapsed_ns(overview: &Overview) -> Option<[Vec<f64>; 2]> {
             let measured_ns = run.measured_us().saturating_mul(1000);
             let queued = outcome.queued.unwrap_or_default();
             Some(measured_ns.saturating_sub(match takes_most {
-                true => queued.max_ns,
+                true => max_queued_ns(run, outcome),
                 // It may have waited while the events were off.
                 false => {
                     (queued.min_ns).saturating_sub(outcome.duration_ns.saturating_sub(measured_ns))
@@ -56,16 +66,9 @@ pub(super) fn elapsed_ns(overview: &Overview) -> Option<[Vec<f64>; 2]> {
 
 /// The part of its runs, from 0 to 1, for which a busy machine may have kept it waiting.
 pub(super) fn queued_share(overview: &Overview) -> f64 {
-    let outcomes = overview
-        .runs
-        .iter()
-        .filter_map(|run| run.run.outcome.as_ref());
-    let (queued, all) = outcomes.fold((0.0, 1.0), |(queued, all), outcome| {
-        let own = outcome
-            .queued
-            .unwrap_or_default()
-            .max_ns
-            .min(outcome.duration_ns);
+    let outcomes = (overview.runs.iter()).filter_map(|run| Some((run, run.run.outcome.as_ref()?)));
+    let (queued, all) = outcomes.fold((0.0, 1.0), |(queued, all), (run, outcome)| {
+        let own = max_queued_ns(run, outcome).min(outcome.duration_ns);
         (queued + own as f64, all + outcome.duration_ns as f64)
     });
     queued / all

@@ -1,7 +1,7 @@
 //! Comparisons and other commands on results with waits.
 
 use pitot_ingest::WaitEvents;
-use pitot_result::{Rank, Rate};
+use pitot_result::{Queued, Rank, Rate};
 use pitot_synthetic::{NewPart, NewRun};
 use pitot_testing::{Sandbox, sandbox};
 use serde_json::{Value, json};
@@ -113,6 +113,28 @@ fn the_gate_fails_a_program_that_waits_twice_as_long() {
             "cpu-clock"
         );
     }
+}
+
+#[test]
+fn a_busy_machine_excuses_no_more_than_the_threads_own_time_in_the_queue() {
+    let sandbox = sandbox!();
+    for (name, elapsed_ms, queued_ms) in [("a", 1000, 50), ("b", 1400, 50), ("starved", 1400, 450)]
+    {
+        let events = WaitEvents::definitions(Rate::Period(1)).into();
+        let part = NewPart::create(&sandbox.path(name), None).run_of(events, |run| {
+            run.of_event(2).add("nap", queued_ms).time_us = 0;
+            run.of_event(0).add("nap", elapsed_ms);
+            let (min_ns, max_ns) = (0, 5_000_000_000);
+            run.run.outcome.as_mut().unwrap().queued = Some(Queued { min_ns, max_ns });
+        });
+        part.finish();
+    }
+    let verdict = |after| {
+        let ran = sandbox.pitot(&["diff", "a", after, "--fail-above", "10", "--format", "json"]);
+        ran.json()["gate"][0]["verdict"].clone()
+    };
+    assert_eq!(verdict("b"), "fails");
+    assert_ne!(verdict("starved"), "fails");
 }
 
 #[test]
