@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 pub(super) struct Histogram {
-    /// The program's, and a last one for a JVM's compiler threads.
+    /// The program's, and a last one for a runtime's compiler threads.
     regions: usize,
     /// A row for each boundary between slices. Once summed, it has all the samples before it.
     counts: Vec<f64>,
@@ -51,7 +51,7 @@ impl Histogram {
         before(slices.end) - before(slices.start)
     }
 
-    /// A warm JVM still compiles in bursts, and these are no change in the program.
+    /// A warm runtime still compiles in bursts, and these are no change in the program.
     pub fn of_program(&self, slices: Range<usize>) -> impl Iterator<Item = f64> + '_ {
         self.by_region(slices).take(self.regions - 1)
     }

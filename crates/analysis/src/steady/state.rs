@@ -6,7 +6,7 @@ use pitot_result::{Diagnostic, Run, RunStatus, diagnostic};
 
 use crate::text;
 
-/// A JVM whose compiler threads have more of the samples is still warming up.
+/// A runtime whose compiler threads have more of the samples is still warming up.
 pub(super) const MAX_COMPILING: f64 = 0.1;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -15,7 +15,7 @@ pub struct SteadyState {
     pub window_us: Range<u64>,
     /// Of the samples that were searched.
     pub share: f64,
-    /// The share of the window's samples that a JVM's compiler threads have.
+    /// The share of the window's samples that a runtime's compiler threads have.
     pub(super) compiling: f64,
     /// The event whose samples were searched, with its run's id and length.
     pub event: String,
@@ -28,7 +28,7 @@ impl SteadyState {
         (self.compiling > MAX_COMPILING).then(|| {
             diagnostic!(
                 WarmingUp,
-                "the JVM may still be warming up: its compilers have {share} of the steady state's samples",
+                "the runtime may still be warming up: its compilers have {share} of the steady state's samples",
                 share = text::percent(self.compiling)
             )
             .with_help("let the program run longer")

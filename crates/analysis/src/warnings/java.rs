@@ -1,4 +1,5 @@
-//! Stands in for what the recorder says of a JVM only when a run ends.
+//! Stands in for what the recorder says of a JVM only when a run ends. The flaw and its
+//! remedy are HotSpot's alone.
 
 use pitot_result::{Diagnostic, Scope, StoredResult, Tier, TierLevel, diagnostic};
 

@@ -17,7 +17,7 @@ const WHOLE_COPY: u32 = 60 << 10;
 pub(super) fn stack_ends(result: &StoredResult, profile: &Profile) -> Vec<Diagnostic> {
     let overview = &profile.overview;
     let is_by_frame_pointer = (overview.runs.iter()).any(|run| run.run.stacks == Stacks::Fp);
-    let in_java = ends_in_java(profile);
+    let in_runtimes = ends_in_runtimes(profile);
     let stack_bytes = overview
         .runs
         .iter()
@@ -32,18 +32,22 @@ pub(super) fn stack_ends(result: &StoredResult, profile: &Profile) -> Vec<Diagno
     ends.sort_by_key(|&(_, samples)| std::cmp::Reverse(samples));
     let note = |(end, samples): (StackEnd, u64)| {
         let (what, help) = explain(end, stack_bytes)?;
-        let is_java = 2 * in_java.of(end) > samples;
+        let runtime = (in_runtimes.iter())
+            .find_map(|(runtime, ends)| (2 * ends.of(end) > samples).then_some(runtime));
+        let only_in_copy = runtime.map(|runtime| {
+            format!(
+                "{runtime} frames are walked only in the copy; the inner ones are right, and outer functions' totals are too low"
+            )
+        });
         let help = match end {
             _ if overview.is_imported => perf_remedy(end).unwrap_or(help),
             CopyExhausted | StackUnreadable if is_by_frame_pointer => "use `--stacks auto`",
-            NoFramePointer if is_java => "use `--stacks auto`",
+            NoFramePointer if runtime.is_some() => "use `--stacks auto`",
             CopyExhausted if stack_bytes < WHOLE_COPY && is_size_chosen => {
                 "raise --stack-size, or leave it out for a copy of up to 64 KiB"
             }
             CopyExhausted if stack_bytes < WHOLE_COPY => help,
-            CopyExhausted | StackUnreadable if is_java => {
-                "Java frames are walked only in the copy; the inner ones are right, and outer methods' totals are too low"
-            }
+            CopyExhausted | StackUnreadable => only_in_copy.as_deref().unwrap_or(help),
             _ => help,
         };
         let share = samples as f64 / total;
@@ -58,24 +62,33 @@ pub(super) fn stack_ends(result: &StoredResult, profile: &Profile) -> Vec<Diagno
     ends.into_iter().filter_map(note).collect()
 }
 
-/// Of the samples whose outermost frame is Java's.
-fn ends_in_java(profile: &Profile) -> StackCounts {
-    let (tree, mut counts) = (&profile.tree, StackCounts::default());
-    let Some(java) = tree.modules().position(|module| module.path == b"[java]") else {
+/// For each runtime, the ends of the stacks whose outermost frame is its own.
+fn ends_in_runtimes(profile: &Profile) -> FxHashMap<&str, StackCounts> {
+    let (tree, mut counts) = (&profile.tree, FxHashMap::<_, StackCounts>::default());
+    // By module, since a frame that its runtime could not identify has no tier.
+    let runtimes: FxHashMap<u32, &str> = (tree.sites())
+        .filter_map(|site| {
+            tree.tier(site)
+                .map(|tier| (tree.module_of(site), &*tier.runtime))
+        })
+        .collect();
+    if runtimes.is_empty() {
         return counts;
-    };
-    let mut ends: Vec<Option<StackEnd>> = Vec::with_capacity(tree.node_count());
+    }
+    let mut ends: Vec<Option<(u32, StackEnd)>> = Vec::with_capacity(tree.node_count());
     for node in tree.nodes() {
         ends.push(match node.caller {
             Caller::Stack(caller) => ends[caller as usize],
             Caller::End(end) => {
-                (tree.function(tree.function_of(node.site)).module as usize == java).then_some(end)
+                let module = tree.module_of(tree.site(node.site));
+                runtimes.contains_key(&module).then_some((module, end))
             }
         });
     }
     for cell in &profile.cells {
-        if let Some(end) = ends[cell.node as usize] {
-            counts.add(end, cell.weight.samples);
+        if let Some((module, end)) = ends[cell.node as usize] {
+            let of_runtime = counts.entry(runtimes[&module]).or_default();
+            of_runtime.add(end, cell.weight.samples);
         }
     }
     counts

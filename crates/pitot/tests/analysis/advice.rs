@@ -35,11 +35,13 @@ fn only_frame(run: &mut NewRun, module: Module, function: Option<&str>, end: Sta
 fn truncated_stacks() {
     let native = || Module::pseudo(ModuleKind::Binary, "sim");
     let java = || Module::generated("[java]", Tier::new("Java", "c1", TierLevel::Baseline));
+    let lua = Module::generated("[lua]", Tier::new("Lua", "trace", TierLevel::Optimized));
     for (module, stacks, bytes, help) in [
         (native(), Stacks::Fp, 512, "--stacks auto"),
         (native(), Stacks::Auto, 65528, "-fno-omit-frame-pointer"),
         (java(), Stacks::Auto, 8192, "locked memory"),
         (java(), Stacks::Auto, 65528, "Java frames"),
+        (lua, Stacks::Auto, 65528, "Lua frames"),
     ] {
         let sandbox = with_result(|run| {
             (run.run.stacks, run.run.stack_bytes) = (stacks, bytes);
