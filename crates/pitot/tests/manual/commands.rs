@@ -138,11 +138,21 @@ fn judge(shown: &Shown, status: &str, printed: &str, has_counters: bool) -> Opti
     if fails != (status != "0") || fails != has_error(printed) {
         return Some(format!("It exited with {status}."));
     }
+    if shown.check != Check::StatusAndOutput {
+        return None;
+    }
     let mut missing = shape::missing(&shown.output, printed);
+    let mut omitted = shape::omitted(&shown.output, printed);
     // With counters the default event is `cycles`, whose lines have other words.
     missing.retain(|line| !(has_counters && line.contains("cpu-clock")));
-    (shown.check == Check::StatusAndOutput && !missing.is_empty())
-        .then(|| format!("It printed nothing like:\n{}", missing.join("\n")))
+    omitted.retain(|line| !(has_counters && line.contains("cycles")));
+    [
+        ("It printed nothing like", missing),
+        ("The page leaves out, with no `...`", omitted),
+    ]
+    .into_iter()
+    .find(|(_, lines)| !lines.is_empty())
+    .map(|(what, lines)| format!("{what}:\n{}", lines.join("\n")))
 }
 
 fn fault(page: &Page, shown: &Shown, cause: &str) -> String {
