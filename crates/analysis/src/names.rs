@@ -18,7 +18,7 @@ pub(crate) fn is_function(name: &str, wanted: &str) -> bool {
 
 /// The innermost function that does more than pass a wait or a wake-up on to the kernel.
 pub(crate) fn programs_function(tree: &CallTree, leaf: u32) -> Option<&str> {
-    const LIBRARIES: [&str; 9] = [
+    const LIBRARIES: [&str; 14] = [
         "libc.",
         "libc-",
         "libpthread",
@@ -27,14 +27,20 @@ pub(crate) fn programs_function(tree: &CallTree, leaf: u32) -> Option<&str> {
         "libgomp",
         "libomp",
         "libjvm.",
+        "libjava.",
+        "libjli.",
+        "libnet.",
+        "libnio.",
+        "libzip.",
         "ld-",
     ];
-    const SCOPES: [&str; 9] = [
+    const SCOPES: [&str; 10] = [
         "std::",
         "core::",
         "__gthread",
         "futex_",
         "java.",
+        "javax.",
         "jdk.",
         "sun.",
         "Java_",
@@ -48,6 +54,7 @@ pub(crate) fn programs_function(tree: &CallTree, leaf: u32) -> Option<&str> {
         );
 
         !matches!(site.module_kind, ModuleKind::Kernel | ModuleKind::Anonymous)
+            && tree.kind(*site) != "stub"
             && !LIBRARIES.iter().any(|start| module.starts_with(start))
             && !SCOPES.iter().any(|start| name.starts_with(start))
     };

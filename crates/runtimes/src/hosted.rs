@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use crate::context::Context;
 use crate::registry::RUNTIMES;
-use crate::runtime::{Runtime, Sample, ThreadInfo, View, Walker};
+use crate::runtime::{Runtime, Sample, ThreadInfo, View, Wait, Walker};
 
 #[derive(Clone, Default)]
 pub struct Hosted([Option<Arc<dyn Runtime>>; RUNTIMES.len()]);
@@ -29,10 +29,6 @@ impl Hosted {
 
     pub fn role_of(&self, thread_name: &str) -> Option<&'static str> {
         (self.0.iter().flatten()).find_map(|runtime| runtime.role_of(thread_name))
-    }
-
-    pub fn parks_threads(&self) -> bool {
-        self.0.iter().flatten().any(|it| it.parks_threads())
     }
 
     pub fn fork(&self, child: u32) -> Hosted {
@@ -62,6 +58,16 @@ impl Views {
 
     pub fn thread(&mut self, hosted: &Hosted, sample: &Sample) -> Option<ThreadInfo> {
         (self.of(hosted)).find_map(|(runtime, view)| runtime.thread(sample, view))
+    }
+
+    /// For a look at a thread that is blocked on a futex, just after its walk gave `frames`.
+    pub fn describe_wait(
+        &mut self,
+        hosted: &Hosted,
+        sample: &Sample,
+        frames: &[Frame],
+    ) -> Option<Wait> {
+        (self.of(hosted)).find_map(|(runtime, view)| runtime.describe_wait(sample, frames, view))
     }
 
     /// The process's mappings with its generated code, at the time of the sample.

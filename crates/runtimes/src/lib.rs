@@ -17,5 +17,5 @@ mod v8;
 pub use context::{Clock, Context};
 pub use hosted::{Hosted, Views};
 pub use registry::{diagnostics, prepare};
-pub use runtime::{Sample, ThreadInfo};
+pub use runtime::{Sample, ThreadInfo, Wait};
 pub use setup::{NO_RUNTIME_OPTIONS, PYTHON_FRAMES, Setup};

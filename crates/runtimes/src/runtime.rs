@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use pitot_process::{Mapping, Module, Task};
 use pitot_result::Diagnostic;
+use pitot_unwind::Frame;
 
 use crate::context::Context;
 use crate::setup::{Environment, Setup};
@@ -45,9 +46,10 @@ pub(crate) trait Runtime: Send + Sync {
         None
     }
 
-    /// Whether each thread waits on a futex of its own, whatever lock it wants.
-    fn parks_threads(&self) -> bool {
-        false
+    /// What a thread that is blocked on a futex waits for, if the futex is the runtime's own.
+    /// `frames` are those that the sample's walk has just given, innermost first.
+    fn describe_wait(&self, _sample: &Sample, _frames: &[Frame], _view: &mut View) -> Option<Wait> {
+        None
     }
 
     /// About all the processes of a run, once its workers have ended.
@@ -89,6 +91,18 @@ impl<'a> Sample<'a> {
             perf_map: Cell::new(PerfMapUse::IfPresent),
         }
     }
+}
+
+/// A wait in a runtime's own terms. An object has a name only if that is certain.
+pub enum Wait {
+    Lock(Option<String>),
+    Sleep,
+    /// For the end of a thread.
+    Child(Option<String>),
+    /// The runtime has stopped the thread, for this reason.
+    Stopped(&'static str),
+    /// On a futex whose address would tell the user nothing.
+    Internal,
 }
 
 /// What a runtime knows of a sampled thread.

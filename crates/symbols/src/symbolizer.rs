@@ -82,6 +82,12 @@ impl Symbolizer {
         }
     }
 
+    /// The name of the symbol that covers `address`, without a look at the debug information.
+    pub fn symbol_at(&self, address: u64) -> Option<Arc<str>> {
+        let symbols = self.symbols();
+        symbols.name_at(symbols.sized_function(address)?.start)
+    }
+
     /// Notes that the code at `address` ran. If it is a call, an abridged name lists its callee.
     pub fn note_call(&mut self, address: u64) {
         let callee = (self.debug_info()).and_then(|info| info.callee(address, self.symbols()));

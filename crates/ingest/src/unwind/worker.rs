@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use pitot_process::Module;
 use pitot_result::{StackEnd, Stacks};
-use pitot_runtimes::{ThreadInfo, Views};
+use pitot_runtimes::{ThreadInfo, Views, Wait};
 use pitot_unwind::{
     AddressSpace, Arch, Cut, End, Frame, Method, Precise, Registers, Snapshot, Unwinder,
 };
@@ -15,7 +15,7 @@ use super::kernel_chain::{self, SharedSymbols};
 use super::recorded_chain::RecordedChain;
 use crate::decode::driver::Quirks;
 use crate::decode::record::{Sample, StackCopy};
-use crate::decode::scheduling::{OfWait, WaitObject};
+use crate::decode::scheduling::{OfWait, WaitKind, WaitObject};
 use crate::message::{Message, Unwound};
 use crate::order::module_table::KERNEL;
 use crate::order::sequencer::{Job, PlacedSample};
@@ -78,10 +78,10 @@ impl Worker {
             let unwind = |placed: &PlacedSample| {
                 let stack = placed.sample.whole_stack(&placed.buffer.bytes, &mut joined);
                 let first = frames.len();
-                name_object(placed);
                 let end =
                     self.unwind_with_runtimes(placed, stack, &mut views, &mut threads, &mut frames);
                 let first = first + scheduler_frames(placed, &frames[first..]);
+                describe_wait(placed, stack, &frames[first..], &mut views);
                 (first..frames.len(), end, self.cut.take().map(Box::new))
             };
             let stacks = job.samples.iter().map(unwind).collect();
@@ -298,7 +298,8 @@ fn scheduler_frames(placed: &PlacedSample, frames: &[Frame]) -> usize {
     }
 }
 
-fn name_object(placed: &PlacedSample) {
+/// Names the object of a look, and lets the process's runtime correct its kind.
+fn describe_wait(placed: &PlacedSample, stack: &[u8], frames: &[Frame], views: &mut Views) {
     let (Some(site), Some(OfWait::Look(look))) = (&placed.site, placed.sample.of_wait.as_deref())
     else {
         return;
@@ -307,9 +308,24 @@ fn name_object(placed: &PlacedSample) {
     let name = match &look.object {
         Some(WaitObject::Name(name)) => Some(name.clone()),
         Some(WaitObject::Child { name, .. }) => name.clone(),
-        // A runtime parks each thread on a futex of its own, whatever it waits for.
-        &Some(WaitObject::Address(address)) => (space.variable_at(address))
-            .or_else(|| (!space.hosted.parks_threads()).then(|| format!("{address:#x}"))),
+        &Some(WaitObject::Address(address)) => {
+            let sample = pitot_runtimes::Sample::new(placed.sample.task, placed.time, stack);
+            let (kind, name) = match views.describe_wait(&space.hosted, &sample, frames) {
+                Some(Wait::Lock(name)) => (WaitKind::Lock, name),
+                Some(Wait::Sleep) => (WaitKind::Sleep, None),
+                Some(Wait::Child(name)) => (WaitKind::Child, name),
+                Some(Wait::Stopped(reason)) => (WaitKind::Other, Some(reason.into())),
+                Some(Wait::Internal) => (look.kind, space.variable_at(address)),
+                None => (
+                    look.kind,
+                    space
+                        .variable_at(address)
+                        .or_else(|| Some(format!("{address:#x}"))),
+                ),
+            };
+            site.kind.get_or_init(|| kind);
+            name
+        }
         None => None,
     };
     if let Some(name) = name {

@@ -141,8 +141,9 @@ impl WaitWriter<'_> {
         };
         let object = child.as_deref().map(Arc::from);
         let object = object.as_ref().or(site.unwound.object.get());
+        let kind = site.unwound.kind.get().unwrap_or(&site.look.kind);
         let cells = [
-            Some(self.log.string(&site.look.kind.as_str().into())),
+            Some(self.log.string(&kind.as_str().into())),
             object.map(|name| self.log.string(name)),
             (waker.as_ref()).and_then(|waker| waker.stack.get().copied()),
             site.unwound.first_wait.get().copied(),

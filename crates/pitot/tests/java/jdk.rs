@@ -5,7 +5,7 @@ use std::fs;
 use std::ops::Deref;
 use std::sync::LazyLock;
 
-use pitot_testing::{Ran, Sandbox, sandbox};
+use pitot_testing::{Ran, Sandbox, User, sandbox};
 
 use crate::stacks::Stacks;
 
@@ -28,18 +28,16 @@ macro_rules! on_each_jdk {
 /// A sandbox with the classes of `tests/programs/java`.
 pub struct Jdk {
     sandbox: Sandbox,
-    version: u32,
+    pub version: u32,
+    home: String,
 }
 
 pub fn setting(name: &str) -> String {
     std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set; source .ci/setup/java"))
 }
 
-fn tool(version: u32, name: &str) -> String {
-    format!(
-        "{}/bin/{name}",
-        setting(&format!("PITOT_TEST_JDK_{version}"))
-    )
+fn home(version: u32) -> String {
+    setting(&format!("PITOT_TEST_JDK_{version}"))
 }
 
 /// Compiled once, by the oldest JDK.
@@ -49,7 +47,7 @@ static CLASSES: LazyLock<Vec<(OsString, Vec<u8>)>> = LazyLock::new(|| {
     let sources = files(sandbox.source("java")).map(|file| file.path());
     Ran::of(
         sandbox
-            .command(tool(8, "javac"))
+            .command(home(8) + "/bin/javac")
             .args(["-d", "."])
             .args(sources),
     )
@@ -61,15 +59,38 @@ static CLASSES: LazyLock<Vec<(OsString, Vec<u8>)>> = LazyLock::new(|| {
 
 impl Jdk {
     pub fn new(version: u32) -> Jdk {
-        let sandbox = sandbox!();
+        Jdk::in_sandbox(sandbox!(), version)
+    }
+
+    /// The same JDK for another user, who gets a copy if it lies in a closed directory.
+    pub fn unprivileged(&self) -> Jdk {
+        let mut jdk = Jdk::in_sandbox(sandbox!(User::Unprivileged), self.version);
+        let test = jdk.command("test").args(["-x", &jdk.tool("java")]).status();
+        if !test.unwrap().success() {
+            let copy = jdk.path("jdk").display().to_string();
+            let from = &self.home;
+            self.shell(&format!(
+                "cp -al '{from}/.' {copy} || cp -af '{from}/.' {copy}"
+            ))
+            .ok();
+            jdk.home = copy;
+        }
+        jdk
+    }
+
+    fn in_sandbox(sandbox: Sandbox, version: u32) -> Jdk {
         for (name, bytes) in CLASSES.iter() {
             fs::write(sandbox.path(name), bytes).unwrap();
         }
-        Jdk { sandbox, version }
+        Jdk {
+            sandbox,
+            version,
+            home: home(version),
+        }
     }
 
     pub fn tool(&self, name: &str) -> String {
-        tool(self.version, name)
+        format!("{}/bin/{name}", self.home)
     }
 
     /// Records `java ARGUMENTS` as the newest result.

@@ -17,3 +17,4 @@ mod mixed;
 mod reuse;
 mod scripts;
 mod stacks;
+mod waits;

@@ -41,6 +41,8 @@ pub(super) struct Nmethod {
     /// A deoptimised frame returns to one of these, and keeps its true pc in the frame.
     pub deopt_handlers: Vec<u64>,
     pub original_pc_offset: u64,
+    /// The table of the objects that its code refers to.
+    pub constants: Option<u64>,
     tables: Tables,
     debug_info: OnceCell<DebugInfo>,
     /// Only for code that records its inlining at safepoints alone.
@@ -171,6 +173,7 @@ impl Nmethod {
             },
             deopt_handlers: handlers.filter_map(|at| at.of(header, start)).collect(),
             original_pc_offset: layout.original_pc_offset.of(header)?,
+            constants: layout.constants.and_then(|at| at.of(header, start)),
             tables: Tables::locate(vm, header, start).unwrap_or_default(),
             debug_info: OnceCell::new(),
             inlining: OnceCell::new(),

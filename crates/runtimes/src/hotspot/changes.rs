@@ -9,7 +9,8 @@
 //! What was seen both before and after a sample is certain. What was first seen after it is taken
 //! only if nothing shows that memory was given back in between.
 
-use super::memory::{Memory, c_string, fixed};
+use super::counters;
+use super::memory::Memory;
 use super::vm::Vm;
 
 pub(super) const MILLISECOND: u64 = 1_000_000;
@@ -17,7 +18,7 @@ pub(super) const MILLISECOND: u64 = 1_000_000;
 /// The compilers make their counter a little after the first Java code has run.
 const MAX_SEARCHES: u32 = 16;
 
-/// The addresses of two of the counters that `jstat` shows. `-XX:-UsePerfData` removes them.
+/// The addresses of two of the JVM's counters.
 #[derive(Default)]
 struct Counters {
     unloaded_classes: Option<u64>,
@@ -142,25 +143,10 @@ impl Counters {
         let is_complete = self.unloaded_classes.is_some() && self.compilations.is_some();
         if !is_complete && self.searches < MAX_SEARCHES {
             self.searches += 1;
-            self.read_directory(vm);
-        }
-    }
-
-    /// The layout is that of an `hsperfdata` file, in `perfMemory.hpp`.
-    fn read_directory(&mut self, vm: &Vm) -> Option<()> {
-        let memory = &vm.memory;
-        let start = memory.word(vm.layout.perf_memory?)?;
-        let bytes = memory.bytes(start, memory.field(start, fixed(8, 4))?)?;
-        let mut offset = fixed(24, 4).of(&bytes)?;
-        loop {
-            let entry = bytes.get(offset as usize..)?;
-            let value = Some(start + offset + fixed(16, 4).of(entry)?);
-            match c_string(entry.get(fixed(4, 4).of(entry)? as usize..)?)? {
-                "java.cls.unloadedClasses" => self.unloaded_classes = value,
-                "sun.ci.totalCompiles" => self.compilations = value,
-                _ => {}
-            }
-            offset += fixed(0, 4).of(entry).filter(|&length| length > 0)?;
+            let directory = counters::directory(vm).unwrap_or_default();
+            let address = |name| directory.get(name).copied();
+            self.unloaded_classes = address("java.cls.unloadedClasses").or(self.unloaded_classes);
+            self.compilations = address("sun.ci.totalCompiles").or(self.compilations);
         }
     }
 }

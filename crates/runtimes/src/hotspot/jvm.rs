@@ -17,6 +17,7 @@ use super::memory::{Memory, Process};
 use super::methods::Methods;
 use super::threads::Threads;
 use super::vm::Vm;
+use super::waits::Entry;
 
 /// The last release whose frames have been checked.
 pub const NEWEST_VERSION: u32 = 25;
@@ -59,7 +60,9 @@ pub struct Jvm {
     pub(super) code: CodeCache,
     pub(super) methods: Methods,
     pub(super) interpreter: Interpreter,
-    threads: Threads,
+    pub(super) threads: Threads,
+    /// Of the sample in hand.
+    pub(super) entry: Option<Entry>,
     labels: FxHashMap<&'static str, Frame>,
     pub(super) records_all_inlining: bool,
     /// The compile ids of the methods from before it did.
@@ -82,6 +85,7 @@ impl Jvm {
             methods: Methods::default(),
             interpreter,
             threads: Threads::new(&tables, flags),
+            entry: None,
             labels: FxHashMap::default(),
             records_all_inlining: flags.debug_non_safepoints,
             early_methods: FxHashSet::default(),

@@ -57,7 +57,7 @@ impl Method {
             _ => memory.bytes(code.end, rest.min(MAX_LINE_TABLE_BYTES))?,
         };
         Some(Method {
-            function: format!("{}.{name}", lasting_name(&class).replace('/', ".")).into(),
+            function: format!("{}.{name}", java_name(&class)).into(),
             file: file.map(|file| match class.rsplit_once('/') {
                 Some((package, _)) => format!("{package}/{file}").into(),
                 None => file.into(),
@@ -85,6 +85,28 @@ impl Method {
             line: self.lines[..after].last().map(|&(_, line)| line.into()),
         }
     }
+}
+
+pub(super) fn first_parameter_is_object(vm: &Vm, method: u64) -> bool {
+    let (memory, layout) = (&vm.memory, &vm.layout.method);
+    let signature = || {
+        let start = memory.field(method, layout.const_method)?;
+        let index = memory.field(start, layout.signature_index?)? & 0xffff;
+        let entries = memory
+            .field(start, layout.pool)?
+            .checked_add(layout.pool_size)?;
+        symbol(
+            memory,
+            layout,
+            memory.word(entries.checked_add(8 * index)?)?,
+        )
+    };
+    signature().is_some_and(|signature| signature.starts_with("(L"))
+}
+
+/// Of a class, as in `java.lang.String`.
+pub(super) fn java_name(class: &str) -> String {
+    lasting_name(class).replace('/', ".")
 }
 
 fn aligned(address: u64) -> Option<u64> {

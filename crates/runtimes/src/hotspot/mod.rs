@@ -8,6 +8,7 @@ mod blob;
 mod bytecodes;
 mod changes;
 mod code_cache;
+mod counters;
 mod diagnostics;
 mod flags;
 mod inlining;
@@ -27,6 +28,7 @@ mod scopes;
 mod stream;
 mod threads;
 mod vm;
+mod waits;
 mod walk;
 
 pub(crate) use self::runtime::HotSpot;

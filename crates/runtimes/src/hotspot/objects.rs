@@ -1,10 +1,12 @@
-//! Reads the little that is needed from the Java heap: a `Thread`'s name.
+//! Reads the little that is needed from the Java heap: a `Thread`'s name and blocker, and an
+//! object's class.
 
 use super::flags::Flags;
 use super::layout::{Layout, Tables};
 use super::memory::{Memory, fixed};
-use super::method::symbol;
+use super::method::{java_name, symbol};
 use super::stream::Stream;
+use super::vm::Vm;
 
 const MAX_NAME_BYTES: u64 = 1024;
 
@@ -12,7 +14,12 @@ pub(super) struct Objects {
     flags: Flags,
     oop_base: u64,
     oop_shift: u32,
+    /// The base and the shift of compressed pointers to classes.
+    class_encoding: Option<(u64, u32)>,
+    compact_class_shift: Option<u32>,
     /// From an object's start.
+    mirrored_class: Option<u64>,
+    blocker: Option<u64>,
     thread_name: u64,
     native_thread: u64,
     string_value: u64,
@@ -31,7 +38,13 @@ impl Objects {
             (false, true) => 12,
             (false, false) => 16,
         };
+        let class_encoding =
+            |(base, shift)| Some((memory.word(base)?, memory.integer(shift, 4)? as u32));
         Some(Objects {
+            class_encoding: statics.class_encoding.and_then(class_encoding),
+            compact_class_shift: statics.compact_class_shift,
+            mirrored_class: statics.mirrored_class.and_then(|at| memory.integer(at, 4)),
+            blocker: offset(statics.thread_class, "parkBlocker"),
             flags,
             oop_base: memory.word(statics.oop_base)?,
             oop_shift: memory.integer(statics.oop_shift, 4)? as u32,
@@ -50,14 +63,64 @@ impl Objects {
 
     /// `slot` is where the JVM's `native` thread keeps its pointer to the `Thread`.
     pub fn thread_name(&self, memory: &Memory, native: u64, slot: u64) -> Option<String> {
-        let read = || {
-            let thread = self.uncolour(memory.word(slot)?);
-            // Once a thread has ended, its slot goes to another.
-            (memory.word(thread.checked_add(self.native_thread)?)? == native).then_some(())?;
-            self.string(memory, self.reference(memory, thread, self.thread_name)?)
-        };
+        let read = || self.name_of_thread(memory, self.thread(memory, native, slot)?);
         // The collector may be moving these very objects.
         read().filter(|name| !name.contains('\0') && read().as_ref() == Some(name))
+    }
+
+    /// What the thread is parked for.
+    pub fn blocker(&self, memory: &Memory, native: u64, slot: u64) -> Option<u64> {
+        self.reference(memory, self.thread(memory, native, slot)?, self.blocker?)
+    }
+
+    fn thread(&self, memory: &Memory, native: u64, slot: u64) -> Option<u64> {
+        let thread = self.in_slot(memory, slot)?;
+        // Once a thread has ended, its slot goes to another.
+        (memory.word(thread.checked_add(self.native_thread)?)? == native).then_some(thread)
+    }
+
+    pub fn name_of_thread(&self, memory: &Memory, thread: u64) -> Option<String> {
+        self.string(memory, self.reference(memory, thread, self.thread_name)?)
+    }
+
+    /// A class's own object, which its static methods lock, is `java.lang.Class<NAME>`.
+    pub fn class_name(&self, vm: &Vm, object: u64) -> Option<String> {
+        let (memory, layout) = (&vm.memory, &vm.layout.method);
+        let name = |class| {
+            let name = symbol(memory, layout, memory.field(class, layout.class_name)?)?;
+            Some(java_name(&name))
+        };
+        let own = name(self.class(memory, object)?)?;
+        let mirrored = || name(memory.word(object.checked_add(self.mirrored_class?)?)?);
+        Some(match (own == "java.lang.Class").then(mirrored).flatten() {
+            Some(mirrored) => format!("{own}<{mirrored}>"),
+            None => own,
+        })
+    }
+
+    fn class(&self, memory: &Memory, object: u64) -> Option<u64> {
+        // The collector has put the object's new address in its header.
+        const FORWARDED: u64 = 0b11;
+        let narrow = match (self.flags.compact_headers, self.flags.compressed_classes) {
+            (true, _) => (memory.word(object))
+                .filter(|header| header & FORWARDED != FORWARDED)?
+                .checked_shr(self.compact_class_shift?)?,
+            (false, true) => memory.field(object, fixed(8, 4))?,
+            (false, false) => return memory.field(object, fixed(8, 8)),
+        };
+        let (base, shift) = self.class_encoding.filter(|_| narrow != 0)?;
+        base.checked_add(narrow.checked_shl(shift)?)
+    }
+
+    /// The object that a whole pointer at `slot` refers to.
+    pub fn in_slot(&self, memory: &Memory, slot: u64) -> Option<u64> {
+        Some(self.uncolour(memory.word(slot)?))
+    }
+
+    /// The object that a compressed pointer refers to.
+    pub fn widen(&self, narrow: u64) -> Option<u64> {
+        let offset = narrow.checked_shl(self.oop_shift).filter(|_| narrow != 0)?;
+        self.oop_base.checked_add(offset)
     }
 
     fn string(&self, memory: &Memory, string: u64) -> Option<String> {
@@ -94,12 +157,10 @@ impl Objects {
 
     fn reference(&self, memory: &Memory, object: u64, offset: u64) -> Option<u64> {
         let address = object.checked_add(offset)?;
-        if !self.flags.compressed_oops {
-            return Some(self.uncolour(memory.word(address)?));
+        match self.flags.compressed_oops {
+            true => self.widen(memory.integer(address, 4)?),
+            false => self.in_slot(memory, address),
         }
-        let narrow = memory.integer(address, 4).filter(|&narrow| narrow != 0)?;
-        self.oop_base
-            .checked_add(narrow.checked_shl(self.oop_shift)?)
     }
 
     /// Generational ZGC keeps 16 bits of colour below the address. One of the top four is set,
@@ -118,6 +179,9 @@ impl Objects {
 pub(super) struct Statics {
     oop_base: u64,
     oop_shift: u64,
+    class_encoding: Option<(u64, u64)>,
+    compact_class_shift: Option<u32>,
+    mirrored_class: Option<u64>,
     thread_class: u64,
     string_class: u64,
     pool: u16,
@@ -145,7 +209,19 @@ impl Statics {
             );
             tables.address(&names).ok()
         };
+        let classes = |member| {
+            let names = format!(
+                "CompressedKlassPointers::{member} or CompressedKlassPointers::_narrow_klass.{member} or Universe::_narrow_klass.{member}"
+            );
+            tables.address(&names).ok()
+        };
         Some(Statics {
+            class_encoding: classes("_base").zip(classes("_shift")),
+            compact_class_shift: tables
+                .constant("markWord::klass_shift")
+                .ok()
+                .map(|it| it as u32),
+            mirrored_class: tables.address("java_lang_Class::_klass_offset").ok(),
             oop_base: oops("_base")?,
             oop_shift: oops("_shift")?,
             thread_class: class("Thread")?,

@@ -18,9 +18,10 @@ use super::layout::Unsupported;
 use super::memory::Process;
 use super::schedule::{Schedule, kernel_agrees};
 use super::threads::role_of;
+use super::waits::{Cause, Causes, Look, Waits};
 use super::walk::JvmWalker;
 use crate::context::Context;
-use crate::runtime::{PerfMapUse, Runtime, Sample, ThreadInfo, View, Walker};
+use crate::runtime::{PerfMapUse, Runtime, Sample, ThreadInfo, View, Wait, Walker};
 use crate::state::lock;
 
 /// The first wait for a JVM that is still starting. Each is half as long again as the last.
@@ -31,12 +32,13 @@ pub(crate) struct HotSpot {
     pid: u32,
     /// Where `libjvm.so` is loaded.
     base: u64,
-    path: String,
+    library: Arc<Module>,
     memory: Result<Arc<File>, Obstacle>,
     context: Arc<Context>,
     tries_left_at_flag: Mutex<u8>,
     /// What it had compiled when the flag was set.
     early_methods: OnceLock<Vec<u64>>,
+    waits: Mutex<Waits>,
 }
 
 fn is_libjvm(mapping: &Mapping) -> bool {
@@ -62,7 +64,8 @@ impl Runtime for HotSpot {
         let new = Self {
             pid,
             base: library.bias,
-            path: library.module.stored.path_text().into_owned(),
+            library: library.module.clone(),
+            waits: Mutex::default(),
             tries_left_at_flag: Mutex::new(if sets_flag { MAX_TRIES_AT_FLAG } else { 0 }),
             early_methods: OnceLock::new(),
             memory,
@@ -111,8 +114,21 @@ impl Runtime for HotSpot {
         role_of(thread_name)
     }
 
-    fn parks_threads(&self) -> bool {
-        true
+    fn describe_wait(&self, sample: &Sample, frames: &[Frame], view: &mut View) -> Option<Wait> {
+        let view = self.view(view, sample.time)?;
+        let is_native = |frame: &&Frame| {
+            !Module::is_generated(frame.module) && self.context.generated.module(**frame).is_none()
+        };
+        let own = (frames.iter().take_while(is_native)).filter(|it| it.module == self.library.id);
+        // Without a stack, it is far likelier to be the JVM's wait than a native library's.
+        let unknown = (frames.len() <= 1).then_some(Cause::Other);
+        let cause = view.causes.of(own.map(|it| it.address)).or(unknown)?;
+        let look = Look {
+            tid: view.threads.own_id(sample.task),
+            time: sample.time,
+            stack: sample.stack,
+        };
+        Some(lock(&self.waits).describe(cause, &look, view.jvm.as_mut().ok()))
     }
 
     fn diagnostics(context: &Context) -> Vec<Diagnostic> {
@@ -163,7 +179,8 @@ impl HotSpot {
     fn view<'a>(&self, view: &'a mut View, time: u64) -> Option<&'a mut JvmView> {
         let new = || JvmView {
             context: self.context.clone(),
-            path: self.path.clone(),
+            path: self.library.stored.path_text().into_owned(),
+            causes: Causes::new(self.library.binary.clone()),
             jvm: Err(Obstacle::Jvm(Unsupported::Starting)),
             next_try: 0,
             wait: FIRST_RETRY_NS,
@@ -217,6 +234,7 @@ struct JvmView {
     wait: u64,
     was_missed: Cell<bool>,
     threads: Schedule,
+    causes: Causes,
 }
 
 impl JvmView {

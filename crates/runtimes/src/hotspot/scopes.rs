@@ -4,6 +4,7 @@
 //! its caller's position, an index into the blob's table of methods, and a bytecode index.
 
 use std::ops::Range;
+use std::{iter, mem};
 
 use super::layout::DebugInfoLayout;
 use super::memory::{Field, words};
@@ -12,6 +13,9 @@ use super::vm::Vm;
 
 /// HotSpot inlines 15 deep by default, and deeper through method handles.
 const MAX_INLINING_DEPTH: usize = 256;
+/// Positions among a scope's fields.
+const LOCALS: usize = 3;
+const MONITORS: usize = 5;
 
 #[derive(Default)]
 pub(super) struct Tables {
@@ -31,6 +35,29 @@ pub(super) struct DebugInfo {
 
 /// A method's address, and a bytecode index in it.
 pub(super) type Place = (u64, u64);
+
+/// Where a compiled frame has a local, or the object of a monitor.
+#[derive(Clone, Copy)]
+pub(super) enum Value {
+    /// A packed `Location`.
+    At(u32),
+    /// An index into the blob's table of objects.
+    Constant(u32),
+    /// An object that was never allocated.
+    Eliminated,
+}
+
+impl Value {
+    /// The codes are those of `debugInfo.cpp`.
+    fn read(stream: &mut Stream) -> Option<Value> {
+        match (stream.unsigned()?, stream.unsigned()?) {
+            (0, location) => Some(Value::At(location)),
+            (2, index) => Some(Value::Constant(index)),
+            (6, _) => Some(Value::Eliminated),
+            _ => None,
+        }
+    }
+}
 
 impl Tables {
     pub fn locate(vm: &Vm, header: &[u8], start: u64) -> Option<Tables> {
@@ -127,19 +154,63 @@ impl DebugInfo {
         self.places(self.pcs.get(index).map_or(0, |&(_, scope)| scope))
     }
 
-    fn places(&self, mut position: u32) -> Option<Vec<Place>> {
+    /// The methods of the call that returns to `offset`, each with the position of its scope.
+    pub fn scopes_of_call(&self, offset: u64) -> Option<Vec<(u64, u32)>> {
+        let found = (self.pcs).binary_search_by_key(&offset, |&(end, _)| end.into());
+        self.chain(self.pcs[found.ok()?].1, |(method, _), scope| {
+            (method, scope)
+        })
+    }
+
+    pub fn first_local(&self, scope: u32) -> Option<Value> {
+        Value::read(&mut self.list(scope, LOCALS)?.1)
+    }
+
+    pub fn last_monitor(&self, scope: u32) -> Option<Value> {
+        let (length, mut stream) = self.list(scope, MONITORS)?;
+        let mut object = None;
+        for _ in 0..length {
+            let _lock = stream.unsigned()?;
+            object = Some(Value::read(&mut stream)?);
+            let _is_eliminated = stream.byte()?;
+        }
+        object
+    }
+
+    /// The length and the items of the list that a field of a scope points at, unless it is empty.
+    fn list(&self, scope: u32, field: usize) -> Option<(u32, Stream<'_>)> {
+        let mut fields = self.stream(scope)?;
+        let position = iter::from_fn(|| fields.unsigned()).nth(field);
+        let mut stream = self.stream(position.filter(|&position| position != 0)?)?;
+        Some((stream.unsigned().filter(|&length| length > 0)?, stream))
+    }
+
+    fn stream(&self, position: u32) -> Option<Stream<'_>> {
+        Some(Stream::new(
+            self.scopes.get(position as usize..)?,
+            self.encoding,
+        ))
+    }
+
+    fn places(&self, position: u32) -> Option<Vec<Place>> {
+        self.chain(position, |place, _| place)
+    }
+
+    /// Something of a scope and of each of its callers', from its place and its position.
+    fn chain<T>(&self, mut position: u32, pick: fn(Place, u32) -> T) -> Option<Vec<T>> {
         let mut scopes = Vec::new();
         while position != 0 {
             if scopes.len() == MAX_INLINING_DEPTH {
                 return None;
             }
-            let mut stream = Stream::new(self.scopes.get(position as usize..)?, self.encoding);
-            position = stream.unsigned()?;
+            let mut stream = self.stream(position)?;
+            let own = mem::replace(&mut position, stream.unsigned()?);
             let method = *self
                 .metadata
                 .get(stream.unsigned()?.checked_sub(1)? as usize)?;
             // Stored plus one, since -1 stands for the method's entry.
-            scopes.push((method, stream.unsigned()?.saturating_sub(1).into()));
+            let bci = stream.unsigned()?.saturating_sub(1);
+            scopes.push(pick((method, bci.into()), own));
         }
         Some(scopes)
     }

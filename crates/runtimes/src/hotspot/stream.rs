@@ -24,7 +24,7 @@ impl<'a> Stream<'a> {
         Stream { bytes, encoding }
     }
 
-    fn byte(&mut self) -> Option<u8> {
+    pub fn byte(&mut self) -> Option<u8> {
         self.bytes.split_off_first().copied()
     }
 

@@ -22,17 +22,22 @@ pub(super) fn role_of(name: &str) -> Option<&'static str> {
         "JVMCI-native Co",
         "Sweeper thread",
     ];
-    const COLLECTOR: [&str; 20] = [
+    const COLLECTOR: [&str; 28] = [
         "GC Thread#",
         "ParGC Thread#",
         "GC task thread#",
         "Gang worker#",
         "G1 Main ",
+        "G1 Marker#",
+        "G1 StrDedup",
         "G1 Conc",
         "G1 Refine#",
         "G1 Service",
         "G1 Young RemSet",
         "Concurrent Mark",
+        "CMS Main Thread",
+        "Surrogate Locke",
+        "StringDedup",
         "ZWorker",
         "ZDriver",
         "ZDirector",
@@ -42,15 +47,28 @@ pub(super) fn role_of(name: &str) -> Option<&'static str> {
         "XWorker",
         "XDriver",
         "XDirector",
+        "XUncommitter",
+        "XUnmapper",
+        "XStat",
         "Shenandoah ",
     ];
-    const RUNTIME: [&str; 6] = [
+    const RUNTIME: [&str; 15] = [
         "VM Thread",
         "VM Periodic Tas",
         "Service Thread",
         "Monitor Deflati",
         "RuntimeWorker#",
         "ArchiveWorkerTh",
+        "AsyncLog Thread",
+        "Native Heap Tri",
+        "Common-Cleaner",
+        "JFR Periodic Ta",
+        "JFR Recorder Th",
+        "JFR Sampler Thr",
+        "JFR Thread Samp",
+        "JFR CPU Sampler",
+        // Java 8 has no name for some, such as G1's timers.
+        "Unknown Thread",
     ];
     let is_among = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
     let roles = [
@@ -185,16 +203,32 @@ impl Threads {
         })
     }
 
-    fn java_name(&mut self, vm: &Vm, thread: u64) -> Option<String> {
-        let (memory, layout) = (&vm.memory, self.layout.as_ref()?);
+    pub fn objects(&mut self, vm: &Vm) -> Option<&Objects> {
         if self.objects.is_none() {
-            self.objects = Objects::new(&layout.statics, memory, &vm.layout, self.flags);
+            let statics = &self.layout.as_ref()?.statics;
+            self.objects = Objects::new(statics, &vm.memory, &vm.layout, self.flags);
         }
-        let slot = match vm.layout.version {
-            ..16 => thread.checked_add(layout.object.into())?,
-            _ => memory.field(thread, fixed(layout.object, 8))?,
-        };
-        let name = self.objects.as_ref()?.thread_name(memory, thread, slot);
+        self.objects.as_ref()
+    }
+
+    /// The address of what the thread is parked for now.
+    pub fn blocker(&mut self, vm: &Vm, tid: u32) -> Option<u64> {
+        let thread = self.java_thread(&vm.memory, tid)?;
+        let slot = self.object_slot(vm, thread)?;
+        self.objects(vm)?.blocker(&vm.memory, thread, slot)
+    }
+
+    fn object_slot(&self, vm: &Vm, thread: u64) -> Option<u64> {
+        let offset = self.layout.as_ref()?.object;
+        match vm.layout.version {
+            ..16 => thread.checked_add(offset.into()),
+            _ => vm.memory.field(thread, fixed(offset, 8)),
+        }
+    }
+
+    fn java_name(&mut self, vm: &Vm, thread: u64) -> Option<String> {
+        let slot = self.object_slot(vm, thread)?;
+        let name = self.objects(vm)?.thread_name(&vm.memory, thread, slot);
         name.filter(|name| !name.is_empty())
     }
 }

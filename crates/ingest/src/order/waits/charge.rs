@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use crate::decode::scheduling::Look;
+use crate::decode::scheduling::{Look, WaitKind};
 
 /// Positions in the run's events.
 #[derive(Debug, Clone, Copy)]
@@ -36,6 +36,8 @@ pub(crate) struct UnwoundSite {
     /// An id in the log.
     pub stack: OnceLock<u32>,
     pub object: OnceLock<Arc<str>>,
+    /// Replaces the look's: a runtime sleeps and joins on futexes too.
+    pub kind: OnceLock<WaitKind>,
     /// For a lock that has only an address: the first stack that waited on it.
     pub first_wait: OnceLock<u32>,
 }

@@ -75,6 +75,9 @@ pub(super) struct NmethodLayout {
     pub pc_desc_size: u64,
     pub pc_desc_offset: Field,
     pub pc_desc_scope: Field,
+    /// These two are needed only to name locks.
+    pub constants: Option<Place>,
+    pub narrow_location: Option<i64>,
 }
 
 pub(super) enum DebugInfoLayout {
@@ -107,6 +110,7 @@ pub(super) struct MethodLayout {
     pub has_lines: u64,
     pub code_size: Field,
     pub name_index: Field,
+    pub signature_index: Option<Field>,
     /// The entries follow a `ConstantPool`.
     pub pool_size: u64,
     pub pool_length: Field,
@@ -241,6 +245,8 @@ impl NmethodLayout {
             pc_desc_size: tables.size("PcDesc")?,
             pc_desc_offset: tables.field("PcDesc::_pc_offset")?,
             pc_desc_scope: tables.field("PcDesc::_scope_decode_offset")?,
+            constants: place("nmethod::_oops_offset or CodeBlob::_data_offset").ok(),
+            narrow_location: tables.constant("Location::narrowoop").ok(),
         })
     }
 }
@@ -262,6 +268,7 @@ impl MethodLayout {
             has_lines: tables.constant(has_lines)? as u64,
             code_size: fixed(tables.offset("ConstMethod::_code_size")?, 2),
             name_index: tables.field("ConstMethod::_name_index")?,
+            signature_index: tables.field("ConstMethod::_signature_index").ok(),
             pool_size: tables.size("ConstantPool")?,
             pool_length: tables.field("ConstantPool::_length")?,
             holder: tables.field("ConstantPool::_pool_holder")?,

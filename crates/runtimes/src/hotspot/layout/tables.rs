@@ -112,11 +112,12 @@ impl Tables {
             .into_iter())
         .filter_map(|[name, size]| Some((pages.text(name)?, size)))
         .collect();
-        let constants = (pages
-            .rows(&exports, "IntConstant", ["Name", "Value"])?
-            .into_iter())
-        .filter_map(|[name, value]| Some((pages.text(name)?, i64::from(value as i32))))
-        .collect();
+        // The few long ones that are needed are small.
+        let long = pages.rows(&exports, "LongConstant", ["Name", "Value"]);
+        let constants = (long.unwrap_or_default().into_iter())
+            .chain(pages.rows(&exports, "IntConstant", ["Name", "Value"])?)
+            .filter_map(|[name, value]| Some((pages.text(name)?, i64::from(value as i32))))
+            .collect();
         Ok(Tables {
             members,
             sizes,

@@ -14,7 +14,7 @@ const MAX_PUSHED_WORDS: u64 = 8;
 
 impl Walk<'_> {
     /// `registers` are given where execution stopped in this frame.
-    pub(super) fn step_blob(&mut self, at: Position, registers: Option<&Cursor>) -> Step {
+    pub fn step_blob(&mut self, at: Position, registers: Option<&Cursor>) -> Step {
         let site = match registers {
             Some(_) => self.site(at.pc, true),
             None => self.return_site(at),

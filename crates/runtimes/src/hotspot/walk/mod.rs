@@ -16,9 +16,11 @@ use std::ops::Range;
 
 use pitot_unwind::{End, Exit, Frame, Position, Stack, Start, Walker};
 
-use self::state::{Step, Walk};
+use self::state::Step;
+pub(super) use self::state::Walk;
 use super::jvm::Jvm;
 use super::methods::Missing;
+use super::waits::Entry;
 
 /// A JVM at the time of a sample.
 pub struct JvmWalker<'a> {
@@ -28,6 +30,7 @@ pub struct JvmWalker<'a> {
 
 impl<'a> JvmWalker<'a> {
     pub fn new(jvm: &'a mut Jvm, time: u64) -> Self {
+        jvm.entry = None;
         let jvm = RefCell::new(jvm);
         Self { jvm, time }
     }
@@ -40,6 +43,10 @@ impl<M> Walker<M> for JvmWalker<'_> {
 
     fn walk(&self, start: &Start, frames: &mut Vec<Frame>) -> Result<Exit, End> {
         let mut jvm = self.jvm.borrow_mut();
+        jvm.entry.get_or_insert_with(|| Entry {
+            start: start.stack.start(),
+            at: start.cursor.position(start.stack, 0),
+        });
         let mut walk = Walk::new(&mut jvm, self.time, start.stack, start.is_native);
         frames.pop();
         let first = frames.len();

@@ -16,7 +16,7 @@ use crate::hotspot::prologue::{self, Shape};
 
 impl Walk<'_> {
     /// The site of a return address, seeing through deoptimisation.
-    pub(super) fn return_site(&mut self, at: Position) -> Result<Rc<Site>, Missing> {
+    pub fn return_site(&mut self, at: Position) -> Result<Rc<Site>, Missing> {
         let site = self.site(at.pc, false)?;
         match site.blob.nmethod() {
             Some(nmethod) if !site.is_return && nmethod.deopt_handlers.contains(&at.pc) => {
@@ -93,7 +93,7 @@ impl Walk<'_> {
     }
 
     /// Whether other code may have been in the blob's place when the sample was taken.
-    pub(super) fn doubts(&self, blob: &Blob) -> bool {
+    pub fn doubts(&self, blob: &Blob) -> bool {
         self.time < blob.first_seen
             && blob.is_replaceable()
             && self.jvm.changes.doubts_new_code(self.time)

@@ -8,13 +8,13 @@ use crate::hotspot::methods::Missing;
 use crate::hotspot::prologue::Shape;
 
 /// What one frame gives. One that is all but dropped has no name.
-pub(super) struct Step {
+pub(in crate::hotspot) struct Step {
     pub frame: Option<Frame>,
     /// For a compiled frame, with the sp that it had before any adapter extended it.
     pub caller: Result<Position, End>,
 }
 
-pub(super) struct Walk<'a> {
+pub(in crate::hotspot) struct Walk<'a> {
     pub jvm: &'a mut Jvm,
     pub time: u64,
     pub stack: &'a Stack<'a>,
