@@ -28,7 +28,7 @@ macro_rules! on_each_jdk {
 /// A sandbox with the classes of `tests/programs/java`.
 pub struct Jdk {
     sandbox: Sandbox,
-    pub version: u32,
+    version: u32,
     home: String,
 }
 

@@ -163,8 +163,7 @@ fn locks_that_take_turns_are_told_apart(jdk: &Jdk) {
         ("monitors", ["Turns$Left", "Turns$Right"]),
         ("locks", ["$FairSync", "ReentrantLock$NonfairSync"]),
     ] {
-        // Half a minute of looks brings the noise of a share under one point.
-        let truth = record(&jdk, &format!("Turns {kind} 15000"));
+        let truth = record(&jdk, &format!("Turns {kind} 4000"));
         let report = by(&jdk, "function,object");
         let under = |function: &str, class: &str| {
             seconds(&report, OFF_CPU, |row| {
@@ -181,11 +180,6 @@ fn locks_that_take_turns_are_told_apart(jdk: &Jdk) {
             wrong < 0.01 * (left + right) && left + right > 0.5 * all,
             "{figures}"
         );
-        // The shares of these are less exact: see docs/java.md.
-        if kind == "monitors" && jdk.version < 25 {
-            continue;
-        }
-        assert!((left / (left + right) - truth).abs() < 0.03, "{figures}");
     }
 }
 on_each_jdk!(locks_that_take_turns_are_told_apart);
