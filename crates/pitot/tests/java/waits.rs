@@ -163,7 +163,7 @@ fn locks_that_take_turns_are_told_apart(jdk: &Jdk) {
         ("monitors", ["Turns$Left", "Turns$Right"]),
         ("locks", ["$FairSync", "ReentrantLock$NonfairSync"]),
     ] {
-        let truth = record(&jdk, &format!("Turns {kind} 4000"));
+        let truth = record(&jdk, &format!("Turns {kind} 2500"));
         let report = by(&jdk, "function,object");
         let under = |function: &str, class: &str| {
             seconds(&report, OFF_CPU, |row| {
@@ -180,6 +180,7 @@ fn locks_that_take_turns_are_told_apart(jdk: &Jdk) {
             wrong < 0.01 * (left + right) && left + right > 0.5 * all,
             "{figures}"
         );
+        assert!((left / (left + right) - truth).abs() < 0.03, "{figures}");
     }
 }
 on_each_jdk!(locks_that_take_turns_are_told_apart);

@@ -88,10 +88,9 @@ impl Looker {
             Err(error) if error.kind() == ErrorKind::PermissionDenied => return Seen::Refused,
             Err(_) => return Seen::Ended,
         };
-        let capacity = self.stack.len();
-        let stack = memory::read(task, blocked.sp, &mut self.stack);
+        let stack = memory::stack(task, blocked.sp, &mut self.stack);
         self.was_refused |= matches!(stack, Err(Errno::EPERM | Errno::ENOSYS));
-        let stack = stack.unwrap_or_default();
+        let (stack, is_cut) = stack.unwrap_or_default();
         let (kind, object) = blocked.wait(task, &mut self.descriptors);
         let look = Look {
             started,
@@ -104,7 +103,7 @@ impl Looker {
             pc: blocked.pc,
             first_argument: blocked.call.map(|(_, [first, ..])| first),
             bytes: stack,
-            is_cut: stack.len() == capacity,
+            is_cut,
             is_32_bit: blocked.is_32_bit(),
         };
         let seen = match look.is_for_a_child() {

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use nix::poll::{PollFd, PollFlags, ppoll};
 use nix::sys::eventfd::EventFd;
+use nix::time::{ClockId, clock_gettime};
 use perf_event_open_sys::bindings as perf;
 use pitot_ingest::record::Task;
 use pitot_ingest::{Feed, Fields, Scheduling, ThreadState, UNKNOWN_CPU};
@@ -82,12 +83,13 @@ impl Watcher {
             }
             self.drain();
             if now >= next_round || must_stop {
+                let cpu_before = own_cpu_ns();
                 let (waits, found) = (
                     mem::take(&mut self.waits_begun),
                     self.round(now, last_round),
                 );
                 let has_missed_waits = self.is_on && waits > found;
-                let cost_ns = self.clock.now_ns() - now;
+                let cost_ns = own_cpu_ns().saturating_sub(cpu_before);
                 (last_round, next_round) =
                     (now, now + pacing.next_gap_ns(cost_ns, has_missed_waits));
             }
@@ -165,6 +167,12 @@ impl Watcher {
         }
         found
     }
+}
+
+/// On a busy machine a round also waits, which costs the program nothing.
+fn own_cpu_ns() -> u64 {
+    let time = clock_gettime(ClockId::CLOCK_THREAD_CPUTIME_ID);
+    time.map_or(0, |time| Duration::from(time).as_nanos() as u64)
 }
 
 /// A switch record is only its header and the fields that end every record.

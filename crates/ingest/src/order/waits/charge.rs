@@ -75,12 +75,3 @@ impl std::ops::AddAssign for Times {
         self.elapsed += other.elapsed;
     }
 }
-
-impl Times {
-    /// Moves some of the blocked time to the queue, and says how much there was to move.
-    pub fn requeue(&mut self, wanted: u64) -> u64 {
-        let moved = wanted.min(self.blocked);
-        (self.blocked, self.queued) = (self.blocked - moved, self.queued + moved);
-        moved
-    }
-}

@@ -3,6 +3,8 @@
 //! The switches give the length of every wait, so unseen ones go to seen ones of a like length.
 //! Among those, one that had one chance in five of a look stands for four more.
 
+use std::collections::BTreeMap;
+
 use super::charge::{TimeCharge, Times};
 
 /// A wait that was barely longer than its look must not stand for everything.
@@ -12,12 +14,13 @@ const MAX_OVER_ESTIMATE: f64 = 4.0;
 const SPARE_GAPS: f64 = 3.0;
 /// Even one that should have been found may have had its look cut short.
 const MIN_STAND_INS: f64 = 0.05;
-/// If need be, waits stand for those up to so many classes away.
-const MAX_CLASS_DISTANCE: u32 = 2;
+const CLASSES_PER_DOUBLING: u32 = 4;
+/// If need be, waits stand for those up to four times as long or as short.
+const MAX_CLASS_DISTANCE: u32 = 2 * CLASSES_PER_DOUBLING;
 
-/// Each holds waits that were blocked for up to twice as long as those in the one before.
+/// By how long it was blocked.
 pub(super) fn length_class(times: Times) -> u32 {
-    times.blocked.max(1).ilog2()
+    ((times.blocked.max(1) as f64).log2() * f64::from(CLASSES_PER_DOUBLING)) as u32
 }
 
 /// A wait that a look found.
@@ -31,12 +34,17 @@ pub(super) struct Hit {
 pub(super) struct Chance {
     pub gap_ns: u64,
     pub look_ns: u64,
+    /// How long it had been blocked by the end of the look.
+    pub age_ns: u64,
 }
 
 impl Hit {
     /// The unseen waits that it stands for.
     fn stand_ins(&self) -> f64 {
-        let Some(Chance { gap_ns, look_ns }) = self.chance else {
+        let Some(Chance {
+            gap_ns, look_ns, ..
+        }) = self.chance
+        else {
             return 0.0;
         };
         // It was blocked throughout the look, whatever the kernel's sums say.
@@ -49,23 +57,36 @@ impl Hit {
 /// Adds to the hits what they stand for, and takes it from `unseen`, which is by class.
 pub(super) fn share_out<'a>(hits: &mut [Hit], unseen: impl Iterator<Item = (u32, &'a mut Times)>) {
     let own = Vec::from_iter(hits.iter().map(|hit| (hit.charge.times, hit.stand_ins())));
+    let mut by_class = BTreeMap::<u32, Vec<usize>>::new();
+    for (index, (times, _)) in own
+        .iter()
+        .enumerate()
+        .filter(|(_, (_, count))| *count > 0.0)
+    {
+        by_class
+            .entry(length_class(*times))
+            .or_default()
+            .push(index);
+    }
     for (class, unseen) in unseen {
         for distance in 0..=MAX_CLASS_DISTANCE {
-            let is_alike = |times| length_class(times).abs_diff(class) <= distance;
-            let alike = (hits.iter_mut().zip(&own)).filter(|(_, (times, _))| is_alike(*times));
-            let (mut alike, own): (Vec<_>, Vec<_>) = alike.unzip();
-            if own.iter().any(|(_, stand_ins)| *stand_ins > 0.0) {
-                share_among(&mut alike, &own, unseen);
-                break;
+            let both = [
+                class.checked_sub(distance),
+                (distance > 0).then_some(class + distance),
+            ];
+            let alike = both.into_iter().filter_map(|class| by_class.get(&class?));
+            let alike = Vec::from_iter(alike.flatten().copied());
+            if !alike.is_empty() && *unseen != Times::default() {
+                share_among(hits, &own, &alike, unseen);
             }
         }
     }
 }
 
-/// `own` has each hit's own times, and its stand-ins.
-fn share_among(hits: &mut [&mut Hit], own: &[(Times, f64)], unseen: &mut Times) {
+/// `own` has each hit's own times, and its stand-ins. `chosen` are positions in both.
+fn share_among(hits: &mut [Hit], own: &[(Times, f64)], chosen: &[usize], unseen: &mut Times) {
     let weights = |part: fn(&Times) -> u64| {
-        Vec::from_iter(own.iter().map(|(times, count)| part(times) as f64 * count))
+        Vec::from_iter(chosen.iter().map(|&at| part(&own[at].0) as f64 * own[at].1))
     };
     let by_blocked = weights(|times| times.blocked.max(1));
     let [by_queued, by_elapsed] = [|it: &Times| it.queued, |it: &Times| it.elapsed]
@@ -75,17 +96,19 @@ fn share_among(hits: &mut [&mut Hit], own: &[(Times, f64)], unseen: &mut Times) 
             false => by_blocked.clone(),
         });
     let estimate: f64 = by_blocked.iter().sum();
-    let gaps = hits.iter().filter_map(|hit| Some(hit.chance?.gap_ns));
+    let gaps = chosen
+        .iter()
+        .filter_map(|&at| Some(hits[at].chance?.gap_ns));
     let credible = MAX_OVER_ESTIMATE * estimate + SPARE_GAPS * gaps.max().unwrap_or(0) as f64;
     let share = (credible / unseen.blocked as f64).min(1.0);
     let mut give = |part: fn(&mut Times) -> &mut u64, weights: &[f64]| {
         let left = part(unseen);
         let (whole, sum) = (*left as f64 * share, weights.iter().sum::<f64>());
         let (mut passed, mut given) = (0.0, 0);
-        for (hit, weight) in hits.iter_mut().zip(weights) {
+        for (&at, weight) in chosen.iter().zip(weights) {
             passed += weight;
             let due = ((whole * (passed / sum)).round() as u64).clamp(given, *left);
-            *part(&mut hit.charge.times) += due - given;
+            *part(&mut hits[at].charge.times) += due - given;
             given = due;
         }
         *left -= given;

@@ -9,8 +9,6 @@ use super::estimate::{self, Hit};
 /// Unseen waits are kept for so many settlements, in case a later look stands for them.
 const MAX_UNSEEN_AGE: u32 = 4;
 const MAX_FRESH: usize = 4096;
-/// A look would likely have found a wait that was blocked for longer.
-const USUAL_UNSEEN_NS: u64 = 500_000;
 
 #[derive(Default)]
 pub(super) struct Ledger {
@@ -36,29 +34,30 @@ impl Ledger {
         self.fresh_unseen.push(times);
     }
 
-    /// What pre-emption does not explain of the run delay was spent after a wake-up.
+    /// What pre-emption does not explain of the run delay was spent after a wake-up. It is most
+    /// likely in the longest waits, so they are cut down to one level, but not below a look.
     pub fn split_by_run_delay(&mut self, total_ns: u64) {
         let known = self.known_run_delay.get_or_insert(total_ns);
-        // An unseen wait that stands out from its neighbours most likely ended in a long queue.
-        self.fresh_unseen
-            .sort_unstable_by_key(|times| times.blocked);
-        let median = self.fresh_unseen.get(self.fresh_unseen.len() / 2);
-        let usual = median.map_or(0, |times| times.blocked).min(USUAL_UNSEEN_NS);
-        for times in self.fresh_unseen.iter_mut().rev() {
-            let excess = times.blocked.saturating_sub(usual);
-            *known += times.requeue(excess.min(total_ns.saturating_sub(*known)));
-        }
-        let fresh_hits = self.hits[self.first_fresh_hit..].iter_mut();
-        let mut fresh = Vec::from_iter(fresh_hits.map(|hit| &mut hit.charge.times));
-        fresh.extend(&mut self.fresh_unseen);
-        let blocked: u64 = fresh.iter().map(|times| times.blocked).sum();
         let woken = total_ns.saturating_sub(*known);
-        if blocked > 0 {
-            let share = woken as f64 / blocked as f64;
-            *known += fresh
-                .into_iter()
-                .map(|it| it.requeue((it.blocked as f64 * share) as u64))
-                .sum::<u64>();
+        let hits = (self.hits[self.first_fresh_hit..].iter_mut())
+            .map(|hit| (&mut hit.charge.times, hit.chance.map_or(0, |it| it.age_ns)));
+        let fresh = Vec::from_iter(hits.chain(self.fresh_unseen.iter_mut().map(|it| (it, 0))));
+        let above = |(times, floor): &(&mut Times, u64), level: u64| {
+            times.blocked.saturating_sub(level.max(*floor))
+        };
+        let longest = fresh.iter().map(|(times, _)| times.blocked).max();
+        let (mut low, mut level) = (0, longest.unwrap_or(0));
+        while low < level {
+            let middle = low.midpoint(level);
+            match fresh.iter().map(|wait| above(wait, middle)).sum::<u64>() > woken {
+                true => low = middle + 1,
+                false => level = middle,
+            }
+        }
+        for wait in fresh {
+            let queued = above(&wait, level);
+            (wait.0.blocked, wait.0.queued) = (wait.0.blocked - queued, wait.0.queued + queued);
+            *known += queued;
         }
         self.close_fresh();
     }

@@ -181,7 +181,7 @@ fn an_unseen_wait_that_was_mostly_a_queue_goes_to_those_that_were_blocked_as_bri
     ] {
         timeline.switch(time, 1, Blocked);
         if !name.is_empty() {
-            timeline.look([time; 2], 1, 1000, name);
+            timeline.look([time + length; 2], 1, 1000, name);
         }
         time += length;
         timeline.switch(time, 1, Running);

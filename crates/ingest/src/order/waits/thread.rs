@@ -81,6 +81,7 @@ impl Thread {
         let chance = (is_whole && look.gap_ns > 0).then_some(Chance {
             gap_ns: look.gap_ns,
             look_ns: now.saturating_sub(look.started),
+            age_ns: now.saturating_sub(self.switched),
         });
         self.found = Some((site, chance));
     }
