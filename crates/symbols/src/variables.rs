@@ -6,6 +6,9 @@ use crate::demangle::{base_symbol, demangle};
 use crate::elf::{Strings, SymbolSection};
 use crate::range_map::RangeMap;
 
+/// A larger variable may hold several locks, which their offsets tell apart.
+const MAX_LOCK_BYTES: u64 = 64;
+
 pub(crate) struct Variables {
     strings: Strings,
     /// Where each one's name is.
@@ -24,8 +27,14 @@ impl Variables {
     }
 
     pub fn name_at(&self, address: u64) -> Option<String> {
-        let (_, name) = self.names.containing(address).next()?;
+        let (range, name) = self.names.containing(address).next()?;
         let name = self.strings.get(*name).ok()?;
-        Some(demangle(base_symbol(&String::from_utf8_lossy(&name))))
+        let name = demangle(base_symbol(&String::from_utf8_lossy(&name)));
+        Some(match address - range.start {
+            offset @ 1.. if range.end - range.start > MAX_LOCK_BYTES => {
+                format!("{name}+{offset:#x}")
+            }
+            _ => name,
+        })
     }
 }

@@ -1,7 +1,7 @@
 /* Waits in known ways, and prints as JSON the seconds that it measured in each function.
  *
  * Usage: waits kinds | lengths SECONDS | locks SECONDS | crowd SECONDS | pool THREADS SECONDS
- *              | idle THREADS SECONDS | spawns | frames | private SECONDS | volley SECONDS WORK_US */
+ *              | idle THREADS SECONDS | spawns | requests COUNT | fiber | frames | private SECONDS | volley SECONDS WORK_US */
 #include "spin.h"
 #include <alloca.h>
 #include <arpa/inet.h>
@@ -13,9 +13,11 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #define PAUSE_US 100000
@@ -125,6 +127,31 @@ KEEP void lengths(void) {
     SHOW(tiny_waits), SHOW(short_waits), SHOW(longer_wait), SHOW(long_wait);
 }
 
+TIMED(early_in_request, for (int i = 0; i < 4; i++) CHECK(usleep(150)))
+TIMED(late_in_request, CHECK(usleep(2000)))
+static void *serve(void *unused) {
+    early_in_request(), late_in_request();
+    return unused;
+}
+KEEP void requests(int count) {
+    while (count--) pthread_join(start_thread(serve), NULL);
+    SHOW(early_in_request), SHOW(late_in_request);
+}
+
+/* Sleeps on a stack that has untouched memory above it, and counts what of that is then resident. */
+KEEP void fiber(void) {
+    static ucontext_t own, other;
+    static unsigned char is_resident[256];
+    char *memory = mmap(NULL, 1 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    getcontext(&other);
+    other.uc_stack = (stack_t){.ss_sp = memory, .ss_size = 1 << 16}, other.uc_link = &own;
+    makecontext(&other, on_sleep, 0), swapcontext(&own, &other);
+    CHECK(mincore(memory + (1 << 16), 1 << 19, is_resident));
+    int pages = 0;
+    for (int i = 0; i < 256; i++) pages += is_resident[i] & 1;
+    printf("\"pages\": %d, ", pages);
+}
+
 /* The main thread holds the lock while another wants it. */
 static int wanted[2], taken[2];
 TIMED(take_lock, pthread_mutex_lock(&table_lock))
@@ -197,9 +224,14 @@ KEEP void varying_frame(int size) {
     room[0] = 0;
     CHECK(poll(NULL, room[0], PAUSE_US / 1000));
 }
+KEEP void untouched_frame(void) {
+    volatile char room[100000];
+    room[0] = 0;
+    CHECK(poll(NULL, room[0], PAUSE_US / 1000));
+}
 KEEP void frames(int depth) {
     if (depth) frames(depth - 1);
-    else fixed_frame(), varying_frame(500 + getpid() % 2);
+    else fixed_frame(), untouched_frame(), varying_frame(500 + getpid() % 2);
     NO_TAIL_CALL();
 }
 
@@ -229,6 +261,8 @@ int main(int argc, char **argv) {
     if (!strcmp(argv[1], "private")) prctl(PR_SET_DUMPABLE, 0), rest(), SHOW(rest);
     if (!strcmp(argv[1], "frames")) frames(3);
     if (!strcmp(argv[1], "pool")) seconds = atof(argv[3]), pool(atoi(argv[2]));
+    if (!strcmp(argv[1], "requests")) requests(atoi(argv[2]));
+    if (!strcmp(argv[1], "fiber")) fiber();
     if (!strcmp(argv[1], "spawns")) on_vfork(), on_heap_lock();
     if (!strcmp(argv[1], "idle")) {
         for (int threads = atoi(argv[2]); threads--;) start_thread(idle_worker);

@@ -15,8 +15,12 @@ const SYS_EPOLL_PWAIT2: c_long = 441;
 const SYS_FUTEX_WAITV: c_long = 449;
 const SYS_FUTEX_WAIT: c_long = 455;
 
-/// Of a `poll` or a `select`. The first few tell its kind.
-const MAX_POLLED: u64 = 16;
+#[cfg(target_arch = "x86_64")]
+const SYS_SENDFILE: c_long = libc::SYS_sendfile;
+#[cfg(target_arch = "aarch64")]
+const SYS_SENDFILE: c_long = 71;
+
+const MAX_POLLED: u64 = 64;
 const MAX_SELECTED: u64 = 1024;
 const MAX_PATH_BYTES: usize = 4096;
 const MAX_CHILDREN: usize = 16;
@@ -80,6 +84,7 @@ impl Blocked {
             (libc::SYS_pselect6, [count, read, write, ..]) => {
                 descriptors.wait_on_any(task, &selected(task, count, [read, write]))
             }
+            (libc::SYS_splice, _) => descriptors.wait_on_any(task, &[first, third]),
             (libc::SYS_epoll_pwait | SYS_EPOLL_PWAIT2, _) => descriptors.wait_on_set(task, first),
             (number, _) if ON_A_DESCRIPTOR.contains(&number) => descriptors.wait_on(task, first),
             (number, [_, path, ..]) if ON_A_PATH.contains(&number) => {
@@ -119,6 +124,7 @@ const ON_A_DESCRIPTOR: &[c_long] = &[
     libc::SYS_recvmsg,
     libc::SYS_recvmmsg,
     libc::SYS_sendto,
+    SYS_SENDFILE,
     libc::SYS_sendmsg,
     libc::SYS_sendmmsg,
 ];
@@ -186,8 +192,8 @@ fn in_newer_form(number: c_long, arguments: [u64; 6]) -> (c_long, [u64; 6]) {
 /// Only a page fault or a signal that stops it blocks a thread there.
 fn outside_a_call(task: Task) -> WaitKind {
     match crate::host::task_state(task.tid) {
-        Some('D' | 'S') => WaitKind::Page,
-        _ => WaitKind::Other,
+        Some('T' | 't') => WaitKind::Other,
+        _ => WaitKind::Page,
     }
 }
 
@@ -247,7 +253,7 @@ fn selected(task: Task, count: u64, sets: [u64; 2]) -> Vec<u64> {
             |fd: &u64| (bits.get(*fd as usize / 8)).is_some_and(|it| it >> (fd % 8) & 1 == 1);
         found.extend((0..count).filter(is_set));
     }
-    found.into_iter().take(MAX_POLLED as usize).collect()
+    found.into_iter().collect()
 }
 
 #[cfg(test)]

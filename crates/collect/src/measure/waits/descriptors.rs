@@ -9,8 +9,10 @@ use rustix::fs::{AtFlags, CWD, FileType, StatxFlags, statx};
 
 use super::sockets::Sockets;
 
-/// The kernel lists a whole epoll set whatever is read, but the first few tell its kind.
-const MAX_SET_BYTES: u64 = 2048;
+/// The kernel lists a whole epoll set whatever is read, and this holds more than are looked up.
+const MAX_SET_BYTES: u64 = 4096;
+/// Of a wait on more descriptors, only so many are looked up.
+const MAX_LOOKED_UP: usize = 24;
 
 pub(super) type Wait = (WaitKind, Option<WaitObject>);
 
@@ -35,6 +37,8 @@ impl Descriptors {
         let kind = match target.starts_with('/') {
             true => kind_of_file(&link),
             false if target.starts_with("pipe:") => WaitKind::Pipe,
+            false if target.ends_with("[timerfd]") => return (WaitKind::Sleep, None),
+            false if target.contains("pidfd") => return (WaitKind::Child, None),
             false => WaitKind::Other,
         };
         (kind, Some(WaitObject::Name(target.into_owned())))
@@ -42,8 +46,17 @@ impl Descriptors {
 
     /// An event loop's own pipes and timers say less than its sockets. Several have no one object.
     pub fn wait_on_any(&mut self, task: Task, descriptors: &[u64]) -> Wait {
-        let all = Vec::from_iter(descriptors.iter().map(|&one| self.wait_on(task, one)));
+        let few = descriptors.iter().take(MAX_LOOKED_UP);
+        let all = Vec::from_iter(few.map(|&one| self.wait_on(task, one)));
         let has_sockets = all.iter().any(|wait| wait.0 == WaitKind::Network);
+        if descriptors.len() > MAX_LOOKED_UP {
+            let kind = if has_sockets {
+                WaitKind::Network
+            } else {
+                WaitKind::Other
+            };
+            return (kind, None);
+        }
         let mut telling = (all.iter()).filter(|wait| wait.0 == WaitKind::Network || !has_sockets);
         let Some(first) = telling.next().cloned() else {
             return (WaitKind::Sleep, None);
@@ -62,16 +75,15 @@ impl Descriptors {
         let mut text = String::new();
         let path = format!("/proc/{}/fdinfo/{}", task.tid, set as u32);
         let read = File::open(path).and_then(|it| it.take(MAX_SET_BYTES).read_to_string(&mut text));
-        let Ok(length) = read else {
+        if read.is_err() {
             return (WaitKind::Other, None);
-        };
+        }
         let member = |line: &str| {
             let (descriptor, _) = line.strip_prefix("tfd:")?.trim_start().split_once(' ')?;
             descriptor.parse().ok()
         };
         let members = Vec::from_iter(text.lines().filter_map(member));
-        let (kind, object) = self.wait_on_any(task, &members);
-        (kind, object.filter(|_| (length as u64) < MAX_SET_BYTES))
+        self.wait_on_any(task, &members)
     }
 }
 

@@ -11,7 +11,7 @@ use pitot_ingest::{Feed, Look, Scheduling};
 
 use super::calls::Blocked;
 use super::descriptors::Descriptors;
-use super::memory;
+use super::stack;
 use crate::host::RecordClock;
 
 const MAX_STACK_BYTES: usize = 256 << 10;
@@ -32,6 +32,7 @@ struct Files {
     syscall: Option<File>,
     /// Absent from a kernel that keeps no such sums.
     schedstat: Option<File>,
+    pagemap: Option<File>,
 }
 
 pub(super) struct Looker {
@@ -59,11 +60,11 @@ impl Looker {
             self.files.clear();
         }
         let files = self.files.remove(&task.tid);
-        let Ok(files) = files.map_or_else(|| Files::open(task), Ok) else {
+        let Ok(mut files) = files.map_or_else(|| Files::open(task), Ok) else {
             return Seen::Ended;
         };
         let seen = match &files.syscall {
-            Some(syscall) => self.look_through(syscall, task, gap_ns, feed),
+            Some(syscall) => self.look_through(syscall, &mut files.pagemap, task, gap_ns, feed),
             None => Seen::Refused,
         };
         let mut line = [0; 80];
@@ -80,7 +81,14 @@ impl Looker {
         seen
     }
 
-    fn look_through(&mut self, syscall: &File, task: Task, gap_ns: u64, feed: &mut Feed) -> Seen {
+    fn look_through(
+        &mut self,
+        syscall: &File,
+        pagemap: &mut Option<File>,
+        task: Task,
+        gap_ns: u64,
+        feed: &mut Feed,
+    ) -> Seen {
         let (started, mut line) = (self.clock.now_ns(), [0; 256]);
         let blocked = match read_line(syscall, &mut line).map(Blocked::parse) {
             Ok(Some(blocked)) => blocked,
@@ -88,7 +96,7 @@ impl Looker {
             Err(error) if error.kind() == ErrorKind::PermissionDenied => return Seen::Refused,
             Err(_) => return Seen::Ended,
         };
-        let stack = memory::stack(task, blocked.sp, &mut self.stack);
+        let stack = stack::copy(task, blocked.sp, pagemap, &mut self.stack);
         self.was_refused |= matches!(stack, Err(Errno::EPERM | Errno::ENOSYS));
         let (stack, is_cut) = stack.unwrap_or_default();
         let (kind, object) = blocked.wait(task, &mut self.descriptors);
@@ -125,6 +133,7 @@ impl Files {
         Ok(Self {
             syscall,
             schedstat: open("schedstat").ok(),
+            pagemap: None,
         })
     }
 }

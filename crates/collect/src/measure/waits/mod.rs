@@ -7,6 +7,7 @@ mod looks;
 mod memory;
 mod pacing;
 mod sockets;
+mod stack;
 mod thread;
 mod waking;
 mod watcher;

@@ -27,27 +27,38 @@ impl Sockets {
             if self.known.len() >= MAX_KNOWN {
                 self.known.clear();
             }
-            self.read_tables(tid, inode);
+            let of_datagrams = self.read_tables(tid, inode);
             let price = now.elapsed() * COST_FACTOR;
             let paid_at = self.paid_at.map_or(now, |before| before.max(now)) + price;
             (self.paid_at, self.next_read) =
                 (Some(paid_at), paid_at.checked_sub(price * SPARE_READS));
+            if of_datagrams.is_some() {
+                return of_datagrams;
+            }
         }
         self.known.get(&inode)?.clone()
     }
 
-    fn read_tables(&mut self, tid: u32, wanted: u64) {
+    /// Gives the name of a UDP socket, which is not kept because its peer can change.
+    fn read_tables(&mut self, tid: u32, wanted: u64) -> Option<String> {
         for table in ["unix", "tcp", "tcp6", "udp", "udp6"] {
             let text = fs::read(format!("/proc/{tid}/net/{table}")).unwrap_or_default();
             let parse = if table == "unix" { local } else { internet };
             let text = String::from_utf8_lossy(&text);
-            let sockets = text.lines().filter_map(parse);
+            let mut sockets = text.lines().filter_map(parse);
+            if table.starts_with("udp") {
+                match sockets.find(|(inode, _)| *inode == wanted) {
+                    Some((_, name)) => return Some(name),
+                    None => continue,
+                }
+            }
             (self.known).extend(sockets.map(|(inode, name)| (inode, Some(name))));
             if self.known.contains_key(&wanted) {
-                return;
+                return None;
             }
         }
         self.known.insert(wanted, None);
+        None
     }
 }
 
@@ -114,6 +125,20 @@ mod tests {
         let listener = UnixListener::bind(&path).unwrap();
         assert_eq!(describe(&listener), path.to_str().unwrap());
         assert_eq!(describe(&UnixStream::connect(path).unwrap()), "Unix socket");
+    }
+
+    #[test]
+    fn a_datagram_sockets_peer_is_its_latest() {
+        let bind = || std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
+        let (socket, mut sockets) = (bind(), Sockets::default());
+        let link = format!("/proc/self/fd/{}", socket.as_raw_fd());
+        for peer in [bind(), bind()] {
+            let peer = peer.local_addr().unwrap();
+            socket.connect(peer).unwrap();
+            sockets.next_read = None;
+            let name = sockets.describe(std::process::id(), fs::metadata(&link).unwrap().ino());
+            assert_eq!(name, Some(peer.to_string()));
+        }
     }
 
     #[test]

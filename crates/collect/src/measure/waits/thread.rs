@@ -66,7 +66,7 @@ fn explain_refusal() -> Diagnostic {
     };
     diagnostic!(
         WaitsUnreadable,
-        "pitot may not look into some processes, because {cause}; their waits have the right times, and no stacks",
+        "pitot may not look into some processes, because {cause}; their waits have no stacks, and count only for as long as the kernel reports their switches",
         cause
     )
     .with_help(help)

@@ -16,7 +16,7 @@ const SPARE_GAPS: f64 = 3.0;
 const MIN_STAND_INS: f64 = 0.05;
 const CLASSES_PER_DOUBLING: u32 = 4;
 /// If need be, waits stand for those up to four times as long or as short.
-const MAX_CLASS_DISTANCE: u32 = 2 * CLASSES_PER_DOUBLING;
+pub(super) const MAX_CLASS_DISTANCE: u32 = 2 * CLASSES_PER_DOUBLING;
 
 /// By how long it was blocked.
 pub(super) fn length_class(times: Times) -> u32 {

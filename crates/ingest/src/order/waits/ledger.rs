@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::mem;
 
-use super::charge::{TimeCharge, Times};
+use super::charge::{Place, TimeCharge, Times};
 use super::estimate::{self, Hit};
+use super::siblings::Siblings;
 
 /// Unseen waits are kept for so many settlements, in case a later look stands for them.
 const MAX_UNSEEN_AGE: u32 = 4;
@@ -70,6 +71,14 @@ impl Ledger {
                 .or_default()
                 .0 += times;
         }
+    }
+
+    /// For a thread that ends young, before it is settled.
+    pub fn share_with(&mut self, siblings: &mut Siblings, now: u64) -> Vec<(Place, Times)> {
+        self.close_fresh();
+        self.hits.iter().for_each(|hit| siblings.add(hit));
+        let unseen = self.unseen.iter_mut();
+        (unseen.filter_map(|(&class, (times, _))| siblings.stand_in(class, times, now))).collect()
     }
 
     /// Gives all that can be written, and the unseen time that nothing will stand for.

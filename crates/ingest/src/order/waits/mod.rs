@@ -11,6 +11,7 @@
 mod charge;
 mod estimate;
 mod ledger;
+mod siblings;
 #[cfg(test)]
 mod tests;
 mod thread;

@@ -33,6 +33,7 @@ pub(super) struct Moment {
 pub(super) struct Thread {
     pub task: Task,
     pub parent_pid: Option<u32>,
+    pub born: u64,
     pub state: ThreadState,
     pub cpu: u32,
     /// When it last changed its state.
@@ -56,6 +57,7 @@ impl Thread {
         Self {
             task,
             parent_pid: None,
+            born: now.time,
             state,
             cpu,
             switched: now.time,

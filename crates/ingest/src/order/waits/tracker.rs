@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::charge::{Place, Site, TimeCharge, Times, UnwoundSite};
+use super::siblings::Families;
 use super::thread::{Moment, Thread};
 use crate::decode::decoder::UNKNOWN_CPU;
 use crate::decode::record::Task;
@@ -36,6 +37,8 @@ pub(crate) struct WaitTracker {
     idle_ns: u64,
     /// By its parent's pid.
     last_child: FxHashMap<u32, ChildEvent>,
+    /// By pid.
+    families: FxHashMap<u32, Families>,
     period: u64,
     surplus: f64,
     next_settlement: u64,
@@ -159,6 +162,23 @@ impl WaitTracker {
         self.tell_parent(task, name);
         if task.tid == task.pid {
             self.last_child.remove(&task.pid);
+            self.families.remove(&task.pid);
+        } else if self.is_on
+            && self.threads.contains_key(&task.pid)
+            && let Some(thread) = self.threads.get_mut(&task.tid)
+            && self.now.time - thread.born < SETTLE_INTERVAL_NS
+        {
+            let siblings = self.families.entry(task.pid).or_default().of(name);
+            for (place, times) in thread.ledger.share_with(siblings, self.now.time) {
+                let charge = TimeCharge {
+                    place,
+                    times,
+                    end: self.now.time,
+                    earliest: self.now.resumed.max(thread.born),
+                    cpu: thread.cpu,
+                };
+                self.charges.push((task, charge));
+            }
         }
         self.remove(task.tid);
     }

@@ -122,6 +122,25 @@ fn waits_of_every_length_have_their_share() {
 }
 
 #[test]
+fn threads_that_live_for_a_few_waits_stand_for_each_other() {
+    let sandbox = sandbox!(User::Unprivileged);
+    let own = record(&sandbox, &[], "requests 1000");
+    let report = sandbox.report(&["--limit", "0"]);
+    let functions = ["early_in_request", "late_in_request"];
+    let found = functions.map(|function| under(&report, &[BLOCKED, QUEUED], function));
+    let truth = functions.map(|function| number(&own[function]));
+    let share = |[early, late]: [f64; 2]| early / (early + late);
+    assert_near("early", share(found), share(truth), 0.03);
+}
+
+#[test]
+fn a_look_brings_no_page_of_the_program_into_memory() {
+    let sandbox = sandbox!(User::Unprivileged);
+    assert_eq!(record(&sandbox, &[], "fiber")["pages"], 0);
+    assert!(under(&sandbox.report(&["--limit", "0"]), &[BLOCKED], "on_sleep") > 0.09);
+}
+
+#[test]
 fn a_lock_is_named_by_its_symbol_and_is_a_filter() {
     let sandbox = sandbox!(User::Unprivileged);
     let own = record(&sandbox, &[], "locks 1");
@@ -219,7 +238,7 @@ fn a_blocked_stack_is_whole_though_its_frame_pointer_is_not_shown() {
         let sandbox = sandbox!(User::Unprivileged);
         record(&sandbox, flags, "frames");
         let stacks = sandbox.stacks(&["--event", BLOCKED]);
-        for leaf in ["fixed_frame", "varying_frame"] {
+        for leaf in ["fixed_frame", "untouched_frame", "varying_frame"] {
             let callers = format!(";main;frames;frames;frames;frames;{leaf};");
             let mut own = stacks
                 .iter()
