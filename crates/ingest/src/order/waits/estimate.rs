@@ -68,7 +68,13 @@ pub(super) fn share_out<'a>(hits: &mut [Hit], unseen: impl Iterator<Item = (u32,
             .or_default()
             .push(index);
     }
+    let shortest = by_class.keys().next().copied().unwrap_or(0);
     for (class, unseen) in unseen {
+        // Beside a long queue, a short time blocked is lost in the error of the kernel's sums.
+        let class = match unseen.queued > unseen.blocked {
+            true => class.max(shortest),
+            false => class,
+        };
         for distance in 0..=MAX_CLASS_DISTANCE {
             let both = [
                 class.checked_sub(distance),

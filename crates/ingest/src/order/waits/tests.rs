@@ -194,6 +194,19 @@ fn an_unseen_wait_that_was_mostly_a_queue_goes_to_those_that_were_blocked_as_bri
     );
 }
 
+#[test]
+fn a_wait_that_seems_to_have_been_all_queue_goes_to_the_shortest_that_were_seen() {
+    let mut timeline = Timeline::new();
+    timeline.switch(0, 1, Blocked);
+    timeline.look([50, 50], 1, 1000, "tiny");
+    timeline.switch(100, 1, Running);
+    timeline.run_delay(100, 1, 0);
+    timeline.switch(100, 1, Blocked);
+    timeline.switch(50_100, 1, Running);
+    timeline.run_delay(50_100, 1, 50_010);
+    assert_eq!(timeline.finish(50_100)["tiny"], [100, 50_000, 50_100]);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()

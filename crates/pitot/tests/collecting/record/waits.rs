@@ -106,9 +106,11 @@ fn waits_of_every_length_have_their_share() {
     let own = record(&sandbox, &[], "lengths 4");
     let report = sandbox.report(&["--limit", "0"]);
     let whole = number(&report.0["time"]["elapsed"]);
-    // The program's clock also runs while it makes the calls, which all cost the same.
+    // The program's clock also runs while it makes the calls, which all cost the same, and while
+    // it is pre-empted in them. This user has no samples of either.
     let running =
         whole - number(&report.0["time"]["waiting"]) - number(&report.0["time"]["queued"]);
+    let preempted = under(&report, &[QUEUED], "[unsampled]");
     for (function, calls) in [
         ("tiny_waits", 40.0),
         ("short_waits", 8.0),
@@ -116,8 +118,10 @@ fn waits_of_every_length_have_their_share() {
         ("long_wait", 0.0),
     ] {
         let found = under(&report, &[BLOCKED, QUEUED], function);
-        let truth = number(&own[function]) - running * calls / 49.0;
-        assert_near(function, found, truth, 0.03 * whole);
+        let truth = number(&own[function]) - (running + preempted) * calls / 49.0;
+        let unseen = under(&report, &[BLOCKED, QUEUED], "[unseen waits]");
+        let what = format!("{function}, with {unseen} unseen and {preempted} pre-empted");
+        assert_near(&what, found, truth, 0.03 * whole);
     }
 }
 
