@@ -23,10 +23,17 @@ public class WarmsUp {
         return sums.toString().length();
     }
 
+    static double compiledBefore, lastBusy;
+
+    /** Once the JIT has been all but quiet for the last three fifths of the work. */
     static boolean isDone(double leastSeconds) {
         double compiling = ManagementFactory.getCompilationMXBean().getTotalCompilationTime() / 1e3;
         double working = ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime() / 1e9;
-        return working > Math.max(leastSeconds, 2.5 * compiling);
+        if (compiling > compiledBefore + 0.1 * working) {
+            compiledBefore = compiling;
+            lastBusy = working;
+        }
+        return working > Math.max(leastSeconds, 2.5 * Math.max(compiling, lastBusy));
     }
 
     public static void main(String[] arguments) {
