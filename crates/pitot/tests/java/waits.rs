@@ -122,7 +122,7 @@ on_each_jdk!(interpreted_waits_have_their_kind_and_object);
 
 fn compiled_waits_have_their_kind_and_object(jdk: &Jdk) {
     for compiler in ["-XX:TieredStopAtLevel=1", "-XX:-TieredCompilation"] {
-        let early = "-XX:CompileThreshold=100 -XX:Tier3InvocationThreshold=100";
+        let early = "-Xbatch -XX:CompileThreshold=100 -XX:Tier3InvocationThreshold=100";
         assert_described(jdk, &format!("{compiler} {early} Waits 20 40 400"), false);
         let kinds = jdk.report(&[
             "--by",
@@ -180,7 +180,17 @@ fn locks_that_take_turns_are_told_apart(jdk: &Jdk) {
             wrong < 0.01 * (left + right) && left + right > 0.5 * all,
             "{figures}"
         );
-        assert!((left / (left + right) - truth).abs() < 0.03, "{figures}");
+        // The program's clock also runs while it spins for the lock, or is pre-empted in that.
+        let [left, right] = ["Turns.passLeft", "Turns.passRight"].map(|caller| {
+            let all = ["wait-time", "queue-time", "cpu-clock"];
+            seconds(&report, &all, |row| {
+                row["function"] == caller && !object(row).contains("Semaphore")
+            })
+        });
+        assert!(
+            (left / (left + right) - truth).abs() < 0.03,
+            "{left} and {right}; {figures}"
+        );
     }
 }
 on_each_jdk!(locks_that_take_turns_are_told_apart);

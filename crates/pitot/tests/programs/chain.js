@@ -11,7 +11,7 @@ function middle(depth, x) {
 function outer() {
   let x = 1;
   const start = process.cpuUsage();
-  while (process.cpuUsage(start).user < 1e6) x = middle(3, x);
+  while (process.cpuUsage(start).user < 1e6) for (let i = 0; i < 20; i++) x = middle(3, x);
 }
 
 console.log(`/tmp/perf-${process.pid}.map`);
