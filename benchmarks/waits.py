@@ -5,6 +5,7 @@ Usage: cargo build --release && benchmarks/waits.py [CASE...]
 """
 
 import json
+import os
 import shutil
 import subprocess
 import time
@@ -69,8 +70,8 @@ def sleepers() -> None:
 
 
 def switches() -> None:
-    """Two threads hand a byte to and fro, about 50,000 times a second."""
-    command = [prepare(), "volley", "2", "15"]
+    """Two threads hand a byte to and fro about 50,000 times a second, on one CPU so that it never idles."""
+    command = ["taskset", "-c", str(max(os.sched_getaffinity(0))), prepare(), "volley", "0.8", "16"]
     tools = {"pitot": WAITS}
     if UNPRIVILEGED:
         tools["pitot as root, with wakers"] = [*WITH_TRACEFS, *WAITS[len(UNPRIVILEGED) :]]
