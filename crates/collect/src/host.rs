@@ -37,6 +37,14 @@ pub(crate) fn threads(pid: u32) -> Vec<u32> {
     numbered_entries(&format!("/proc/{pid}/task"), "")
 }
 
+pub(crate) fn children(pid: u32) -> Vec<u32> {
+    let lists = (threads(pid).into_iter())
+        .filter_map(|tid| read::<String>(format!("/proc/{pid}/task/{tid}/children")));
+    let numbers =
+        |list: String| Vec::from_iter(list.split_whitespace().flat_map(str::parse::<u32>));
+    lists.flat_map(numbers).collect()
+}
+
 /// The unit of the times in `/proc`.
 pub(crate) fn tick_ns() -> u64 {
     let ticks_a_second = sysconf(SysconfVar::CLK_TCK).ok().flatten().unwrap_or(100);

@@ -201,6 +201,7 @@ impl Switches {
                     let look = Look {
                         started: time,
                         gap_ns: 0,
+                        has_holder: false,
                         kind: WaitKind::Other,
                         object: None,
                     };

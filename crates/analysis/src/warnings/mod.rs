@@ -7,6 +7,7 @@ mod java;
 mod runs;
 mod stacks;
 mod topdown;
+mod wakers;
 
 use pitot_result::{Diagnostic, DiagnosticCode, Measure, StoredResult, diagnostic};
 
@@ -75,6 +76,7 @@ pub(crate) fn all(
     general.extend(overview.steady.as_ref().and_then(SteadyState::warning));
     general.extend(stacks::stack_ends(result, profile));
     general.extend(java::inlining(result, profile));
+    general.extend(wakers::unknown(profile));
     general.extend(stacks::unnamed(profile));
     notes.extend(general.into_iter().map(|note| (None, note)));
     let rank_count = overview.ranks.as_ref().map_or(1, |ranks| ranks.present);

@@ -18,6 +18,7 @@ const MAX_WINDOWS: usize = 100;
 /// In a task's flags.
 const IS_EXITING: u64 = 0x4;
 const MAX_NAMES: usize = 8;
+const MAX_UNTAKEN: usize = 1024;
 
 /// In user mode and in the kernel.
 type Times = [u64; 2];
@@ -37,7 +38,7 @@ pub(super) struct CpuMeter {
 
 impl CpuMeter {
     pub fn new(roots: Vec<u32>) -> Self {
-        let children = roots.iter().flat_map(|&pid| children(pid));
+        let children = roots.iter().flat_map(|&pid| host::children(pid));
         Self {
             strangers: children.filter(|pid| !roots.contains(pid)).collect(),
             roots,
@@ -88,7 +89,7 @@ impl CpuMeter {
                     ticks[0] + user + childrens_user,
                     ticks[1] + system + childrens_system,
                 ];
-                waiting.extend(children(pid));
+                waiting.extend(host::children(pid));
             }
         }
         ticks.map(|ticks: u64| ticks.saturating_mul(host::tick_ns()))
@@ -117,21 +118,13 @@ impl CpuMeter {
     }
 }
 
-fn children(pid: u32) -> Vec<u32> {
-    let lists = host::threads(pid)
-        .into_iter()
-        .filter_map(|tid| host::read::<String>(format!("/proc/{pid}/task/{tid}/children")));
-    let numbers =
-        |list: String| Vec::from_iter(list.split_whitespace().flat_map(str::parse::<u32>));
-    lists.flat_map(numbers).collect()
-}
-
 /// The tasks whose events have ended.
 #[derive(Default)]
-pub(super) struct Exits {
+pub(crate) struct Exits {
     count: AtomicU64,
     oversampled: AtomicU64,
     privileged: Mutex<BTreeSet<String>>,
+    untaken: Mutex<Vec<u32>>,
 }
 
 impl Exits {
@@ -148,7 +141,15 @@ impl Exits {
                 .unwrap_or_else(PoisonError::into_inner);
             let has_room = names.len() < MAX_NAMES;
             names.extend(host::read(format!("/proc/{pid}/comm")).filter(|_| has_room));
+            let mut untaken = self.untaken.lock().unwrap_or_else(PoisonError::into_inner);
+            untaken.truncate(MAX_UNTAKEN);
+            untaken.push(pid);
         }
+    }
+
+    /// The processes that have gained privilege since the last call.
+    pub fn take_privileged(&self) -> Vec<u32> {
+        std::mem::take(&mut self.untaken.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     fn names(&self) -> Vec<String> {

@@ -8,7 +8,7 @@ use std::io;
 use std::os::fd::AsFd;
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::eventfd::{EfdFlags, EventFd};
@@ -19,9 +19,8 @@ use crate::host::{self, RecordClock};
 use crate::sys::own_session;
 use crate::sys::thread::ask_for_real_time;
 
-/// The longest that a record waits in a ring, and the shortest between two hand-overs.
+/// The longest that a record waits in a ring.
 const IDLE_WAKE_MS: u16 = 40;
-const SEND_INTERVAL: Duration = Duration::from_millis(25);
 /// A starting program maps many files in a row; they are fetched together.
 const BURST_WAIT_MS: u16 = 2;
 
@@ -84,7 +83,7 @@ impl Drop for Readers {
 }
 
 fn read(mut rings: Vec<CpuRings>, mut feed: Feed, stop: &EventFd, clock: RecordClock) -> Vec<u64> {
-    let (mut last_send, mut in_burst) = (Instant::now(), false);
+    let mut in_burst = false;
     loop {
         let must_stop = wait(&rings, stop, in_burst);
         // A record from before now is in its ring already, or its task is still inside the
@@ -105,10 +104,7 @@ fn read(mut rings: Vec<CpuRings>, mut feed: Feed, stop: &EventFd, clock: RecordC
             return feed.dropped().to_vec();
         }
         feed.advance(horizon);
-        if feed.is_urgent() || last_send.elapsed() >= SEND_INTERVAL {
-            feed.send();
-            last_send = Instant::now();
-        }
+        feed.send_if_due();
     }
 }
 

@@ -90,7 +90,6 @@ pub(crate) fn measure(
     if let Some(rings) = rings
         && let Some(log) = log.take()
     {
-        let exits = exits.clone();
         let is_inherited = context.recipe.scope != Scope::System;
         // If only some runs saw the short tasks, the ratios of their events would be wrong.
         let is_like_the_others =
@@ -110,7 +109,7 @@ pub(crate) fn measure(
             edges: edges.clone(),
             events,
             runtimes: context.runtimes.clone(),
-            on_exit: Box::new(move |task, was_oversampled| exits.add(task, was_oversampled)),
+            exits: exits.clone(),
         };
         let messages = context.sender.clone();
         sampler = Some(on_prompt_thread(|| {

@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use crossbeam_channel::Sender;
-use pitot_ingest::{Concurrency, Config, Decoder, Ingest, OnExit, Oversampling};
+use pitot_ingest::{Concurrency, Config, Decoder, Ingest, Oversampling};
 use pitot_result::{LogWriter, Run, Stacks, Totals};
 
 use super::counter_set::CounterSet;
+use super::cpu_time::Exits;
 use super::quirks;
 use super::reader::Readers;
 use super::rings::Rings;
@@ -35,7 +36,7 @@ pub(super) struct Source<'a> {
     pub is_inherited: bool,
     pub events: &'a [PreparedEvent],
     pub runtimes: Arc<pitot_runtimes::Setup>,
-    pub on_exit: OnExit,
+    pub exits: Arc<Exits>,
     pub oversampling: Option<Oversampling>,
     pub edges: Option<Arc<Edges>>,
 }
@@ -59,7 +60,7 @@ impl Sampler {
             is_inherited,
             events,
             runtimes,
-            on_exit,
+            exits,
             oversampling,
         } = source;
         let mut decoder = Decoder::default();
@@ -73,6 +74,7 @@ impl Sampler {
         let mut concurrency = Concurrency::for_cpus(rings.cpus.len());
         concurrency.feed_count += usize::from(waits.is_some());
 
+        let own_exits = exits.clone();
         let config = Config {
             arch: attr::ARCH,
             stacks: run.stacks,
@@ -84,7 +86,7 @@ impl Sampler {
             clock_origin: SystemTime::now() - Duration::from_nanos(clock.now_ns()),
             clock: Some(Arc::new(move || clock.now_ns())),
             runtimes,
-            on_exit,
+            on_exit: Box::new(move |task, was_oversampled| own_exits.add(task, was_oversampled)),
             oversampling,
             vdso: sys::thread::vdso(),
             waits,
@@ -101,8 +103,16 @@ impl Sampler {
             .and_then(|edges| Some((edges, feeds.pop()?)))
             .map(|(edges, feed)| {
                 let switches = rings.cpus.iter_mut().filter_map(|cpu| cpu.switches.take());
-                let mut watcher =
-                    Watcher::new(switches.collect(), feed, clock, run.stacks != Stacks::None);
+                let wants_stacks = run.stacks != Stacks::None;
+                let has_wakers = sets.iter().any(|set| set.waking.is_some());
+                let mut watcher = Watcher::new(
+                    switches.collect(),
+                    feed,
+                    clock,
+                    exits,
+                    wants_stacks,
+                    has_wakers,
+                );
                 attached.iter().for_each(|&pid| watcher.find_threads(pid));
                 WatcherThread::start(watcher, edges)
             });

@@ -75,6 +75,12 @@ impl PerfEvent {
         Errno::result(unsafe { ioctl(self.fd.as_raw_fd(), 0) }).map(drop)
     }
 
+    /// Turns it on until its next sample. Not for an inherited event.
+    pub fn enable_once(&self) -> nix::Result<()> {
+        // SAFETY: the argument is a count, not a pointer.
+        Errno::result(unsafe { ioctls::REFRESH(self.fd.as_raw_fd(), 1) }).map(drop)
+    }
+
     /// For this event and the copies that are made from now on, but not for those that there are.
     pub fn set_period(&self, period: u64) -> nix::Result<()> {
         let request = perf_event_open_sys::bindings::PERIOD;

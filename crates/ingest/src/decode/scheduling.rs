@@ -19,11 +19,27 @@ pub enum Scheduling {
     },
     /// The kernel's sum of a thread's time in run queues. Switches do not show when a blocked
     /// thread was woken, and this does.
-    RunDelay { tid: u32, total_ns: u64 },
+    RunDelay {
+        tid: u32,
+        total_ns: u64,
+    },
     /// For a source that has no run delays, and tells of each wake-up instead.
-    Woken { tid: u32 },
+    Woken {
+        tid: u32,
+    },
+    /// What the kernel's sums have gained, for a thread whose switches it does not report.
+    Polled {
+        task: Task,
+        blocked_ns: u64,
+        queued_ns: u64,
+    },
+    PolledEnded {
+        task: Task,
+    },
     /// Collection was resumed or paused.
-    Window { is_on: bool },
+    Window {
+        is_on: bool,
+    },
     /// Some switches were dropped.
     Lost,
 }
@@ -34,6 +50,8 @@ pub enum OfWait {
     Look(Look),
     /// Its thread is waking the one with this id.
     Wakes(u32),
+    /// Its thread is releasing the lock at this address.
+    Unlocks(u64),
 }
 
 /// A look at a blocked thread. Its stack comes in the sample that holds this.
@@ -45,6 +63,8 @@ pub struct Look {
     pub gap_ns: u64,
     pub kind: WaitKind,
     pub object: Option<WaitObject>,
+    /// The source will try to catch the thread that releases the lock.
+    pub has_holder: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -17,7 +17,7 @@ use super::resident::ResidentMemory;
 use super::waits::{TimeCharge, UnwoundSite, WaitEvents, WaitTracker};
 use crate::decode::driver::{Quirks, times_throttled};
 use crate::decode::record::{Record, Sample, Task};
-use crate::decode::scheduling::OfWait;
+use crate::decode::scheduling::{OfWait, Scheduling};
 use crate::read::backlog::Buffer;
 use crate::read::feed::{Batch, Span};
 
@@ -259,6 +259,7 @@ impl Sequencer {
         let oversampler = self.oversampler.as_mut();
         let verdict = oversampler.map_or(Verdict::Usual, |it| it.follow(time, &record));
         match record {
+            Record::Scheduling(Scheduling::PolledEnded { task }) => self.processes.exit(task),
             Record::Scheduling(record) => {
                 self.follow_waits(|tracker, all| {
                     tracker.follow(record, &|task| all.is_service(task))
@@ -268,6 +269,7 @@ impl Sequencer {
                 let site = self.follow_waits(|tracker, _| match sample.of_wait.as_deref()? {
                     OfWait::Look(look) => tracker.look(sample.task, look.clone()),
                     &OfWait::Wakes(wakee) => tracker.wake(sample.task, wakee),
+                    &OfWait::Unlocks(address) => Some(tracker.unlock(sample.task.pid, address)),
                 });
                 if let Some(site @ Some(_)) = site {
                     self.place(time, sample, buffer, self.charges.len(), site);

@@ -19,6 +19,10 @@ const NO_EVENT: u32 = u32::MAX;
 const BYTES_PER_RECORD: usize = 256;
 /// The first ends of tasks tell whether short ones need extra samples, and cannot wait.
 const URGENT_EXITS: usize = 32;
+/// Between two hand-overs, each of which wakes the sequencer: when some record waits for one, and
+/// when none does.
+const SEND_INTERVAL_NS: u64 = 25_000_000;
+const IDLE_SEND_INTERVAL_NS: u64 = 250_000_000;
 
 /// Where a part of a record lies in its batch's buffer.
 pub(crate) type Span = Range<usize>;
@@ -39,11 +43,13 @@ pub struct Feed {
     backlog: Arc<Backlog>,
     batches: Sender<Batch>,
     horizon: u64,
+    sent_horizon: u64,
     records: Vec<(u64, Record<Span>)>,
     bytes: Vec<u8>,
     /// The last stack that was kept whole.
     model: Span,
     model_address: u64,
+    /// A file that was just mapped should be opened before it is deleted.
     is_urgent: bool,
     exits: usize,
     dropped: Vec<u64>,
@@ -64,6 +70,7 @@ impl Feed {
             backlog,
             batches,
             horizon: 0,
+            sent_horizon: 0,
             records: Vec::new(),
             bytes: Vec::new(),
             model: 0..0,
@@ -152,6 +159,16 @@ impl Feed {
         }
     }
 
+    /// `hit` is a sample of a thread that releases the lock at `address`.
+    pub fn push_unlock(&mut self, hit: Decoded, address: u64) {
+        if let (Some(time), Record::Sample(mut sample)) = (hit.time, hit.record)
+            && self.backlog.pressure() == Pressure::Normal
+        {
+            (sample.event, sample.of_wait) = (NO_EVENT, Some(Box::new(OfWait::Unlocks(address))));
+            self.keep(time, Record::Sample(sample));
+        }
+    }
+
     /// Gives the bytes that the batch now takes.
     pub(crate) fn keep(&mut self, time: u64, mut record: Record<&[u8]>) -> usize {
         let stack = match &mut record {
@@ -219,9 +236,15 @@ impl Feed {
         self.horizon = time;
     }
 
-    /// Whether to send at once. A file that was just mapped should be opened before it is deleted.
-    pub fn is_urgent(&self) -> bool {
-        self.is_urgent
+    /// For a live source, after each `advance`.
+    pub fn send_if_due(&mut self) {
+        let interval = match self.records.is_empty() && self.backlog.bytes() == 0 {
+            true => IDLE_SEND_INTERVAL_NS,
+            false => SEND_INTERVAL_NS,
+        };
+        if self.is_urgent || self.horizon.saturating_sub(self.sent_horizon) >= interval {
+            self.send();
+        }
     }
 
     pub fn send(&mut self) {
@@ -235,7 +258,7 @@ impl Feed {
             .backlog
             .hold(bytes, self.records.len() * BYTES_PER_RECORD);
         let records = mem::take(&mut self.records);
-        (self.is_urgent, self.model) = (false, 0..0);
+        (self.is_urgent, self.model, self.sent_horizon) = (false, 0..0, self.horizon);
         let watch = Arc::downgrade(&buffer);
         // If the pipeline has died, finishing it reports that.
         let _ = self.batches.send(Batch {

@@ -13,7 +13,7 @@ use crate::order::waits::{Place, TimeCharge, UnwoundSite, WaitEvents};
 /// A long wait is cut into samples, so that a timeline or a time filter needs no special case.
 /// They get longer as the run does, and as it has more threads.
 const PIECES_IN_A_RUN: u64 = 200;
-const PIECE_NS_PER_THREAD: u64 = 100_000;
+const PIECE_NS_PER_THREAD: u64 = 250_000;
 const PIECE_NS: [u64; 2] = [10_000_000, 1_000_000_000];
 
 const MAX_LOCKS: usize = 1 << 16;

@@ -35,6 +35,17 @@ fn the_known_split_has_complete_stacks() {
 }
 
 #[test]
+fn a_blocked_thread_has_its_callers_and_its_kind_of_wait() {
+    let guest = Guest::new().build("waits", &[]);
+    guest.run("pitot record -q --waits -o waits waits locks 0.2");
+    for (kind, function) in [("sleep", "hold_long"), ("pipe", "contend")] {
+        let stacks = (guest.host()).stacks(&["waits", "--event", "wait-time", "--wait", kind]);
+        let is_under = |(stack, _): &(Vec<String>, _)| stack.iter().any(|name| name == function);
+        assert!(stacks.iter().any(is_under), "{stacks:?}");
+    }
+}
+
+#[test]
 fn so_it_has_with_signed_return_addresses() {
     let flags = ["-mbranch-protection=standard", "-fno-omit-frame-pointer"];
     let guest = Guest::with_cpus("max,pauth-impdef=on", 1).build("split", &flags);

@@ -1,7 +1,8 @@
 /* Waits in known ways, and prints as JSON the seconds that it measured in each function.
  *
- * Usage: waits kinds | lengths SECONDS | locks SECONDS | crowd SECONDS | pool THREADS SECONDS
- *              | idle THREADS SECONDS | spawns | requests COUNT | fiber | frames | private SECONDS | volley SECONDS WORK_US */
+ * Usage: waits kinds | lengths SECONDS | locks SECONDS | convoy SECONDS | crowd SECONDS
+ *              | pool THREADS SECONDS | idle THREADS SECONDS | spawns | requests COUNT | fiber | frames
+ *              | private SECONDS | volley SECONDS WORK_US */
 #include "spin.h"
 #include <alloca.h>
 #include <arpa/inet.h>
@@ -180,6 +181,35 @@ KEEP void locks(void) {
     SHOW(take_lock), SHOW(hold_long), SHOW(hold_briefly);
 }
 
+/* Three threads queue for the lock, and each charges its wait to the function that released it. */
+static double in_release_late, in_release_soon, *last_release;
+#define RELEASE(name, us) \
+    KEEP void name(void) { \
+        usleep(us), last_release = &in_##name; \
+        pthread_mutex_unlock(&table_lock); \
+        NO_TAIL_CALL(); \
+    }
+RELEASE(release_late, 60000)
+RELEASE(release_soon, 30000)
+static void *queue_up(void *unused) {
+    static int turn;
+    for (double end = now() + seconds; now() < end; usleep(25000)) {
+        double start = now();
+        if (pthread_mutex_trylock(&table_lock)) {
+            pthread_mutex_lock(&table_lock);
+            *last_release += now() - start;
+        }
+        turn++ % 4 ? release_soon() : release_late();
+    }
+    return unused;
+}
+KEEP void convoy(void) {
+    pthread_t threads[3];
+    for (int i = 0; i < 3; i++) threads[i] = start_thread(queue_up);
+    for (int i = 0; i < 3; i++) pthread_join(threads[i], NULL);
+    SHOW(release_late), SHOW(release_soon);
+}
+
 /* Four threads on one CPU, each with the kernel's own account of its time. */
 static void *jostle(void *unused) {
     double start = now(), running, queued;
@@ -257,6 +287,7 @@ int main(int argc, char **argv) {
     if (!strcmp(argv[1], "kinds")) kinds();
     if (!strcmp(argv[1], "lengths")) lengths();
     if (!strcmp(argv[1], "locks")) locks();
+    if (!strcmp(argv[1], "convoy")) convoy();
     if (!strcmp(argv[1], "crowd")) crowd();
     if (!strcmp(argv[1], "private")) prctl(PR_SET_DUMPABLE, 0), rest(), SHOW(rest);
     if (!strcmp(argv[1], "frames")) frames(3);

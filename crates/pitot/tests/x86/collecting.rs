@@ -90,6 +90,26 @@ fn the_uncore_is_counted_once_for_as_long_as_any_rank_runs() {
     assert!(figure(&job, 2, "count") < 1.03 * span);
 }
 
+/// The machine that runs the tests may have no Yama, and Debian's kernel has.
+#[test]
+fn under_yama_a_launched_programs_waits_have_stacks_and_an_attached_ones_have_times() {
+    let guest = Guest::new("skx");
+    guest.run(
+        "echo 1 >/proc/sys/kernel/yama/ptrace_scope
+         unprivileged pitot record -q --waits -o launched sleep 0.3
+         unprivileged sh -c 'sleep 100 & pitot record -q --waits -o attached -p $! --duration 0.3; kill $!'",
+    );
+    for (result, function) in [
+        ("launched", "clock_nanosleep"),
+        ("attached", "[unseen waits]"),
+    ] {
+        let report = guest.host().report(&[result, "--event", "wait-time"]);
+        assert!(report.sum("function", function, "total_count") > 290_000_000);
+        let is_refused = report.warnings().contains("ptrace_scope is above 0");
+        assert_eq!(is_refused, result == "attached");
+    }
+}
+
 #[test]
 fn events_are_opened_on_the_cpuset_and_not_just_on_the_affinity() {
     let guest = Guest::new("skx").with("GUEST_CPUS", "4");

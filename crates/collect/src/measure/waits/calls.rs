@@ -8,7 +8,7 @@ use pitot_ingest::record::Task;
 use pitot_ingest::{WaitKind, WaitObject};
 
 use super::descriptors::{Descriptors, Wait};
-use super::memory;
+use super::{holders, memory, namespace};
 
 /// The same on every architecture, and newer than the `libc` crate's lists.
 const SYS_EPOLL_PWAIT2: c_long = 441;
@@ -50,6 +50,12 @@ impl Blocked {
     /// Such a program numbers its calls in another way.
     pub fn is_32_bit(&self) -> bool {
         (self.sp | self.pc) >> 32 == 0
+    }
+
+    /// The address of the futex, if the thread waits on one as it would for a mutex.
+    pub fn lock_word(&self) -> Option<u64> {
+        let (number, [address, _, expected, ..]) = self.call.filter(|_| !self.is_32_bit())?;
+        (number == libc::SYS_futex && expected as u32 == holders::CONTENDED).then_some(address)
     }
 
     pub fn wait(&self, task: Task, descriptors: &mut Descriptors) -> Wait {
@@ -200,10 +206,18 @@ fn outside_a_call(task: Task) -> WaitKind {
 /// A thread that joins another waits on a shared futex that holds the other's id.
 fn futex(task: Task, address: u64, operation: u64, expected: u64) -> Wait {
     let is_shared = operation as i32 & libc::FUTEX_PRIVATE_FLAG == 0;
-    let sibling = || name_at(&format!("/proc/{}/task/{}", task.pid, expected as u32));
-    match (is_shared && expected as u32 > 2).then(sibling).flatten() {
-        name @ Some(_) => {
-            let pid = Some(expected as u32);
+    // In a container a thread's id may be 2, which a shared mutex waits on too, but with no clock.
+    let has_clock = operation as i32 & libc::FUTEX_CLOCK_REALTIME != 0;
+    let may_be_id =
+        is_shared && (expected as u32).saturating_add(has_clock.into()) > holders::CONTENDED;
+    let sibling = || namespace::thread_known_as(task.pid, expected as u32);
+    match may_be_id
+        .then(sibling)
+        .flatten()
+        .filter(|&tid| tid != task.tid)
+    {
+        pid @ Some(tid) => {
+            let name = name_at(&format!("/proc/{}/task/{tid}", task.pid));
             (WaitKind::Child, Some(WaitObject::Child { pid, name }))
         }
         None => (WaitKind::Lock, Some(WaitObject::Address(address))),

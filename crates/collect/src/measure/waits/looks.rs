@@ -11,6 +11,7 @@ use pitot_ingest::{Feed, Look, Scheduling};
 
 use super::calls::Blocked;
 use super::descriptors::Descriptors;
+use super::holders::Holders;
 use super::stack;
 use crate::host::RecordClock;
 
@@ -41,16 +42,19 @@ pub(super) struct Looker {
     descriptors: Descriptors,
     /// Empty if stacks were not asked for.
     stack: Vec<u8>,
+    /// Absent if the scheduler's tracepoint tells of wakers, or there are no stacks.
+    pub holders: Option<Holders>,
     pub was_refused: bool,
 }
 
 impl Looker {
-    pub fn new(clock: RecordClock, wants_stacks: bool) -> Self {
+    pub fn new(clock: RecordClock, wants_stacks: bool, has_wakers: bool) -> Self {
         Self {
             clock,
             files: HashMap::new(),
             descriptors: Descriptors::default(),
             stack: vec![0; MAX_STACK_BYTES * usize::from(wants_stacks)],
+            holders: (wants_stacks && !has_wakers).then(|| Holders::new(clock)),
             was_refused: false,
         }
     }
@@ -100,7 +104,9 @@ impl Looker {
         self.was_refused |= matches!(stack, Err(Errno::EPERM | Errno::ENOSYS));
         let (stack, is_cut) = stack.unwrap_or_default();
         let (kind, object) = blocked.wait(task, &mut self.descriptors);
+        let lock = self.holders.as_mut().zip(blocked.lock_word());
         let look = Look {
+            has_holder: lock.is_some_and(|(holders, address)| holders.add(task, address)),
             started,
             gap_ns,
             kind,

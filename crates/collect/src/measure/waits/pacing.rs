@@ -3,6 +3,10 @@
 use std::hash::{BuildHasher, RandomState};
 
 const MIN_GAP_NS: f64 = 500_000.0;
+/// A thousand looks give shares within a few points, and each takes a little from the program. So
+/// the least gap grows by `MIN_GAP_NS` with each so many rounds that missed waits, up to a limit.
+const ROUNDS_TO_WIDEN: f64 = 1000.0;
+const MAX_WIDENED_GAP_NS: f64 = 4_000_000.0;
 const MAX_GAP_NS: f64 = 20_000_000.0;
 /// Looks may take one part in this many of a CPU, or the larger part if waits keep coming at the
 /// longest gap.
@@ -13,6 +17,7 @@ const GROWTH: f64 = 1.02;
 
 pub(super) struct Pacing {
     wanted_ns: f64,
+    least_ns: f64,
     cost_ns: f64,
     random: RandomState,
     rounds: u64,
@@ -22,6 +27,7 @@ impl Pacing {
     pub fn new() -> Self {
         Self {
             wanted_ns: MIN_GAP_NS,
+            least_ns: MIN_GAP_NS,
             cost_ns: 0.0,
             random: RandomState::new(),
             rounds: 0,
@@ -33,7 +39,9 @@ impl Pacing {
     pub fn next_gap_ns(&mut self, cost_ns: u64, has_missed_waits: bool) -> u64 {
         self.cost_ns += SMOOTHING * (cost_ns as f64 - self.cost_ns);
         let factor = if has_missed_waits { 0.25 } else { GROWTH };
-        self.wanted_ns = (self.wanted_ns * factor).clamp(MIN_GAP_NS, MAX_GAP_NS);
+        let widening = f64::from(has_missed_waits) * MIN_GAP_NS / ROUNDS_TO_WIDEN;
+        self.least_ns = (self.least_ns + widening).min(MAX_WIDENED_GAP_NS);
+        self.wanted_ns = (self.wanted_ns * factor).clamp(self.least_ns, MAX_GAP_NS);
         let [usual, least] = COST_FACTORS.map(|factor| factor * self.cost_ns);
         let mean = self.wanted_ns.max(usual.min(MAX_GAP_NS)).max(least) as u64;
         self.rounds += 1;

@@ -5,11 +5,14 @@ use std::fs;
 use std::net::{IpAddr, SocketAddr};
 use std::time::Instant;
 
+use super::unix_peer;
+
 /// The tables are slow to read on a busy server, so that may take one part in this many.
 const COST_FACTOR: u32 = 100;
 /// What a program's first connections may use beyond that.
 const SPARE_READS: u32 = 8;
 const MAX_KNOWN: usize = 65_536;
+const NO_PATH: &str = "Unix socket";
 
 #[derive(Default)]
 pub(super) struct Sockets {
@@ -36,7 +39,16 @@ impl Sockets {
                 return of_datagrams;
             }
         }
-        self.known.get(&inode)?.clone()
+        match self.known.get(&inode)?.as_deref()? {
+            NO_PATH => self.peers_path(inode).or(Some(NO_PATH.into())),
+            name => Some(name.into()),
+        }
+    }
+
+    fn peers_path(&mut self, inode: u64) -> Option<String> {
+        let path = self.known.get(&unix_peer::of(inode)?)?.clone();
+        self.known.insert(inode, path.clone());
+        path
     }
 
     /// Gives the name of a UDP socket, which is not kept because its peer can change.
@@ -69,7 +81,7 @@ fn local(line: &str) -> Option<(u64, String)> {
         rest = rest.trim_start().split_once(' ')?.1;
     }
     let rest = rest.trim_start();
-    let (inode, path) = rest.split_once(' ').unwrap_or((rest, "Unix socket"));
+    let (inode, path) = rest.split_once(' ').unwrap_or((rest, NO_PATH));
     Some((inode.parse().ok()?, path.into()))
 }
 
@@ -124,7 +136,10 @@ mod tests {
         let path = directory.path().join("a b");
         let listener = UnixListener::bind(&path).unwrap();
         assert_eq!(describe(&listener), path.to_str().unwrap());
-        assert_eq!(describe(&UnixStream::connect(path).unwrap()), "Unix socket");
+        let client = UnixStream::connect(&path).unwrap();
+        let _served = listener.accept().unwrap();
+        assert_eq!(describe(&client), path.to_str().unwrap());
+        assert_eq!(describe(&UnixStream::pair().unwrap().0), NO_PATH);
     }
 
     #[test]

@@ -11,14 +11,14 @@ use nix::unistd::Uid;
 use pitot_result::{Diagnostic, diagnostic};
 
 use super::edges::Edges;
-use super::watcher::Watcher;
+use super::watcher::{Refusal, Watcher};
 use crate::host;
 use crate::sys::thread::ask_for_real_time;
 
 /// Dropping it ends the thread, and waits for that.
 pub(crate) struct WatcherThread {
     stop: Arc<EventFd>,
-    thread: Option<JoinHandle<bool>>,
+    thread: Option<JoinHandle<Option<Refusal>>>,
 }
 
 impl WatcherThread {
@@ -38,7 +38,7 @@ impl WatcherThread {
 
     pub fn finish(&mut self) -> Option<Diagnostic> {
         let _ = self.stop.write(1);
-        self.thread.take()?.join().ok()?.then(explain_refusal)
+        self.thread.take()?.join().ok()?.map(explain)
     }
 }
 
@@ -48,14 +48,22 @@ impl Drop for WatcherThread {
     }
 }
 
-fn explain_refusal() -> Diagnostic {
+fn explain(refusal: Refusal) -> Diagnostic {
     let yama: u32 = host::read("/proc/sys/kernel/yama/ptrace_scope").unwrap_or(0);
-    let (cause, help) = match yama {
-        3.. => (
+    let (cause, help) = match (refusal, yama) {
+        (Refusal::ForeignProc, _) => (
+            "/proc is of another PID namespace",
+            "mount this namespace's own, as `unshare --mount-proc` does",
+        ),
+        (Refusal::Privileged, _) => (
+            "they are set-user-ID or have capabilities",
+            "run them as the user that they would become",
+        ),
+        (_, 3..) => (
             "kernel.yama.ptrace_scope is 3",
             "record on a machine where it is lower",
         ),
-        1.. if !Uid::effective().is_root() => (
+        (_, 1..) if !Uid::effective().is_root() => (
             "kernel.yama.ptrace_scope is above 0",
             "run as root; at 1 it is enough to launch the program under pitot",
         ),
@@ -66,7 +74,7 @@ fn explain_refusal() -> Diagnostic {
     };
     diagnostic!(
         WaitsUnreadable,
-        "pitot may not look into some processes, because {cause}; their waits have no stacks, and count only for as long as the kernel reports their switches",
+        "pitot may not look into some processes, because {cause}; their waits have times, but no stacks",
         cause
     )
     .with_help(help)

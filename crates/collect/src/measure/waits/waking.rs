@@ -28,21 +28,33 @@ impl Waking {
             let rest = format.split_once(start)?.1.trim_start();
             rest.split([';', '\n']).next()?.parse::<u16>().ok()
         };
-        let mut attr = attr::dummy();
+        let mut attr = with_stack(attr::dummy());
         (attr.type_, attr.config) = (perf::PERF_TYPE_TRACEPOINT, number_after("\nID:")?.into());
         attr.set_exclude_kernel(0);
-        attr.__bindgen_anon_1.sample_period = 1;
-        attr.sample_type |= sample_field::RAW | sample_field::REGS_USER | sample_field::STACK_USER;
-        attr.sample_regs_user = attr::ARCH.perf_register_mask();
-        attr.sample_stack_user = STACK_BYTES;
+        attr.sample_type |= sample_field::RAW;
         PerfEvent::open(&attr, THIS_THREAD, None, None).ok()?;
         let layout = Layout {
             event,
-            sample_type: attr.sample_type,
-            register_mask: attr.sample_regs_user,
             wakee_offset: Some(number_after(" pid;\toffset:")?),
-            ..Layout::default()
+            ..layout(&attr)
         };
         Some(Self { attr, layout })
+    }
+}
+
+/// Makes every occurrence a sample, with what a waker's stack needs.
+pub(super) fn with_stack(mut attr: perf_event_attr) -> perf_event_attr {
+    attr.__bindgen_anon_1.sample_period = 1;
+    attr.sample_type |= sample_field::REGS_USER | sample_field::STACK_USER;
+    attr.sample_regs_user = attr::ARCH.perf_register_mask();
+    attr.sample_stack_user = STACK_BYTES;
+    attr
+}
+
+pub(super) fn layout(attr: &perf_event_attr) -> Layout {
+    Layout {
+        sample_type: attr.sample_type,
+        register_mask: attr.sample_regs_user,
+        ..Layout::default()
     }
 }

@@ -3,32 +3,47 @@
 use std::collections::HashMap;
 use std::mem;
 use std::os::fd::AsFd;
+use std::sync::Arc;
 use std::time::Duration;
 
 use nix::poll::{PollFd, PollFlags, ppoll};
 use nix::sys::eventfd::EventFd;
-use nix::time::{ClockId, clock_gettime};
 use perf_event_open_sys::bindings as perf;
 use pitot_ingest::record::Task;
 use pitot_ingest::{Feed, Fields, Scheduling, ThreadState, UNKNOWN_CPU};
 
+use super::budget::own_cpu_ns;
 use super::edges::Edges;
 use super::looks::{Looker, Seen};
+use super::namespace;
 use super::pacing::Pacing;
+use super::placement::Placement;
+use super::privileged::Privileged;
 use crate::host::{self, RecordClock};
+use crate::measure::cpu_time::Exits;
 use crate::sys::ring::Ring;
 
-const SEND_INTERVAL_NS: u64 = 25_000_000;
 const SWITCH_RECORD_BYTES: usize = 40;
 /// A child's first look may come before it has its own name.
 const SECOND_LOOK_NS: u64 = 100_000_000;
 const MIN_THREADS_TO_PRUNE: usize = 4096;
+
+/// Why some waits have no stacks.
+pub(super) enum Refusal {
+    ForeignProc,
+    Privileged,
+    Other,
+}
 
 pub(crate) struct Watcher {
     rings: Vec<Ring>,
     feed: Feed,
     clock: RecordClock,
     looker: Looker,
+    privileged: Privileged,
+    placement: Placement,
+    exits: Arc<Exits>,
+    refusal: Option<Refusal>,
     is_on: bool,
     /// By tid: every thread that may be alive, and those that the next round looks at.
     known: HashMap<u32, Task>,
@@ -40,12 +55,23 @@ pub(crate) struct Watcher {
 }
 
 impl Watcher {
-    pub fn new(rings: Vec<Ring>, feed: Feed, clock: RecordClock, wants_stacks: bool) -> Self {
+    pub fn new(
+        rings: Vec<Ring>,
+        feed: Feed,
+        clock: RecordClock,
+        exits: Arc<Exits>,
+        wants_stacks: bool,
+        has_wakers: bool,
+    ) -> Self {
         Self {
             rings,
             feed,
             clock,
-            looker: Looker::new(clock, wants_stacks),
+            looker: Looker::new(clock, wants_stacks, has_wakers),
+            privileged: Privileged::new(clock),
+            placement: Placement::new(),
+            exits,
+            refusal: (!namespace::proc_is_own()).then_some(Refusal::ForeignProc),
             is_on: false,
             known: HashMap::new(),
             switched: HashMap::new(),
@@ -70,10 +96,9 @@ impl Watcher {
         }
     }
 
-    /// Says whether some look was refused.
-    pub fn run(mut self, edges: &Edges, stop: &EventFd) -> bool {
+    pub(super) fn run(mut self, edges: &Edges, stop: &EventFd) -> Option<Refusal> {
         let (mut pacing, mut last_round) = (Pacing::new(), self.clock.now_ns());
-        let (mut next_round, mut next_send) = (last_round, last_round);
+        let mut next_round = last_round;
         loop {
             let must_stop = self.sleep(stop, next_round);
             let now = self.clock.now_ns();
@@ -92,16 +117,28 @@ impl Watcher {
                 let cost_ns = own_cpu_ns().saturating_sub(cpu_before);
                 (last_round, next_round) =
                     (now, now + pacing.next_gap_ns(cost_ns, has_missed_waits));
+                self.after_round(now);
             }
             if must_stop {
-                return self.looker.was_refused;
+                return (self.refusal).or(self.looker.was_refused.then_some(Refusal::Other));
             }
             self.feed.advance(now);
-            if now >= next_send {
-                self.feed.send();
-                next_send = now + SEND_INTERVAL_NS;
-            }
+            self.feed.send_if_due();
         }
+    }
+
+    /// Each of these has a budget of its own.
+    fn after_round(&mut self, now: u64) {
+        if let Some(holders) = self.looker.holders.as_mut().filter(|_| self.is_on) {
+            holders.arm();
+        }
+        let privileged = self.exits.take_privileged();
+        if !privileged.is_empty() {
+            self.refusal.get_or_insert(Refusal::Privileged);
+        }
+        self.privileged.add(privileged);
+        self.privileged.poll(&mut self.feed);
+        self.placement.follow(now);
     }
 
     /// Until `deadline`, or until a ring is filling. Says whether it is time to stop.
@@ -117,6 +154,7 @@ impl Watcher {
     }
 
     fn drain(&mut self) {
+        (self.looker.holders.iter_mut()).for_each(|holders| holders.drain(&mut self.feed));
         let mut lost_at = None;
         for ring in &mut self.rings {
             let mut last_time = None;
@@ -127,6 +165,7 @@ impl Watcher {
                 (self.feed).push_scheduling(time, Scheduling::Switch { task, cpu, to });
                 self.switched.insert(task.tid, task);
                 self.waits_begun += usize::from(to == ThreadState::Blocked);
+                self.placement.avoid(cpu);
                 last_time = Some(time);
             });
             // The kernel tells of a loss only with its next record, which needs room for both.
@@ -143,6 +182,10 @@ impl Watcher {
     /// Gives the number of threads that were blocked.
     fn round(&mut self, now: u64, last_round: u64) -> usize {
         let mut found = 0;
+        if matches!(self.refusal, Some(Refusal::ForeignProc)) {
+            self.switched.clear();
+            return usize::MAX;
+        }
         if self.is_on {
             for task in Vec::from_iter(self.switched.drain().map(|(_, task)| task)) {
                 let seen = self.looker.look(task, now - last_round, &mut self.feed);
@@ -167,12 +210,6 @@ impl Watcher {
         }
         found
     }
-}
-
-/// On a busy machine a round also waits, which costs the program nothing.
-fn own_cpu_ns() -> u64 {
-    let time = clock_gettime(ClockId::CLOCK_THREAD_CPUTIME_ID);
-    time.map_or(0, |time| Duration::from(time).as_nanos() as u64)
 }
 
 /// A switch record is only its header and the fields that end every record.

@@ -16,6 +16,7 @@ mod siblings;
 mod tests;
 mod thread;
 mod tracker;
+mod unlocks;
 
 pub(crate) use charge::{Place, TimeCharge, UnwoundSite};
 pub(crate) use tracker::WaitTracker;

@@ -47,6 +47,7 @@ impl Timeline {
             started: started * US,
             gap_ns: gap * US,
             kind: WaitKind::Lock,
+            has_holder: false,
             object: Some(WaitObject::Name(name.into())),
         };
         self.0.look(task(tid), look).is_some()

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::charge::{Place, Site, TimeCharge, Times, UnwoundSite};
 use super::estimate::{Chance, Hit};
 use super::ledger::Ledger;
+use super::unlocks::Unlocks;
 use crate::decode::record::Task;
 use crate::decode::scheduling::{Look, ThreadState, WaitKind, WaitObject};
 
@@ -102,6 +103,14 @@ impl Thread {
         is_wanted.then(|| self.waker.insert(Arc::default()).clone())
     }
 
+    /// For a thread that is about to run.
+    pub fn find_waker(&mut self, unlocks: &mut Unlocks) {
+        if self.state == ThreadState::Blocked {
+            let look = self.found.as_ref().map(|(site, _)| &site.look);
+            self.waker = unlocks.claim(self.switched, look);
+        }
+    }
+
     pub fn waits_for(&self, child: Task) -> bool {
         let object = (self.found.as_ref()).and_then(|(site, _)| site.look.object.as_ref());
         matches!(object, Some(WaitObject::Child { pid, .. }) if pid.unwrap_or(child.pid) == child.tid)
@@ -162,8 +171,10 @@ impl Thread {
     }
 
     pub fn is_due_a_piece(&self, now: u64, has_wakers: bool) -> bool {
-        let is_asleep = |(site, _): &(Arc<Site>, _)| site.look.kind == WaitKind::Sleep;
-        let min_ns = match has_wakers && !self.found.as_ref().is_none_or(is_asleep) {
+        let may_get_waker = |(site, _): &(Arc<Site>, _)| {
+            site.look.has_holder || (has_wakers && site.look.kind != WaitKind::Sleep)
+        };
+        let min_ns = match self.found.as_ref().is_some_and(may_get_waker) {
             true => MIN_PIECE_WITH_WAKERS_NS,
             false => MIN_PIECE_NS,
         };

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::charge::{Place, Site, TimeCharge, Times, UnwoundSite};
 use super::siblings::Families;
 use super::thread::{Moment, Thread};
+use super::unlocks::Unlocks;
 use crate::decode::decoder::UNKNOWN_CPU;
 use crate::decode::record::Task;
 use crate::decode::scheduling::{Look, Scheduling, ThreadState};
@@ -39,6 +40,7 @@ pub(crate) struct WaitTracker {
     last_child: FxHashMap<u32, ChildEvent>,
     /// By pid.
     families: FxHashMap<u32, Families>,
+    unlocks: FxHashMap<u32, Unlocks>,
     period: u64,
     surplus: f64,
     next_settlement: u64,
@@ -88,11 +90,31 @@ impl WaitTracker {
                     thread.woken.get_or_insert(self.now.time);
                 }
             }
+            Scheduling::Polled {
+                task,
+                blocked_ns: blocked,
+                queued_ns: queued,
+            } if self.is_on => {
+                let charge = TimeCharge {
+                    place: Place::Unseen,
+                    times: Times {
+                        blocked,
+                        queued,
+                        elapsed: 0,
+                    },
+                    end: self.now.time,
+                    earliest: self.now.resumed,
+                    cpu: UNKNOWN_CPU,
+                };
+                self.charges.push((task, charge));
+            }
+            Scheduling::Polled { .. } | Scheduling::PolledEnded { .. } => {}
             Scheduling::Window { is_on } if is_on == self.is_on => {}
             Scheduling::Window { is_on: true } => self.resume(),
             Scheduling::Window { is_on: false } => self.pause(is_service),
             Scheduling::Lost => {
                 self.has_lost_switches |= self.is_on;
+                self.unlocks.clear();
                 for thread in self.threads.values_mut() {
                     if self.is_on {
                         thread.account(self.now, 0, None);
@@ -113,6 +135,9 @@ impl WaitTracker {
             return;
         }
         let ran = thread.state == ThreadState::Running;
+        if runs && let Some(unlocks) = self.unlocks.get_mut(&task.pid) {
+            thread.find_waker(unlocks);
+        }
         if self.is_on {
             let ends_idle = runs && !ran && self.idle_ns > 0 && !is_service(task);
             let idle_ns = if ends_idle {
@@ -163,6 +188,7 @@ impl WaitTracker {
         if task.tid == task.pid {
             self.last_child.remove(&task.pid);
             self.families.remove(&task.pid);
+            self.unlocks.remove(&task.pid);
         } else if self.is_on
             && self.threads.contains_key(&task.pid)
             && let Some(thread) = self.threads.get_mut(&task.tid)
@@ -228,6 +254,11 @@ impl WaitTracker {
         self.has_wakers = true;
         self.threads.get(&waker.tid)?;
         self.threads.get_mut(&wakee)?.wake()
+    }
+
+    /// The same for the stack of a thread that releases a lock.
+    pub fn unlock(&mut self, pid: u32, address: u64) -> Arc<UnwoundSite> {
+        (self.unlocks.entry(pid).or_default()).add(self.now.time, address)
     }
 
     pub fn thread_count(&self) -> usize {

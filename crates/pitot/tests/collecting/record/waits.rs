@@ -152,8 +152,71 @@ fn a_lock_is_named_by_its_symbol_and_is_a_filter() {
     let found = under(&report, &[BLOCKED, QUEUED], "take_lock");
     assert_near("take_lock", found, number(&own["take_lock"]), 0.03);
     assert_eq!(under(&report, &[BLOCKED], "hold_long"), 0.0);
-    let by_waker = sandbox.report(&["--by", "waker"]);
-    assert!(by_waker.rows().iter().all(|row| row["waker"].is_null()));
+    let of_pipes = sandbox.report(&["--wait", "pipe", "--by", "waker"]);
+    assert!(of_pipes.rows().iter().all(|row| row["waker"].is_null()));
+    assert!(of_pipes.warnings().contains("no known waker"));
+}
+
+#[test]
+#[ignore = "needs watchpoints, and namespaces for users"]
+fn a_mutexs_holder_is_seen_without_privilege_and_in_a_container() {
+    for container in ["", "unshare --user --pid --fork"] {
+        let sandbox = sandbox!(User::Unprivileged);
+        let program = sandbox.build("waits", &[]);
+        let script = format!("$PITOT record -q --waits {container} {program} convoy 0.8");
+        let own = sandbox.shell(&script).ok().json();
+        let report = sandbox.report(&["--object", "table_lock", "--by", "waker"]);
+        let names = ["release_late", "release_soon"];
+        let found =
+            names.map(|name| seconds(&report, &[BLOCKED, QUEUED], |row| row["waker"] == name));
+        let others = seconds(&report, &[BLOCKED], |row| {
+            row["waker"].as_str().is_some_and(|it| !names.contains(&it))
+        });
+        let truth = names.map(|name| number(&own[name]));
+        let unknown = seconds(&report, &[BLOCKED, QUEUED], |row| row["waker"].is_null());
+        let all = truth[0] + truth[1];
+        assert!(others == 0.0 && unknown < 0.2 * all, "{}", report.0);
+        for (found, truth) in found.into_iter().zip(truth) {
+            assert_near(
+                "held",
+                found + unknown / 2.0,
+                truth,
+                unknown / 2.0 + 0.01 * all,
+            );
+        }
+        let joins = sandbox.report(&["--wait", "child", "--limit", "0"]);
+        assert!(under(&joins, &[BLOCKED], "convoy") > 0.7, "{}", joins.0);
+    }
+}
+
+#[test]
+#[ignore = "needs root, to make a set-user-ID program"]
+fn a_privileged_child_keeps_its_times_and_one_message_says_why() {
+    let sandbox = sandbox!(User::Unprivileged);
+    let program = sandbox.build("waits", &[]);
+    let install = format!("install -o 65533 -m 4755 {program} raised");
+    let mut as_root = std::process::Command::new("sh");
+    pitot_testing::Ran::of(as_root.args(["-c", &install]).current_dir(sandbox.path(""))).ok();
+    let own = sandbox.record(&["--waits", "sh", "-c", "./raised pool 2 2; true"]);
+    let own = own.json();
+    let report = sandbox.report(&["--by", "process"]);
+    let found = seconds(&report, &[BLOCKED, QUEUED], |row| {
+        row["process"] == "raised"
+    });
+    // Three threads, and the first runs for a second.
+    let truth = 3.0 * (number(&own["work"]) + number(&own["rest"])) - 1.0;
+    assert_near("off the CPU", found, truth, 0.05 * truth);
+    assert_eq!(report.warnings().matches("may not look").count(), 1);
+}
+
+#[test]
+#[ignore = "needs root, for a PID namespace"]
+fn another_namespaces_proc_is_not_looked_into() {
+    let sandbox = sandbox!();
+    let ran = sandbox.shell("unshare --pid --fork $PITOT record --waits sleep 0.2");
+    ran.ok().says("/proc is of another PID namespace");
+    let report = sandbox.report(&[]);
+    assert!(under(&report, &[BLOCKED], "[unseen waits]") > 0.19);
 }
 
 #[test]
