@@ -107,7 +107,7 @@ export class WaitsView {
     const [event, whole] = [this.events.blocked, weightAt(blocked, object)];
     const wakers = wakersOf(all, scene.weights, event, object);
     const unknown = wakers.reduce((rest, waker) => rest - waker.count, whole.count);
-    const why = all.waits.wakers.length > 0 ? "A timer, a device or another program leaves no waker." : "Wakers are recorded only as root, with tracefs mounted.";
+    const why = all.waits.wakers.length > 0 ? "A timer, a device or another program leaves no waker." : "Without root and tracefs, only the holders of mutexes are seen.";
     const waker = (/** @type {typeof wakers[0]} */ own) => this.#waker(scene, own.frames, bar(scene, own, whole, "total", event));
     const { count } = sumTracks(all, scene.weights, event, all.threads.length, (track) => (trackObjects[track] === object ? all.tracks[track].thread : -1));
     const threads = [...count.keys()].filter((id) => count[id] > 0).sort((a, b) => count[b] - count[a]);
