@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use pitot_result::{Diagnostic, FileVersion, ModuleKind};
 use pitot_symbols::Binary;
-use pitot_unwind::{Section, Segment, Tables};
+use pitot_unwind::{GoFrame, Section, Segment, Tables};
 
 /// Each piece of generated code has an id of its own, so the unwinder's cache survives reuse.
 const GENERATED_IDS: Range<u32> = 1 << 30..3 << 30;
@@ -122,6 +122,15 @@ impl pitot_unwind::Module for Module {
             )))
         };
         self.debug_frame.get_or_init(load).as_ref()
+    }
+
+    fn go_frame(&self, address: u64) -> Option<GoFrame> {
+        let function = self.binary.as_ref()?.go_table()?.function_at(address)?;
+        Some(GoFrame {
+            function: function.range(),
+            size: function.frame_size(address)?,
+            is_root: function.is_root(),
+        })
     }
 
     fn read_code(&self, address: u64, len: usize) -> Vec<u8> {

@@ -4,6 +4,7 @@
 
 mod context;
 mod generated;
+mod go;
 mod hosted;
 pub mod hotspot;
 mod names;

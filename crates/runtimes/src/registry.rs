@@ -12,6 +12,7 @@ use crate::setup::{Environment, Setup};
 /// Where several know a frame, the first one names it.
 pub(crate) const RUNTIMES: &[Entry] = &[
     entry::<crate::hotspot::HotSpot>(),
+    entry::<crate::go::Go>(),
     entry::<crate::perf_map::PerfMap>(),
     entry::<crate::v8::V8>(),
 ];

@@ -19,6 +19,8 @@ pub struct Setup {
     /// What a sampled program gets in addition to its user's environment.
     pub variables: Environment,
     pub(crate) state: State,
+    /// Whether callers may be taken from the live process, where a sample lacks them.
+    pub(crate) infers: bool,
     flags: Vec<String>,
     is_launched: bool,
 }
@@ -27,6 +29,7 @@ impl Setup {
     pub(crate) fn new(recipe: &Recipe) -> Self {
         Self {
             flags: recipe.runtime_flags.clone(),
+            infers: recipe.infers,
             is_launched: recipe.scope == Scope::Program,
             ..Self::default()
         }

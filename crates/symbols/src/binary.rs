@@ -32,6 +32,7 @@ pub struct Binary {
     debug_frame: OnceLock<Option<Section>>,
     thread_base: OnceLock<Option<ThreadBase>>,
     variables: OnceLock<Option<Variables>>,
+    pub(crate) go_table: OnceLock<Option<crate::GoTable>>,
 }
 
 impl Binary {
@@ -61,6 +62,7 @@ impl Binary {
             debug_frame: OnceLock::new(),
             thread_base: OnceLock::new(),
             variables: OnceLock::new(),
+            go_table: OnceLock::new(),
         })
     }
 

@@ -14,6 +14,7 @@ mod elf;
 mod error;
 mod exports;
 mod folding;
+mod go;
 mod kernel;
 mod location;
 mod plt;
@@ -28,6 +29,7 @@ mod variables;
 
 pub use binary::{Binary, Section};
 pub use error::Error;
+pub use go::{GoFunction, GoTable};
 pub use kernel::{KernelSymbol, KernelSymbols};
 pub use location::{LineRow, Location, SourceFrame};
 pub use source::FileStamp;

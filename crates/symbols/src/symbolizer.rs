@@ -43,7 +43,8 @@ impl Symbolizer {
 
     /// Names a virtual address of the file. For a return address, pass the address before it.
     pub fn lookup(&mut self, address: u64) -> Location {
-        if let Some(location) = self.stub(address) {
+        let go = || self.binary.go_table()?.location(&self.binary.elf, address);
+        if let Some(location) = self.stub(address).or_else(go) {
             return location;
         }
         let symbols = self.symbols();
@@ -96,6 +97,9 @@ impl Symbolizer {
 
     /// The lines of the code in `range`, in order of address. Inlined code has its own lines.
     pub fn lines(&mut self, range: Range<u64>) -> Vec<LineRow> {
+        if let Some(lines) = (self.binary.go_table()).and_then(|go| go.lines(range.clone())) {
+            return lines;
+        }
         self.debug_info()
             .filter(|_| matches!(self.symbols().sharing(range.start), Sharing::OneFunction))
             .map_or_else(Vec::new, |debug_info| debug_info.lines(range))

@@ -10,7 +10,7 @@ pub(crate) const MAX_TAIL_CALLS: usize = 16;
 
 /// What the code shows of a claim.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Evidence {
+pub enum Evidence {
     Proven,
     Possible,
     Refuted,

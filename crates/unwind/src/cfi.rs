@@ -22,6 +22,9 @@ pub(crate) fn look_up(
     address: u64,
     context: &mut Context,
 ) -> Option<Cfi> {
+    if let Some(frame) = module.go_frame(address) {
+        return code::go::rule(arch, module, &frame, address);
+    }
     let (tables, entry) = find_entry(module, address)?;
     // The byte before a fiber's root ends an unrelated function, or starts one that nobody called.
     let next = address.wrapping_add(1);
@@ -46,6 +49,9 @@ pub(crate) fn look_up(
 
 /// The addresses of the function that holds `address`.
 pub(crate) fn function(module: &dyn Module, address: u64) -> Option<Range<u64>> {
+    if let Some(frame) = module.go_frame(address) {
+        return Some(frame.function);
+    }
     let (_, entry) = find_entry(module, address)?;
     Some(entry.initial_address()..entry.end_address())
 }

@@ -41,10 +41,7 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
         let count = self.frames.len();
         let callers = match (self.record(), cursor.get(arch.fp(), stack)) {
             (Record::Kept | Record::Unknown, Ok(record)) if record >= cursor.sp => {
-                match self.is_chain_late {
-                    false => chain_from(arch, record, snapshot, stack),
-                    true => late_chain_from(arch, record, snapshot, stack),
-                }
+                chain_at(arch, record, self.is_chain_late, snapshot, stack)
             }
             (Record::NotKept, Ok(record)) if self.has_proven_caller(record, snapshot) => {
                 snapshot.chain.get(1..)
@@ -75,6 +72,17 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
             .get(1)
             .and_then(|&pc| self.locator.site(pc, false));
         is_at_leaf && next.is_some_and(|next| matches!(self.skipped(next), Skipped::Call(_)))
+    }
+
+    /// Appends the chain from the frame pointer's record on, which a runtime has vouched for.
+    pub fn onto_other_stack(&mut self, snapshot: &Snapshot, cursor: &Cursor, stack: &Stack) -> End {
+        self.is_in_runtime = true;
+        let callers = callers_in_chain(cursor, self.is_chain_late, snapshot, stack);
+        let Some(site) = (callers.first()).and_then(|&pc| self.locator.site(pc, false)) else {
+            return End::StackUnreadable;
+        };
+        self.enter(site);
+        self.through_chain(&callers[1..], snapshot.chain_was_full)
     }
 
     /// Appends `callers`, the return addresses from the last frame's record onward.
@@ -151,6 +159,31 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
                 Derived::Signal(_) | Derived::AfterClone(_) => Record::NotKept,
             },
         }
+    }
+}
+
+/// The return addresses from the record at the cursor's frame pointer onward, if there are any.
+pub(crate) fn callers_in_chain<'a>(
+    cursor: &Cursor,
+    is_late: bool,
+    snapshot: &Snapshot<'a>,
+    stack: &Stack,
+) -> &'a [u64] {
+    let record = cursor.get(cursor.arch.fp(), stack).ok();
+    let callers = record.and_then(|record| chain_at(cursor.arch, record, is_late, snapshot, stack));
+    callers.unwrap_or_default()
+}
+
+fn chain_at<'a>(
+    arch: Arch,
+    record: u64,
+    is_late: bool,
+    snapshot: &Snapshot<'a>,
+    stack: &Stack,
+) -> Option<&'a [u64]> {
+    match is_late {
+        false => chain_from(arch, record, snapshot, stack),
+        true => late_chain_from(arch, record, snapshot, stack),
     }
 }
 

@@ -13,6 +13,12 @@ pub struct Frame {
 impl Frame {
     /// The module of a leaf outside every region. Its address is the run-time address.
     pub const UNMAPPED: u32 = u32::MAX;
+
+    /// Stands for one or more callers of which nothing is known.
+    pub const UNKNOWN_CALLER: Frame = Frame {
+        module: Frame::UNMAPPED,
+        address: 0,
+    };
 }
 
 /// Why a walk stopped.
@@ -24,6 +30,8 @@ pub enum End {
     RootByGuess,
     /// The walk reached a root, but a precise sample's interrupt came too late to prove its caller.
     RootByTiming,
+    /// The outer callers are those that a runtime saw in the live process, at other moments.
+    RootByInference,
     /// The next frame lies past a copy that was as large as requested.
     CopyExhausted,
     /// The next frame lies in memory that the kernel did not copy, such as another stack.

@@ -5,7 +5,7 @@
 //!
 //! For each frame, [`Unwinder::walk`] tries in order:
 //!
-//! 1. the module's call frame information (CFI), from `.eh_frame` or `.debug_frame`;
+//! 1. the module's call frame information (CFI), from `.eh_frame`, `.debug_frame` or Go's table;
 //! 2. a rule derived from the machine code, where CFI is missing or evidently wrong;
 //! 3. a plausible frame pointer, which makes the stack a guess.
 //!
@@ -44,6 +44,7 @@ mod unwinder;
 mod walk;
 
 pub use arch::Arch;
+pub use calls::Evidence;
 pub use code::{CodeRules, dwarf_number, is_return_site};
 pub use cursor::{Cursor, Position};
 pub use cut::{Cut, Place};
@@ -52,7 +53,7 @@ pub use outer::{Outer, OuterWalker, Word};
 pub use registers::Registers;
 pub use runtime::{Exit, Start, Walker};
 pub use snapshot::{Precise, RegistersOf, Snapshot};
-pub use space::{AddressSpace, Module, Region, Segment};
+pub use space::{AddressSpace, GoFrame, Module, Region, Segment};
 pub use stack::{Beyond, Stack};
 pub use state::Method;
 pub use tables::{Section, SectionBytes, Tables};

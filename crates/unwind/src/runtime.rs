@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::calls::Evidence;
 use crate::cursor::{Cursor, Position};
 use crate::frame::{End, Frame};
 use crate::stack::Stack;
@@ -71,6 +72,11 @@ pub struct Start<'a> {
     pub is_exact: bool,
     /// Whether an address is in code that has unwind tables.
     pub is_native: &'a dyn Fn(u64) -> bool,
+    /// The return addresses in the kernel's chain, from the record at the frame pointer on. There
+    /// are none if the chain broke before it.
+    pub chain: &'a dyn Fn() -> &'a [u64],
+    /// Whether a call of the function at an address can have led to the frame before this one.
+    pub leads_to_callee: &'a dyn Fn(u64) -> Evidence,
 }
 
 /// How the walk goes on after a runtime's frames.
@@ -78,6 +84,8 @@ pub enum Exit {
     To(Position),
     /// The same, by a way that nothing proves.
     Guess(Position),
+    /// Their callers are on another stack, and are those of [`Start::chain`].
+    Chain,
     /// They were all in one native frame, such as an interpreter's, which is left as usual.
     Native,
 }

@@ -6,12 +6,6 @@ use crate::space::Site;
 use crate::walk::Walk;
 use crate::{AddressSpace, Arch, Frame};
 
-/// Stands for one or more callers of which nothing is known.
-const UNKNOWN_CALLER: Frame = Frame {
-    module: Frame::UNMAPPED,
-    address: 0,
-};
-
 pub(crate) enum Skipped<'a, M> {
     /// The only call of the leaf in the function that was called.
     Call(Site<'a, M>),
@@ -25,7 +19,7 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
     pub fn enter_skipped(&mut self, next: Site<'a, S::Module>) {
         match self.skipped(next) {
             Skipped::Call(site) | Skipped::Function(site) => self.enter(site),
-            Skipped::Unknown => self.frames.push(UNKNOWN_CALLER),
+            Skipped::Unknown => self.frames.push(Frame::UNKNOWN_CALLER),
         }
     }
 

@@ -18,10 +18,22 @@ pub trait Module {
     /// without unwind tables, only one byte is given.
     fn is_thread_base(&self, function: Range<u64>) -> bool;
 
+    /// What Go's own table says of an address. It is asked before the others.
+    fn go_frame(&self, _address: u64) -> Option<GoFrame> {
+        None
+    }
+
     /// All that is loaded from its file. `read_code` gives the bytes, of data too.
     fn segments(&self) -> Vec<Segment> {
         Vec::new()
     }
+}
+
+pub struct GoFrame {
+    pub function: Range<u64>,
+    /// How far the function has moved the stack pointer.
+    pub size: u32,
+    pub is_root: bool,
 }
 
 pub struct Segment {

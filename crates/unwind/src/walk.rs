@@ -1,6 +1,10 @@
 //! The walk through a sample's copy of the stack.
 
+use std::cell::RefCell;
+
 use crate::cache::Rule;
+use crate::calls::Evidence;
+use crate::chain::callers_in_chain;
 use crate::code::Derived;
 use crate::cursor::Cursor;
 use crate::precise::Sampled;
@@ -136,7 +140,7 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
                 return End::BadFrame;
             }
             let caller = match self.locator.space.owner(cursor.pc) {
-                Some(owner) => self.through_runtime(owner, cursor, stack),
+                Some(owner) => self.through_runtime(owner, snapshot, cursor, stack),
                 None => self.find_caller(cursor, stack),
             };
             match caller {
@@ -170,14 +174,26 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
     fn through_runtime(
         &mut self,
         owner: &dyn Walker<S::Module>,
+        snapshot: &Snapshot,
         cursor: &Cursor,
         stack: &Stack,
     ) -> Result<Caller<'a, S::Module>, End> {
+        let cache = RefCell::new(&mut self.state.cache);
+        let leads_to_callee = |function| {
+            let entry = Locator::new(self.locator.space).site(function, true);
+            match (entry, self.callee) {
+                (Some(entry), Some(callee)) => cache.borrow_mut().jumps_lead(entry, callee),
+                (Some(_), None) => Evidence::Possible,
+                (None, _) => Evidence::Refuted,
+            }
+        };
         let start = Start {
             cursor,
             stack,
             is_exact: self.site.is_none_or(|site| site.exact),
             is_native: &|address| self.locator.has_tables(address),
+            chain: &|| callers_in_chain(cursor, self.is_chain_late, snapshot, stack),
+            leads_to_callee: &leads_to_callee,
         };
         let exit = owner.walk(&start, self.frames);
         self.is_in_runtime = exit.is_err();
@@ -186,6 +202,7 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
             Exit::To(caller) | Exit::Guess(caller) => {
                 self.check(cursor, Ok(Cursor::at(cursor.arch, caller)), false)
             }
+            Exit::Chain => Err(self.onto_other_stack(snapshot, cursor, stack)),
             Exit::Native => self.find_caller(cursor, stack),
         }
     }

@@ -137,7 +137,7 @@ fn explain(end: StackEnd, stack_bytes: u32) -> Option<(String, &'static str)> {
             "`--stacks dwarf` cuts them there instead",
         ),
         StackEnd::RootByInference => (
-            "are inferred: they are deeper than the kernel's copy, and their outer callers were read from the running program",
+            "are inferred: they go on beyond the kernel's copy, and their outer callers were read from the running program",
             "a caller is kept only if the code allows no other, or many snapshots of the stack show no other, so a very rare one may be missed; `--no-infer` cuts the stacks instead",
         ),
         StackEnd::RootByTiming => (

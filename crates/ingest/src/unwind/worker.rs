@@ -356,6 +356,7 @@ fn stack_end(end: End, copy: StackCopy) -> StackEnd {
         End::Root => StackEnd::Root,
         End::RootByGuess => StackEnd::RootByGuess,
         End::RootByTiming => StackEnd::RootByTiming,
+        End::RootByInference => StackEnd::RootByInference,
         _ if copy == StackCopy::Shed => StackEnd::Overloaded,
         End::CopyExhausted => StackEnd::CopyExhausted,
         End::StackUnreadable => StackEnd::StackUnreadable,

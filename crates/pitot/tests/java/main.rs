@@ -11,6 +11,7 @@ mod jdk;
 
 mod announced;
 mod chain;
+mod go;
 mod hostile;
 mod launch;
 mod mixed;

@@ -14,10 +14,10 @@ const ROUNDS: usize = 1500;
 const MAX_ALLOCATION: usize = 64 << 20;
 
 /// Xorshift, so that every run makes the same changes.
-struct Random(u64);
+pub struct Random(pub u64);
 
 impl Random {
-    fn below(&mut self, limit: usize) -> usize {
+    pub fn below(&mut self, limit: usize) -> usize {
         self.0 ^= self.0 << 13;
         self.0 ^= self.0 >> 7;
         self.0 ^= self.0 << 17;
@@ -26,7 +26,7 @@ impl Random {
 }
 
 /// Calls all that reads the file, and says whether anything was named.
-fn exercise(binary: Binary, addresses: &[u64]) -> bool {
+pub fn exercise(binary: Binary, addresses: &[u64]) -> bool {
     let binary = Arc::new(binary);
     let mut symbolizer = Symbolizer::new(Arc::clone(&binary));
     let _ = (

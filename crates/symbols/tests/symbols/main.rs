@@ -9,6 +9,7 @@ mod corruption;
 mod debug_files;
 mod dwarf;
 mod folding;
+mod go;
 mod kernel;
 mod languages;
 mod layout;

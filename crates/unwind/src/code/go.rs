@@ -1,14 +1,43 @@
-//! Go's functions on x86-64 keep a frame record, of which their CFI says nothing.
+//! Go's frames. Its tables give only their sizes, and say nothing of the frame record in each.
 
 use iced_x86::{Code, Decoder, DecoderOptions, Register};
 
-use crate::rule::CompactRule;
-use crate::{Arch, Module};
+use crate::cfi::Cfi;
+use crate::rule::{CompactRule, GeneralRule, Source, Value};
+use crate::{Arch, GoFrame, Module};
 
 /// With the check for room on the stack.
 const MAX_PROLOGUE_BYTES: u64 = 96;
 
-/// Adds the frame record to the rule at `address`, if the function at `start` has made one by then.
+pub(crate) fn rule(arch: Arch, module: &dyn Module, frame: &GoFrame, address: u64) -> Option<Cfi> {
+    if frame.is_root {
+        return Some(Cfi::Root);
+    }
+    let size = i32::try_from(frame.size).ok()?;
+    let mut rule = CompactRule {
+        cfa_register: arch.sp(),
+        ..CompactRule::default()
+    };
+    match arch {
+        Arch::X86_64 => {
+            (rule.cfa_offset, rule.return_slot) = (size.checked_add(8)?, 1);
+            add_frame_record(&mut rule, module, frame.function.start, address);
+        }
+        Arch::Aarch64 if size == 0 => {}
+        // The link register is saved at the bottom of the frame.
+        Arch::Aarch64 => {
+            return Some(Cfi::General(GeneralRule {
+                cfa: Source::Value(Value::new(arch.sp(), size)),
+                return_address: Source::AtCfaPlus(-i64::from(size)),
+                registers: Vec::new(),
+                is_signal: false,
+            }));
+        }
+    }
+    Some(Cfi::Compact(rule))
+}
+
+/// Adds the x86-64 frame record to the rule at `address`, if the function at `start` has made one by then.
 pub(crate) fn add_frame_record(
     rule: &mut CompactRule,
     module: &dyn Module,

@@ -39,10 +39,9 @@ fn no_caller_is_skipped() {
 fn a_deep_stack_of_gos_is_whole() {
     let sandbox = sandbox!();
     let chain = [&["main.main"][..], &["main.descend"; 40], &["main.spin"]].concat();
-    // `go run` and `go test` leave the unwind tables out, as `-w` does.
     for (flags, methods) in [
-        ("-ldflags=", &["fp", "auto"][..]),
-        ("-ldflags=-w", &["auto"]),
+        ("-ldflags=", &["fp"][..]),
+        ("-ldflags=-s -w", &["fp", "auto"]),
     ] {
         let mut go = sandbox.command("go");
         go.env("GOCACHE", sandbox.path("cache"));
