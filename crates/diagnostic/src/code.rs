@@ -79,6 +79,7 @@ codes! {
     MappingsLost = "mappings-lost",
     ModuleUnreadable = "module-unreadable",
     ModuleUnverified = "module-unverified",
+    DownloadFailed = "download-failed",
     KernelUnnamed = "kernel-unnamed",
     RuntimeUnsupported = "runtime-unsupported",
     JitNamesMissing = "jit-names-missing",

@@ -67,8 +67,8 @@ fn find(
     }
     let note = diagnostic!(
         ModuleUnreadable,
-        "the code of {shown} has no names: {cause}",
-        shown,
+        "the code of {module} has no names: {cause}",
+        module = shown,
         cause
     );
     let help = "import on the recorded machine, unpack its `perf archive` into ~/.debug, or name its files with --symfs";

@@ -1,13 +1,14 @@
 //! What the user sees while a collection runs, and when it is over.
 
 use std::io::{self, IsTerminal};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use pitot_collect::{Progress, Recorded};
 use pitot_export::printable;
 use pitot_report::output::Format;
 use pitot_report::problem::{Problem, WRAPPER_FAILURE};
 use pitot_report::{load, message, numbers, summary};
+use pitot_resolve::Resolver;
 use pitot_result::{Rank, Rate};
 use tempfile::TempDir;
 
@@ -22,6 +23,8 @@ pub struct Summary {
     pub own_rank: Option<u32>,
     /// Holds a result that is not to be kept.
     pub scratch: Option<TempDir>,
+    /// What to name the finished result from.
+    pub debug_dirs: Vec<PathBuf>,
 }
 
 /// Whole lines, and no bar, because the program writes to the same terminal.
@@ -66,7 +69,8 @@ pub fn finish(mut recorded: Recorded, summary: Summary) -> Result<u8, Problem> {
     failure::problems(recorded.failures.clone()).report();
     let mut summarised = Ok(());
     match (recorded.result.clone(), summary.rank) {
-        _ if summary.is_quiet => {}
+        _ if summary.is_quiet && summary.debug_dirs.is_empty() => {}
+        (None, _) if summary.is_quiet => {}
         (None, _) => message::note("the collection was ended before it had anything to keep"),
         // The failure has said that it is gone.
         (Some(path), _) if !recorded.failures.is_empty() && !path.exists() => {}
@@ -110,6 +114,15 @@ pub fn finish(mut recorded: Recorded, summary: Summary) -> Result<u8, Problem> {
 }
 
 fn summarise(path: &Path, summary: &Summary) -> Result<(), Problem> {
+    if !summary.debug_dirs.is_empty()
+        && let Err(problem) = Resolver::new(&summary.debug_dirs, None).resolve(path)
+    {
+        // The recording itself stands, and so does the program's status.
+        problem.report();
+    }
+    if summary.is_quiet {
+        return Ok(());
+    }
     let result = load::open(Some(path))?;
     let mut events = result.parts[0]
         .manifest

@@ -27,6 +27,8 @@ pub struct Request {
     pub recipe: Recipe,
     pub command: Vec<OsString>,
     pub output: Option<PathBuf>,
+    /// Where to look for debug files once the result is finished.
+    pub debug_dirs: Vec<PathBuf>,
     pub dry_run: bool,
     /// Plans for a CPU model, and opens nothing.
     pub offline: bool,
@@ -48,6 +50,8 @@ pub fn collect(request: Request) -> Result<u8, Problem> {
             "add --dry-run to see the plan for it, or leave it out",
         ));
     }
+    pitot_resolve::check_debug_dirs("--debug-dir", &request.debug_dirs)
+        .map_err(|problem| problem.with_status(WRAPPER_FAILURE))?;
     let is_counted = request.rate == Rate::Counted;
     let mut chosen = events::choose(&catalogue, &request.events, is_counted, offline)
         .map_err(|problem| problem.with_status(WRAPPER_FAILURE))?;
@@ -118,6 +122,7 @@ pub fn collect(request: Request) -> Result<u8, Problem> {
         rank: rank.as_ref().map(|rank| rank.rank),
         own_rank,
         scratch,
+        debug_dirs: request.debug_dirs,
     };
     let options = Options {
         command: request.command,

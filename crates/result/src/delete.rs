@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::folder::Folder;
 use crate::held::HeldDirectory;
-use crate::layout::{self, NEXT_MANIFEST, SOURCES, is_recorded_file};
+use crate::layout::{self, NAMES, NEXT_MANIFEST, SOURCES, is_recorded_file};
 use crate::{Diagnostic, Error, Located, diagnostic, sources};
 
 /// Gives a note if the directory stays, because it holds files that are not the result's.
@@ -38,6 +38,9 @@ pub fn delete(path: &Path) -> Result<Option<Diagnostic>, Error> {
             layout::is_source_file(name)
         })?;
     }
+    empty(&location.folder.child(NAMES), |name, _| {
+        layout::is_names_file(name) || layout::is_names_draft(name)
+    })?;
     let names = location.folder.names().map_err(Error::reading(&path))?;
     let drafts = names.iter().filter(|name| layout::is_draft(name));
     for part in parts.iter().chain(drafts) {

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::folder::Folder;
-use crate::layout::{DRAFT_PREFIX, PART_PREFIX, SOURCES, is_draft, part_number};
+use crate::layout::{DRAFT_PREFIX, NAMES, PART_PREFIX, SOURCES, is_draft, part_number};
 use crate::{Error, Located};
 
 const RESULT_PREFIX: &str = "pitot-";
@@ -65,7 +65,8 @@ pub fn is_inside_a_part(path: &Path) -> bool {
     let is_of_a_result = |folder: PathBuf| {
         let name = folder.file_name()?.to_str()?;
         let result = Folder::on_disk(folder.parent()?.into());
-        Some((part_number(name).is_some() || name == SOURCES) && result.holds_a_recording())
+        let is_own = part_number(name).is_some() || [NAMES, SOURCES].contains(&name);
+        Some(is_own && result.holds_a_recording())
     };
     folder.and_then(is_of_a_result) == Some(true)
 }

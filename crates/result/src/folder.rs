@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::archive::Archive;
-use crate::layout::{self, MANIFEST, SOURCE_INDEX, SOURCES, is_log, open_regular};
+use crate::layout::{self, MANIFEST, NAMES, SOURCE_INDEX, SOURCES, is_log, open_regular};
 use crate::manifest::Rejected;
 use crate::{Error, Manifest};
 
@@ -148,6 +148,7 @@ impl Folder {
         for part in self.part_names().unwrap_or_default() {
             add(part, layout::is_recorded_file);
         }
+        add(NAMES.into(), layout::is_names_file);
         add(SOURCES.into(), layout::is_source_file);
         members
     }

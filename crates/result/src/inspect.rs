@@ -96,6 +96,7 @@ impl Inspection {
             true if self.damage.is_empty() => Condition::Complete,
             _ => Condition::Partial,
         };
+        result.parts[0].late_names.check(&mut self.damage);
         self.source_files = result.sources.check(&mut self.damage);
         self.parts = result.parts.len();
         self.manifest = result.parts.into_iter().next().map(|part| part.manifest);

@@ -9,6 +9,9 @@ pub(crate) const PART_PREFIX: &str = "part-";
 pub(crate) const DRAFT_PREFIX: &str = ".new-part-";
 pub(crate) const MANIFEST: &str = "manifest.json";
 pub(crate) const NEXT_MANIFEST: &str = "manifest.next";
+pub(crate) const NAMES: &str = "names";
+/// Of a file of names until it is whole. Readers pass over it.
+pub(crate) const NAMES_DRAFT_PREFIX: &str = ".new-";
 pub(crate) const SOURCES: &str = "sources";
 pub(crate) const SOURCE_INDEX: &str = "index.json";
 
@@ -44,6 +47,18 @@ fn is_number(text: &str) -> bool {
 
 pub(crate) fn is_source_file(name: &str) -> bool {
     name == SOURCE_INDEX || name.strip_suffix(".txt").is_some_and(is_number)
+}
+
+pub(crate) fn is_names_file(name: &str) -> bool {
+    let is_hex = |byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f' | b'-');
+    name.strip_suffix(".log").is_some_and(|key| {
+        let key = key.strip_suffix("-offsets").unwrap_or(key);
+        (1..=128).contains(&key.len()) && key.bytes().all(is_hex)
+    })
+}
+
+pub(crate) fn is_names_draft(name: &str) -> bool {
+    name.strip_prefix(NAMES_DRAFT_PREFIX).is_some_and(is_number)
 }
 
 /// Opening a pipe or a device that stands in a file's place could block for ever.

@@ -14,6 +14,7 @@ mod event;
 mod folder;
 mod held;
 mod inspect;
+mod late_names;
 mod layout;
 mod liveness;
 mod locate;
@@ -45,6 +46,7 @@ pub use directory::{is_inside_a_part, newest_result};
 pub use error::Error;
 pub use event::{Event, Measure, Rate, Unit};
 pub use inspect::{Condition, Inspection};
+pub use late_names::{LateNotes, ModuleNames};
 pub use liveness::{HEARTBEAT_INTERVAL, Recorder, unix_now_ms};
 pub use locate::{Located, Location};
 pub use log_writer::LogWriter;
@@ -54,7 +56,7 @@ pub use model::{
     Caller, Code, CodeLine, Frame, FrameName, Process, Sample, SourceFrame, StackEnd, Thread,
 };
 pub use module::{FileVersion, Module, ModuleKind, Tier, TierLevel};
-pub use pack::{Arrival, PackOptions, Transfer, pack, unpack};
+pub use pack::{Arrival, PackOptions, Transfer, copy, pack, unpack};
 pub use part_writer::{FinishedPart, PartWriter};
 pub use pitot_diagnostic::{Diagnostic, DiagnosticCode, diagnostic};
 pub use recipe::{FailedCall, Fingerprint, Input, PostMortem, Recipe, Scope, Setup, Timing};

@@ -4,6 +4,7 @@ use std::io::{self, Read};
 use std::sync::Arc;
 
 use crate::chunk::{Found, MAX_EXPANSION, Scanner};
+use crate::late_names::{LateNames, LateNotes};
 use crate::renumber::Renumbering;
 use crate::{
     AllSeries, Batch, Caller, Cells, Code, CodeLine, Column, ColumnType, DAMAGED, Event, Frame,
@@ -13,12 +14,16 @@ use crate::{
 
 /// The tables are kept, at up to fifty times their size, so they get less for free than samples.
 const FREE_TABLE_BYTES: u64 = 8 << 20;
+/// For the late names that a run takes, as they lie in memory.
+const FREE_LATE_BYTES: u64 = 64 << 20;
 
 #[derive(Default)]
 pub(crate) struct Log {
     pub tables: Tables,
     /// The run as it ended, if the log was finished.
     pub finished: Option<Run>,
+    pub has_finish: bool,
+    pub late_notes: LateNotes,
     pub series: AllSeries,
     pub sample_count: u64,
     /// Where each stretch of damage begins.
@@ -46,6 +51,7 @@ struct Reader<'a> {
 pub(crate) fn read(
     source: io::Result<impl Read>,
     events: &[Event],
+    late_names: &LateNames,
     on_batch: &mut dyn FnMut(Batch),
 ) -> Log {
     let mut reader = Reader {
@@ -55,9 +61,22 @@ pub(crate) fn read(
     reader.log.read_error = source
         .and_then(|source| reader.read(source, on_batch))
         .err();
+    let room = (reader.bytes_read.saturating_mul(MAX_EXPANSION)).saturating_add(FREE_LATE_BYTES);
+    let room = room.try_into().unwrap_or(usize::MAX);
+    reader.log.late_notes = late_names.apply(&mut reader.log.tables, room);
     if let Err(error) = reader.limit_inlining() {
         reader.log.read_error.get_or_insert(error);
     }
+    reader.log
+}
+
+/// Reads a file of late names. All such files are kept at once, so they get nothing for free.
+pub(crate) fn read_names(source: io::Result<impl Read>) -> Log {
+    let mut reader = Reader {
+        table_bytes: FREE_TABLE_BYTES,
+        ..Reader::default()
+    };
+    reader.log.read_error = (source.and_then(|source| reader.read(source, &mut |_| {}))).err();
     reader.log
 }
 
@@ -121,7 +140,10 @@ impl Reader<'_> {
     fn chunk(&mut self, kind: u32, bytes: &[u8], on_batch: &mut dyn FnMut(Batch)) -> Option<()> {
         let tables = &mut self.log.tables;
         match kind {
-            payload::FINISH => self.log.finished = Some(serde_json::from_slice(bytes).ok()?),
+            payload::FINISH => {
+                self.log.finished = serde_json::from_slice(bytes).ok()?;
+                self.log.has_finish = true;
+            }
             payload::SAMPLES => self.samples(bytes, on_batch)?,
             payload::SPANS => self.spans(bytes, on_batch)?,
             payload::SERIES => self.series(postcard::from_bytes(bytes).ok()?)?,

@@ -99,22 +99,27 @@ pub struct LogWriter {
 
 impl LogWriter {
     pub(crate) fn create(path: PathBuf, manifest: &Manifest, run: &Run) -> Result<Self, Error> {
-        let mut writer = Self {
-            file: SharedFile::create_new(&path).map_err(Error::writing(&path))?,
-            encoder: chunk::Encoder::new().map_err(Error::writing(&path))?,
+        let mut writer = Self::without_start(path.clone()).map_err(Error::writing(&path))?;
+        writer.widths = run.events.iter().map(|event| event.columns.len()).collect();
+        writer
+            .write_json(payload::START, &manifest.to_masked())
+            .map_err(Error::writing(&path))?;
+        Ok(writer)
+    }
+
+    pub(crate) fn without_start(path: PathBuf) -> io::Result<Self> {
+        Ok(Self {
+            encoder: chunk::Encoder::new()?,
+            file: SharedFile::create_new(&path)?,
             path,
             pending: Pending::default(),
-            widths: run.events.iter().map(|event| event.columns.len()).collect(),
+            widths: Vec::new(),
             latest_sample_us: 0,
             frame_count: 0,
             stack_count: 0,
             string_ids: FxHashMap::default(),
             failure: None,
-        };
-        writer
-            .write_json(payload::START, &manifest.to_masked())
-            .map_err(Error::writing(&writer.path))?;
-        Ok(writer)
+        })
     }
 
     pub(crate) fn file(&self) -> SharedFile {
@@ -255,12 +260,17 @@ impl LogWriter {
         }
     }
 
-    pub(crate) fn finish(mut self, run: &Run) -> Result<(), Error> {
-        self.flush()?;
+    pub(crate) fn finish(self, run: &Run) -> Result<(), Error> {
+        let path = self.path.clone();
+        self.end_with(run).map_err(Error::writing(&path))
+    }
+
+    pub(crate) fn end_with(mut self, finish: &impl Serialize) -> io::Result<()> {
+        self.write_pending();
+        self.failure.take().map_or(Ok(()), Err)?;
+        self.write_json(payload::FINISH, finish)?;
         // Network file systems and quotas may report a failed write only at the sync.
-        self.write_json(payload::FINISH, run)
-            .and_then(|()| self.file.lock().sync_data())
-            .map_err(Error::writing(&self.path))
+        self.file.lock().sync_data()
     }
 
     /// The id of a text, as a cell of a text column has it.

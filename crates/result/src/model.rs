@@ -166,6 +166,16 @@ pub struct FrameName {
     pub source: Vec<SourceFrame>,
 }
 
+impl FrameName {
+    /// How much it tells, as a key to compare by: whether it has a line, and how many of its
+    /// functions have names.
+    pub fn detail(&self) -> (bool, usize) {
+        let frames = || self.source.iter();
+        let named = frames().filter(|frame| &*frame.function != "[unknown]");
+        (frames().any(|frame| frame.line.is_some()), named.count())
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct SourceFrame {
     pub function: Arc<str>,

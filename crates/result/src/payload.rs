@@ -7,7 +7,7 @@ use crate::{AllSeries, Caller, Cell, Point, Sample, Span, SpanKind, StackEnd, Su
 
 /// JSON: the manifest as the run began.
 pub(crate) const START: u32 = 1;
-/// JSON: the [`crate::Run`] as it ended.
+/// JSON: the [`crate::Run`] as it ended, or `null` in a file of late names.
 pub(crate) const FINISH: u32 = 2;
 /// Pairs of an id and a value, as for modules and threads. A second pair with an id renames it.
 pub(crate) const PROCESSES: u32 = 5;

@@ -12,6 +12,9 @@ pub struct Recipe {
     pub scope: Scope,
     /// Absent for all of them.
     pub cpus: Option<Vec<u32>>,
+    /// By name. Their samples are in the logs, and no report shows them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub skipped_processes: Vec<String>,
     pub timing: Timing,
     /// The user's own choice of stack copy.
     pub stack_bytes: Option<u32>,

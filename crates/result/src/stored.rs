@@ -2,11 +2,13 @@
 
 use std::io::{self, BufReader};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use crate::chunk::{Found, Scanner};
 use crate::folder::Folder;
+use crate::late_names::{LateNames, LateNotes};
 use crate::layout::MANIFEST;
 use crate::log_reader::{self, Log};
 use crate::manifest::Rejected;
@@ -35,6 +37,8 @@ pub struct Part {
     pub manifest: Manifest,
     pub recorder_is_alive: bool,
     pub(crate) folder: Folder,
+    /// The result's.
+    pub(crate) late_names: Arc<LateNames>,
 }
 
 pub struct RunContents {
@@ -45,6 +49,7 @@ pub struct RunContents {
     /// One for each of the run's events.
     pub losses: Vec<Loss>,
     pub damage: Vec<Diagnostic>,
+    pub late_notes: LateNotes,
     pub log_size: u64,
 }
 
@@ -89,8 +94,9 @@ impl Location {
         let path = self.path();
         let (mut parts, mut damage, mut first_error) = (Vec::<Part>::new(), Vec::new(), None);
         let mut names_by_rank = FxHashMap::default();
+        let late_names = Arc::new(LateNames::of(&self.folder));
         for name in self.folder.part_names().map_err(Error::reading(path))? {
-            match Part::open(self.folder.child(&name), &mut damage) {
+            match Part::open(self.folder.child(&name), &late_names, &mut damage) {
                 Ok(part)
                     if parts
                         .first()
@@ -140,7 +146,11 @@ impl Location {
 }
 
 impl Part {
-    fn open(folder: Folder, damage: &mut Vec<Diagnostic>) -> Result<Self, Error> {
+    fn open(
+        folder: Folder,
+        late_names: &Arc<LateNames>,
+        damage: &mut Vec<Diagnostic>,
+    ) -> Result<Self, Error> {
         let path = folder.path.clone();
         let file = path.join(MANIFEST);
         let found = folder.read_manifest().or_else(|rejected| {
@@ -172,6 +182,7 @@ impl Part {
                     manifest,
                     recorder_is_alive,
                     folder,
+                    late_names: late_names.clone(),
                 })
             }
             Err(Rejected::Newer(cause)) => Err(Error::NewerFormat { path, cause }),
@@ -199,6 +210,7 @@ impl Part {
             _ => log_reader::read(
                 self.folder.open(&planned.log_name()).map(BufReader::new),
                 &planned.events,
+                &self.late_names,
                 on_batch,
             ),
         };
@@ -231,6 +243,7 @@ impl Part {
             series: log.series,
             losses,
             damage,
+            late_notes: log.late_notes,
             log_size: log.size,
         }
     }
@@ -292,7 +305,7 @@ fn describe_damage(path: &Path, log: &Log, run: &Run, is_cut: bool) -> Option<Di
 
 /// A part that is damaged beyond reading has no recorder; of a later format's, nothing is known.
 pub(crate) fn is_being_recorded(part: Folder) -> Result<bool, Error> {
-    match Part::open(part, &mut Vec::new()) {
+    match Part::open(part, &Arc::default(), &mut Vec::new()) {
         Ok(part) => Ok(part.recorder_is_alive),
         Err(Error::Unreadable(_)) => Ok(false),
         Err(error) => Err(error),

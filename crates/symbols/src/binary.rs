@@ -26,7 +26,7 @@ pub struct Binary {
     pub(crate) elf: Elf,
     pub(crate) problems: Problems,
     pub(crate) search: DebugSearch,
-    debug_file: OnceLock<Option<Elf>>,
+    pub(crate) debug_file: OnceLock<Option<Elf>>,
     eh_frame: OnceLock<Option<Section>>,
     eh_frame_hdr: OnceLock<Option<Section>>,
     debug_frame: OnceLock<Option<Section>>,

@@ -19,7 +19,7 @@ const MAX_BYTES: usize = 400;
 /// What these leave in `.comment`.
 const FOLDING_TOOLS: [&[u8]; 4] = [b"LLD", b"mold", b"Wild", b"rustc"];
 /// C libraries are full of aliases, such as `index` and `strchr`, and are linked without folding.
-const C_LIBRARIES: [&[u8]; 7] = [
+const C_LIBRARIES: [&[u8]; 12] = [
     b"libc.so",
     b"libc.musl",
     b"libm.so",
@@ -27,6 +27,12 @@ const C_LIBRARIES: [&[u8]; 7] = [
     b"ld-linux",
     b"ld-musl",
     b"linux-vdso",
+    // Files that are not called by their soname.
+    b"libc-2.",
+    b"libm-2.",
+    b"libpthread-2.",
+    b"ld-2.",
+    b"[vdso]",
 ];
 
 /// Which of a file's unmangled functions may have been folded.
@@ -41,7 +47,16 @@ pub(crate) enum Foldable {
 
 impl Foldable {
     pub fn of(elf: &Elf) -> Foldable {
-        let soname = elf.linkage().unwrap_or_default().soname;
+        let mut soname = elf.linkage().unwrap_or_default().soname;
+        // A debug file that stands in for its binary has only that one's file name.
+        if elf.segments.is_empty() {
+            soname = (elf
+                .path()
+                .file_name()
+                .unwrap_or_default()
+                .as_encoded_bytes())
+            .into();
+        }
         let comment = elf.read_named(".comment").unwrap_or_default();
         let mentions = |tool: &&[u8]| comment.windows(tool.len()).any(|text| text == *tool);
         if C_LIBRARIES.iter().any(|name| soname.starts_with(name)) {

@@ -84,6 +84,7 @@ impl Sandbox {
             .env("PITOT", &self.pitot)
             .env("XDG_STATE_HOME", self.path(".state"))
             .env("XDG_DATA_HOME", self.path(".data"))
+            .env_remove("DEBUGINFOD_URLS")
             .stdin(Stdio::null());
         if self.drops_root {
             command

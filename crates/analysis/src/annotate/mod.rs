@@ -286,7 +286,7 @@ fn without_lines(kind: ModuleKind, tier: Option<&Tier>) -> &'static str {
     use ModuleKind::{Anonymous, Binary, Jit, Kernel, Other, Unreadable};
     match (kind, tier.map(|tier| (&*tier.runtime, tier.level))) {
         (Binary | Unreadable, _) => {
-            "build it with -g, or install its debug symbols, and record again"
+            "build it with -g and record again, or install its debug symbols and run `pitot resolve`"
         }
         (Kernel, _) => {
             "pitot reads none for the kernel; `pitot report --callers` shows what runs it"

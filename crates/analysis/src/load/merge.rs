@@ -110,13 +110,15 @@ impl<'a> Merger<'a> {
             }
         }
         let RunContents {
-            run,
+            mut run,
             mut tables,
             losses,
             series,
             damage,
+            late_notes,
             log_size,
         } = summed.contents;
+        late_notes.update(&mut run.notes);
         if job.part.manifest.runs.len() > 1 {
             self.task_ids.renumber(&mut tables);
         }

@@ -77,7 +77,7 @@ pub(crate) fn all(
     general.extend(stacks::stack_ends(result, profile));
     general.extend(java::inlining(result, profile));
     general.extend(wakers::unknown(profile));
-    general.extend(stacks::unnamed(profile));
+    general.extend(stacks::unnamed(result, profile));
     notes.extend(general.into_iter().map(|note| (None, note)));
     let rank_count = overview.ranks.as_ref().map_or(1, |ranks| ranks.present);
     let has_kernel_row = (overview.events.iter())

@@ -189,7 +189,7 @@ fn explain(end: StackEnd, stack_bytes: u32) -> Option<(String, &'static str)> {
     Some((what.into(), help))
 }
 
-pub(super) fn unnamed(profile: &Profile) -> Option<Diagnostic> {
+pub(super) fn unnamed(result: &StoredResult, profile: &Profile) -> Option<Diagnostic> {
     let tree = &profile.tree;
     let mut by_module = FxHashMap::<u32, u64>::default();
     for cell in &profile.cells {
@@ -204,6 +204,10 @@ pub(super) fn unnamed(profile: &Profile) -> Option<Diagnostic> {
         .max_by_key(|&(module, samples)| (samples, tree.module_name(module)))?;
     let share = samples as f64 / profile.overview.stacks.total() as f64;
     let lacks_names = tree.modules_lacking_names.contains(&module);
+    let resolve = format!(
+        "install its debug symbols or put them in a directory, and run {}",
+        resolve_command(result)
+    );
     let help = match tree.module_name(module) {
         "[anon]" if tree.modules().any(is_node) => {
             "that is WebAssembly, a regular expression, or JavaScript in a process whose memory pitot could not read; \
@@ -214,21 +218,22 @@ pub(super) fn unnamed(profile: &Profile) -> Option<Diagnostic> {
             "the recorder has yet to write the names; look again in a moment"
         }
         _ if lacks_names && profile.overview.status == Status::Partial => {
-            "the names are in what the log has lost; record again"
+            "the names are in what the log has lost; `pitot resolve --debug-dir DIR` finds them again, with the binary in DIR"
         }
         "[jit]" => {
             "its runtime did not announce that code in its map or jitdump; the callers show what ran it"
         }
         _ if profile.overview.is_imported => {
-            "import on the machine that has the recorded binaries, or point PITOT_DEBUG_DIRS at their debug symbols"
+            "import on the machine that has the recorded binaries, or name it with `pitot resolve --debug-dir DIR`"
         }
         "[kernel]" => "run as root, or ask for `sysctl kernel.kptr_restrict=0`",
         "[vdso]" => {
             "the kernel ships the vDSO without its inner names; the callers show which call it was"
         }
-        _ => {
-            "install its debug symbols or point PITOT_DEBUG_DIRS at them, or build it without stripping, and record again"
+        _ if tree.module(module).build_id.is_empty() => {
+            "build it without stripping, and record again; with -Wl,--build-id, `pitot resolve` could name it from its debug file"
         }
+        _ => &resolve,
     };
     let warning = diagnostic!(
         UnnamedCode,
@@ -237,6 +242,15 @@ pub(super) fn unnamed(profile: &Profile) -> Option<Diagnostic> {
         module = tree.module_path(module)
     );
     (share >= MIN_SHARE && samples > 1).then(|| warning.with_help(help))
+}
+
+/// Without a path, `resolve` would take whichever result is the newest.
+fn resolve_command(result: &StoredResult) -> String {
+    let path = result.path.to_string_lossy();
+    let here = if path.starts_with('-') { "./" } else { "" };
+    let path = shlex::try_quote(&path).unwrap_or("RESULT".into());
+    let copy = if result.is_packed() { " -o FILE" } else { "" };
+    format!("`pitot resolve {here}{path} --debug-dir DIR{copy}`")
 }
 
 fn is_node(module: &Module) -> bool {

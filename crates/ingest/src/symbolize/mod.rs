@@ -1,5 +1,6 @@
 //! Beside the writer: finds the names of frames, and the code of hot functions.
 
 mod hot_code;
+pub(crate) mod late;
 pub(crate) mod namer;
 pub(crate) mod recover;

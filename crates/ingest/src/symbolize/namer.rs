@@ -19,6 +19,7 @@ const MAX_NOTES: usize = 8;
 
 struct Source {
     module: Weak<Module>,
+    path: String,
     symbolizer: Option<Symbolizer>,
     /// Of every frame so far.
     addresses: Vec<u64>,
@@ -121,6 +122,7 @@ impl Namer {
                 self.notes.extend(module.problem.clone());
                 entry.insert(Source {
                     module: Arc::downgrade(module),
+                    path: module.stored.path_text().into(),
                     symbolizer: module.binary.clone().map(Symbolizer::new),
                     addresses: Vec::new(),
                     abridged: Vec::new(),
@@ -159,9 +161,12 @@ impl Namer {
         for (_, mut source) in self.sources.extract_if(|_, source| is_unwanted(source)) {
             names.extend(source.final_names());
             let problems = source.symbolizer.iter().flat_map(Symbolizer::problems);
-            self.notes.extend(
-                problems.map(|problem| diagnostic!(ModuleUnreadable, "{problem}", problem)),
-            );
+            self.notes.extend(problems.map(|problem| {
+                let mut note = diagnostic!(ModuleUnreadable, "{problem}", problem);
+                // By this it is withdrawn once the module has been named.
+                note.figures.insert("module".into(), source.path.clone());
+                note
+            }));
         }
         names
     }

@@ -41,6 +41,12 @@ pub struct Record {
     /// Cut a stack that is deeper than its copy, rather than look for its outer frames in the running program
     #[arg(long, help_heading = SAMPLES)]
     pub no_infer: bool,
+    /// When the result is finished, name its code from the debug files under DIR; may be repeated
+    #[arg(long, value_name = "DIR", help_heading = SAMPLES)]
+    pub debug_dir: Vec<PathBuf>,
+    /// Leave the processes of this name, but not their children, out of every report; may be repeated
+    #[arg(long, value_name = "NAME", help_heading = WHERE)]
+    pub skip_process: Vec<String>,
     #[command(flatten)]
     pub runtimes: RuntimeArgs,
 }

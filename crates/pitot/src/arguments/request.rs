@@ -44,6 +44,7 @@ impl From<Common> for Request {
             calibrate: None,
             command: args.command,
             output: args.output,
+            debug_dirs: Vec::new(),
             dry_run: args.dry_run,
             offline: args.dry_run && args.catalogue.cpu_model.is_some(),
             quiet: args.quiet,

@@ -18,6 +18,7 @@ mod pack;
 #[cfg(target_os = "linux")]
 mod record;
 mod report;
+mod resolve;
 #[cfg(target_os = "linux")]
 mod retry;
 #[cfg(target_os = "linux")]
@@ -67,6 +68,8 @@ pub enum Command {
     Info(info::Args),
     /// Explore a result in the browser
     View(view::Args),
+    /// Name a result's code from debug files that were not there when it was recorded
+    Resolve(resolve::Args),
     /// List the results in a directory or a pack
     List(list::Args),
     /// Remove results, and nothing else
@@ -130,6 +133,7 @@ impl Command {
             Self::Diff(args) => diff::run(args),
             Self::Info(args) => info::run(&args),
             Self::View(args) => view::run(args),
+            Self::Resolve(args) => resolve::run(args),
             Self::List(args) => list::run(&args),
             Self::Delete(args) => delete::run(&args),
             Self::Pack(args) => pack::run(args),

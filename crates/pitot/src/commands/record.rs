@@ -31,9 +31,11 @@ pub fn run(args: collection::Record) -> Result<u8, Problem> {
             stack_bytes: args.stack_size,
             infers: matches!(args.stacks, collection::Stacks::Auto) && !args.no_infer,
             runtime_flags: args.runtimes.flags(),
+            skipped_processes: args.skip_process,
             ..common.recipe
         },
         calibrate: args.calibrate.then_some(hz),
+        debug_dirs: args.debug_dir,
         ..common
     })
 }

@@ -3,6 +3,7 @@
 use std::fs;
 
 use pitot_ingest::sample_field::CALLCHAIN;
+use pitot_result::StoredResult;
 use pitot_testing::{Sandbox, sandbox};
 
 use crate::writer::{BASIC, KERNEL_MARKER, Recording, USER_MARKER};
@@ -92,6 +93,33 @@ fn a_binary_that_has_gone_is_found_in_perfs_cache_or_where_the_user_says() {
         ["told", "cached"].map(|result| stack(&sandbox, result)),
         [NAMED; 2]
     );
+}
+
+#[test]
+fn a_binary_that_arrives_after_the_import_names_it_and_a_debug_file_alone_does_not() {
+    let sandbox = sandbox!();
+    let (mut recording, path) = record_split(&sandbox);
+    let steps = "objcopy --only-keep-debug split debug && strip -o stripped split && rm split";
+    sandbox.shell(steps).ok();
+    import(
+        &sandbox,
+        &recording.build_id(&path, ID).file(),
+        &["-o", "r"],
+    )
+    .ok();
+    let resolve = ["resolve", "r", "--debug-dir", "debug"];
+    sandbox.pitot(&resolve).ok().says("cannot stand in for it");
+    assert!(sandbox.report(&["r"]).warnings().contains("has no names"));
+    sandbox.pitot(&["resolve", "r", "--debug-dir", "."]).ok();
+    assert_eq!(stack(&sandbox, "r"), NAMED);
+    assert!(!sandbox.report(&["r"]).warnings().contains("has no names"));
+    let part = &StoredResult::open(&sandbox.path("r")).unwrap().parts[0];
+    let code = part
+        .read_run(&part.manifest.runs[0], &mut |_| {})
+        .tables
+        .code;
+    let binary = fs::read(sandbox.path("stripped")).unwrap();
+    assert!(binary[code[0].address as usize..].starts_with(&code[0].bytes));
 }
 
 #[test]

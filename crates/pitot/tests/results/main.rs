@@ -1,11 +1,13 @@
-//! list, delete, verify, pack and unpack.
+//! list, delete, verify, pack, unpack and resolve.
 #![cfg(target_os = "linux")]
 #![expect(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod damage;
+mod debuginfod;
 mod delete;
 mod formats;
 mod packs;
+mod resolve;
 mod secrets;
 mod sources;
 mod strangers;

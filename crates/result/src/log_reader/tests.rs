@@ -22,7 +22,12 @@ fn read_batches(chunks: &[(u32, Vec<u8>)], on_batch: &mut dyn FnMut(Batch)) -> L
         measures: Measure::Occurrences,
         columns: TYPES.map(|value_type| Column::new("c", value_type)).into(),
     };
-    read(Ok(bytes.as_slice()), &[event.clone(), event], on_batch)
+    read(
+        Ok(bytes.as_slice()),
+        &[event.clone(), event],
+        &LateNames::default(),
+        on_batch,
+    )
 }
 
 fn read_chunks(chunks: &[(u32, Vec<u8>)]) -> Log {

@@ -8,5 +8,5 @@ mod write;
 
 pub use gather::PackOptions;
 pub use transfer::{Arrival, Transfer};
-pub use unpack::unpack;
+pub use unpack::{copy, unpack};
 pub use write::pack;

@@ -51,6 +51,14 @@ pub fn unpack(pack: &Path, directory: &Path) -> Result<Transfer, Error> {
     Ok(transfer)
 }
 
+/// Copies one result, from a directory or a pack, to a new directory.
+pub fn copy(result: &Location, target: &Path) -> Result<(), Error> {
+    match result.folder.any_denial() {
+        Some(error) => Err(error),
+        None => extract(result, &result.folder.members(), target).map(drop),
+    }
+}
+
 fn extract(packed: &Location, members: &[Member], target: &Path) -> Result<Arrival, Error> {
     // What a later pitot wrote may have files that this one would not know to copy.
     packed.open()?;
@@ -59,7 +67,10 @@ fn extract(packed: &Location, members: &[Member], target: &Path) -> Result<Arriv
         io::ErrorKind::AlreadyExists => Error::UnpackedExists(target.into()),
         _ => Error::writing(target)(error),
     })?;
-    if let Err(error) = members.iter().try_for_each(|member| copy(member, target)) {
+    if let Err(error) = members
+        .iter()
+        .try_for_each(|member| copy_file(member, target))
+    {
         // Half a result would pass for a damaged one, and stand in the way of the next attempt.
         let _ = fs::remove_dir_all(target);
         return Err(error);
@@ -71,7 +82,7 @@ fn extract(packed: &Location, members: &[Member], target: &Path) -> Result<Arriv
     })
 }
 
-fn copy(member: &Member, target: &Path) -> Result<(), Error> {
+fn copy_file(member: &Member, target: &Path) -> Result<(), Error> {
     let folder = target.join(&member.folder_name);
     fs::create_dir_all(&folder).map_err(Error::writing(&folder))?;
     // A file that cannot be opened is missed, and named, when the copy is verified.
