@@ -40,7 +40,7 @@ impl Call {
     }
 
     pub fn interval_ms(&mut self, ms: f64) -> &mut Self {
-        self.option("--interval", format!("{}ms", ms.clamp(0.001, 1000.0)))
+        self.option("--interval", format!("{ms}ms"))
     }
 
     pub fn to_shell(&self) -> String {

@@ -30,10 +30,15 @@ impl Console {
     }
 
     pub fn pass_over(&mut self, what: &str) {
+        self.ignore(what, "only tunes VTune");
+    }
+
+    pub fn ignore(&mut self, what: &str, cause: &str) {
         self.once(diagnostic!(
             OptionIgnored,
-            "{what} only tunes VTune, and is passed over",
-            what
+            "{what} {cause}, and is passed over",
+            what,
+            cause
         ));
     }
 

@@ -9,6 +9,7 @@ mod links;
 mod machine;
 mod recorder;
 mod runner;
+mod search_dirs;
 mod sheet;
 mod tools;
 mod values;

@@ -4,6 +4,8 @@ use std::path::Path;
 
 use pitot_report::problem::Problem;
 
+use crate::console::Console;
+
 /// The value that `text` names among `choices`, in any letter case.
 pub fn one_of<T: Copy>(what: &str, text: &str, choices: &[(&str, T)]) -> Result<T, Problem> {
     let found = choices
@@ -30,6 +32,20 @@ pub fn number(what: &str, text: &str) -> Result<f64, Problem> {
             "it takes a number from 0 up, such as 10 or 0.5",
         )
     })
+}
+
+/// Milliseconds between samples. `None` leaves pitot's default.
+pub fn interval_ms(what: &str, text: &str, console: &mut Console) -> Result<Option<f64>, Problem> {
+    let ms = number(what, text)?;
+    let usable = ms.clamp(0.001, 1000.0);
+    if ms == 0.0 {
+        console.ignore(what, "cannot be 0");
+    } else if usable != ms {
+        console.warn(format!(
+            "{what} is taken as {usable}, the nearest that pitot can do"
+        ));
+    }
+    Ok((ms > 0.0).then_some(usable))
 }
 
 /// pitot's own commands would take such a file for something else.

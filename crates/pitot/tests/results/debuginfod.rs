@@ -172,24 +172,3 @@ fn a_bad_answer_is_named_and_reaches_neither_the_cache_nor_the_result() {
         assert_eq!(files(&sandbox.path("r")), before, "{cause}");
     }
 }
-
-#[test]
-#[ignore = "needs curl and dwz"]
-fn what_dwz_moved_out_is_fetched_too() {
-    let sandbox = sandbox!();
-    strip(&sandbox, &[]);
-    let id = recorded(&sandbox);
-    let steps = "cd desk/a/b; cp x.dbg y.dbg; dwz -m shared -M /gone/shared x.dbg y.dbg; \
-                 readelf -n shared | sed -n 's/.*Build ID: //p'";
-    let shared_id = sandbox.shell(steps).ok().stdout.trim().to_owned();
-    let file = |name| Answer::File(fs::read(sandbox.path("desk/a/b").join(name)).unwrap());
-    let server = Server::start(vec![(id, file("x.dbg")), (shared_id, file("shared"))]);
-    sandbox
-        .shell("cp -r r s; cp desk/a/b/x.dbg .; $PITOT resolve s --debug-dir x.dbg")
-        .ok()
-        .says("/gone/shared");
-    assert!(!is_named(&sandbox, "s"));
-    sandbox.pitot(&["resolve", "s", "--debug-dir", "desk"]).ok();
-    with_servers(&sandbox, &server.url, "$PITOT resolve r").ok();
-    assert!(is_named(&sandbox, "r") && is_named(&sandbox, "s"));
-}

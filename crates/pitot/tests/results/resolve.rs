@@ -74,11 +74,7 @@ fn a_debug_file_alone_names_functions_lines_and_inlined_calls() {
         (after.samples(), after.status()),
         (before.samples(), "complete")
     );
-    assert!(
-        !after.warnings().contains("/late"),
-        "{}",
-        after.warnings()
-    );
+    assert!(!after.warnings().contains("/late"), "{}", after.warnings());
     let listing = sandbox.json(&["annotate", "grind", "r"]);
     let instructions = listing["instructions"].as_array().unwrap();
     assert!(instructions.len() > 5);

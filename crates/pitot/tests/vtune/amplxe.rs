@@ -79,7 +79,7 @@ fn the_programs_status_is_returned_only_on_request() {
 #[test]
 fn what_only_tunes_gets_one_warning_and_what_changes_the_meaning_is_refused() {
     let sandbox = sandbox!();
-    let tuned = "-search-dir a -search-dir=b -follow-child -mrte-mode native -odd=1 -no-odd -knob stack-size=0 -data-limit=0";
+    let tuned = "-log-to a -log-to=b -follow-child -mrte-mode native -odd=1 -no-odd -knob odd=0 -data-limit=0";
     let ran = script(&sandbox, &format!("vtune -collect hotspots {tuned} true")).ok();
     assert_eq!(
         ran.stderr.matches("passed over").count(),
@@ -105,6 +105,14 @@ fn each_option_of_collection_has_its_translation() {
     for (words, translation) in [
         (
             "-collect general-exploration -knob collect-memory-bandwidth=true",
+            "--analysis topdown -e cpu-clock",
+        ),
+        (
+            "-collect hotspot -k stack-size=4096",
+            "-e cpu-clock --stack-size 4096",
+        ),
+        (
+            "-collect snb-general-exploration",
             "--analysis topdown -e cpu-clock",
         ),
         (
@@ -142,6 +150,17 @@ fn each_option_of_collection_has_its_translation() {
             format!("pitot record {translation} --cpu-model GenuineIntel-6-2D --dry-run -- true")
         );
     }
+}
+
+#[test]
+fn hpc_performance_has_time_with_or_without_counters() {
+    let sandbox = sandbox!();
+    let ran = script(&sandbox, "vtune -collect hpc-performance -r RES true").ok();
+    let has_counters = equivalent(&ran).contains("--analysis cpi");
+    assert_ne!(has_counters, ran.stderr.contains("only time is sampled"));
+    script(&sandbox, "vtune -report summary -r RES")
+        .ok()
+        .prints("CPU Time: ");
 }
 
 #[test]

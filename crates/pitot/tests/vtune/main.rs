@@ -8,6 +8,7 @@
 
 mod amplxe;
 mod controller;
+mod names;
 mod reports;
 mod slips;
 mod vtl;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use pitot_synthetic::NewPart;
 use pitot_testing::{Sandbox, sandbox};
 
 use super::script;
@@ -147,9 +148,9 @@ fn the_other_reports_and_forms() {
     script(&sandbox, "vtune -report hotspots -r RES -sort-desc nothing")
         .exits(1)
         .says("CPU Time");
-    script(&sandbox, "vtune -report gprof-cc -r RES")
+    script(&sandbox, "vtune -report exec-query -r RES")
         .exits(1)
-        .says("`gprof-cc`");
+        .says("`exec-query`");
 }
 
 #[test]
@@ -163,4 +164,49 @@ fn a_name_stays_one_field_of_text() {
         ),
     );
     ran.ok().prints("\n\"'=a,\"\"b\",0.");
+}
+
+fn with_known_stacks() -> Sandbox {
+    let sandbox = sandbox!();
+    NewPart::only_run(&sandbox.path("RES"), &["page-faults"], |run| {
+        run.add("main;a;b", 40);
+        run.add("main;a;b;a;b", 20);
+        run.add("main;b", 30);
+        run.add("main;<script>", 10);
+    });
+    sandbox
+}
+
+#[test]
+fn gprof_cc_has_each_function_between_its_callers_and_callees() {
+    let rows = table(&with_known_stacks(), "gprof-cc -show-as samples -limit 3");
+    let row = |row: &Vec<String>| {
+        [0, 2, 3, 4]
+            .map(|at| row[at].trim())
+            .join(" ")
+            .trim()
+            .to_owned()
+    };
+    let expected = [
+        "[1] 0 100 main, 0 60 a, 30 0 b, 10 0 <script>",
+        "30 0 main, 60 0 a, [2] 90 0 b, 0 20 a",
+        "0 20 b, 0 60 main, [3] 0 60 a, 60 0 b",
+    ];
+    let found = Vec::from_iter(rows[1..].iter().map(row)).join(", ");
+    assert_eq!(found, expected.join(", , "));
+}
+
+#[test]
+fn a_page_has_the_summary_with_names_as_text() {
+    let sandbox = with_known_stacks();
+    let line = "vtune -r RES -report summary -format html -report-output page.html; cat page.html";
+    let page = script(&sandbox, line).ok().prints("<td>Elapsed Time</td>");
+    let page = page.prints("<td>&lt;script&gt;</td>").stdout;
+    assert!(page.starts_with("<!DOCTYPE html>") && !page.contains("<script"));
+}
+
+#[test]
+fn the_groupings_are_listed_without_a_result() {
+    let ran = script(&sandbox!(), "vtune -report hotspots -group-by=?");
+    assert_eq!(ran.ok().prints("\nsource-line\n").stderr, "");
 }

@@ -85,3 +85,86 @@ fn an_activitys_secret_is_private_and_not_echoed() {
     let ran = script(&sandbox, line).ok().prints("--token=S3CRET\n600\n");
     assert!(!ran.stderr.contains("S3CRET"), "{}", ran.stderr);
 }
+
+#[test]
+fn whatever_has_no_effect_is_named() {
+    let sandbox = sandbox!();
+    script(&sandbox, "vtune -collect hotspots true").ok();
+    let collect = "-dry-run -cpu-model GenuineIntel-6-2D -collect";
+    for (words, warning) in [
+        (
+            "memory-access -k analyze-mem-objects=true",
+            "will lack figures for memory objects",
+        ),
+        (
+            "memory-access -k mem-object-size-min-thres=1024",
+            "will lack figures for memory objects",
+        ),
+        (
+            "memory-access -k dram-bandwidth-limits",
+            "will lack figures for memory bandwidth",
+        ),
+        (
+            "memory-access -k sampling-mode=sw",
+            "sampling-mode has no effect",
+        ),
+        (
+            "threading -k sampling-mode=hw",
+            "sampling-mode has no effect",
+        ),
+        ("hotspots -k odd=1", "the knob odd has no counterpart"),
+        (
+            "hotspots -k sampling-interval=0",
+            "sampling-interval cannot be 0",
+        ),
+        ("hotspots -k sampling-interval=5000", "is taken as 1000"),
+        ("hotspots -k stack-size=1000000", "is cut to 65528"),
+        (
+            "hotspots -k event-mux=true -allow-multiple-runs",
+            "event-mux has no effect",
+        ),
+        ("hotspots -limit 3", "-limit has no effect with -collect"),
+        ("hotspots -loop-mode loop-only", "finds no loops"),
+        (
+            "hotspots -analyze-system -target-pid 1",
+            "no effect with -analyze-system",
+        ),
+    ] {
+        script(&sandbox, &format!("vtune {collect} {words} true"))
+            .ok()
+            .says(warning);
+    }
+    for (words, warning) in [
+        ("-R hotspots -k a=b", "-knob has no effect with -report"),
+        (
+            "-R hotspots -format text -csv-delimiter tab",
+            "-csv-delimiter has no effect",
+        ),
+        ("-R hotspots -source-search-dir .", "without -source-object"),
+        ("-R hotspots -loop-mode loop-and-function", "finds no loops"),
+        (
+            "-finalize -duration 1",
+            "-duration has no effect with -finalize",
+        ),
+    ] {
+        script(&sandbox, &format!("vtune {words}"))
+            .ok()
+            .says(warning);
+    }
+    for (words, cause) in [
+        ("-R hotspots -loop-mode loop-only", "finds no loops"),
+        (
+            "-R hotspots -time-filter 0:1 -time-filter 2:3",
+            "one -time-filter",
+        ),
+        (
+            "-collect memory-consumption true",
+            "does not record allocations",
+        ),
+        ("-collect memory true", "no analysis `memory`"),
+    ] {
+        script(&sandbox, &format!("vtune {words}"))
+            .exits(1)
+            .says(cause);
+    }
+}

@@ -2,11 +2,12 @@
 
 use pitot_report::problem::Problem;
 
+use super::knobs;
 use super::options::{Options, truth};
 use crate::call::Call;
 use crate::console::Console;
 use crate::machine;
-use crate::values::{number, one_of};
+use crate::values::{interval_ms, number, one_of};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Plan {
@@ -38,24 +39,46 @@ const COLLECTORS: [(&str, (Plan, &str)); 2] = [
     ("runss", (Plan::Time, "runss")),
 ];
 
+/// The most that the kernel copies.
+const MAX_STACK_BYTES: u64 = 65_528;
+
+/// Takes any unique prefix, and the CPU's name that earlier VTunes put first.
+fn named(given: &str) -> Result<(Plan, &'static str), Problem> {
+    let name = given.trim().to_lowercase();
+    let name = match &*name {
+        "lightweight-hotspots" => "advanced-hotspots",
+        name => (["general-exploration", "memory-access"].into_iter())
+            .find(|own| name.strip_suffix(own).is_some_and(|cpu| cpu.ends_with('-')))
+            .unwrap_or(name),
+    };
+    let fitting = Vec::from_iter(ANALYSES.iter().filter(|(own, _)| own.starts_with(name)));
+    match (&fitting[..], "memory-consumption".starts_with(name)) {
+        ([(_, analysis)], false) => Ok(*analysis),
+        ([], true) => Err(Problem::new(
+            "pitot cannot do -collect memory-consumption, because it does not record allocations",
+            "`pitot record -e page-faults -- PROGRAM` shows the functions that first touch memory, and the most that was resident",
+        )),
+        _ => Err(Problem::new(
+            format!("pitot has no analysis `{given}`"),
+            format!("it has {}", ANALYSES.map(|(name, _)| name).join(", ")),
+        )),
+    }
+}
+
 pub struct Analysis {
     plan: Plan,
     pub suffix: &'static str,
     pub event_config: Vec<String>,
     interval_ms: Option<f64>,
     has_stacks: bool,
+    stack_bytes: Option<u64>,
     takes_turns: bool,
 }
 
 impl Analysis {
     pub fn new(options: &Options, console: &mut Console) -> Result<Self, Problem> {
         let (plan, suffix) = match options.text("collect") {
-            Some(name) => one_of("", &name, &ANALYSES).map_err(|_| {
-                Problem::new(
-                    format!("pitot has no analysis `{name}`"),
-                    format!("it has {}", ANALYSES.map(|(name, _)| name).join(", ")),
-                )
-            })?,
+            Some(name) => named(&name)?,
             None => one_of(
                 "-collect-with",
                 &options.text("collect-with").unwrap_or_default(),
@@ -68,6 +91,7 @@ impl Analysis {
             event_config: Vec::new(),
             interval_ms: None,
             has_stacks: true,
+            stack_bytes: None,
             takes_turns: !options.is_on("allow-multiple-runs"),
         };
         for knob in options.texts("knob") {
@@ -77,13 +101,32 @@ impl Analysis {
             match &*name {
                 "event-config" => analysis.event_config.push(value.into()),
                 "sampling-interval" => {
-                    analysis.interval_ms = Some(number(&what, value)?).filter(|&ms| ms > 0.0)
+                    analysis.interval_ms = interval_ms(&what, value, console)?;
+                }
+                "stack-size" => {
+                    let bytes = number(&what, value)? as u64;
+                    if bytes > MAX_STACK_BYTES {
+                        console.warn(format!(
+                            "{what} is cut to {MAX_STACK_BYTES}, the most that the kernel copies"
+                        ));
+                    }
+                    // For VTune, 0 is no limit.
+                    analysis.stack_bytes = (bytes > 0).then(|| bytes.clamp(8, MAX_STACK_BYTES));
                 }
                 "enable-stack-collection" => analysis.has_stacks = truth(&what, value)?,
-                "event-mux" => analysis.takes_turns &= truth(&what, value)?,
+                "event-mux" => match truth(&what, value)? {
+                    true if !analysis.takes_turns => {
+                        console.ignore(&what, "has no effect with -allow-multiple-runs");
+                    }
+                    takes_turns => analysis.takes_turns = takes_turns,
+                },
                 "sampling-mode" => {
-                    if one_of(&what, value, &[("sw", false), ("hw", true)])? && plan == Plan::Time {
-                        analysis.plan = Plan::TimeAndCpi;
+                    match (plan, one_of(&what, value, &[("sw", false), ("hw", true)])?) {
+                        (Plan::Time, true) => analysis.plan = Plan::TimeAndCpi,
+                        (Plan::Time, false) => analysis.plan = Plan::Time,
+                        (Plan::Waits, false) => {}
+                        (Plan::TimeAndCpi | Plan::Events | Plan::Analysis(_), true) => {}
+                        _ => console.ignore(&what, "has no effect on this analysis"),
                     }
                 }
                 "event-mode" if !value.eq_ignore_ascii_case("all") => {
@@ -94,20 +137,23 @@ impl Analysis {
                         "add :usr=yes:os=no, or the reverse, to each event",
                     ));
                 }
-                _ => console.pass_over(&what),
+                // Both modes are sampled wherever that is allowed.
+                "event-mode" => {}
+                _ => knobs::pass_over(&name, value, console),
             }
         }
         Ok(analysis)
     }
 
     pub fn add_to(&self, call: &mut Call, is_for_another_cpu: bool, console: &mut Console) {
+        const ONLY_TIME: &str = "this machine has no hardware counters, so only time is sampled";
         let has_counters = || is_for_another_cpu || machine::has_counters();
         let events = match self.plan {
             Plan::Events if !self.event_config.is_empty() => None,
             Plan::Events if has_counters() => Some("Clockticks,Instructions Retired"),
             Plan::TimeAndCpi if has_counters() => Some("cpu-clock,cycles,instructions"),
             Plan::Events | Plan::TimeAndCpi => {
-                console.warn("this machine has no hardware counters, so only time is sampled");
+                console.warn(ONLY_TIME);
                 Some("cpu-clock")
             }
             Plan::Time => Some("cpu-clock"),
@@ -121,7 +167,11 @@ impl Analysis {
                 if self.suffix == "hpc" {
                     console.warn("hpc-performance gives time and CPI; pitot does not measure OpenMP regions or vectorisation");
                 }
-                call.option("--analysis", name);
+                if self.suffix == "hpc" && !has_counters() {
+                    console.warn(ONLY_TIME);
+                } else {
+                    call.option("--analysis", name);
+                }
                 Some("cpu-clock")
             }
         };
@@ -136,6 +186,9 @@ impl Analysis {
             Some(ms) => call.interval_ms(ms),
             None => call,
         };
+        if let Some(bytes) = self.stack_bytes {
+            call.option("--stack-size", bytes.to_string());
+        }
         call.args((!self.has_stacks).then_some("--stacks=none"))
             .args((!self.takes_turns).then_some("--multi-run"));
     }

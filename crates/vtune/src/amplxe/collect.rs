@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use pitot_report::problem::Problem;
 
 use super::analysis::Analysis;
-use super::options::Options;
-use super::result_name;
+use super::options::{LoopMode, Options};
+use super::{result_name, strategy};
 use crate::call::Call;
 use crate::claim::Claim;
 use crate::console::Console;
@@ -34,6 +34,14 @@ pub fn run(options: &Options, runner: Runner, console: &mut Console) -> Result<u
     add_timing(&mut call, options, console)?;
     let is_by_cpu = add_target(&mut call, options, console)?;
     analysis.add_waits(&mut call, is_by_cpu, console);
+    for name in strategy::skipped_processes(options)? {
+        call.option("--skip-process", name);
+    }
+    if options.loop_mode()? != LoopMode::Functions {
+        console.warn(
+            "-loop-mode is passed over: pitot finds no loops, so the summary has only functions",
+        );
+    }
     call.args(cpu_model.into_iter().flatten());
     call.args(
         options
@@ -50,6 +58,9 @@ pub fn run(options: &Options, runner: Runner, console: &mut Console) -> Result<u
             .filter(|_| moves)
             .unwrap_or_else(|| path.into())
     };
+    for directory in options.search_dirs(console).symbols {
+        call.option("--debug-dir", from_anywhere(&directory));
+    }
     let claim = (!options.is_on("dry-run"))
         .then(|| result_name::for_writing(options, analysis.suffix))
         .transpose()?;
@@ -86,6 +97,8 @@ fn add_timing(call: &mut Call, options: &Options, console: &mut Console) -> Resu
         let seconds = number("-duration", &text)?;
         if seconds > 0.0 {
             call.option("--duration", seconds.to_string());
+        } else {
+            console.warn("-duration 0 is taken to mean unlimited");
         }
     }
     match options.text("resume-after") {
@@ -143,6 +156,9 @@ fn add_target(call: &mut Call, options: &Options, console: &mut Console) -> Resu
             console.warn(
                 "no program or process is named, so every process on this machine is sampled",
             );
+        }
+        if !pids.is_empty() {
+            console.ignore("the target process", "has no effect with -analyze-system");
         }
         call.arg("-a");
     } else if has_no_target {

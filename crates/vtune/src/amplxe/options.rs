@@ -5,6 +5,7 @@ use std::ffi::{OsStr, OsString};
 use pitot_report::problem::Problem;
 
 use crate::console::Console;
+use crate::search_dirs::SearchDirs;
 use crate::values::one_of;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -18,12 +19,13 @@ enum Kind {
     Refused(&'static str, &'static str),
 }
 
-const KINDS: [(Kind, &str); 11] = [
+const KINDS: [(Kind, &str); 8] = [
     (
         Kind::Value,
         "collect collect-with command report import knob result-dir user-data-dir duration resume-after \
         target-pid target-process cpu-mask app-working-dir group-by column filter time-filter limit sort-desc sort-asc \
-        show-as format csv-delimiter report-output cpu-model",
+        show-as format csv-delimiter report-output cpu-model search-dir source-search-dir strategy loop-mode \
+        source-object",
     ),
     (
         Kind::Flag,
@@ -32,7 +34,7 @@ const KINDS: [(Kind, &str); 11] = [
     (
         Kind::TuningValue,
         "call-stack-mode report-knob mrte-mode target-duration-type target-tmp-dir target-install-dir \
-        finalization-mode search-dir source-search-dir data-limit run-pass-thru report-width log-to",
+        finalization-mode data-limit run-pass-thru report-width log-to",
     ),
     (
         Kind::TuningFlag,
@@ -44,13 +46,6 @@ const KINDS: [(Kind, &str); 11] = [
     ),
     (
         Kind::Refused(
-            "function-only",
-            "pitot finds no loops; `-group-by source-line` comes closest",
-        ),
-        "loop-mode",
-    ),
-    (
-        Kind::Refused(
             "0",
             "record all of it, and report the end with -time-filter",
         ),
@@ -58,24 +53,10 @@ const KINDS: [(Kind, &str); 11] = [
     ),
     (
         Kind::Refused(
-            ":trace:trace",
-            "pitot follows every child; choose among them with `-filter process=NAME`",
-        ),
-        "strategy",
-    ),
-    (
-        Kind::Refused(
             "localhost",
             "run pitot on that machine, and copy the result here",
         ),
         "target-system",
-    ),
-    (
-        Kind::Refused(
-            "",
-            "`pitot annotate FUNCTION` shows source and instructions",
-        ),
-        "source-object",
     ),
     (
         Kind::Refused("", "leave it out"),
@@ -99,6 +80,13 @@ const SHORT: [(&str, &str); 13] = [
     ("v", "verbose"),
     ("I", "finalize"),
 ];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum LoopMode {
+    Functions,
+    Both,
+    Loops,
+}
 
 #[derive(Default)]
 pub struct Options {
@@ -203,6 +191,33 @@ impl Options {
         }
         options.program = words.collect();
         Ok(options)
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &'static str> {
+        self.given.iter().map(|&(name, _)| name)
+    }
+
+    pub fn search_dirs(&self, console: &mut Console) -> SearchDirs {
+        let mut all = SearchDirs::default();
+        for (name, value) in self
+            .given
+            .iter()
+            .filter(|(name, _)| name.ends_with("search-dir"))
+        {
+            all.add(&format!("-{name}"), value.as_ref(), console);
+        }
+        all
+    }
+
+    pub fn loop_mode(&self) -> Result<LoopMode, Problem> {
+        let choices = [
+            ("function-only", LoopMode::Functions),
+            ("loop-and-function", LoopMode::Both),
+            ("loop-only", LoopMode::Loops),
+        ];
+        (self.text("loop-mode")).map_or(Ok(LoopMode::Functions), |text| {
+            one_of("-loop-mode", &text, &choices)
+        })
     }
 
     pub fn texts(&self, name: &str) -> impl Iterator<Item = String> {

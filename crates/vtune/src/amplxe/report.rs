@@ -3,10 +3,12 @@
 use std::path::Path;
 
 use pitot_report::problem::Problem;
-use pitot_report::{message, output};
+use pitot_report::{heading, message, output};
 
-use super::options::Options;
+use super::options::{LoopMode, Options};
+use super::source_object::SourceObject;
 use super::{result_name, summary};
+use crate::call::Call;
 use crate::console::{Console, print};
 use crate::sheet::{self, Figures, Label, Query, Sheet, Shown};
 use crate::values::{number, one_of};
@@ -19,15 +21,32 @@ enum Kind {
     Events,
     TopDown,
     CallStacks,
+    CallGraph,
 }
 
-const KINDS: [(&str, Kind); 6] = [
+impl Kind {
+    /// Whether a row means something only among its neighbours.
+    fn is_of_stacks(self) -> bool {
+        matches!(self, Self::TopDown | Self::CallStacks | Self::CallGraph)
+    }
+}
+
+#[derive(PartialEq)]
+enum Format {
+    Text,
+    /// With its delimiter.
+    Csv(String),
+    Html,
+}
+
+const KINDS: [(&str, Kind); 7] = [
     ("summary", Kind::Summary),
     ("hotspots", Kind::Hotspots),
     ("wait-time", Kind::Waits),
     ("hw-events", Kind::Events),
     ("top-down", Kind::TopDown),
     ("callstacks", Kind::CallStacks),
+    ("gprof-cc", Kind::CallGraph),
 ];
 
 pub fn run(options: &Options, console: &mut Console) -> Result<(), Problem> {
@@ -42,7 +61,30 @@ pub fn run(options: &Options, console: &mut Console) -> Result<(), Problem> {
             "`pitot diff BEFORE AFTER` compares two",
         ));
     }
-    let (query, delimiter) = (query(kind, options, console)?, delimiter(options)?);
+    if ["group-by", "filter"]
+        .iter()
+        .any(|name| options.list(name) == ["?"])
+    {
+        let names = Label::all()
+            .into_iter()
+            .map(|(name, _)| format!("{name}\n"));
+        return print(&String::from_iter(names));
+    }
+    check_loop_mode(options, console)?;
+    let (mut query, format) = (query(kind, options, console)?, format(options, console)?);
+    let object = SourceObject::of(options, &mut query, console)?;
+    if object.is_some() && (kind.is_of_stacks() || kind == Kind::Summary) {
+        return Err(Problem::new(
+            "this report cannot show a -source-object",
+            "use -report hotspots or hw-events",
+        ));
+    } else if object.is_none() && options.value("source-search-dir").is_some() {
+        console.ignore("-source-search-dir", "has no effect without -source-object");
+    }
+    let delimiter = match &format {
+        Format::Csv(delimiter) => Some(delimiter.as_str()),
+        _ => None,
+    };
     let choices = [
         ("values", Shown::Values),
         ("samples", Shown::Samples),
@@ -56,16 +98,26 @@ pub fn run(options: &Options, console: &mut Console) -> Result<(), Problem> {
         .text("limit")
         .map(|text| number("-limit", &text))
         .transpose()?
-        .map_or(usize::MAX, |limit| limit as usize);
+        .map(|limit| limit as usize);
 
     let path = result_name::for_reading(options)?;
+    let search_dirs = options.search_dirs(console);
+    let named = search_dirs.name(&path, console)?;
     let mut call = query.to_call(&path);
-    call.args(matches!(kind, Kind::TopDown | Kind::CallStacks).then_some("--tree"));
-    if limit < usize::MAX {
+    if let Some(object) = &object {
+        call = Call::new("annotate");
+        query.add_filters(call.arg(&object.function).arg(&path));
+    }
+    call.args(kind.is_of_stacks().then_some("--tree"));
+    if let Some(limit) = limit {
         call.option("--limit", limit.to_string());
     }
-    console.announce(call.args(delimiter.as_ref().map(|_| "--format=csv")));
-    let (result, profile) = query.load(&path)?;
+    console.announce(call.args(delimiter.map(|_| "--format=csv")));
+    let limit = limit.unwrap_or(match kind {
+        Kind::Summary => summary::TOP_ROWS,
+        _ => usize::MAX,
+    });
+    let (result, profile) = query.load(&named.path)?;
     message::warnings(&profile.overview.warnings);
     let shown_or_values = shown.unwrap_or(Shown::Values);
     let mut figures = Figures::of(&profile, shown_or_values, kind == Kind::Events, console);
@@ -82,9 +134,11 @@ pub fn run(options: &Options, console: &mut Console) -> Result<(), Problem> {
         figures.lead_with_waits();
     }
     let mut sheet = match kind {
-        Kind::Summary | Kind::Hotspots | Kind::Waits | Kind::Events => {
-            sheet::flat(&query, &figures)
-        }
+        Kind::Summary | Kind::Hotspots | Kind::Waits | Kind::Events => match &object {
+            Some(object) => object.sheet(&result, &profile, &figures, &search_dirs.sources)?,
+            None => sheet::flat(&query, &figures),
+        },
+        Kind::CallGraph => sheet::call_graph(&figures, limit),
         Kind::TopDown => sheet::top_down(&figures, shown),
         Kind::CallStacks => sheet::call_stacks(&figures, limit),
     };
@@ -98,7 +152,7 @@ pub fn run(options: &Options, console: &mut Console) -> Result<(), Problem> {
         );
     }
     arrange(&mut sheet, kind, options, console)?;
-    if kind != Kind::CallStacks {
+    if !matches!(kind, Kind::CallStacks | Kind::CallGraph) {
         sheet.truncate(limit);
     }
     let mut tables = Vec::new();
@@ -107,23 +161,50 @@ pub fn run(options: &Options, console: &mut Console) -> Result<(), Problem> {
         let profile = by_object.load_from(&result)?;
         let mut figures = Figures::of(&profile, shown_or_values, false, console);
         figures.keep_only_waits();
-        tables.push(("Top Waiting Objects", sheet::flat(&by_object, &figures)));
+        let mut objects = sheet::flat(&by_object, &figures);
+        objects.truncate(limit);
+        tables.push(("Top Waiting Objects", objects));
     }
-    output::to_file_or_stdout(
-        options.value("report-output").map(Path::new),
-        |out| match kind {
-            Kind::Summary => {
-                tables.insert(0, ("Top Hotspots", sheet));
-                summary::write(&result, &figures, tables, delimiter.as_deref(), out)
+    output::to_file_or_stdout(options.value("report-output").map(Path::new), |out| {
+        let title = heading::subject(&result.parts[0].manifest);
+        match (kind, format == Format::Html) {
+            (Kind::Summary, true) => {
+                let totals = ("Summary", summary::sheet(&result, &figures));
+                tables.splice(..0, [totals, ("Top Hotspots", sheet)]);
+                sheet::write_page(&title, &tables, out)
             }
-            _ => sheet.write(delimiter.as_deref(), out),
-        },
-    )
+            (Kind::Summary, false) => {
+                tables.insert(0, ("Top Hotspots", sheet));
+                summary::write(&result, &figures, tables, delimiter, out)
+            }
+            (_, true) => {
+                let name = options.text("report").unwrap_or_default();
+                sheet::write_page(&title, &[(&name, sheet)], out)
+            }
+            (_, false) => sheet.write(delimiter, out),
+        }
+    })
+}
+
+fn check_loop_mode(options: &Options, console: &mut Console) -> Result<(), Problem> {
+    match options.loop_mode()? {
+        LoopMode::Functions => {}
+        LoopMode::Both => console.warn("-loop-mode is passed over: pitot finds no loops, so a loop's time is in its function's row"),
+        LoopMode::Loops => {
+            return Err(Problem::new(
+                "pitot cannot do -loop-mode loop-only, because it finds no loops",
+                "`-group-by source-line` comes closest",
+            ));
+        }
+    }
+    Ok(())
 }
 
 fn query(kind: Kind, options: &Options, console: &mut Console) -> Result<Query, Problem> {
     let mut query = Query::default();
-    for name in options.list("group-by") {
+    // That has rows of its own.
+    let has_object = options.value("source-object").is_some();
+    for name in options.list("group-by").into_iter().filter(|_| !has_object) {
         let label = Label::named("-group-by", &name)?;
         // A line's number means nothing without its file.
         let labels = (label == Label::LINE)
@@ -151,12 +232,18 @@ fn query(kind: Kind, options: &Options, console: &mut Console) -> Result<Query, 
             value.trim().trim_matches('"'),
         );
     }
+    if options.texts("time-filter").count() > 1 {
+        return Err(Problem::new(
+            "pitot takes one -time-filter, and the figures would mean something else without the others",
+            "make a report for each range",
+        ));
+    }
     options
         .text("time-filter")
         .map(|range| query.limit_time(&range))
         .transpose()?;
 
-    if matches!(kind, Kind::TopDown | Kind::CallStacks) {
+    if kind.is_of_stacks() {
         if let Some(label) = query.groups.iter().find(|&&own| own != Label::FUNCTION) {
             return Err(Problem::new(
                 format!("pitot cannot group this report by {}", label.title),
@@ -187,16 +274,30 @@ fn query(kind: Kind, options: &Options, console: &mut Console) -> Result<Query, 
     Ok(query)
 }
 
-fn delimiter(options: &Options) -> Result<Option<String>, Problem> {
-    let format = options
-        .text("format")
-        .map(|text| one_of("-format", &text, &[("text", false), ("csv", true)]))
-        .transpose()?;
-    let given = options
-        .text("csv-delimiter")
-        .filter(|text| !text.is_empty());
-    let is_csv = format.unwrap_or(given.is_some());
-    Ok(is_csv.then(|| sheet::delimiter(given.as_deref().unwrap_or(","))))
+fn format(options: &Options, console: &mut Console) -> Result<Format, Problem> {
+    let given = (options.text("csv-delimiter")).filter(|text| !text.is_empty());
+    let default = if given.is_some() { "csv" } else { "text" };
+    let name = options.text("format").unwrap_or(default.into());
+    let format = match one_of(
+        "-format",
+        &name,
+        &["text", "csv", "html"].map(|it| (it, it)),
+    )? {
+        "csv" => {
+            return Ok(Format::Csv(sheet::delimiter(
+                given.as_deref().unwrap_or(","),
+            )));
+        }
+        "html" => Format::Html,
+        _ => Format::Text,
+    };
+    if given.is_some() {
+        console.ignore(
+            "-csv-delimiter",
+            &format!("has no effect with -format {name}"),
+        );
+    }
+    Ok(format)
 }
 
 fn arrange(
@@ -208,7 +309,7 @@ fn arrange(
     for (option, is_descending) in [("sort-asc", false), ("sort-desc", true)] {
         // The sort is stable, so the first column decides if it comes last.
         for title in options.list(option).iter().rev() {
-            if matches!(kind, Kind::TopDown | Kind::CallStacks) {
+            if kind.is_of_stacks() {
                 console.warn(format!(
                     "-{option} is passed over, since the rows of a stack must stay together"
                 ));
@@ -238,6 +339,13 @@ fn arrange(
         }
     }
     if !titles.is_empty() {
+        // Without its names, a call graph would say nothing.
+        wanted.extend(
+            sheet
+                .columns_like("Name")
+                .iter()
+                .filter(|_| kind == Kind::CallGraph),
+        );
         sheet.keep_columns(&wanted);
     }
     Ok(())

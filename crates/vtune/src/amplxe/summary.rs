@@ -8,16 +8,15 @@ use pitot_result::StoredResult;
 
 use crate::sheet::{Cell, Figure, Figures, Sheet};
 
-const TOP_ROWS: usize = 5;
+pub const TOP_ROWS: usize = 5;
 
 pub fn write(
     result: &StoredResult,
     figures: &Figures,
-    mut tables: Vec<(&str, Sheet)>,
+    tables: Vec<(&str, Sheet)>,
     delimiter: Option<&str>,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    (tables.iter_mut()).for_each(|(_, table)| table.rows.truncate(TOP_ROWS));
     let totals = totals(result, figures);
     if delimiter.is_none() {
         for (level, name, value) in totals {
@@ -54,6 +53,20 @@ pub fn write(
         key_columns: 2,
     }
     .write(delimiter, out)
+}
+
+pub fn sheet(result: &StoredResult, figures: &Figures) -> Sheet {
+    let row = |(level, name, value): (usize, String, Cell)| {
+        vec![
+            Cell::Indented(4 * level as u32, name),
+            Cell::Text(value.for_people()),
+        ]
+    };
+    Sheet {
+        header: ["Metric Name", "Metric Value"].map(Into::into).into(),
+        rows: totals(result, figures).into_iter().map(row).collect(),
+        key_columns: 1,
+    }
 }
 
 /// Each with its level.

@@ -52,9 +52,10 @@ impl Label {
     pub const OBJECT: Self = label("Sync Object", Key::OBJECT, Field::OBJECT);
     pub const WAIT: Self = label("Sync Object Type", Key::WAIT, Field::WAIT);
 
-    pub fn named(what: &str, name: &str) -> Result<Self, Problem> {
+    /// By the names that options take.
+    pub fn all() -> Vec<(&'static str, Self)> {
         let numbered = |prefix, label| Self { prefix, ..label };
-        let all = [
+        vec![
             ("function", Self::FUNCTION),
             ("source-function", Self::FUNCTION),
             ("source-file", Self::FILE),
@@ -77,7 +78,11 @@ impl Label {
                 numbered("cpu_", label("Logical Core", Key::CPU, Field::CPU)),
             ),
             ("rank", label("Rank", Key::RANK, Field::RANK)),
-        ];
+        ]
+    }
+
+    pub fn named(what: &str, name: &str) -> Result<Self, Problem> {
+        let all = Self::all();
         let titled = all
             .iter()
             .find(|(_, label)| label.title.eq_ignore_ascii_case(name.trim()));

@@ -1,15 +1,21 @@
 //! Reports in VTune's shape: pitot's rows, under the column names that scripts read.
 
+mod call_graph;
 mod figures;
+mod html;
 mod labels;
+mod listing;
 mod query;
 mod rows;
 
 use std::cmp::Ordering;
 use std::io::{self, Write};
 
+pub use call_graph::call_graph;
 pub use figures::{Figure, Figures, Shown};
+pub use html::write_page;
 pub use labels::Label;
+pub use listing::{instructions, source_lines};
 use pitot_analysis::TRUNCATED;
 use pitot_export::printable;
 use pitot_report::output::csv_text;
@@ -138,10 +144,13 @@ impl Sheet {
         Ok(())
     }
 
+    fn is_numeric(&self, column: usize) -> bool {
+        self.rows.iter().any(|row| row[column].number().is_some())
+    }
+
     fn write_table(&self, out: &mut dyn Write) -> io::Result<()> {
-        let is_numeric = |column: usize| self.rows.iter().any(|row| row[column].number().is_some());
         let align = |column| {
-            if is_numeric(column) {
+            if self.is_numeric(column) {
                 Align::Right
             } else {
                 Align::Left

@@ -85,12 +85,14 @@ impl Query {
         if !matches!(by[..], [] | ["function"]) {
             call.option("--by", by.join(","));
         }
-        self.filter_words
-            .iter()
-            .fold(&mut call, |call, (option, value)| {
-                call.option(&format!("--{option}"), value)
-            });
+        self.add_filters(&mut call);
         call
+    }
+
+    pub fn add_filters(&self, call: &mut Call) {
+        for (option, value) in &self.filter_words {
+            call.option(&format!("--{option}"), value);
+        }
     }
 
     pub fn load(&self, result: &Path) -> Result<(StoredResult, Profile), Problem> {

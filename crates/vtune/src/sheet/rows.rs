@@ -1,4 +1,4 @@
-//! The three shapes of report.
+//! Flat reports, and the two shapes of tree.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -41,7 +41,7 @@ pub fn flat(query: &Query, figures: &Figures) -> Sheet {
     }
 }
 
-fn names(profile: &Profile, branch: &Branch) -> [String; 2] {
+pub(super) fn names(profile: &Profile, branch: &Branch) -> [String; 2] {
     [Label::FUNCTION, Label::MODULE].map(|label| label.cell(profile, &branch.row).for_people())
 }
 

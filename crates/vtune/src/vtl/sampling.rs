@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::tokens::{self, Token};
 use crate::call::Call;
 use crate::console::Console;
-use crate::values::{number, one_of};
+use crate::values::{interval_ms, number, one_of};
 
 const LARGEST_FILE: u64 = 1 << 20;
 const OPTIONS: [&str; 11] = [
@@ -138,7 +138,7 @@ impl Sampling {
             "cal" => self.calibrates = is_yes()?,
             "term" => self.kills_program = is_yes()?,
             "sterm" => self.stops_with_program = is_yes()?,
-            "si" => self.interval_ms = Some(number(what, text)?).filter(|&ms| ms > 0.0),
+            "si" => self.interval_ms = interval_ms(what, text, console)?,
             "sd" => self.delay_seconds = number(what, text)?,
             "sm" => self.is_by_time = one_of(what, text, &[("ebs", false), ("tbs", true)])?,
             "avail-cpu-mask" => self.cpus = cpus(what, text)?,

@@ -6,6 +6,7 @@ use pitot_report::{message, output};
 use super::project::Entry;
 use super::session::Session;
 use super::words;
+use crate::search_dirs::SearchDirs;
 use crate::sheet::{self, Figures, Label, Query};
 use crate::values::refuse_closed_format;
 
@@ -13,6 +14,7 @@ pub(super) fn view(session: &mut Session) -> Result<(), Problem> {
     let Session { words, console, .. } = session;
     let (mut target, mut views, mut modules, mut delimiter) =
         (None, Vec::<&[Label]>::new(), Vec::new(), None);
+    let mut search_dirs = SearchDirs::default();
     while let Some(word) = words.argument() {
         match word.to_lowercase().as_str() {
             "-processes" => views.push(&[Label::PROCESS, Label::PID]),
@@ -28,7 +30,8 @@ pub(super) fn view(session: &mut Session) -> Result<(), Problem> {
             }
             // The rows are always summed and sorted.
             "-sum" | "-sort" => {}
-            option @ ("-sea" | "-sd") => words.value(&word).map(|_| console.pass_over(option))?,
+            "-sd" => search_dirs.add("-sd", words.value(&word)?.as_ref(), console),
+            "-sea" => words.value(&word).map(|_| console.pass_over("-sea"))?,
             _ if word.starts_with('-') || target.is_some() => {
                 return Err(words::unknown("view", &word));
             }
@@ -49,6 +52,7 @@ pub(super) fn view(session: &mut Session) -> Result<(), Problem> {
             refuse_closed_format(activity.unwrap_or_default().as_ref()).and(Err(problem))
         })?;
     let path = entry.result(result)?;
+    let named = search_dirs.name(&path, &session.console)?;
     if views.is_empty() {
         views.push(&[Label::MODULE]);
     }
@@ -72,7 +76,7 @@ pub(super) fn view(session: &mut Session) -> Result<(), Problem> {
                 .to_call(&path)
                 .args(delimiter.as_ref().map(|_| "--format=csv")),
         );
-        let (_, profile) = query.load(&path)?;
+        let (_, profile) = query.load(&named.path)?;
         if index == 0 {
             message::warnings(&profile.overview.warnings);
         }
