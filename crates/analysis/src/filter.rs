@@ -8,7 +8,7 @@ use pitot_result::{Module, Run, StoredResult};
 use crate::call_tree::Set;
 use crate::dimensions::is_module;
 use crate::{
-    CallTree, Field, FieldReader, Key, Origin, QueryError, Read, SampleColumn, Site, Source,
+    CallTree, Field, FieldReader, Key, Origin, QueryError, Ranks, Read, SampleColumn, Site, Source,
     TimePoint, UnknownEvent, text,
 };
 
@@ -185,6 +185,13 @@ impl Filter {
     pub(crate) fn needs(&self, column: SampleColumn) -> bool {
         self.keys().any(|key| key.column() == Some(column))
             || (column == SampleColumn::Thread && self.subset.threads.is_some())
+    }
+
+    /// Whether any sample of the rank can pass.
+    pub(crate) fn keeps_rank(&self, rank: Option<u32>) -> bool {
+        let is_listed = |list: &str| rank.is_some_and(|rank| Ranks::is_listed(rank, list));
+        let mut conditions = self.conditions.iter().filter(|own| own.key == Key::RANK);
+        conditions.all(|condition| condition.holds(is_listed))
     }
 
     /// Whether any sample of the origin's thread can pass.

@@ -125,6 +125,11 @@ impl EventOverview {
         samples as f64 / self.dispersion
     }
 
+    /// The period of the samples that [`Self::effective`] counts.
+    pub(crate) fn step(&self) -> Option<f64> {
+        Some(self.mean_period()? * self.dispersion)
+    }
+
     /// Absent without samples.
     pub fn mean_period(&self) -> Option<f64> {
         (self.weight.samples > 0).then(|| self.weight.count as f64 / self.weight.samples as f64)

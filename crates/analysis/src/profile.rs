@@ -1,6 +1,8 @@
 //! The merged model of a result: what was sampled where, summed over time.
 
-use crate::{BoundMetric, CallTree, Cell, EventOverview, Field, Imbalances, Overview, Value};
+use crate::{
+    BoundMetric, CallTree, Cell, EventOverview, Field, Imbalances, Overview, RankTotals, Value,
+};
 
 pub struct Profile {
     pub overview: Overview,
@@ -12,8 +14,9 @@ pub struct Profile {
     pub contexts: Vec<Box<[Value<'static>]>>,
     /// Sorted by context, event and node, and each different in one of them.
     pub cells: Vec<Cell>,
-    /// Empty unless several ranks were loaded by function alone.
+    /// These two are empty unless several ranks are compared.
     pub imbalances: Imbalances,
+    pub rank_totals: Vec<RankTotals>,
 }
 
 impl Profile {

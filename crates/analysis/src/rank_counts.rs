@@ -13,14 +13,16 @@ pub struct RankCounts {
 }
 
 impl RankCounts {
-    /// Of the first `max_ranks`. `whole` is the job's profile for the same query.
+    /// Of the first `max_ranks`, and how many more there are. `whole` is the job's profile for the same query.
     pub fn load(
         result: &StoredResult,
         whole: &Profile,
         query: &Query,
         max_ranks: usize,
-    ) -> Result<Vec<Self>, QueryError> {
+    ) -> Result<(Vec<Self>, usize), QueryError> {
         let mut parts = Vec::from_iter(&result.parts);
+        parts.retain(|part| (query.filter).keeps_rank(part.manifest.rank.map(|rank| rank.index)));
+        let more = parts.len().saturating_sub(max_ranks);
         parts.sort_by_key(|part| part.manifest.rank.map(|rank| rank.index));
         // The other filters do not apply to counts.
         let filter = &Filter {
@@ -35,7 +37,8 @@ impl RankCounts {
                 &own,
             ))
         };
-        parts.into_iter().take(max_ranks).map(of_part).collect()
+        let rows = parts.into_iter().take(max_ranks).map(of_part);
+        Ok((rows.collect::<Result<_, QueryError>>()?, more))
     }
 
     fn new(rank: Option<u32>, whole: &Profile, own: &Profile) -> Self {

@@ -63,10 +63,9 @@ impl Profile {
         }
     }
 
-    /// For a row by function alone.
+    /// For a row of [`Self::rows`], and not of a tree view.
     pub fn imbalance(&self, row: &Row, event: usize) -> Option<Imbalance> {
-        let key = (row.site?.function, event as u32);
-        (self.imbalances).of(key, &self.overview.events[event], row.figures[event])
+        (self.imbalances).of(&self.tree, row, (event, &self.overview.events[event]))
     }
 
     /// Hottest first. `keys` must be those that the profile was loaded for.

@@ -18,6 +18,7 @@ pub mod numbers;
 pub mod output;
 pub mod overview;
 pub mod problem;
+mod rank_balance;
 mod rank_counts;
 mod replace;
 mod report;

@@ -2,12 +2,12 @@
 
 use std::io::{self, Write};
 
-use pitot_analysis::{BoundMetric, EventOverview, Profile, Ranks, SteadyState};
+use pitot_analysis::{BoundMetric, EventOverview, Profile, SteadyState};
 use serde_json::{Map, Value, json};
 
 use crate::figures::{estimate_json, object};
 use crate::output::{self, SCHEMA};
-use crate::{cpu_time, message};
+use crate::{cpu_time, message, rank_balance};
 
 /// The fields that `report`, `annotate` and `info` begin with.
 pub fn to_json(profile: &Profile) -> Map<String, Value> {
@@ -47,7 +47,7 @@ pub fn to_json(profile: &Profile) -> Map<String, Value> {
         overview
             .ranks
             .as_ref()
-            .map(|ranks| ("ranks".into(), ranks_json(ranks))),
+            .map(|ranks| ("ranks".into(), rank_balance::to_json(profile, ranks))),
     );
     fields
 }
@@ -89,19 +89,6 @@ pub fn steady_json(steady: &SteadyState) -> Value {
         "share": steady.share,
         "event": steady.event,
     })
-}
-
-fn ranks_json(ranks: &Ranks) -> Value {
-    /// A damaged manifest may claim a job of billions.
-    const MAX_LISTED: usize = 1 << 20;
-    let missing: Vec<u32> = ranks
-        .missing
-        .iter()
-        .cloned()
-        .flatten()
-        .take(MAX_LISTED)
-        .collect();
-    json!({"present": ranks.present, "expected": ranks.expected, "missing": missing})
 }
 
 /// For a result of counts alone: a line for each event and each metric. A rank that speaks for

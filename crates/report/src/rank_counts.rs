@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use crate::figures::estimate_json;
 use crate::table::{Align, Table};
-use crate::{heading, numbers, output, overview};
+use crate::{heading, numbers, output, overview, rank_balance};
 
 fn metric_names(whole: &Profile) -> impl Iterator<Item = &String> {
     whole.metrics.iter().map(|metric| &metric.definition.name)
@@ -17,7 +17,7 @@ fn metric_names(whole: &Profile) -> impl Iterator<Item = &String> {
 pub fn write_table(
     result: &StoredResult,
     whole: &Profile,
-    rows: &[RankCounts],
+    (rows, more_rows): (&[RankCounts], usize),
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let names = whole
@@ -42,7 +42,8 @@ pub fn write_table(
     heading::write(result, whole, out)?;
     writeln!(out)?;
     table.write(None, out)?;
-    output::write_more_rows(result.parts.len() - rows.len(), out)
+    output::write_more_rows(more_rows, out)?;
+    rank_balance::write(whole, 0, true, out)
 }
 
 pub fn write_csv(whole: &Profile, rows: &[RankCounts], out: &mut dyn Write) -> io::Result<()> {

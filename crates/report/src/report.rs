@@ -6,7 +6,7 @@ use pitot_analysis::{Direction, Finding, Key, MetricTable, Order, Profile, Row};
 use pitot_result::StoredResult;
 
 use crate::listing::{Legend, Listing, METRICS_WIDTH, Rows};
-use crate::{cpu_time, findings, heading};
+use crate::{cpu_time, findings, heading, rank_balance};
 
 /// For each core type. A vendor's analysis can have hundreds of metrics.
 const SUMMARY_TABLES: usize = 2;
@@ -156,6 +156,8 @@ impl<'a> Report<'a> {
                 "Branches under {min_percent}% are left out; --min-percent 0 shows all"
             )?;
         }
+        let event = self.profile.event_of(self.options.order);
+        rank_balance::write(self.profile, event, self.options.keys == [Key::RANK], out)?;
         cpu_time::write_rows(overview, out)?;
         let width = has_metrics.then_some(metrics_width);
         findings::write(&self.findings, &self.result.path, width, out)

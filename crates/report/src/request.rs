@@ -111,9 +111,10 @@ impl Request<'_> {
             ));
         }
         let max_rows = self.format.max_rows(self.limit, usize::MAX);
-        let ranks = RankCounts::load(result, whole, &load::query(&self.filter, &[]), max_rows)?;
+        let (ranks, more) =
+            RankCounts::load(result, whole, &load::query(&self.filter, &[]), max_rows)?;
         output::to_stdout(|out| match self.format {
-            Format::Table => rank_counts::write_table(result, whole, &ranks, out),
+            Format::Table => rank_counts::write_table(result, whole, (&ranks, more), out),
             Format::Csv => rank_counts::write_csv(whole, &ranks, out),
             Format::Json => rank_counts::write_json(whole, &ranks, out),
         })?;

@@ -7,7 +7,7 @@ use super::key::{Field, Key, Read, SampleColumn, Source};
 use super::origin::Origin;
 use super::value::ValueType::{Address, Number, Text};
 use super::value::{Value, ValueType};
-use crate::{CallTree, Site, names};
+use crate::{CallTree, Ranks, Site, names};
 
 impl Key {
     pub const ALL: &[Self] = &[
@@ -152,11 +152,11 @@ impl Key {
 
     pub const RANK: Self = Self {
         name: "rank",
-        filter_help: ("N", "this rank of a parallel job"),
+        filter_help: ("LIST", "these ranks of a parallel job, such as 0,4-7"),
         fields: &[Field::RANK],
         source: Source::Sample {
             column: SampleColumn::Part,
-            matches: |_, value, wanted| value.is(wanted),
+            matches: |it, _, list| it.rank().is_some_and(|rank| Ranks::is_listed(rank, list)),
         },
     };
 

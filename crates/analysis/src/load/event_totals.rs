@@ -58,9 +58,10 @@ impl EventTotals {
         }
     }
 
-    pub fn end_part(&mut self, overview: &mut EventOverview) {
+    /// Gives the counter's total in the part, if it has the event.
+    pub fn end_part(&mut self, overview: &mut EventOverview) -> Option<Option<u64>> {
         if self.in_part.is_empty() {
-            return;
+            return None;
         }
         let repeats: Option<Vec<u64>> =
             self.in_part.drain(..).map(|(_, counted)| counted).collect();
@@ -80,6 +81,7 @@ impl EventTotals {
         overview.repeats = repeats
             .filter(|repeats| repeats.len() > 1 && self.parts == 1)
             .unwrap_or_default();
+        Some(mean)
     }
 
     pub fn finish(&self, overview: &mut EventOverview) {

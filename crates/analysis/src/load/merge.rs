@@ -14,8 +14,8 @@ use crate::dimensions::Details;
 use crate::inclusive::InclusiveTotals;
 use crate::warnings::{self, RankDiagnostic};
 use crate::{
-    BoundMetric, CallTree, Cell, EventOverview, Filter, Imbalances, Key, Origin, Overview, Profile,
-    Query, Ranks, RunOverview, SampleColumn, StackCounts, Status, SteadyState, Weight,
+    BoundMetric, CallTree, Cell, EventOverview, Filter, Imbalances, Origin, Overview, Profile,
+    Query, RankTotals, Ranks, RunOverview, StackCounts, Status, SteadyState, Weight,
 };
 
 /// A run that has just been merged, for whoever means to read its samples again.
@@ -45,7 +45,10 @@ pub(super) struct Merger<'a> {
     merged_cells: usize,
     /// Where the cells of the part that is being read begin.
     part_start: usize,
+    /// For each part, or empty if there are not two to compare.
+    is_compared: Vec<bool>,
     imbalances: Option<(Imbalances, InclusiveTotals)>,
+    rank_totals: Vec<RankTotals>,
 }
 
 impl<'a> Merger<'a> {
@@ -55,6 +58,10 @@ impl<'a> Merger<'a> {
         events: Set<String>,
         steady: Option<SteadyState>,
     ) -> Self {
+        let ranks = Ranks::of(result);
+        let is_compared = (ranks.as_ref())
+            .map(|ranks| ranks.compared(result, query.filter))
+            .filter(|parts| parts.iter().filter(|&&is_compared| is_compared).count() > 1);
         Self {
             result,
             query,
@@ -71,7 +78,7 @@ impl<'a> Merger<'a> {
                 .drops_samples(),
                 is_damaged: false,
                 is_imported: result.parts[0].manifest.recipe.is_none(),
-                ranks: Ranks::of(result),
+                ranks,
                 steady,
                 warnings: Vec::new(),
                 recording_warnings: Vec::new(),
@@ -87,11 +94,9 @@ impl<'a> Merger<'a> {
             cells: Vec::new(),
             merged_cells: 0,
             part_start: 0,
-            // A rank that the filter leaves out would seem to have done nothing.
-            imbalances: (query.keys == [Key::FUNCTION]
-                && result.parts.len() > 1
-                && !query.filter.needs(SampleColumn::Part))
-            .then(Default::default),
+            is_compared: is_compared.unwrap_or_default(),
+            imbalances: Imbalances::by(query.keys).map(|own| (own, InclusiveTotals::default())),
+            rank_totals: Vec::new(),
         }
     }
 
@@ -204,25 +209,36 @@ impl<'a> Merger<'a> {
 
     fn end_part(&mut self) {
         self.task_ids = TaskIds::default();
-        for (totals, event) in self.totals.iter_mut().zip(&mut self.overview.events) {
-            totals.end_part(event);
-        }
-        if let (Some((imbalances, inclusive)), Some(run)) =
-            (&mut self.imbalances, self.overview.runs.last())
-        {
-            let rank = run.rank.unwrap_or(run.part as u32);
-            imbalances.add_rank(
-                rank,
-                &self.tree,
-                &mut self.cells[self.part_start..],
-                inclusive,
-            );
-        }
+        let events = self.totals.iter_mut().zip(&mut self.overview.events);
+        let counts = Vec::from_iter(events.map(|(totals, event)| {
+            let counted = totals.end_part(event)?;
+            if event.is_sampled { Some(0) } else { counted }
+        }));
+        self.compare_part(counts);
         // Only when they have doubled, so that each cell is sorted a few times at most.
         if self.cells.len() > 2 * self.merged_cells {
             self.merge_cells();
         }
         self.part_start = self.cells.len();
+    }
+
+    /// `counts` lack the part's samples.
+    fn compare_part(&mut self, mut counts: Vec<Option<u64>>) {
+        let is_compared = |run: &&RunOverview| self.is_compared.get(run.part) == Some(&true);
+        let Some(run) = self.overview.runs.last().filter(is_compared) else {
+            return;
+        };
+        let rank = run.rank.unwrap_or(run.part as u32);
+        let cells = &mut self.cells[self.part_start..];
+        for cell in &*cells {
+            let count = counts[cell.event as usize].get_or_insert(0);
+            *count = count.saturating_add(cell.weight.count);
+        }
+        let host = self.result.parts[run.part].manifest.machine.host.clone();
+        self.rank_totals.push(RankTotals { rank, host, counts });
+        if let Some((imbalances, inclusive)) = &mut self.imbalances {
+            imbalances.add_rank(rank, &self.tree, cells, inclusive);
+        }
     }
 
     fn merge_cells(&mut self) {
@@ -253,6 +269,7 @@ impl<'a> Merger<'a> {
             classifier,
             cells,
             imbalances,
+            rank_totals,
             ..
         } = self;
         tree.name_modules();
@@ -285,6 +302,7 @@ impl<'a> Merger<'a> {
             imbalances: imbalances
                 .map(|(imbalances, _)| imbalances)
                 .unwrap_or_default(),
+            rank_totals,
         };
         (
             profile.overview.recording_warnings,

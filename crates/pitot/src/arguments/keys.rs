@@ -2,7 +2,7 @@
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
-use pitot_analysis::{Condition, Key, ValueType};
+use pitot_analysis::{Condition, Key, Ranks, ValueType};
 
 pub fn parser(keys: &'static [Key]) -> impl TypedValueParser<Value = Key> {
     PossibleValuesParser::new(keys.iter().map(|key| key.name)).try_map(|name| {
@@ -22,7 +22,11 @@ fn check(key: Key, text: &str) -> Result<String, &'static str> {
         .fields
         .iter()
         .all(|own| own.value_type == ValueType::Number);
-    if has_no_text && !is_number(text) {
+    if key == Key::RANK {
+        (Ranks::parse_list(text).all(|range| range.is_some()))
+            .then(|| text.into())
+            .ok_or("give ranks and ranges of them, such as 3 or 0,4-7")
+    } else if has_no_text && !is_number(text) {
         Err("give a whole number, and repeat the option for several")
     } else if key.fields[0].value_type == ValueType::Address
         && ValueType::Address.parse(text).is_none()

@@ -37,7 +37,8 @@ fn each_function_shows_how_unevenly_the_ranks_share_it() {
     let figures = |function| &row(&report, function)["events"]["cpu-clock"];
     assert_eq!(
         figures("uneven")["imbalance"],
-        json!({"min": 200_000_000, "mean": 4e8, "max": 1_000_000_000, "max_rank": 2, "ratio": 2.5, "significant": true})
+        json!({"min": 200_000_000, "mean": 4e8, "max": 1_000_000_000, "max_rank": 2, "ratio": 2.5, "significant": true,
+               "min_rank": 0, "min_outlier": false})
     );
     assert_eq!(figures("wait")["imbalance"]["min"], 0);
     assert_eq!(figures("main")["total_imbalance"]["max"], 1_500_000_000);
@@ -51,8 +52,14 @@ fn each_function_shows_how_unevenly_the_ranks_share_it() {
         .prints("(4 ranks")
         .prints("uneven is out of balance: rank 2 has 2.50 times")
         .stdout;
-    assert_has_line(&table, "41.0% 41.0% 1,600 1.60 s 2.50 rank 2 sim uneven");
-    assert_has_line(&table, "51.3% 51.3% 2,000 2.00 s 1.00 sim even");
+    for line in [
+        "41.0% 41.0% 1,600 1.60 s 200.0 ms 400.0 ms 1.00 s 2.50 rank 2 sim uneven",
+        "51.3% 51.3% 2,000 2.00 s 500.0 ms 500.0 ms 500.0 ms 1.00 sim even",
+        "7.7% 7.7% 300 300.0 ms 0 75.0 ms 100.0 ms 1.33 rank 2 sim wait",
+    ] {
+        assert_has_line(&table, line);
+    }
+    assert_eq!(figures("wait")["imbalance"]["min_outlier"], true);
     let by_rank = sandbox.report(&["--by", "rank"]);
     assert_eq!(
         brief(&by_rank, &["rank"]),
@@ -77,8 +84,11 @@ fn sampling_noise_over_many_ranks_is_no_imbalance() {
         report
             .rows()
             .iter()
-            .all(|row| row["events"]["cpu-clock"]["imbalance"]["significant"] == false)
+            .map(|row| &row["events"]["cpu-clock"]["imbalance"])
+            .all(|own| own["significant"] == false && own["min_outlier"] == false)
     );
+    let whole = &report.0["ranks"]["events"]["cpu-clock"];
+    assert_eq!(json!([whole["high"], whole["low"]]), json!([[], []]));
     sandbox
         .pitot(&["info"])
         .prints("and 56 more complete ranks");
@@ -95,8 +105,8 @@ fn missing_and_failed_ranks_are_named() {
     let report = sandbox.report(&[]);
     assert_eq!((report.status(), report.samples()), ("partial", 40));
     assert_eq!(
-        report.0["ranks"],
-        json!({"present": 4, "expected": 8, "missing": [0, 3, 4, 7]})
+        ["present", "expected", "missing", "failed"].map(|name| report.0["ranks"][name].clone()),
+        [json!(4), json!(8), json!([0, 3, 4, 7]), json!([5])]
     );
     sandbox
         .pitot(&["report"])
@@ -160,9 +170,11 @@ fn counts_have_a_row_for_each_rank_and_no_other_key() {
     assert_eq!(csv(&sandbox, &by_rank)[0]["cycles:count"], "200");
     let table = crate::squeezed(&sandbox.pitot(&by_rank).ok().stdout);
     assert!(
-        table.last().unwrap().starts_with("1 300 100 3.0"),
+        table[table.len() - 2].starts_with("1 300 100 3.0")
+            && table[table.len() - 1] == "A rank's cycles: min 200, mean 250, max 300",
         "{table:?}"
     );
+    assert_eq!(csv(&sandbox, &["report", "--by=rank", "--rank=1"]).len(), 1);
     sandbox
         .pitot(&["report", "--by", "thread"])
         .exits(1)
@@ -195,4 +207,89 @@ fn a_rank_that_crashed_is_named_and_no_other_is_blamed() {
     report(0).prints("solve is out of balance");
     let crashed = report(3).says("rank 2: the program exited with status 3");
     assert!(!crashed.stdout.contains("out of balance"));
+    assert_has_line(
+        &crashed.prints("leave out rank 2, which failed").stdout,
+        "100.0% 100.0% 4,100 4.10 s 2.00 s 2.00 s 2.00 s 1.00 sim solve",
+    );
+}
+
+/// Each row's spread must be that of the rows which the same keys and `rank` give.
+#[test]
+fn every_key_has_the_spread_that_its_rows_by_rank_have() {
+    let (sandbox, mut random) = (sandbox!(), fastrand::Rng::with_seed(3));
+    let stacks = [
+        "main@m.c:1;f@f.c:2",
+        "main@m.c:1;f@f.c:3 > g@g.h:4",
+        "main@m.c:2;libm.so!h;f@f.c:2",
+        "[truncated];libm.so!h",
+    ];
+    for index in 0..6 {
+        let part = NewPart::create(&sandbox.path("r"), Some(Rank { index, of: Some(6) }));
+        let fill = |run: &mut NewRun| {
+            for _ in 0..8 {
+                (run.cpu, run.event) = (random.u32(3..5), random.u32(..2));
+                run.add(stacks[random.usize(..4)], random.u64(1..50));
+            }
+        };
+        part.run(&["cycles", "branches"], fill).finish();
+    }
+    for (keys, fields) in [
+        ("line", &["file", "line"][..]),
+        ("address", &["address"]),
+        ("module,kind", &["module", "kind"]),
+        ("socket,stack-end", &["socket", "stack_end"]),
+        ("cpu,function", &["cpu", "function"]),
+    ] {
+        let report = |keys: &str| csv(&sandbox, &["report", "--by", keys, "--rank=0,2-4"]);
+        let (rows, by_rank) = (report(keys), report(&format!("rank,{keys}")));
+        assert!(rows.len() > 1);
+        for (row, prefix) in (rows.iter()).flat_map(|row| [(row, ""), (row, "total_")]) {
+            for event in ["cycles", "branches"] {
+                let name = |figure: &str| format!("{event}:{prefix}{figure}");
+                let counts = ["0", "2", "3", "4"].map(|rank| {
+                    let mut own = by_rank.iter().filter(|own| own["rank"] == rank);
+                    own.find(|own| fields.iter().all(|&field| own[field] == row[field]))
+                        .map_or(0.0, |own| own[&name("count")].parse::<f64>().unwrap())
+                });
+                let figures = ["imbalance_min", "imbalance_mean", "imbalance_max"]
+                    .map(|figure| row[&name(figure)].parse().unwrap_or(0.0));
+                let [min, max] = [f64::min, f64::max].map(|pick| counts.into_iter().reduce(pick));
+                let mean = counts.iter().sum::<f64>() / 4.0;
+                assert_eq!(figures, [min.unwrap(), mean, max.unwrap()], "{row:?}");
+            }
+        }
+    }
+    for wrong in ["--rank=3-1", "--rank=1,,2", "--rank=1-", "--rank=all"] {
+        sandbox.pitot(&["report", wrong]).exits(2).says("0,4-7");
+    }
+}
+
+#[test]
+fn all_the_ranks_of_a_slow_host_are_outliers() {
+    let (sandbox, mut random) = (sandbox!(), fastrand::Rng::with_seed(5));
+    for index in 0..16 {
+        let mean = match index {
+            4..8 => 800.0,
+            13 => 100.0,
+            _ => 400.0,
+        };
+        NewPart::create(&sandbox.path("r"), Some(Rank { index, of: None }))
+            .with(|manifest| manifest.machine.host = format!("node{}", index / 4))
+            .run(&["cpu-clock"], |run| {
+                let samples = poisson(mean, &mut random);
+                run.add("solve", samples).add("wait", 1000 - samples);
+            })
+            .finish();
+    }
+    let whole = sandbox.pitot(&["report", "--by=rank"]).ok().stdout;
+    assert!(whole.ends_with("A rank's cpu-clock: min 1.00 s, mean 1.00 s, max 1.00 s\n"));
+    sandbox
+        .pitot(&["report", "--function=solve"])
+        .prints("Far above the rest: ranks 4-7, on node1\n")
+        .prints("Far below the rest: rank 13, on node3\n");
+    let waits = &sandbox.report(&["--function=wait"]).0["ranks"]["events"]["cpu-clock"];
+    assert_eq!(
+        json!([waits["high"], waits["low"]]),
+        json!([[13], [4, 5, 6, 7]])
+    );
 }

@@ -10,14 +10,24 @@ use super::Listing;
 use crate::{figures, output, overview, truncation};
 
 const TREE_NAMES: [&str; 2] = ["depth", "parent"];
-const SPREAD_NAMES: [&str; 6] = ["min", "mean", "max", "max_rank", "ratio", "significant"];
+const SPREAD_NAMES: [&str; 8] = [
+    "min",
+    "mean",
+    "max",
+    "max_rank",
+    "ratio",
+    "significant",
+    "min_rank",
+    "min_outlier",
+];
 
 fn tree_values(branch: &Branch) -> [Value; 2] {
     [json!(branch.depth), json!(branch.parent)]
 }
 
-fn spread_values(spread: Spread) -> [Value; 6] {
-    let max_rank = (spread.max > 0).then_some(spread.max_rank);
+fn spread_values(spread: Spread) -> [Value; 8] {
+    let [min_rank, max_rank] =
+        [spread.min_rank, spread.max_rank].map(|rank| (spread.max > 0).then_some(rank));
     [
         json!(spread.min),
         json!(spread.mean),
@@ -25,6 +35,8 @@ fn spread_values(spread: Spread) -> [Value; 6] {
         json!(max_rank),
         json!(spread.ratio()),
         json!(spread.is_significant),
+        json!(min_rank),
+        json!(spread.is_min_outlier),
     ]
 }
 
@@ -111,18 +123,23 @@ impl Listing<'_> {
             .chain(uneven().flat_map(|(_, event)| {
                 SPREAD_NAMES.map(|name| format!("{}:imbalance_{name}", event.name))
             }))
-            .chain(truncated_titles);
+            .chain(truncated_titles)
+            .chain(uneven().flat_map(|(_, event)| {
+                SPREAD_NAMES.map(|name| format!("{}:total_imbalance_{name}", event.name))
+            }));
         let row = |(row, branch): (&Row, Option<&Branch>)| {
-            let spread = |(event, _)| {
-                self.imbalance(row, event)
-                    .map(|imbalance| spread_values(imbalance.own))
-                    .unwrap_or_default()
+            let spreads = |is_total| {
+                uneven().flat_map(move |(event, _)| {
+                    let spread = self.spread(row, event, is_total);
+                    spread.map(spread_values).unwrap_or_default()
+                })
             };
             (fields.iter().map(|field| self.json_value(field, row)))
                 .chain(branch.into_iter().flat_map(tree_values))
                 .chain(figures::csv_values(self.profile, &row.figures))
-                .chain(uneven().flat_map(spread))
+                .chain(spreads(false))
                 .chain(truncated.iter().cloned())
+                .chain(spreads(true))
                 .collect()
         };
         output::write_csv(header, self.rows().map(row), out)

@@ -2,11 +2,12 @@
 
 mod data;
 mod metric_table;
+mod spread_columns;
 mod table;
 mod tree_lines;
 
 pub use self::metric_table::{Legend, METRICS_WIDTH};
-use pitot_analysis::{Branch, Field, Imbalance, Key, Order, Profile, Row};
+use pitot_analysis::{Branch, Field, Imbalance, Key, Order, Profile, Row, Spread};
 
 pub struct Listing<'a> {
     pub profile: &'a Profile,
@@ -57,5 +58,10 @@ impl Listing<'_> {
         self.profile
             .imbalance(row, event)
             .filter(|_| self.has_imbalances())
+    }
+
+    fn spread(&self, row: &Row, event: usize, is_total: bool) -> Option<Spread> {
+        let Imbalance { own, total } = self.imbalance(row, event)?;
+        Some(if is_total { total } else { own })
     }
 }

@@ -6,6 +6,7 @@ use pitot_analysis::{Column, Field, Row, Value, ValueType};
 use pitot_export::printable;
 use unicode_width::UnicodeWidthStr;
 
+use super::spread_columns::SpreadColumns;
 use super::{Listing, Rows, tree_lines};
 use crate::columns::{self, Columns};
 use crate::table::{Align, Table, shortened};
@@ -25,7 +26,9 @@ impl Listing<'_> {
         }
         let fields = self.table_fields();
         let names = || self.names(&fields, width.is_some());
-        let room = width.map(|width| width.saturating_sub(SHARES_WIDTH + names_width(names())));
+        let spreads = SpreadColumns::new(self, width);
+        let taken = || SHARES_WIDTH + spreads.width() + names_width(names());
+        let room = width.map(|width| width.saturating_sub(taken()));
         let columns = Columns::new(
             self.profile,
             self.order,
@@ -43,7 +46,7 @@ impl Listing<'_> {
         let mut table = Table::new(
             (shares.iter().map(|&title| (title, Align::Right)))
                 .chain(columns.titles())
-                .chain(self.has_imbalances().then_some(("Max/mean", Align::Left)))
+                .chain(spreads.titles())
                 .chain(fields.iter().map(|&field| column(field))),
         );
         let event = self.profile.event_of(self.order);
@@ -59,6 +62,7 @@ impl Listing<'_> {
                 cells
                     .into_iter()
                     .chain(columns.cells(&row.figures))
+                    .chain(spreads.cells(row))
                     .chain(names),
             );
         }
@@ -70,12 +74,17 @@ impl Listing<'_> {
         }
         if self.profile.overview.events.len() > 1 {
             let name = printable(columns::name(self.profile, Column::Event(event)));
-            writeln!(out, "Shares and samples are those of {name}")?;
+            let figures = match self.has_imbalances() {
+                true => "Shares, samples and the ranks' figures",
+                false => "Shares and samples",
+            };
+            writeln!(out, "{figures} are those of {name}")?;
         }
+        spreads.write_legend(out)?;
         columns.write_legend(out)
     }
 
-    /// For each row, the cells that follow the events and metrics.
+    /// For each row, the cells that follow the figures.
     fn names(&self, fields: &[Field], is_narrow: bool) -> impl Iterator<Item = Vec<String>> {
         let cell = move |field: Field, row: &Row| match self.cell(field, row) {
             // A whole path is shown only where the name alone would be ambiguous.
@@ -92,35 +101,13 @@ impl Listing<'_> {
             Rows::Tree(branches) => &branches[..],
             Rows::Flat(_) => &[],
         });
-        let event = self.profile.event_of(self.order);
         self.rows().map(move |(row, _)| {
-            let imbalance = (self.has_imbalances()).then(|| self.imbalance_cell(row, event));
-            let named = fields.iter().map(|&field| cell(field, row));
-            let mut cells = Vec::from_iter(imbalance.into_iter().chain(named));
+            let mut cells = Vec::from_iter(fields.iter().map(|&field| cell(field, row)));
             if let Some((function, prefix)) = cells.last_mut().zip(prefixes.next()) {
                 function.insert_str(0, &prefix);
             }
             cells
         })
-    }
-
-    /// Names the highest rank only where sampling alone would not explain it.
-    pub(super) fn imbalance_cell(&self, row: &Row, event: usize) -> String {
-        let imbalance = self.imbalance(row, event);
-        let spread = imbalance.map(|imbalance| {
-            if self.order.is_by_total {
-                imbalance.total
-            } else {
-                imbalance.own
-            }
-        });
-        match spread.and_then(|spread| Some((spread.ratio()?, spread))) {
-            Some((ratio, spread)) if spread.is_significant => {
-                format!("{ratio:.2} rank {}", spread.max_rank)
-            }
-            Some((ratio, _)) => format!("{ratio:.2}"),
-            None => "-".into(),
-        }
     }
 
     pub(super) fn cell(&self, field: Field, row: &Row) -> String {
