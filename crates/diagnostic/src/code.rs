@@ -74,6 +74,7 @@ codes! {
     // Stacks and names
     StacksTruncated = "stacks-truncated",
     StacksInferred = "stacks-inferred",
+    CallersUnknown = "callers-unknown",
     InferenceChecked = "inference-checked",
     UnnamedCode = "unnamed-code",
     MappingsLost = "mappings-lost",

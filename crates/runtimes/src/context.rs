@@ -52,6 +52,10 @@ impl Context {
         self.clock.is_some()
     }
 
+    pub(crate) fn clock(&self) -> Option<Clock> {
+        self.clock.clone()
+    }
+
     pub(crate) fn now(&self) -> u64 {
         self.clock.as_ref().map_or(u64::MAX, |clock| clock())
     }

@@ -65,9 +65,11 @@ impl Views {
         &mut self,
         hosted: &Hosted,
         sample: &Sample,
+        futex: u64,
         frames: &[Frame],
     ) -> Option<Wait> {
-        (self.of(hosted)).find_map(|(runtime, view)| runtime.describe_wait(sample, frames, view))
+        (self.of(hosted))
+            .find_map(|(runtime, view)| runtime.describe_wait(sample, futex, frames, view))
     }
 
     /// The process's mappings with its generated code, at the time of the sample.
@@ -97,9 +99,13 @@ pub struct Space<'a, S> {
 }
 
 impl<S> Space<'_, S> {
-    /// Names the generated code that was unwound as native code is.
-    pub fn name(&self, frames: &mut [Frame]) {
-        for frame in frames {
+    /// Adds what interpreters were running to the frames from `first` on, and names the generated
+    /// code that was unwound as native code is.
+    pub fn finish(&self, frames: &mut Vec<Frame>, first: usize) {
+        for walker in &self.walkers {
+            walker.finish(frames, first);
+        }
+        for frame in &mut frames[first..] {
             if Module::is_generated(frame.module) {
                 frame.module = Module::ANONYMOUS;
                 let named = self.walkers.iter().find_map(|it| it.name(frame.address));

@@ -9,6 +9,7 @@ mod hosted;
 pub mod hotspot;
 mod names;
 mod perf_map;
+mod python;
 mod registry;
 mod runtime;
 mod setup;

@@ -15,6 +15,7 @@ pub(crate) const RUNTIMES: &[Entry] = &[
     entry::<crate::go::Go>(),
     entry::<crate::perf_map::PerfMap>(),
     entry::<crate::v8::V8>(),
+    entry::<crate::python::Python>(),
 ];
 
 type Detect = fn(u32, &Mapping, &Arc<Context>) -> Option<Arc<dyn Runtime>>;

@@ -48,7 +48,13 @@ pub(crate) trait Runtime: Send + Sync {
 
     /// What a thread that is blocked on a futex waits for, if the futex is the runtime's own.
     /// `frames` are those that the sample's walk has just given, innermost first.
-    fn describe_wait(&self, _sample: &Sample, _frames: &[Frame], _view: &mut View) -> Option<Wait> {
+    fn describe_wait(
+        &self,
+        _sample: &Sample,
+        _futex: u64,
+        _frames: &[Frame],
+        _view: &mut View,
+    ) -> Option<Wait> {
         None
     }
 

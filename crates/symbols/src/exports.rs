@@ -1,8 +1,24 @@
 //! The constants by which a runtime describes itself to debuggers.
 
+use std::ops::Range;
+
 use crate::Binary;
 
 impl Binary {
+    /// The addresses of those of these symbols that it defines and exports.
+    pub fn exported<const N: usize>(&self, names: [&str; N]) -> [Option<Range<u64>>; N] {
+        let mut found = [const { None }; N];
+        if let Ok(Some(symbols)) = self.elf.dynamic_symbols() {
+            for symbol in symbols.iter().filter(|symbol| symbol.section != 0) {
+                let name = symbols.name(&symbol);
+                if let Some(at) = names.iter().position(|wanted| wanted.as_bytes() == name) {
+                    found[at] = Some(symbol.address..symbol.address.saturating_add(symbol.size));
+                }
+            }
+        }
+        found
+    }
+
     /// The first values of the exported 32-bit variables whose names start with `prefix`, by the
     /// rest of those names.
     pub fn exported_integers(&self, prefix: &str) -> Vec<(String, i32)> {

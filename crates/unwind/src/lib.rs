@@ -51,7 +51,7 @@ pub use cut::{Cut, Place};
 pub use frame::{End, Frame};
 pub use outer::{Outer, OuterWalker, Word};
 pub use registers::Registers;
-pub use runtime::{Exit, Start, Walker};
+pub use runtime::{Exit, NativeFrame, Start, Walker};
 pub use snapshot::{Precise, RegistersOf, Snapshot};
 pub use space::{AddressSpace, GoFrame, Module, Region, Segment};
 pub use stack::{Beyond, Stack};

@@ -58,6 +58,18 @@ pub trait Walker<M> {
         None
     }
 
+    /// Whether the pc is in an interpreter's native function, whose frames it must be shown.
+    fn interprets(&self, _pc: u64) -> bool {
+        false
+    }
+
+    /// Is shown each such frame, innermost first.
+    fn inspect(&self, _frame: &NativeFrame) {}
+
+    /// After the walk, puts what those frames were running in their places. The sample's frames
+    /// start at `first`. Those beyond the last that it was shown stay as they are.
+    fn finish(&self, _frames: &mut Vec<Frame>, _first: usize) {}
+
     /// The frame of generated code that still has no name after the walk.
     fn name(&self, _address: u64) -> Option<Frame> {
         None
@@ -77,6 +89,18 @@ pub struct Start<'a> {
     pub chain: &'a dyn Fn() -> &'a [u64],
     /// Whether a call of the function at an address can have led to the frame before this one.
     pub leads_to_callee: &'a dyn Fn(u64) -> Evidence,
+}
+
+/// A frame of an interpreter's native function.
+pub struct NativeFrame<'a> {
+    pub cursor: &'a Cursor,
+    pub stack: &'a Stack<'a>,
+    /// Execution stopped at the pc, rather than in a call that returns there.
+    pub is_exact: bool,
+    /// Its caller's stack pointer.
+    pub end: u64,
+    /// Its place among the frames.
+    pub index: usize,
 }
 
 /// How the walk goes on after a runtime's frames.

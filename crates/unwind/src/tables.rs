@@ -1,5 +1,6 @@
 //! Finds the CFI entry (FDE) for an address in one module.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use gimli::{
@@ -78,6 +79,12 @@ impl Tables {
 
     pub(crate) fn is_debug_frame(&self) -> bool {
         matches!(self.format, Format::DebugFrame)
+    }
+
+    /// The addresses of the function, or the part of one, around `address`.
+    pub fn function(&self, address: u64) -> Option<Range<u64>> {
+        let entry = self.entry(address)?;
+        Some(entry.initial_address()..entry.end_address())
     }
 
     /// The entry that covers `address`.

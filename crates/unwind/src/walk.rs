@@ -12,7 +12,7 @@ use crate::rule::CompactRule;
 use crate::space::{Locator, Site};
 use crate::stack::Stack;
 use crate::state::State;
-use crate::{AddressSpace, Arch, End, Exit, Frame, Method, Snapshot, Start, Walker};
+use crate::{AddressSpace, Arch, End, Exit, Frame, Method, NativeFrame, Snapshot, Start, Walker};
 
 /// Frames that take no stack: a leaf, and those that signals interrupted.
 const SPARE_FRAMES: usize = 8;
@@ -146,6 +146,7 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
             match caller {
                 Ok(caller) => {
                     self.name_if_interpreted(cursor, &caller.cursor, stack);
+                    self.show_to_interpreter(cursor, &caller.cursor, stack);
                     if caller.site.exact {
                         stack.resume_at(caller.cursor.sp);
                     }
@@ -167,6 +168,19 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
             let mut walkers = self.locator.space.walkers().iter();
             let interpreted = walkers.find_map(|walker| walker.interpreted(*last, &slot));
             *last = interpreted.unwrap_or(*last);
+        }
+    }
+
+    fn show_to_interpreter(&self, cursor: &Cursor, caller: &Cursor, stack: &Stack) {
+        let mut walkers = self.locator.space.walkers().iter();
+        if let Some(walker) = walkers.find(|walker| walker.interprets(cursor.pc)) {
+            walker.inspect(&NativeFrame {
+                cursor,
+                stack,
+                is_exact: self.site.is_none_or(|site| site.exact),
+                end: caller.sp,
+                index: self.frames.len() - 1,
+            });
         }
     }
 
@@ -227,7 +241,8 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
         let Some(mut site) = self.site else { return };
         let cache = &mut self.state.cache;
         while self.frames.len() < limit
-            && self.locator.space.owner(cursor.pc).is_none()
+            && !(self.locator.space.walkers().iter())
+                .any(|walker| walker.owns(cursor.pc) || walker.interprets(cursor.pc))
             && let Rule::Compact(rule) = cache.rule(site)
             && let Ok(to) = cursor.peek(rule, stack)
             && to.sp > cursor.sp

@@ -121,7 +121,12 @@ impl Worker {
         }
         let (space, first) = (views.space(&space.hosted, &sample, space), frames.len());
         let end = self.unwind(placed, stack, &space, frames);
-        space.name(&mut frames[first..]);
+        let walked = frames.len();
+        space.finish(frames, first);
+        if let Some(cut) = &mut self.cut {
+            let count = (cut.frame_count + frames.len()).saturating_sub(walked);
+            cut.frame_count = count.max(first + 1);
+        }
         end
     }
 
@@ -310,7 +315,7 @@ fn describe_wait(placed: &PlacedSample, stack: &[u8], frames: &[Frame], views: &
         Some(WaitObject::Child { name, .. }) => name.clone(),
         &Some(WaitObject::Address(address)) => {
             let sample = pitot_runtimes::Sample::new(placed.sample.task, placed.time, stack);
-            let (kind, name) = match views.describe_wait(&space.hosted, &sample, frames) {
+            let (kind, name) = match views.describe_wait(&space.hosted, &sample, address, frames) {
                 Some(Wait::Lock(name)) => (WaitKind::Lock, name),
                 Some(Wait::Sleep) => (WaitKind::Sleep, None),
                 Some(Wait::Child(name)) => (WaitKind::Child, name),

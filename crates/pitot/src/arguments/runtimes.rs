@@ -3,7 +3,7 @@
 #[derive(clap::Args)]
 #[command(next_help_heading = "Languages")]
 pub struct RuntimeArgs {
-    /// Show the Python functions of Python 3.12 and later, which slows their calls
+    /// Have Python 3.12 and later mark each call, which leaves no gaps in stacks but slows calls
     #[arg(long)]
     python: bool,
     /// Do not turn DebugNonSafepoints on in a launched JVM; inlined Java leaves are then

@@ -15,6 +15,7 @@ mod go;
 mod hostile;
 mod launch;
 mod mixed;
+mod python;
 mod reuse;
 mod scripts;
 mod stacks;

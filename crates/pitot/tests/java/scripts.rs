@@ -77,7 +77,7 @@ fn a_map_that_the_user_asked_for_stays() {
 
 #[test]
 #[ignore = "needs Python 3.12 or later"]
-fn python_frames_come_on_request() {
+fn pythons_trampolines_come_on_request() {
     let (sandbox, python) = (sandbox!(), setting("PITOT_TEST_PYTHON"));
     let ran = record(&sandbox, &["--python", "--", &python], "chain.py");
     assert_no_litter(&sandbox, &ran);
@@ -94,8 +94,6 @@ fn python_frames_come_on_request() {
                 .filter(|name| chain.contains(&name.as_str()))
                 .eq(chain)
     });
-    record(&sandbox, &["--", &python], "chain.py");
-    assert_eq!(sandbox.report(&[]).total_percent("inner chain.py"), 0.0);
 }
 
 #[test]

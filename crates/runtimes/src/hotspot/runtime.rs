@@ -114,7 +114,13 @@ impl Runtime for HotSpot {
         role_of(thread_name)
     }
 
-    fn describe_wait(&self, sample: &Sample, frames: &[Frame], view: &mut View) -> Option<Wait> {
+    fn describe_wait(
+        &self,
+        sample: &Sample,
+        _: u64,
+        frames: &[Frame],
+        view: &mut View,
+    ) -> Option<Wait> {
         let view = self.view(view, sample.time)?;
         let is_native = |frame: &&Frame| {
             !Module::is_generated(frame.module) && self.context.generated.module(**frame).is_none()

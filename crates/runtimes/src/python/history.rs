@@ -1,0 +1,147 @@
+//! The calls that snapshots have shown, indexed by what a sample can tell.
+
+use std::collections::VecDeque;
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::objects::Code;
+use super::snapshot::SeenRun;
+
+/// For each key. A caller with a share p escapes n snapshots with a chance of (1 − p)ⁿ.
+pub(super) const MAX_WITNESSES: usize = 256;
+const MAX_STORED: usize = 1 << 18;
+
+/// A frame in a snapshot.
+pub(super) struct Link {
+    pub code: Arc<Code>,
+    /// A generator's address tells nothing.
+    pub address: Option<u64>,
+    pub line: Option<u32>,
+    /// A hash of its function and those of its callers.
+    pub path: u64,
+}
+
+/// A snapshot's frames in one C frame, innermost first, and the one among them that has a key.
+pub(super) struct Witness {
+    pub time: u64,
+    pub run: Arc<[Link]>,
+    pub index: usize,
+}
+
+/// Tells one C frame's run of Python frames from others, in samples and snapshots alike.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Origin {
+    /// The Python function that called into C. Addresses count from the end of its frame, so that
+    /// what is learnt holds at any depth and in any thread.
+    Caller(u64),
+    /// Where there is none, or it is a generator: an address in the C frame.
+    Entry(u64),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Key {
+    /// A function at an address.
+    Frame(Origin, Option<u64>, u64),
+    /// The same, in one thread and at one depth: by the address that the others count from.
+    Local(u64, Option<u64>, u64),
+    /// Any function at an address.
+    Place(Origin, u64),
+    /// A function anywhere.
+    Code(u64),
+    Innermost(Origin),
+}
+
+impl Origin {
+    /// With the address that others count from. `caller` has the address of its frame.
+    pub fn of(entry: u64, caller: Option<(&Code, u64)>) -> (Self, u64) {
+        let stacked = caller.and_then(|(code, address)| {
+            let end = address.wrapping_add(code.identity.frame_bytes?);
+            Some((Self::Caller(code.id), end))
+        });
+        stacked.unwrap_or((Self::Entry(entry), 0))
+    }
+}
+
+#[derive(Default)]
+pub(super) struct History {
+    /// Oldest first.
+    witnesses: FxHashMap<Key, VecDeque<Witness>>,
+    stored: usize,
+}
+
+impl History {
+    /// A thread that sleeps must not outvote what it does when awake. So a snapshot that repeats
+    /// the last counts only for its very own frames.
+    pub fn add(&mut self, time: u64, runs: &[SeenRun], is_repeat: bool) {
+        for (index, run) in runs.iter().enumerate() {
+            let caller = runs.get(index + 1).and_then(|outer| outer.frames.first());
+            let (origin, base) = Origin::of(run.entry, caller.map(|it| (&*it.code, it.address)));
+            self.add_run(time, (origin, base), links(run, base), is_repeat);
+        }
+        if self.stored > MAX_STORED {
+            self.forget_older_half();
+        }
+    }
+
+    fn add_run(&mut self, time: u64, from: (Origin, u64), run: Arc<[Link]>, is_repeat: bool) {
+        let (origin, base) = from;
+        for (index, link) in run.iter().enumerate() {
+            let wider = [
+                link.address.map(|address| Key::Place(origin, address)),
+                (base != 0).then_some(Key::Local(base, link.address, link.code.id)),
+                Some(Key::Code(link.code.id)),
+                (index == 0).then_some(Key::Innermost(origin)),
+            ];
+            let wider = wider.into_iter().flatten().filter(|_| !is_repeat);
+            for key in wider.chain([Key::Frame(origin, link.address, link.code.id)]) {
+                let run = run.clone();
+                self.push(key, Witness { time, run, index });
+            }
+        }
+    }
+
+    pub fn of(&self, key: Key) -> Option<&VecDeque<Witness>> {
+        self.witnesses.get(&key)
+    }
+
+    fn push(&mut self, key: Key, witness: Witness) {
+        let witnesses = self.witnesses.entry(key).or_default();
+        // A recursion is one witness, not many.
+        if witnesses.back().is_some_and(|it| it.time >= witness.time) {
+            return;
+        }
+        match witnesses.len() {
+            MAX_WITNESSES => drop(witnesses.pop_front()),
+            _ => self.stored += 1,
+        }
+        witnesses.push_back(witness);
+    }
+
+    fn forget_older_half(&mut self) {
+        let mut times = Vec::from_iter(self.witnesses.values().flatten().map(|it| it.time));
+        let half = times.len() / 2;
+        let median = *times.select_nth_unstable(half).1;
+        self.witnesses.retain(|_, witnesses| {
+            witnesses.retain(|witness| witness.time > median);
+            witnesses.shrink_to_fit();
+            !witnesses.is_empty()
+        });
+        self.stored = self.witnesses.values().map(VecDeque::len).sum();
+    }
+}
+
+fn links(run: &SeenRun, base: u64) -> Arc<[Link]> {
+    let mut path = 0;
+    let outer_first = run.frames.iter().rev().map(|frame| {
+        path = FxBuildHasher.hash_one((path, frame.code.id, 1u8));
+        Link {
+            code: frame.code.clone(),
+            address: (frame.code.identity.frame_bytes).map(|_| frame.address.wrapping_sub(base)),
+            line: frame.code.line(frame.instruction),
+            path,
+        }
+    });
+    Vec::from_iter(outer_first).into_iter().rev().collect()
+}

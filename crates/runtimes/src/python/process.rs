@@ -1,0 +1,153 @@
+//! What is known of one Python process, and the snapshots that add to it.
+
+use std::hash::{BuildHasher, Hasher, RandomState};
+use std::ops::Range;
+use std::sync::Mutex;
+
+use pitot_unwind::Frame;
+use rustc_hash::{FxHashMap, FxHasher};
+
+use super::callers::Starts;
+use super::codes::Codes;
+use super::history::History;
+use super::layout::GIL_BYTES;
+use super::objects::Objects;
+use super::snapshot::{self, Reader, SeenRun};
+use crate::context::Clock;
+use crate::state::lock;
+
+/// The mean time between two snapshots of a busy thread.
+pub(super) const GAP_NS: u64 = 1_000_000;
+const LIST_INTERVAL_NS: u64 = 5_000_000;
+/// A thread that stands still is looked at this many times less often.
+const MAX_SLOWDOWN: u64 = 16;
+/// The same, in a process without samples.
+const MAX_IDLE_SLOWDOWN: u64 = 100;
+const IDLE_NS: u64 = 2_000_000_000;
+/// The threads that a round has no time for come first in the next.
+pub(super) const MAX_ROUND_NS: u64 = 500_000;
+const ATTEMPTS: usize = 3;
+
+pub(super) struct Process {
+    pub objects: Objects,
+    pub clock: Clock,
+    pub knowledge: Mutex<Knowledge>,
+    runtime: u64,
+    schedule: Mutex<Schedule>,
+}
+
+#[derive(Default)]
+pub(super) struct Knowledge {
+    pub codes: Codes,
+    pub history: History,
+    /// By code, line, and whether it was called through a trampoline.
+    pub frames: FxHashMap<(u64, Option<u32>, bool), Frame>,
+    /// By the native call that starts a C frame.
+    pub starts: FxHashMap<Frame, Starts>,
+    pub last_sampled: u64,
+}
+
+#[derive(Default)]
+struct Schedule {
+    /// By the address of the thread state.
+    threads: FxHashMap<u64, Thread>,
+    next_listing: u64,
+    random: RandomState,
+}
+
+#[derive(Default)]
+struct Thread {
+    due: u64,
+    /// A hash of the last snapshot, and how many in a row were the same.
+    last: u64,
+    repeats: u64,
+}
+
+impl Process {
+    pub fn new(objects: Objects, runtime: u64, clock: Clock, codes: Codes) -> Self {
+        let knowledge = Knowledge {
+            codes,
+            last_sampled: clock(),
+            ..Knowledge::default()
+        };
+        Self {
+            objects,
+            clock,
+            knowledge: knowledge.into(),
+            runtime,
+            schedule: Mutex::default(),
+        }
+    }
+
+    /// The main interpreter's.
+    pub fn gil(&self) -> Option<Range<u64>> {
+        let (objects, layout) = (&self.objects, &self.objects.layout);
+        let start = match layout.minor {
+            ..=11 => self.runtime.checked_add(layout.gil)?,
+            // The pointer to the main interpreter follows that to the first.
+            _ => objects.word(
+                objects.word(self.runtime, layout.first_interpreter.checked_add(8)?)?,
+                layout.gil,
+            )?,
+        };
+        Some(start..start.checked_add(GIL_BYTES)?)
+    }
+
+    /// Takes the snapshots that are due, and says when the next one is.
+    pub fn watch(&self) -> u64 {
+        let (schedule, now) = (&mut *lock(&self.schedule), (self.clock)());
+        let is_idle = now.saturating_sub(lock(&self.knowledge).last_sampled) > IDLE_NS;
+        if now >= schedule.next_listing {
+            let listed = snapshot::threads(&self.objects, self.runtime).into_iter();
+            let known = |thread| (thread, schedule.threads.remove(&thread).unwrap_or_default());
+            schedule.threads = listed.map(known).collect();
+            let slowdown = match is_idle {
+                true => MAX_IDLE_SLOWDOWN,
+                false => 1 + schedule.threads.len() as u64 / 8,
+            };
+            schedule.next_listing = now + LIST_INTERVAL_NS * slowdown;
+        }
+        let mut due = Vec::from_iter(schedule.threads.iter_mut().filter(|it| it.1.due <= now));
+        due.sort_unstable_by_key(|(_, thread)| thread.due);
+        for (&address, thread) in due {
+            self.look(address, thread);
+            let slowdown = match is_idle {
+                true => (MAX_SLOWDOWN + thread.repeats).min(MAX_IDLE_SLOWDOWN),
+                false => (1 + thread.repeats / 4).min(MAX_SLOWDOWN),
+            };
+            // No rhythm of the program's must keep a caller out of sight.
+            let mean = GAP_NS * slowdown;
+            thread.due = now + mean / 2 + schedule.random.hash_one((now, address)) % mean;
+            if (self.clock)().saturating_sub(now) > MAX_ROUND_NS {
+                break;
+            }
+        }
+        let dues = schedule.threads.values().map(|thread| thread.due);
+        dues.min().unwrap_or(schedule.next_listing)
+    }
+
+    fn look(&self, address: u64, thread: &mut Thread) {
+        let Knowledge { codes, history, .. } = &mut *lock(&self.knowledge);
+        let now = (self.clock)();
+        let read = |_| Reader::new(&self.objects, codes, now).runs(address);
+        let runs = (0..ATTEMPTS).find_map(read).unwrap_or_default();
+        let hash = hash_of(&runs);
+        thread.repeats = if hash == thread.last {
+            thread.repeats + 1
+        } else {
+            0
+        };
+        thread.last = hash;
+        if self.objects.layout.inlines_calls() {
+            history.add(now, &runs, thread.repeats > 0);
+        }
+    }
+}
+
+fn hash_of(runs: &[SeenRun]) -> u64 {
+    let mut hasher = FxHasher::default();
+    for frame in runs.iter().flat_map(|run| &run.frames) {
+        hasher.write_u64(frame.address ^ frame.instruction.rotate_left(32));
+    }
+    hasher.finish()
+}

@@ -1,0 +1,263 @@
+//! Puts Python frames in the places of the interpreter's C frames, in one sample.
+
+use std::cell::RefCell;
+use std::sync::LazyLock;
+use std::thread;
+use std::time::Duration;
+
+use pitot_process::Module;
+use pitot_result::{Tier, TierLevel};
+use pitot_unwind::{Frame, NativeFrame};
+
+use super::Python;
+use super::anchor::{Anchor, Way};
+use super::callers::{Call, Calls, Inquiry};
+use super::diagnostics::{GAP, Obstacle};
+use super::history::Origin;
+use super::process::{Knowledge, Process};
+use crate::generated::JIT;
+use crate::names::{in_script, plain};
+use crate::state::lock;
+
+/// A sample that would have a gap waits for the snapshots of this long after it.
+const MIN_HINDSIGHT_NS: u64 = 15_000_000;
+const MAX_KEPT_FRAMES: usize = 1 << 16;
+
+static PYTHON: LazyLock<pitot_result::Module> = LazyLock::new(|| {
+    let tier = Tier::new("Python", "interpreted", TierLevel::Interpreted);
+    pitot_result::Module::generated("[python]", tier)
+});
+
+pub(super) struct PythonWalker<'a> {
+    python: &'a Python,
+    time: u64,
+    /// The interpreter's C frames, by their places among the frames.
+    inspected: RefCell<Vec<(usize, Option<Anchor>)>>,
+}
+
+/// What the sample itself shows of a C frame.
+struct Running {
+    innermost: Option<Call>,
+    /// Of that Python frame.
+    address: Option<u64>,
+    entry: u64,
+    /// Its place among the native frames, and its caller there.
+    index: usize,
+    start: Frame,
+}
+
+impl pitot_unwind::Walker<Module> for PythonWalker<'_> {
+    fn interprets(&self, pc: u64) -> bool {
+        let pc = pc.wrapping_sub(self.python.bias);
+        (self.python.interpreter.function.iter()).any(|part| part.contains(&pc))
+    }
+
+    fn inspect(&self, frame: &NativeFrame) {
+        let pc = frame.cursor.pc.wrapping_sub(self.python.bias);
+        let readable = self.python.interpreter.readable.as_ref().ok();
+        let anchor = readable.map(|readable| readable.anchors.read(pc, frame));
+        let mut inspected = self.inspected.borrow_mut();
+        // A sample may be walked twice.
+        while inspected.pop_if(|last| last.0 >= frame.index).is_some() {}
+        inspected.push((frame.index, anchor));
+    }
+
+    fn finish(&self, frames: &mut Vec<Frame>, first: usize) {
+        let mut inspected = self.inspected.take();
+        inspected.retain(|(index, _)| (first..frames.len()).contains(index));
+        let Some(&(start, _)) = inspected.first() else {
+            return;
+        };
+        let python = self.python;
+        let process = match (&python.interpreter.readable, &python.process) {
+            (Ok(_), Some(process)) => process,
+            _ if is_generated(frames.get(start + 1)) => return,
+            (readable, _) => {
+                let obstacle = readable.as_ref().err().unwrap_or(&Obstacle::Forbidden);
+                return python.tally.unread(&python.interpreter.name, *obstacle);
+            }
+        };
+        let native = frames.split_off(first);
+        let inspected = inspected.into_iter();
+        let anchors =
+            Vec::from_iter(inspected.filter_map(|(at, anchor)| Some((at - first, anchor?))));
+        let mut has_gap = self.interleave(process, &native, &anchors, frames);
+        let ripe = self.time.saturating_add(MIN_HINDSIGHT_NS);
+        if has_gap && let Some(wait) = ripe.checked_sub((process.clock)()) {
+            thread::sleep(Duration::from_nanos(wait.min(MIN_HINDSIGHT_NS)));
+            frames.truncate(first);
+            has_gap = self.interleave(process, &native, &anchors, frames);
+        }
+        python.tally.count(has_gap);
+    }
+}
+
+fn is_generated(frame: Option<&Frame>) -> bool {
+    frame.is_some_and(|frame| Module::is_generated(frame.module))
+}
+
+impl<'a> PythonWalker<'a> {
+    pub fn new(python: &'a Python, time: u64) -> Self {
+        Self {
+            python,
+            time,
+            inspected: RefCell::default(),
+        }
+    }
+
+    /// Appends the native frames with the Python ones among them. Says whether there is a gap.
+    fn interleave(
+        &self,
+        process: &Process,
+        native: &[Frame],
+        anchors: &[(usize, Anchor)],
+        frames: &mut Vec<Frame>,
+    ) -> bool {
+        let (python, knowledge) = (self.python, &mut *lock(&process.knowledge));
+        knowledge.last_sampled = knowledge.last_sampled.max(self.time);
+        let running = (anchors.iter())
+            .filter_map(|(index, anchor)| self.running(process, knowledge, native, *index, anchor));
+        let running = Vec::from_iter(running);
+        let (mut next, mut has_gap) = (0, false);
+        for (position, here) in running.iter().enumerate() {
+            // With `-X perf`, a function is called through a trampoline that the perf map names.
+            let has_trampoline = Module::is_generated(here.start.module);
+            if has_trampoline && here.innermost.is_none() {
+                continue;
+            }
+            let calls = self.calls(process, knowledge, here, running.get(position + 1));
+            // What only leads from one Python function to another is left out.
+            let between = native.get(next..here.index).unwrap_or_default();
+            if next == 0 || between.iter().any(|it| it.module != python.module) {
+                frames.extend(between);
+            }
+            let known = frames.len();
+            frames.extend(self.frames(knowledge, &calls.inner, has_trampoline));
+            if let Some(outer) = &calls.outer {
+                frames.push(python.context.generated.frame(&PYTHON, vec![plain(GAP)]));
+                if !has_trampoline {
+                    frames.extend(self.frames(knowledge, outer, false));
+                }
+                has_gap = true;
+            }
+            if frames.len() == known {
+                frames.push(native[here.index]);
+            }
+            next = here.index + 1 + usize::from(has_trampoline && calls.outer.is_none());
+        }
+        frames.extend(native.get(next..).unwrap_or_default());
+        has_gap
+    }
+
+    /// `None` if the C frame has yet to run Python code, or has finished.
+    fn running(
+        &self,
+        process: &Process,
+        knowledge: &mut Knowledge,
+        native: &[Frame],
+        index: usize,
+        anchor: &Anchor,
+    ) -> Option<Running> {
+        // The JIT's code goes from function to function without coming home.
+        let runs_jit = is_generated(native[..index].last());
+        let address = anchor.ways.last()?.holder;
+        let mut ways = anchor.ways.iter().filter(|way| way.is_sure || !runs_jit);
+        let innermost = ways.find_map(|way| self.innermost(process, knowledge, way));
+        (innermost.is_some() || !anchor.is_starting).then_some(Running {
+            innermost,
+            address,
+            entry: anchor.entry,
+            index,
+            start: *native.get(index + 1).unwrap_or(&native[index]),
+        })
+    }
+
+    /// `outer` is the next C frame.
+    fn calls(
+        &self,
+        process: &Process,
+        knowledge: &mut Knowledge,
+        running: &Running,
+        outer: Option<&Running>,
+    ) -> Calls {
+        let (layout, mut innermost) = (&process.objects.layout, running.innermost.clone());
+        if !layout.inlines_calls() {
+            return Calls {
+                outer: innermost.is_none().then(Vec::new),
+                inner: Vec::from_iter(innermost),
+            };
+        }
+        let caller = outer.and_then(|outer| outer.innermost.as_ref());
+        let caller = caller.and_then(|call| Some((&*call.code, call.address?)));
+        let (origin, base) = Origin::of(running.entry, caller);
+        let relative = |address: Option<u64>| Some(address?.wrapping_sub(base));
+        if let Some(call) = &mut innermost {
+            call.address = relative(call.address);
+        }
+        // A trampoline's C frame has just one Python frame, except in 3.13 for an `__init__`.
+        let is_first = |call: &Call| base == 0 || call.address.is_none_or(|address| address == 0);
+        if Module::is_generated(running.start.module) && innermost.as_ref().is_some_and(is_first) {
+            return Calls {
+                inner: Vec::from_iter(innermost),
+                outer: None,
+            };
+        }
+        if knowledge.starts.len() > MAX_KEPT_FRAMES {
+            knowledge.starts.clear();
+        }
+        let mut inquiry = Inquiry {
+            history: &knowledge.history,
+            origin,
+            base,
+            time: self.time,
+            starts: knowledge.starts.entry(running.start).or_default(),
+            inlines_generators: layout.minor >= 12,
+        };
+        inquiry.calls(innermost, relative(running.address))
+    }
+
+    fn innermost(
+        &self,
+        process: &Process,
+        knowledge: &mut Knowledge,
+        way: &Way<u64>,
+    ) -> Option<Call> {
+        let (objects, now) = (&process.objects, (process.clock)());
+        let code = match objects.layout.inlines_calls() {
+            true => {
+                let instruction = (way.instruction?, way.is_sure);
+                knowledge
+                    .codes
+                    .around(objects, instruction, self.time, now)?
+            }
+            false => knowledge.codes.at(objects, way.holder?, self.time, now)?,
+        };
+        let instruction = way.instruction.filter(|&unit| code.holds(unit));
+        Some(Call {
+            line: instruction.and_then(|unit| code.line(unit)),
+            address: code.identity.frame_bytes.and(way.holder),
+            code,
+        })
+    }
+
+    /// A function has one row, whether the perf map named its trampoline or this did.
+    fn frames(
+        &self,
+        knowledge: &mut Knowledge,
+        calls: &[Call],
+        has_trampoline: bool,
+    ) -> impl Iterator<Item = Frame> {
+        if knowledge.frames.len() > MAX_KEPT_FRAMES {
+            knowledge.frames.clear();
+        }
+        let module = if has_trampoline { &*JIT } else { &*PYTHON };
+        let shown = calls.iter().filter(|call| !call.code.is_internal());
+        shown.map(move |Call { code, line, .. }| {
+            let entry = knowledge.frames.entry((code.id, *line, has_trampoline));
+            *entry.or_insert_with(|| {
+                let source = in_script(&code.identity.function, &code.identity.file, *line);
+                self.python.context.generated.frame(module, vec![source])
+            })
+        })
+    }
+}

@@ -1,8 +1,0 @@
-"""Slow recursion, for the manual's examples."""
-
-
-def fib(n: int) -> int:
-    return n if n < 2 else fib(n - 1) + fib(n - 2)
-
-
-print(fib(31))
