@@ -4,10 +4,12 @@ use std::env;
 use std::error::Error;
 use std::path::Path;
 
-const SOURCE: &str = "src/control/itt.c";
+const SOURCES: [&str; 2] = ["src/control/itt.c", "src/control/itt_jit.c"];
 
 fn main() -> Result<(), Box<dyn Error>> {
-    println!("cargo::rerun-if-changed={SOURCE}");
+    for source in SOURCES {
+        println!("cargo::rerun-if-changed={source}");
+    }
     if env::var("CARGO_CFG_TARGET_OS")? != "linux" {
         return Ok(());
     }
@@ -23,9 +25,12 @@ fn main() -> Result<(), Box<dyn Error>> {
         "-fno-stack-protector",
         "-U_FORTIFY_SOURCE",
         "-s",
-        SOURCE,
-        "-o",
     ]);
+    if env::var("CARGO_CFG_TARGET_ARCH")? == "aarch64" {
+        // Those are functions of libgcc.
+        compile.arg("-mno-outline-atomics");
+    }
+    compile.args(SOURCES).arg("-o");
     let status = compile
         .arg(Path::new(&env::var("OUT_DIR")?).join("itt.so"))
         .status()?;

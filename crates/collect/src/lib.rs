@@ -33,7 +33,7 @@ pub use control::{Action, Collection, State, Status};
 pub use failure::Failure;
 pub use measure::processes_named;
 pub use other_ranks::wait_for_other_ranks;
-pub use pitot_runtimes::{NO_RUNTIME_OPTIONS, PYTHON_FRAMES};
+pub use pitot_runtimes::{ITT_JIT, NO_RUNTIME_OPTIONS, PYTHON_FRAMES};
 pub use plan::{Plan, PlanRequest, PlannedRun};
 pub use prepare::{default_events, note_on_frequency};
 pub use rates::{DEFAULT_FREQUENCY, default_period};

@@ -1,6 +1,6 @@
 //! Opens the files that a profiled process writes, in directories where others can write too.
 
-pub use self::system::{Root, open_trusted, read_at, write_at};
+pub use self::system::{Root, open_descriptor, open_trusted, read_at, write_at};
 
 #[cfg(unix)]
 mod system {
@@ -59,6 +59,23 @@ mod system {
         check(file.metadata()?).map(|()| file)
     }
 
+    /// Opens a plain file that a process holds open, such as a memfd, by the name in its mappings.
+    pub fn open_descriptor(pid: u32, name: &Path) -> io::Result<File> {
+        const MAX_DESCRIPTORS: usize = 1 << 16;
+        let mut deleted = name.as_os_str().to_owned();
+        deleted.push(" (deleted)");
+        let links = fs::read_dir(crate::procfs::directory(pid).join("fd"))?;
+        let mut links = links.take(MAX_DESCRIPTORS).flatten().map(|it| it.path());
+        let link = links.find(|link| link.read_link().is_ok_and(|to| to.as_os_str() == deleted));
+        let link = link.ok_or_else(|| io::Error::other("its process has closed it, or ended"))?;
+        let flags = nix::libc::O_NONBLOCK | nix::libc::O_NOCTTY;
+        let file = File::options().read(true).custom_flags(flags).open(link)?;
+        match file.metadata()?.is_file() {
+            true => Ok(file),
+            false => Err(io::Error::other("it is not a plain file")),
+        }
+    }
+
     pub fn read_at(file: &File, offset: u64, bytes: &mut [u8]) -> bool {
         file.read_exact_at(bytes, offset).is_ok()
     }
@@ -89,6 +106,10 @@ mod system {
     }
 
     pub fn open_trusted(_: &Path, _: Option<u32>) -> io::Result<File> {
+        Err(io::ErrorKind::NotFound.into())
+    }
+
+    pub fn open_descriptor(_: u32, _: &Path) -> io::Result<File> {
         Err(io::ErrorKind::NotFound.into())
     }
 

@@ -22,6 +22,9 @@ pub struct Mapping {
     pub module: Arc<Module>,
 }
 
+/// Gives up to so many bytes at an address.
+type ReadCode = Box<dyn Fn(u64, usize) -> Vec<u8> + Send + Sync>;
+
 pub struct Module {
     /// The pipeline's own; a log numbers only the modules that samples reach.
     pub id: u32,
@@ -29,8 +32,8 @@ pub struct Module {
     pub binary: Option<Arc<Binary>>,
     /// Why there is no binary, for the user to see if any sample needed it.
     pub problem: Option<Diagnostic>,
-    /// For a piece of a JIT's code: its address and its bytes.
-    generated: (u64, Vec<u8>),
+    /// For a JIT's code.
+    generated: Option<ReadCode>,
     eh_frame: OnceLock<Option<Tables>>,
     debug_frame: OnceLock<Option<Tables>>,
 }
@@ -54,18 +57,26 @@ impl Module {
             stored,
             binary: None,
             problem,
-            generated: (0, Vec::new()),
+            generated: None,
             eh_frame: OnceLock::new(),
             debug_frame: OnceLock::new(),
         }
     }
 
-    pub fn generated(address: u64, code: Vec<u8>) -> Self {
+    pub fn generated(start: u64, code: Vec<u8>) -> Self {
+        Self::read_by(move |address, len| {
+            let rest = (code.get(address.wrapping_sub(start) as usize..)).unwrap_or_default();
+            rest[..len.min(rest.len())].to_vec()
+        })
+    }
+
+    /// Generated code whose bytes are read when they are needed.
+    pub fn read_by(read: impl Fn(u64, usize) -> Vec<u8> + Send + Sync + 'static) -> Self {
         let count = GENERATED_COUNT.fetch_add(1, Relaxed);
         let id = GENERATED_IDS.start + count % (GENERATED_IDS.end - GENERATED_IDS.start);
         let stored = pitot_result::Module::pseudo(ModuleKind::Anonymous, "");
         Self {
-            generated: (address, code),
+            generated: Some(Box::new(read)),
             ..Self::without_binary(id, stored, None)
         }
     }
@@ -137,11 +148,7 @@ impl pitot_unwind::Module for Module {
         if let Some(binary) = &self.binary {
             return binary.read_code(address, len);
         }
-        let (start, code) = &self.generated;
-        let rest = code
-            .get(address.wrapping_sub(*start) as usize..)
-            .unwrap_or_default();
-        rest[..len.min(rest.len())].to_vec()
+        (self.generated.as_ref()).map_or_else(Vec::new, |read| read(address, len))
     }
 
     fn entry_point(&self) -> Option<u64> {

@@ -98,7 +98,12 @@ pub struct Space<'a, S> {
     walkers: Vec<Walker<'a>>,
 }
 
-impl<S> Space<'_, S> {
+impl<S: AddressSpace<Module = Module>> Space<'_, S> {
+    fn loaded(&self, module: &Module) -> Option<Frame> {
+        let mut walkers = self.walkers.iter().filter(|_| module.binary.is_none());
+        walkers.find_map(|walker| walker.loaded(module))
+    }
+
     /// Adds what interpreters were running to the frames from `first` on, and names the generated
     /// code that was unwound as native code is.
     pub fn finish(&self, frames: &mut Vec<Frame>, first: usize) {
@@ -109,7 +114,8 @@ impl<S> Space<'_, S> {
             if Module::is_generated(frame.module) {
                 frame.module = Module::ANONYMOUS;
                 let named = self.walkers.iter().find_map(|it| it.name(frame.address));
-                *frame = named.unwrap_or(*frame);
+                let loaded = || self.loaded(self.mappings.region(frame.address)?.module);
+                *frame = named.or_else(loaded).unwrap_or(*frame);
             }
         }
     }
@@ -120,7 +126,9 @@ impl<S: AddressSpace<Module = Module>> AddressSpace for Space<'_, S> {
 
     fn region(&self, address: u64) -> Option<Region<'_, Module>> {
         let region = self.mappings.region(address)?;
-        if region.module.id != Module::ANONYMOUS || self.owner(address).is_some() {
+        let is_generated =
+            region.module.id == Module::ANONYMOUS || self.loaded(region.module).is_some();
+        if !is_generated || self.owner(address).is_some() {
             return Some(region);
         }
         let module = self.walkers.iter().find_map(|it| it.module(address));

@@ -2,13 +2,17 @@
 //!
 //! Each folder implements [`Runtime`](runtime::Runtime), and has a line in `registry.rs`.
 
+mod anonymous;
 mod context;
+mod dotnet;
 mod generated;
 mod go;
 mod hosted;
 pub mod hotspot;
+mod luajit;
 mod names;
 mod perf_map;
+mod php;
 mod python;
 mod registry;
 mod runtime;
@@ -20,4 +24,4 @@ pub use context::{Clock, Context};
 pub use hosted::{Hosted, Views};
 pub use registry::{diagnostics, prepare};
 pub use runtime::{Sample, ThreadInfo, Wait};
-pub use setup::{NO_RUNTIME_OPTIONS, PYTHON_FRAMES, Setup};
+pub use setup::{ITT_JIT, NO_RUNTIME_OPTIONS, PYTHON_FRAMES, Setup};

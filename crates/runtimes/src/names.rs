@@ -2,6 +2,9 @@
 
 use pitot_result::SourceFrame;
 
+/// The name of an address that was reused too near the sample's time to tell by what.
+pub(crate) const STALE: &str = "[stale JIT code]";
+
 pub(crate) fn plain(name: &str) -> SourceFrame {
     SourceFrame {
         function: name.into(),

@@ -13,9 +13,13 @@ use crate::setup::{Environment, Setup};
 pub(crate) const RUNTIMES: &[Entry] = &[
     entry::<crate::hotspot::HotSpot>(),
     entry::<crate::go::Go>(),
+    entry::<crate::dotnet::DotNet>(),
+    entry::<crate::luajit::LuaJit>(),
+    entry::<crate::php::Php>(),
     entry::<crate::perf_map::PerfMap>(),
     entry::<crate::v8::V8>(),
     entry::<crate::python::Python>(),
+    entry::<crate::anonymous::Anonymous>(),
 ];
 
 type Detect = fn(u32, &Mapping, &Arc<Context>) -> Option<Arc<dyn Runtime>>;

@@ -67,6 +67,11 @@ pub(crate) trait Runtime: Send + Sync {
     }
 }
 
+/// Whether no file backs it. `[vsyscall]` lies in the upper half of every process.
+pub(crate) fn is_generated(mapping: &Mapping) -> bool {
+    mapping.module.id == Module::ANONYMOUS && mapping.start >> 63 == 0
+}
+
 pub(crate) type Walker<'a> = Box<dyn pitot_unwind::Walker<Module> + 'a>;
 
 /// What a runtime keeps for one worker and one process, so that workers need share no lock.
@@ -78,6 +83,8 @@ pub struct Sample<'a> {
     pub(crate) stack: &'a [u8],
     /// Set by the runtimes that come before the reader of perf maps.
     pub(crate) perf_map: Cell<PerfMapUse>,
+    /// Set by a runtime whose instructions alone would lead to false callers.
+    pub(crate) has_own_frames: Cell<bool>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -85,6 +92,8 @@ pub(crate) enum PerfMapUse {
     IfPresent,
     /// The process may write one only as it ends.
     Awaited,
+    /// It comes before a jitdump, which is not waited for.
+    Preferred,
     Unneeded,
 }
 
@@ -95,6 +104,7 @@ impl<'a> Sample<'a> {
             time,
             stack,
             perf_map: Cell::new(PerfMapUse::IfPresent),
+            has_own_frames: Cell::new(false),
         }
     }
 }

@@ -8,6 +8,7 @@ use pitot_result::{Recipe, Scope};
 use crate::state::State;
 
 /// The switches in a recipe's `runtime_flags`.
+pub const ITT_JIT: &str = "itt-jit";
 pub const NO_RUNTIME_OPTIONS: &str = "no-runtime-options";
 pub const PYTHON_FRAMES: &str = "python";
 

@@ -7,12 +7,14 @@
 )]
 
 mod bed;
+mod itt;
 mod ran;
 mod report;
 mod running;
 mod sandbox;
 
 pub use bed::{Bed, TESTBED, assert_all_near, assert_near};
+pub use itt::ittnotify;
 pub use ran::Ran;
 pub use report::Report;
 pub use running::{Running, is_alive, wait_until};

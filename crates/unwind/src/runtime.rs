@@ -16,6 +16,12 @@ pub trait Walker<M> {
         false
     }
 
+    /// Whether it must be shown a frame to tell that it is its own. It is then asked to walk every
+    /// frame that has no owner and no plain rule.
+    fn looks_at_generated_code(&self) -> bool {
+        false
+    }
+
     /// Replaces the last of `frames`, which is in code that it owns, with one or more.
     fn walk(&self, _start: &Start, _frames: &mut Vec<Frame>) -> Result<Exit, End> {
         Ok(Exit::Native)
@@ -39,6 +45,12 @@ pub trait Walker<M> {
 
     /// The generated code around an address, whose instructions show its frame.
     fn module(&self, _address: u64) -> Option<&M> {
+        None
+    }
+
+    /// If the runtime loaded this file, which is not ELF, its code counts as generated. This is the
+    /// frame for what gets no name.
+    fn loaded(&self, _module: &M) -> Option<Frame> {
         None
     }
 

@@ -139,7 +139,9 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
             if self.frames.len() >= limit {
                 return End::BadFrame;
             }
-            let caller = match self.locator.space.owner(cursor.pc) {
+            let space = self.locator.space;
+            let looking = || (space.walkers().iter()).find(|it| it.looks_at_generated_code());
+            let caller = match space.owner(cursor.pc).or_else(|| Some(&**looking()?)) {
                 Some(owner) => self.through_runtime(owner, snapshot, cursor, stack),
                 None => self.find_caller(cursor, stack),
             };

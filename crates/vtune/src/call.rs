@@ -21,6 +21,11 @@ impl Call {
         }
     }
 
+    /// For a switch that is added after the program's own words.
+    pub fn first_arg(&mut self, word: &str) {
+        self.words.insert(1, word.into());
+    }
+
     pub fn arg(&mut self, word: impl AsRef<OsStr>) -> &mut Self {
         self.words.push(word.as_ref().into());
         self

@@ -213,7 +213,21 @@ pub(super) fn unnamed(result: &StoredResult, profile: &Profile) -> Option<Diagno
             "that is WebAssembly, a regular expression, or JavaScript in a process whose memory pitot could not read; \
              start Node with --perf-basic-prof to have it name them"
         }
-        "[anon]" | "[unknown]" => "no file backs that code, so there is nothing to name it from",
+        "[anon]"
+            if tree
+                .modules()
+                .any(|module| module.name() == "libcoreclr.so") =>
+        {
+            "that is .NET's code; set DOTNET_PerfMapEnabled=1 in the program's environment to have it named"
+        }
+        "[anon]" if tree.modules().any(is_php) => {
+            "that is code from PHP's JIT, or a regular expression; start PHP with `-d opcache.jit_debug=16` to have the JIT name its code"
+        }
+        "[anon]" => {
+            "no file backs that code, and nothing announced it; have its runtime write a perf map or a jitdump, \
+             or record with --itt-jit if it supports VTune"
+        }
+        "[unknown]" => "no file backs that code, so there is nothing to name it from",
         _ if lacks_names && profile.overview.status == Status::Recording => {
             "the recorder has yet to write the names; look again in a moment"
         }
@@ -251,6 +265,10 @@ fn resolve_command(result: &StoredResult) -> String {
     let path = shlex::try_quote(&path).unwrap_or("RESULT".into());
     let copy = if result.is_packed() { " -o FILE" } else { "" };
     format!("`pitot resolve {here}{path} --debug-dir DIR{copy}`")
+}
+
+fn is_php(module: &Module) -> bool {
+    module.name().trim_start_matches("lib").starts_with("php")
 }
 
 fn is_node(module: &Module) -> bool {

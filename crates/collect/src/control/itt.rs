@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Write};
+use std::iter;
 use std::os::fd::AsRawFd;
 
 use nix::sys::memfd::{MFdFlags, memfd_create};
@@ -17,8 +18,11 @@ impl IttLibrary {
         file.write_all(LIBRARY).map(|()| Self(file))
     }
 
-    pub fn environment(&self) -> (OsString, OsString) {
+    /// A program that finds the second variable announces all its generated code.
+    pub fn environment(&self, names_code: bool) -> impl Iterator<Item = (OsString, OsString)> {
         let path = format!("/proc/{}/fd/{}", std::process::id(), self.0.as_raw_fd());
-        ("INTEL_LIBITTNOTIFY64".into(), path.into())
+        let names =
+            iter::once("INTEL_LIBITTNOTIFY64").chain(names_code.then_some("INTEL_JIT_PROFILER64"));
+        names.map(move |name| (name.into(), path.clone().into()))
     }
 }

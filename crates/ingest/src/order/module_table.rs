@@ -82,7 +82,7 @@ impl ModuleTable {
         let first_address = match (&module.binary, module.stored.kind) {
             (Some(binary), _) => binary.mapping_address(map.file_offset, map.length),
             // A JIT that never lets code be writable maps one piece of shared memory twice.
-            (None, _) if map.path.starts_with(b"/memfd:") => None,
+            (None, _) if map.path.starts_with(b"/memfd:") && !is_dump(&module) => None,
             (None, ModuleKind::Unreadable) => Some(map.file_offset),
             (None, _) => None,
         };
@@ -198,6 +198,10 @@ impl ModuleTable {
 fn is_file(path: &[u8]) -> bool {
     let unbacked: [&[u8]; 4] = [b"//", b"/dev/zero", b"/anon_hugepage", b"/SYSV"];
     path.starts_with(b"/") && !unbacked.iter().any(|prefix| path.starts_with(prefix))
+}
+
+fn is_dump(module: &Module) -> bool {
+    module.stored.path.ends_with(b".dump")
 }
 
 /// False if the file that we hold has been written to, as `cp` does, since we opened it.

@@ -6,6 +6,9 @@ pub struct RuntimeArgs {
     /// Have Python 3.12 and later mark each call, which leaves no gaps in stacks but slows calls
     #[arg(long)]
     python: bool,
+    /// Name the code that the program announces through ITT's JIT API, as oneDNN does
+    #[arg(long)]
+    itt_jit: bool,
     /// Do not turn DebugNonSafepoints on in a launched JVM; inlined Java leaves are then
     /// approximate
     #[arg(long)]
@@ -18,6 +21,7 @@ impl RuntimeArgs {
     pub fn flags(&self) -> Vec<String> {
         let all = [
             (self.python, pitot_collect::PYTHON_FRAMES),
+            (self.itt_jit, pitot_collect::ITT_JIT),
             (self.no_runtime_options, pitot_collect::NO_RUNTIME_OPTIONS),
         ];
         let given = all.into_iter().filter(|(is_given, _)| *is_given);

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use pitot_testing::{Ran, Sandbox, User, sandbox};
+use pitot_testing::{Ran, Sandbox, User, ittnotify, sandbox};
 
 use crate::stacks::{Stacks, holds};
 
@@ -60,6 +60,55 @@ fn old_names_end_where_a_file_can_no_longer_be_read() {
         ran.says("was read only up to byte");
         assert_named(&stacks, 15.0);
         assert!(stacks.percent(stacks.holding(&["[stale JIT code]"])) > 50.0);
+    }
+}
+
+#[test]
+fn a_dump_that_is_cut_short_names_what_it_can_and_says_if_more_is_missing() {
+    let (ran, stacks) = record(&sandbox!(), &["dump", "cut"]);
+    assert_named(&stacks, 95.0);
+    assert!(!ran.stderr.contains("cut short"));
+    let (ran, stacks) = record(&sandbox!(), &["dump", "cut-early"]);
+    ran.says("is cut short");
+    assert_named(&stacks, 25.0);
+}
+
+#[test]
+fn code_that_nothing_announces_has_its_callers_without_a_frame_pointer() {
+    let (ran, stacks) = record(&sandbox!(User::Unprivileged), &["dump", "silent"]);
+    ran.says("--itt-jit");
+    stacks.assert_share(90.0, |stack| {
+        ["run_first", "run_second"].map(|caller| holds(stack, &["main", caller, "[unknown]"]))
+            != [false; 2]
+    });
+}
+
+#[test]
+fn itts_jit_api_names_code_under_vtune_or_when_asked() {
+    let (sandbox, library) = (
+        sandbox!(User::Unprivileged),
+        ittnotify().display().to_string(),
+    );
+    let stub = format!("{library}/src/ittnotify/jitprofiling.c");
+    let program = sandbox.build("itt_jit", &[&format!("-I{library}/include"), &stub, "-ldl"]);
+    assert_eq!(sandbox.record(&[&program]).stdout, "inactive\n");
+    sandbox
+        .pitot(&[
+            "vtune", "-collect", "hotspots", "-r", "vtune", "--", &program,
+        ])
+        .ok();
+    sandbox.record(&["--itt-jit", "-o", "own", &program]);
+    for result in ["vtune", "own"] {
+        let stacks = Stacks(sandbox.stacks(&[result]));
+        for name in ["first", "second", "third"] {
+            assert!(stacks.holding(&["main", "run", name]) > 0, "{stacks:?}");
+        }
+        assert_eq!(stacks.holding(&["run", "[unknown]"]), 0, "{stacks:?}");
+    }
+    for (function, file) in [("first", "a.src"), ("second", "b.src")] {
+        let report = sandbox.report(&["own", "--by", "line", "--function", function]);
+        let row = &report.rows()[0];
+        assert_eq!((&row["file"], &row["line"]), (&file.into(), &11.into()));
     }
 }
 

@@ -29,7 +29,7 @@ macro_rules! on_each_jdk {
 pub struct Jdk {
     sandbox: Sandbox,
     version: u32,
-    home: String,
+    pub home: String,
 }
 
 pub fn setting(name: &str) -> String {

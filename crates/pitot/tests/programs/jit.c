@@ -1,6 +1,6 @@
 // A JIT in miniature. It runs "first" for 0.3 s, then "second" at the same address for 0.6 s.
 //
-// usage: jit map|dump [buffered] [foreign] [private] [leftover] [damaged] [LIBRARY.so]
+// usage: jit map|dump [buffered] [foreign] [private] [leftover] [damaged] [cut|cut-early] [silent] [LIBRARY.so]
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdint.h>
@@ -24,7 +24,7 @@ __attribute__((section("pattern"), used, no_stack_protector)) static uint64_t or
 extern char __start_pattern[], __stop_pattern[];
 
 static FILE *file;
-static int is_dump;
+static int is_dump, is_silent;
 
 static uint64_t now(clockid_t clock) {
     struct timespec time;
@@ -33,6 +33,7 @@ static uint64_t now(clockid_t clock) {
 }
 
 static void announce(const char *name, char *code, uint64_t size) {
+    if (is_silent) return;
     if (!is_dump) {
         fprintf(file, "%lx %lx %s\n", (unsigned long)code, (unsigned long)size, name);
         return;
@@ -52,13 +53,16 @@ RUNNER(run_first, 300000000)
 RUNNER(run_second, 900000000)
 
 int main(int count, char **words) {
-    int is_buffered = 0, is_foreign = 0, is_leftover = 0, is_damaged = 0;
+    int is_buffered = 0, is_foreign = 0, is_leftover = 0, is_damaged = 0, is_cut = 0, is_cut_early = 0;
     for (int i = 1; i < count; i++) {
         is_dump |= !strcmp(words[i], "dump");
         is_buffered |= !strcmp(words[i], "buffered");
         is_foreign |= !strcmp(words[i], "foreign");
         is_leftover |= !strcmp(words[i], "leftover");
         is_damaged |= !strcmp(words[i], "damaged");
+        is_cut |= !strcmp(words[i], "cut");
+        is_cut_early |= !strcmp(words[i], "cut-early");
+        is_silent |= !strcmp(words[i], "silent");
         if (!strcmp(words[i], "private")) prctl(PR_SET_DUMPABLE, 0);
         if (strstr(words[i], ".so") && !dlopen(words[i], RTLD_NOW)) return 1;
     }
@@ -88,7 +92,19 @@ int main(int count, char **words) {
     run_first((code_t *)code);
     // Too long for a line, and too short for a record.
     for (int i = 0; is_damaged && i < 3 << 20; i++) putc(0, file);
-    announce("second", code, size);
+    if (is_cut_early) code = memcpy(mmap(0, size, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), code, size);
+    if (is_cut || is_cut_early) {
+        // The record lacks the end of its code, or of its name.
+        FILE *real = file;
+        char record[4096];
+        file = fmemopen(record, sizeof record, "w");
+        announce("second", code, size);
+        fflush(file);
+        fwrite(record, is_cut ? ftell(file) - 3 : 58, 1, real);
+        file = real;
+    } else {
+        announce("second", code, size);
+    }
     if (!is_buffered) fflush(file);
     run_second((code_t *)code);
 }

@@ -26,6 +26,8 @@ use crate::state::lock;
 
 /// The first wait for a JVM that is still starting. Each is half as long again as the last.
 const FIRST_RETRY_NS: u64 = 2_000_000;
+/// While generated code is running, the wait is at most this long.
+const MAX_RETRY_IN_CODE_NS: u64 = 100_000_000;
 const MAX_TRIES_AT_FLAG: u8 = 8;
 
 pub(crate) struct HotSpot {
@@ -89,13 +91,14 @@ impl Runtime for HotSpot {
     }
 
     fn walker<'a>(&'a self, sample: &'a Sample, view: &'a mut View) -> Option<Walker<'a>> {
+        sample.has_own_frames.set(true);
         let view = self.view(view, sample.time)?;
         let (walker, usage): (Walker, _) = match &mut view.jvm {
             Ok(jvm) => (
                 Box::new(JvmWalker::new(jvm, sample.time)),
                 PerfMapUse::Unneeded,
             ),
-            Err(_) => (Box::new(Unwalked(&view.was_missed)), PerfMapUse::Awaited),
+            Err(_) => (Box::new(Unwalked(&view.missed)), PerfMapUse::Awaited),
         };
         sample.perf_map.set(usage);
         Some(walker)
@@ -188,16 +191,26 @@ impl HotSpot {
             path: self.library.stored.path_text().into_owned(),
             causes: Causes::new(self.library.binary.clone()),
             jvm: Err(Obstacle::Jvm(Unsupported::Starting)),
-            next_try: 0,
-            wait: FIRST_RETRY_NS,
-            was_missed: Cell::new(false),
+            retry: Retry::default(),
+            retry_in_code: Retry::default(),
+            missed: Cell::new(0),
+            missed_by_last_try: 0,
             threads: Schedule::default(),
         };
         let view: &mut JvmView = view.get_or_insert_with(|| Box::new(new())).downcast_mut()?;
-        if matches!(view.jvm, Err(Obstacle::Jvm(Unsupported::Starting))) && time >= view.next_try {
-            view.jvm = self.open();
-            view.next_try = time.saturating_add(view.wait).max(self.context.now());
-            view.wait = view.wait.saturating_add(view.wait / 2);
+        if matches!(view.jvm, Err(Obstacle::Jvm(Unsupported::Starting))) {
+            // However long it took to start, generated code shows that it may be ready.
+            let (retry, max_wait) = match view.missed.get() > view.missed_by_last_try {
+                true => (&mut view.retry_in_code, MAX_RETRY_IN_CODE_NS),
+                false => (&mut view.retry, u64::MAX),
+            };
+            if time >= retry.due {
+                view.jvm = self.open();
+                view.missed_by_last_try = view.missed.get();
+                retry.wait =
+                    (retry.wait.saturating_add(retry.wait / 2)).clamp(FIRST_RETRY_NS, max_wait);
+                retry.due = time.saturating_add(retry.wait).max(self.context.now());
+            }
         }
         Some(view)
     }
@@ -222,12 +235,18 @@ impl Process for Reader {
     }
 }
 
-/// Notes that a sample ran generated code while the JVM could not be walked.
-struct Unwalked<'a>(&'a Cell<bool>);
+#[derive(Default)]
+struct Retry {
+    due: u64,
+    wait: u64,
+}
+
+/// Counts the frames of generated code while the JVM cannot be walked.
+struct Unwalked<'a>(&'a Cell<u64>);
 
 impl pitot_unwind::Walker<Module> for Unwalked<'_> {
     fn name(&self, _: u64) -> Option<Frame> {
-        self.0.set(true);
+        self.0.set(self.0.get() + 1);
         None
     }
 }
@@ -236,9 +255,10 @@ struct JvmView {
     context: Arc<Context>,
     path: String,
     jvm: Result<Jvm, Obstacle>,
-    next_try: u64,
-    wait: u64,
-    was_missed: Cell<bool>,
+    retry: Retry,
+    retry_in_code: Retry,
+    missed: Cell<u64>,
+    missed_by_last_try: u64,
     threads: Schedule,
     causes: Causes,
 }
@@ -258,7 +278,7 @@ impl Drop for JvmView {
     fn drop(&mut self) {
         match &self.jvm {
             Ok(jvm) => *lock(&self.context.state.get::<Mutex<Tally>>()) += jvm.tally,
-            Err(obstacle) if self.was_missed.get() => {
+            Err(obstacle) if self.missed.get() > 0 => {
                 self.context.warn(obstacle.diagnostic(&self.path))
             }
             Err(_) => {}

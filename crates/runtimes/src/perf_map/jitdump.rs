@@ -21,6 +21,9 @@ const CODE_LOAD: u32 = 0;
 const CODE_MOVE: u32 = 1;
 const DEBUG_INFO: u32 = 2;
 
+/// Some code's scope, its lines, and where the file has its bytes.
+type Loaded = (SourceFrame, Arc<[Line]>, Option<u64>);
+
 #[derive(Default)]
 pub(super) struct Dump {
     /// `None` until the header is read.
@@ -30,7 +33,9 @@ pub(super) struct Dump {
     /// Lines come just before their code, which starts at this address.
     lines: (u64, Arc<[Line]>),
     /// What a move needs, by the code's index.
-    loaded: FxHashMap<u64, (SourceFrame, Arc<[Line]>, u64)>,
+    loaded: FxHashMap<u64, Loaded>,
+    /// Where the last record starts that gave its code before it was whole.
+    previewed: Option<u64>,
 }
 
 struct Fields<'a>(&'a [u8]);
@@ -92,17 +97,21 @@ impl Dump {
             let Some(body_size) = (size as usize).checked_sub(RECORD_HEADER_SIZE) else {
                 return Err(io::Error::other("a record is shorter than its own header"));
             };
-            let Some(body) = header.0.get(..body_size) else {
+            let (start, whole) = (offset + used as u64, header.0.get(..body_size));
+            // The rest may never come, and the name precedes the code.
+            if whole.is_none() && (kind != CODE_LOAD || self.previewed == Some(start)) {
                 return Ok(used);
-            };
-            used += size as usize;
+            }
             // An imported recording, whose end is unknown, may have another clock.
             let is_timed =
                 self.has_usable_times == Some(true) && (time..u64::MAX).contains(written.end());
             if is_timed {
                 self.newest = self.newest.max(time);
             }
-            if let Some(code) = self.record(kind, Fields(body), offset + used as u64) {
+            let (body, lines) = (whole.unwrap_or(header.0), self.lines.clone());
+            let end = start + (RECORD_HEADER_SIZE + body.len()) as u64;
+            if let Some(code) = self.record(kind, Fields(body), end) {
+                self.previewed = whole.is_none().then_some(start);
                 add(
                     code,
                     if is_timed {
@@ -112,10 +121,15 @@ impl Dump {
                     },
                 );
             }
+            if whole.is_none() {
+                self.lines = lines;
+                return Ok(used);
+            }
+            used += size as usize;
         }
     }
 
-    /// `end` is where the record ends in the file.
+    /// `end` is where `fields` end in the file.
     fn record(&mut self, kind: u32, mut fields: Fields, end: u64) -> Option<Code> {
         let (start, size, (scope, lines, dump_offset)) = match kind {
             CODE_LOAD => {
@@ -127,7 +141,8 @@ impl Dump {
                     true => lines,
                     false => Arc::default(),
                 };
-                let loaded = (scope, lines, end - fields.0.len() as u64);
+                let rest = fields.0.len() as u64;
+                let loaded = (scope, lines, (rest >= size).then_some(end - rest));
                 self.loaded.insert(index, loaded.clone());
                 (start, size, loaded)
             }
@@ -142,7 +157,7 @@ impl Dump {
             _ => return None,
         };
         let mut code = Code::new(start, size, scope)?;
-        (code.lines, code.dump_offset) = (lines, Some(dump_offset));
+        (code.lines, code.dump_offset) = (lines, dump_offset);
         Some(code)
     }
 }
@@ -237,7 +252,8 @@ mod tests {
     fn code_keeps_its_name_lines_and_bytes_when_it_moves_wherever_a_read_ends() {
         let file = file();
         for cut in 0..file.len() {
-            let found = parse(&file, cut).unwrap();
+            let mut found = parse(&file, cut).unwrap();
+            found.retain(|(code, _)| code.dump_offset.is_some());
             let places: Vec<_> = found
                 .iter()
                 .map(|(code, made)| (code.range.clone(), made.clone()))
@@ -250,6 +266,15 @@ mod tests {
             );
             assert!(file[moved.dump_offset.unwrap() as usize..].starts_with(b"code"));
         }
+    }
+
+    #[test]
+    fn a_record_that_lacks_some_of_its_code_still_names_it() {
+        let file = file();
+        let end = file.windows(4).position(|it| it == b"code").unwrap() + 1;
+        let found = parse(&file[..end], end).unwrap();
+        let [(code, _)] = &found[..] else { panic!() };
+        assert_eq!((code.scope(0x103).line, code.dump_offset), (Some(7), None));
     }
 
     proptest! {

@@ -17,7 +17,14 @@ const V8_PREFIXES: [&str; 6] = [
 const V8_TIERS: [&str; 10] = ["o+'", "o*'", "o+", "o*", "+'", "*'", "~", "^", "+", "*"];
 
 pub(super) fn scope(name: &str) -> SourceFrame {
-    (python(name).or_else(|| v8(name)).or_else(|| java(name))).unwrap_or_else(|| plain(name))
+    let known = [
+        python,
+        v8,
+        crate::dotnet::method,
+        crate::php::function,
+        java,
+    ];
+    (known.iter().find_map(|parse| parse(name))).unwrap_or_else(|| plain(name))
 }
 
 /// No other runtime puts a line in a name.

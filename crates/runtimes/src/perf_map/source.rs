@@ -25,6 +25,7 @@ const STAMP_LAG_NS: u64 = 10_000_000;
 
 /// What is needed to find a process's files after it has ended.
 pub(super) struct Owner {
+    pid: u32,
     pub own_id: u32,
     user: Option<u32>,
     root: Root,
@@ -41,6 +42,7 @@ impl Owner {
             .then(|| procfs::status(Task { pid, tid: pid }))
             .flatten();
         Owner {
+            pid,
             own_id: status.as_ref().map_or(pid, |status| status.own_id),
             user: status.as_ref().map(|status| status.user),
             root: status.map(|_| Root::of(pid)).unwrap_or_default(),
@@ -73,7 +75,12 @@ impl Source {
     ) -> Result<Option<Source>, Diagnostic> {
         let map = || format!("/tmp/perf-{}.map", owner.own_id).into();
         let path = dump.map_or_else(map, procfs::path_from_bytes);
-        let file = match files::open_trusted(&owner.root.resolve(&path), owner.user) {
+        let opened = match dump.is_some_and(|path| path.starts_with(b"/memfd:")) {
+            true if owner.started.is_none() => Err(io::Error::other("it was only in memory")),
+            true => files::open_descriptor(owner.pid, &path),
+            false => files::open_trusted(&owner.root.resolve(&path), owner.user),
+        };
+        let file = match opened {
             Err(error) if error.kind() == io::ErrorKind::NotFound && dump.is_none() => return Ok(None),
             opened => opened.map_err(|error| {
                 diagnostic!(
@@ -210,6 +217,17 @@ impl Source {
             }
         }
         Ok(())
+    }
+
+    pub fn cut_short(&self) -> Option<Diagnostic> {
+        let warning = diagnostic!(
+            JitNamesMissing,
+            "{file} is cut short in the middle of a record, so later JIT code has no name",
+            file = self.path.display()
+        );
+        (!self.has_failed && !self.unfinished.is_empty()).then(|| {
+            warning.with_help("let the program end normally, check that its disk has room, or have it write a perf map too")
+        })
     }
 
     /// A map's last line may lack its end.

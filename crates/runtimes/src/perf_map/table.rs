@@ -112,7 +112,8 @@ impl Table {
     }
 
     pub fn inherit(&mut self, parent: &Table, time: u64) {
-        self.distrusted_from = parent.distrusted_from.filter(|&from| from <= time);
+        let inherited = parent.distrusted_from.filter(|&from| from <= time);
+        self.distrusted_from = self.distrusted_from.or(inherited);
         for (code, made) in parent
             .pieces
             .iter()

@@ -62,6 +62,7 @@ impl Runtime for V8 {
     }
 
     fn walker<'a>(&'a self, sample: &'a Sample, _: &'a mut View) -> Option<Walker<'a>> {
+        sample.has_own_frames.set(true);
         Some(Box::new(V8Walker {
             v8: self,
             reader: lock(&self.reader).into(),

@@ -81,6 +81,8 @@ pub fn run(options: &Options, runner: Runner, console: &mut Console) -> Result<u
             .args(arguments);
     }
     console.announce(&call);
+    // Programs expect it of VTune. Few use it, so it is left out of the note.
+    call.first_arg("--itt-jit");
     let status = Recorder::new(runner).run(&call, result)?;
     Ok(if options.is_on("return-app-exitcode") {
         status

@@ -94,11 +94,13 @@ impl Session {
             .filter(|_| is_kept);
         let server = Server::start(result, sender.clone());
         let itt = (!command.is_empty()).then(IttLibrary::new).transpose();
+        let names_code = (recipe.runtime_flags.iter()).any(|flag| flag == pitot_runtimes::ITT_JIT);
         environment.extend(
-            server
-                .iter()
-                .map(Server::environment)
-                .chain(itt.iter().flatten().map(IttLibrary::environment)),
+            server.iter().map(Server::environment).chain(
+                itt.iter()
+                    .flatten()
+                    .flat_map(|itt| itt.environment(names_code)),
+            ),
         );
         let handicaps = [
             ("`pitot control`", server.as_ref().err()),

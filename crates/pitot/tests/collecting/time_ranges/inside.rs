@@ -1,29 +1,6 @@
 //! Control by the program itself.
 
-use std::path::{Path, PathBuf};
-use std::process::Command;
-
-use pitot_testing::{Ran, User, sandbox};
-
-/// Intel's own library, from the crate that carries it.
-fn ittnotify() -> PathBuf {
-    let mut cargo = Command::new(env!("CARGO"));
-    let metadata = Ran::of(cargo.args([
-        "metadata",
-        "--format-version=1",
-        "--locked",
-        "--filter-platform=host-tuple",
-    ]))
-    .ok()
-    .json();
-    let package = metadata["packages"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .find(|package| package["name"] == "ittapi-sys")
-        .unwrap();
-    Path::new(package["manifest_path"].as_str().unwrap()).with_file_name("c-library")
-}
+use pitot_testing::{User, ittnotify, sandbox};
 
 #[test]
 fn code_that_calls_the_itt_api_works_unchanged() {
