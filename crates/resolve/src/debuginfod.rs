@@ -12,7 +12,7 @@ use pitot_report::{message, numbers};
 use pitot_result::{Diagnostic, diagnostic};
 
 use crate::hex;
-use crate::search::{debuginfod_cache, open_build};
+use crate::search::open_build;
 
 const DEFAULT_STALL_SECONDS: u64 = 30;
 const DEFAULT_MAX_BYTES: u64 = 4 << 30;
@@ -161,7 +161,7 @@ impl Client {
     fn download(&self, server: &str, id: &[u8], kind: &str) -> Result<u64, Failure> {
         const ELSEWHERE: &str =
             "set DEBUGINFOD_CACHE_PATH to a directory that you can write, with room to spare";
-        let cache = debuginfod_cache()
+        let cache = pitot_symbols::debuginfod_cache()
             .ok_or_else(|| Failure::Here("there is no home directory".into(), ELSEWHERE))?;
         let unwritable = |error: io::Error| {
             Failure::Here(

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use pitot_process::file_version;
 use pitot_process::procfs::path_from_bytes;
 use pitot_result::{Diagnostic, Module, diagnostic};
-use pitot_symbols::Binary;
+use pitot_symbols::{Binary, debuginfod_cache};
 
 use crate::hex;
 
@@ -163,15 +163,4 @@ fn is_same_id(own: &[u8], recorded: &[u8]) -> bool {
 
 fn start(id: &[u8]) -> &[u8] {
     &id[..id.len().min(MAX_ID_BYTES)]
-}
-
-pub(crate) fn debuginfod_cache() -> Option<PathBuf> {
-    let variable = |name| std::env::var_os(name).filter(|it| !it.is_empty());
-    variable("DEBUGINFOD_CACHE_PATH")
-        .map(Into::into)
-        .or_else(|| {
-            let caches = variable("XDG_CACHE_HOME").map(PathBuf::from);
-            let caches = caches.or_else(|| Some(std::env::home_dir()?.join(".cache")));
-            Some(caches?.join("debuginfod_client"))
-        })
 }

@@ -12,7 +12,7 @@ use crate::problems::Problems;
 use crate::source::Source;
 use crate::thread_base::ThreadBase;
 use crate::variables::Variables;
-use crate::{Error, FileStamp};
+use crate::{Error, FileStamp, Root};
 
 /// The contents of a section and the virtual address of its first byte. Cheap to clone.
 #[derive(Clone, Debug)]
@@ -51,7 +51,7 @@ impl Binary {
         Binary::new(Source::from_bytes(Path::new("[image in memory]"), bytes))
     }
 
-    fn new(source: Source) -> Result<Binary, Error> {
+    pub(crate) fn new(source: Source) -> Result<Binary, Error> {
         Ok(Binary {
             elf: Elf::parse(source)?,
             problems: Problems::default(),
@@ -70,6 +70,16 @@ impl Binary {
     pub fn with_debug_dirs(mut self, directories: Vec<PathBuf>) -> Binary {
         self.search = DebugSearch::new(directories);
         self
+    }
+
+    /// Looks for debug files under the root directory of its process too.
+    pub fn within(mut self, root: Option<Root>) -> Binary {
+        self.search.root = root;
+        self
+    }
+
+    pub fn path(&self) -> &Path {
+        self.elf.path()
     }
 
     pub fn build_id(&self) -> Option<&[u8]> {
@@ -92,7 +102,15 @@ impl Binary {
     /// belongs to an executable one if possible, then to one that starts in its first page and
     /// ends within it, then to the one that fills most of it.
     pub fn mapping_address(&self, file_offset: u64, len: u64) -> Option<u64> {
+        self.mapping_addresses(file_offset, len).first().copied()
+    }
+
+    /// Every address that such a mapping can have, the likeliest first.
+    pub fn mapping_addresses(&self, file_offset: u64, len: u64) -> Vec<u64> {
         const MIN_PAGE_BYTES: u64 = 4096;
+        let Some(file_offset) = file_offset.checked_sub(self.elf.source.start()) else {
+            return Vec::new();
+        };
         let mapping_end = file_offset.saturating_add(len);
         let candidates = self.elf.loaded_segments().filter_map(|segment| {
             let end = segment.offset.saturating_add(segment.file_size);
@@ -107,7 +125,9 @@ impl Binary {
                 .checked_sub(segment.offset)?;
             (shared > 0).then_some(((segment.executable, whole, shared), address))
         });
-        candidates.max().map(|(_, address)| address)
+        let mut candidates = Vec::from_iter(candidates);
+        candidates.sort_unstable();
+        Vec::from_iter(candidates.iter().rev().map(|&(_, address)| address))
     }
 
     /// The address and the size in the file of each loaded segment, and whether it holds code.

@@ -4,13 +4,16 @@ use std::io::{Cursor, Read};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
+use gimli::Reader as _;
 use object::Endian;
 use xz4rust::{DICT_SIZE_MIN, DICT_SIZE_PROFILE_9, XzDecoder, XzReader};
 
-use crate::Error;
+use crate::debuginfod::cached_files;
 use crate::elf::{Elf, string_at};
 use crate::problems::{ProblemKind, Problems};
+use crate::root::open_within;
 use crate::source::{Source, path_from_bytes};
+use crate::{Error, Root};
 
 const SYSTEM_DIRECTORY: &str = "/usr/lib/debug";
 const MAX_MINI_DEBUG_INFO: u64 = 256 << 20;
@@ -19,6 +22,7 @@ const XZ_BUFFER: NonZeroUsize = NonZeroUsize::new(8192).unwrap();
 /// The directories to search besides the system's and the binary's own.
 pub(crate) struct DebugSearch {
     extra: Vec<PathBuf>,
+    pub root: Option<Root>,
 }
 
 struct DebugLink {
@@ -26,10 +30,16 @@ struct DebugLink {
     crc: u32,
 }
 
+/// The name of dwz's shared file, and its build id or checksum.
+pub(crate) struct SharedLink {
+    name: PathBuf,
+    pub id: Vec<u8>,
+}
+
 impl DebugSearch {
     pub fn new(mut extra: Vec<PathBuf>) -> DebugSearch {
         extra.retain(|directory| !directory.as_os_str().is_empty());
-        DebugSearch { extra }
+        DebugSearch { extra, root: None }
     }
 
     pub fn from_environment() -> DebugSearch {
@@ -46,8 +56,8 @@ impl DebugSearch {
             candidates.extend(self.by_link(binary, &link.name));
         }
         let mut refusal = None;
-        for path in candidates {
-            let verdict = match Elf::open(&path) {
+        for opened in self.open_each(&candidates) {
+            let verdict = match opened {
                 // A link often has the binary's own name.
                 Ok(file)
                     if file.section(".debug_info").is_none()
@@ -61,7 +71,7 @@ impl DebugSearch {
                     Ok(Some(what)) => (
                         format!(
                             "{} is from another build (its {what} differs)",
-                            path.display()
+                            file.path().display()
                         ),
                         None,
                     ),
@@ -86,20 +96,20 @@ impl DebugSearch {
 
     /// The file into which dwz moved what `file` shares with others.
     pub fn shared_file(&self, file: &Elf, problems: &Problems) -> Option<Elf> {
-        let link = problems.check(file.read_named(".gnu_debugaltlink"))?;
-        let name = string_at(&link, 0);
-        let build_id = link.get(name.len() + 1..)?;
-        let name = path_from_bytes(name);
+        let SharedLink { name, id } = problems.check(shared_link(file))??;
         // A relative name starts from the real file, not from its link under .build-id.
         let real = file
             .path()
             .canonicalize()
             .unwrap_or_else(|_| file.path().to_owned());
         let mut candidates = vec![directory_of(&real).join(&name)];
-        candidates.extend(self.by_build_id(build_id));
+        candidates.extend(self.by_build_id(&id));
         candidates.extend(self.by_file_name(file, &name));
-        let mut files = candidates.iter().filter_map(|path| Elf::open(path).ok());
-        let found = files.find(|shared| shared.build_id.as_deref() == Some(build_id));
+        let is_it = |shared: &Elf| {
+            shared.build_id.as_ref() == Some(&id)
+                || matches!(debug_sup(shared), Ok(Some((true, own))) if own.id == id)
+        };
+        let found = self.open_each(&candidates).flatten().find(is_it);
         if found.is_none() {
             let message = format!(
                 "{} keeps part of its debug information in {}, which is missing or from another \
@@ -111,6 +121,34 @@ impl DebugSearch {
             problems.report(ProblemKind::SharedDebugFile, message);
         }
         found
+    }
+
+    /// Tries each path as the process sees it, and then as we do.
+    pub fn open_each<'a>(
+        &'a self,
+        paths: &'a [PathBuf],
+    ) -> impl Iterator<Item = Result<Elf, Error>> {
+        paths.iter().flat_map(|path| {
+            let inside = self.root.iter().filter_map(|root| open_within(root, path));
+            inside.chain(std::iter::once_with(|| Elf::open(path)))
+        })
+    }
+
+    /// Where the package of a binary's split DWARF may be: wherever a debug link could lead, and
+    /// beside its debug file, under either's name.
+    pub fn packages(&self, binary: &Elf, debug_file: Option<&Elf>) -> Vec<PathBuf> {
+        let name = |file: &Elf| {
+            let mut name = file.path().file_name().unwrap_or_default().to_owned();
+            name.push(".dwp");
+            PathBuf::from(name)
+        };
+        let mut paths = self.by_link(binary, &name(binary));
+        for file in debug_file.iter() {
+            paths.extend(
+                [name(binary), name(file)].map(|name| directory_of(file.path()).join(name)),
+            );
+        }
+        paths
     }
 
     /// Where a file may have moved to: beside `owner`, or into one of the extra directories.
@@ -137,6 +175,7 @@ impl DebugSearch {
         let rest: String = rest.iter().map(|byte| format!("{byte:02x}")).collect();
         self.roots()
             .map(|root| root.join(format!(".build-id/{first:02x}/{rest}.debug")))
+            .chain(cached_files(&format!("{first:02x}{rest}")))
             .collect()
     }
 
@@ -166,6 +205,34 @@ fn debug_link(binary: &Elf) -> Result<Option<DebugLink>, Error> {
         name: path_from_bytes(name),
         crc: binary.endian.read_u32(crc),
     }))
+}
+
+pub(crate) fn shared_link(file: &Elf) -> Result<Option<SharedLink>, Error> {
+    let link = file.read_named(".gnu_debugaltlink")?;
+    let name = string_at(&link, 0);
+    let Some(id) = link.get(name.len() + 1..) else {
+        let is_link = |(is_supplementary, link): (bool, _)| (!is_supplementary).then_some(link);
+        return Ok(debug_sup(file)?.and_then(is_link));
+    };
+    Ok(Some(SharedLink {
+        name: path_from_bytes(name),
+        id: id.into(),
+    }))
+}
+
+/// DWARF 5's form of the link. The shared file has the section too, and says so in it.
+fn debug_sup(file: &Elf) -> Result<Option<(bool, SharedLink)>, Error> {
+    let bytes = file.read_named(".debug_sup")?;
+    let mut section = gimli::EndianSlice::new(&bytes, file.byte_order());
+    let mut parse = || {
+        let (_version, is_supplementary) = (section.read_u16()?, section.read_u8()? != 0);
+        let name = path_from_bytes(&section.read_null_terminated_slice()?);
+        let length = section.read_uleb128_u16()?;
+        let id = section.split(length.into())?.to_vec();
+        gimli::Result::Ok((is_supplementary, SharedLink { name, id }))
+    };
+    let parsed = (!bytes.is_empty()).then(&mut parse).transpose();
+    parsed.map_err(|error| file.source.malformed(format!(".debug_sup: {error}")))
 }
 
 /// What shows that `file` does not belong to `binary`, if anything does.

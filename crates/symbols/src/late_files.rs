@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use object::elf;
 
-use crate::elf::string_at;
+use crate::debug_files::shared_link;
 use crate::{Binary, Error};
 
 /// What a file can tell of an address by itself.
@@ -57,9 +57,7 @@ impl Binary {
 
     /// That of the file into which dwz moved a part of this one.
     pub fn shared_build_id(&self) -> Option<Vec<u8>> {
-        let link = self.elf.read_named(".gnu_debugaltlink").ok()?;
-        let id = link.get(string_at(&link, 0).len() + 1..)?;
-        (!id.is_empty()).then(|| id.to_vec())
+        Some(shared_link(&self.elf).ok()??.id).filter(|id| !id.is_empty())
     }
 
     /// The virtual address of the code at `file_offset`.

@@ -6,8 +6,10 @@
 //! Files are held open and never mapped, so one that is deleted still reads, and one that is
 //! overwritten neither crashes the reader nor lends its new names to old addresses.
 
+mod archive;
 mod binary;
 mod debug_files;
+mod debuginfod;
 mod demangle;
 mod dwarf;
 mod elf;
@@ -21,7 +23,9 @@ mod location;
 mod plt;
 mod problems;
 mod range_map;
+mod root;
 mod source;
+mod symbol_files;
 mod symbol_table;
 mod symbolizer;
 mod thread_base;
@@ -29,10 +33,12 @@ mod unwind_entries;
 mod variables;
 
 pub use binary::{Binary, Section};
+pub use debuginfod::debuginfod_cache;
 pub use error::Error;
 pub use go::{GoFunction, GoTable};
 pub use kernel::{KernelSymbol, KernelSymbols};
 pub use late_files::DebugLevel;
 pub use location::{LineRow, Location, SourceFrame};
+pub use root::Root;
 pub use source::FileStamp;
 pub use symbolizer::Symbolizer;

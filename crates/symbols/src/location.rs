@@ -21,6 +21,8 @@ pub struct SourceFrame {
     pub function: Arc<str>,
     pub file: Option<Arc<str>>,
     pub line: Option<u32>,
+    /// For a function that only its own file can call, that file. It tells namesakes apart.
+    pub local_to: Option<Arc<str>>,
 }
 
 /// The source line of the code from `address` up to the next row.

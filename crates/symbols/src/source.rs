@@ -45,6 +45,8 @@ impl FileStamp {
 /// The bytes of one ELF file.
 pub(crate) struct Source {
     path: PathBuf,
+    /// Where it starts in an archive.
+    start: u64,
     contents: Contents,
 }
 
@@ -60,6 +62,7 @@ impl Source {
         let contents = Contents::File(file, FileStamp::of(&metadata));
         Ok(Source {
             path: known_as.to_owned(),
+            start: 0,
             contents,
         })
     }
@@ -67,8 +70,26 @@ impl Source {
     pub fn from_bytes(name: &Path, bytes: Vec<u8>) -> Source {
         Source {
             path: name.to_owned(),
+            start: 0,
             contents: Contents::Memory(bytes),
         }
+    }
+
+    /// What this file holds from `start` on.
+    pub fn member(&self, start: u64, path: PathBuf) -> io::Result<Source> {
+        let Contents::File(file, stamp) = &self.contents else {
+            return Err(io::ErrorKind::Unsupported.into());
+        };
+        let contents = Contents::File(file.try_clone()?, *stamp);
+        Ok(Source {
+            path,
+            start,
+            contents,
+        })
+    }
+
+    pub fn start(&self) -> u64 {
+        self.start
     }
 
     pub fn path(&self) -> &Path {
@@ -84,7 +105,7 @@ impl Source {
 
     pub fn size(&self) -> u64 {
         match &self.contents {
-            Contents::File(_, stamp) => stamp.size,
+            Contents::File(_, stamp) => stamp.size.saturating_sub(self.start),
             Contents::Memory(bytes) => bytes.len() as u64,
         }
     }
@@ -100,7 +121,7 @@ impl Source {
             Contents::Memory(bytes) => Ok(bytes[offset as usize..][..len].into()),
             Contents::File(file, stamp) => {
                 let mut bytes: Arc<[u8]> = std::iter::repeat_n(0, len).collect();
-                let outcome = read_exact_at(file, Arc::make_mut(&mut bytes), offset);
+                let outcome = read_exact_at(file, Arc::make_mut(&mut bytes), self.start + offset);
                 let now = file
                     .metadata()
                     .map_err(|cause| Error::io(&self.path, cause))?;

@@ -2,18 +2,20 @@
 
 use std::borrow::Cow;
 use std::cell::{Cell, OnceCell, RefCell};
+use std::hash::BuildHasher;
 use std::ops::Range;
 use std::sync::Arc;
 
 use object::elf;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::debug_files::mini_debug_info;
-use crate::demangle::{base_symbol, demangle, intel_fortran, is_mangled};
+use crate::demangle::{self, base_symbol, demangle, fortran, is_mangled};
 use crate::elf::{Elf, RawSymbol, Strings, SymbolSection};
 use crate::folding::{Candidate, Foldable, Sharing};
 use crate::range_map::RangeMap;
-use crate::{Binary, Error};
+use crate::symbol_files::SymbolFiles;
+use crate::{Binary, Error, SourceFrame};
 
 /// Symbols of Intel's Fortran run time, which show that a module holds Fortran.
 const INTEL_FORTRAN_MARKS: [&[u8]; 4] = [
@@ -28,9 +30,36 @@ struct Symbol {
     /// Which of the string tables holds the name, and where.
     table: u8,
     name: u32,
+    /// The source file that it is local to.
+    file: Option<u32>,
     is_local: bool,
     is_weak: bool,
     is_indirect: bool,
+}
+
+/// What tells a source function from all others in its module.
+#[derive(Clone)]
+pub(crate) struct Function {
+    pub name: Arc<str>,
+    pub local_to: Option<Arc<str>>,
+}
+
+impl Function {
+    pub fn global(name: Arc<str>) -> Function {
+        Function {
+            name,
+            local_to: None,
+        }
+    }
+
+    pub fn at(self, file: Option<Arc<str>>, line: Option<u32>) -> SourceFrame {
+        SourceFrame {
+            function: self.name,
+            file,
+            line,
+            local_to: self.local_to,
+        }
+    }
 }
 
 #[derive(Default)]
@@ -41,11 +70,14 @@ pub(crate) struct SymbolTable {
     /// A symbol with no size has an empty range.
     symbols: RangeMap<Symbol>,
     code_sections: Vec<Range<u64>>,
+    files: SymbolFiles,
+    /// Of each symbol's name, with its file.
+    hashes: OnceCell<FxHashSet<(u64, Option<u32>)>>,
     has_fortran_file: bool,
     has_intel_run_time: OnceCell<bool>,
     /// From a library's internal name for a function to the function's address.
     internal_names: OnceCell<FxHashMap<Box<[u8]>, u64>>,
-    names: RefCell<FxHashMap<u64, Arc<str>>>,
+    functions: RefCell<FxHashMap<u64, Function>>,
     foldable: Foldable,
     sharing: RefCell<FxHashMap<u64, Sharing>>,
 }
@@ -88,12 +120,12 @@ impl SymbolTable {
     ) {
         let table = self.strings.len() as u8;
         self.strings.push(section.strings.clone());
+        let mut source_file = None;
         for symbol in section.iter() {
             if symbol.kind == elf::STT_FILE {
-                self.has_fortran_file |= section
-                    .strings
-                    .get(symbol.name)
-                    .is_ok_and(|name| is_fortran_file(&name));
+                let name = section.strings.get(symbol.name).unwrap_or_default();
+                self.has_fortran_file |= is_fortran_file(&name);
+                source_file = self.files.add(&name);
             } else if is_function(file, section, &symbol) {
                 // The lowest bit of an ARM function's address selects the instruction set.
                 let start = symbol.address & !u64::from(file.machine == elf::EM_ARM);
@@ -104,6 +136,7 @@ impl SymbolTable {
                     Symbol {
                         table,
                         name: symbol.name,
+                        file: source_file.filter(|_| is_local && !symbol.is_hidden),
                         is_local,
                         is_weak: symbol.binding == elf::STB_WEAK,
                         is_indirect: symbol.kind == elf::STT_GNU_IFUNC,
@@ -175,14 +208,57 @@ impl SymbolTable {
         })
     }
 
-    /// The name of the function that starts at `start`.
-    pub fn name_at(&self, start: u64) -> Option<Arc<str>> {
-        if let Some(name) = self.names.borrow().get(&start) {
-            return Some(Arc::clone(name));
+    /// The function that starts at `start`.
+    pub fn function_at(&self, start: u64) -> Option<Function> {
+        if let Some(function) = self.functions.borrow().get(&start) {
+            return Some(function.clone());
         }
-        let name = self.readable(&self.best_alias(start)?);
-        self.names.borrow_mut().insert(start, Arc::clone(&name));
-        Some(name)
+        let (symbol, _, name) = self.aliases(start).into_iter().next()?;
+        let function = Function {
+            name: self.readable(&name),
+            local_to: (self.local_to(symbol, &String::from_utf8_lossy(&name))).map(Arc::from),
+        };
+        self.functions.borrow_mut().insert(start, function.clone());
+        Some(function)
+    }
+
+    pub fn name_at(&self, start: u64) -> Option<Arc<str>> {
+        Some(self.function_at(start)?.name)
+    }
+
+    /// The symbol at `start`, as the linker has it.
+    pub fn symbol_at(&self, start: u64) -> Option<String> {
+        Some(String::from_utf8_lossy(&self.best_alias(start)?).into())
+    }
+
+    fn local_to(&self, symbol: Symbol, name: &str) -> Option<String> {
+        let base = base_symbol(name);
+        if let Some(mark) = demangle::mark(base) {
+            return Some(mark);
+        }
+        let (id, file) = symbol.file.map(|id| (id, self.files.name(id)))?;
+        match (demangle::is_local(name), demangle::serial_number(name)) {
+            (Some(is_local), _) => is_local.then(|| file.into()),
+            (None, Some(serial)) => Some(format!("{file}#{serial}")),
+            // A piece such as `f.cold` is local even if its function is not.
+            (None, None) if base != name && self.has(base, None) && !self.has(base, Some(id)) => {
+                None
+            }
+            (None, None) => Some(file.into()),
+        }
+    }
+
+    /// Whether a function has just this symbol, and is local to `file` or else to none.
+    fn has(&self, name: &str, file: Option<u32>) -> bool {
+        let hash = |name: &[u8]| FxBuildHasher.hash_one(name.split(|&byte| byte == b'@').next());
+        let hashes = self.hashes.get_or_init(|| {
+            self.strings.iter().for_each(|strings| _ = strings.whole());
+            let symbols = self.symbols.entries().iter();
+            symbols
+                .map(|&(_, symbol)| (hash(&self.raw_name(symbol)), symbol.file))
+                .collect()
+        });
+        hashes.contains(&(hash(name.as_bytes()), file))
     }
 
     /// The one name of the function that a symbol or a DWARF name stands for.
@@ -195,7 +271,7 @@ impl SymbolTable {
     }
 
     fn demangled(&self, base: &str) -> Arc<str> {
-        let fortran = intel_fortran(base).filter(|_| self.has_fortran());
+        let fortran = fortran::intel(base).filter(|_| self.has_fortran());
         fortran
             .unwrap_or_else(|| demangle(base.strip_prefix("__GI_").unwrap_or(base)))
             .into()

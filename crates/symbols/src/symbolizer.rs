@@ -12,7 +12,7 @@ use crate::folding::{self, Sharing};
 use crate::location::{LineRow, Location, SourceFrame};
 use crate::plt::{self, Target};
 use crate::range_map::RangeMap;
-use crate::symbol_table::SymbolTable;
+use crate::symbol_table::{Function, SymbolTable};
 use crate::unwind_entries::unwind_entries;
 
 /// Names the addresses of one binary, loading each table when it is first needed.
@@ -51,9 +51,7 @@ impl Symbolizer {
         let symbol = symbols
             .sized_function(address)
             .or_else(|| symbols.unsized_function(address, self.unwind_entries()));
-        let name = symbol
-            .as_ref()
-            .and_then(|range| symbols.name_at(range.start));
+        let function = (symbol.as_ref()).and_then(|range| symbols.function_at(range.start));
         let sharing =
             (symbol.as_ref()).map_or(Sharing::OneFunction, |range| symbols.sharing(range.start));
         let mut frames = match (&sharing, self.debug_info()) {
@@ -61,8 +59,8 @@ impl Symbolizer {
             (Sharing::Functions(names), _) => {
                 vec![frame_without_line(folding::joined(names, &self.called))]
             }
-            (_, Some(debug_info)) => debug_info.frames(address, name, symbols),
-            (_, None) => Vec::from_iter(name.map(frame_without_line)),
+            (_, Some(debug_info)) => debug_info.frames(address, function, symbols),
+            (_, None) => Vec::from_iter(function.map(|function| function.at(None, None))),
         };
         if matches!(sharing, Sharing::Instances) {
             frames.drain(..frames.len().saturating_sub(1));
@@ -150,9 +148,5 @@ impl Symbolizer {
 }
 
 fn frame_without_line(function: Arc<str>) -> SourceFrame {
-    SourceFrame {
-        function,
-        file: None,
-        line: None,
-    }
+    Function::global(function).at(None, None)
 }

@@ -45,7 +45,12 @@ impl<'a> CppNames<'a> {
             return Some(name);
         }
         if !declaration.unit.functions(&self.units.context).has_types {
-            return Some(prefix + &name);
+            let is_lambda =
+                declaration.has(gimli::DW_AT_artificial) && name.starts_with("operator()");
+            return Some(format!(
+                "{prefix}{}{name}",
+                if is_lambda { "{lambda}::" } else { "" }
+            ));
         }
         let qualifier = if self.is_const_method(declaration) {
             " const"

@@ -48,6 +48,17 @@ impl Die {
         self.entry.attr(attribute).is_some()
     }
 
+    pub fn is_set(&self, flag: DwAt) -> bool {
+        matches!(
+            self.entry.attr_value(flag),
+            Some(AttributeValue::Flag(true))
+        )
+    }
+
+    pub fn declared_file(&self) -> Option<String> {
+        self.unit.file(self.number(gimli::DW_AT_decl_file)?)
+    }
+
     pub fn number(&self, attribute: DwAt) -> Option<u64> {
         self.entry.attr(attribute)?.udata_value()
     }

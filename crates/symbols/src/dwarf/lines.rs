@@ -62,19 +62,8 @@ impl Lines {
         }
         let header = program.header();
         let file = |index: u64| {
-            let file = header.file(index)?;
-            // Directory 0 is the compilation directory itself.
-            let directory = file
-                .directory(header)
-                .filter(|_| file.directory_index() != 0);
-            let directory = directory.and_then(|directory| unit.attr_string(directory).ok());
-            let parts = [
-                unit.comp_dir.clone(),
-                directory,
-                Some(unit.attr_string(file.path_name()).ok()?),
-            ];
             Some(SourceFile {
-                parts,
+                parts: path_parts(unit, header, index)?,
                 path: OnceLock::new(),
             })
         };
@@ -83,6 +72,12 @@ impl Lines {
             sequences: RangeMap::new(sequences),
             files,
         }
+    }
+
+    /// Where each row starts, in order.
+    pub fn addresses(&self) -> impl Iterator<Item = u64> {
+        let sequences = self.sequences.entries().iter();
+        sequences.flat_map(|(_, rows)| rows.iter().map(|row| row.address))
     }
 
     pub fn covers(&self, address: u64) -> bool {
@@ -138,6 +133,29 @@ impl Lines {
         });
         found
     }
+}
+
+pub(super) fn file_path(unit: gimli::UnitRef<Reader>, index: u64) -> Option<String> {
+    Some(join(&path_parts(
+        unit,
+        unit.line_program.as_ref()?.header(),
+        index,
+    )?))
+}
+
+fn path_parts(
+    unit: gimli::UnitRef<Reader>,
+    header: &gimli::LineProgramHeader<Reader>,
+    index: u64,
+) -> Option<[Option<Reader>; 3]> {
+    let file = header.file(index)?;
+    // Directory 0 is the compilation directory itself.
+    let directory = file
+        .directory(header)
+        .filter(|_| file.directory_index() != 0);
+    let directory = directory.and_then(|directory| unit.attr_string(directory).ok());
+    let name = unit.attr_string(file.path_name()).ok()?;
+    Some([unit.comp_dir.clone(), directory, Some(name)])
 }
 
 /// Joins by the rules of the machine that compiled the file, whichever machine reads it.

@@ -10,6 +10,7 @@ mod die;
 mod file;
 mod functions;
 mod lines;
+mod local_files;
 mod names;
 mod split;
 mod unit;
@@ -19,7 +20,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::range_map::RangeMap;
-use crate::symbol_table::SymbolTable;
+use crate::symbol_table::{Function, SymbolTable};
 use crate::{Binary, LineRow, SourceFrame};
 use context::{Context, Origin};
 use names::{NameCache, Namer};
@@ -52,7 +53,7 @@ impl DebugInfo {
     pub fn frames(
         &self,
         address: u64,
-        symbol: Option<Arc<str>>,
+        symbol: Option<Function>,
         symbols: &SymbolTable,
     ) -> Vec<SourceFrame> {
         let context = &self.units.context;
@@ -76,10 +77,8 @@ impl DebugInfo {
         if frames.iter().all(|(name, ..)| name.is_none()) {
             return Vec::new();
         }
-        let frame = |(name, file, line): (Option<Arc<str>>, _, _)| SourceFrame {
-            function: name.unwrap_or_else(|| UNNAMED.into()),
-            file,
-            line,
+        let frame = |(function, file, line): (Option<Function>, _, _)| {
+            (function.unwrap_or_else(|| Function::global(UNNAMED.into()))).at(file, line)
         };
         frames.into_iter().map(frame).collect()
     }

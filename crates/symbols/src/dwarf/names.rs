@@ -9,10 +9,13 @@ use rustc_hash::FxHashMap;
 use super::cpp_names::CppNames;
 use super::die::Die;
 use super::unit::{DieId, Language, Unit, Units};
-use crate::demangle::is_mangled;
-use crate::symbol_table::SymbolTable;
+use crate::demangle::{fortran, is_mangled};
+use crate::symbol_table::{Function, SymbolTable};
 
-pub(super) type NameCache = RefCell<FxHashMap<DieId, Option<Arc<str>>>>;
+/// Hosts nest two or three deep.
+const MAX_HOSTS: usize = 16;
+
+pub(super) type NameCache = RefCell<FxHashMap<DieId, Option<Function>>>;
 
 /// Names the functions whose code is in `unit`.
 pub(super) struct Namer<'a> {
@@ -23,34 +26,41 @@ pub(super) struct Namer<'a> {
 }
 
 impl Namer<'_> {
-    /// The name of a function with code of its own. Its symbol is as good as DWARF, but for
-    /// Fortran, and where the function's own symbol is gone and only an alias is left.
-    pub fn physical(&self, entry: UnitOffset, symbol: Option<Arc<str>>) -> Option<Arc<str>> {
-        let has_symbol = symbol.is_some();
-        let name = self.cached(entry, || {
+    /// A function with code of its own. Its symbol is as good a name as DWARF's, but for Fortran,
+    /// nested functions, and where the function's own symbol is gone and only an alias is left.
+    pub fn physical(&self, entry: UnitOffset, symbol: Option<Function>) -> Option<Function> {
+        let function = self.cached(entry, || {
             let chain = Die::new(self.unit, entry)?.chain(self.units);
-            let is_mangled = || {
-                chain
-                    .iter()
-                    .find_map(Die::linkage_name)
-                    .is_some_and(|name| is_mangled(name.as_bytes()))
-            };
-            let wins = !has_symbol || self.language(&chain) == Language::Fortran || is_mangled();
-            wins.then(|| self.name(&chain))?
+            let linked = chain.iter().find_map(Die::linkage_name);
+            let wins = symbol.is_none()
+                || linked.is_some_and(|name| is_mangled(name.as_bytes()))
+                || match self.language(&chain) {
+                    Language::Fortran => true,
+                    Language::Plain => self.hosted(&chain).is_some(),
+                    Language::Cpp | Language::Rust => false,
+                };
+            let name = wins.then(|| self.name(&chain)).flatten();
+            Some(Function {
+                name: name.or_else(|| Some(symbol.clone()?.name))?,
+                local_to: self.local_to(&chain),
+            })
         });
-        name.or(symbol)
+        function.or(symbol)
     }
 
-    pub fn inlined(&self, entry: UnitOffset) -> Option<Arc<str>> {
+    pub fn inlined(&self, entry: UnitOffset) -> Option<Function> {
         self.cached(entry, || {
             let chain = Die::new(self.unit, entry)?.chain(self.units);
             // All calls of one function share its abstract entry, and so the work of naming it.
             let origin = chain.get(1).map_or((self.unit.id, entry), Die::id);
             let known = self.cache.borrow().get(&origin).cloned().flatten();
             known.or_else(|| {
-                let name = self.name(&chain);
-                self.cache.borrow_mut().insert(origin, name.clone());
-                name
+                let function = self.name(&chain).map(|name| Function {
+                    name,
+                    local_to: self.local_to(&chain),
+                });
+                self.cache.borrow_mut().insert(origin, function.clone());
+                function
             })
         })
     }
@@ -58,8 +68,8 @@ impl Namer<'_> {
     fn cached(
         &self,
         entry: UnitOffset,
-        find: impl FnOnce() -> Option<Arc<str>>,
-    ) -> Option<Arc<str>> {
+        find: impl FnOnce() -> Option<Function>,
+    ) -> Option<Function> {
         let id = (self.unit.id, entry);
         let known = self.cache.borrow().get(&id).cloned();
         known.unwrap_or_else(|| {
@@ -71,14 +81,16 @@ impl Namer<'_> {
 
     pub fn name(&self, chain: &[Die]) -> Option<Arc<str>> {
         let plain = || chain.iter().find_map(Die::name);
+        let linked = || chain.iter().find_map(Die::linkage_name);
         let readable = |name: String| self.symbols.readable(name.as_bytes());
         match self.language(chain) {
-            Language::Fortran => self.fortran(plain()?, chain.last()?),
-            Language::Plain => chain
-                .iter()
-                .find_map(Die::linkage_name)
-                .or_else(plain)
-                .map(readable),
+            Language::Fortran => linked()
+                .and_then(|symbol| Some(fortran::procedure(&symbol)?.name.into()))
+                .or_else(|| self.hosted(chain))
+                .or_else(|| plain().map(readable)),
+            Language::Plain => (linked().map(readable))
+                .or_else(|| self.hosted(chain))
+                .or_else(|| plain().map(readable)),
             Language::Rust => self.linked_name(chain).or_else(|| plain().map(Arc::from)),
             Language::Cpp => self.linked_name(chain).or_else(|| {
                 CppNames::new(self.units, &|chain| self.linked_name(chain))
@@ -94,33 +106,51 @@ impl Namer<'_> {
         if let Some(name) = chain.iter().find_map(Die::linkage_name) {
             return Some(self.symbols.readable(name.as_bytes()));
         }
+        self.symbols.name_at(self.copy(chain)?)
+    }
+
+    /// The address of the function's out-of-line copy in this unit, unless others share it.
+    pub fn copy(&self, chain: &[Die]) -> Option<u64> {
         let copies = self.unit.copies.get_or_init(|| {
             let functions = self.unit.functions(&self.units.context).all.iter();
-            let declaration =
-                |entry| Some(Die::new(self.unit, entry)?.chain(self.units).last()?.id());
             functions
-                .filter_map(|function| Some((declaration(function.entry)?, function.address)))
+                .filter_map(|function| Some((self.declaration(function.entry)?, function.address)))
                 .collect()
         });
         let copy = *copies.get(&chain.last()?.id())?;
-        self.symbols
-            .name_at(copy)
-            .filter(|_| !self.symbols.is_folded(copy))
+        (!self.symbols.is_folded(copy)).then_some(copy)
     }
 
-    fn fortran(&self, name: String, declaration: &Die) -> Option<Arc<str>> {
-        let module = declaration
-            .scope(self.units)
-            .filter(|scope| scope.tag() == gimli::DW_TAG_module);
-        match module.and_then(|module| module.name()) {
-            // What the compiler made up, such as an OpenMP region, is named after a symbol.
-            Some(module) if !name.contains('.') => Some(format!("{module}::{name}").into()),
-            _ => Some(self.symbols.readable(name.as_bytes())),
+    pub fn declaration(&self, entry: UnitOffset) -> Option<DieId> {
+        Some(Die::new(self.unit, entry)?.chain(self.units).last()?.id())
+    }
+
+    /// `module::host::name`, for a function that is defined in a module or in another function.
+    fn hosted(&self, chain: &[Die]) -> Option<Arc<str>> {
+        let is_fortran = self.language(chain) == Language::Fortran;
+        // What the compiler made up, such as an OpenMP region, is named after a symbol.
+        let mut name = chain
+            .iter()
+            .find_map(Die::name)
+            .filter(|name| !name.contains('.'))?;
+        let (mut inner, length) = (chain.last()?.clone(), name.len());
+        for _ in 0..MAX_HOSTS {
+            let Some(host) = inner.scope(self.units).filter(|host| match host.tag() {
+                gimli::DW_TAG_module => is_fortran,
+                gimli::DW_TAG_subprogram => !inner.is_set(gimli::DW_AT_external),
+                _ => false,
+            }) else {
+                break;
+            };
+            inner = host.chain(self.units).pop()?;
+            // gfortran calls a submodule `module.submodule`.
+            name = format!("{}::{name}", inner.name()?.split('.').next()?);
         }
+        (name.len() > length).then(|| name.into())
     }
 
     /// After link-time optimisation only the unit of the declaration knows the language.
-    fn language(&self, chain: &[Die]) -> Language {
+    pub fn language(&self, chain: &[Die]) -> Language {
         chain
             .iter()
             .rev()

@@ -1,6 +1,6 @@
 //! Split DWARF: the entries of a unit, kept in a `.dwo` file or a `.dwp` package.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use gimli::{DwoId, SectionId};
@@ -42,14 +42,17 @@ pub(super) fn find(context: &Context, skeleton: &gimli::Unit<Reader>) -> Option<
     let stated = beside.join(compiled_in).join(&name);
     let mut candidates = vec![stated.clone(), beside.join(&name)];
     candidates.extend(binary.search.by_file_name(&binary.elf, &name));
-    let found = candidates.iter().find_map(|path| {
-        let file = Elf::open(path).ok()?;
-        let mut sections = binary
-            .problems
-            .check(gimli::Dwarf::load(|id| read_section(&file, id)))?;
-        sections.make_dwo(parent);
-        unit_with_id(sections, id, skeleton)
-    });
+    let found = binary
+        .search
+        .open_each(&candidates)
+        .flatten()
+        .find_map(|file| {
+            let mut sections = binary
+                .problems
+                .check(gimli::Dwarf::load(|id| read_section(&file, id)))?;
+            sections.make_dwo(parent);
+            unit_with_id(sections, id, skeleton)
+        });
     if found.is_none() {
         let message = format!(
             "{} keeps debug information in .dwo files that are missing or from another build, such \
@@ -65,10 +68,8 @@ pub(super) fn find(context: &Context, skeleton: &gimli::Unit<Reader>) -> Option<
 
 fn load_package(context: &Context) -> Option<gimli::DwarfPackage<Reader>> {
     let binary = &context.binary;
-    let mut name = binary.elf.path().as_os_str().to_owned();
-    name.push(".dwp");
-    let candidates = binary.search.by_file_name(&binary.elf, Path::new(&name));
-    let file = candidates.iter().find_map(|path| Elf::open(path).ok())?;
+    let candidates = binary.search.packages(&binary.elf, binary.debug_file());
+    let file = binary.search.open_each(&candidates).flatten().next()?;
     let empty = Reader::new(Arc::default(), context.main.byte_order);
     let read = |id| {
         gimli::Result::Ok(

@@ -9,7 +9,8 @@ use rustc_hash::FxHashMap;
 use super::context::{Context, Origin};
 use super::file::Reader;
 use super::functions::Functions;
-use super::lines::Lines;
+use super::lines::{self, Lines};
+use super::local_files::FirstLines;
 use super::split::{self, SplitUnit};
 
 /// A unit's file and its offset in that file's `.debug_info`.
@@ -36,6 +37,7 @@ pub(super) struct Unit {
     functions: OnceLock<Functions>,
     /// The address of the out-of-line copy of each function that has one, by its declaration.
     pub copies: OnceLock<FxHashMap<DieId, u64>>,
+    pub first_lines: OnceLock<FirstLines>,
 }
 
 /// Reads each unit when it is first asked for.
@@ -75,6 +77,7 @@ impl Unit {
             lines: OnceLock::new(),
             functions: OnceLock::new(),
             copies: OnceLock::new(),
+            first_lines: OnceLock::new(),
         };
         unit.language = language(unit.entries());
         Some(unit)
@@ -91,6 +94,11 @@ impl Unit {
     pub fn lines(&self, context: &Context) -> &Lines {
         self.lines
             .get_or_init(|| Lines::parse(self.unit.unit_ref(&self.sections), context))
+    }
+
+    /// The path of a file that an entry names. The line table itself is not read for that.
+    pub fn file(&self, index: u64) -> Option<String> {
+        lines::file_path(self.unit.unit_ref(&self.sections), index)
     }
 
     pub fn functions(&self, context: &Context) -> &Functions {

@@ -20,6 +20,8 @@ pub(crate) struct RawSymbol {
     pub name: u32,
     pub kind: elf::SymbolType,
     pub binding: elf::SymbolBind,
+    /// Then it was global, even if the linker has made it local.
+    pub is_hidden: bool,
     /// Zero if the symbol is undefined.
     pub section: u16,
     pub address: u64,
@@ -46,6 +48,7 @@ impl SymbolSection {
                 name: symbol.st_name(endian),
                 kind: symbol.st_type(),
                 binding: symbol.st_bind(),
+                is_hidden: symbol.st_visibility() == elf::STV_HIDDEN,
                 section: symbol.st_shndx(endian).0,
                 address: symbol.st_value(endian).into(),
                 size: symbol.st_size(endian).into(),

@@ -91,6 +91,7 @@ impl<'a> GoFunction<'a> {
 
     fn frame(&self, name: &[u8], address: u64) -> SourceFrame {
         SourceFrame {
+            local_to: None,
             function: String::from_utf8_lossy(name).into(),
             file: self.file(self.value(self.field(FILES), address)),
             line: self.value(self.field(LINES), address),

@@ -138,26 +138,31 @@ fn a_package_replaces_dwo_files() {
              {packer} other.dwo chain.dwo -o program.dwp; rm *.dwo"
         ));
         workshop.assert_chain("program", "program");
+        workshop.run(
+            "mkdir .debug; objcopy --only-keep-debug program .debug/full; mv program.dwp .debug/full.dwp
+             objcopy --strip-all --add-gnu-debuglink=.debug/full program stripped",
+        );
+        workshop.assert_chain("stripped", "program");
     }
 }
 
 #[test]
 #[ignore = "needs dwz"]
 fn names_come_from_the_file_that_dwz_shares() {
-    let workshop = Workshop::after(
-        "cc -O2 -g chain.c -o program; cp program twin; mkdir dwz; dwz -m dwz/common -M dwz/common program twin",
-    );
-    workshop.assert_chain("program", "program");
+    for form in ["", "--dwarf-5"] {
+        let workshop = Workshop::after(&format!(
+            "cc -O2 -gdwarf-5 chain.c -o program; cp program twin; mkdir dwz; dwz {form} -m dwz/common -M dwz/common program twin"
+        ));
+        workshop.assert_chain("program", "program");
 
-    workshop.run("rm dwz/common");
-    let mut symbolizer = workshop.symbolizer("program");
-    assert_eq!(
-        names(&symbolizer.lookup(workshop.symbol("program", "outer").start))
-            .last()
-            .unwrap(),
-        "outer"
-    );
-    assert_one_problem(&symbolizer, &["dwz/common", "missing"]);
+        workshop.run(&format!(
+            "cc -gdwarf-5 chain.c -o a; cp a b; dwz {form} -m dwz/common a b"
+        ));
+        let mut symbolizer = workshop.symbolizer("program");
+        let location = symbolizer.lookup(workshop.symbol("program", "outer").start);
+        assert_eq!(names(&location).last().unwrap(), "outer");
+        assert_one_problem(&symbolizer, &["dwz/common", "another build"]);
+    }
 }
 
 #[test]

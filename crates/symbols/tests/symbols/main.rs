@@ -13,6 +13,7 @@ mod go;
 mod kernel;
 mod languages;
 mod layout;
+mod namesakes;
 mod symbol_tables;
 mod thread_base;
 mod workshop;
