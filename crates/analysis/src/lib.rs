@@ -50,6 +50,7 @@ pub use findings::{Finding, NextStep};
 pub use imbalance::{Imbalance, Imbalances, Spread};
 pub use metric_tables::MetricTable;
 pub use metrics::BoundMetric;
+pub use names::without_file;
 pub use order::{Column, Order};
 pub use outliers::{Outliers, RankBalance, RankTotals};
 pub use overview::{EventOverview, Overview, RunOverview, StackCounts, Status};

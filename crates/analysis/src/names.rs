@@ -2,8 +2,9 @@
 
 use pitot_result::ModuleKind;
 
+use crate::call_tree::namesakes::{Home, split_label};
 use crate::diff::names::stable_function;
-use crate::{CallTree, Site};
+use crate::{CallTree, Function, Site};
 
 /// Between the names of functions that a linker or a compiler folded into one.
 pub(crate) const FOLDED_SEPARATOR: &str = " | ";
@@ -14,6 +15,13 @@ pub(crate) fn is_function(name: &str, wanted: &str) -> bool {
         name == wanted || is_abbreviation(wanted, name) || stable_function(name, true) == wanted
     };
     name == wanted || name.split(FOLDED_SEPARATOR).any(is_meant)
+}
+
+/// Filters are applied before all namesakes are known, so a label counts even if it is not shown.
+pub(crate) fn is_meant(function: &Function, wanted: &str) -> bool {
+    let is_labelled = matches!(split_label(wanted), (name, Some(label))
+        if Home::of(function).fits(label) && is_function(&function.source_name, name));
+    is_labelled || is_function(&function.source_name, wanted)
 }
 
 /// The innermost function that does more than pass a wait or a wake-up on to the kernel.
@@ -67,8 +75,19 @@ pub(crate) fn is_task(name: &str, wanted: &str) -> bool {
     name == wanted || (name.len() == 15 && wanted.starts_with(name))
 }
 
+/// `wanted` must not start or end within a word, so that `job 1` is not `job 10`.
+pub(crate) fn has_words(text: &str, wanted: &str) -> bool {
+    let is_word = |c: char| c.is_alphanumeric() || c == '_';
+    text.match_indices(wanted).any(|(at, _)| {
+        let is_start = !(text[..at].ends_with(is_word) && wanted.starts_with(is_word));
+        is_start && !(text[at + wanted.len()..].starts_with(is_word) && wanted.ends_with(is_word))
+    })
+}
+
 pub(crate) fn is_abbreviation(short: &str, name: &str) -> bool {
-    is_short_for(short, name) || is_short_for(short, without_file(name))
+    let ((short, wanted_label), (name, label)) = (split_label(short), split_label(name));
+    (wanted_label.is_none() || wanted_label == label)
+        && (short == name || is_short_for(short, name) || is_short_for(short, without_file(name)))
 }
 
 fn is_short_for(short: &str, name: &str) -> bool {
@@ -77,10 +96,13 @@ fn is_short_for(short: &str, name: &str) -> bool {
         .is_some_and(|scope| scope.is_empty() || scope.ends_with([':', '.', ' ']))
 }
 
-/// A script's function is named as in `solve grid.py`.
-fn without_file(name: &str) -> &str {
+/// A script's function is named as in `solve grid.py`, and one of several as in `scan [lexer.c]`.
+pub fn without_file(name: &str) -> &str {
+    let (name, _) = split_label(name);
     name.rsplit_once(' ')
-        .filter(|(_, file)| file.contains('.') || file.starts_with("node:"))
+        .filter(|(_, file)| {
+            (file.contains('.') && !file.contains(')')) || file.starts_with("node:")
+        })
         .map_or(name, |(function, _)| function)
 }
 

@@ -1,6 +1,8 @@
 //! Every sample that passes a filter, one at a time. Names follow the samples in a log, so a
 //! first pass builds the [`Profile`] and each further pass streams.
 
+use std::sync::Arc;
+
 use pitot_result::{Batch, Part, StoredResult, Thread};
 
 use crate::dimensions::Details;
@@ -23,6 +25,7 @@ pub struct RunThread {
     /// A position in the overview's runs.
     pub run: u32,
     pub process: Task,
+    pub command: Option<Arc<str>>,
     /// With its role in its name, as reports show it.
     pub thread: Task,
     pub stored: Thread,
@@ -88,6 +91,7 @@ impl<'a> Samples<'a> {
         let RunThread {
             run,
             process,
+            command,
             stored,
             ..
         } = &self.threads[thread as usize];
@@ -95,6 +99,7 @@ impl<'a> Samples<'a> {
             manifest: &self.parts[self.profile.overview.runs[*run as usize].part].manifest,
             pid: process.id,
             process: &process.name,
+            command: command.as_deref(),
             thread: stored,
             cpu,
             details: &self.runs[*run as usize].details[details as usize],
@@ -163,6 +168,7 @@ impl RunIndex {
                             id: process.pid,
                             name: process.name.as_str().into(),
                         },
+                        command: process.command.clone(),
                         thread: Task {
                             id: thread.tid,
                             name: thread.label().into(),

@@ -17,6 +17,7 @@ use crate::decode::decoder::Decoder;
 use crate::decode::driver::Quirks;
 use crate::imported::Imported;
 use crate::message::Message;
+use crate::order::command_lines::CommandLines;
 use crate::order::module_table::ModuleTable;
 use crate::order::oversampling::{Oversampler, Oversampling};
 use crate::order::periods::Periods;
@@ -143,6 +144,7 @@ impl Ingest {
         let follows_time = config.quirks.iter().all(|event| event.follows_time);
         let inference = (config.clock.clone().filter(|_| config.infers))
             .map(|clock| Inference::new(config.arch, clock, follows_time));
+        let live_clock = config.clock.clone().filter(|_| modules.is_live());
         let keeps_cuts = inference.is_some();
         let runtimes = Context::new(
             config.arch,
@@ -162,6 +164,8 @@ impl Ingest {
             config.on_exit,
         );
         sequencer.oversampler = oversampler;
+        sequencer.command_lines =
+            live_clock.map(|clock| CommandLines::new(clock, log.secrets().clone()));
         sequencer.waits = config.waits.map(|events| (WaitTracker::default(), events));
         sequencer.resident_memory = config.page_size.map(ResidentMemory::new);
         let sequencer = spawn("order", move || sequencer.run(&batches))?;

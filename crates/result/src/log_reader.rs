@@ -153,7 +153,11 @@ impl Reader<'_> {
                 }
             }
             payload::PROCESSES => {
-                for (id, process) in postcard::from_bytes::<Vec<(u32, Process)>>(bytes).ok()? {
+                let (processes, commands): (Vec<(u32, Process)>, Vec<Option<&str>>) =
+                    payload::decode_extended(bytes)?;
+                let mut commands = commands.into_iter();
+                for (id, mut process) in processes {
+                    process.command = commands.next().flatten().map(Arc::from);
                     self.process_ids
                         .append_or_replace(&mut tables.processes, id, process);
                 }
@@ -176,7 +180,7 @@ impl Reader<'_> {
                     self.string_ids.append(&mut tables.strings, id, text.into());
                 }
             }
-            payload::NAMES => self.names(postcard::from_bytes(bytes).ok()?)?,
+            payload::NAMES => self.names(bytes)?,
             payload::CODE => self.code(postcard::from_bytes(bytes).ok()?),
             // The start is read only to rebuild a manifest; other kinds are a later release's.
             _ => {}
@@ -290,7 +294,10 @@ impl Reader<'_> {
         Some(())
     }
 
-    fn names(&mut self, names: Vec<payload::Name>) -> Option<()> {
+    fn names(&mut self, bytes: &[u8]) -> Option<()> {
+        let (names, local_files): (Vec<payload::Name>, Vec<Option<u32>>) =
+            payload::decode_extended(bytes)?;
+        let mut local_files = local_files.into_iter();
         let mut id = 0u32;
         for name in names {
             id = i64::from(id)
@@ -298,16 +305,17 @@ impl Reader<'_> {
                 .try_into()
                 .ok()?;
             let position = self.frame_ids.position(id);
-            if position == DAMAGED {
-                continue;
-            }
             let source = (name.source.into_iter())
                 .map(|(function, file, line)| SourceFrame {
                     function: self.string(function),
                     file: file.map(|file| self.string(file)),
                     line,
+                    local_to: local_files.next().flatten().map(|file| self.string(file)),
                 })
                 .collect();
+            if position == DAMAGED {
+                continue;
+            }
             let address = self.log.tables.frames[position as usize].address;
             let function_start = name
                 .function_offset

@@ -12,7 +12,7 @@ use serde::Serialize;
 use crate::held::SharedFile;
 use crate::{
     AllSeries, Caller, Cell, Code, Error, Frame, FrameName, Loss, Manifest, Module, Point, Process,
-    Run, Sample, Series, Span, SpanKind, Thread, chunk, payload,
+    Run, Sample, Secrets, Series, Span, SpanKind, Thread, chunk, payload,
 };
 
 /// Bounds what one damaged chunk costs, and keeps chunks far below the format's limit.
@@ -34,6 +34,8 @@ struct Pending {
     series: AllSeries,
     strings: payload::Strings,
     names: Vec<payload::Name>,
+    /// For each function of each of those names.
+    local_files: Vec<Option<u32>>,
     code: Vec<payload::Code>,
     losses: Option<Vec<Loss>>,
     last_named: u32,
@@ -94,6 +96,7 @@ pub struct LogWriter {
     frame_count: u32,
     stack_count: u32,
     string_ids: FxHashMap<Arc<str>, u32>,
+    secrets: Secrets,
     failure: Option<io::Error>,
 }
 
@@ -101,9 +104,11 @@ impl LogWriter {
     pub(crate) fn create(path: PathBuf, manifest: &Manifest, run: &Run) -> Result<Self, Error> {
         let mut writer = Self::without_start(path.clone()).map_err(Error::writing(&path))?;
         writer.widths = run.events.iter().map(|event| event.columns.len()).collect();
+        let manifest = manifest.to_masked();
         writer
-            .write_json(payload::START, &manifest.to_masked())
+            .write_json(payload::START, &manifest)
             .map_err(Error::writing(&path))?;
+        writer.secrets = manifest.secrets;
         Ok(writer)
     }
 
@@ -118,6 +123,7 @@ impl LogWriter {
             frame_count: 0,
             stack_count: 0,
             string_ids: FxHashMap::default(),
+            secrets: Secrets::default(),
             failure: None,
         })
     }
@@ -133,7 +139,13 @@ impl LogWriter {
         self.write_if_full(self.pending.modules.len());
     }
 
+    /// What was masked in the program's command or found in pitot's environment.
+    pub fn secrets(&self) -> &Secrets {
+        &self.secrets
+    }
+
     pub fn define_process(&mut self, id: u32, process: Process) {
+        self.pending.text_size += process.command.as_deref().map_or(0, str::len);
         self.pending.processes.push((id, process));
         self.write_if_full(self.pending.processes.len());
     }
@@ -217,6 +229,10 @@ impl LogWriter {
                 )
             })
             .collect();
+        for frame in &name.source {
+            let file = frame.local_to.as_ref().map(|file| self.string(file));
+            self.pending.local_files.push(file);
+        }
         let frame_step = i64::from(id) - i64::from(mem::replace(&mut self.pending.last_named, id));
         let function_offset = name.function_start.map(|start| address.wrapping_sub(start));
         self.pending.names.push(payload::Name {
@@ -340,7 +356,16 @@ fn encode(encoder: &mut chunk::Encoder, mut it: Pending) -> io::Result<Vec<u8>> 
         bytes: Vec::new(),
     };
     out.add_if_any(payload::MODULES, it.modules.len(), it.modules)?;
-    out.add_if_any(payload::PROCESSES, it.processes.len(), it.processes)?;
+    let commands = Vec::from_iter(
+        it.processes
+            .iter()
+            .map(|(_, process)| process.command.as_deref()),
+    );
+    out.add_if_any(
+        payload::PROCESSES,
+        commands.len(),
+        (&it.processes, commands),
+    )?;
     out.add_if_any(payload::THREADS, it.threads.len(), it.threads)?;
     out.add_if_any(payload::FRAMES, it.frames.modules.len(), it.frames)?;
     out.add_if_any(payload::STACKS, it.stacks.links.len(), it.stacks)?;
@@ -364,7 +389,7 @@ fn encode(encoder: &mut chunk::Encoder, mut it: Pending) -> io::Result<Vec<u8>> 
     }
     let series = payload::Series::encode(it.series);
     out.add_if_any(payload::SERIES, series.len(), series)?;
-    out.add_if_any(payload::NAMES, it.names.len(), it.names)?;
+    out.add_if_any(payload::NAMES, it.names.len(), (it.names, it.local_files))?;
     out.add_if_any(payload::CODE, it.code.len(), it.code)?;
     Ok(out.bytes)
 }

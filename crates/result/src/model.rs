@@ -11,6 +11,10 @@ use serde::{Deserialize, Serialize};
 pub struct Process {
     pub pid: u32,
     pub name: String,
+    /// Its command line, masked, with quotes where a shell needs them. The command lines follow
+    /// the processes in their chunk.
+    #[serde(skip)]
+    pub command: Option<Arc<str>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -181,6 +185,8 @@ pub struct SourceFrame {
     pub function: Arc<str>,
     pub file: Option<Arc<str>>,
     pub line: Option<u32>,
+    /// For a function that only its own file can call, that file. It tells namesakes apart.
+    pub local_to: Option<Arc<str>>,
 }
 
 /// A hot function's machine code, kept so that it can be shown without the binary.

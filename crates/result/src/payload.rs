@@ -30,6 +30,16 @@ pub(crate) fn is_kept(kind: u32) -> bool {
     (FINISH + 1..=SERIES).contains(&kind) && kind != SAMPLES
 }
 
+/// A payload, and the list that later releases append to it. An older log has no such list.
+pub(crate) fn decode_extended<'a, T: Deserialize<'a>, Extra: Deserialize<'a>>(
+    bytes: &'a [u8],
+) -> Option<(T, Vec<Extra>)> {
+    match postcard::take_from_bytes(bytes).ok()? {
+        (own, []) => Some((own, Vec::new())),
+        (own, rest) => Some((own, postcard::from_bytes(rest).ok()?)),
+    }
+}
+
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Frames {
     pub first_id: u32,

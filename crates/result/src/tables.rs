@@ -35,12 +35,14 @@ impl Default for Tables {
             function: DAMAGED_NAME.into(),
             file: None,
             line: None,
+            local_to: None,
         }];
         Self {
             modules: vec![Module::pseudo(ModuleKind::Anonymous, DAMAGED_NAME)],
             processes: vec![Process {
                 pid: 0,
                 name: DAMAGED_NAME.into(),
+                command: None,
             }],
             threads: vec![Thread {
                 process: DAMAGED,

@@ -35,6 +35,7 @@ fn write_result(path: &Path, job: &str) {
         Process {
             pid: 9,
             name: "sim".into(),
+            command: None,
         },
     );
     let mut caller = Caller::End(StackEnd::Root);
@@ -68,6 +69,7 @@ fn write_result(path: &Path, job: &str) {
             function: function.into(),
             file: Some("sim.c".into()),
             line: Some(3),
+            local_to: None,
         }];
         log.name_frame(
             frame,

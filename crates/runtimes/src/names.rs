@@ -10,6 +10,7 @@ pub(crate) fn plain(name: &str) -> SourceFrame {
         function: name.into(),
         file: None,
         line: None,
+        local_to: None,
     }
 }
 
@@ -23,6 +24,7 @@ pub(crate) fn in_script(function: &str, file: &str, line: Option<u32>) -> Source
         },
         file: Some(file.strip_prefix("file://").unwrap_or(file).into()),
         line,
+        local_to: None,
     }
 }
 

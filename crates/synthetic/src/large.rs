@@ -177,6 +177,7 @@ fn add_frame(address: u32, log: &mut LogWriter) -> u32 {
         },
         file: Some(format!("/build/src/file{}.cpp", function / 20).into()),
         line: Some(function % 20 * 50 + offset + 1),
+        local_to: None,
     };
     let inlined = (offset % 4 == 3).then(|| frame(FUNCTIONS + address % 499));
     let id = log.add_frame(Frame {

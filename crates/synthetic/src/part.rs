@@ -163,16 +163,18 @@ impl NewPart {
 }
 
 impl NewRun {
-    /// Chooses the process and the thread of the next samples. A role follows the name after `|`.
+    /// Chooses the process and the thread of the next samples. After a `|` in its name, a process has its command line and a thread its role.
     pub fn on(&mut self, (process_name, pid): (&str, u32), (name, tid): (&str, u32)) -> &mut Self {
         let (next_process, next_thread) = (self.processes.len() as u32, self.threads.len() as u32);
         self.thread = *self.threads.entry(tid).or_insert_with(|| {
             let process = *self.processes.entry(pid).or_insert_with(|| {
+                let (own, command) = process_name.split_once('|').unzip();
                 self.log.define_process(
                     next_process,
                     Process {
                         pid,
-                        name: process_name.into(),
+                        name: own.unwrap_or(process_name).into(),
+                        command: command.map(Into::into),
                     },
                 );
                 next_process
@@ -195,6 +197,7 @@ impl NewRun {
     /// So many samples of a stack, a millisecond apart. A stack is its frames, root first, with
     /// `;` between them, after `[truncated];` if it has no root. A frame is
     /// `MODULE!FUNCTION@FILE:LINE`, or just a function, and ` > ` leads to one inlined into it.
+    /// A static function ends in ` of FILE`.
     pub fn add(&mut self, stack: &str, samples: u64) -> &mut Self {
         let stack = self.texts.id(stack, &mut self.log);
         for _ in 0..samples {

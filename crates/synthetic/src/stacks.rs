@@ -68,6 +68,12 @@ impl StackTexts {
 }
 
 fn source_frame(text: &str) -> SourceFrame {
+    if let Some((own, file)) = text.split_once(" of ") {
+        return SourceFrame {
+            local_to: Some(file.into()),
+            ..source_frame(own)
+        };
+    }
     let placed = || {
         let (function, place) = text.rsplit_once('@')?;
         let (file, line) = place.rsplit_once(':')?;
@@ -75,11 +81,13 @@ fn source_frame(text: &str) -> SourceFrame {
             function: function.into(),
             file: Some(file.into()),
             line: line.parse().ok(),
+            local_to: None,
         })
     };
     placed().unwrap_or_else(|| SourceFrame {
         function: text.into(),
         file: None,
         line: None,
+        local_to: None,
     })
 }

@@ -1,6 +1,7 @@
 //! Adds each run's stacks to the tree.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use pitot_result::{Caller, Code, Module, Tables};
 use rustc_hash::FxHashMap;
@@ -34,6 +35,7 @@ impl CallTree {
         let frames: Vec<Range<usize>> = (0..tables.frames.len())
             .map(|frame| self.sites_of(tables, frame, &modules, &binaries, &mut sites))
             .collect();
+        self.functions.label();
         let mut leaves: Vec<u32> = Vec::with_capacity(tables.stacks.len());
         for stack in &tables.stacks {
             let mut caller = stack.caller.map_or(Caller::End(stack.end), |caller| {
@@ -98,21 +100,20 @@ impl CallTree {
         });
         let add = |depth: usize| {
             let named = source.get(depth);
-            let name = match (named, start) {
+            let name: Arc<str> = match (named, start) {
                 (Some(named), _) => named.function.clone(),
                 (None, Some(start)) => format!("{}+{start:#x}", stored.name()).into(),
                 (None, None) => "[unknown]".into(),
             };
             let line = named.and_then(|named| named.file.clone().zip(named.line));
             let mut site = Site {
-                function: intern(
-                    &mut self.functions,
-                    Function {
-                        name,
-                        module,
-                        has_name: named.is_some(),
-                    },
-                ),
+                function: self.functions.intern(Function {
+                    source_name: name.clone(),
+                    name,
+                    local_to: named.and_then(|named| named.local_to.clone()),
+                    module,
+                    has_name: named.is_some(),
+                }),
                 address: frame.address,
                 line: line.map(|(file, line)| (intern(&mut self.files, file), line)),
                 is_inlined: depth + 1 < source.len(),

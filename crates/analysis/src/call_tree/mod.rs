@@ -2,6 +2,7 @@
 
 mod frame_cache;
 mod merge;
+pub(crate) mod namesakes;
 mod nodes;
 mod site;
 
@@ -14,6 +15,7 @@ use pitot_result::{Caller, Code, Module, Tier};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use self::frame_cache::FrameCache;
+use self::namesakes::Functions;
 use self::nodes::Nodes;
 pub use self::nodes::{Node, Parent};
 pub use self::site::{Function, Site};
@@ -40,7 +42,7 @@ pub struct CallTree {
     pub(crate) modules_lacking_names: Set<u32>,
     tiers: Set<Tier>,
     files: Set<Arc<str>>,
-    functions: Set<Function>,
+    functions: Functions,
     pub(crate) sites: Set<Site>,
     /// Each site's function again, where a walk over many nodes finds it in the cache.
     site_functions: Vec<u32>,
@@ -91,7 +93,7 @@ impl CallTree {
     }
 
     pub fn function(&self, function: u32) -> &Function {
-        &self.functions[function as usize]
+        &self.functions.all[function as usize]
     }
 
     pub fn site(&self, site: u32) -> Site {
@@ -104,7 +106,7 @@ impl CallTree {
 
     /// In the order of their ids.
     pub fn functions(&self) -> impl ExactSizeIterator<Item = &Function> {
-        self.functions.iter()
+        self.functions.all.iter()
     }
 
     /// In the order of their ids.

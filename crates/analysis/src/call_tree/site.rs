@@ -5,10 +5,13 @@ use std::sync::Arc;
 
 use pitot_result::ModuleKind;
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone)]
 pub struct Function {
-    /// For code without a name, its module and start, or `[unknown]`.
+    /// As it is shown: with a label if it has namesakes, as in `scan [lexer.c]`.
     pub name: Arc<str>,
+    /// For code without a name, its module and start, or `[unknown]`.
+    pub(crate) source_name: Arc<str>,
+    pub(crate) local_to: Option<Arc<str>>,
     pub module: u32,
     pub has_name: bool,
 }

@@ -1,10 +1,10 @@
 //! Pairs the functions of two builds, and what they waited for.
 
 use indexmap::IndexMap;
-use pitot_result::ModuleKind;
 use rustc_hash::FxHashMap;
 
 use super::names::{stable_function, stable_module};
+use super::namesakes::common_names;
 use super::waits::IS_EXACT;
 use crate::{Field, Key, Profile, Row, Value, Weight};
 
@@ -42,6 +42,7 @@ pub(super) fn pairs(
 ) -> Vec<Pair> {
     type Values = Vec<Option<String>>;
     let mut pairs = IndexMap::<(String, String, Values), Pair>::new();
+    let common_names = common_names(sides.map(|(profile, _)| &profile.tree));
     for (side, (profile, event)) in sides.into_iter().enumerate() {
         let (tree, other) = (&profile.tree, &sides[1 - side].0.tree);
         let others_builds: rustc_hash::FxHashSet<&[u8]> =
@@ -52,10 +53,7 @@ pub(super) fn pairs(
             let function = tree.function(site.function);
             let build = &tree.module(function.module).build_id[..];
             let name = if function.has_name {
-                stable_function(
-                    &function.name,
-                    matches!(site.module_kind, ModuleKind::Binary | ModuleKind::Kernel),
-                )
+                common_names[side][site.function as usize].clone()
             } else if !build.is_empty() && others_builds.contains(build) {
                 function.name.to_string()
             } else {

@@ -4,6 +4,7 @@ mod change;
 mod gate;
 mod matching;
 pub(crate) mod names;
+mod namesakes;
 mod sides;
 mod significance;
 mod times;

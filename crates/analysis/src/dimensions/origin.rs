@@ -23,6 +23,7 @@ pub struct Origin<'a> {
     pub manifest: &'a Manifest,
     pub pid: u32,
     pub process: &'a str,
+    pub command: Option<&'a str>,
     pub thread: &'a Thread,
     /// `u32::MAX` for imported samples that do not say.
     pub cpu: u32,
@@ -37,6 +38,7 @@ impl<'a> Origin<'a> {
             manifest,
             pid: process.pid,
             process: &process.name,
+            command: process.command.as_deref(),
             thread,
             cpu,
             details: &NO_DETAILS,

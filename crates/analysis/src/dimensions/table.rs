@@ -19,6 +19,8 @@ impl Key {
         Self::KIND,
         Self::THREAD,
         Self::PROCESS,
+        Self::PROGRAM,
+        Self::COMMAND,
         Self::CPU,
         Self::SOCKET,
         Self::RANK,
@@ -34,9 +36,7 @@ impl Key {
         fields: &[Field::FUNCTION, Field::MODULE],
         source: Source::Frame {
             place: |_, site| (None, site.function.into()),
-            matches: |tree, site, wanted| {
-                names::is_function(&tree.function(site.function).name, wanted)
-            },
+            matches: |tree, site, wanted| names::is_meant(tree.function(site.function), wanted),
         },
     };
 
@@ -123,10 +123,32 @@ impl Key {
     pub const PROCESS: Self = Self {
         name: "process",
         filter_help: ("NAME|PID", "this process, by name or id"),
-        fields: &[Field::PROCESS, Field::PID],
+        fields: &[Field::PROCESS, Field::PID, Field::COMMAND],
+        source: Source::Sample {
+            column: SampleColumn::Thread,
+            matches: |it, _, wanted| {
+                names::is_task(it.process, wanted) || Value::from(it.pid).is(wanted)
+            },
+        },
+    };
+
+    pub const PROGRAM: Self = Self {
+        name: "program",
+        filter_help: ("NAME", "the processes of this name"),
+        fields: &[Field::PROCESS],
         source: Source::Sample {
             column: SampleColumn::Thread,
             matches: |_, value, wanted| is_task(value, wanted),
+        },
+    };
+
+    pub const COMMAND: Self = Self {
+        name: "command",
+        filter_help: ("TEXT", "processes with these words in their command line"),
+        fields: &[Field::COMMAND],
+        source: Source::Sample {
+            column: SampleColumn::Thread,
+            matches: |_, value, wanted| matches!(value, Value::Text(command) if names::has_words(command, wanted)),
         },
     };
 
@@ -206,6 +228,7 @@ impl Field {
         Self::CPU,
         Self::PID,
         Self::PROCESS,
+        Self::COMMAND,
         Self::TID,
         Self::THREAD,
         Self::STACK_END,
@@ -239,6 +262,12 @@ impl Field {
         "Process",
         Text,
         Read::Sample(|it| it.process.into()),
+    );
+    pub const COMMAND: Self = field(
+        "command",
+        "Command",
+        Text,
+        Read::Sample(|it| it.command.into()),
     );
     pub const TID: Self = field(
         "tid",

@@ -26,6 +26,7 @@ fn named(functions: &[&str]) -> Option<FrameName> {
         function: function.into(),
         file: Some("sim.c".into()),
         line: Some(line),
+        local_to: None,
     };
     Some(FrameName {
         function_start: Some(START),

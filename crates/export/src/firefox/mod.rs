@@ -161,6 +161,7 @@ impl Writer<'_> {
             let RunThread {
                 run,
                 process,
+                command,
                 thread,
                 ..
             } = &self.samples.threads[thread as usize];
@@ -202,7 +203,10 @@ impl Writer<'_> {
                 "phase": vec![0; marks.len()],
                 "category": vec![0; marks.len()],
             });
-            let (mut name, mut process_name) = (thread.name.to_string(), process.name.to_string());
+            let (mut name, mut process_name) = (
+                thread.name.to_string(),
+                command.as_ref().unwrap_or(&process.name).to_string(),
+            );
             if has_several_events {
                 name += &format!(" ({})", profile.overview.events[event as usize].name);
             }

@@ -81,7 +81,7 @@ pub enum StackCopy {
     Shed,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Map {
     pub pid: u32,
     pub start: u64,

@@ -33,6 +33,21 @@ impl AddressSpace {
             .splice(first..last, mappings.chunks(size).map(Arc::from));
     }
 
+    /// The parts of binaries that `new` would cover.
+    pub fn binaries_under(&self, new: &Mapping) -> Vec<Mapping> {
+        let first = self.pages.partition_point(|page| end_of(page) <= new.start);
+        let mappings = self.pages[first..].iter().flat_map(|page| page.iter());
+        let covered = |old: &Mapping| Mapping {
+            start: old.start.max(new.start),
+            end: old.end.min(new.end),
+            ..old.clone()
+        };
+        (mappings.take_while(|old| old.start < new.end))
+            .filter(|old| old.end > new.start && old.module.binary.is_some())
+            .map(covered)
+            .collect()
+    }
+
     /// The variable at an address, which is in no executable mapping.
     pub fn variable_at(&self, address: u64) -> Option<String> {
         self.pages

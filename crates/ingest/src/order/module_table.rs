@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use pitot_process::procfs::path_from_bytes;
-use pitot_process::{Mapping, Module};
+use pitot_process::{Containers, Mapping, Module};
 use pitot_result::{ModuleKind, diagnostic};
 use pitot_symbols::{Binary, FileStamp};
 use rustc_hash::FxHashMap;
@@ -22,13 +22,17 @@ pub(crate) const KERNEL: u32 = 0;
 const MAX_IDLE_FILES: usize = 256;
 const VDSO: &[u8] = b"[vdso]";
 
+/// A path, what was there, and the offset of the code if it is a library's inside that file.
+type FileKey = (Vec<u8>, Identity, Option<u64>);
+
 struct Entry {
     module: Arc<Module>,
     last_mapped: u64,
 }
 
 pub(crate) struct ModuleTable {
-    files: FxHashMap<(Vec<u8>, Identity), Entry>,
+    files: FxHashMap<FileKey, Entry>,
+    containers: Containers,
     anonymous: Arc<Module>,
     vdso: Option<Arc<Module>>,
     last_id: u32,
@@ -50,6 +54,7 @@ impl ModuleTable {
         let vdso = vdso.and_then(|image| Binary::from_image(image).ok());
         Self {
             files: FxHashMap::default(),
+            containers: Containers::default(),
             anonymous: Arc::new(Module::without_binary(Module::ANONYMOUS, anonymous, None)),
             vdso: vdso
                 .map(|binary| Arc::new(Module::with_binary(Module::ANONYMOUS + 1, VDSO, binary))),
@@ -75,7 +80,17 @@ impl ModuleTable {
             .filter(|_| map.path == VDSO && map.start > u64::from(u32::MAX));
         let module = match vdso {
             Some(vdso) => vdso.clone(),
-            None if is_file(&map.path) => self.file(map, time),
+            None if is_file(&map.path) => {
+                let file = self.file(map, time);
+                let address = (file.binary.as_ref())
+                    .and_then(|it| it.mapping_address(map.file_offset, map.length));
+                let may_be_inside =
+                    address.is_none() && self.is_live() && !map.path.starts_with(b"/memfd:");
+                may_be_inside
+                    .then(|| self.member(map))
+                    .flatten()
+                    .unwrap_or(file)
+            }
             None if map.path == VDSO && !self.is_live() => self.file(map, time),
             None => self.anonymous.clone(),
         };
@@ -105,7 +120,7 @@ impl ModuleTable {
 
     fn file(&mut self, map: &Map, time: Option<u64>) -> Arc<Module> {
         let path = map.path.strip_suffix(b" (deleted)").unwrap_or(&map.path);
-        let key = (path.to_vec(), map.identity.clone());
+        let key = (path.to_vec(), map.identity.clone(), None);
         let known = self.files.remove(&key).map(|entry| entry.module);
         let module = match (known, &self.find_file) {
             (Some(module), Some(_)) => module,
@@ -122,7 +137,7 @@ impl ModuleTable {
             (known, None) => {
                 self.last_id += 1;
                 match (self.open(map, &path_from_bytes(path), time), known) {
-                    (Ok(binary), _) => Arc::new(Module::with_binary(self.last_id, path, binary)),
+                    (Ok(binary), _) => self.module(map.pid, path, binary),
                     (Err(_), Some(unreadable)) if unreadable.binary.is_none() => unreadable,
                     (Err(cause), _) => {
                         Arc::new(unreadable(self.last_id, path, &map.identity, cause))
@@ -130,6 +145,41 @@ impl ModuleTable {
                 }
             }
         };
+        self.keep(key, module)
+    }
+
+    /// The library that is mapped from inside an archive.
+    fn member(&mut self, map: &Map) -> Option<Arc<Module>> {
+        let path = map.path.strip_suffix(b" (deleted)").unwrap_or(&map.path);
+        let key = (path.to_vec(), map.identity.clone(), Some(map.file_offset));
+        let path = path_from_bytes(path);
+        let mut places = [path.clone()]
+            .into_iter()
+            .chain(procfs::aliases(map, &path));
+        let (actual, stamp) = places.find_map(|place| {
+            let stamp = FileStamp::of(&place.metadata().ok()?);
+            let fits = matches!(map.identity, Identity::BuildId(_))
+                || map.identity.fits(None, Some(stamp));
+            fits.then_some((place, Some(stamp)))
+        })?;
+        let is_unchanged =
+            |module: &Arc<Module>| module.binary.as_ref().is_some_and(|it| it.stamp() == stamp);
+        let known = self.files.get(&key).map(|entry| entry.module.clone());
+        let module = known.filter(is_unchanged).or_else(|| {
+            let binary = Binary::open_member(&actual, &path, map.file_offset, map.length)?;
+            let path = binary.path().as_os_str().as_encoded_bytes().to_vec();
+            self.last_id += 1;
+            Some(self.module(map.pid, &path, binary))
+        })?;
+        Some(self.keep(key, module))
+    }
+
+    fn module(&mut self, pid: u32, path: &[u8], binary: Binary) -> Arc<Module> {
+        let binary = binary.within(self.containers.root_of(pid));
+        Arc::new(Module::with_binary(self.last_id, path, binary))
+    }
+
+    fn keep(&mut self, key: FileKey, module: Arc<Module>) -> Arc<Module> {
         self.mapping_count += 1;
         self.files.insert(
             key,
@@ -195,7 +245,7 @@ impl ModuleTable {
 }
 
 /// JITs map shared memory too, which has a path and no ELF file behind it.
-fn is_file(path: &[u8]) -> bool {
+pub(super) fn is_file(path: &[u8]) -> bool {
     let unbacked: [&[u8]; 4] = [b"//", b"/dev/zero", b"/anon_hugepage", b"/SYSV"];
     path.starts_with(b"/") && !unbacked.iter().any(|prefix| path.starts_with(prefix))
 }

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use pitot_process::Mapping;
 use pitot_process::procfs::task_name;
+use pitot_process::{Mapping, Memory};
 use rustc_hash::FxHashMap;
 
 use super::address_space::AddressSpace;
+use super::command_lines::{Command, Reading};
 use super::module_table::ModuleTable;
-use super::procfs;
+use super::{procfs, remapped};
 use crate::decode::record::Task;
 
 const UNKNOWN_NAME: &str = "[unknown]";
@@ -27,6 +28,13 @@ struct Thread {
 #[derive(Default)]
 struct Process {
     name: String,
+    /// A child has its parent's until its own is read.
+    command: Option<Arc<Command>>,
+    has_own_command: bool,
+    /// The time of its `exec`, if that was seen.
+    start: u64,
+    /// The module of its executable, which is the first that is mapped.
+    program: Option<u32>,
     id: Option<u32>,
     threads: FxHashMap<u32, Thread>,
     /// Shared with the samples taken under it, and copied when it changes.
@@ -51,6 +59,8 @@ pub(crate) struct Processes {
     thread_count: u32,
     pub tracking_losses: u64,
     pub definitions: Vec<Definition>,
+    /// The processes that were sampled before their command lines were read.
+    pub lacking_commands: Vec<u32>,
     /// The log's ids of threads that will have no more samples.
     pub ended_threads: Vec<u32>,
     pub last_ended: Option<u32>,
@@ -65,17 +75,42 @@ impl Processes {
             thread_count: 0,
             tracking_losses: 0,
             definitions: Vec::new(),
+            lacking_commands: Vec::new(),
             ended_threads: Vec::new(),
             last_ended: None,
         }
     }
 
-    pub fn map(&mut self, pid: u32, mapping: Mapping) {
+    pub fn map(&mut self, pid: u32, mapping: Mapping, is_live: bool) {
         // An unknown process is read from /proc when it is first sampled.
-        self.by_pid
-            .entry(pid)
-            .or_default()
-            .map(pid, mapping, &self.runtimes);
+        let process = self.by_pid.entry(pid).or_default();
+        if process.start > 0 {
+            process.program.get_or_insert(mapping.module.id);
+        }
+        let mut copies = match mapping.module.binary {
+            Some(_) => Vec::new(),
+            None => process.space.binaries_under(&mapping),
+        };
+        let memory = is_live.then(|| Memory::of(pid));
+        copies.retain(|old| {
+            remapped::is_kept(old, memory.as_ref(), process.program == Some(old.module.id))
+        });
+        process.map(pid, mapping, &self.runtimes);
+        for copy in copies {
+            Arc::make_mut(&mut process.space).insert(copy);
+        }
+    }
+
+    /// A reading that began before the process's `exec` may be of the program before.
+    pub fn set_command(&mut self, Reading { pid, time, command }: Reading) {
+        let Some(process) = self.by_pid.get_mut(&pid) else {
+            return;
+        };
+        if process.start <= time.start && !process.has_own_command {
+            (process.command, process.has_own_command) = (Some(Arc::new(command)), true);
+            let definition = |id| Definition::Process(id, process.stored(pid));
+            self.definitions.extend(process.id.map(definition));
+        }
     }
 
     /// Reads from /proc what the records have not told of a task.
@@ -121,10 +156,13 @@ impl Processes {
                 Arc::make_mut(&mut space).hosted = space.hosted.fork(child.pid);
             }
             let threads = [thread].into_iter().collect();
+            let (command, program) = (process.command.clone(), process.program);
             self.by_pid.insert(
                 child.pid,
                 Process {
                     name,
+                    command,
+                    program,
                     threads,
                     space,
                     losses_made_good,
@@ -134,7 +172,7 @@ impl Processes {
         }
     }
 
-    pub fn exec(&mut self, task: Task, name: String) {
+    pub fn exec(&mut self, time: u64, task: Task, name: String) {
         let threads = [(
             task.tid,
             Thread {
@@ -150,6 +188,7 @@ impl Processes {
             Process {
                 name,
                 threads,
+                start: time,
                 may_be_in_exec: true,
                 losses_made_good,
                 ..Process::default()
@@ -164,12 +203,8 @@ impl Processes {
         let process = self.by_pid.entry(task.pid).or_default();
         if task.tid == task.pid {
             process.name.clone_from(&name);
-            let stored = pitot_result::Process {
-                pid: task.pid,
-                name: name.clone(),
-            };
-            self.definitions
-                .extend(process.id.map(|id| Definition::Process(id, stored)));
+            let definition = |id| Definition::Process(id, process.stored(task.pid));
+            self.definitions.extend(process.id.map(definition));
         }
         let id = process.threads.get(&task.tid).and_then(|thread| thread.id);
         if let (Some(id), Some(process)) = (id, process.id) {
@@ -230,16 +265,13 @@ impl Processes {
             process.read_again(task.pid, modules, &self.runtimes);
         }
         process.may_be_in_exec &= !in_user_mode;
-        let process_id = *process.id.get_or_insert_with(|| {
-            let stored = pitot_result::Process {
-                pid: task.pid,
-                name: process.name.clone(),
-            };
-            self.definitions
-                .push(Definition::Process(self.process_count, stored));
+        if process.id.is_none() {
+            let stored = process.stored(task.pid);
+            (self.definitions).push(Definition::Process(self.process_count, stored));
+            (self.lacking_commands).extend((!process.has_own_command).then_some(task.pid));
             self.process_count += 1;
-            self.process_count - 1
-        });
+        }
+        let process_id = *process.id.get_or_insert(self.process_count - 1);
         let thread = process.threads.entry(task.tid).or_insert_with(|| Thread {
             name: live_name(task, modules).unwrap_or_else(|| process.name.clone()),
             id: None,
@@ -269,6 +301,14 @@ fn live_name(task: Task, modules: &ModuleTable) -> Option<String> {
 }
 
 impl Process {
+    fn stored(&self, pid: u32) -> pitot_result::Process {
+        pitot_result::Process {
+            pid,
+            name: self.name.clone(),
+            command: self.command.as_deref().map(Command::masked),
+        }
+    }
+
     fn map(&mut self, pid: u32, mapping: Mapping, runtimes: &Arc<pitot_runtimes::Context>) {
         let space = Arc::make_mut(&mut self.space);
         space.hosted.map(pid, &mapping, runtimes);
@@ -292,6 +332,9 @@ impl Process {
         for map in procfs::executable_maps(pid) {
             self.map(pid, modules.mapping(&map, None), runtimes);
         }
+        for copy in remapped::find(pid, modules) {
+            self.map(pid, copy, runtimes);
+        }
     }
 }
 
@@ -314,7 +357,7 @@ mod tests {
         processes.sample(other, true, &mut modules);
         processes.exit(other);
         assert_eq!(processes.ended_threads, [1]);
-        processes.exec(main, "next".into());
+        processes.exec(1, main, "next".into());
         processes.exit(main);
         assert_eq!(processes.ended_threads, [1, 0]);
     }

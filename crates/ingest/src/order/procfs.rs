@@ -2,10 +2,12 @@
 
 use std::fs;
 use std::io::{Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use pitot_process::procfs::{directory, memory};
 
+use super::module_table::is_file;
 use crate::decode::record::{Identity, Map};
 
 /// A library that is larger is not rebuilt from memory.
@@ -16,6 +18,24 @@ pub(crate) fn executable_maps(pid: u32) -> Vec<Map> {
         .into_iter()
         .filter_map(|(map, is_executable)| is_executable.then_some(map))
         .collect()
+}
+
+/// Each stretch of code that has no file on disk, with each mapping of another file that it touches.
+pub(crate) fn unbacked_code_beside_files(pid: u32) -> Vec<(Range<u64>, Map)> {
+    let (all, mut found) = (maps(pid), Vec::new());
+    let end = |map: &Map| map.start.saturating_add(map.length);
+    for (index, (code, is_executable)) in all.iter().enumerate() {
+        if *is_executable && (!is_file(&code.path) || code.path.ends_with(b" (deleted)")) {
+            let around = all[index.saturating_sub(1)..]
+                .iter()
+                .take(3)
+                .map(|(map, _)| map);
+            let files = around.filter(|map| is_file(&map.path) && map.path != code.path);
+            let touching = files.filter(|map| end(map) == code.start || map.start == end(code));
+            found.extend(touching.map(|map| (code.start..end(code), map.clone())));
+        }
+    }
+    found
 }
 
 /// Other paths at which a mapped file may be found: in the process's own mount namespace,

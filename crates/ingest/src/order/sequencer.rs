@@ -9,6 +9,7 @@ use std::time::Duration;
 use pitot_process::Mapping;
 use pitot_result::{Diagnostic, Loss, Series, diagnostic};
 
+use super::command_lines::{CommandLines, Reading};
 use super::module_table::ModuleTable;
 use super::oversampling::{Oversampler, Verdict};
 use super::periods::{Charge, Periods};
@@ -59,6 +60,7 @@ pub(crate) struct Job {
 
 enum Waiting {
     Mapping(u32, Mapping),
+    Command(Box<Reading>),
     Record(Record<Span>, Arc<Buffer>),
 }
 
@@ -72,6 +74,7 @@ pub(crate) struct Sequencer {
     pub oversampler: Option<Oversampler>,
     pub waits: Option<(WaitTracker, WaitEvents)>,
     pub resident_memory: Option<ResidentMemory>,
+    pub command_lines: Option<CommandLines>,
     /// As the records name them.
     losses: Vec<Loss>,
     losses_changed: bool,
@@ -105,6 +108,7 @@ impl Sequencer {
             oversampler: None,
             waits: None,
             resident_memory: None,
+            command_lines: None,
             time_charges: Vec::new(),
             points: Vec::new(),
             charges: Vec::new(),
@@ -159,6 +163,15 @@ impl Sequencer {
 
     fn accept(&mut self, batch: Batch) {
         self.horizons[batch.source] = batch.horizon;
+        self.read_command_lines(batch.records.iter().filter_map(|(_, record)| match record {
+            Record::Name {
+                task,
+                is_exec: true,
+                ..
+            } => Some(task.pid),
+            &Record::FoundRunning { pid } => Some(pid),
+            _ => None,
+        }));
         for (time, record) in batch.records {
             let waiting = match record {
                 // Opened now and not in its turn: the file may be about to go.
@@ -171,6 +184,18 @@ impl Sequencer {
         }
     }
 
+    /// A reading waits its turn among the records, so it goes to the program that ran just then.
+    fn read_command_lines(&mut self, pids: impl Iterator<Item = u32>) {
+        let lacking = mem::take(&mut self.processes.lacking_commands);
+        if let Some(lines) = &mut self.command_lines {
+            pids.chain(lacking).for_each(|pid| lines.want(pid));
+            lines.read(|reading| {
+                self.waiting
+                    .push((reading.time.end, Waiting::Command(Box::new(reading))))
+            });
+        }
+    }
+
     fn release(&mut self, horizon: u64) {
         // Each ring is already in order, and this sort only merges such runs.
         self.waiting.sort_by_key(|(time, _)| *time);
@@ -178,7 +203,10 @@ impl Sequencer {
         let due = waiting.partition_point(|(time, _)| *time <= horizon);
         for (time, item) in waiting.drain(..due) {
             match item {
-                Waiting::Mapping(pid, mapping) => self.processes.map(pid, mapping),
+                Waiting::Mapping(pid, mapping) => {
+                    self.processes.map(pid, mapping, self.modules.is_live())
+                }
+                Waiting::Command(reading) => self.processes.set_command(*reading),
                 Waiting::Record(record, buffer) => self.apply(time, record, buffer),
             }
             if self.samples.len() >= SAMPLES_PER_JOB {
@@ -186,6 +214,9 @@ impl Sequencer {
             }
         }
         self.waiting = waiting;
+        if !self.processes.lacking_commands.is_empty() {
+            self.read_command_lines(std::iter::empty());
+        }
         if horizon != u64::MAX {
             self.follow_waits(|tracker, _| tracker.advance(horizon));
             let memory = self.resident_memory.as_mut();
@@ -299,7 +330,7 @@ impl Sequencer {
                     tracker.exec(task, &name, all.has_several_threads(task.pid))
                 });
                 self.periods.exec(task);
-                self.processes.exec(task, name);
+                self.processes.exec(time, task, name);
             }
             Record::Name { task, name, .. } => self.processes.rename(task, name),
             Record::Fork { child, parent } => {

@@ -148,6 +148,7 @@ impl Namer {
             function,
             file: None,
             line: None,
+            local_to: None,
         }];
         Some(FrameName {
             function_start: Some(symbol.start.wrapping_sub(base)),
@@ -205,6 +206,7 @@ pub(crate) fn frame_name(location: Location) -> FrameName {
         function: frame.function,
         file: frame.file,
         line: frame.line,
+        local_to: frame.local_to,
     };
     FrameName {
         function_start: location.function_range.map(|range| range.start),

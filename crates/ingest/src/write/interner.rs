@@ -137,6 +137,7 @@ impl Interner {
             function: name.into(),
             file: None,
             line: None,
+            local_to: None,
         }];
         let function_start = None;
         log.name_frame(

@@ -20,6 +20,7 @@ fn only_frame(run: &mut NewRun, module: Module, function: Option<&str>, end: Sta
             function: function.into(),
             file: None,
             line: None,
+            local_to: None,
         });
         let name = FrameName {
             function_start: None,

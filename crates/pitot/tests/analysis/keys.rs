@@ -140,7 +140,7 @@ fn every_key_is_a_filter_that_keeps_just_its_row() {
             ..event("cpu-clock")
         };
         let part = part.run_of(vec![event], |run| {
-            run.on(thread, thread)
+            run.on((&format!("{0}|{0} -n {index}", thread.0), thread.1), thread)
                 .waiting("lock", "table", "main;release;/lib/libc.so.6!unlock")
                 .add("main@/s/m.c:1;solve@/s/m.c:7", 40 + u64::from(index));
             run.cpu = 5;

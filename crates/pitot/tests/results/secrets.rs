@@ -54,6 +54,14 @@ fn unmask(sandbox: &Sandbox) {
         if words[1] <= 2 {
             payload = spelt(str::from_utf8(&payload).unwrap()).into();
         }
+        // Those releases stored no command line for a process.
+        if words[1] == 5 {
+            while let Some(at) =
+                (payload.windows(SECRET.len())).position(|it| it == SECRET.as_bytes())
+            {
+                payload[at..][..SECRET.len()].fill(b'x');
+            }
+        }
         let stored = zstd::bulk::compress(&payload, 3).unwrap();
         (words[3], words[5]) = (stored.len() as u32, crc32fast::hash(&stored));
         let header = Vec::from_iter(words[..6].iter().flat_map(|word| word.to_le_bytes()));

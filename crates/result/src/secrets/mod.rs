@@ -48,7 +48,7 @@ impl Secrets {
         secrets
     }
 
-    pub(crate) fn learn_from(&mut self, other: &Self) {
+    pub fn learn_from(&mut self, other: &Self) {
         other.values.iter().for_each(|value| self.learn(value));
     }
 

@@ -83,6 +83,7 @@ impl Method {
             function: self.function.clone(),
             file: self.file.clone(),
             line: self.lines[..after].last().map(|&(_, line)| line.into()),
+            local_to: None,
         }
     }
 }

@@ -55,6 +55,7 @@ impl Code {
                 function: self.scope.function.clone(),
                 file: Some(line.file.clone()),
                 line: Some(line.line),
+                local_to: None,
             },
             None => self.scope.clone(),
         }

@@ -8,6 +8,8 @@ const PREFIXES = ["", "k", "M", "G", "T"];
 const SHORT_ENOUGH = 48;
 /** What follows a function's own name, as in `f.cold`, `f::{closure#0}` and `f::<T>`. */
 const SUFFIX = /^(?:[{<\d]|(?:cold|part|isra|constprop|llvm|lto_priv|warm)$)/;
+/** As in `scan [lexer.c]` and `relax grid.py`. */
+const FILE = / (?:\[[^[\]]+\]|[\w/-]+\.[a-z]+)$/;
 
 /**
  * Spells out the characters that could hide or reorder text.
@@ -112,6 +114,11 @@ export function threadName({ name, rank, tid }) {
   return `${rank === null ? "" : `rank ${rank}: `}${name} ${tid}`;
 }
 
+/** @param {Thread} thread Its program goes without a directory, so that a narrow column has the arguments. */
+export function processName({ process, command }) {
+  return command?.replace(/^[^ ]*\//, "") ?? process;
+}
+
 /**
  * Splits a name into its scope and the rest. A long one loses its parameters and type arguments,
  * and Rust's `<Type as Trait>::method` the paths of both.
@@ -120,20 +127,23 @@ export function threadName({ name, rank, tid }) {
  */
 export function splitName(name) {
   if (/\+0x[\da-f]+$/.test(name)) return ["", name];
-  let [kept, depth, ownStart] = ["", 0, 0];
+  const file = FILE.exec(name.slice(-200))?.[0] ?? "";
+  name = name.slice(0, name.length - file.length);
+  let [kept, depth, ownStart, isConversion] = ["", 0, 0, false];
   let deepestKept = name.length <= SHORT_ENOUGH ? Infinity : Number(name.startsWith("<"));
   const pieces = name.match(/operator ?(?:[-<>=]+|\(\))|\(anonymous namespace\)|->|::|\w+|./gsu) ?? [];
   pieces.forEach((piece, index) => {
     if (depth > 0 && (piece === ">" || piece === ")")) depth--;
     if (depth <= deepestKept) kept += piece;
+    if (depth === 0) isConversion = (isConversion && piece !== "(") || (piece === "operator" && pieces[index + 1] === " ");
     if (piece === "<" || piece === "(") {
       if (depth++ === deepestKept && pieces[index + 1] !== ")") kept += "…";
     } else if (depth === 0) {
       if (deepestKept === 1) deepestKept = 0;
-      if ((piece === "::" || piece === ".") && !SUFFIX.test(pieces[index + 1] ?? "0")) ownStart = kept.length;
+      if ((piece === "::" || piece === ".") && !isConversion && !SUFFIX.test(pieces[index + 1] ?? "0")) ownStart = kept.length;
     }
   });
   const scope = kept.slice(0, ownStart);
   const hasLongType = scope.startsWith("<") && name.length > SHORT_ENOUGH;
-  return [hasLongType ? scope.replace(/\b(?:\w+::)+(?=\w)(?=[^>]*>)/g, "") : scope, kept.slice(ownStart)];
+  return [hasLongType ? scope.replace(/\b(?:\w+::)+(?=\w)(?=[^>]*>)/g, "") : scope, kept.slice(ownStart) + file];
 }

@@ -5,7 +5,7 @@ import { memo } from "#page/model/memo.js";
 import { during } from "#page/parts/activity.js";
 import { functionName } from "#page/parts/cells.js";
 import { button, choice, el, fill } from "#page/parts/dom.js";
-import { percent, plural, threadName } from "#page/parts/format.js";
+import { percent, plural, processName, threadName } from "#page/parts/format.js";
 import { LANE_HEIGHT, TOP_HEIGHT, drawBars, ticks } from "#page/parts/timeline-bars.js";
 import { TimeWindow } from "#page/parts/timeline-window.js";
 import { groupCount } from "#page/source/numbers.js";
@@ -111,7 +111,7 @@ export class Timeline {
         const others = isAdding ? [...chosen].filter((id) => !ids.includes(id)) : [];
         this.app.go({ threads: isChosen && (isAdding || chosen.size === ids.length) ? others : [...others, ...ids] });
       };
-      const title = `${name}, in ${threads.threads[ids[0]].process}\nClick for this alone, or with Shift to add it`;
+      const title = `${name}, in ${processName(threads.threads[ids[0]])}\nClick for this alone, or with Shift to add it`;
       const share = el("span", { class: "dim" }, percent(count, scene.whole.sum(scene.event).count));
       return button([el("span", {}, name), share], choose, { "aria-pressed": String(isChosen), title });
     };

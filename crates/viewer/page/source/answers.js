@@ -78,7 +78,7 @@
  * @property {(string | null)[]} kinds The names of colours. Null where code has its module's.
  * @property {string} truncated
  *
- * @typedef {{name: string, process: string, rank: number | null, pid: number, tid: number}} Thread
+ * @typedef {{name: string, process: string, command: string | null, rank: number | null, pid: number, tid: number}} Thread
  * @typedef {Weight & {thread: number, event: number, extent: "point" | "before" | "around"}} Track
  * @typedef {{threads: Thread[], tracks: Track[], groupings: Record<string, Grouping>, waits: Waits | null, startUs: number, endUs: number}} Threads
  * @typedef {{text: string, next: string, name: string}} Finding

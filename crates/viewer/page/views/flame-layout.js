@@ -54,7 +54,7 @@ export function layOut(outline, zoomed, width) {
 
 /** The scope, its last part and the name itself. */
 const labelOf = cached((/** @type {string} */ name) => {
-  const [scope, own] = splitName(name).map((part) => printable(part).replace(/(?:::)?<…>|\(…?\)( const)?/g, ""));
+  const [scope, own] = splitName(name).map((part) => printable(part).replace(/(?:::)?<…>|(?<!operator)\(…?\)( const)?/g, ""));
   const type = scope.replace(/ as .*>(?=::$)|>+(?=::$)/s, "");
   return [scope, /[^:.<> ]+(?:::|\.)$/.exec(type.slice(-60))?.[0] ?? "", own];
 }, 5000);

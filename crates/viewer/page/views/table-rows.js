@@ -3,7 +3,7 @@
 import { cached, memo } from "#page/model/memo.js";
 import { Places, placesBy } from "#page/model/places.js";
 import { weightAt } from "#page/model/weights.js";
-import { fileName } from "#page/parts/format.js";
+import { fileName, processName } from "#page/parts/format.js";
 import { weightList } from "#page/source/numbers.js";
 
 /** @import { App } from "#page/app.js" */
@@ -82,7 +82,7 @@ export function givenRows({ stacks, weights, state }, grouping, all) {
     given.open = (row) => (objectsOf(row).length > 0 ? { objects: objectsOf(row), view: "table", by: "function" } : {});
   }
   if (grouping === all.groupings.thread) {
-    const processes = new Map(all.tracks.map(({ thread }, track) => [rows[track], all.threads[thread].process]));
+    const processes = new Map(all.tracks.map(({ thread }, track) => [rows[track], processName(all.threads[thread])]));
     given.context = { title: "Process", of: (row) => processes.get(row) ?? "" };
   }
   return given;

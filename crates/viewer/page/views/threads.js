@@ -4,7 +4,7 @@ import { memo } from "#page/model/memo.js";
 import { STATES, sumTracks, timeEvents } from "#page/model/waits.js";
 import { cpusInUse } from "#page/parts/charts.js";
 import { el, fill } from "#page/parts/dom.js";
-import { percent, plural, threadName, time } from "#page/parts/format.js";
+import { percent, plural, processName, threadName, time } from "#page/parts/format.js";
 import { Grid, sortedBy } from "#page/parts/grid.js";
 import { StateStrips } from "#page/parts/state-strips.js";
 import { ticks } from "#page/parts/timeline-bars.js";
@@ -75,7 +75,7 @@ export class ThreadsView {
     const column = columns.find(({ key }) => key === state.sort) ?? columns[1];
     const isAscending = Boolean(column.isText) !== state.reversed;
     const isShown = (/** @type {number} */ id) =>
-      present.some((own) => own[id] > 0) && (!matches || matches(`${threadName(all.threads[id])} ${all.threads[id].process}`));
+      present.some((own) => own[id] > 0) && (!matches || matches(`${threadName(all.threads[id])} ${processName(all.threads[id])}`));
     const slot = this.#sorted(times, (this.#column = column.key), isAscending, state.search);
     const isNew = !slot.rows;
     const rows = (slot.rows ??= sortedBy([...all.threads.keys()].filter(isShown), column, isAscending));
@@ -95,7 +95,7 @@ export class ThreadsView {
    * @returns {Column<number>[]}
    */
   #columns({ threads }, times) {
-    const name = (/** @type {number} */ id) => el("span", { title: `${threadName(threads[id])}, in ${threads[id].process}` }, threadName(threads[id]));
+    const name = (/** @type {number} */ id) => el("span", { title: `${threadName(threads[id])}, in ${processName(threads[id])}` }, threadName(threads[id]));
     const ofState = STATES.map((key, index) => {
       const [[title, hint], own] = [HEADINGS[key], times[index]];
       const cell = (/** @type {number} */ id) => {

@@ -53,8 +53,8 @@ pub(crate) fn of_code(profile: &Profile, stacks: &Stacks) -> serde_json::Value {
 /// For the keys that come from the samples, with a row for each track.
 pub(crate) fn of_tracks(samples: &Samples, index: &Index) -> serde_json::Value {
     let grouping = |key: &Key| {
-        let column = key.column()?;
-        let named = |origin: &Origin| name_of_origin(key, column, origin);
+        key.column()?;
+        let named = |origin: &Origin| name_of_origin(key, origin);
         Some(group(key, "tracks", index.origins(samples), named, named))
     };
     keys(&samples.profile).filter_map(grouping).collect()
@@ -76,21 +76,26 @@ fn group<T, P: std::hash::Hash + Eq>(
         row
     };
     let rows = Vec::from_iter(items.map(row));
+    let title = if *key == Key::PROGRAM {
+        "Program"
+    } else {
+        key.fields[0].title
+    };
     let grouping = json!({
-        "title": key.fields[0].title, "over": over, "isOfThreads": key.is_of_threads(),
+        "title": title, "over": over, "isOfThreads": key.is_of_threads(),
         "names": Vec::from_iter(names.into_values()), "rows": rows,
     });
     (key.name, grouping)
 }
 
-fn name_of_origin(key: &Key, column: SampleColumn, origin: &Origin) -> String {
+fn name_of_origin(key: &Key, origin: &Origin) -> String {
     let own = name(key, |field| match field.read {
         Read::Sample(read) => read(origin),
         _ => Value::Null,
     });
     match origin.rank() {
         // Two hosts may give out the same ids.
-        Some(rank) if column == SampleColumn::Thread => format!("rank {rank}: {own}"),
+        Some(rank) if [Key::THREAD, Key::PROCESS].contains(key) => format!("rank {rank}: {own}"),
         _ => own,
     }
 }
@@ -99,6 +104,9 @@ fn name<'a>(key: &Key, value: impl Fn(&Field) -> Value<'a>) -> String {
     match &Vec::from_iter(key.fields.iter().map(value))[..] {
         [Value::Null] => format!("no {}", key.name),
         [Value::Number(number)] => format!("{} {number}", key.name),
-        values => Vec::from_iter(values.iter().map(Value::to_string)).join(" "),
+        values => {
+            let known = values.iter().filter(|value| **value != Value::Null);
+            Vec::from_iter(known.map(Value::to_string)).join(" ")
+        }
     }
 }

@@ -25,6 +25,7 @@ pub(crate) struct Index {
 struct Thread {
     rank: Option<u32>,
     process: Task,
+    command: Option<std::sync::Arc<str>>,
     own: Task,
 }
 
@@ -111,6 +112,7 @@ impl Index {
             let thread = Thread {
                 rank: samples.profile.overview.runs[in_run.run as usize].rank,
                 process: in_run.process.clone(),
+                command: in_run.command.clone(),
                 own: in_run.thread.clone(),
             };
             track.thread = threads.insert_full(thread).0 as u32;
@@ -156,7 +158,12 @@ impl Index {
             (track.entries.iter()).for_each(|entry| weight += entry.weight());
             json!({"thread": track.thread, "event": track.event, "extent": track.extent, "samples": weight.samples, "count": weight.count})
         };
-        let thread = |Thread { rank, process, own }: &Thread| json!({"name": *own.name, "tid": own.id, "process": *process.name, "pid": process.id, "rank": rank});
+        let thread = |Thread {
+                          rank,
+                          process,
+                          command,
+                          own,
+                      }: &Thread| json!({"name": *own.name, "tid": own.id, "process": *process.name, "command": command.as_deref(), "pid": process.id, "rank": rank});
         let start = |track: &Track| {
             let first = track.entries.first()?;
             let (before, _) = track.extent.reach_us(first.period);
