@@ -160,10 +160,16 @@ impl Comparison<'_> {
                 .into_iter()
                 .filter(|_| is_by_function),
         );
-        let labels = [""]
-            .into_iter()
-            .chain(labels)
-            .map(|title| (title, Align::Left));
+        let labels = [""].into_iter().chain(labels).map(|title| {
+            (
+                title,
+                if title == "Function" {
+                    Align::Function
+                } else {
+                    Align::Left
+                },
+            )
+        });
         let mut table = Table::new(figures.into_iter().chain(labels));
         for row in self.rows() {
             let mark = if row.change.is_significant { "*" } else { "" };

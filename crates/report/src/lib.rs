@@ -24,6 +24,7 @@ mod replace;
 mod report;
 pub mod request;
 pub mod shell;
+mod shorten;
 pub mod summary;
 pub mod table;
 mod truncation;

@@ -3,16 +3,24 @@
 use std::io::{self, Write};
 
 use pitot_export::printable;
+use rustc_hash::FxHashMap;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use crate::shorten;
 
 const GAP: &str = "  ";
 /// The last column keeps this much, however narrow the terminal.
 const MIN_LAST_WIDTH: usize = 24;
+/// For a command line that is not in the last column.
+const MAX_COMMAND_WIDTH: usize = 32;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Align {
     Left,
     Right,
+    /// These two are aligned left, and shortened so that they stay distinct.
+    Function,
+    Command,
 }
 
 /// A tree for each of thousands of threads has millions of rows, so all cells share one text.
@@ -80,6 +88,26 @@ impl Table {
         self.write_rows(rows, &widths, width, out)
     }
 
+    /// By column, the cells that are shortened. `widths` become those of the shortened columns.
+    fn short_cells(&self, widths: &mut [usize], width: usize) -> Vec<FxHashMap<&str, String>> {
+        let mut all = vec![FxHashMap::default(); widths.len()];
+        for (column, align) in self.aligns.iter().enumerate() {
+            let before: usize = widths[..column].iter().map(|own| own + GAP.len()).sum();
+            let room = match align {
+                _ if column + 1 == widths.len() => width.saturating_sub(before).max(MIN_LAST_WIDTH),
+                Align::Command => MAX_COMMAND_WIDTH,
+                _ => continue,
+            };
+            if widths[column] <= room || matches!(align, Align::Left | Align::Right) {
+                continue;
+            }
+            let cells = (self.body.lines()).filter_map(|row| row.split('\t').nth(column));
+            all[column] = shorten::column(*align, cells, room);
+            widths[column] = room;
+        }
+        all
+    }
+
     fn write_rows<'a>(
         &self,
         rows: impl Iterator<Item = &'a str>,
@@ -87,13 +115,18 @@ impl Table {
         width: Option<usize>,
         out: &mut dyn Write,
     ) -> io::Result<()> {
+        let mut widths = widths.to_vec();
+        let short = width.map(|width| self.short_cells(&mut widths, width));
         let blanks = " ".repeat(widths.iter().copied().max().unwrap_or(0));
         let mut line = String::new();
         for row in rows {
             line.clear();
-            let cells = row.split_terminator('\t').zip(&self.aligns).zip(widths);
+            let cells = row.split_terminator('\t').zip(&self.aligns).zip(&widths);
             for (column, ((cell, &align), &column_width)) in cells.enumerate() {
-                let padding = &blanks[width_of(cell)..column_width];
+                let cell = (short.as_ref())
+                    .and_then(|short| short[column].get(cell))
+                    .map_or(cell, String::as_str);
+                let padding = &blanks[width_of(cell).min(column_width)..column_width];
                 match (align, width) {
                     (Align::Right, _) => line.extend([padding, cell, GAP]),
                     _ if column + 1 < widths.len() => line.extend([cell, padding, GAP]),

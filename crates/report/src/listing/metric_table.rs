@@ -11,7 +11,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{Listing, Rows, table};
 use crate::figures::estimate_of;
-use crate::table::{Align, Table, shortened};
+use crate::table::{Align, Table};
 use crate::{columns, numbers, output, truncation};
 
 /// Where there is no terminal to ask.
@@ -264,7 +264,13 @@ fn write_columns(
     let most = (0..=room).rev().find(|&most| width_within(most) <= room);
     for column in &mut columns {
         let most = most.unwrap_or(0).max(column.title[1].width());
-        (column.cells.iter_mut()).for_each(|cell| *cell = shortened(cell, most));
+        let cells = std::mem::take(&mut column.cells);
+        let short = crate::shorten::column(column.align, cells.iter().map(String::as_str), most);
+        (column.cells).extend(
+            cells
+                .iter()
+                .map(|cell| short.get(&**cell).unwrap_or(cell).clone()),
+        );
     }
     columns.extend_from_slice(figures);
     let mut table = Table::new(columns.iter().map(|own| (own.title[0].clone(), own.align)));

@@ -141,8 +141,11 @@ fn names_width(rows: impl Iterator<Item = Vec<String>>) -> usize {
 
 pub(super) fn column(field: Field) -> (&'static str, Align) {
     let is_text = field.value_type == ValueType::Text || field == Field::LINE;
-    (
-        field.title,
-        if is_text { Align::Left } else { Align::Right },
-    )
+    let align = match field {
+        _ if field == Field::FUNCTION => Align::Function,
+        _ if field == Field::COMMAND => Align::Command,
+        _ if is_text => Align::Left,
+        _ => Align::Right,
+    };
+    (field.title, align)
 }

@@ -1,5 +1,6 @@
 mod accounting;
 mod cleaning;
+mod commands;
 mod cpu_time;
 mod crashes;
 mod faults;
@@ -10,6 +11,7 @@ mod known_split;
 mod limits;
 mod main_thread;
 mod names;
+mod places;
 mod real_programs;
 mod roots;
 mod short_tasks;
