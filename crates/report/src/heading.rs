@@ -54,8 +54,12 @@ pub fn subject(manifest: &Manifest) -> String {
         None | Some(Scope::Program) => return command,
         Some(Scope::System) => "the whole system".into(),
         Some(Scope::Processes(pids)) => {
-            let pids: Vec<String> = pids.iter().map(u32::to_string).collect();
-            format!("pid {}", pids.join(", "))
+            const MAX_PIDS: usize = 8;
+            let shown = Vec::from_iter(pids.iter().take(MAX_PIDS).map(u32::to_string)).join(", ");
+            match pids.len().saturating_sub(MAX_PIDS) {
+                0 => format!("pid {shown}"),
+                more => format!("pid {shown} and {more} more"),
+            }
         }
     };
     if command.is_empty() {

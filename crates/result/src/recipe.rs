@@ -10,6 +10,9 @@ use crate::OsText;
 #[serde(default)]
 pub struct Recipe {
     pub scope: Scope,
+    /// Whether attaching takes the children that already run. The scope then lists them too.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub takes_children: bool,
     /// Absent for all of them.
     pub cpus: Option<Vec<u32>>,
     /// By name. Their samples are in the logs, and no report shows them.

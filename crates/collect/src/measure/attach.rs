@@ -29,7 +29,10 @@ const MAX_TRIES_PER_THREAD: usize = 10;
 const FORK_REPORT_DELAY: Duration = Duration::from_millis(3);
 
 /// Gives each process once, by its own id where a thread's was given, and their number of threads.
-pub(crate) fn check_targets(pids: &[u32]) -> Result<(Vec<u32>, usize), Failure> {
+pub(crate) fn check_targets(
+    pids: &[u32],
+    takes_children: bool,
+) -> Result<(Vec<u32>, usize), Failure> {
     let mut processes = Vec::new();
     for &pid in pids {
         let status = format!("/proc/{pid}/status");
@@ -39,20 +42,51 @@ pub(crate) fn check_targets(pids: &[u32]) -> Result<(Vec<u32>, usize), Failure> 
         let process = process.ok_or_else(|| {
             Failure::new(format!("there is no running process {pid}")).help("`ps -e` lists them")
         })?;
-        let is_open_to = |tid: i32| PerfEvent::open(&attr::dummy(), tid, None, None).map(drop);
-        let refusal = threads(process)
-            .into_iter()
-            .map(|tid| is_open_to(tid as i32))
-            .find(|opened| *opened != Err(Errno::ESRCH));
-        if let Some(Err(errno @ (Errno::EACCES | Errno::EPERM))) = refusal {
+        if let Some(errno) = refusal(process) {
             return Err(not_permitted(process).in_call("perf_event_open", errno, None));
         }
         if !processes.contains(&process) {
             processes.push(process);
         }
     }
+    if takes_children {
+        processes.extend(permitted_descendants(&processes));
+    }
     let thread_count = processes.iter().map(|&pid| threads(pid).len()).sum();
     Ok((processes, thread_count))
+}
+
+/// Why this user may not profile the process, if that is so.
+fn refusal(pid: u32) -> Option<Errno> {
+    let error = |tid: u32| PerfEvent::open(&attr::dummy(), tid as i32, None, None).err();
+    let mut errors = threads(pid).into_iter().map(error);
+    (errors.find(|error| *error != Some(Errno::ESRCH))?)
+        .filter(|errno| matches!(errno, Errno::EACCES | Errno::EPERM))
+}
+
+/// The running children of `pids` and theirs, apart from `pids` themselves, pitot and its own.
+fn descendants(pids: &[u32]) -> Vec<u32> {
+    let mut others: Vec<_> = host::numbered_entries("/proc", "")
+        .into_iter()
+        .filter(|pid| *pid != std::process::id() && !pids.contains(pid))
+        .filter_map(host::task_stat)
+        .collect();
+    let (mut family, mut next) = (pids.to_vec(), 0);
+    while let Some(&parent) = family.get(next) {
+        let children = others.extract_if(.., |other| other.parent == parent);
+        family.extend(
+            children
+                .filter(|child| child.is_alive())
+                .map(|child| child.pid),
+        );
+        next += 1;
+    }
+    family.split_off(pids.len())
+}
+
+fn permitted_descendants(pids: &[u32]) -> Vec<u32> {
+    let all = descendants(pids).into_iter();
+    all.filter(|&child| refusal(child).is_none()).collect()
 }
 
 fn not_permitted(pid: u32) -> Failure {
@@ -86,15 +120,17 @@ fn thread_count(pid: u32) -> u64 {
 pub(super) fn attach(
     opener: &Opener,
     pids: &[u32],
+    takes_children: bool,
     cpus: &[u32],
     notes: &mut Vec<Diagnostic>,
 ) -> Result<Vec<CounterSet>, OpenError> {
-    notes.extend(earlier_children(pids));
+    notes.extend(earlier_children(pids, takes_children));
     let mut forks = ForkWatch::new(cpus);
     let (mut sets, mut covered) = (Vec::new(), HashSet::new());
     for round in 0.. {
-        let mut listed: Vec<_> = pids
-            .iter()
+        // A child that started since they were listed is like a new thread.
+        let children = takes_children.then(|| permitted_descendants(pids));
+        let mut listed: Vec<_> = (pids.iter().chain(children.iter().flatten()))
             .flat_map(|&pid| threads(pid).into_iter().map(move |tid| (pid, tid)))
             .collect();
         listed.retain(|(_, tid)| !covered.contains(tid));
@@ -132,37 +168,22 @@ pub(super) fn attach(
 }
 
 /// A wrapper script only waits, while a child that it has already started does the work.
-fn earlier_children(pids: &[u32]) -> Option<Diagnostic> {
-    let mut others: Vec<_> = host::numbered_entries("/proc", "")
-        .into_iter()
-        .filter(|pid| *pid != std::process::id() && !pids.contains(pid))
-        .filter_map(host::task_stat)
-        .collect();
-    let (mut family, mut next) = (pids.to_vec(), 0);
-    while let Some(&parent) = family.get(next) {
-        family.extend(
-            others
-                .extract_if(.., |other| other.parent == parent)
-                .map(|child| child.pid),
-        );
-        next += 1;
-    }
+fn earlier_children(pids: &[u32], takes_children: bool) -> Option<Diagnostic> {
+    let mut children = descendants(pids);
+    children.retain(|&child| !takes_children || refusal(child).is_some());
     let name = |pid: &u32| {
         let name: String = host::read(format!("/proc/{pid}/comm")).unwrap_or_default();
         format!("{name} (pid {pid})")
     };
-    let children = &family[pids.len()..];
     let names = Vec::from_iter(children.iter().take(MAX_CHILDREN_NAMED).map(name)).join(", ");
-    let (more, help) = match children.len().saturating_sub(MAX_CHILDREN_NAMED) {
+    let more = match children.len().saturating_sub(MAX_CHILDREN_NAMED) {
         _ if children.is_empty() => return None,
-        0 => {
-            let all = Vec::from_iter(family.iter().map(u32::to_string)).join(",");
-            (String::new(), format!("to measure them too, give -p {all}"))
-        }
-        more => (
-            format!(" and {more} more"),
-            "give -p each one that matters, or measure the whole system with -a".into(),
-        ),
+        0 => String::new(),
+        more => format!(" and {more} more"),
+    };
+    let help = match takes_children {
+        true => "this user may not profile them; run pitot as root",
+        false => "to measure them too, add --children",
     };
     Some(
         diagnostic!(

@@ -80,7 +80,13 @@ pub(super) fn open(
     });
     let sets = match (scope, held) {
         (Scope::Program, Some(held)) => opener.open(held),
-        (Scope::Processes(pids), _) => attach::attach(&opener, pids, &online, &mut run.notes),
+        (Scope::Processes(pids), _) => attach::attach(
+            &opener,
+            pids,
+            recipe.takes_children,
+            &online,
+            &mut run.notes,
+        ),
         _ => opener.open(Task::Any),
     };
     let with_uncore =

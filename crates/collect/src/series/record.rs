@@ -203,7 +203,7 @@ fn check_scope(recipe: &mut Recipe, online: &[u32]) -> Result<usize, Failure> {
         Scope::Program => Ok(1),
         Scope::Processes(pids) => {
             let threads;
-            (*pids, threads) = check_targets(pids)?;
+            (*pids, threads) = check_targets(pids, recipe.takes_children)?;
             Ok(threads)
         }
         Scope::System => match PerfEvent::open(&attr::dummy(), ANY_TASK, Some(first), None) {

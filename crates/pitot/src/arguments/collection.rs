@@ -117,6 +117,9 @@ pub struct Common {
     #[arg(short, long = "pid", value_name = "PID,...", value_delimiter = ',', conflicts_with = "all", help_heading = WHERE,
           value_parser = clap::value_parser!(u32).range(1..=i32::MAX.into()))]
     pub pids: Vec<u32>,
+    /// With -p, also take the children that are already running, and theirs
+    #[arg(long, requires = "pids", help_heading = WHERE)]
+    pub children: bool,
     /// Measure the whole system; a PROGRAM then only sets the time
     #[arg(short, long = "all-cpus", help_heading = WHERE)]
     pub all: bool,

@@ -17,6 +17,7 @@ impl From<Common> for Request {
             catalogue: args.catalogue.open(),
             recipe: Recipe {
                 scope: scope(&args, &mut warnings),
+                takes_children: args.children,
                 cpus: args.cpus.map(|cpus| cpus.0),
                 timing: Timing {
                     delay: args.delay.unwrap_or_default(),

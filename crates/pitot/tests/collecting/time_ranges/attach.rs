@@ -143,6 +143,32 @@ fn the_child_that_a_wrapper_already_has_is_named() {
     wrapper.wait_for("\n");
     let both = format!("{},{}", wrapper.pid(), wrapper.stdout().trim());
     let attach = |pids: &str| sandbox.record(&["--duration", "10ms", "-p", pids]);
-    attach(&wrapper.pid().to_string()).says(&format!("give -p {both}\n"));
+    attach(&wrapper.pid().to_string()).says("add --children");
     assert!(!attach(&both).stderr.contains("already running"));
+}
+
+#[test]
+fn children_that_already_run_are_taken_with_their_command_lines() {
+    let sandbox = sandbox!(User::Unprivileged);
+    let program = sandbox.build("moved_code", &[]);
+    let script = format!(
+        "export API_TOKEN=Zq81kfJw03; {program} stay 100 $API_TOKEN & sh -c '{program} move 100; :' & wait"
+    );
+    let family = Running::start(sandbox.command("sh").args(["-c", &script]));
+    family.wait_for("ready\nready\n");
+    let pid = family.pid().to_string();
+    let ran = sandbox.record(&["--duration", "0.2", "--children", "-p", &pid]);
+    assert!(!ran.stderr.contains("already running"), "{}", ran.stderr);
+    let report = sandbox.report(&["--by", "command", "--function", "spin"]);
+    let mut commands = Vec::from_iter(report.rows().iter().map(|row| row["command"].as_str()));
+    commands.sort_unstable();
+    assert_eq!(
+        commands,
+        [
+            Some("./moved_code move 100"),
+            Some("./moved_code stay 100 ***")
+        ]
+    );
+    // One of them had moved its code before.
+    sandbox.report(&[]).assert_complete(99.0);
 }
