@@ -2,6 +2,7 @@
 //! for its counterpart in the other, or all that it selects would seem to be new.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use pitot_result::{Event, ModuleKind, StoredResult};
 
@@ -25,6 +26,7 @@ struct Thread {
     pid: u32,
     tid: u32,
     process: String,
+    command: Option<Arc<str>>,
     name: String,
     is_kept: bool,
 }
@@ -35,11 +37,13 @@ impl Side {
         let mut list_threads = |run: MergedRun| {
             for thread in (0..run.tables.threads.len() as u32).filter(|_| by_task) {
                 let origin = Origin::new(run.manifest, run.tables, thread, 0);
+                let process = run.tables.threads[thread as usize].process as usize;
                 threads.push(Thread {
                     rank: origin.rank(),
                     pid: origin.pid,
                     tid: origin.thread.tid,
                     process: origin.process.into(),
+                    command: run.tables.processes[process].command.clone(),
                     name: origin.thread.label().into(),
                     is_kept: query.filter.keeps_thread(&origin),
                 });
@@ -170,8 +174,10 @@ fn modules(trees: [&CallTree; 2], filter: &Filter) -> [BTreeSet<String>; 2] {
     })
 }
 
-/// Threads that only their order tells apart: those of one rank, process name and own name.
-type Namesakes<'a> = BTreeMap<(Option<u32>, &'a str, &'a str), BTreeMap<(u32, u32), bool>>;
+/// Threads that only their order tells apart: those of one rank, process name and own name, and
+/// of one command line if both results have that.
+type Namesakes<'a> = BTreeMap<Kin<'a>, BTreeMap<(u32, u32), bool>>;
+type Kin<'a> = (Option<u32>, &'a str, &'a str, Option<&'a str>);
 
 fn threads<'a>(
     all: [&'a [Thread]; 2],
@@ -179,6 +185,8 @@ fn threads<'a>(
 ) -> Result<[BTreeSet<ThreadId>; 2], QueryError> {
     let programs = all.map(|side| BTreeSet::from_iter(side.iter().map(|own| &*own.process)));
     let renamed = renamed(&programs);
+    let commands =
+        all.map(|side| BTreeSet::from_iter(side.iter().map(|own| own.command.as_deref())));
     let groups = [0, 1].map(|side| {
         let common = |name: &'a str| match renamed {
             Some(names) if names[side] == name => names[1],
@@ -187,8 +195,15 @@ fn threads<'a>(
         let mut groups = Namesakes::new();
         for thread in all[side] {
             let is_chosen = thread.is_kept && (side == 1 || filter.subset.threads.is_none());
-            let group = groups.entry((thread.rank, common(&thread.process), common(&thread.name)));
-            group
+            let command =
+                (thread.command.as_deref()).filter(|&own| commands[1 - side].contains(&Some(own)));
+            groups
+                .entry((
+                    thread.rank,
+                    common(&thread.process),
+                    common(&thread.name),
+                    command,
+                ))
                 .or_default()
                 .insert((thread.pid, thread.tid), is_chosen);
         }
@@ -196,7 +211,7 @@ fn threads<'a>(
     });
     let mut chosen = [BTreeSet::new(), BTreeSet::new()];
     for side in [0, 1] {
-        for (key @ (rank, _, name), own) in &groups[side] {
+        for (key @ (rank, _, name, _), own) in &groups[side] {
             let others = groups[1 - side]
                 .get(key)
                 .into_iter()

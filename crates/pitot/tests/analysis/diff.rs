@@ -52,6 +52,23 @@ fn two_thousand_samples_made_a_fifth_slower_are_caught_nine_times_in_ten() {
 }
 
 #[test]
+fn a_process_stands_for_the_one_with_its_command_line() {
+    let jobs = |pids: [u32; 2]| {
+        move |run: &mut NewRun| {
+            for (pid, (job, samples)) in pids.into_iter().zip([("one", 1), ("two", 20)]) {
+                run.on((&format!("sim|sim {job}"), pid), ("sim", pid))
+                    .add("f", samples);
+            }
+        }
+    };
+    let sandbox = pair(jobs([10, 11]), jobs([21, 20]));
+    for filter in [["--command", "one"], ["--process", "10"]] {
+        let total = &sandbox.json(&["diff", "a", "b", filter[0], filter[1]])["total"];
+        assert_eq!([&total["before_samples"], &total["after_samples"]], [1, 1]);
+    }
+}
+
+#[test]
 fn the_formats_give_both_counts_and_the_verdict() {
     let sandbox = pair(
         |run| {
