@@ -187,7 +187,7 @@ impl Retry {
         })?;
         let command: Vec<OsString> = arguments.iter().map(|word| path(word).into()).collect();
         // The log of the new runs must not repeat them either.
-        manifest.secrets.mask_arguments(&arguments);
+        (manifest.secrets).learn_from_command(&manifest.command, &arguments);
         let watched = SignalWatch::new().map_err(|failure| vec![failure])?;
         if let Some(directory) = manifest.command.directory.as_ref().map(path) {
             let gone = |error| {

@@ -52,6 +52,16 @@ impl Secrets {
         other.values.iter().for_each(|value| self.learn(value));
     }
 
+    /// Learns the secrets in `arguments`, also those that only a mask in `masked` gives away.
+    pub fn learn_from_command(&mut self, masked: &Command, arguments: &[OsText]) {
+        self.mask_arguments(arguments);
+        for (masked, whole) in masked.arguments.iter().zip(arguments) {
+            let whole = whole.to_text();
+            let secrets = behind_masks(&masked.to_text(), &whole).unwrap_or_default();
+            secrets.iter().for_each(|it| self.learn(it.as_bytes()));
+        }
+    }
+
     fn learn(&mut self, value: &[u8]) {
         let is_new = !self.values.iter().any(|known| known == value);
         if is_new && value.len() >= MIN_KNOWN_LENGTH && self.values.len() < MAX_KNOWN {
@@ -127,22 +137,27 @@ fn replace(text: &[u8], hidden: &[bool]) -> Vec<u8> {
     masked
 }
 
+/// What `whole` has in the place of each mask, if it is `masked` in all else.
+fn behind_masks<'a>(masked: &str, whole: &'a str) -> Option<Vec<&'a str>> {
+    let Some((start, rest)) = masked.split_once(MASK) else {
+        return (masked == whole).then(Vec::new);
+    };
+    let (middle, end) = rest.rsplit_once(MASK).unwrap_or(("", rest));
+    let (mut inside, mut found) = (whole.strip_prefix(start)?.strip_suffix(end)?, Vec::new());
+    for part in middle.split(MASK) {
+        let secret;
+        (secret, inside) = inside.split_once(part)?;
+        found.push(secret);
+    }
+    found.push(inside);
+    Some(found)
+}
+
 impl Command {
     /// Whether `arguments` are these, with something in the place of each mask.
     pub fn is_masked_form_of(&self, arguments: &[OsText]) -> bool {
         let fits = |(masked, whole): (&OsText, &OsText)| {
-            let (masked, whole) = (masked.to_text(), whole.to_text());
-            let Some((start, rest)) = masked.split_once(MASK) else {
-                return masked == whole;
-            };
-            let (middle, end) = rest.rsplit_once(MASK).unwrap_or(("", rest));
-            let inside = whole
-                .strip_prefix(start)
-                .and_then(|rest| rest.strip_suffix(end));
-            let found = inside.and_then(|inside| {
-                (middle.split(MASK)).try_fold(inside, |rest, part| Some(rest.split_once(part)?.1))
-            });
-            found.is_some()
+            behind_masks(&masked.to_text(), &whole.to_text()).is_some()
         };
         self.arguments.len() == arguments.len() && self.arguments.iter().zip(arguments).all(fits)
     }
