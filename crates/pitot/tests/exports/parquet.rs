@@ -64,7 +64,8 @@ fn each_column_holds_its_own_field_in_every_row_group() {
     let sandbox = sandbox!();
     NewPart::only_run(&sandbox.path("r"), &["cycles"], |run| {
         run.cpu = pitot_ingest::UNKNOWN_CPU;
-        run.on(("sim", 10), ("sim", 10)).add("main", 300_000);
+        run.on(("sim|sim -n 2", 10), ("sim", 10))
+            .add("main", 300_000);
         (run.time_us, run.cpu, run.period) = (1 << 40, 5, 77);
         run.on(("sim", 10), ("helper", 11))
             .add("[truncated];/lib/m.so!solve@m.c:4 > dot@dot.h:2", 1);
@@ -88,6 +89,7 @@ fn each_column_holds_its_own_field_in_every_row_group() {
         "copy_exhausted",
         ["[truncated]", "solve", "dot"],
         1,
+        "sim -n 2",
         "inlined"
     ]]);
     assert_eq!(
