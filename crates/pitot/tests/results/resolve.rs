@@ -250,3 +250,23 @@ fn a_result_that_is_being_recorded_is_refused() {
         .exits(1)
         .says("still being recorded");
 }
+
+#[test]
+fn a_result_of_version_1_is_named_and_stays_as_it_was() {
+    let sandbox = sandbox!();
+    let fixture = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/tests/fixtures/format-1/stripped"
+    );
+    assert!(!is_named(&sandbox, fixture));
+    let debug = format!("{fixture}.debug");
+    (sandbox.pitot(&["resolve", fixture, "--debug-dir", &debug, "-o", "r"])).ok();
+    assert!(is_named(&sandbox, "r"));
+    let named = files(&sandbox.path("r"));
+    assert!(
+        files(fixture.as_ref())
+            .iter()
+            .all(|(name, bytes)| named[name] == *bytes)
+    );
+    sandbox.pitot(&["verify", "r"]).ok();
+}
