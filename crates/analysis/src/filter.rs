@@ -76,6 +76,15 @@ impl Filter {
         }
     }
 
+    /// Also leaves out the processes that the result's recording was told to skip.
+    pub(crate) fn for_result(&self, result: &StoredResult) -> Self {
+        let (mut filter, recipe) = (self.clone(), &result.parts[0].manifest.recipe);
+        for name in recipe.iter().flat_map(|recipe| &recipe.skipped_processes) {
+            filter.add(Key::PROCESS, true, name);
+        }
+        filter
+    }
+
     pub(crate) fn keys(&self) -> impl Iterator<Item = Key> {
         self.conditions.iter().map(|condition| condition.key)
     }

@@ -67,13 +67,9 @@ impl<'a> Samples<'a> {
         steady: Option<SteadyState>,
     ) -> Result<Self, QueryError> {
         let (mut threads, mut runs) = (Vec::new(), Vec::new());
+        let filter = query.filter.for_result(result);
         let profile = load::load(result, query, steady, &mut |run| {
-            runs.push(RunIndex::new(
-                runs.len() as u32,
-                run,
-                query.filter,
-                &mut threads,
-            ));
+            runs.push(RunIndex::new(runs.len() as u32, run, &filter, &mut threads));
         })?;
         let mut conditions = query.filter.conditions_where(|key| key.column().is_some());
         conditions.retain(|condition| !condition.key.is_of_threads());

@@ -225,3 +225,95 @@ fn replace(folder: &Path, path: &Path, module: &Module, all: ModuleNames) -> io:
         let _ = fs::remove_file(&draft);
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::SourceFrame;
+
+    fn module(kind: ModuleKind) -> Module {
+        Module {
+            build_id: vec![0xab; 20],
+            ..Module::pseudo(kind, "/bin/late")
+        }
+    }
+
+    fn name(function: &str, line: Option<u32>) -> FrameName {
+        let frame = SourceFrame {
+            function: function.into(),
+            file: line.map(|_| "late.c".into()),
+            line,
+        };
+        FrameName {
+            function_start: Some(0),
+            source: vec![frame],
+        }
+    }
+
+    /// Has `new` as the name of address 1.
+    fn stored() -> (tempfile::TempDir, std::path::PathBuf) {
+        let (result, module) = (tempfile::tempdir().unwrap(), module(ModuleKind::Binary));
+        let folder = result.path().join(NAMES);
+        let path = folder.join(file_name(&module).unwrap());
+        let names = ModuleNames {
+            names: [(1, name("new", None))].into(),
+            code: BTreeMap::new(),
+        };
+        replace(&folder, &path, &module, names).unwrap();
+        (result, path)
+    }
+
+    /// The functions that frames at address 1 end up with, and the number of faults.
+    fn applied(
+        result: &Path,
+        kind: ModuleKind,
+        recorded: &[FrameName],
+        room: usize,
+    ) -> (String, usize) {
+        let mut tables = Tables::default();
+        tables.modules.push(module(kind));
+        for name in recorded {
+            (tables.frames).push(Frame {
+                module: 1,
+                address: 1,
+            });
+            tables.names.push(Some(name.clone()));
+        }
+        let notes = LateNames::of(&Folder::on_disk(result.into())).apply(&mut tables, room);
+        let frames = tables.names[1..].iter().flatten().flat_map(|it| &it.source);
+        let functions = Vec::from_iter(frames.map(|frame| &*frame.function));
+        (functions.join(" "), notes.faults.len())
+    }
+
+    #[test]
+    fn a_late_name_replaces_no_better_one_and_takes_bounded_room() {
+        let (result, _) = stored();
+        let recorded = [name("old", Some(7)), name("old", None), name("old", None)];
+        let with = |kind, room| applied(result.path(), kind, &recorded, room).0;
+        assert_eq!(with(ModuleKind::Binary, usize::MAX), "old new new");
+        assert_eq!(
+            with(ModuleKind::Binary, size_of::<SourceFrame>()),
+            "old new old"
+        );
+        // Its addresses are offsets in the file.
+        assert_eq!(with(ModuleKind::Unreadable, usize::MAX), "old old old");
+    }
+
+    #[test]
+    fn a_file_with_any_byte_changed_is_left_out_and_named() {
+        let (result, path) = stored();
+        let whole = fs::read(&path).unwrap();
+        for at in 0..whole.len() {
+            let mut bytes = whole.clone();
+            bytes[at] ^= 1 << (at % 8);
+            fs::write(&path, bytes).unwrap();
+            let found = applied(
+                result.path(),
+                ModuleKind::Binary,
+                &[name("old", None)],
+                usize::MAX,
+            );
+            assert_eq!(found, ("old".into(), 1), "byte {at}");
+        }
+    }
+}

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use pitot_report::problem::Problem;
 use pitot_resolve::{Resolver, resolve_into};
+use pitot_result::StoredResult;
 use tempfile::TempDir;
 
 use crate::call::Call;
@@ -60,7 +61,7 @@ impl SearchDirs {
     }
 
     /// For a report. A pack or a read-only result is named in a copy.
-    pub fn name(&self, result: &Path, console: &Console) -> Result<Named, Problem> {
+    pub fn name(&self, result: &Path, console: &mut Console) -> Result<Named, Problem> {
         let in_place = Named {
             path: result.into(),
             _copy: None,
@@ -68,6 +69,10 @@ impl SearchDirs {
         let Some(call) = self.to_call(result) else {
             return Ok(in_place);
         };
+        if StoredResult::open(result)?.is_being_recorded() {
+            console.ignore("the search for symbols", "needs a finished result");
+            return Ok(in_place);
+        }
         console.announce(&call);
         let mut resolver = Resolver::new(&self.symbols, None);
         let Err(problem) = resolver.resolve(result) else {

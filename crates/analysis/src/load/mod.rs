@@ -18,7 +18,7 @@ use self::merge::Merger;
 use self::run_reader::Job;
 pub(crate) use self::selection::Selection;
 use crate::call_tree::Set;
-use crate::{Key, Profile, Query, QueryError, SteadyState};
+use crate::{Profile, Query, QueryError, SteadyState};
 
 pub(crate) fn load(
     result: &StoredResult,
@@ -27,11 +27,7 @@ pub(crate) fn load(
     on_run: &mut dyn FnMut(MergedRun),
 ) -> Result<Profile, QueryError> {
     query.filter.check_time_range(result)?;
-    let mut filter = query.filter.clone();
-    let recipe = result.parts[0].manifest.recipe.iter();
-    for name in recipe.flat_map(|recipe| &recipe.skipped_processes) {
-        filter.add(Key::PROCESS, true, name);
-    }
+    let filter = query.filter.for_result(result);
     let query = &Query {
         filter: &filter,
         ..*query

@@ -43,6 +43,9 @@ fn a_search_dir_names_the_code_at_every_step() {
         );
     }
 
+    let vtl = "vtl activity -o '-sm tbs' -app ./late run view -hf -mn late -sd symbols";
+    script(&sandbox, vtl).ok().prints("accumulate");
+
     let object =
         "vtune -r a -report hotspots -show-as samples -format csv -source-object function=grind";
     let lines = script(&sandbox, object)
@@ -70,6 +73,11 @@ fn a_strategy_leaves_out_a_process_and_keeps_its_children() {
     };
     assert_eq!(processes(":trace:trace"), [true, true]);
     assert_eq!(processes(":trace:trace,sh:notrace:trace"), [false, true]);
+    let export = sandbox
+        .pitot(&["export", "--to", "firefox"])
+        .ok()
+        .prints(r#""processName":"late"#);
+    assert!(!export.stdout.contains(r#""processName":"sh"#));
     for refused in ["sh:notrace:notrace", ":trace:notrace", "sh"] {
         let line = format!("{COLLECT} -strategy {refused} true");
         script(&sandbox, &line).exits(1).says(refused);

@@ -52,7 +52,7 @@ pub(super) fn view(session: &mut Session) -> Result<(), Problem> {
             refuse_closed_format(activity.unwrap_or_default().as_ref()).and(Err(problem))
         })?;
     let path = entry.result(result)?;
-    let named = search_dirs.name(&path, &session.console)?;
+    let named = search_dirs.name(&path, &mut session.console)?;
     if views.is_empty() {
         views.push(&[Label::MODULE]);
     }
