@@ -232,13 +232,12 @@ impl Filter {
 
     pub(crate) fn keeps_stack(&self, reader: &FieldReader, leaf: u32) -> bool {
         self.conditions.iter().all(|condition| {
-            let Key { source, fields, .. } = condition.key;
-            let has = |wanted: &str| {
-                fields
-                    .iter()
-                    .any(|own| reader.of_stack(own, leaf).is(wanted))
+            let Source::Stack { matches } = condition.key.source else {
+                return true;
             };
-            !matches!(source, Source::Stack) || condition.holds(has)
+            let fields = || condition.key.fields.iter();
+            condition
+                .holds(|wanted| fields().any(|own| matches(&reader.of_stack(own, leaf), wanted)))
         })
     }
 }

@@ -8,7 +8,7 @@ use pitot_result::{Measure, ModuleKind};
 use rustc_hash::FxHashMap;
 
 use crate::text::percent;
-use crate::{BoundMetric, Cause, Cell, EventOverview, MetricTable, Profile, Row, Site};
+use crate::{BoundMetric, Cause, Cell, EventOverview, Key, MetricTable, Profile, Row, Site};
 
 /// With fewer, the hottest function may be any.
 const MIN_SAMPLES: u64 = 10;
@@ -43,6 +43,11 @@ pub enum NextStep {
     ByWait,
     /// The rows in the order of this event or metric.
     SortBy(String),
+    By(Key),
+    /// The samples that have this value of the first key, by the second.
+    Only(Key, String, Key),
+    /// Another recording, with these options.
+    Record(&'static str),
 }
 
 impl Profile {
@@ -226,7 +231,7 @@ impl Profile {
     }
 
     /// Each piece once, and none for a core type on which the program hardly ran.
-    fn advice(&self, lead: usize) -> impl Iterator<Item = Finding> {
+    pub(crate) fn advice(&self, lead: usize) -> impl Iterator<Item = Finding> {
         let is_busy = move |metric: &&BoundMetric| match split_core_type(&metric.definition.name).1
         {
             Some(core_type) if metric.has_rows => (self.lead_event_on(Some(core_type)))

@@ -1,7 +1,8 @@
 //! The merged model of a result: what was sampled where, summed over time.
 
 use crate::{
-    BoundMetric, CallTree, Cell, EventOverview, Field, Imbalances, Overview, RankTotals, Value,
+    BoundMetric, CallTree, Cell, EventOverview, Field, Imbalances, Overview, Parallel, RankTotals,
+    Value,
 };
 
 pub struct Profile {
@@ -17,6 +18,8 @@ pub struct Profile {
     /// These two are empty unless several ranks are compared.
     pub imbalances: Imbalances,
     pub rank_totals: Vec<RankTotals>,
+    /// Absent unless waits were recorded, and no filter applies.
+    pub parallel: Option<Parallel>,
 }
 
 impl Profile {

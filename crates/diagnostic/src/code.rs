@@ -69,6 +69,7 @@ codes! {
     EndedEarly = "ended-early",
     SwitchesLost = "switches-lost",
     WaitsUnreadable = "waits-unreadable",
+    EfficiencyEstimated = "efficiency-estimated",
     WakersUnknown = "wakers-unknown",
 
     // Stacks and names

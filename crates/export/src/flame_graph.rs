@@ -160,7 +160,7 @@ fn fit(text: &str, width: f64) -> String {
 }
 
 /// For the content of an element. The text is printable already.
-fn escape(text: &str) -> String {
+pub fn escape(text: &str) -> String {
     (text
         .replace('&', "&amp;")
         .replace('<', "&lt;")

@@ -10,7 +10,7 @@ mod pprof;
 mod text;
 
 pub use firefox::write_firefox;
-pub use flame_graph::write_flame_graph;
+pub use flame_graph::{escape as escape_markup, write_flame_graph};
 pub use folded::write_folded;
 pub use parquet::write_parquet;
 pub use pprof::{PPROF_KEYS, write_pprof};

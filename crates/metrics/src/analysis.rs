@@ -10,13 +10,14 @@ use crate::error::{Explain, MetricError, error};
 use crate::file::{MAX_ANALYSIS_BYTES, Section, read_text};
 use crate::vendor::{self, VendorMetric};
 
-const BUILT_IN: [(&str, &str); 6] = [
+const BUILT_IN: [(&str, &str); 7] = [
     ("hotspots", include_str!("../data/hotspots.toml")),
     ("cpi", include_str!("../data/cpi.toml")),
     ("topdown", include_str!("../data/topdown.toml")),
     ("memory", include_str!("../data/memory.toml")),
     ("branches", include_str!("../data/branches.toml")),
     ("snoop", include_str!("../data/snoop.toml")),
+    ("parallel", include_str!("../data/parallel.toml")),
 ];
 
 pub(crate) struct Analysis {

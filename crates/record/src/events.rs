@@ -16,6 +16,12 @@ pub struct EventChoice {
     pub waits: bool,
 }
 
+impl EventChoice {
+    pub fn is_parallel(&self) -> bool {
+        (self.analysis.as_ref()).is_some_and(|name| name.trim().eq_ignore_ascii_case("parallel"))
+    }
+}
+
 pub struct Chosen {
     pub events: Vec<Event>,
     /// Those that a reader cannot find by itself.

@@ -27,7 +27,11 @@ pub fn write_metrics(
     write_lines(profile, |column| !profile.is_raw(column), out)
 }
 
-fn write_title(result: &StoredResult, profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn write_title(
+    result: &StoredResult,
+    profile: &Profile,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     writeln!(
         out,
         "{}: {}",

@@ -15,6 +15,7 @@ mod listing;
 pub mod load;
 pub mod message;
 pub mod numbers;
+pub mod one_page;
 pub mod output;
 pub mod overview;
 pub mod problem;

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use crate::figures::{estimate_json, object};
 use crate::output::{self, SCHEMA};
-use crate::{cpu_time, message, rank_balance};
+use crate::{cpu_time, message, one_page, rank_balance};
 
 /// The fields that `report`, `annotate` and `info` begin with.
 pub fn to_json(profile: &Profile) -> Map<String, Value> {
@@ -43,6 +43,8 @@ pub fn to_json(profile: &Profile) -> Map<String, Value> {
         ("steady", json!(overview.steady.as_ref().map(steady_json))),
     ]);
     fields.extend(cpu_time::json_fields(overview));
+    let parallel = profile.parallel.as_ref().map(one_page::parallel_json);
+    fields.extend(parallel.map(|parallel| ("parallel".into(), parallel)));
     fields.extend(
         overview
             .ranks

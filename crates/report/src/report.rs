@@ -160,7 +160,7 @@ impl<'a> Report<'a> {
         rank_balance::write(self.profile, event, self.options.keys == [Key::RANK], out)?;
         cpu_time::write_rows(overview, out)?;
         let width = has_metrics.then_some(metrics_width);
-        findings::write(&self.findings, &self.result.path, width, out)
+        findings::write(&self.findings, self.result, width, out)
     }
 }
 

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use pitot_analysis::{Filter, Key};
+use pitot_analysis::{Filter, Key, Parallel};
 
 use crate::problem::Problem;
 use crate::report::{Options, Report};
-use crate::{load, message, output, shell};
+use crate::{load, message, one_page, output, shell};
 
 const SUMMARY_ROWS: usize = 10;
 
@@ -26,8 +26,14 @@ pub fn print(path: &Path) -> Result<(), Problem> {
         is_summary: true,
     };
     let mut text = b"\n".to_vec();
-    (Report::new(&result, &profile, options).write_table(output::stderr_width(), &mut text))
-        .map_err(|error| Problem::writing("the summary", &error))?;
+    let width = output::stderr_width();
+    let is_openmp_or_mpi = |it: &Parallel| it.ranks > 0 || !it.regions.is_empty();
+    // Their hottest functions are those in which they spin.
+    let written = match profile.parallel.as_ref().is_some_and(is_openmp_or_mpi) {
+        true => one_page::write_text(&result, &profile, &profile.summary(), width, &mut text),
+        false => Report::new(&result, &profile, options).write_table(width, &mut text),
+    };
+    written.map_err(|error| Problem::writing("the summary", &error))?;
     text.push(b'\n');
     message::to_stderr(&text);
     message::warnings(&profile.overview.all_warnings());

@@ -24,6 +24,7 @@ mod machine;
 mod manifest;
 mod model;
 mod module;
+mod outlined;
 mod pack;
 mod part_writer;
 mod payload;
@@ -56,6 +57,7 @@ pub use model::{
     Caller, Code, CodeLine, Frame, FrameName, Process, Sample, SourceFrame, StackEnd, Thread,
 };
 pub use module::{FileVersion, Module, ModuleKind, Tier, TierLevel};
+pub use outlined::{host_of_outlined, is_outlined};
 pub use pack::{Arrival, PackOptions, Transfer, copy, pack, unpack};
 pub use part_writer::{FinishedPart, PartWriter};
 pub use pitot_diagnostic::{Diagnostic, DiagnosticCode, diagnostic};

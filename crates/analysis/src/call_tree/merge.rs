@@ -48,6 +48,9 @@ impl CallTree {
             }
             leaves.push(leaf);
         }
+        let mut phases = std::mem::take(&mut self.phases);
+        phases.catch_up(self);
+        self.phases = phases;
         leaves
     }
 

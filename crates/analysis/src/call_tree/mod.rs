@@ -4,6 +4,8 @@ mod frame_cache;
 mod merge;
 pub(crate) mod namesakes;
 mod nodes;
+mod phases;
+mod roles;
 mod site;
 
 use std::collections::BTreeMap;
@@ -18,6 +20,10 @@ use self::frame_cache::FrameCache;
 use self::namesakes::Functions;
 use self::nodes::Nodes;
 pub use self::nodes::{Node, Parent};
+use self::phases::Phases;
+pub(crate) use self::phases::{Anchor, Zone};
+pub use self::roles::Activity;
+pub(crate) use self::roles::Role;
 pub use self::site::{Function, Site};
 
 /// Stands for the unknown callers of every stack that did not reach its root.
@@ -48,6 +54,7 @@ pub struct CallTree {
     site_functions: Vec<u32>,
     nodes: Nodes,
     frame_cache: FrameCache,
+    phases: Phases,
 }
 
 impl CallTree {

@@ -2,7 +2,7 @@
 
 use super::origin::Origin;
 use super::value::{Value, ValueType};
-use crate::{CallTree, Node, Site};
+use crate::{CallTree, Site};
 
 /// A key of `--by`, which is also a filter of the same name.
 #[derive(Debug, Clone, Copy)]
@@ -28,7 +28,7 @@ pub enum Source {
         matches: fn(&CallTree, Site, &str) -> bool,
     },
     /// A whole stack has one value.
-    Stack,
+    Stack { matches: fn(&Value, &str) -> bool },
     /// A sample has one, whatever its stack. The filter tests each of the key's fields.
     Sample {
         column: SampleColumn,
@@ -60,9 +60,9 @@ pub struct Field {
 #[derive(Debug, Clone, Copy)]
 pub enum Read {
     Frame(for<'a> fn(&'a CallTree, Site) -> Value<'a>),
-    /// Is called from the root down, with the value so far, and gives a new one or `None` to keep
+    /// Is called for each node from the root down, with the value so far, and gives a new one or `None` to keep
     /// that. So all stacks together cost one call for each node of the tree.
-    Stack(fn(&CallTree, Node, &Value) -> Option<Value<'static>>),
+    Stack(fn(&CallTree, u32, &Value) -> Option<Value<'static>>),
     Sample(for<'a> fn(&Origin<'a>) -> Value<'a>),
 }
 

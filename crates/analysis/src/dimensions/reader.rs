@@ -37,8 +37,8 @@ impl FieldReader {
             let Read::Stack(step) = field.read else {
                 continue;
             };
-            for node in (ids.len()..tree.node_count()).map(|node| tree.node(node as u32)) {
-                let outer = match node.caller {
+            for node in ids.len() as u32..tree.node_count() as u32 {
+                let outer = match tree.node(node).caller {
                     Caller::Stack(caller) => ids[caller as usize],
                     Caller::End(_) => 0,
                 };

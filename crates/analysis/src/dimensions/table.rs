@@ -7,7 +7,7 @@ use super::key::{Field, Key, Read, SampleColumn, Source};
 use super::origin::Origin;
 use super::value::ValueType::{Address, Number, Text};
 use super::value::{Value, ValueType};
-use crate::{CallTree, Ranks, Site, names};
+use crate::{Activity, CallTree, Ranks, Site, names};
 
 impl Key {
     pub const ALL: &[Self] = &[
@@ -28,6 +28,8 @@ impl Key {
         Self::WAIT,
         Self::OBJECT,
         Self::WAKER,
+        Self::ACTIVITY,
+        Self::REGION,
     ];
 
     pub const FUNCTION: Self = Self {
@@ -186,7 +188,28 @@ impl Key {
         name: "stack-end",
         filter_help: ("END", "stacks that end in this way, such as root"),
         fields: &[Field::STACK_END],
-        source: Source::Stack,
+        source: Source::Stack {
+            matches: |value, wanted| value.is(wanted),
+        },
+    };
+
+    pub const ACTIVITY: Self = Self {
+        name: "activity",
+        filter_help: (
+            "KIND",
+            "time of this kind: compute, openmp, mpi, io, lock or idle",
+        ),
+        fields: &[Field::ACTIVITY],
+        source: Source::Stack {
+            matches: |value, wanted| value.is(&wanted.to_ascii_lowercase()),
+        },
+    };
+
+    pub const REGION: Self = Self {
+        name: "region",
+        filter_help: ("NAME|FILE:LINE", "time in this parallel region"),
+        fields: &[Field::REGION],
+        source: Source::Stack { matches: is_region },
     };
 
     pub const WAIT: Self = Self {
@@ -232,6 +255,8 @@ impl Field {
         Self::TID,
         Self::THREAD,
         Self::STACK_END,
+        Self::ACTIVITY,
+        Self::REGION,
         Self::WAIT,
         Self::OBJECT,
         Self::WAKER,
@@ -285,9 +310,24 @@ impl Field {
         "stack_end",
         "Stack end",
         Text,
-        Read::Stack(|_, node, _| match node.caller {
+        Read::Stack(|tree, node, _| match tree.node(node).caller {
             Caller::End(end) => Some(end.as_str().into()),
             Caller::Stack(_) => None,
+        }),
+    );
+    pub const ACTIVITY: Self = field(
+        "activity",
+        "Activity",
+        Text,
+        Read::Stack(|tree, node, _| Some(tree.activity(node).map(Activity::as_str).into())),
+    );
+    pub const REGION: Self = field(
+        "region",
+        "Region",
+        Text,
+        Read::Stack(|tree, node, outer| {
+            let own = Value::from(tree.region(node).map(|name| &**name));
+            (own != *outer).then(|| own.into_owned())
         }),
     );
     pub const WAIT: Self = field("wait", "Wait", Text, Read::Sample(|it| it.detail("wait")));
@@ -371,6 +411,13 @@ fn is_in_file(tree: &CallTree, site: Site, wanted: &str) -> bool {
 
 pub(crate) fn is_module(module: &Module, wanted: &str) -> bool {
     wanted == module.name() || wanted == module.path_text()
+}
+
+/// By its whole name, its function or its line.
+fn is_region(value: &Value, wanted: &str) -> bool {
+    let is_part = |(function, line)| line == wanted || names::is_function(function, wanted);
+    value.is(wanted)
+        || matches!(value, Value::Text(name) if name.rsplit_once(' ').is_some_and(is_part))
 }
 
 fn is_task(value: &Value, wanted: &str) -> bool {

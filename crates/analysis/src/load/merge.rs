@@ -12,6 +12,7 @@ use super::task_ids::TaskIds;
 use crate::call_tree::Set;
 use crate::dimensions::Details;
 use crate::inclusive::InclusiveTotals;
+use crate::parallel::Tally;
 use crate::warnings::{self, RankDiagnostic};
 use crate::{
     BoundMetric, CallTree, Cell, EventOverview, Filter, Imbalances, Origin, Overview, Profile,
@@ -49,6 +50,7 @@ pub(super) struct Merger<'a> {
     is_compared: Vec<bool>,
     imbalances: Option<(Imbalances, InclusiveTotals)>,
     rank_totals: Vec<RankTotals>,
+    tally: Tally,
 }
 
 impl<'a> Merger<'a> {
@@ -97,6 +99,7 @@ impl<'a> Merger<'a> {
             is_compared: is_compared.unwrap_or_default(),
             imbalances: Imbalances::by(query.keys).map(|own| (own, InclusiveTotals::default())),
             rank_totals: Vec::new(),
+            tally: Tally::default(),
         }
     }
 
@@ -152,6 +155,9 @@ impl<'a> Merger<'a> {
             series,
             log_size,
         };
+        if job.is_tallied(self.query.filter) {
+            (self.tally).end_run(&self.tree, &tables, &overview, &summed.lives_us);
+        }
         let selection = job.selection(&overview.run);
         on_run(MergedRun {
             overview: &overview,
@@ -173,6 +179,7 @@ impl<'a> Merger<'a> {
         details: &[Details],
         buckets: FxHashMap<Bucket, Weight>,
     ) {
+        let is_tallied = job.is_tallied(self.query.filter);
         for (bucket, weight) in buckets {
             let Bucket {
                 event,
@@ -199,6 +206,9 @@ impl<'a> Merger<'a> {
                 let event = &mut self.overview.events[event as usize];
                 let end = tables.stacks[stack as usize].end;
                 event.weight += weight;
+                if is_tallied {
+                    self.tally.add(thread, node, event.measure, weight.count);
+                }
                 if end.is_truncated() {
                     event.truncated += weight;
                 }
@@ -270,6 +280,7 @@ impl<'a> Merger<'a> {
             cells,
             imbalances,
             rank_totals,
+            tally,
             ..
         } = self;
         tree.name_modules();
@@ -293,6 +304,7 @@ impl<'a> Merger<'a> {
         }
         let (metrics, metric_notes) = BoundMetric::all(result, &overview, query.filter);
         let mut profile = Profile {
+            parallel: tally.finish(&tree),
             metrics,
             overview,
             tree,

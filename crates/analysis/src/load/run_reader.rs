@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use pitot_result::{Batch, DAMAGED, Part, Run, RunContents};
+use pitot_result::{Batch, DAMAGED, Measure, Part, Run, RunContents};
 use rustc_hash::FxHashMap;
 
 use super::details::CellRows;
 use super::selection::Selection;
-use crate::{Query, SampleColumn, Weight};
+use crate::{Filter, Query, SampleColumn, Weight};
 
 pub(super) struct Job<'a> {
     /// A position in the result's parts.
@@ -37,6 +37,8 @@ pub(super) struct SummedRun {
     pub sampled: Vec<Weight>,
     pub squared_periods: Vec<f64>,
     pub last_sample_us: u64,
+    /// By thread, if the run is tallied.
+    pub lives_us: FxHashMap<u32, Range<u64>>,
 }
 
 impl Job<'_> {
@@ -53,6 +55,12 @@ impl Job<'_> {
         summed
     }
 
+    /// Whether its threads' times go into the measures of a parallel program.
+    pub fn is_tallied(&self, filter: &Filter) -> bool {
+        let has_waits = (self.run.events.iter()).any(|it| it.measures == Measure::WaitTime);
+        has_waits && *filter == Filter::default()
+    }
+
     pub fn selection(&self, run: &Run) -> Selection {
         Selection::new(run, &self.sources, self.time_us.clone())
     }
@@ -61,6 +69,8 @@ impl Job<'_> {
         let needs =
             |column| filter.needs(column) || keys.iter().any(|key| key.column() == Some(column));
         let (needs_thread, needs_cpu) = (needs(SampleColumn::Thread), needs(SampleColumn::Cpu));
+        let (is_tallied, mut lives_us) = (self.is_tallied(filter), FxHashMap::default());
+        let needs_thread = needs_thread || is_tallied;
         let mut selection = self.selection(run);
         let mut sampled = vec![Weight::default(); run.events.len()];
         let mut squared_periods = vec![0.0; run.events.len()];
@@ -78,6 +88,11 @@ impl Job<'_> {
                 squared_periods[sample.event as usize] += (sample.period as f64).powi(2);
                 last_sample_us = sample.time_us.max(last_sample_us);
                 if let Some((event, count)) = selection.admit(sample) {
+                    if is_tallied {
+                        let time = sample.time_us;
+                        let life = lives_us.entry(sample.thread).or_insert(time..time);
+                        *life = life.start.min(time)..life.end.max(time);
+                    }
                     // Every row is kept, for those who go on to read each sample.
                     let cells = cell_rows.id(&run.events, sample.event, cells, index);
                     let bucket = Bucket {
@@ -98,6 +113,7 @@ impl Job<'_> {
             sampled,
             squared_periods,
             last_sample_us,
+            lives_us,
         }
     }
 }

@@ -4,6 +4,7 @@ mod condense;
 mod coverage;
 mod events;
 mod java;
+mod parallel;
 mod runs;
 mod stacks;
 mod topdown;
@@ -76,6 +77,7 @@ pub(crate) fn all(
     general.extend(overview.steady.as_ref().and_then(SteadyState::warning));
     general.extend(stacks::stack_ends(result, profile));
     general.extend(java::inlining(result, profile));
+    general.extend(parallel::estimated(profile));
     general.extend(wakers::unknown(profile));
     general.extend(stacks::unnamed(result, profile));
     notes.extend(general.into_iter().map(|note| (None, note)));

@@ -13,6 +13,8 @@ const MAX_CODE_BYTES: u64 = 2 << 20;
 pub(crate) struct Function {
     pub module: u32,
     pub range: Range<u64>,
+    /// It is the body of an OpenMP region, which is known by its first line.
+    pub is_outlined: bool,
 }
 
 /// Hottest first. `functions` and `leaf_samples` are by frame id.
@@ -27,7 +29,7 @@ pub(crate) fn choose(functions: &FxHashMap<u32, Function>, leaf_samples: &[u64])
         |count: u64| count > 0 && (count * 100 >= total || (count >= 10 && count * 1000 >= total));
     let mut hot: Vec<_> = samples
         .into_iter()
-        .filter(|&(_, count)| is_hot(count))
+        .filter(|&(function, count)| function.is_outlined || is_hot(count))
         .collect();
     hot.sort_by_key(|&(function, count)| (Reverse(count), function.module, function.range.start));
     let mut room = MAX_CODE_BYTES;

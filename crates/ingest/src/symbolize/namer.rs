@@ -106,6 +106,8 @@ impl Namer {
                         Function {
                             module: frame.stored.module,
                             range,
+                            is_outlined: (location.frames.last())
+                                .is_some_and(|it| pitot_result::is_outlined(&it.function)),
                         },
                     );
                 }

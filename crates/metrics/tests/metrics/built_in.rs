@@ -40,7 +40,8 @@ fn every_analysis_resolves_and_plans_with_nothing_installed() {
         for offer in built_in_analyses() {
             assert!(!offer.description.is_empty(), "{}", offer.name);
             let chosen = offline(&catalogue, &offer.name).unwrap();
-            assert_eq!(chosen.metrics.is_empty(), offer.name == "hotspots");
+            let is_of_time = matches!(&*offer.name, "hotspots" | "parallel");
+            assert_eq!(chosen.metrics.is_empty(), is_of_time);
             let events = catalogue.resolve(&chosen.events).unwrap();
             assert!(!events.iter().any(Event::is_topdown_metric), "{cpu}");
             let together = &inputs_of(&chosen.metrics, &chosen.events);
@@ -176,7 +177,8 @@ fn without_a_pmu_hotspots_takes_the_clock_and_the_rest_say_so() {
     let catalogue = machine.as_machine(None);
     let chooser = Chooser::new(&catalogue);
     assert_eq!(chooser.choose("hotspots").unwrap().events, ["cpu-clock"]);
-    for offer in &built_in_analyses()[1..] {
+    assert_eq!(chooser.choose("parallel").unwrap().events, ["cpu-clock"]);
+    for offer in &built_in_analyses()[1..6] {
         let refusal = chooser.choose(&offer.name).unwrap_err().to_string();
         assert_says(
             &refusal,

@@ -89,7 +89,7 @@ pub struct Common {
     /// A file with one event on each line; # starts a comment
     #[arg(long, value_name = "FILE", help_heading = EVENTS)]
     pub events_file: Vec<PathBuf>,
-    /// A set of events and metrics: hotspots, cpi, topdown, memory, branches, snoop;
+    /// A set of events and metrics: hotspots, cpi, topdown, memory, branches, snoop, parallel;
     /// `pitot analyses` lists them
     #[arg(long, value_name = "NAME|FILE", help_heading = EVENTS)]
     pub analysis: Option<String>,

@@ -25,6 +25,7 @@ mod retry;
 mod selftest;
 #[cfg(target_os = "linux")]
 mod stat;
+mod summary;
 mod unpack;
 mod verify;
 mod view;
@@ -58,6 +59,8 @@ pub struct Cli {
 pub enum Command {
     #[command(flatten)]
     Collecting(Box<Collecting>),
+    /// Say on one page what bounds a run, and what to change
+    Summary(summary::Args),
     /// Show where the samples of a result fell
     Report(report::Args),
     /// Show one function's samples by source line and by instruction
@@ -128,6 +131,7 @@ impl Command {
         let done = match self {
             Self::Collecting(command) => return command.run(),
             Self::Vtune(tool) => return vtune::run(tool, Runner(prepare)),
+            Self::Summary(args) => summary::run(&args),
             Self::Report(args) => report::run(args),
             Self::Annotate(args) => annotate::run(args),
             Self::Diff(args) => diff::run(args),

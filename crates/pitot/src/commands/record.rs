@@ -4,7 +4,7 @@ use std::num::NonZeroU64;
 
 use pitot_collect::DEFAULT_FREQUENCY;
 use pitot_record::Request;
-use pitot_report::problem::Problem;
+use pitot_report::problem::{Problem, WRAPPER_FAILURE};
 use pitot_result::{Rate, Recipe, Stacks};
 
 use crate::arguments::collection;
@@ -15,8 +15,14 @@ pub fn run(args: collection::Record) -> Result<u8, Problem> {
         .or(interval.map(|seconds| seconds.recip().round() as u64))
         .unwrap_or(DEFAULT_FREQUENCY);
     let period = args.period.filter(|_| !args.calibrate);
+    let is_by_cpu = args.common.all || args.common.cpus.is_some();
     let mut common = Request::from(args.common);
-    common.events.waits = args.waits;
+    let is_parallel = common.events.is_parallel();
+    if is_parallel && is_by_cpu {
+        let what = "--analysis parallel must see every switch of the program's threads";
+        return Err(Problem::new(what, "leave out -a and -C").with_status(WRAPPER_FAILURE));
+    }
+    common.events.waits = args.waits || is_parallel;
     pitot_record::collect(Request {
         rate: period.map_or(Rate::Frequency(hz), |period| Rate::Period(period.get())),
         period_factor: (args.frequency.is_none() && period.is_none())

@@ -146,7 +146,7 @@ fn every_key_is_a_filter_that_keeps_just_its_row() {
             run.cpu = 5;
             run.waiting("pipe", "pipe:[7]", "main;feed");
             run.add("[truncated];/lib/m.so!f@/s/am.c:7 > dot@/s/v.h:3", 9)
-                .add("/lib/m.so!f@/s/am.c:7", 2);
+                .add("/lib/libgomp.so.1!GOMP_parallel;f._omp_fn.0@/s/am.c:8;/lib/libc.so.6!read@/s/r.c:1", 2);
         });
         part.finish();
     }
@@ -157,7 +157,8 @@ fn every_key_is_a_filter_that_keeps_just_its_row() {
             .iter()
             .filter(|row| report.figure(row, "samples") > 0);
         assert!(rows.clone().count() > 1, "{}", key.name);
-        for row in rows {
+        // What is outside any region has no name to ask for.
+        for row in rows.filter(|row| *key != Key::REGION || !row["region"].is_null()) {
             let mut value = text(&row[key.fields[0].name]);
             if *key == Key::LINE {
                 value = format!("{}:{}", value.trim_start_matches("/s/"), row["line"]);

@@ -11,11 +11,13 @@ use serde_json::json;
 fn the_list_says_what_works_and_a_hardware_analysis_agrees_with_it() {
     let sandbox = sandbox!();
     let list = sandbox.json(&["analyses"]);
-    let built_in = &list["analyses"].as_array().unwrap()[..6];
+    let built_in = &list["analyses"].as_array().unwrap()[..7];
     let names = Vec::from_iter(built_in.iter().map(|own| &own["name"]));
     assert_eq!(
         names,
-        ["hotspots", "cpi", "topdown", "memory", "branches", "snoop"]
+        [
+            "hotspots", "cpi", "topdown", "memory", "branches", "snoop", "parallel"
+        ]
     );
     assert_eq!(built_in[0]["works"], true);
     for analysis in built_in {

@@ -81,7 +81,9 @@
  * @typedef {{name: string, process: string, command: string | null, rank: number | null, pid: number, tid: number}} Thread
  * @typedef {Weight & {thread: number, event: number, extent: "point" | "before" | "around"}} Track
  * @typedef {{threads: Thread[], tracks: Track[], groupings: Record<string, Grouping>, waits: Waits | null, startUs: number, endUs: number}} Threads
- * @typedef {{text: string, next: string, name: string}} Finding
+ * @typedef {{text: string, next: string, name: string, amount: string | null}} Finding
+ * @typedef {{title: string, columns: string[], figureColumns: number, rows: string[][]}} Sheet
+ * @typedef {{verdict: string, findings: Finding[], sheets: Sheet[]}} Summary
  *
  * @typedef {{kind: string | null, name: string | null}} WaitObject
  * @typedef {{name: string, function: number | null, line: [string, number] | null}} Frame
@@ -107,7 +109,7 @@
  * @property {string[]} names Each row's.
  * @property {boolean} isOfThreads Whether a row consists of whole threads.
  *
- * @typedef {{result: Result, names: Names, threads: Threads, groupings: Record<string, Grouping>, findings: Finding[], steady: number[] | null}} Documents
+ * @typedef {{result: Result, names: Names, threads: Threads, groupings: Record<string, Grouping>, findings: Summary, steady: number[] | null}} Documents
  *
  * @typedef {object} Selection As in `src/index/selection.rs`.
  * @property {number} sinceUs

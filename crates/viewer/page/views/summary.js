@@ -14,7 +14,7 @@ import { codeRows, givenRows } from "#page/views/table-rows.js";
 /** @import { Scene } from "#page/model/scene.js" */
 /** @import { ThreadsWithWaits } from "#page/model/waits.js" */
 /** @import { Child } from "#page/parts/dom.js" */
-/** @import { Finding } from "#page/source/answers.js" */
+/** @import { Finding, Sheet } from "#page/source/answers.js" */
 /** @import { State } from "#page/state.js" */
 
 /**
@@ -25,18 +25,34 @@ export function card(title, ...children) {
   return el("section", { class: "card", "aria-label": title }, el("h2", {}, title), ...children);
 }
 
+/**
+ * The page has names first, where a terminal has figures.
+ * @param {Sheet} sheet
+ */
+function sheetCard({ title, columns, figureColumns, rows }) {
+  const turned = (/** @type {string[]} */ cells) => [...cells.slice(figureColumns), ...cells.slice(0, figureColumns)];
+  return card(title, table(turned(columns), rows.map(turned), columns.length - figureColumns));
+}
+
 export class SummaryView {
   key = "summary";
   title = "Summary";
   element = el("div", { class: "page", tabindex: -1 });
-  #findings = el("ul", { class: "findings" });
+  #verdict = el("p", { class: "verdict" });
+  #findings = el("ol", { class: "findings" });
+  #sheets = el("div", { class: "columns" });
 
   /** @param {App} app */
   constructor(app) {
     this.app = app;
     const { resident, cpusInUse: seconds } = app.result;
     this.charts = [seconds.length > 0 && card("CPUs in use", cpusInUse(app.result)), resident && card("Resident memory", residentMemory(resident))];
-    during(app.source.json("findings").then((all) => fill(this.#findings, all.map((one) => this.#finding(one)))));
+    during(app.source.json("findings").then(({ verdict, findings, sheets }) => {
+      fill(this.#verdict, verdict);
+      fill(this.#findings, findings.map((one) => this.#finding(one)));
+      const half = (/** @type {number} */ side) => el("div", {}, sheets.filter((_, index) => index % 2 === side).map(sheetCard));
+      fill(this.#sheets, sheets.length > 0 && [half(0), half(1)]);
+    }));
   }
 
   /** @param {Scene} scene */
@@ -46,8 +62,9 @@ export class SummaryView {
     fill(
       this.element,
       this.#facts(),
-      card(scene.isFiltered ? "Findings, without the filters" : "Findings", this.#findings),
+      card(scene.isFiltered ? "Findings, without the filters" : "Findings", this.#verdict, this.#findings),
       notes(warnings),
+      this.#sheets,
       el(
         "div",
         { class: "columns" },
@@ -81,7 +98,7 @@ export class SummaryView {
   }
 
   /** @param {Finding} finding */
-  #finding({ text, next, name }) {
+  #finding({ text, next, name, amount }) {
     const { stacks, result } = this.app;
     const lead = { event: "", function: stacks.functions.indexOf(name) };
     /** @type {Record<string, [string, Partial<State>]>} */
@@ -91,10 +108,18 @@ export class SummaryView {
       flame: ["See the flame graph", { view: "flame", event: "" }],
       waits: ["See the waits", { view: "waits", sort: "self", reversed: false }],
       ranks: ["See the ranks", { view: "table", by: "rank", event: "" }],
+      table: [`See it by ${name}`, { view: "table", by: name, event: "" }],
       sort: ["See where", { view: "table", by: "function", reversed: false, sort: `${result.metrics.some((own) => own.name === name) ? "metric" : "event"}:${name}` }],
     };
     const step = steps[next];
-    return el("li", {}, `${text} `, step && button(step[0], () => this.app.go(step[1]), { class: "link" }));
+    return el(
+      "li",
+      {},
+      amount && el("strong", {}, `Up to ${amount}: `),
+      `${text} `,
+      step && button(step[0], () => this.app.go(step[1]), { class: "link" }),
+      next === "record" && el("code", {}, `pitot record ${name}`),
+    );
   }
 
   /**

@@ -19,6 +19,7 @@ pub(crate) fn keys(profile: &Profile) -> impl Iterator<Item = &'static Key> {
     Key::ALL.iter().filter(move |&&key| match key.column() {
         Some(SampleColumn::Part) => has_ranks,
         Some(SampleColumn::Further) => has_waits,
+        _ if key == Key::REGION => profile.tree.has_regions(),
         _ => key != Key::ADDRESS,
     })
 }
@@ -37,7 +38,7 @@ pub(crate) fn of_code(profile: &Profile, stacks: &Stacks) -> serde_json::Value {
             };
             Some(group(key, "sites", sites, |&site| place(tree, site), named))
         }
-        Source::Stack => {
+        Source::Stack { .. } => {
             let values = |&leaf: &u32| {
                 Vec::from_iter(key.fields.iter().map(|own| reader.of_stack(own, leaf)))
             };

@@ -1,26 +1,39 @@
 //! What pitot makes of the result as a whole.
 
-use pitot_analysis::{Filter, Finding, Key, NextStep, Profile, Query};
+use pitot_analysis::{Filter, Finding, Key, NextStep, Profile, Query, Sheet};
 use serde_json::{Value, json};
 
 use crate::Subject;
 
-/// Each has the view that follows it up, and the function or column that this is about.
+/// Each finding has the view that follows it up, and the function, key or column that this is about.
 pub(crate) fn findings(profile: &Profile) -> Value {
-    let describe = |Finding { text, next }: &Finding| {
+    let describe = |Finding { text, next }: &Finding, seconds: Option<f64>| {
         let (next, name) = match next {
             Some(NextStep::Annotate(function)) => ("source", &**function),
             Some(NextStep::Callers(function)) => ("callers", &**function),
             Some(NextStep::Tree) => ("flame", ""),
             Some(NextStep::ByRank) => ("ranks", ""),
             Some(NextStep::ByWait) => ("waits", ""),
+            Some(NextStep::Only(.., key)) if [Key::WAIT, Key::OBJECT].contains(key) => {
+                ("waits", "")
+            }
+            Some(NextStep::By(key) | NextStep::Only(key, ..)) => ("table", key.name),
             Some(NextStep::SortBy(column)) => ("sort", &**column),
+            Some(NextStep::Record(options)) => ("record", *options),
             None => ("", ""),
         };
-        json!({"text": text, "next": next, "name": name})
+        let amount = seconds.map(pitot_analysis::seconds);
+        json!({"text": text, "next": next, "name": name, "amount": amount})
     };
-    let rows = profile.rows(&[Key::FUNCTION]);
-    profile.findings(&rows).iter().map(describe).collect()
+    let summary = profile.summary();
+    let gains = (summary.gains.iter()).map(|gain| describe(&gain.finding, gain.seconds));
+    let advice = summary.advice.iter().map(|finding| describe(finding, None));
+    let sheet = |it: &Sheet| json!({"title": it.title, "columns": it.columns, "figureColumns": it.figure_columns, "rows": it.rows});
+    json!({
+        "verdict": summary.verdict,
+        "findings": Vec::from_iter(gains.chain(advice)),
+        "sheets": Vec::from_iter(summary.sheets.iter().map(sheet)),
+    })
 }
 
 /// Null if there is no steady state.

@@ -75,7 +75,8 @@ impl Matrix {
     /// all eight settings of each, and samples half of them; an analysis's name, those of that one.
     pub fn new(cpu: &'static str, model: &str) -> Self {
         let analyses = ["hotspots", "cpi", "topdown", "memory", "branches", "snoop"];
-        assert!(built_in_analyses().iter().map(|own| &own.name).eq(analyses));
+        let offered = built_in_analyses().into_iter().map(|own| own.name);
+        assert!(offered.filter(|name| name != "parallel").eq(analyses));
         let wanted = std::env::var("PITOT_TEST_MATRIX").unwrap_or_default();
         let place = CPUS.iter().position(|own| *own == cpu).unwrap();
         let mut matrix = Self {

@@ -1,0 +1,329 @@
+//! From the threads' sums to the figures of the whole job.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::tally::{TalliedRun, Tally};
+use super::thread::{Kind, Thread};
+use super::{MpiCall, Parallel, Place, Region, lanes};
+use crate::{Activity, CallTree, text};
+
+/// Of its life. A thread that computes less, such as a logger or a shell, is no worker.
+const MIN_WORKER_SHARE: f64 = 0.02;
+/// Of another worker's useful time. A first thread that waits for so long only hands out work.
+const MIN_WAITING_SHARE: f64 = 0.9;
+/// A rank is waited for if it spends less than this share of the longest time in a call.
+const MAX_AWAITED_SHARE: f64 = 0.2;
+
+/// The threads that work together in one rank, or on one machine without MPI.
+struct Team {
+    /// Absent without MPI.
+    rank: Option<u32>,
+    elapsed: f64,
+    setup: f64,
+    threads: Vec<Thread>,
+    /// Each worker's useful time.
+    useful: Vec<f64>,
+    serial: Option<f64>,
+}
+
+impl Tally {
+    /// Absent unless some run has waits and work.
+    pub fn finish(mut self, tree: &CallTree) -> Option<Parallel> {
+        // A rank that was cut short would seem to have little work.
+        if self.runs.iter().any(|run| run.is_complete) {
+            self.runs.retain(|run| run.is_complete);
+        }
+        let mut teams = Vec::from_iter(self.runs.into_iter().flat_map(teams));
+        teams.retain(|team| !team.useful.is_empty());
+        let useful = Vec::from_iter(teams.iter().flat_map(|team| team.useful.iter().copied()));
+        let (workers, greatest) = (useful.len() as f64, greatest_of(useful.iter().copied()));
+        let elapsed = greatest_of(teams.iter().map(|team| team.elapsed)).max(greatest);
+        let threads = || teams.iter().flat_map(|team| &team.threads);
+        let mean = |part: &dyn Fn(&Thread) -> f64| threads().map(part).sum::<f64>() / workers;
+        let mut activities = Activity::ALL.map(|activity| mean(&|thread| thread.of(activity)));
+        // Whatever a worker does not do, also before its start and after its end.
+        activities[Activity::Idle as usize] = 0.0;
+        let left = (elapsed - activities.iter().sum::<f64>()).max(0.0);
+        let unknown = mean(&|thread| thread.unknown).min(left);
+        activities[Activity::Idle as usize] = left - unknown;
+        let serial = Vec::from_iter(teams.iter().filter_map(|team| team.serial));
+        let firsts = threads().filter(|thread| thread.is_first);
+        let stalls =
+            [(Activity::Lock, Kind::Lock), (Activity::Io, Kind::Io)].map(|(activity, kind)| {
+                let places = places(tree, threads(), kind, workers).into_iter();
+                places.map(move |place| (activity, place))
+            });
+        let mut stalls = Vec::from_iter(stalls.into_iter().flatten());
+        stalls.sort_by(|a, b| b.1.seconds.total_cmp(&a.1.seconds));
+        let has_regions = threads().any(|thread| thread.in_parallel > 0.0);
+        (greatest > 0.0).then(|| Parallel {
+            workers: useful.len(),
+            ranks: teams.iter().filter(|team| team.rank.is_some()).count(),
+            elapsed,
+            setup: greatest_of(teams.iter().map(|team| team.setup)),
+            load_balance: useful.iter().sum::<f64>() / workers / greatest,
+            communication: greatest / elapsed,
+            serial: (!serial.is_empty()).then(|| serial.iter().sum::<f64>() / serial.len() as f64),
+            activities,
+            unknown,
+            estimated: mean(&|thread| thread.estimated),
+            queued: mean(&|thread| thread.queued),
+            regions: regions(&teams),
+            // Without regions, stacks do not tell which of the first thread's work is serial.
+            serial_code: match has_regions || teams.iter().all(|team| team.only_hands_out()) {
+                true => places(tree, firsts, Kind::Serial, teams.len() as f64),
+                false => Vec::new(),
+            },
+            mpi_calls: mpi_calls(tree, &teams),
+            stalls,
+        })
+    }
+}
+
+fn greatest_of(values: impl Iterator<Item = f64>) -> f64 {
+    values.fold(0.0, f64::max)
+}
+
+/// Beside a rank or a process that has regions, the others are launchers and scripts.
+fn teams(run: TalliedRun) -> Vec<Team> {
+    let any = |threads: &[Thread], has: fn(&Thread) -> bool| threads.iter().any(has);
+    let (ranks, mut others): (Vec<_>, Vec<_>) =
+        (run.processes.into_iter()).partition(|threads| any(threads, |it| it.calls_mpi));
+    if ranks.is_empty() {
+        if others
+            .iter()
+            .any(|threads| any(threads, |it| it.is_in_pool))
+        {
+            others.retain(|threads| any(threads, |it| it.is_in_pool));
+        }
+        let mut threads = Vec::from_iter(others.into_iter().flatten());
+        for thread in &mut threads {
+            thread.activities[Activity::Compute as usize] += std::mem::take(&mut thread.setup);
+        }
+        return vec![Team::new(run.rank, run.elapsed, 0.0, threads)];
+    }
+    // Recorded from outside the launcher, ranks are known only by the order of their start.
+    let team = |(position, threads): (u32, Vec<Thread>)| {
+        let caller = threads.iter().filter(|thread| thread.calls_mpi);
+        let caller = caller.max_by(|a, b| a.setup.total_cmp(&b.setup));
+        let (elapsed, setup) = caller.map_or((0.0, 0.0), |it| (it.total(), it.setup));
+        Team::new(
+            Some(run.rank.unwrap_or(position)),
+            elapsed.min(run.elapsed),
+            setup,
+            threads,
+        )
+    };
+    (0..).zip(ranks).map(team).collect()
+}
+
+impl Team {
+    fn new(rank: Option<u32>, elapsed: f64, setup: f64, mut threads: Vec<Thread>) -> Self {
+        let useful = |thread: &Thread| thread.of(Activity::Compute);
+        threads.retain(|it| {
+            it.is_in_pool
+                || it.calls_mpi
+                || it.in_parallel > 0.0
+                || useful(it) > MIN_WORKER_SHARE * it.total()
+        });
+        let firsts = || threads.iter().filter(|thread| thread.is_first);
+        let in_openmp: f64 = firsts().map(|thread| thread.in_openmp).sum();
+        let in_parallel: f64 = firsts().map(|thread| thread.in_parallel).sum();
+        if firsts().count() == 1 && in_openmp > 0.0 {
+            // A worker's stack need not tell a region's end from the wait for the next.
+            for thread in threads
+                .iter_mut()
+                .filter(|it| it.is_in_pool && !it.is_first)
+            {
+                let others = [
+                    Activity::Compute,
+                    Activity::Mpi,
+                    Activity::Io,
+                    Activity::Lock,
+                ];
+                let busy: f64 = others.into_iter().map(|it| thread.of(it)).sum();
+                thread.activities[Activity::OpenMp as usize] =
+                    (in_openmp.min(thread.total()) - busy).max(0.0);
+                thread.unknown = 0.0;
+            }
+        }
+        // A pool's threads are there throughout, however seldom they run.
+        let is_one_process = threads.iter().filter(|it| it.is_first).count() == 1;
+        for thread in threads
+            .iter_mut()
+            .filter(|it| it.is_in_pool && is_one_process)
+        {
+            thread.life = 0.0..elapsed + setup;
+        }
+        let mut team = Self {
+            rank,
+            elapsed,
+            setup,
+            threads,
+            useful: Vec::new(),
+            serial: None,
+        };
+        let only_hands_out = team.only_hands_out();
+        let (bosses, workers): (Vec<_>, Vec<_>) =
+            (team.threads.iter()).partition(|it| it.is_first && only_hands_out);
+        let lanes = lanes::assign(&Vec::from_iter(workers.iter().map(|it| it.life.clone())));
+        let mut sums = vec![0.0; lanes.iter().max().map_or(0, |last| last + 1)];
+        (workers.iter().zip(lanes)).for_each(|(thread, lane)| sums[lane] += useful(thread));
+        // What it computes itself lies on the longest path.
+        let alone: f64 = bosses.into_iter().map(useful).sum();
+        (sums.iter_mut().max_by(|a, b| a.total_cmp(b)).into_iter()).for_each(|most| *most += alone);
+        let others = workers
+            .iter()
+            .filter(|it| !it.is_first)
+            .map(|it| it.life.clone());
+        let others = Vec::from_iter(others);
+        let serial = match in_parallel > 0.0 {
+            true => Some(elapsed - in_parallel),
+            false if others.is_empty() => None,
+            false => Some(alone.max(elapsed - lanes::covered(others))),
+        };
+        team.serial =
+            serial.map(|seconds| (seconds / elapsed.max(f64::MIN_POSITIVE)).clamp(0.0, 1.0));
+        team.useful = sums;
+        team
+    }
+
+    /// Whether its one first thread waits while the others work.
+    fn only_hands_out(&self) -> bool {
+        let (firsts, others): (Vec<_>, Vec<_>) = self.threads.iter().partition(|it| it.is_first);
+        let longest = greatest_of(others.iter().map(|it| it.of(Activity::Compute)));
+        let waits = |first: &Thread| {
+            first.of(Activity::Idle) + first.unknown >= MIN_WAITING_SHARE * longest
+        };
+        matches!(firsts[..], [first] if longest > 0.0 && first.in_parallel == 0.0 && waits(first))
+    }
+}
+
+fn regions(teams: &[Team]) -> Vec<Region> {
+    // The elapsed time, and the threads' mean and greatest work.
+    let mut sums = BTreeMap::<&Arc<str>, [f64; 3]>::new();
+    for team in teams {
+        let size = team
+            .threads
+            .iter()
+            .filter(|it| it.is_in_pool || it.in_openmp > 0.0);
+        let size = size.count().min(team.useful.len()) as f64;
+        let mut own = BTreeMap::<&Arc<str>, [f64; 3]>::new();
+        for (name, &[all, work]) in team.threads.iter().flat_map(|thread| &thread.regions) {
+            let [elapsed, mean, most] = own.entry(name).or_default();
+            (*elapsed, *mean, *most) = (elapsed.max(all), *mean + work / size, most.max(work));
+        }
+        for (name, figures) in own {
+            (sums.entry(name).or_default().iter_mut().zip(figures))
+                .for_each(|(sum, own)| *sum += own);
+        }
+    }
+    let count = teams.len() as f64;
+    let region = |(name, [elapsed, mean, most]): (&Arc<str>, [f64; 3])| Region {
+        name: name.clone(),
+        elapsed: elapsed / count,
+        imbalance: if most > 0.0 {
+            (1.0 - mean / most).max(0.0)
+        } else {
+            0.0
+        },
+        gain: (elapsed - mean).max(0.0) / count,
+    };
+    let mut regions = Vec::from_iter(sums.into_iter().map(region));
+    regions.sort_by(|a, b| b.gain.total_cmp(&a.gain));
+    regions
+}
+
+/// By function, with the seconds over `count`.
+fn places<'a>(
+    tree: &CallTree,
+    threads: impl Iterator<Item = &'a Thread>,
+    kind: Kind,
+    count: f64,
+) -> Vec<Place> {
+    let mut lines = BTreeMap::<u32, BTreeMap<Option<(u32, u32)>, f64>>::new();
+    for (&(_, site), seconds) in threads
+        .flat_map(|it| &it.places)
+        .filter(|(place, _)| place.0 == kind)
+    {
+        let site = tree.site(site);
+        *lines
+            .entry(site.function)
+            .or_default()
+            .entry(site.line)
+            .or_default() += seconds / count;
+    }
+    let place = |(function, lines): (u32, BTreeMap<_, f64>)| {
+        let longest = lines.iter().max_by(|a, b| a.1.total_cmp(b.1));
+        Place::new(
+            tree,
+            function,
+            longest.and_then(|(line, _)| *line),
+            lines.values().sum(),
+        )
+    };
+    let mut places = Vec::from_iter(lines.into_iter().map(place));
+    places.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
+    places
+}
+
+impl Place {
+    pub(crate) fn new(
+        tree: &CallTree,
+        function: u32,
+        line: Option<(u32, u32)>,
+        seconds: f64,
+    ) -> Self {
+        let file_name = |file| tree.file(file).rsplit('/').next().unwrap_or_default();
+        Self {
+            function: tree.function(function).name.clone(),
+            source: line.map(|(file, line)| format!("{}:{line}", file_name(file))),
+            seconds,
+        }
+    }
+}
+
+fn mpi_calls(tree: &CallTree, teams: &[Team]) -> Vec<MpiCall> {
+    let mut by_site = BTreeMap::<_, BTreeMap<usize, f64>>::new();
+    for (position, team) in teams.iter().enumerate() {
+        for (&(kind, site), seconds) in team.threads.iter().flat_map(|it| &it.places) {
+            if let (Kind::Mpi { call }, site) = (kind, tree.site(site)) {
+                let by_team = by_site.entry((call, site.function, site.line)).or_default();
+                *by_team.entry(position).or_default() += seconds;
+            }
+        }
+    }
+    let busy = Vec::from_iter(
+        teams
+            .iter()
+            .map(|team| greatest_of(team.useful.iter().copied())),
+    );
+    let call = |((call, function, line), by_team): ((u32, u32, _), BTreeMap<usize, f64>)| {
+        let longest = by_team.iter().max_by(|a, b| a.1.total_cmp(b.1));
+        let (&waiter, &max_seconds) = longest?;
+        // A rank may not make this call at all, so it must also have had the work to be late by.
+        let is_awaited = |&position: &usize| {
+            by_team
+                .get(&position)
+                .is_none_or(|&own| own < MAX_AWAITED_SHARE * max_seconds)
+                && busy[position] - busy[waiter] > max_seconds / 2.0
+        };
+        let mut awaited = Vec::from_iter(
+            (0..teams.len())
+                .filter(is_awaited)
+                .filter_map(|at| teams[at].rank),
+        );
+        awaited.sort_unstable();
+        let seconds = by_team.values().sum::<f64>() / teams.len() as f64;
+        Some(MpiCall {
+            call: tree.function(call).name.clone(),
+            caller: Place::new(tree, function, line, seconds),
+            max_seconds,
+            awaited: text::ranges(awaited),
+        })
+    };
+    let mut calls = Vec::from_iter(by_site.into_iter().filter_map(call));
+    calls.sort_by(|a, b| b.caller.seconds.total_cmp(&a.caller.seconds));
+    calls
+}

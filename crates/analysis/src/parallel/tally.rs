@@ -1,0 +1,100 @@
+//! Reduces each run to its processes' threads, while a profile is loaded.
+
+use std::ops::Range;
+
+use pitot_result::{Measure, Tables};
+use rustc_hash::FxHashMap;
+
+use super::thread::{Thread, Time};
+use crate::{CallTree, RunOverview};
+
+#[derive(Default)]
+pub(crate) struct Tally {
+    pub(super) runs: Vec<TalliedRun>,
+    last_part: Option<usize>,
+    /// By thread, in the run that is being read.
+    times: FxHashMap<u32, Vec<Time>>,
+}
+
+pub(super) struct TalliedRun {
+    pub rank: Option<u32>,
+    pub is_complete: bool,
+    pub elapsed: f64,
+    /// The threads of each.
+    pub processes: Vec<Vec<Thread>>,
+}
+
+impl Tally {
+    pub fn add(&mut self, thread: u32, node: u32, measure: Measure, nanoseconds: u64) {
+        let seconds = nanoseconds as f64 / 1e9;
+        let time = Time {
+            node,
+            measure,
+            seconds,
+        };
+        if nanoseconds > 0 && (measure == Measure::CpuTime || measure.is_wall_clock_time()) {
+            self.times.entry(thread).or_default().push(time);
+        }
+    }
+
+    /// Only a part's first run with waits counts. `lives_us` is by thread.
+    pub fn end_run(
+        &mut self,
+        tree: &CallTree,
+        tables: &Tables,
+        run: &RunOverview,
+        lives_us: &FxHashMap<u32, Range<u64>>,
+    ) {
+        let mut times = Vec::from_iter(self.times.drain());
+        let has_waits = run.position_of(Measure::WaitTime).is_some();
+        if !has_waits || self.last_part.replace(run.part) == Some(run.part) {
+            return;
+        }
+        times.sort_by_key(|(thread, _)| *thread);
+        let sum = |times: &[Time], is_wanted: &dyn Fn(&Time) -> bool| -> f64 {
+            times
+                .iter()
+                .filter(|it| is_wanted(it))
+                .map(|it| it.seconds)
+                .sum()
+        };
+        // A thread's elapsed time has a row for the running that has no samples.
+        let unsampled = |times: &[Time]| {
+            let is_unsampled =
+                |it: &Time| &*tree.function(tree.function_at(it.node)).name == "[unsampled]";
+            sum(times, &|it| {
+                it.measure == Measure::ElapsedTime && is_unsampled(it)
+            })
+        };
+        let all_unsampled: f64 = times.iter().map(|(_, times)| unsampled(times)).sum();
+        let sampled: f64 = (times
+            .iter()
+            .map(|(_, times)| sum(times, &|it| it.measure == Measure::CpuTime)))
+        .sum();
+        let cpu = run
+            .cpu_time()
+            .map_or(0.0, |it| (it.user_ns as f64 + it.system_ns as f64) / 1e9);
+        let most_running = run.series.keys().filter_map(|it| it.cpu_count()).max();
+        let factor = ((cpu - sampled) / all_unsampled.max(f64::MIN_POSITIVE))
+            .clamp(1.0, most_running.unwrap_or(1).max(1).into());
+
+        let mut processes = Vec::from_iter(tables.processes.iter().map(|_| Vec::new()));
+        for (id, mut times) in times {
+            let (stored, in_kernel) = (&tables.threads[id as usize], factor * unsampled(&times));
+            times.retain(|time| time.measure != Measure::ElapsedTime);
+            let mut thread = Thread::new(tree, &times, in_kernel);
+            thread.is_first = stored.tid == tables.processes[stored.process as usize].pid;
+            let life = lives_us.get(&id).cloned().unwrap_or_default();
+            thread.life = life.start as f64 / 1e6..life.end as f64 / 1e6;
+            // A runtime's own threads, such as a collector of garbage, are not the program's workers.
+            processes[stored.process as usize].extend(stored.role.is_none().then_some(thread));
+        }
+        processes.retain(|threads| !threads.is_empty());
+        self.runs.push(TalliedRun {
+            rank: run.rank,
+            is_complete: run.is_complete(),
+            elapsed: run.measured_us() as f64 / 1e6,
+            processes,
+        });
+    }
+}

@@ -1,0 +1,167 @@
+//! Sums one thread's time by what it was doing. All times are in seconds.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use pitot_result::{Caller, Measure};
+use rustc_hash::FxHashMap;
+
+use crate::call_tree::{Anchor, Role, Zone};
+use crate::{Activity, CallTree};
+
+/// The kernel's time for each second of user mode, at most: in the wrapper of a system call, and
+/// while libraries are loaded.
+const KERNEL_FOR_CALL: f64 = 20.0;
+const KERNEL_FOR_SETUP: f64 = 3.0;
+
+/// A thread's samples of one stack.
+#[derive(Clone, Copy)]
+pub(super) struct Time {
+    pub node: u32,
+    pub measure: Measure,
+    pub seconds: f64,
+}
+
+#[derive(Default)]
+pub(super) struct Thread {
+    pub is_first: bool,
+    /// Its stacks start in OpenMP's runtime.
+    pub is_in_pool: bool,
+    pub calls_mpi: bool,
+    /// From its first sample to its last.
+    pub life: Range<f64>,
+    pub activities: [f64; Activity::ALL.len()],
+    pub unknown: f64,
+    pub setup: f64,
+    pub estimated: f64,
+    pub queued: f64,
+    /// In an OpenMP region, or in TBB.
+    pub in_parallel: f64,
+    pub in_openmp: f64,
+    /// All its time in each region, and the part that is work.
+    pub regions: FxHashMap<Arc<str>, [f64; 2]>,
+    /// By the site of the program, and for MPI the function that this calls.
+    pub places: FxHashMap<(Kind, u32), f64>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) enum Kind {
+    Serial,
+    Io,
+    Lock,
+    Mpi { call: u32 },
+}
+
+impl Thread {
+    /// `in_kernel` is its CPU time that has no samples.
+    pub fn new(tree: &CallTree, times: &[Time], in_kernel: f64) -> Self {
+        let running = || times.iter().filter(|time| time.measure == Measure::CpuTime);
+        let evidence = |time: &Time| time.seconds * kernel_factor(tree, time.node);
+        let (sampled, hinted): (f64, f64) = (
+            running().map(|time| time.seconds).sum(),
+            running().map(evidence).sum(),
+        );
+        // First to where the samples show system calls. The rest, such as page faults, may be anywhere.
+        let to_calls = in_kernel.min(hinted);
+        let mut thread = Self {
+            estimated: in_kernel,
+            unknown: if sampled == 0.0 { in_kernel } else { 0.0 },
+            ..Self::default()
+        };
+        for &time in times {
+            let mut seconds = time.seconds;
+            if time.measure == Measure::CpuTime {
+                seconds += to_calls * evidence(&time) / hinted.max(f64::MIN_POSITIVE)
+                    + (in_kernel - to_calls) * time.seconds / sampled;
+            }
+            thread.add(tree, Time { seconds, ..time });
+        }
+        thread
+    }
+
+    fn add(&mut self, tree: &CallTree, time: Time) {
+        let (phase, seconds) = (tree.phase(time.node), time.seconds);
+        let activity = match tree.activity(time.node) {
+            // It waits on something that pitot does not know.
+            Some(Activity::Compute) if time.measure == Measure::WaitTime => None,
+            activity => activity,
+        };
+        self.is_in_pool |= matches!(phase.anchor, Anchor::Pool(_));
+        if phase.zone == Zone::Setup {
+            self.calls_mpi |= tree.activity(time.node) == Some(Activity::Mpi);
+            self.setup += seconds;
+            return;
+        }
+        self.queued += seconds * f64::from(time.measure == Measure::QueueTime);
+        match activity {
+            Some(activity) => self.activities[activity as usize] += seconds,
+            None => self.unknown += seconds,
+        }
+        self.in_parallel += seconds * f64::from(phase.anchor != Anchor::None);
+        self.in_openmp += seconds * f64::from(!matches!(phase.anchor, Anchor::None | Anchor::Tbb));
+        if let Some(region) = tree.region(time.node) {
+            let is_work = !matches!(activity, Some(Activity::OpenMp | Activity::Lock));
+            let [all, work] = self.regions.entry(region.clone()).or_default();
+            (*all, *work) = (*all + seconds, *work + seconds * f64::from(is_work));
+        }
+        let place = match activity {
+            _ if phase.zone == Zone::Mpi => mpi_call(tree, time.node),
+            Some(Activity::Compute) if phase.anchor == Anchor::None => {
+                programs_site(tree, time.node, Kind::Serial)
+            }
+            Some(Activity::Io) => programs_site(tree, time.node, Kind::Io),
+            Some(Activity::Lock) => programs_site(tree, time.node, Kind::Lock),
+            _ => None,
+        };
+        if let Some(place) = place {
+            self.calls_mpi |=
+                matches!(place.0, Kind::Mpi { call } if tree.role(call) != Role::MpiInner);
+            *self.places.entry(place).or_default() += seconds;
+        }
+    }
+
+    pub fn of(&self, activity: Activity) -> f64 {
+        self.activities[activity as usize]
+    }
+
+    /// Without its setup.
+    pub fn total(&self) -> f64 {
+        self.activities.iter().sum::<f64>() + self.unknown
+    }
+}
+
+fn kernel_factor(tree: &CallTree, node: u32) -> f64 {
+    let leaf = tree.function_at(node);
+    let name = &*tree.function(leaf).name;
+    let is_call = matches!(tree.role(leaf), Role::Call(Activity::Io | Activity::Idle))
+        || matches!(name, "syscall" | "process_vm_readv" | "process_vm_writev");
+    match tree.phase(node).zone {
+        _ if is_call => KERNEL_FOR_CALL,
+        Zone::Setup => KERNEL_FOR_SETUP,
+        _ => 0.0,
+    }
+}
+
+fn programs_site(tree: &CallTree, leaf: u32, kind: Kind) -> Option<(Kind, u32)> {
+    let is_own = |site: &u32| {
+        matches!(
+            tree.role(tree.function_of(*site)),
+            Role::Program | Role::Outlined
+        )
+    };
+    Some((kind, tree.walk(leaf).map(|node| node.site).find(is_own)?))
+}
+
+/// The outermost function of MPI, and the site that calls it.
+fn mpi_call(tree: &CallTree, mut node: u32) -> Option<(Kind, u32)> {
+    loop {
+        let Caller::Stack(caller) = tree.node(node).caller else {
+            return None;
+        };
+        if tree.phase(caller).zone != Zone::Mpi {
+            let call = tree.function_at(node);
+            return Some((Kind::Mpi { call }, tree.node(caller).site));
+        }
+        node = caller;
+    }
+}

@@ -1,0 +1,349 @@
+//! What could be changed, each with the most elapsed time that it would save.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use pitot_result::Measure;
+
+use super::{Gain, MAX_GAINS, seconds};
+use crate::call_tree::{Role, Zone};
+use crate::findings::short;
+use crate::parallel::Place;
+use crate::text::{numbered, percent};
+use crate::{Activity, Finding, Key, MpiCall, NextStep, Parallel, Profile, Region};
+
+/// Of the elapsed time.
+const MIN_SHARE: f64 = 0.03;
+/// With fewer, the hottest function may be any.
+const MIN_SAMPLES: u64 = 10;
+
+fn gain(
+    kind: &'static str,
+    seconds: f64,
+    source: Option<String>,
+    text: String,
+    next: Option<NextStep>,
+) -> Gain {
+    Gain {
+        kind,
+        seconds: Some(seconds),
+        source,
+        finding: Finding { text, next },
+    }
+}
+
+fn at(place: &Place) -> String {
+    let source = place.source.as_ref().map(|source| format!(" at {source}"));
+    short(&place.function) + &source.unwrap_or_default()
+}
+
+impl Profile {
+    /// Time in which workers do not compute, the longest first.
+    pub(super) fn losses(&self) -> Vec<Gain> {
+        let Some(elapsed) = (self.parallel.as_ref().map(|it| it.elapsed))
+            .or(self.overview.time_account().map(|it| it.elapsed))
+        else {
+            return Vec::new();
+        };
+        let mut gains = match &self.parallel {
+            Some(parallel) => parallel.losses(),
+            None => Vec::from_iter(self.unrecorded_losses(elapsed)),
+        };
+        gains.extend(self.longest_idleness());
+        gains.retain(|gain| gain.seconds >= Some(MIN_SHARE * elapsed));
+        gains.sort_by(|a, b| {
+            b.seconds
+                .unwrap_or(0.0)
+                .total_cmp(&a.seconds.unwrap_or(0.0))
+        });
+        gains
+    }
+
+    /// Those that a result without waits can only point to.
+    fn unrecorded_losses(&self, elapsed: f64) -> Option<Gain> {
+        let account = self
+            .overview
+            .time_account()
+            .filter(|it| it.off_cpu.is_none() && !self.overview.is_filtered)?;
+        let ranks = (self.overview.ranks.as_ref()).map_or(1, |ranks| ranks.present.max(1));
+        let (idle, spinning) = (
+            1.0 - account.cpus_used() / ranks as f64,
+            self.share_in_runtimes(),
+        );
+        Some(match spinning >= MIN_SHARE {
+            true => {
+                let text = format!(
+                    "OpenMP and MPI have {} of the CPU time. Another recording would show why.",
+                    percent(spinning)
+                );
+                gain(
+                    "runtime",
+                    spinning * elapsed,
+                    None,
+                    text,
+                    Some(NextStep::Record("--analysis parallel")),
+                )
+            }
+            false => {
+                let text =
+                    "No thread was on a CPU. Another recording would show what they wait for."
+                        .into();
+                gain(
+                    "off-cpu",
+                    idle * elapsed,
+                    None,
+                    text,
+                    Some(NextStep::Record("--waits")),
+                )
+            }
+        })
+    }
+
+    /// The sleep, or the wait for a child or a signal, during which nothing ran for longest.
+    fn longest_idleness(&self) -> Option<Gain> {
+        let event = self
+            .overview
+            .events
+            .iter()
+            .position(|it| it.is_elapsed_time())?;
+        let is_idle = |node| {
+            self.tree.activity(node) == Some(Activity::Idle)
+                && self.tree.phase(node).zone == Zone::Program
+        };
+        let place = self.places(event, is_idle).into_iter().next()?;
+        let ranks = (self.overview.ranks.as_ref()).map_or(1, |ranks| ranks.present.max(1));
+        let text = format!("{} waits while no other thread runs.", at(&place));
+        let next = NextStep::Only(Key::ACTIVITY, Activity::Idle.as_str().into(), Key::WAIT);
+        Some(gain(
+            "idle",
+            place.seconds / 1e9 / ranks as f64,
+            place.source,
+            text,
+            Some(next),
+        ))
+    }
+
+    pub(super) fn hot_functions(&self) -> Vec<Gain> {
+        let event = self.work_event();
+        let Some(overview) =
+            (self.overview.events.get(event)).filter(|it| it.weight.samples >= MIN_SAMPLES)
+        else {
+            return Vec::new();
+        };
+        let is_time = matches!(overview.measure, Measure::CpuTime | Measure::Cycles);
+        let account = self
+            .overview
+            .time_account()
+            .filter(|_| is_time && !self.overview.is_filtered);
+        let whole = self.overview.whole_count(event).max(1) as f64;
+        // The ranks and threads that share the work.
+        let sharers = |cpus_used: f64| {
+            self.parallel
+                .as_ref()
+                .map_or(cpus_used.max(1.0), |it| it.workers as f64)
+        };
+        let is_work = |node| match self.parallel {
+            Some(_) => self.tree.activity(node) == Some(Activity::Compute),
+            None => {
+                !matches!(
+                    self.tree.activity(node),
+                    Some(Activity::OpenMp | Activity::Mpi)
+                ) && !self.tree.is_in_pool(node)
+            }
+        };
+        let places = self.places(event, is_work).into_iter().take(MAX_GAINS);
+        let hot = |place: Place| {
+            let share = place.seconds / whole;
+            let mut text = format!(
+                "{} has {} of {}",
+                short(&place.function),
+                percent(share),
+                overview.name
+            );
+            text += &place.source.as_ref().map_or(".".into(), |source| {
+                format!(", and {source} has most of that.")
+            });
+            let next = match place.source {
+                Some(_) => NextStep::Annotate(place.function),
+                None if self.overview.stacks.has_callers() => NextStep::Callers(place.function),
+                None => NextStep::Annotate(place.function),
+            };
+            (share >= MIN_SHARE).then(|| Gain {
+                kind: "hot-function",
+                seconds: account
+                    .as_ref()
+                    .map(|it| share * it.cpu() / sharers(it.cpus_used())),
+                source: place.source,
+                finding: Finding {
+                    text,
+                    next: Some(next),
+                },
+            })
+        };
+        places.filter_map(hot).collect()
+    }
+
+    /// The innermost functions of the program, with what libc and the kernel do for them. Their
+    /// figures are counts of the event.
+    fn places(&self, event: usize, is_wanted: impl Fn(u32) -> bool) -> Vec<Place> {
+        let tree = &self.tree;
+        let mut lines = BTreeMap::<u32, BTreeMap<_, u64>>::new();
+        for cell in
+            (self.cells.iter()).filter(|cell| cell.event as usize == event && is_wanted(cell.node))
+        {
+            let mut sites = tree.walk(cell.node).map(|node| tree.site(node.site));
+            let own = sites
+                .find(|site| matches!(tree.role(site.function), Role::Program | Role::Outlined));
+            let site = own.unwrap_or(tree.site(tree.node(cell.node).site));
+            if &*tree.function(site.function).name != "[unknown]" {
+                let sum = lines
+                    .entry(site.function)
+                    .or_default()
+                    .entry(site.line)
+                    .or_default();
+                *sum = sum.saturating_add(cell.weight.count);
+            }
+        }
+        let total =
+            |lines: &BTreeMap<_, u64>| lines.values().map(|&count| u128::from(count)).sum::<u128>();
+        let mut lines = Vec::from_iter(lines);
+        lines.sort_by_cached_key(|(_, lines)| Reverse(total(lines)));
+        let place = |(function, lines): (u32, BTreeMap<_, u64>)| {
+            let longest = lines.iter().max_by_key(|(_, count)| **count);
+            Place::new(
+                tree,
+                function,
+                longest.and_then(|(line, _)| *line),
+                total(&lines) as f64,
+            )
+        };
+        lines.into_iter().take(MAX_GAINS).map(place).collect()
+    }
+}
+
+impl Parallel {
+    fn losses(&self) -> Vec<Gain> {
+        let mut gains = Vec::from_iter(self.regions.iter().take(MAX_GAINS).map(of_region));
+        gains.extend(self.mpi_calls.iter().take(MAX_GAINS).map(of_call));
+        gains.extend(self.stalls.iter().take(MAX_GAINS).map(|(activity, place)| {
+            let (kind, what) = match activity {
+                Activity::Lock => ("lock", "waits for a lock"),
+                _ => ("io", "does input or output"),
+            };
+            let next = NextStep::Only(Key::ACTIVITY, activity.as_str().into(), Key::OBJECT);
+            gain(
+                kind,
+                place.seconds,
+                place.source.clone(),
+                format!("{} {what}.", at(place)),
+                Some(next),
+            )
+        }));
+        let longest = self.serial_code.first();
+        let mut text = "One thread works while the others are idle".to_owned();
+        text += &longest.map_or(".".into(), |it| {
+            format!(", for {} in {}.", seconds(it.seconds), at(it))
+        });
+        let next = longest.map_or(NextStep::By(Key::THREAD), |it| {
+            NextStep::Callers(it.function.clone())
+        });
+        gains.push(gain(
+            "serial",
+            self.serial_loss(),
+            longest.and_then(|it| it.source.clone()),
+            text,
+            Some(next),
+        ));
+        if self.regions.is_empty() && self.ranks == 0 {
+            let text = format!(
+                "The threads have unequal work: the mean has {} of the greatest.",
+                percent(self.load_balance)
+            );
+            let uneven =
+                self.elapsed * self.communication * (1.0 - self.load_balance) - self.serial_loss();
+            gains.push(gain(
+                "imbalance",
+                uneven,
+                None,
+                text,
+                Some(NextStep::By(Key::THREAD)),
+            ));
+        }
+        let text =
+            "Workers that could run had no CPU. Use fewer, or a machine with more that are free.";
+        gains.push(gain(
+            "cpus",
+            self.queued,
+            None,
+            text.into(),
+            Some(NextStep::By(Key::CPU)),
+        ));
+        gains
+    }
+}
+
+fn of_region(region: &Region) -> Gain {
+    let name = short(&region.name);
+    let busiest = (region.elapsed - region.gain) / (1.0 - region.imbalance).max(f64::MIN_POSITIVE);
+    let is_uneven = busiest * region.imbalance >= region.gain / 2.0;
+    let (kind, text, key) = match is_uneven {
+        true => {
+            let less = percent(region.imbalance);
+            let text = format!(
+                "In the region {name}, the mean thread has {less} less work than the busiest. Share it evenly, as with schedule(dynamic)."
+            );
+            ("imbalance", text, Key::THREAD)
+        }
+        false => {
+            let text = format!(
+                "In the region {name}, threads with equal work wait for each other. Look for barriers, locks, and too little work for each start."
+            );
+            ("region-overhead", text, Key::ACTIVITY)
+        }
+    };
+    let source = region
+        .name
+        .rsplit_once(' ')
+        .map(|(_, line)| line)
+        .filter(|it| it.contains(':'));
+    gain(
+        kind,
+        region.gain,
+        source.map(Into::into),
+        text,
+        Some(NextStep::Only(Key::REGION, region.name.to_string(), key)),
+    )
+}
+
+fn of_call(
+    MpiCall {
+        call,
+        caller,
+        awaited,
+        ..
+    }: &MpiCall,
+) -> Gain {
+    let (call, place) = (short(call), at(caller));
+    let (kind, text, next) = match awaited.is_empty() {
+        true => (
+            "mpi",
+            format!("{call} in {place} takes time, and no rank is clearly the cause."),
+            NextStep::Callers(caller.function.clone()),
+        ),
+        false => (
+            "rank-imbalance",
+            format!(
+                "{call} in {place} waits for {}, with more work than the others.",
+                numbered("rank", awaited)
+            ),
+            NextStep::ByRank,
+        ),
+    };
+    gain(
+        kind,
+        caller.seconds,
+        caller.source.clone(),
+        text,
+        Some(next),
+    )
+}

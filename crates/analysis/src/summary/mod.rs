@@ -1,0 +1,70 @@
+//! One page for any result: what bounds the run, and what would gain most.
+
+mod gains;
+mod sheets;
+mod verdict;
+
+pub use self::sheets::Sheet;
+pub use self::verdict::Bound;
+use crate::{Finding, Profile};
+
+const MAX_GAINS: usize = 3;
+
+#[derive(Debug, Clone)]
+pub struct Summary {
+    pub bound: Bound,
+    /// One or two sentences.
+    pub verdict: String,
+    /// Time that is lost comes first, and then time that is spent.
+    pub gains: Vec<Gain>,
+    /// What the counters suggest.
+    pub advice: Vec<Finding>,
+    pub sheets: Vec<Sheet>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Gain {
+    /// Stable, for scripts.
+    pub kind: &'static str,
+    /// Of elapsed time, at most. Absent if the result has no times.
+    pub seconds: Option<f64>,
+    /// As `file:line`.
+    pub source: Option<String>,
+    pub finding: Finding,
+}
+
+impl Profile {
+    /// For a profile that was loaded by function.
+    pub fn summary(&self) -> Summary {
+        let (bound, verdict) = self.verdict();
+        let mut gains = self.losses();
+        gains.extend(self.hot_functions());
+        gains.truncate(MAX_GAINS);
+        Summary {
+            bound,
+            verdict,
+            gains,
+            advice: self.advice(self.work_event()).take(MAX_GAINS).collect(),
+            sheets: self.parallel.iter().flat_map(sheets::of).collect(),
+        }
+    }
+
+    /// The event that stands for time on a CPU.
+    fn work_event(&self) -> usize {
+        let (events, lead) = (&self.overview.events, self.overview.lead_event());
+        let clock = (events.iter())
+            .position(|it| it.measure == pitot_result::Measure::CpuTime && it.is_sampled);
+        let is_of_waits = events.get(lead).is_some_and(|it| it.is_from_switches());
+        clock.filter(|_| is_of_waits).unwrap_or(lead)
+    }
+}
+
+/// With three digits, as far as a sample can tell.
+pub fn seconds(seconds: f64) -> String {
+    match seconds {
+        100.0.. => format!("{seconds:.0} s"),
+        10.0.. => format!("{seconds:.1} s"),
+        1.0.. => format!("{seconds:.2} s"),
+        _ => format!("{:.0} ms", seconds * 1e3),
+    }
+}
