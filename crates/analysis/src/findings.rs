@@ -16,6 +16,7 @@ const MIN_SAMPLES: u64 = 10;
 const HOT_SHARE: f64 = 0.08;
 /// With more of the time in waits, the hottest function hardly matters.
 const MAX_IDLE_SHARE: f64 = 0.8;
+const RUNTIME_SHARE: f64 = 0.1;
 const KERNEL_SHARE: f64 = 0.3;
 /// Less is the usual start and end of a program.
 const MIN_KERNEL_SECONDS: f64 = 0.1;
@@ -41,6 +42,7 @@ pub enum NextStep {
     Tree,
     ByRank,
     ByWait,
+    Summary,
     /// The rows in the order of this event or metric.
     SortBy(String),
     By(Key),
@@ -67,6 +69,7 @@ impl Profile {
             let is_clock = |event: &EventOverview| event.measure == Measure::CpuTime;
             lead = events.iter().position(is_clock).unwrap_or(lead);
         }
+        findings.extend(self.spinning());
         findings.extend(self.unsampled_kernel_share());
         if idle_share < MAX_IDLE_SHARE
             && (events.get(lead)).is_some_and(|event| event.weight.samples >= MIN_SAMPLES)
@@ -165,6 +168,20 @@ impl Profile {
         (&**name != "[unknown]").then(|| Finding {
             text: format!("{} has {share} of {}.", short(name), self.lead_name(table)),
             next: Some(NextStep::Annotate(name.clone())),
+        })
+    }
+
+    fn spinning(&self) -> Option<Finding> {
+        let share = self.share_in_runtimes();
+        (share >= RUNTIME_SHARE && !self.overview.is_filtered).then(|| Finding {
+            text: format!(
+                "OpenMP and MPI have {} of the CPU time, and spin while they wait.",
+                percent(share)
+            ),
+            next: Some(match self.parallel {
+                Some(_) => NextStep::Summary,
+                None => NextStep::Record("--analysis parallel"),
+            }),
         })
     }
 

@@ -43,6 +43,7 @@ pub fn command(next: &NextStep, stored: &StoredResult) -> String {
         NextStep::Annotate(name) => format!("pitot annotate {} {result}", shell::quoted(name)),
         NextStep::Callers(name) => with("callers", name),
         NextStep::Tree => format!("pitot report {result} --tree"),
+        NextStep::Summary => format!("pitot summary {result}"),
         NextStep::ByWait => format!("pitot report {result} --by wait,object"),
         NextStep::ByRank => format!("pitot report {result} --by rank,function"),
         NextStep::SortBy(name) => with("sort", name),

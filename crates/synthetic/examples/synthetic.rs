@@ -5,7 +5,7 @@ use std::path::Path;
 use pitot_synthetic::Large;
 
 const USAGE: &str =
-    "synthetic DIR [samples=N] [ranks=N] [threads=N] [events=N] [stacks=N] [seed=N]";
+    "synthetic DIR [samples=N] [ranks=N] [threads=N] [events=N] [stacks=N] [seed=N] [waits=1]";
 
 fn main() -> Result<(), &'static str> {
     let mut arguments = std::env::args().skip(1);
@@ -20,6 +20,7 @@ fn main() -> Result<(), &'static str> {
         events: 1,
         stacks: 100_000,
         seed: 1,
+        has_waits: false,
     };
     for argument in arguments {
         let (name, number) = argument.split_once('=').ok_or(USAGE)?;
@@ -34,6 +35,7 @@ fn main() -> Result<(), &'static str> {
             "events" => large.events = number,
             "stacks" => large.stacks = number as usize,
             "seed" => large.seed = number.into(),
+            "waits" => large.has_waits = true,
             _ => return Err(USAGE),
         }
     }

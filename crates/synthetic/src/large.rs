@@ -29,6 +29,8 @@ pub struct Large {
     /// How many stacks the samples are drawn from, the nth with a chance of about 1/n.
     pub stacks: usize,
     pub seed: u64,
+    /// Half of the samples are of blocked time, and `events` does not apply.
+    pub has_waits: bool,
 }
 
 /// What every rank runs.
@@ -46,16 +48,18 @@ struct Written {
 }
 
 impl Large {
-    pub fn write(self, result: &Path) {
+    pub fn write(mut self, result: &Path) {
         let program = Program::new(self.stacks);
         let named = ["cycles", "instructions"].into_iter().map(String::from);
         let events: Vec<String> = match self.events {
+            _ if self.has_waits => vec!["cpu-clock".into(), "wait-time".into()],
             1 => vec!["cpu-clock".into()],
             count => named
                 .chain((3..).map(|number| format!("SYNTHETIC_EVENT.NUMBER_{number}")))
                 .take(count as usize)
                 .collect(),
         };
+        self.events = events.len() as u32;
         let events: Vec<&str> = events.iter().map(String::as_str).collect();
         for index in 0..self.ranks {
             let rank = (self.ranks > 1).then_some(Rank {

@@ -15,7 +15,7 @@ pub const MILLION: u64 = 1_000_000;
 const CPUS: u32 = 8;
 
 pub fn event(name: &str) -> Event {
-    let unit = match name.contains("clock") {
+    let unit = match name.contains("clock") || name.ends_with("-time") {
         true => Unit::Nanoseconds,
         false => Unit::Events,
     };

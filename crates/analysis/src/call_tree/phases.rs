@@ -218,9 +218,11 @@ impl CallTree {
         !self.phases.labels.is_empty()
     }
 
-    /// Whether it is an OpenMP worker's, outside any region's body.
-    pub(crate) fn is_in_pool(&self, node: u32) -> bool {
-        matches!(self.phase(node).anchor, Anchor::Pool(_))
+    /// Whether it is in OpenMP or MPI, at work or not.
+    pub(crate) fn is_in_runtime(&self, node: u32) -> bool {
+        let phase = self.phase(node);
+        matches!(phase.activity, Some(Activity::OpenMp | Activity::Mpi))
+            || phase.zone == Zone::Service
     }
 
     /// Absent for time of which nothing is known.

@@ -68,8 +68,13 @@ impl Thread {
             unknown: if sampled == 0.0 { in_kernel } else { 0.0 },
             ..Self::default()
         };
+        let unseen_in_setup = share_of_waits_in_setup(tree, times);
         for &time in times {
             let mut seconds = time.seconds;
+            if time.measure == Measure::WaitTime && tree.activity(time.node).is_none() {
+                thread.setup += seconds * unseen_in_setup;
+                seconds *= 1.0 - unseen_in_setup;
+            }
             if time.measure == Measure::CpuTime {
                 seconds += to_calls * evidence(&time) / hinted.max(f64::MIN_POSITIVE)
                     + (in_kernel - to_calls) * time.seconds / sampled;
@@ -128,6 +133,15 @@ impl Thread {
     pub fn total(&self) -> f64 {
         self.activities.iter().sum::<f64>() + self.unknown
     }
+}
+
+/// Of the waits that were seen. `MPI_Init` has hundreds that are too short for that.
+fn share_of_waits_in_setup(tree: &CallTree, times: &[Time]) -> f64 {
+    let is_seen = |it: &&Time| it.measure == Measure::WaitTime && tree.activity(it.node).is_some();
+    let seen = || times.iter().filter(is_seen);
+    let in_setup = seen().filter(|it| tree.phase(it.node).zone == Zone::Setup);
+    let all: f64 = seen().map(|it| it.seconds).sum();
+    in_setup.map(|it| it.seconds).sum::<f64>() / all.max(f64::MIN_POSITIVE)
 }
 
 fn kernel_factor(tree: &CallTree, node: u32) -> f64 {

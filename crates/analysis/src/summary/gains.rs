@@ -144,12 +144,7 @@ impl Profile {
         };
         let is_work = |node| match self.parallel {
             Some(_) => self.tree.activity(node) == Some(Activity::Compute),
-            None => {
-                !matches!(
-                    self.tree.activity(node),
-                    Some(Activity::OpenMp | Activity::Mpi)
-                ) && !self.tree.is_in_pool(node)
-            }
+            None => !self.tree.is_in_runtime(node),
         };
         let places = self.places(event, is_work).into_iter().take(MAX_GAINS);
         let hot = |place: Place| {

@@ -184,20 +184,13 @@ impl Profile {
         ))
     }
 
-    pub(super) fn share_in_runtimes(&self) -> f64 {
+    pub(crate) fn share_in_runtimes(&self) -> f64 {
         let event = self.work_event();
         let cells = self
             .cells
             .iter()
             .filter(|cell| cell.event as usize == event);
-        let is_runtimes = |node| {
-            matches!(
-                self.tree.activity(node),
-                Some(Activity::OpenMp | Activity::Mpi)
-            )
-        };
-        let in_runtimes =
-            cells.filter(|cell| is_runtimes(cell.node) || self.tree.is_in_pool(cell.node));
+        let in_runtimes = cells.filter(|cell| self.tree.is_in_runtime(cell.node));
         let count: f64 = in_runtimes.map(|cell| cell.weight.count as f64).sum();
         count
             / (self.overview.events.get(event)).map_or(1, |event| event.weight.count.max(1)) as f64

@@ -194,7 +194,9 @@ pub(super) fn unnamed(result: &StoredResult, profile: &Profile) -> Option<Diagno
     let mut by_module = FxHashMap::<u32, u64>::default();
     for cell in &profile.cells {
         let function = tree.function(tree.function_at(cell.node));
-        if !function.has_name {
+        // The activity says all that the inner names of OpenMP and MPI would.
+        let is_explained = profile.parallel.is_some() && tree.is_in_runtime(cell.node);
+        if !function.has_name && !is_explained {
             *by_module.entry(function.module).or_default() += cell.weight.samples;
         }
     }

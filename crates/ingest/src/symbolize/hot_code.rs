@@ -14,7 +14,19 @@ pub(crate) struct Function {
     pub module: u32,
     pub range: Range<u64>,
     /// It is the body of an OpenMP region, which is known by its first line.
-    pub is_outlined: bool,
+    is_outlined: bool,
+}
+
+impl Function {
+    pub fn new(module: u32, range: Range<u64>, location: &pitot_symbols::Location) -> Self {
+        let outermost = location.frames.last();
+        let is_outlined = outermost.is_some_and(|it| pitot_result::is_outlined(&it.function));
+        Self {
+            module,
+            range,
+            is_outlined,
+        }
+    }
 }
 
 /// Hottest first. `functions` and `leaf_samples` are by frame id.

@@ -56,7 +56,10 @@ pub fn name_late(
         let to_stored = |start: u64| start.wrapping_add(stored).wrapping_sub(address);
         if let Some(range) = location.function_range.clone() {
             stored_starts.insert(range.start, to_stored(range.start));
-            functions.insert(leaf_samples.len() as u32, Function { module: 0, range });
+            functions.insert(
+                leaf_samples.len() as u32,
+                Function::new(0, range, &location),
+            );
             leaf_samples.push(sampled.leaf_samples);
         }
         let mut name = frame_name(location);

@@ -103,12 +103,7 @@ impl Namer {
                 if let Some(range) = location.function_range.clone() {
                     self.functions.insert(
                         frame.id,
-                        Function {
-                            module: frame.stored.module,
-                            range,
-                            is_outlined: (location.frames.last())
-                                .is_some_and(|it| pitot_result::is_outlined(&it.function)),
-                        },
+                        Function::new(frame.stored.module, range, &location),
                     );
                 }
                 frame_name(location)

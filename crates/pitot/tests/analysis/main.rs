@@ -13,6 +13,7 @@ mod keys;
 mod metric_tables;
 mod metrics;
 mod names;
+mod one_page;
 mod ranks;
 mod runs;
 mod steady;

@@ -130,6 +130,7 @@ fn ranks_of_one_large_program_add_up_to_what_each_has() {
         events: 1,
         stacks: 300,
         seed: 1,
+        has_waits: false,
     };
     shape.write(&sandbox.path("r"));
     let mut apart = std::collections::BTreeMap::new();

@@ -5,7 +5,7 @@ use pitot_testing::{Sandbox, sandbox};
 use crate::{with_events, with_result};
 
 /// Runs each suggestion through a shell, and gives them.
-fn follow(sandbox: &Sandbox, summary: &str) -> Vec<String> {
+pub fn follow(sandbox: &Sandbox, summary: &str) -> Vec<String> {
     let commands = summary
         .lines()
         .filter_map(|line| line.strip_prefix("    pitot "));

@@ -38,7 +38,8 @@ fn what_the_filters_drop_is_not_in_it() {
     let sandbox = sandbox!();
     results::known(&sandbox);
     let contents = contents(&sandbox, &["--thread", "worker"]);
-    assert!(contents.contains("walk") && !contents.contains("solve"));
+    let has = |name| (contents.split(|c: char| !c.is_alphanumeric())).any(|word| word == name);
+    assert!(has("walk") && !has("solve"));
 }
 
 #[test]

@@ -125,7 +125,7 @@ fn each_option_of_collection_has_its_translation() {
         ),
         (
             "-collect hpc-performance -d 3 -resume-after 2000ms",
-            "--analysis cpi -e cpu-clock --duration 3 --delay 2000ms",
+            "--analysis cpi -e cpu-clock --duration 3 --delay 2000ms --waits",
         ),
         (
             "-collect advanced-hotspots -start-paused -resume-after=1.5",

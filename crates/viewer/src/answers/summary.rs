@@ -20,7 +20,7 @@ pub(crate) fn findings(profile: &Profile) -> Value {
             Some(NextStep::By(key) | NextStep::Only(key, ..)) => ("table", key.name),
             Some(NextStep::SortBy(column)) => ("sort", &**column),
             Some(NextStep::Record(options)) => ("record", *options),
-            None => ("", ""),
+            Some(NextStep::Summary) | None => ("", ""),
         };
         let amount = seconds.map(pitot_analysis::seconds);
         json!({"text": text, "next": next, "name": name, "amount": amount})

@@ -18,6 +18,8 @@ enum Plan {
     /// What `event-config` names.
     Events,
     Waits,
+    /// Waits, with CPI where there are counters.
+    Parallel,
     Analysis(&'static str),
 }
 
@@ -28,7 +30,7 @@ const ANALYSES: [(&str, (Plan, &str)); 10] = [
     ("general-exploration", (Plan::Analysis("topdown"), "ge")),
     ("uarch-exploration", (Plan::Analysis("topdown"), "ue")),
     ("memory-access", (Plan::Analysis("memory"), "macc")),
-    ("hpc-performance", (Plan::Analysis("cpi"), "hpc")),
+    ("hpc-performance", (Plan::Parallel, "hpc")),
     ("threading", (Plan::Waits, "tr")),
     ("locksandwaits", (Plan::Waits, "lw")),
     ("concurrency", (Plan::Waits, "cc")),
@@ -125,7 +127,10 @@ impl Analysis {
                         (Plan::Time, true) => analysis.plan = Plan::TimeAndCpi,
                         (Plan::Time, false) => analysis.plan = Plan::Time,
                         (Plan::Waits, false) => {}
-                        (Plan::TimeAndCpi | Plan::Events | Plan::Analysis(_), true) => {}
+                        (
+                            Plan::TimeAndCpi | Plan::Events | Plan::Parallel | Plan::Analysis(_),
+                            true,
+                        ) => {}
                         _ => console.ignore(&what, "has no effect on this analysis"),
                     }
                 }
@@ -163,15 +168,17 @@ impl Analysis {
                 }
                 Some("cpu-clock")
             }
-            Plan::Analysis(name) => {
-                if self.suffix == "hpc" {
-                    console.warn("hpc-performance gives time and CPI; pitot does not measure OpenMP regions or vectorisation");
-                }
-                if self.suffix == "hpc" && !has_counters() {
-                    console.warn(ONLY_TIME);
+            Plan::Parallel => {
+                console.warn("hpc-performance gives the efficiency of OpenMP and MPI; pitot does not measure vectorisation or memory bandwidth");
+                if has_counters() {
+                    call.option("--analysis", "cpi");
                 } else {
-                    call.option("--analysis", name);
+                    console.warn(ONLY_TIME);
                 }
+                Some("cpu-clock")
+            }
+            Plan::Analysis(name) => {
+                call.option("--analysis", name);
                 Some("cpu-clock")
             }
         };
@@ -195,11 +202,11 @@ impl Analysis {
 
     pub fn add_waits(&self, call: &mut Call, is_by_cpu: bool, console: &mut Console) {
         match self.plan {
-            Plan::Waits if is_by_cpu => {
+            Plan::Waits | Plan::Parallel if is_by_cpu => {
                 console.warn("waits are recorded only for a program or a process on all its CPUs, so this gives CPU time and context switches");
                 call.option("-e", "context-switches")
             }
-            Plan::Waits => call.arg("--waits"),
+            Plan::Waits | Plan::Parallel => call.arg("--waits"),
             _ => call,
         };
     }

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use pitot_analysis::{Activity, Parallel};
 use pitot_export::printable;
 use pitot_report::heading;
 use pitot_result::StoredResult;
@@ -69,6 +70,43 @@ pub fn sheet(result: &StoredResult, figures: &Figures) -> Sheet {
     }
 }
 
+/// Nothing for a program without OpenMP or MPI.
+fn parallel_totals(parallel: &Parallel) -> Vec<(usize, String, Cell)> {
+    let mut totals = Vec::new();
+    if let Some(share) = parallel.serial.filter(|_| !parallel.regions.is_empty()) {
+        let gain = parallel.regions.iter().map(|region| region.gain).sum();
+        totals.extend([
+            (
+                1,
+                "Serial Time (outside parallel regions)",
+                Cell::Seconds(share * parallel.elapsed),
+            ),
+            (
+                1,
+                "Parallel Region Time",
+                Cell::Seconds((1.0 - share) * parallel.elapsed),
+            ),
+            (2, "OpenMP Potential Gain", Cell::Seconds(gain)),
+        ]);
+    }
+    if parallel.ranks > 0 {
+        totals.push((
+            1,
+            "MPI Time",
+            Cell::Seconds(parallel.seconds(Activity::Mpi)),
+        ));
+    }
+    if !totals.is_empty() {
+        totals.push((
+            1,
+            "Parallel Efficiency",
+            Cell::Number(parallel.efficiency()),
+        ));
+    }
+    let owned = |(level, name, value): (usize, &str, Cell)| (level, name.into(), value);
+    totals.into_iter().map(owned).collect()
+}
+
 /// Each with its level.
 fn totals(result: &StoredResult, figures: &Figures) -> Vec<(usize, String, Cell)> {
     let (profile, manifest) = (figures.profile, &result.parts[0].manifest);
@@ -109,6 +147,7 @@ fn totals(result: &StoredResult, figures: &Figures) -> Vec<(usize, String, Cell)
             )
         }));
     }
+    totals.extend(profile.parallel.iter().flat_map(parallel_totals));
     totals.push((
         1,
         "Paused Time".into(),

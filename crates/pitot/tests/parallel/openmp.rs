@@ -1,0 +1,97 @@
+//! libgomp and libomp, spinning and sleeping.
+
+use pitot_testing::{Sandbox, User, sandbox};
+
+use crate::{RECORD, assert_share, build, line_of, mean_and_greatest, measure, number, run};
+
+fn check_regions(sandbox: &Sandbox, policy: &str, order: &str) {
+    let script =
+        format!("OMP_NUM_THREADS=2 OMP_WAIT_POLICY={policy} {RECORD} ./sim 10 10000 {order}");
+    let (truth, summary) = measure(sandbox, &script);
+    let line = line_of(sandbox, "regions.c", "/* uneven */");
+    let (uneven, even) = (&summary["regions"][0], &summary["regions"][1]);
+    assert_eq!(uneven["region"], format!("uneven {line}"));
+    let (mean, greatest) = mean_and_greatest(&truth.useful(1));
+    truth.assert_seconds(&uneven["elapsed"], truth.mean("uneven"), &summary);
+    truth.assert_seconds(&uneven["gain"], truth.mean("uneven") - mean, &summary);
+    assert_share(
+        "imbalance",
+        number(&uneven["imbalance"]),
+        1.0 - mean / greatest,
+        &summary,
+    );
+    truth.assert_seconds(&even["elapsed"], truth.mean("even"), &summary);
+    assert_eq!(summary["serial_code"][0]["function"], "work");
+    truth.assert_seconds(
+        &summary["serial_code"][0]["seconds"],
+        truth.mean("serial"),
+        &summary,
+    );
+
+    // On a busy machine, the lack of CPUs may come first.
+    let findings = summary["findings"].as_array().unwrap();
+    let finding = findings.iter().find(|it| it["kind"] != "cpus").unwrap();
+    assert_eq!(
+        (&finding["kind"], &finding["source"]),
+        (&"imbalance".into(), &line.into())
+    );
+    let next = finding["command"].as_str().unwrap();
+    (sandbox.shell(&next.replacen("pitot", "$PITOT", 1)).ok()).prints("Thread");
+}
+
+#[test]
+fn libgomp_has_the_same_figures_whether_it_spins_or_sleeps() {
+    let sandbox = sandbox!(User::Unprivileged);
+    build(&sandbox, "regions.c", "cc", &["-fopenmp"]);
+    check_regions(&sandbox, "active", "");
+    check_regions(&sandbox, "passive", "first-slowest");
+}
+
+#[test]
+#[ignore = "needs clang and libomp"]
+fn so_does_libomp() {
+    let sandbox = sandbox!(User::Unprivileged);
+    build(&sandbox, "regions.c", "clang", &["-fopenmp"]);
+    check_regions(&sandbox, "active", "first-slowest");
+    check_regions(&sandbox, "passive", "");
+}
+
+#[test]
+#[ignore = "needs gfortran"]
+fn a_fortran_region_has_its_procedure_and_line() {
+    let sandbox = sandbox!();
+    build(&sandbox, "regions.f90", "gfortran", &["-fopenmp"]);
+    let (_, summary) = measure(&sandbox, &format!("OMP_NUM_THREADS=2 {RECORD} ./sim"));
+    let line = line_of(&sandbox, "regions.f90", "! uneven");
+    assert_eq!(
+        summary["regions"][0]["region"],
+        format!("work::step {line}")
+    );
+}
+
+#[test]
+fn a_plain_recording_of_a_runtime_that_spins_leads_to_the_analysis() {
+    let sandbox = sandbox!();
+    build(&sandbox, "regions.c", "cc", &["-fopenmp"]);
+    let settings = "export OMP_NUM_THREADS=2 OMP_WAIT_POLICY=active";
+    let script = format!("{settings}; $PITOT record -e cpu-clock -o r ./sim 3 10000");
+    (run(&sandbox, &script).ok()).says("pitot record --analysis parallel -- ./sim 3 10000");
+    assert!(sandbox.json(&["summary", "r"])["parallel"].is_null());
+}
+
+#[test]
+fn hpc_performance_has_openmps_figures() {
+    let sandbox = sandbox!();
+    build(&sandbox, "regions.c", "cc", &["-fopenmp"]);
+    let script = "OMP_NUM_THREADS=2 $PITOT vtune -collect hpc-performance -r r ./sim 10 10000";
+    let (truth, summary) = measure(&sandbox, script);
+    let printed = sandbox
+        .pitot(&["vtune", "-report", "summary", "-r", "r"])
+        .ok()
+        .stdout;
+    let (_, rest) = printed
+        .split_once("Serial Time (outside parallel regions): ")
+        .unwrap();
+    let seconds: f64 = rest.split_once('s').unwrap().0.parse().unwrap();
+    truth.assert_seconds(&seconds.into(), truth.mean("serial"), &summary);
+}

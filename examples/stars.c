@@ -1,0 +1,27 @@
+/* Sums the pull between each pair of stars. The early rows have more pairs than the late ones. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { STARS = 4000, STEPS = 20 };
+static double place[STARS], pull[STARS];
+
+__attribute__((noinline)) static void attract(void) {
+#pragma omp parallel for
+    for (int i = 0; i < STARS; i++) {
+        double sum = 0;
+        for (int j = i + 1; j < STARS; j++) sum += 1 / sqrt(1 + fabs(place[j] - place[i]));
+        pull[i] = sum;
+    }
+}
+
+__attribute__((noinline)) static void move(void) {
+    for (int i = 0; i < STARS; i++)
+        for (int part = 0; part < 400; part++) place[i] += 1e-9 * pull[i] / (1 + fabs(place[i]));
+}
+
+int main(void) {
+    for (int i = 0; i < STARS; i++) place[i] = rand() % 1000;
+    for (int step = 0; step < STEPS; step++) attract(), move();
+    return place[0] < 0;
+}
