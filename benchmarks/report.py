@@ -61,6 +61,13 @@ def ranks() -> None:
     time_commands("1,000 ranks", "samples=60000 ranks=1000 threads=1 stacks=2000", others, 20, 1000)
 
 
+def summary() -> None:
+    run(SYNTHETIC, "pitot-000", *"samples=60000 ranks=1000 threads=1 stacks=2000 waits=1".split())
+    best = min((run(PITOT, "summary") for _ in range(3)), key=lambda usage: usage.wall)
+    show("1,000 ranks with waits, summary: seconds", best.wall, at_most=5)
+    show("1,000 ranks with waits, summary: MB", best.megabytes, at_most=500)
+
+
 def read_all(shape: dict[str, int]) -> list[Usage]:
     shutil.rmtree("r", ignore_errors=True)
     run(SYNTHETIC, "r", *(f"{name}={size}" for name, size in (USUAL | shape).items()))
@@ -80,4 +87,4 @@ def tenfold() -> None:
             show(f"{name}, {command}: MB ×", after.megabytes / before.megabytes, at_most=10)
 
 
-main([samples, ranks, tenfold], [])
+main([samples, ranks, summary, tenfold], [])

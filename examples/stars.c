@@ -1,9 +1,10 @@
 /* Sums the pull between each pair of stars. The early rows have more pairs than the late ones. */
 #include <math.h>
+#include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { STARS = 4000, STEPS = 20 };
+enum { STARS = 4000 };
 static double place[STARS], pull[STARS];
 
 __attribute__((noinline)) static void attract(void) {
@@ -20,8 +21,11 @@ __attribute__((noinline)) static void move(void) {
         for (int part = 0; part < 400; part++) place[i] += 1e-9 * pull[i] / (1 + fabs(place[i]));
 }
 
-int main(void) {
+/* Takes the number of steps, and prints their seconds. */
+int main(int argc, char **argv) {
     for (int i = 0; i < STARS; i++) place[i] = rand() % 1000;
-    for (int step = 0; step < STEPS; step++) attract(), move();
+    double start = omp_get_wtime();
+    for (int step = argc > 1 ? atoi(argv[1]) : 30; step > 0; step--) attract(), move();
+    printf("%.3f\n", omp_get_wtime() - start);
     return place[0] < 0;
 }

@@ -15,7 +15,7 @@ pub const MILLION: u64 = 1_000_000;
 const CPUS: u32 = 8;
 
 pub fn event(name: &str) -> Event {
-    let unit = match name.contains("clock") || name.ends_with("-time") {
+    let unit = match name.contains("clock") || name == "wait-time" {
         true => Unit::Nanoseconds,
         false => Unit::Events,
     };
@@ -25,7 +25,10 @@ pub fn event(name: &str) -> Event {
         rate: Rate::Period(MILLION),
         user: true,
         kernel: false,
-        measures: Measure::of_name(name, unit),
+        measures: match name {
+            "wait-time" => Measure::WaitTime,
+            _ => Measure::of_name(name, unit),
+        },
         columns: Vec::new(),
     }
 }

@@ -167,9 +167,7 @@ impl Team {
         let only_hands_out = team.only_hands_out();
         let (bosses, workers): (Vec<_>, Vec<_>) =
             (team.threads.iter()).partition(|it| it.is_first && only_hands_out);
-        let lanes = lanes::assign(&Vec::from_iter(workers.iter().map(|it| it.life.clone())));
-        let mut sums = vec![0.0; lanes.iter().max().map_or(0, |last| last + 1)];
-        (workers.iter().zip(lanes)).for_each(|(thread, lane)| sums[lane] += useful(thread));
+        let mut sums = useful_by_worker(&workers);
         // What it computes itself lies on the longest path.
         let alone: f64 = bosses.into_iter().map(useful).sum();
         (sums.iter_mut().max_by(|a, b| a.total_cmp(b)).into_iter()).for_each(|most| *most += alone);
@@ -192,12 +190,21 @@ impl Team {
     /// Whether its one first thread waits while the others work.
     fn only_hands_out(&self) -> bool {
         let (firsts, others): (Vec<_>, Vec<_>) = self.threads.iter().partition(|it| it.is_first);
-        let longest = greatest_of(others.iter().map(|it| it.of(Activity::Compute)));
+        let longest = greatest_of(useful_by_worker(&others).into_iter());
         let waits = |first: &Thread| {
             first.of(Activity::Idle) + first.unknown >= MIN_WAITING_SHARE * longest
         };
         matches!(firsts[..], [first] if longest > 0.0 && first.in_parallel == 0.0 && waits(first))
     }
+}
+
+fn useful_by_worker(threads: &[&Thread]) -> Vec<f64> {
+    let lanes = lanes::assign(&Vec::from_iter(threads.iter().map(|it| it.life.clone())));
+    let mut sums = vec![0.0; lanes.iter().max().map_or(0, |last| last + 1)];
+    for (thread, lane) in threads.iter().zip(lanes) {
+        sums[lane] += thread.of(Activity::Compute);
+    }
+    sums
 }
 
 fn regions(teams: &[Team]) -> Vec<Region> {

@@ -30,6 +30,8 @@ pub(super) fn all(overview: &Overview) -> Vec<Diagnostic> {
         // Damage, losses and a clock's time in the other mode have warnings of their own.
         let is_explained = runs().any(|(run, index)| run.run.totals(index).samples > 0)
             || event.loss.lost > 0
+            // A program need not wait at all.
+            || matches!(event.measure, Measure::WaitTime | Measure::QueueTime)
             || (event.measure == Measure::CpuTime
                 && overview.events.iter().any(EventOverview::is_from_switches))
             || (gaps.is_some() && event.measure == Measure::CpuTime && has_user != has_kernel);

@@ -191,11 +191,13 @@ fn explain(end: StackEnd, stack_bytes: u32) -> Option<(String, &'static str)> {
 
 pub(super) fn unnamed(result: &StoredResult, profile: &Profile) -> Option<Diagnostic> {
     let tree = &profile.tree;
+    let has_waits = (profile.overview.runs.iter())
+        .any(|run| run.position_of(pitot_result::Measure::WaitTime).is_some());
     let mut by_module = FxHashMap::<u32, u64>::default();
     for cell in &profile.cells {
         let function = tree.function(tree.function_at(cell.node));
         // The activity says all that the inner names of OpenMP and MPI would.
-        let is_explained = profile.parallel.is_some() && tree.is_in_runtime(cell.node);
+        let is_explained = has_waits && tree.is_in_runtime(cell.node);
         if !function.has_name && !is_explained {
             *by_module.entry(function.module).or_default() += cell.weight.samples;
         }

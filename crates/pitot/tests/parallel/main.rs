@@ -13,6 +13,8 @@ use pitot_testing::{Ran, Sandbox};
 use serde_json::Value;
 
 const RECORD: &str = "$PITOT record -q --analysis parallel -o r --";
+/// A wait of a unit is long enough to be exact, so the noise is only that of the clock's samples.
+const REGIONS: &str = "./sim 4 30000";
 const MAX_POINTS_OFF: f64 = 3.0;
 
 /// What a program printed of itself, a line for each rank.
@@ -51,7 +53,7 @@ impl Truth {
     #[track_caller]
     fn check(&self, summary: &Value) {
         let (parallel, useful) = (&summary["parallel"], self.useful(0));
-        assert_eq!(parallel["workers"], useful.len(), "{summary}");
+        assert_eq!(parallel["workers"], useful.len(), "{parallel}");
         let elapsed = self.mean("elapsed");
         let (mean, greatest) = mean_and_greatest(&useful);
         let mut shares = vec![
@@ -86,7 +88,8 @@ fn assert_share(name: &str, found: f64, truth: f64, summary: &Value) {
     eprintln!("{name}: {:+.1} points off", 100.0 * (found - truth));
     assert!(
         100.0 * (found - truth).abs() <= MAX_POINTS_OFF,
-        "{name} is {found:.3}, not {truth:.3}: {summary}"
+        "{name} is {found:.3}, not {truth:.3}: {}",
+        summary["parallel"]
     );
 }
 

@@ -3,10 +3,9 @@
 use pitot_testing::{Sandbox, TESTBED, User, sandbox};
 use serde_json::json;
 
-use crate::{RECORD, build, line_of, measure, run};
+use crate::{RECORD, REGIONS, build, line_of, measure, run};
 
 const MPIRUN: &str = "mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to none";
-const PROGRAM: &str = "./sim 12 10000";
 
 fn built(user: User, compiler: &str) -> Sandbox {
     let sandbox = sandbox!(user);
@@ -35,7 +34,7 @@ fn check_job(sandbox: &Sandbox, threads: u32, script: &str) {
 #[ignore = "needs Open MPI"]
 fn a_hybrid_job_has_each_ranks_threads_as_workers() {
     let sandbox = built(User::Unprivileged, "mpicc.openmpi");
-    check_job(&sandbox, 2, &format!("{MPIRUN} -n 2 {RECORD} {PROGRAM}"));
+    check_job(&sandbox, 2, &format!("{MPIRUN} -n 2 {RECORD} {REGIONS}"));
 }
 
 #[test]
@@ -45,7 +44,7 @@ fn from_outside_the_launcher_it_is_no_worker() {
     check_job(
         &sandbox,
         1,
-        &format!("{RECORD} mpiexec.mpich -n 2 {PROGRAM}"),
+        &format!("{RECORD} mpiexec.mpich -n 2 {REGIONS}"),
     );
 }
 
@@ -54,7 +53,7 @@ fn from_outside_the_launcher_it_is_no_worker() {
 fn a_rank_that_is_killed_is_named_and_the_rest_still_report() {
     let sandbox = built(User::Current, "mpicc.openmpi");
     // The program kills its own recorder, as a lost node would.
-    let program = format!("{PROGRAM}; [ $OMPI_COMM_WORLD_RANK = 0 ] || kill -9 $PPID");
+    let program = format!("{REGIONS}; [ $OMPI_COMM_WORLD_RANK = 0 ] || kill -9 $PPID");
     let script = format!(
         "OMP_NUM_THREADS=1 {MPIRUN} --mca orte_abort_on_non_zero_status 0 -n 2 sh -c '{RECORD} sh -c \"$0\"; :' '{program}'"
     );
@@ -70,7 +69,7 @@ fn check_on_two_hosts(compiler: &str, launchers: [&str; 2]) {
         check_job(
             &sandbox,
             1,
-            &format!("{TESTBED}/cluster {launcher} {RECORD} {PROGRAM}"),
+            &format!("{TESTBED}/cluster {launcher} {RECORD} {REGIONS}"),
         );
         let runs = &sandbox.json(&["info", "r"])["runs"];
         let places = [0, 1].map(|run| json!([runs[run]["rank"], runs[run]["host"]]));

@@ -2,11 +2,12 @@
 
 use pitot_testing::{Sandbox, User, sandbox};
 
-use crate::{RECORD, assert_share, build, line_of, mean_and_greatest, measure, number, run};
+use crate::{
+    RECORD, REGIONS, assert_share, build, line_of, mean_and_greatest, measure, number, run,
+};
 
 fn check_regions(sandbox: &Sandbox, policy: &str, order: &str) {
-    let script =
-        format!("OMP_NUM_THREADS=2 OMP_WAIT_POLICY={policy} {RECORD} ./sim 10 10000 {order}");
+    let script = format!("OMP_NUM_THREADS=2 OMP_WAIT_POLICY={policy} {RECORD} {REGIONS} {order}");
     let (truth, summary) = measure(sandbox, &script);
     let line = line_of(sandbox, "regions.c", "/* uneven */");
     let (uneven, even) = (&summary["regions"][0], &summary["regions"][1]);
@@ -83,7 +84,7 @@ fn a_plain_recording_of_a_runtime_that_spins_leads_to_the_analysis() {
 fn hpc_performance_has_openmps_figures() {
     let sandbox = sandbox!();
     build(&sandbox, "regions.c", "cc", &["-fopenmp"]);
-    let script = "OMP_NUM_THREADS=2 $PITOT vtune -collect hpc-performance -r r ./sim 10 10000";
+    let script = &format!("OMP_NUM_THREADS=2 $PITOT vtune -collect hpc-performance -r r {REGIONS}");
     let (truth, summary) = measure(&sandbox, script);
     let printed = sandbox
         .pitot(&["vtune", "-report", "summary", "-r", "r"])

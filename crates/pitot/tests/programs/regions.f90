@@ -8,7 +8,7 @@ contains
     double precision :: start
     integer, volatile :: count
     start = omp_get_wtime()
-    do while (omp_get_wtime() < start + units * 0.01d0)
+    do while (omp_get_wtime() < start + units * 0.03d0)
       do count = 1, 2000
       end do
     end do
@@ -29,7 +29,7 @@ program regions
   use work
   double precision :: start
   start = omp_get_wtime()
-  do i = 1, 12
+  do i = 1, 5
     call step()
   end do
   print '(a, f9.6, a, f9.6, a, f9.6, a, f9.6, a)', '{"elapsed":', omp_get_wtime() - start, &
