@@ -234,6 +234,7 @@ impl Role {
     fn of_mpi(name: &str) -> Self {
         match name.rsplit_once("mpi_").map_or("", |(_, call)| call) {
             call if call.starts_with("file_") => Self::MpiFile,
+            call if starts_with_any(call, &["initialized", "finalized"]) => Self::MpiCall,
             call if starts_with_any(call, &["init", "finalize"]) => Self::MpiSetup,
             _ => Self::MpiCall,
         }
@@ -249,6 +250,7 @@ mod tests {
         for (name, file, role) in [
             ("mpi_allreduce_", "libmpi_mpifh.so.40", Role::MpiCall),
             ("PMPI_Wait", "static", Role::MpiCall),
+            ("MPI_Initialized", "libmpi.so.40", Role::MpiCall),
             ("mpi_setup", "sim", Role::Program),
             ("ompi_mpi_finalize", "libmpi.so.40", Role::MpiSetup),
             ("MPI_File_write_all", "libmpich.so.12", Role::MpiFile),

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::classifier::Classifier;
 use super::details::CellRows;
 use super::event_totals::EventTotals;
-use super::run_reader::{Bucket, Job, SummedRun};
+use super::run_reader::{Bucket, Job, Sum, SummedRun};
 use super::selection::Selection;
 use super::task_ids::TaskIds;
 use crate::call_tree::Set;
@@ -156,7 +156,7 @@ impl<'a> Merger<'a> {
             log_size,
         };
         if job.is_tallied(self.query.filter) {
-            (self.tally).end_run(&self.tree, &tables, &overview, &summed.lives_us);
+            (self.tally).end_run(&self.tree, &tables, &overview);
         }
         let selection = job.selection(&overview.run);
         on_run(MergedRun {
@@ -177,10 +177,10 @@ impl<'a> Merger<'a> {
         tables: &Tables,
         leaves: &[Option<u32>],
         details: &[Details],
-        buckets: FxHashMap<Bucket, Weight>,
+        buckets: FxHashMap<Bucket, Sum>,
     ) {
         let is_tallied = job.is_tallied(self.query.filter);
-        for (bucket, weight) in buckets {
+        for (bucket, Sum { weight, time_us }) in buckets {
             let Bucket {
                 event,
                 stack,
@@ -207,7 +207,8 @@ impl<'a> Merger<'a> {
                 let end = tables.stacks[stack as usize].end;
                 event.weight += weight;
                 if is_tallied {
-                    self.tally.add(thread, node, event.measure, weight.count);
+                    self.tally
+                        .add(thread, node, event.measure, weight.count, time_us);
                 }
                 if end.is_truncated() {
                     event.truncated += weight;

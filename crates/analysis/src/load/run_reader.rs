@@ -29,16 +29,20 @@ pub(super) struct Bucket {
     pub cells: u32,
 }
 
+pub(super) struct Sum {
+    pub weight: Weight,
+    /// From its first sample to its last.
+    pub time_us: Range<u64>,
+}
+
 pub(super) struct SummedRun {
     pub contents: RunContents,
-    pub buckets: FxHashMap<Bucket, Weight>,
+    pub buckets: FxHashMap<Bucket, Sum>,
     pub cell_rows: CellRows,
     /// These two are for each of the run's events, whatever the filter.
     pub sampled: Vec<Weight>,
     pub squared_periods: Vec<f64>,
     pub last_sample_us: u64,
-    /// By thread, if the run is tallied.
-    pub lives_us: FxHashMap<u32, Range<u64>>,
 }
 
 impl Job<'_> {
@@ -69,12 +73,11 @@ impl Job<'_> {
         let needs =
             |column| filter.needs(column) || keys.iter().any(|key| key.column() == Some(column));
         let (needs_thread, needs_cpu) = (needs(SampleColumn::Thread), needs(SampleColumn::Cpu));
-        let (is_tallied, mut lives_us) = (self.is_tallied(filter), FxHashMap::default());
-        let needs_thread = needs_thread || is_tallied;
+        let needs_thread = needs_thread || self.is_tallied(filter);
         let mut selection = self.selection(run);
         let mut sampled = vec![Weight::default(); run.events.len()];
         let mut squared_periods = vec![0.0; run.events.len()];
-        let (mut buckets, mut last_sample_us) = (FxHashMap::<Bucket, Weight>::default(), 0);
+        let (mut buckets, mut last_sample_us) = (FxHashMap::<Bucket, Sum>::default(), 0);
         let (needs_cells, mut cell_rows) = (needs(SampleColumn::Further), CellRows::default());
         let contents = self.part.read_batches(run, &mut |batch| {
             let Batch::Samples(samples, cells) = batch else {
@@ -88,11 +91,6 @@ impl Job<'_> {
                 squared_periods[sample.event as usize] += (sample.period as f64).powi(2);
                 last_sample_us = sample.time_us.max(last_sample_us);
                 if let Some((event, count)) = selection.admit(sample) {
-                    if is_tallied {
-                        let time = sample.time_us;
-                        let life = lives_us.entry(sample.thread).or_insert(time..time);
-                        *life = life.start.min(time)..life.end.max(time);
-                    }
                     // Every row is kept, for those who go on to read each sample.
                     let cells = cell_rows.id(&run.events, sample.event, cells, index);
                     let bucket = Bucket {
@@ -102,7 +100,13 @@ impl Job<'_> {
                         thread: if needs_thread { sample.thread } else { DAMAGED },
                         cpu: if needs_cpu { sample.cpu } else { 0 },
                     };
-                    *buckets.entry(bucket).or_default() += Weight { count, samples: 1 };
+                    let time = sample.time_us;
+                    let Sum { weight, time_us } = buckets.entry(bucket).or_insert(Sum {
+                        weight: Weight::default(),
+                        time_us: time..time,
+                    });
+                    *weight += Weight { count, samples: 1 };
+                    *time_us = time_us.start.min(time)..time_us.end.max(time);
                 }
             }
         });
@@ -113,7 +117,6 @@ impl Job<'_> {
             sampled,
             squared_periods,
             last_sample_us,
-            lives_us,
         }
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use pitot_result::{Measure, Tables};
 use rustc_hash::FxHashMap;
 
-use super::thread::{Thread, Time};
+use super::thread::{Thread, Time, extent};
 use crate::{CallTree, RunOverview};
 
 #[derive(Default)]
@@ -25,26 +25,29 @@ pub(super) struct TalliedRun {
 }
 
 impl Tally {
-    pub fn add(&mut self, thread: u32, node: u32, measure: Measure, nanoseconds: u64) {
+    pub fn add(
+        &mut self,
+        thread: u32,
+        node: u32,
+        measure: Measure,
+        nanoseconds: u64,
+        time_us: Range<u64>,
+    ) {
         let seconds = nanoseconds as f64 / 1e9;
         let time = Time {
             node,
             measure,
             seconds,
+            first: time_us.start as f64 / 1e6,
+            last: time_us.end as f64 / 1e6,
         };
         if nanoseconds > 0 && (measure == Measure::CpuTime || measure.is_wall_clock_time()) {
             self.times.entry(thread).or_default().push(time);
         }
     }
 
-    /// Only a part's first run with waits counts. `lives_us` is by thread.
-    pub fn end_run(
-        &mut self,
-        tree: &CallTree,
-        tables: &Tables,
-        run: &RunOverview,
-        lives_us: &FxHashMap<u32, Range<u64>>,
-    ) {
+    /// Only a part's first run with waits counts.
+    pub fn end_run(&mut self, tree: &CallTree, tables: &Tables, run: &RunOverview) {
         let mut times = Vec::from_iter(self.times.drain());
         let has_waits = run.position_of(Measure::WaitTime).is_some();
         if !has_waits || self.last_part.replace(run.part) == Some(run.part) {
@@ -81,11 +84,11 @@ impl Tally {
         let mut processes = Vec::from_iter(tables.processes.iter().map(|_| Vec::new()));
         for (id, mut times) in times {
             let (stored, in_kernel) = (&tables.threads[id as usize], factor * unsampled(&times));
+            let life = extent(&times);
             times.retain(|time| time.measure != Measure::ElapsedTime);
             let mut thread = Thread::new(tree, &times, in_kernel);
             thread.is_first = stored.tid == tables.processes[stored.process as usize].pid;
-            let life = lives_us.get(&id).cloned().unwrap_or_default();
-            thread.life = life.start as f64 / 1e6..life.end as f64 / 1e6;
+            thread.life = life;
             // A runtime's own threads, such as a collector of garbage, are not the program's workers.
             processes[stored.process as usize].extend(stored.role.is_none().then_some(thread));
         }

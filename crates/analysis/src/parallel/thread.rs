@@ -20,6 +20,14 @@ pub(super) struct Time {
     pub node: u32,
     pub measure: Measure,
     pub seconds: f64,
+    /// The times of the first sample and the last.
+    pub first: f64,
+    pub last: f64,
+}
+
+pub(super) fn extent<'a>(times: impl IntoIterator<Item = &'a Time>) -> Range<f64> {
+    let extents = times.into_iter().map(|it| it.first..it.last);
+    (extents.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))).unwrap_or_default()
 }
 
 #[derive(Default)]
@@ -54,8 +62,23 @@ pub(super) enum Kind {
 
 impl Thread {
     /// `in_kernel` is its CPU time that has no samples.
-    pub fn new(tree: &CallTree, times: &[Time], in_kernel: f64) -> Self {
-        let running = || times.iter().filter(|time| time.measure == Measure::CpuTime);
+    pub fn new(tree: &CallTree, times: &[Time], mut in_kernel: f64) -> Self {
+        let is_unseen =
+            |it: &Time| it.measure == Measure::WaitTime && tree.activity(it.node).is_none();
+        let unseen: f64 = times
+            .iter()
+            .filter(|it| is_unseen(it))
+            .map(|it| it.seconds)
+            .sum();
+        // What has no samples is mostly of MPI's start, with its hundreds of short waits.
+        let missing = missing_in_setup(tree, times);
+        let unseen_in_setup = missing.min(unseen * share_of_waits_in_setup(tree, times));
+        let kernel_in_setup = (missing - unseen_in_setup).min(in_kernel);
+        in_kernel -= kernel_in_setup;
+
+        let is_running =
+            |it: &&Time| it.measure == Measure::CpuTime && !is_mpi_setup(tree, it.node);
+        let running = || times.iter().filter(is_running);
         let evidence = |time: &Time| time.seconds * kernel_factor(tree, time.node);
         let (sampled, hinted): (f64, f64) = (
             running().map(|time| time.seconds).sum(),
@@ -65,17 +88,16 @@ impl Thread {
         let to_calls = in_kernel.min(hinted);
         let mut thread = Self {
             estimated: in_kernel,
+            setup: unseen_in_setup + kernel_in_setup,
             unknown: if sampled == 0.0 { in_kernel } else { 0.0 },
             ..Self::default()
         };
-        let unseen_in_setup = share_of_waits_in_setup(tree, times);
         for &time in times {
             let mut seconds = time.seconds;
-            if time.measure == Measure::WaitTime && tree.activity(time.node).is_none() {
-                thread.setup += seconds * unseen_in_setup;
-                seconds *= 1.0 - unseen_in_setup;
+            if is_unseen(&time) {
+                seconds *= 1.0 - unseen_in_setup / unseen;
             }
-            if time.measure == Measure::CpuTime {
+            if time.measure == Measure::CpuTime && !is_mpi_setup(tree, time.node) {
                 seconds += to_calls * evidence(&time) / hinted.max(f64::MIN_POSITIVE)
                     + (in_kernel - to_calls) * time.seconds / sampled;
             }
@@ -93,7 +115,7 @@ impl Thread {
         };
         self.is_in_pool |= matches!(phase.anchor, Anchor::Pool(_));
         if phase.zone == Zone::Setup {
-            self.calls_mpi |= tree.activity(time.node) == Some(Activity::Mpi);
+            self.calls_mpi |= is_mpi_setup(tree, time.node);
             self.setup += seconds;
             return;
         }
@@ -135,7 +157,28 @@ impl Thread {
     }
 }
 
-/// Of the waits that were seen. `MPI_Init` has hundreds that are too short for that.
+fn is_mpi_setup(tree: &CallTree, node: u32) -> bool {
+    tree.phase(node).zone == Zone::Setup && tree.activity(node) == Some(Activity::Mpi)
+}
+
+/// The time in `MPI_Init` and `MPI_Finalize` that their samples leave out. Each is called once.
+fn missing_in_setup(tree: &CallTree, times: &[Time]) -> f64 {
+    let mut calls = FxHashMap::<_, Vec<&Time>>::default();
+    for time in times.iter().filter(|it| is_mpi_setup(tree, it.node)) {
+        let functions = tree.walk(time.node).map(|node| tree.function_of(node.site));
+        let outermost = functions
+            .filter(|&it| tree.role(it) == Role::MpiSetup)
+            .last();
+        calls.entry(outermost).or_default().push(time);
+    }
+    let missing = |times: Vec<&Time>| {
+        let (seen, whole): (f64, _) = (times.iter().map(|it| it.seconds).sum(), extent(times));
+        (whole.end - whole.start - seen).max(0.0)
+    };
+    calls.into_values().map(missing).sum()
+}
+
+/// Of the waits that were seen.
 fn share_of_waits_in_setup(tree: &CallTree, times: &[Time]) -> f64 {
     let is_seen = |it: &&Time| it.measure == Measure::WaitTime && tree.activity(it.node).is_some();
     let seen = || times.iter().filter(is_seen);

@@ -9,7 +9,7 @@ mod threads;
 use std::fs;
 use std::sync::{Mutex, PoisonError};
 
-use pitot_testing::{Ran, Sandbox};
+use pitot_testing::{Ran, Running, Sandbox};
 use serde_json::Value;
 
 const RECORD: &str = "$PITOT record -q --analysis parallel -o r --";
@@ -24,7 +24,8 @@ struct Truth(Vec<Value>);
 fn run(sandbox: &Sandbox, script: &str) -> Ran {
     static CPUS: Mutex<()> = Mutex::new(());
     let _cpus = CPUS.lock().unwrap_or_else(PoisonError::into_inner);
-    sandbox.shell(&format!("rm -rf r; {script}"))
+    let mut shell = sandbox.command("bash");
+    Running::start(shell.args(["-c", &format!("rm -rf r; {script}")])).wait()
 }
 
 /// And gives the summary, once its measures have proved right.
