@@ -197,6 +197,7 @@ impl Ingest {
             start_ns: config.start_ns,
             wait_events: config.waits,
             first_waits: FirstWaits::default(),
+            latest_stacks: Default::default(),
             namer: to_namer,
             on_failure: Some(config.on_write_failure),
         };

@@ -16,7 +16,7 @@ use crate::parallel::Tally;
 use crate::warnings::{self, RankDiagnostic};
 use crate::{
     BoundMetric, CallTree, Cell, EventOverview, Filter, Imbalances, Origin, Overview, Profile,
-    Query, RankTotals, Ranks, RunOverview, StackCounts, Status, SteadyState, Weight,
+    Query, RankTotals, Ranks, RunOverview, StackCounts, Status, SteadyState,
 };
 
 /// A run that has just been merged, for whoever means to read its samples again.

@@ -38,6 +38,8 @@ pub(crate) struct PlacedSample {
     pub context: Context,
     /// Its part of the job's charges.
     pub charges: Range<usize>,
+    /// So many at their end are for the stack of its thread's previous sample.
+    pub charges_for_previous: usize,
     /// For a look or a wake-up, which has no charges of its own.
     pub site: Option<Arc<UnwoundSite>>,
 }
@@ -251,19 +253,22 @@ impl Sequencer {
     }
 
     /// A sample of the clock also stands for its thread's elapsed time, and its time in the queue.
-    fn add_time_charges(&mut self, task: Task, first: usize) {
-        let Some((tracker, events)) = &mut self.waits else {
-            return;
-        };
-        if let Some(clock) = (self.charges[first..].iter()).find(|own| own.event == events.clock) {
-            let times = tracker.sample(task, clock.count);
+    /// Gives the number of charges that are for the previous sample.
+    fn add_time_charges(&mut self, task: Task, first: usize) -> Option<usize> {
+        let (tracker, events) = self.waits.as_mut()?;
+        let clock = (self.charges[first..].iter()).find(|own| own.event == events.clock)?;
+        let sampled = tracker.sample(task, clock.count);
+        let [_, for_previous] = [sampled.own, sampled.previous].map(|times| {
+            let before = self.charges.len();
             let both = [
                 (events.elapsed, times.elapsed),
                 (events.queued, times.queued),
             ];
             let both = both.into_iter().filter(|&(_, count)| count > 0);
             (self.charges).extend(both.map(|(event, count)| Charge { event, count }));
-        }
+            self.charges.len() - before
+        });
+        Some(for_previous)
     }
 
     fn place(
@@ -271,7 +276,7 @@ impl Sequencer {
         time: u64,
         sample: Sample<Span>,
         buffer: Arc<Buffer>,
-        first_charge: usize,
+        (first_charge, charges_for_previous): (usize, usize),
         site: Option<Arc<UnwoundSite>>,
     ) {
         let context = (self.processes).sample(sample.task, sample.in_user_mode, &mut self.modules);
@@ -281,6 +286,7 @@ impl Sequencer {
             buffer,
             context,
             charges: first_charge..self.charges.len(),
+            charges_for_previous,
             site,
         });
     }
@@ -303,7 +309,7 @@ impl Sequencer {
                     &OfWait::Unlocks(address) => Some(tracker.unlock(sample.task.pid, address)),
                 });
                 if let Some(site @ Some(_)) = site {
-                    self.place(time, sample, buffer, self.charges.len(), site);
+                    self.place(time, sample, buffer, (self.charges.len(), 0), site);
                 }
             }
             Record::Sample(sample) => {
@@ -317,8 +323,8 @@ impl Sequencer {
                     Verdict::Dropped => {}
                 }
                 if self.charges.len() > first {
-                    self.add_time_charges(sample.task, first);
-                    self.place(time, sample, buffer, first, None);
+                    let for_previous = self.add_time_charges(sample.task, first).unwrap_or(0);
+                    self.place(time, sample, buffer, (first, for_previous), None);
                 }
             }
             Record::Name {

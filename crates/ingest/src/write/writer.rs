@@ -7,12 +7,14 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
 use pitot_result::{Diagnostic, LogWriter, Point, Sample};
+use rustc_hash::FxHashMap;
 
 use super::inference::{Inference, Walked};
 use super::interner::Interner;
 use super::thread_names::ThreadNames;
 use super::waits::{FirstWaits, WaitWriter};
 use crate::message::{Message, Request, Unwound};
+use crate::order::periods::Charge;
 use crate::order::processes::Definition;
 use crate::order::sequencer::Job;
 use crate::order::waits::WaitEvents;
@@ -34,6 +36,8 @@ pub(crate) struct Writer {
     pub start_ns: u64,
     pub wait_events: Option<WaitEvents>,
     pub first_waits: FirstWaits,
+    /// With waits: by thread, the stack of its latest sample, unless inference holds that.
+    pub latest_stacks: FxHashMap<u32, u32>,
     pub namer: Sender<Request>,
     pub on_failure: Option<Box<dyn FnOnce() + Send>>,
 }
@@ -118,21 +122,33 @@ impl Writer {
                 continue;
             }
             let first_frame = range.start;
+            let (thread, mut charges) =
+                (placed.context.thread, &job.charges[placed.charges.clone()]);
+            if let Some(stack) = self.latest_stacks.remove(&thread) {
+                let for_previous;
+                (charges, for_previous) =
+                    charges.split_at(charges.len() - placed.charges_for_previous);
+                self.write_charges(for_previous, thread, placed.time, placed.sample.cpu, stack);
+            }
             let walked = Walked {
-                thread: placed.context.thread,
+                thread,
                 time: placed.time,
                 cpu: placed.sample.cpu,
-                charges: Cow::Borrowed(&job.charges[placed.charges.clone()]),
+                charges: Cow::Borrowed(charges),
                 space: Cow::Borrowed(&placed.context.space),
                 frames: Cow::Borrowed(&frames[range]),
                 end,
             };
             let is_held = (self.inference.as_mut())
                 .is_some_and(|inference| inference.offer(placed, &walked, cut, first_frame));
-            if !is_held {
-                self.write_sample(&walked);
+            if !is_held
+                && let Some(stack) = self.write_sample(&walked)
+                && self.wait_events.is_some()
+            {
+                self.latest_stacks.insert(thread, stack);
             }
         }
+        (job.ended_threads.iter()).for_each(|thread| _ = self.latest_stacks.remove(thread));
         self.write_waits(&job);
         for (series, time, value) in job.points {
             let time_us = time.saturating_sub(self.start_ns) / 1000;
@@ -161,20 +177,27 @@ impl Writer {
         }
     }
 
-    fn write_sample(&mut self, walked: &Walked) {
+    /// Gives its stack.
+    fn write_sample(&mut self, walked: &Walked) -> Option<u32> {
+        let (log, thread) = (&mut self.written.log, walked.thread);
+        let stack =
+            (self.interner).stack(log, thread, &walked.frames, walked.end, &walked.space)?;
+        self.write_charges(&walked.charges, thread, walked.time, walked.cpu, stack);
+        Some(stack)
+    }
+
+    fn write_charges(&mut self, charges: &[Charge], thread: u32, time: u64, cpu: u32, stack: u32) {
         let Written { log, samples, .. } = &mut self.written;
-        let thread = walked.thread;
-        let stack = (self.interner).stack(log, thread, &walked.frames, walked.end, &walked.space);
-        let time_us = walked.time.saturating_sub(self.start_ns) / 1000;
-        for charge in walked.charges.iter() {
-            let (Some(stack), Some(count)) = (stack, samples.get_mut(charge.event as usize)) else {
+        let time_us = time.saturating_sub(self.start_ns) / 1000;
+        for charge in charges {
+            let Some(count) = samples.get_mut(charge.event as usize) else {
                 continue;
             };
             log.add_sample(Sample {
                 event: charge.event,
                 thread,
                 time_us,
-                cpu: walked.cpu,
+                cpu,
                 period: charge.count,
                 stack,
             });

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use pitot_testing::{User, sandbox};
 use serde_json::json;
 
-use crate::{RECORD, build, measure};
+use crate::{RECORD, build, measure, run};
 
 #[test]
 #[ignore = "needs a C++ compiler"]
@@ -22,6 +22,17 @@ fn the_pool_of_tbb_is_idle_while_it_looks_for_work() {
     let sandbox = sandbox!(User::Unprivileged);
     build(&sandbox, "teams.cc", "c++", &["-DWITH_TBB", "-ltbb"]);
     measure(&sandbox, &format!("{RECORD} ./sim"));
+}
+
+#[test]
+fn time_without_a_cpu_is_in_the_function_that_lost_it() {
+    let sandbox = sandbox!(User::Unprivileged);
+    let program = sandbox.build("preempted", &[]);
+    run(&sandbox, &format!("{RECORD} {program}")).ok();
+    let report = sandbox.report(&["--event", "queue-time"]);
+    let [before, after] =
+        ["before", "after"].map(|name| report.sum("function", name, "total_count"));
+    assert!(before > 150_000_000 && before > after, "{before} {after}");
 }
 
 /// This test is its own program.

@@ -23,6 +23,15 @@ pub(crate) struct Times {
     pub elapsed: u64,
 }
 
+/// What a sample of the clock brings with it.
+#[derive(Debug, Default)]
+pub(crate) struct SampledTimes {
+    /// For the stack of its thread's previous sample, which is where the thread lost its CPU.
+    /// By the time that it has one again, what it was spinning for may have happened.
+    pub previous: Times,
+    pub own: Times,
+}
+
 /// Where a look found a thread.
 #[derive(Debug)]
 pub(crate) struct Site {

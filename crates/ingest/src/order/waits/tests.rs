@@ -94,10 +94,32 @@ fn a_sample_gets_its_period_over_the_threads_that_run_and_the_queue_before_it() 
     timeline.switch(0, 1, Running);
     timeline.switch(0, 2, Queued);
     timeline.0.advance(1000 * US);
-    assert_eq!(timeline.0.sample(task(1), 1000).elapsed, 1000);
+    assert_eq!(timeline.0.sample(task(1), 1000).own.elapsed, 1000);
     timeline.switch(1000, 2, Running);
-    let shared = timeline.0.sample(task(2), 1000);
+    let shared = timeline.0.sample(task(2), 1000).own;
     assert_eq!((shared.elapsed, shared.queued), (500, 1000 * US));
+}
+
+#[test]
+fn the_queue_is_where_the_thread_lost_its_cpu_unless_it_has_blocked_since_its_last_sample() {
+    let mut timeline = Timeline::new();
+    timeline.switch(0, 1, Running);
+    timeline.0.sample(task(1), 1000);
+    for (time, to) in [
+        (100, Queued),
+        (300, Running),
+        (310, Blocked),
+        (400, Running),
+        (410, Queued),
+        (480, Running),
+    ] {
+        timeline.switch(time, 1, to);
+    }
+    let times = timeline.0.sample(task(1), 1000);
+    assert_eq!(
+        [times.previous.queued, times.own.queued],
+        [200 * US, 70 * US]
+    );
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::mem;
 use std::sync::Arc;
 
-use super::charge::{Place, Site, TimeCharge, Times, UnwoundSite};
+use super::charge::{Place, SampledTimes, Site, TimeCharge, Times, UnwoundSite};
 use super::estimate::{Chance, Hit};
 use super::ledger::Ledger;
 use super::unlocks::Unlocks;
@@ -48,6 +48,8 @@ pub(super) struct Thread {
     waker: Option<Arc<UnwoundSite>>,
     /// For its next sample: time in the queue, and moments when nothing ran for that reason.
     preempted: Times,
+    /// The part of that from before it last blocked.
+    preempted_before_blocking: Option<Times>,
     /// Its elapsed time while running, less what its samples were given.
     unsampled_elapsed: f64,
     was_sampled: bool,
@@ -68,6 +70,7 @@ impl Thread {
             found: None,
             waker: None,
             preempted: Times::default(),
+            preempted_before_blocking: Some(Times::default()),
             unsampled_elapsed: 0.0,
             was_sampled: false,
         }
@@ -132,6 +135,7 @@ impl Thread {
                 (self.ledger.known_run_delay.iter_mut()).for_each(|known| *known += passed);
             }
             ThreadState::Blocked => {
+                self.preempted_before_blocking.get_or_insert(self.preempted);
                 times.queued = self.woken.map_or(0, |woken| passed.min(now.time - woken));
                 times.blocked = passed - times.queued;
                 let Some((site, chance)) = &mut self.found else {
@@ -159,15 +163,20 @@ impl Thread {
     }
 
     /// What a sample of `period` CPU time stands for, when `running` threads shared that.
-    pub fn sample(&mut self, period: u64, running: usize) -> Times {
+    pub fn sample(&mut self, period: u64, running: usize) -> SampledTimes {
         let is_ahead = self.unsampled_elapsed < -SLACK_IN_PERIODS * period as f64;
         let due = period as f64 / running.max(1) as f64;
         let elapsed = (due * if is_ahead { CATCHING_UP } else { 1.0 }) as u64;
         self.unsampled_elapsed -= elapsed as f64;
         self.was_sampled = true;
-        let mut times = mem::take(&mut self.preempted);
-        times.elapsed = times.elapsed.saturating_add(elapsed);
-        times
+        let all = mem::take(&mut self.preempted);
+        let previous = self.preempted_before_blocking.take().unwrap_or(all);
+        let own = Times {
+            blocked: 0,
+            queued: all.queued - previous.queued,
+            elapsed: (all.elapsed - previous.elapsed).saturating_add(elapsed),
+        };
+        SampledTimes { previous, own }
     }
 
     pub fn is_due_a_piece(&self, now: u64, has_wakers: bool) -> bool {
@@ -194,6 +203,7 @@ impl Thread {
         let mut unsampled = Times::default();
         if is_last || !mem::take(&mut self.was_sampled) {
             unsampled = mem::take(&mut self.preempted);
+            self.preempted_before_blocking = Some(Times::default());
         }
         if is_last || self.unsampled_elapsed > 2.0 * SLACK_IN_PERIODS * period as f64 {
             let balance = mem::take(&mut self.unsampled_elapsed) - mem::take(surplus);

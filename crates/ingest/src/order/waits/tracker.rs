@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::charge::{Place, Site, TimeCharge, Times, UnwoundSite};
+use super::charge::{Place, SampledTimes, Site, TimeCharge, Times, UnwoundSite};
 use super::siblings::Families;
 use super::thread::{Moment, Thread};
 use super::unlocks::Unlocks;
@@ -266,10 +266,10 @@ impl WaitTracker {
     }
 
     /// The queued and elapsed time that a sample of the clock stands for.
-    pub fn sample(&mut self, task: Task, period: u64) -> Times {
+    pub fn sample(&mut self, task: Task, period: u64) -> SampledTimes {
         self.period = period;
         let thread = self.threads.get_mut(&task.tid).filter(|_| self.is_on);
-        thread.map_or_else(Times::default, |thread| {
+        thread.map_or_else(SampledTimes::default, |thread| {
             if thread.state == ThreadState::Running {
                 thread.account(self.now, 0, None);
             }
