@@ -4,7 +4,7 @@
 
 #define NOINLINE __attribute__((noinline))
 
-enum { CELLS = 1 << 17 };
+enum { CELLS = 190000 };
 
 double load[CELLS], field[CELLS];
 

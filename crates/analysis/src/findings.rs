@@ -79,7 +79,7 @@ impl Profile {
                 None => self.hottest(rows, lead),
             });
             findings.extend(self.kernel_share(lead));
-            findings.extend(self.worst_imbalance(rows, lead));
+            findings.extend(self.worst_imbalance(rows, lead).map(|(finding, _)| finding));
         }
         if !self.overview.stacks.has_callers() {
             let needs_callers = |finding: &&mut Finding| {
@@ -217,7 +217,8 @@ impl Profile {
         })
     }
 
-    fn worst_imbalance(&self, rows: &[Row], event: usize) -> Option<Finding> {
+    /// With the count by which the worst rank exceeds the mean.
+    pub(crate) fn worst_imbalance(&self, rows: &[Row], event: usize) -> Option<(Finding, f64)> {
         // A rank that was cut short would put the blame on a healthy one.
         let runs = self.overview.runs.iter();
         let mut ends = runs.map(|run| (run.is_complete(), run.failed_exit()));
@@ -238,13 +239,14 @@ impl Profile {
             short(&self.tree.function(site.function).name),
             spread.ratio()?,
         );
-        (excess(&spread) >= IMBALANCE_SHARE * mean_rank).then(|| Finding {
+        let finding = Finding {
             text: format!(
                 "{name} is out of balance: rank {} has {ratio:.2} times the mean.",
                 spread.max_rank
             ),
             next: Some(NextStep::ByRank),
-        })
+        };
+        (excess(&spread) >= IMBALANCE_SHARE * mean_rank).then_some((finding, excess(&spread)))
     }
 
     /// Each piece once, and none for a core type on which the program hardly ran.

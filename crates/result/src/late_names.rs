@@ -243,6 +243,7 @@ mod tests {
             function: function.into(),
             file: line.map(|_| "late.c".into()),
             line,
+            local_to: None,
         };
         FrameName {
             function_start: Some(0),

@@ -10,7 +10,7 @@ export const KNOWN = ["known", "--baseline", "before"];
 export function testViews(way) {
   test("the summary leads to the hottest line", async () => {
     await open(way, KNOWN);
-    assert.match(await text("[aria-label=Findings]"), /solve has 40\.0 ?% of cycles/);
+    assert.match(await text("[aria-label=Findings]"), /solve has 50\.0 ?% of cycles with its calls of the system's code/);
     assert.match(await text("[aria-label=Metrics]"), /CPI\s.*1\.10/s);
     await click("button", "See its source");
     assert.match(await text("[aria-label=Source] [aria-selected=true]"), /66\.7%.*statement_5/s);

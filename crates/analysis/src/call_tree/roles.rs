@@ -199,6 +199,9 @@ impl Role {
             Self::Helper
         } else if matches!(name, "[unseen waits]" | "[unsampled]") {
             Self::Placeholder
+        } else if module.kind == ModuleKind::Jit {
+            // A script's `read` is not libc's.
+            Self::Program
         } else if pitot_result::is_outlined(name) {
             Self::Outlined
         } else if starts_with_any(name, &["MPI_", "PMPI_"]) || starts_with_any(&file, MPI_MODULES) {
@@ -263,5 +266,7 @@ mod tests {
             let module = Module::pseudo(ModuleKind::Binary, file);
             assert_eq!(Role::of(name, &module), role, "{name}");
         }
+        let script = Module::pseudo(ModuleKind::Jit, "[python]");
+        assert_eq!(Role::of("read", &script), Role::Program);
     }
 }

@@ -10,10 +10,12 @@ use crate::call_tree::{Role, Zone};
 use crate::findings::short;
 use crate::parallel::Place;
 use crate::text::{numbered, percent};
-use crate::{Activity, Finding, Key, MpiCall, NextStep, Parallel, Profile, Region};
+use crate::{Activity, Cell, Finding, Key, MpiCall, NextStep, Parallel, Profile, Region};
 
 /// Of the elapsed time.
 const MIN_SHARE: f64 = 0.03;
+/// Of the event. With more in libc and the kernel, a function's share is not that of its row.
+const MIN_HELPERS_SHARE: f64 = 0.001;
 /// With fewer, the hottest function may be any.
 const MIN_SAMPLES: u64 = 10;
 
@@ -123,6 +125,27 @@ impl Profile {
         ))
     }
 
+    /// Without waits, the ranks' own work still shows it.
+    pub(super) fn uneven_ranks(&self) -> Option<Gain> {
+        if self.parallel.is_some() || self.overview.ranks.is_none() {
+            return None;
+        }
+        let (event, mut rows) = (self.work_event(), self.rows(&[Key::FUNCTION]));
+        rows.retain(|row| row.site.is_some_and(|site| self.is_programs(site.function)));
+        let is_time = self.overview.events.get(event)?.measure == Measure::CpuTime;
+        let (finding, excess) = self.worst_imbalance(&rows, event)?;
+        Some(Gain {
+            kind: "rank-imbalance",
+            seconds: is_time.then_some(excess / 1e9),
+            source: None,
+            finding,
+        })
+    }
+
+    fn is_programs(&self, function: u32) -> bool {
+        matches!(self.tree.role(function), Role::Program | Role::Outlined)
+    }
+
     pub(super) fn hot_functions(&self) -> Vec<Gain> {
         let event = self.work_event();
         let Some(overview) =
@@ -155,6 +178,19 @@ impl Profile {
                 percent(share),
                 overview.name
             );
+            let is_own = |cell: &&Cell| {
+                cell.event as usize == event
+                    && self.tree.function(self.tree.function_at(cell.node)).name == place.function
+            };
+            let own: f64 = self
+                .cells
+                .iter()
+                .filter(is_own)
+                .map(|cell| cell.weight.count as f64)
+                .sum();
+            if place.seconds - own > MIN_HELPERS_SHARE * whole {
+                text += " with its calls of the system's code";
+            }
             text += &place.source.as_ref().map_or(".".into(), |source| {
                 format!(", and {source} has most of that.")
             });
@@ -187,8 +223,7 @@ impl Profile {
             (self.cells.iter()).filter(|cell| cell.event as usize == event && is_wanted(cell.node))
         {
             let mut sites = tree.walk(cell.node).map(|node| tree.site(node.site));
-            let own = sites
-                .find(|site| matches!(tree.role(site.function), Role::Program | Role::Outlined));
+            let own = sites.find(|site| self.is_programs(site.function));
             let site = own.unwrap_or(tree.site(tree.node(cell.node).site));
             if &*tree.function(site.function).name != "[unknown]" {
                 let sum = lines

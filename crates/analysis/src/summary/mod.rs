@@ -38,6 +38,7 @@ impl Profile {
     pub fn summary(&self) -> Summary {
         let (bound, verdict) = self.verdict();
         let mut gains = self.losses();
+        gains.extend(self.uneven_ranks());
         gains.extend(self.hot_functions());
         gains.truncate(MAX_GAINS);
         Summary {

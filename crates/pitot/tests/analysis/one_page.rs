@@ -62,6 +62,20 @@ fn a_missing_rank_is_named_and_is_no_idle_worker() {
 }
 
 #[test]
+fn without_waits_the_rank_with_more_work_still_shows() {
+    let sandbox = sandbox!();
+    for (index, work) in (0..).zip([200, 800, 200]) {
+        let part = NewPart::create(&sandbox.path("r"), Some(Rank { index, of: Some(3) }));
+        let spin = "main;libmpi.so.40!MPI_Barrier";
+        (part.run(&["cpu-clock"], |run| {
+            _ = run.add("main;solve", work).add(spin, 800 - work)
+        }))
+        .finish();
+    }
+    (sandbox.pitot(&["summary"]).ok()).prints("1. Up to 400 ms: solve is out of balance: rank 1");
+}
+
+#[test]
 fn names_stay_text() {
     let sandbox = job(2, &[400, 990], "<img src=x>\x1b[2J");
     let page = sandbox.pitot(&["summary", "--format", "html"]).ok().stdout;

@@ -1,6 +1,7 @@
 //! Parallel programs that measure their own efficiency, against `pitot summary`.
 #![cfg(target_os = "linux")]
 #![expect(clippy::unwrap_used, reason = "a test fails by panicking")]
+#![expect(clippy::print_stdout, reason = "--nocapture shows the margins")]
 
 mod mpi;
 mod openmp;
@@ -86,7 +87,7 @@ fn mean_and_greatest(values: &[f64]) -> (f64, f64) {
 
 #[track_caller]
 fn assert_share(name: &str, found: f64, truth: f64, summary: &Value) {
-    eprintln!("{name}: {:+.1} points off", 100.0 * (found - truth));
+    println!("{name}: {:+.1} points off", 100.0 * (found - truth));
     assert!(
         100.0 * (found - truth).abs() <= MAX_POINTS_OFF,
         "{name} is {found:.3}, not {truth:.3}: {}",
