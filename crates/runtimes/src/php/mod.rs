@@ -1,14 +1,15 @@
 //! PHP's JIT on x86-64. Its code is jumped to, and runs in the frame of the interpreter's function.
 
+mod names;
+
 use std::sync::Arc;
 
 use iced_x86::{Code, Decoder, DecoderOptions, FlowControl, Register};
 use pitot_process::{Mapping, Module};
-use pitot_result::SourceFrame;
 use pitot_unwind::{Arch, End, Exit, Frame, Module as _, Position, Start, is_return_site};
 
+pub(crate) use self::names::function;
 use crate::context::Context;
-use crate::names::{in_script, plain};
 use crate::runtime::{Runtime, Sample, View, Walker};
 
 const MAX_PROLOGUE_BYTES: usize = 128;
@@ -102,39 +103,5 @@ impl pitot_unwind::Walker<Module> for &Php {
             address: self.interpreter,
         });
         Ok(Exit::To(caller))
-    }
-}
-
-/// `TRACE-7$function$LINE`, or `JIT$function`, as its perf map has them. The code outside any
-/// function goes by its file. A function has one name for all its traces.
-pub(crate) fn function(name: &str) -> Option<SourceFrame> {
-    let (kind, rest) = name.split_once('$')?;
-    let function = match kind {
-        "JIT" if !rest.starts_with('$') => rest,
-        _ if kind.starts_with("TRACE-") => rest.rsplit_once('$')?.0,
-        _ => return None,
-    };
-    Some(match function.starts_with('/') {
-        true => in_script("(main)", function, None),
-        false => plain(function),
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn traces_are_named_after_their_function() {
-        for (name, short) in [
-            ("TRACE-1$churn$9", Some("churn")),
-            ("TRACE-3-1-0$App\\Grid::solve$12", Some("App\\Grid::solve")),
-            ("TRACE-2$/srv/a.php$4", Some("(main) a.php")),
-            ("JIT$churn", Some("churn")),
-            ("JIT$$assign_cv", None),
-            ("Outer$Inner", None),
-        ] {
-            assert_eq!(function(name).map(|it| it.function).as_deref(), short);
-        }
     }
 }

@@ -4,10 +4,14 @@
 #![no_main]
 #![allow(dead_code)]
 
+#[path = "../../../../crates/runtimes/src/dotnet/names.rs"]
+mod dotnet;
 #[path = "../../../../crates/runtimes/src/generated.rs"]
 mod generated;
 #[path = "../../../../crates/runtimes/src/names.rs"]
 mod names;
+#[path = "../../../../crates/runtimes/src/php/names.rs"]
+mod php;
 #[path = "../../../../crates/runtimes/src/state.rs"]
 mod state;
 
