@@ -71,7 +71,7 @@ impl Arch {
 
     /// The register in which a call leaves the return address.
     #[inline]
-    pub(crate) fn link(self) -> Option<u8> {
+    pub fn link(self) -> Option<u8> {
         match self {
             Arch::X86_64 => None,
             Arch::Aarch64 => Some(30),
@@ -95,7 +95,7 @@ impl Arch {
 
     /// A return address without its pointer-authentication code.
     #[inline]
-    pub(crate) fn strip(self, address: u64) -> u64 {
+    pub fn strip(self, address: u64) -> u64 {
         match self {
             Arch::X86_64 => address,
             // Linux maps nothing above 48 bits unless the program asks for such an address.

@@ -7,5 +7,6 @@
 
 mod counts;
 mod guest;
+mod java;
 mod samples;
 mod stacks;

@@ -54,6 +54,8 @@ pub(super) struct Site {
     pub shape: Shape,
     /// For a stub: what its machine code says of its frame.
     pub rules: OnceCell<CodeRules>,
+    /// The same on aarch64.
+    pub shape_by_exit: OnceCell<Option<Shape>>,
     pub frame: Cell<Option<Frame>>,
 }
 

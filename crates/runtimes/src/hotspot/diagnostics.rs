@@ -26,7 +26,7 @@ impl Obstacle {
                 "its memory is not in the recording".into(),
                 "use `pitot record`, which reads the JVM while it runs",
             ),
-            Self::Architecture => ("pitot reads JVMs on x86-64 only".into(), USE_A_MAP),
+            Self::Architecture => ("pitot reads 64-bit JVMs only".into(), USE_A_MAP),
             Self::Forbidden => (
                 "pitot may not read its memory".into(),
                 "let pitot launch the JVM, or attach as root; `kernel.yama.ptrace_scope` above 0 \

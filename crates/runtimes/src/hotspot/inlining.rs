@@ -42,7 +42,7 @@ impl Inlining {
         let Some(bytes) = vm.memory.bytes(code.start, length) else {
             return Inlining::default();
         };
-        let loops = Loops::find(&bytes, entry.wrapping_sub(code.start));
+        let loops = Loops::find(vm.layout.arch, &bytes, entry.wrapping_sub(code.start));
         let mut methods = FxHashMap::default();
         let safepoint = |(offset, places): (u64, Option<Vec<Place>>)| {
             let around: Vec<_> = loops.around(offset).collect();

@@ -75,7 +75,7 @@ impl Jvm {
     pub fn open(process: Rc<dyn Process>, base: u64) -> Result<Jvm, Unsupported> {
         let memory = Memory(process);
         let tables = Tables::read(&memory, base)?;
-        let layout = Layout::new(&tables, &memory)?;
+        let layout = Layout::new(&tables, &memory, base)?;
         let interpreter = Interpreter::read(&memory, &layout).ok_or(Unsupported::Starting)?;
         let code = CodeCache::open(&memory, &layout).ok_or(Unsupported::Starting)?;
         let flags = flags::read(&tables, &memory);

@@ -3,7 +3,10 @@
 use std::ops::Range;
 
 use iced_x86::{Decoder, DecoderOptions, FlowControl, Mnemonic};
+use pitot_unwind::Arch;
 use rustc_hash::FxHashMap;
+
+use super::aarch64::{OP_BYTES, Op, decode};
 
 /// Finding loops takes time in proportion to their number and to the size of the code.
 const MAX_LOOPS: usize = 256;
@@ -18,24 +21,14 @@ pub(super) struct Loops {
 
 impl Loops {
     /// Those that can be reached from `entry`.
-    pub fn find(code: &[u8], entry: u64) -> Loops {
+    pub fn find(arch: Arch, code: &[u8], entry: u64) -> Loops {
         let rest = code.get(entry as usize..).unwrap_or_default();
-        let ops: Vec<_> = Decoder::with_ip(64, rest, entry, DecoderOptions::NONE)
-            .into_iter()
-            .collect();
-        let starts: Vec<u64> = ops.iter().map(|op| op.ip()).collect();
-        let successors = |op: &iced_x86::Instruction| {
-            let (next, target) = (Some(op.next_ip()), Some(op.near_branch_target()));
-            let both = match op.flow_control() {
-                _ if op.mnemonic() == Mnemonic::Hlt => [None, None],
-                FlowControl::Next | FlowControl::Call | FlowControl::IndirectCall => [next, None],
-                FlowControl::ConditionalBranch => [next, target],
-                FlowControl::UnconditionalBranch => [target, None],
-                _ => [None, None],
-            };
-            both.map(|address| starts.binary_search(&address?).ok())
+        let (starts, targets): (Vec<u64>, Vec<Targets>) = match arch {
+            Arch::X86_64 => flow_of_x86_64(rest, entry).unzip(),
+            Arch::Aarch64 => flow_of_aarch64(rest, entry).unzip(),
         };
-        let successors: Vec<_> = ops.iter().map(successors).collect();
+        let index = |address: Option<u64>| starts.binary_search(&address?).ok();
+        let successors: Vec<_> = targets.iter().map(|both| both.map(index)).collect();
         let mut members = natural_loops(&successors);
         members.sort_by_cached_key(|members| members.iter().filter(|&&is_in| is_in).count());
         Loops { starts, members }
@@ -51,6 +44,37 @@ impl Loops {
         let count = self.starts.partition_point(|&start| start <= offset);
         (self.all()).filter(move |&each| count > 0 && self.members[each][count - 1])
     }
+}
+
+/// Where an instruction may go on.
+type Targets = [Option<u64>; 2];
+
+fn flow_of_x86_64(code: &[u8], start: u64) -> impl Iterator<Item = (u64, Targets)> {
+    let ops = Decoder::with_ip(64, code, start, DecoderOptions::NONE).into_iter();
+    ops.map(|op| {
+        let (next, target) = (Some(op.next_ip()), Some(op.near_branch_target()));
+        let targets = match op.flow_control() {
+            _ if op.mnemonic() == Mnemonic::Hlt => [None, None],
+            FlowControl::Next | FlowControl::Call | FlowControl::IndirectCall => [next, None],
+            FlowControl::ConditionalBranch => [next, target],
+            FlowControl::UnconditionalBranch => [target, None],
+            _ => [None, None],
+        };
+        (op.ip(), targets)
+    })
+}
+
+fn flow_of_aarch64(code: &[u8], start: u64) -> impl Iterator<Item = (u64, Targets)> {
+    decode(code).zip(0..).map(move |(op, index)| {
+        let at = start + OP_BYTES * index;
+        let targets = match op {
+            Op::Branch(distance) => [Some(at + OP_BYTES), at.checked_add_signed(distance)],
+            Op::Jump(distance) => [at.checked_add_signed(distance), None],
+            Op::Return | Op::Stop => [None, None],
+            _ => [Some(at + OP_BYTES), None],
+        };
+        (at, targets)
+    })
 }
 
 /// A loop is what leads back to its header without passing it, and has no other way in.
@@ -98,8 +122,28 @@ mod tests {
     #[test]
     fn a_slow_path_belongs_to_its_loop_and_what_it_jumps_over_does_not() {
         // 0: nop; 1: nop; 2: jo 10; 4: jne 2; 6: jne 1; 8: nop; 9: ret; 10: jmp 4
-        let loops = Loops::find(b"\x90\x90\x70\x06\x75\xfc\x75\xf9\x90\xc3\xeb\xf8", 0);
+        let loops = Loops::find(
+            Arch::X86_64,
+            b"\x90\x90\x70\x06\x75\xfc\x75\xf9\x90\xc3\xeb\xf8",
+            0,
+        );
         let depths = [0, 1, 2, 4, 6, 8, 10].map(|offset| loops.around(offset).count());
         assert_eq!(depths, [0, 1, 2, 2, 1, 0, 2]);
+        const NOP: u32 = 0xd503_201f;
+        let same = [
+            NOP,
+            NOP,
+            0x5400_00a6,
+            0x54ff_ffe1,
+            0x54ff_ffa1,
+            NOP,
+            0xd65f_03c0,
+            0x17ff_fffc,
+        ];
+        let loops = Loops::find(Arch::Aarch64, &crate::hotspot::aarch64::assemble(&same), 0);
+        assert_eq!(
+            [0, 4, 8, 12, 16, 20, 28].map(|offset| loops.around(offset).count()),
+            depths
+        );
     }
 }

@@ -1,9 +1,10 @@
-//! Walks the frames of a HotSpot JVM on x86-64, from outside it.
+//! Walks the frames of a HotSpot JVM on x86-64 or aarch64, from outside it.
 //!
 //! The frames are in the sample's stack copy. What they mean is in the JVM's memory, which is read
 //! a little later, may have changed by then, and is never trusted: every read is bounded, and
 //! `changes.rs` decides whether what was read can speak for the moment of the sample.
 
+mod aarch64;
 mod blob;
 mod bytecodes;
 mod changes;

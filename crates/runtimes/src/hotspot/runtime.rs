@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use pitot_process::{Mapping, Module, files, procfs};
 use pitot_result::{Diagnostic, SourceFrame};
-use pitot_unwind::{Arch, Frame};
+use pitot_unwind::Frame;
 
 use super::diagnostics::{self, Obstacle};
 use super::flags::unset_debug_flag;
@@ -51,15 +51,17 @@ impl Runtime for HotSpot {
     /// Opens its memory at once: the descriptor then stays with this process, whatever becomes
     /// of its parent and its id.
     fn detect(pid: u32, library: &Mapping, context: &Arc<Context>) -> Option<Self> {
-        let memory = match context.arch {
+        let memory = match () {
             _ if !is_libjvm(library) => return None,
             _ if !context.is_live() => Err(Obstacle::Imported),
-            Arch::X86_64 if library.end > u32::MAX.into() => procfs::memory(pid)
-                .map(Arc::new)
-                .map_err(|error| match error.kind() {
-                    io::ErrorKind::PermissionDenied => Obstacle::Forbidden,
-                    _ => Obstacle::Jvm(Unsupported::Unreadable),
-                }),
+            _ if library.end > u32::MAX.into() => {
+                procfs::memory(pid)
+                    .map(Arc::new)
+                    .map_err(|error| match error.kind() {
+                        io::ErrorKind::PermissionDenied => Obstacle::Forbidden,
+                        _ => Obstacle::Jvm(Unsupported::Unreadable),
+                    })
+            }
             _ => Err(Obstacle::Architecture),
         };
         let sets_flag = context.setup.may_set_options() && memory.is_ok();

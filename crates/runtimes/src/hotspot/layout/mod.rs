@@ -3,13 +3,20 @@
 mod exports;
 mod tables;
 
+use pitot_unwind::Arch;
+
 use super::memory::{Field, Memory, fixed};
 use super::stream::Encoding;
 
 pub(super) use self::tables::Tables;
 pub use self::tables::Unsupported;
 
+/// Its place in an ELF header, and its value for aarch64.
+const MACHINE: Field = fixed(18, 2);
+const EM_AARCH64: u64 = 183;
+
 pub(super) struct Layout {
+    pub arch: Arch,
     pub version: u32,
     pub encoding: Encoding,
     /// The addresses of static variables.
@@ -137,7 +144,12 @@ pub(super) struct InterpreterLayout {
 }
 
 impl Layout {
-    pub fn new(tables: &Tables, memory: &Memory) -> Result<Layout, Unsupported> {
+    /// `base` is where `libjvm.so` is loaded.
+    pub fn new(tables: &Tables, memory: &Memory, base: u64) -> Result<Layout, Unsupported> {
+        let arch = match memory.field(base, MACHINE).ok_or(Unsupported::Unreadable)? {
+            EM_AARCH64 => Arch::Aarch64,
+            _ => Arch::X86_64,
+        };
         let heap = HeapLayout::new(tables)?;
         let version = match heap.heaps {
             // Until 9, HotSpot had version numbers of its own.
@@ -148,6 +160,7 @@ impl Layout {
             }
         };
         Ok(Layout {
+            arch,
             version,
             encoding: Encoding::of_version(version),
             call_stub_return: tables.address("StubRoutines::_call_stub_return_address")?,
@@ -167,7 +180,11 @@ impl Layout {
                 used: tables.field("StubQueue::_queue_end")?,
                 codelet_size: tables.field("InterpreterCodelet::_size")?,
                 codelet_name: tables.field("InterpreterCodelet::_description")?,
-                bcp_slot: if version == 8 { 7 * 8 } else { 8 * 8 },
+                bcp_slot: match (version, arch) {
+                    (8, _) => 7 * 8,
+                    (_, Arch::X86_64) => 8 * 8,
+                    (_, Arch::Aarch64) => 9 * 8,
+                },
             },
         })
     }

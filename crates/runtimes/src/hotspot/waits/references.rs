@@ -6,7 +6,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use pitot_unwind::{Position, Stack};
+use pitot_unwind::{Arch, Position, Stack};
 
 use super::cause::Cause;
 use crate::hotspot::code_cache::Site;
@@ -21,7 +21,8 @@ const MAX_FRAMES: usize = 10;
 const MAX_MONITORS: u64 = 256;
 const MONITOR_BYTES: u64 = 16;
 /// HotSpot numbers each half of a register.
-const RBP: u32 = 10;
+const RBP: u32 = 2 * 5;
+const X29: u32 = 2 * 29;
 
 /// These only pass a park on.
 const PARK_HELPERS: [&str; 10] = [
@@ -237,7 +238,7 @@ impl Walk<'_> {
         Some(Reference::Address(address))
     }
 
-    /// `value`'s place is as `location.hpp` packs it. Only rbp keeps its value across a call.
+    /// `value`'s place is as `location.hpp` packs it. A call keeps only the frame pointer.
     fn locate(&self, value: Value, site: &Site, at: Position) -> Option<Reference> {
         const WIDE: u32 = 2;
         let location = match value {
@@ -251,8 +252,12 @@ impl Walk<'_> {
             Value::Eliminated => return None,
         };
         let (kind, is_in_register, number) = (location & 0xf, location & 0x10 != 0, location >> 5);
+        let frame_pointer = match self.arch() {
+            Arch::X86_64 => RBP,
+            Arch::Aarch64 => X29,
+        };
         let word = match is_in_register {
-            true => (number == RBP).then_some(at.fp)?,
+            true => (number == frame_pointer).then_some(at.fp)?,
             false => (self.stack.read(at.sp.wrapping_add(4 * u64::from(number)))).ok()?,
         };
         let is_narrow = Some(kind.into()) == self.jvm.vm.layout.nmethod.narrow_location;

@@ -1,17 +1,18 @@
-//! Tells whether a caller makes sense. The interpreter's frames are as `frame_x86.hpp` has them:
+//! Tells whether a caller makes sense. The interpreter's frames are as `frame_x86.hpp` and
+//! `frame_aarch64.hpp` have them:
 //!
 //! ```text
 //!          | locals          |
 //!          | return address  |
-//!   rbp -> | caller's rbp    |
+//!   fp  -> | caller's fp     |
 //!          | caller's sp     |  -1
 //!          | last sp         |  -2
 //!          | Method*         |  -3
 //!          | ...             |
-//!          | bytecode pointer|  -7 in 8, later -8; r13 has it while the method runs
+//!          | bytecode pointer|  -7 in 8, later -8, or -9 on aarch64
 //! ```
 
-use pitot_unwind::{End, Position};
+use pitot_unwind::{Arch, End, Position};
 
 use super::state::{Walk, is_past_copy};
 use crate::hotspot::methods::Missing;
@@ -77,6 +78,11 @@ impl Walk<'_> {
     pub fn caller_of_whole(&self, at: Position) -> Result<Position, End> {
         let sp = self.stack.read(at.fp.wrapping_sub(CALLER_SP_SLOT))?;
         let caller = self.by_frame_pointer(at)?;
+        // On aarch64 a frame may take the room that an interpreted caller's operands do not need.
+        let sp = match self.arch() {
+            Arch::Aarch64 if caller.sp.wrapping_sub(sp) < MAX_PART_BYTES => caller.sp,
+            _ => sp,
+        };
         // A method handle's linker drops its last argument after the caller has noted its sp.
         match sp.wrapping_add(8).wrapping_sub(caller.sp) < MAX_PART_BYTES {
             true => Ok(Position { sp, ..caller }),
@@ -102,13 +108,7 @@ impl Walk<'_> {
     pub fn search(&mut self, at: Position) -> Result<Position, End> {
         for depth in (0..MAX_SEARCHED_WORDS).map(|words| 8 * words) {
             for has_saved_fp in [false, true] {
-                let Ok(caller) = self.by_shape(
-                    at,
-                    Shape {
-                        depth,
-                        has_saved_fp,
-                    },
-                ) else {
+                let Ok(caller) = self.by_shape(at, Shape::on_stack(depth, has_saved_fp)) else {
                     continue;
                 };
                 if self.is_in_known_method(caller) && self.is_plausible(caller, 2 * LOOKAHEAD) {

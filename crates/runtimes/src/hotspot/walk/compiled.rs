@@ -1,4 +1,4 @@
-//! Frames of compiled methods. Each has a fixed size, and ends in the caller's rbp and pc.
+//! Frames of compiled methods. Each has a fixed size, and ends in the caller's fp and pc.
 
 use pitot_unwind::{Cursor, End, Position};
 
@@ -67,7 +67,7 @@ impl Walk<'_> {
             Err(_) => return likeliest,
         }
         // Out-of-line code may run after the frame was dropped, as a poll on return does.
-        let dropped = site.exact.then_some(Shape::FRAMELESS);
+        let dropped = site.exact.then_some(Shape::frameless(self.arch()));
         let pushed =
             (1..=MAX_PUSHED_WORDS).map(|words| Shape::whole(site.blob.frame_bytes + 8 * words));
         let mut others: Vec<_> = (dropped.into_iter().chain(pushed))

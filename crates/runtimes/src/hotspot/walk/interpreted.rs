@@ -1,12 +1,10 @@
 //! Frames of the interpreter.
 
-use iced_x86::Register;
-use pitot_unwind::{Cursor, End, Frame, Position};
+use pitot_unwind::{Arch, Cursor, End, Frame, Position};
 
 use super::state::{Step, Walk, is_past_copy};
 use crate::hotspot::interpreter::{Held, Phase};
 use crate::hotspot::methods::Missing;
-use crate::hotspot::prologue::Shape;
 
 pub(super) const INTERPRETER: &str = "Interpreter";
 
@@ -14,9 +12,10 @@ impl Walk<'_> {
     pub(super) fn step_interpreted(&mut self, at: Position, registers: Option<&Cursor>) -> Step {
         let stepped = match (registers, self.jvm.interpreter.phase(at.pc)) {
             (Some(registers), Some(phase)) => self.step_partial(at, phase, registers),
-            // An intrinsic without a frame has called a stub.
-            (None, Some(Phase::Entering { .. })) => {
-                let caller = self.choose([self.by_shape(at, Shape::FRAMELESS)]);
+            // An intrinsic without a frame has called a stub. On aarch64 its return address is
+            // then in some register, but the frame pointer is still its caller's.
+            (None, Some(Phase::Entering { .. })) if self.arch() == Arch::X86_64 => {
+                let caller = self.choose([self.by_call(at)]);
                 caller.map(|caller| Step {
                     frame: None,
                     caller: Ok(caller),
@@ -39,7 +38,8 @@ impl Walk<'_> {
         let saved = self
             .stack
             .read(at.fp.wrapping_sub(self.jvm.vm.layout.interpreter.bcp_slot));
-        let live = registers.and_then(|registers| self.register(registers, Register::R13).ok());
+        let bytecode = self.jvm.interpreter.registers.bytecode;
+        let live = registers.and_then(|registers| self.register(registers, bytecode).ok());
         Ok(Step {
             frame: Some(self.method_frame_at(method, [live, saved.ok()])?),
             caller: self.caller_of_whole(at),
@@ -52,14 +52,15 @@ impl Walk<'_> {
         phase: Phase,
         registers: &Cursor,
     ) -> Result<Step, End> {
+        let named = self.jvm.interpreter.registers;
         let register = |register| self.register(registers, register);
         let value = |held| match held {
-            Held::In(name) => register(name),
+            Held::In(name) => register(name).map(|pc| self.arch().strip(pc)),
             Held::OnStack(offset) => self.stack.read(at.sp.wrapping_add(offset)),
         };
         let (caller, has_method) = match phase {
             Phase::Entering { return_address } => {
-                let (pc, sp) = (value(return_address)?, register(Register::R13)?);
+                let (pc, sp) = (value(return_address)?, register(named.caller_sp)?);
                 (Position { pc, sp, ..at }, true)
             }
             Phase::Building {
@@ -68,7 +69,7 @@ impl Walk<'_> {
             Phase::Building {
                 has_caller_sp: false,
             } => {
-                let sp = register(Register::R13)?;
+                let sp = register(named.caller_sp)?;
                 (
                     Position {
                         sp,
@@ -76,6 +77,10 @@ impl Walk<'_> {
                     },
                     true,
                 )
+            }
+            Phase::Unlinking { caller_sp } => {
+                let (sp, caller) = (register(caller_sp)?, self.by_frame_pointer(at)?);
+                (Position { sp, ..caller }, false)
             }
             Phase::Leaving {
                 return_address,
@@ -85,20 +90,20 @@ impl Walk<'_> {
                 (Position { pc, sp, ..at }, false)
             }
         };
-        let method = register(Register::RBX).ok().filter(|_| has_method);
+        let method = register(named.method).ok().filter(|_| has_method);
         // An intrinsic pushes and pops as it likes, below a return address that stays in place.
-        let below_caller = register(Register::R13).and_then(|sp| {
+        let below_caller = register(named.caller_sp).and_then(|sp| {
             let pc = self.stack.read(sp.wrapping_sub(8))?;
             Ok(Position { pc, sp, ..at })
         });
-        let is_entering = matches!(phase, Phase::Entering { .. });
+        let is_entering = matches!(phase, Phase::Entering { .. }) && self.arch() == Arch::X86_64;
         Ok(Step {
             caller: Ok(self.choose(
                 [Ok(caller)]
                     .into_iter()
                     .chain(is_entering.then_some(below_caller)),
             )?),
-            // An intrinsic uses rbx for its work, and its time then goes to the caller.
+            // An intrinsic uses that register for its work, and its time then goes to the caller.
             frame: method.and_then(|method| self.method_frame_at(method, [None; 2]).ok()),
         })
     }

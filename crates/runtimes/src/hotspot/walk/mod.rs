@@ -92,6 +92,8 @@ impl Walk<'_> {
         let mut at = start.cursor.position(self.stack, 0);
         let mut registers = start.is_exact.then_some(start.cursor);
         loop {
+            let link = |registers| self.register(registers, self.arch().link()?).ok();
+            self.link = registers.and_then(link).map(|link| self.arch().strip(link));
             let Step { frame, caller } = match self.jvm.interpreter.code.contains(&at.pc) {
                 true => self.step_interpreted(at, registers),
                 false => self.step_blob(at, registers),

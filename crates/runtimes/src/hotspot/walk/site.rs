@@ -3,7 +3,7 @@
 use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 
-use pitot_unwind::{Arch, Frame, Position, is_return_site};
+use pitot_unwind::{Frame, Position, is_return_site};
 
 use super::state::Walk;
 use crate::hotspot::blob::{Blob, Content, Nmethod};
@@ -67,19 +67,18 @@ impl Walk<'_> {
                     .debug_info(vm)
                     .is_some_and(|info| info.describes(offset))
         };
-        let follows_call = || is_return_site(Arch::X86_64, &vm.memory, pc);
+        let follows_call = || is_return_site(vm.layout.arch, &vm.memory, pc);
         let is_return = exact || is_described() || follows_call() || blob.is_barrier();
         if !is_return && self.doubts(&blob) {
             return Err(Missing::Stale);
         }
         let shape = match blob.nmethod() {
             Some(nmethod) if exact && pc < nmethod.entry && nmethod.is_entered_by_call() => {
-                Shape::FRAMELESS
+                Shape::frameless(vm.layout.arch)
             }
-            Some(nmethod) if exact => {
-                prologue::shape(&vm.memory, nmethod.entry, blob.frame_bytes, pc)
-            }
-            _ => Shape::whole(blob.frame_bytes),
+            Some(nmethod) if exact => prologue::at_leaf(vm, nmethod.entry, blob.frame_bytes, pc),
+            None if exact => Shape::whole(blob.frame_bytes),
+            _ => prologue::at_return(vm, blob.frame_bytes, pc),
         };
         Ok(Site {
             blob,
@@ -88,6 +87,7 @@ impl Walk<'_> {
             is_return,
             shape,
             rules: OnceCell::new(),
+            shape_by_exit: OnceCell::new(),
             frame: Cell::new(None),
         })
     }
@@ -127,7 +127,7 @@ impl Walk<'_> {
             })?;
         let offset = (site.pc - site.blob.code_start).saturating_sub(u64::from(!site.exact));
         let mut places = info.scopes(offset).ok_or(Missing::Invalid)?;
-        let is_in_body = site.shape == Shape::whole(site.blob.frame_bytes);
+        let is_in_body = site.shape.is_in_body(site.blob.frame_bytes);
         let is_exact =
             !site.exact || nmethod.kind == Kind::Native || jvm.has_exact_leaves(&site.blob);
         let has_line = is_exact && !places.is_empty();

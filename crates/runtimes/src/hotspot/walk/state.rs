@@ -1,7 +1,6 @@
 //! One walk in progress, and the steps that take only the stack.
 
-use iced_x86::Register;
-use pitot_unwind::{Cursor, End, Frame, Position, Stack, dwarf_number};
+use pitot_unwind::{Arch, Cursor, End, Frame, Position, Stack};
 
 use crate::hotspot::jvm::{Jvm, STALE, UNREAD};
 use crate::hotspot::methods::Missing;
@@ -23,6 +22,8 @@ pub(in crate::hotspot) struct Walk<'a> {
     /// Some caller was found by searching the stack.
     pub guessed: bool,
     pub missing: Option<Missing>,
+    /// The link register, while the walk is in the frame where execution stopped.
+    pub link: Option<u64>,
 }
 
 impl<'a> Walk<'a> {
@@ -41,7 +42,12 @@ impl<'a> Walk<'a> {
             is_native,
             guessed: false,
             missing: None,
+            link: None,
         }
+    }
+
+    pub fn arch(&self) -> Arch {
+        self.jvm.vm.layout.arch
     }
 
     pub fn unnamed(&mut self, missing: Missing) -> Frame {
@@ -55,8 +61,12 @@ impl<'a> Walk<'a> {
     /// The caller of a frame with this shape.
     pub fn by_shape(&self, at: Position, shape: Shape) -> Result<Position, End> {
         let slot = at.sp.wrapping_add(shape.depth);
+        if shape.is_linked {
+            let pc = self.link.ok_or(End::BadFrame)?;
+            return Ok(Position { pc, sp: slot, ..at });
+        }
         Ok(Position {
-            pc: self.stack.read(slot)?,
+            pc: self.arch().strip(self.stack.read(slot)?),
             sp: slot.wrapping_add(8),
             fp: match shape.has_saved_fp {
                 true => self.stack.read(slot.wrapping_sub(8))?,
@@ -65,7 +75,12 @@ impl<'a> Walk<'a> {
         })
     }
 
-    /// The caller of a frame that starts with `push rbp; mov rbp, rsp`.
+    /// The caller of code that has done nothing to the stack.
+    pub fn by_call(&self, at: Position) -> Result<Position, End> {
+        self.by_shape(at, Shape::frameless(self.arch()))
+    }
+
+    /// The caller of a frame whose frame pointer points at the record that ends it.
     pub fn by_frame_pointer(&self, at: Position) -> Result<Position, End> {
         const MAX_FRAME_BYTES: u64 = 1 << 20;
         let depth = at.fp.wrapping_sub(at.sp);
@@ -75,9 +90,8 @@ impl<'a> Walk<'a> {
         }
     }
 
-    pub fn register(&self, registers: &Cursor, register: Register) -> Result<u64, End> {
-        let number = dwarf_number(register).ok_or(End::BadFrame)?;
-        (registers.get(number as u8, self.stack)).or(Err(End::BadFrame))
+    pub fn register(&self, registers: &Cursor, number: u8) -> Result<u64, End> {
+        (registers.get(number, self.stack)).or(Err(End::BadFrame))
     }
 }
 

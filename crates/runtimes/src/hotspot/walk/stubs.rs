@@ -1,13 +1,14 @@
 //! Frames of stubs: adapters, barriers, intrinsics and the doors into the JVM's own code.
 
-use iced_x86::Register;
 use pitot_unwind::{Arch, CodeRules, Cursor, End, Position};
 
 use super::callers::MAX_SEARCHED_WORDS;
 use super::state::Walk;
 use crate::hotspot::blob::Content;
 use crate::hotspot::code_cache::Site;
-use crate::hotspot::prologue::Shape;
+use crate::hotspot::prologue::{Shape, aarch64};
+
+const RAX: u8 = 0;
 
 impl Walk<'_> {
     pub(super) fn leave_stub(
@@ -29,11 +30,16 @@ impl Walk<'_> {
         let mut candidates = match &site.blob.content {
             _ if site.blob.is_barrier() => vec![by_frame_pointer],
             Content::Stub(name) if name.contains("adapters") => self.adapter_callers(at, registers),
+            _ if self.arch() == Arch::Aarch64 => self.by_link(at, site),
             _ => self.by_code(at, site, registers),
         };
-        candidates.extend(registers.map(|_| self.by_shape(at, Shape::FRAMELESS)));
+        // After a call of its own, a stub's link register leads back into it.
+        let is_link_spent = self
+            .link
+            .is_some_and(|link| site.blob.extent.contains(&link));
+        candidates.extend((site.exact && !is_link_spent).then(|| self.by_call(at)));
         candidates.extend(by_size);
-        // Compiled code uses rbp freely, and may have left an older frame's value in it.
+        // Compiled code uses fp freely, and may have left an older frame's value in it.
         let is_near = at.fp.wrapping_sub(at.sp) < 8 * MAX_SEARCHED_WORDS;
         let is_own = is_near && !self.is_interpreted_frame(at);
         candidates.extend(is_own.then_some(by_frame_pointer));
@@ -42,7 +48,8 @@ impl Walk<'_> {
     }
 
     /// An adapter moves arguments between the interpreter's convention and the compilers'. It
-    /// holds the return address in rax meanwhile, and the caller's sp in r13.
+    /// holds the return address in rax or the link register meanwhile, and the caller's sp where
+    /// the interpreter expects it.
     fn adapter_callers(
         &self,
         at: Position,
@@ -52,8 +59,7 @@ impl Walk<'_> {
             return Vec::new();
         };
         let register = |name| self.register(registers, name);
-        let (on_stack, in_rax) = (self.stack.read(at.sp), register(Register::RAX));
-        let (above, in_r13) = (Ok(at.sp.wrapping_add(8)), register(Register::R13));
+        let noted_sp = register(self.jvm.interpreter.registers.caller_sp);
         let position = |(pc, sp): (Result<u64, End>, Result<u64, End>)| {
             Ok(Position {
                 pc: pc?,
@@ -61,14 +67,36 @@ impl Walk<'_> {
                 ..at
             })
         };
+        if let Some(link) = self.link {
+            return [(Ok(link), Ok(at.sp)), (Ok(link), noted_sp)]
+                .map(position)
+                .into();
+        }
+        let (on_stack, in_rax) = (self.stack.read(at.sp), register(RAX));
         [
-            (on_stack, above),
-            (on_stack, in_r13),
-            (in_rax, in_r13),
+            (on_stack, Ok(at.sp.wrapping_add(8))),
+            (on_stack, noted_sp),
+            (in_rax, noted_sp),
             (in_rax, Ok(at.sp)),
         ]
         .map(position)
         .into()
+    }
+
+    /// A stub that has a frame record may still have the same address in its link register.
+    fn by_link(&self, at: Position, site: &Site) -> Vec<Result<Position, End>> {
+        let Some(link) = self.link else {
+            return Vec::new();
+        };
+        let by_exit = || aarch64::by_exit(&self.jvm.vm.memory, site.pc);
+        let shape = *site.shape_by_exit.get_or_init(by_exit);
+        let records = [
+            self.by_frame_pointer(at),
+            self.by_shape(at, Shape::whole(16)),
+        ];
+        let own = (records.into_iter()).filter(|caller| caller.is_ok_and(|it| it.pc == link));
+        let by_exit = shape.map(|shape| self.by_shape(at, shape));
+        by_exit.into_iter().chain(own).collect()
     }
 
     /// Follows the stub's machine code to its return.

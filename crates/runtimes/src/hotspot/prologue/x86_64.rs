@@ -1,4 +1,4 @@
-//! Tells how much of a compiled method's frame exists at a pc in its prologue or epilogue.
+//! A compiled method's prologue and epilogue on x86-64:
 //!
 //! ```text
 //! mov [rsp-0x14000], eax        add rsp, N
@@ -9,36 +9,13 @@
 
 use iced_x86::{Code, Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic, Register};
 
-use super::memory::Memory;
+use super::Shape;
+use crate::hotspot::memory::Memory;
 
 const MAX_PROLOGUE_BYTES: u64 = 128;
 const MAX_EPILOGUE_BYTES: u64 = 32;
 const JUMP: u8 = 0xe9;
 
-/// Where a frame keeps its caller.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Shape {
-    /// From sp to the return address.
-    pub depth: u64,
-    /// The caller's rbp lies below the return address, rather than still in the register.
-    pub has_saved_fp: bool,
-}
-
-impl Shape {
-    pub const FRAMELESS: Shape = Shape {
-        depth: 0,
-        has_saved_fp: false,
-    };
-
-    pub fn whole(frame_bytes: u64) -> Shape {
-        Shape {
-            depth: frame_bytes.saturating_sub(8),
-            has_saved_fp: frame_bytes >= 16,
-        }
-    }
-}
-
-/// `entry` is where the prologue starts. What comes just before it checks the receiver's class.
 pub(super) fn shape(memory: &Memory, entry: u64, frame_bytes: u64, pc: u64) -> Shape {
     let whole = Shape::whole(frame_bytes);
     let in_prologue = || {
@@ -67,7 +44,7 @@ fn saves_fp(op: &Instruction) -> bool {
 
 /// `None` if `code` completes the frame.
 fn after_prologue_part(code: &[u8], whole: Shape) -> Option<Shape> {
-    let mut shape = Shape::FRAMELESS;
+    let mut shape = Shape::on_stack(0, false);
     for op in Decoder::new(64, code, DecoderOptions::NONE) {
         if is_on(&op, Mnemonic::Push, Register::RBP) {
             shape.depth += 8;
@@ -108,12 +85,12 @@ fn before_prologue_part(code: &[u8], whole: Shape) -> Option<Shape> {
             ..whole
         });
     }
-    is_on(&op, Mnemonic::Push, Register::RBP).then_some(Shape::FRAMELESS)
+    is_on(&op, Mnemonic::Push, Register::RBP).then_some(Shape::on_stack(0, false))
 }
 
 /// `None` unless `code` leaves the method with its locals already released.
 fn before_epilogue_part(code: &[u8]) -> Option<Shape> {
-    let mut shape = Shape::FRAMELESS;
+    let mut shape = Shape::on_stack(0, false);
     for op in Decoder::new(64, code, DecoderOptions::NONE) {
         match op.flow_control() {
             FlowControl::Return => return Some(shape),
@@ -143,10 +120,7 @@ mod tests {
     use crate::hotspot::memory::Process;
 
     fn partial(depth: u64, has_saved_fp: bool) -> Option<Shape> {
-        Some(Shape {
-            depth,
-            has_saved_fp,
-        })
+        Some(Shape::on_stack(depth, has_saved_fp))
     }
 
     #[test]
