@@ -4,7 +4,11 @@ use std::env;
 use std::error::Error;
 use std::path::Path;
 
-const SOURCES: [&str; 2] = ["src/control/itt.c", "src/control/itt_jit.c"];
+const SOURCES: [&str; 3] = [
+    "src/control/itt.c",
+    "src/control/itt_jit.c",
+    "src/control/itt_tasks.c",
+];
 
 fn main() -> Result<(), Box<dyn Error>> {
     for source in SOURCES {
@@ -24,7 +28,6 @@ fn main() -> Result<(), Box<dyn Error>> {
         "-nostdlib",
         "-fno-stack-protector",
         "-U_FORTIFY_SOURCE",
-        "-s",
     ]);
     if env::var("CARGO_CFG_TARGET_ARCH")? == "aarch64" {
         // Those are functions of libgcc.

@@ -38,7 +38,7 @@ impl Condition {
     }
 
     /// True for a key that is not a sample's own.
-    pub(crate) fn keeps_origin(&self, origin: &Origin) -> bool {
+    fn keeps_origin(&self, origin: &Origin) -> bool {
         let Source::Sample { matches, .. } = self.key.source else {
             return true;
         };
@@ -46,6 +46,17 @@ impl Condition {
             let fits = |field: &Field| matches!(field.read, Read::Sample(read) if matches(origin, &read(origin), wanted));
             self.key.fields.iter().any(fits)
         })
+    }
+
+    /// True for a key that does not depend on the sample.
+    pub(crate) fn keeps_sample(&self, reader: &FieldReader, leaf: u32, origin: &Origin) -> bool {
+        match self.key.source {
+            Source::Stack { matches } if self.key.column().is_some() => self.holds(|wanted| {
+                let mut fields = self.key.fields.iter();
+                fields.any(|own| matches(&reader.of_sample(own, leaf, origin), wanted))
+            }),
+            _ => self.keeps_origin(origin),
+        }
     }
 }
 
@@ -211,8 +222,9 @@ impl Filter {
                 .is_none_or(|all| all.contains(&(origin.rank(), origin.thread.tid)))
     }
 
-    pub(crate) fn keeps_origin(&self, origin: &Origin) -> bool {
-        self.keeps_thread(origin) && self.conditions.iter().all(|own| own.keeps_origin(origin))
+    pub(crate) fn keeps_sample(&self, reader: &FieldReader, leaf: u32, origin: &Origin) -> bool {
+        let keeps = |own: &Condition| own.keeps_sample(reader, leaf, origin);
+        self.keeps_thread(origin) && self.conditions.iter().all(keeps)
     }
 
     /// Whether any sample in the module can pass.
@@ -232,7 +244,8 @@ impl Filter {
 
     pub(crate) fn keeps_stack(&self, reader: &FieldReader, leaf: u32) -> bool {
         self.conditions.iter().all(|condition| {
-            let Source::Stack { matches } = condition.key.source else {
+            let (Source::Stack { matches }, None) = (condition.key.source, condition.key.column())
+            else {
                 return true;
             };
             let fields = || condition.key.fields.iter();

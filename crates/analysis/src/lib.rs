@@ -28,6 +28,7 @@ mod ranks;
 mod rows;
 mod samples;
 mod share;
+mod spans;
 mod steady;
 mod summary;
 #[cfg(test)]
@@ -65,6 +66,7 @@ pub use ranks::Ranks;
 pub use rows::Row;
 pub use samples::{RunThread, Sample, Samples};
 pub use share::{percent, percentage, share, share_in_prose};
+pub use spans::NamedSpan;
 pub use steady::SteadyState;
 pub use summary::{Bound, Gain, Sheet, Summary, seconds};
 pub use text::numbered;

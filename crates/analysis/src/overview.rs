@@ -35,6 +35,9 @@ pub struct Overview {
     pub is_damaged: bool,
     /// True if perf recorded the samples, so that remedies must be in its terms.
     pub is_imported: bool,
+    /// Whether the program has marked any through ITT.
+    pub has_tasks: bool,
+    pub has_frames: bool,
     /// Present for a parallel job.
     pub ranks: Option<Ranks>,
     /// What `steady` in the filter chose. Absent if it found none, and all was kept.

@@ -7,7 +7,10 @@ use pitot_result::{Batch, Part, StoredResult, Thread};
 
 use crate::dimensions::Details;
 use crate::load::{self, CellRows, MergedRun, Selection};
-use crate::{Condition, Filter, Origin, Profile, Query, QueryError, SteadyState, Task};
+use crate::{
+    Condition, Field, FieldReader, Filter, NamedSpan, Origin, Profile, Query, QueryError,
+    SteadyState, Task,
+};
 
 pub struct Samples<'a> {
     /// Of the very samples that are streamed, even while the result is still growing.
@@ -18,6 +21,7 @@ pub struct Samples<'a> {
     runs: Vec<RunIndex>,
     /// Those that neither a sample's thread nor its stack settles.
     conditions: Vec<Condition>,
+    reader: FieldReader,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -58,6 +62,8 @@ struct RunIndex {
     samples_in_log: u64,
     cell_rows: CellRows,
     details: Vec<Details>,
+    /// Empty unless it has spans, whose names these are.
+    strings: Vec<Arc<str>>,
 }
 
 impl<'a> Samples<'a> {
@@ -73,7 +79,9 @@ impl<'a> Samples<'a> {
         })?;
         let mut conditions = query.filter.conditions_where(|key| key.column().is_some());
         conditions.retain(|condition| !condition.key.is_of_threads());
+        let keys = Vec::from_iter(conditions.iter().map(|condition| condition.key));
         Ok(Self {
+            reader: FieldReader::new(&Field::of(&keys), &profile.tree),
             conditions,
             profile,
             threads,
@@ -102,9 +110,22 @@ impl<'a> Samples<'a> {
         }
     }
 
+    /// The tasks and frames of the threads that pass the filter, each with its name and its
+    /// position in [`Samples::threads`]. Those of one thread or process come together, by start.
+    pub fn spans(&self) -> impl Iterator<Item = (&NamedSpan, &str, u32)> {
+        self.runs.iter().flat_map(|run| {
+            let spans = run.cell_rows.spans.iter().flat_map(|index| &index.spans);
+            spans.filter_map(|own| {
+                let thread = (*run.threads.get(own.span.thread as usize)?)?;
+                Some((own, &**run.strings.get(own.name as usize)?, thread))
+            })
+        })
+    }
+
     fn keeps(&self, sample: &Sample) -> bool {
         let origin = || self.origin(sample.thread, sample.cpu, sample.details);
-        (self.conditions.iter()).all(|condition| condition.keeps_origin(&origin()))
+        (self.conditions.iter())
+            .all(|condition| condition.keeps_sample(&self.reader, sample.node, &origin()))
     }
 
     /// Run by run. Within a run, only the samples of one thread and event are in order of time.
@@ -126,7 +147,7 @@ impl<'a> Samples<'a> {
                 if outcome.is_ok() {
                     let translate = |(row, stored): (usize, &pitot_result::Sample)| {
                         let sample = index.translate(run, stored, &mut selection)?;
-                        let details = cell_rows.id(&overview.run.events, stored.event, cells, row);
+                        let details = cell_rows.id(&overview.run.events, stored, cells, row);
                         // A log that was replaced since the first pass may have others.
                         ((details as usize) < index.details.len())
                             .then_some(Sample { details, ..sample })
@@ -178,6 +199,8 @@ impl RunIndex {
             threads: (0..).zip(&tables.threads).map(add).collect(),
             leaves: merged.leaves,
             selection: merged.selection,
+            strings: (merged.cell_rows.spans.as_ref())
+                .map_or(Vec::new(), |_| tables.strings.clone()),
             cell_rows: merged.cell_rows,
             details: merged.details,
             samples_in_log: merged

@@ -187,7 +187,7 @@ pub(crate) fn field(path: &str, name: &str) -> Option<String> {
 /// The clock of perf records: `CLOCK_MONOTONIC`, without any time namespace's offset.
 #[derive(Clone, Copy)]
 pub(crate) struct RecordClock {
-    namespace_offset_ns: i64,
+    pub namespace_offset_ns: i64,
 }
 
 impl RecordClock {

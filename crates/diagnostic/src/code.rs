@@ -71,6 +71,8 @@ codes! {
     WaitsUnreadable = "waits-unreadable",
     EfficiencyEstimated = "efficiency-estimated",
     WakersUnknown = "wakers-unknown",
+    IttEventsLost = "itt-events-lost",
+    IttSpansLeftOut = "itt-spans-left-out",
 
     // Stacks and names
     StacksTruncated = "stacks-truncated",
@@ -133,7 +135,12 @@ impl DiagnosticCode {
         use DiagnosticCode::*;
         matches!(
             self,
-            NoPmu | RateChanged | GroupSplit | InheritanceCost | CalibrationIncomplete
+            NoPmu
+                | RateChanged
+                | GroupSplit
+                | InheritanceCost
+                | CalibrationIncomplete
+                | IttSpansLeftOut
         )
     }
 }

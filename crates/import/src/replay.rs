@@ -75,6 +75,7 @@ pub(crate) fn replay(
         clock: None,
         runtimes: Default::default(),
         on_exit: Box::new(|_, _| ()),
+        itt: None,
         oversampling: None,
         waits,
         page_size: None,

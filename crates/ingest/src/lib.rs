@@ -41,5 +41,6 @@ pub use pipeline::{Config, Ingest, Ingested};
 pub use pitot_unwind::Arch;
 pub use read::feed::Feed;
 pub use read::file_feed::FileFeed;
+pub use read::itt_ring::IttRing;
 pub use symbolize::late::{SampledAddress, SampledBuild, name_late};
 pub use symbolize::recover::{recover_names, was_replaced};

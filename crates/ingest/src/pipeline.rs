@@ -18,6 +18,7 @@ use crate::decode::driver::Quirks;
 use crate::imported::Imported;
 use crate::message::Message;
 use crate::order::command_lines::CommandLines;
+use crate::order::itt_spans::IttSpans;
 use crate::order::module_table::ModuleTable;
 use crate::order::oversampling::{Oversampler, Oversampling};
 use crate::order::periods::Periods;
@@ -27,6 +28,7 @@ use crate::order::sequencer::{OnExit, Sequencer};
 use crate::order::waits::{WaitEvents, WaitTracker};
 use crate::read::backlog::Backlog;
 use crate::read::feed::Feed;
+use crate::read::itt_ring::IttRing;
 use crate::symbolize::namer::Namer;
 use crate::unwind::worker::Worker;
 use crate::write::inference::Inference;
@@ -59,6 +61,8 @@ pub struct Config {
     pub oversampling: Option<Oversampling>,
     /// For a source that tells of switches.
     pub waits: Option<WaitEvents>,
+    /// For a launched program, which may mark tasks and frames.
+    pub itt: Option<IttRing>,
     /// The size of a page, if the processes' memory is to be followed.
     pub page_size: Option<u64>,
     pub vdso: Option<Vec<u8>>,
@@ -167,6 +171,7 @@ impl Ingest {
         sequencer.command_lines =
             live_clock.map(|clock| CommandLines::new(clock, log.secrets().clone()));
         sequencer.waits = config.waits.map(|events| (WaitTracker::default(), events));
+        sequencer.itt = config.itt.map(IttSpans::new);
         sequencer.resident_memory = config.page_size.map(ResidentMemory::new);
         let sequencer = spawn("order", move || sequencer.run(&batches))?;
 

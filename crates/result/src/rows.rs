@@ -64,6 +64,20 @@ pub struct SpanKind {
     pub columns: Vec<Column>,
 }
 
+impl SpanKind {
+    /// ITT's kinds, and the column of text that each has.
+    pub const TASK: &str = "task";
+    pub const FRAME: &str = "frame";
+    pub const NAME: &str = "name";
+
+    pub fn named(kind: &str) -> Self {
+        Self {
+            name: kind.into(),
+            columns: vec![Column::new(Self::NAME, ColumnType::Text)],
+        }
+    }
+}
+
 /// The rows of one chunk.
 pub enum Batch<'a> {
     Samples(&'a [Sample], &'a Cells),

@@ -5,7 +5,8 @@ use std::path::Path;
 
 use pitot_result::{
     Column, ColumnType, Command, Cpu, Event, Exit, LogWriter, Machine, Manifest, Measure, OsText,
-    Outcome, PartWriter, Process, Rank, Rate, Run, RunStatus, Sample, Stacks, Thread, Totals, Unit,
+    Outcome, PartWriter, Process, Rank, Rate, Run, RunStatus, Sample, Span, SpanKind, Stacks,
+    Thread, Totals, Unit,
 };
 
 use crate::stacks::StackTexts;
@@ -252,6 +253,20 @@ impl NewRun {
     /// After [`NewRun::waiting`], for an event that has all the columns of a recorded one.
     pub fn exactly(&mut self) -> &mut Self {
         self.cells.extend([None, Some(1)]);
+        self
+    }
+
+    /// A task or a frame of the present thread, around the samples that `fill` adds.
+    pub fn span(&mut self, kind: &str, name: &str, fill: impl FnOnce(&mut Self)) -> &mut Self {
+        let (thread, start_us) = (self.thread, self.time_us);
+        fill(self);
+        let span = Span {
+            thread,
+            start_us,
+            end_us: self.time_us,
+        };
+        let name = self.log.string(&name.into()).into();
+        (self.log).add_span(&SpanKind::named(kind), span, &[Some(name)]);
         self
     }
 

@@ -14,6 +14,7 @@ pub(super) const IS_EXACT: Field = Field {
     title: "Exact",
     value_type: ValueType::Number,
     read: Read::Sample(|origin| origin.detail("exact")),
+    first_column: None,
 };
 
 /// Keeps measured waits apart from sampled ones.

@@ -55,6 +55,8 @@ pub struct Field {
     pub title: &'static str,
     pub value_type: ValueType,
     pub read: Read,
+    /// A further column. A sample that has a value there takes it in place of its stack's.
+    pub first_column: Option<&'static str>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -82,12 +84,28 @@ impl Key {
     pub fn column(self) -> Option<SampleColumn> {
         match self.source {
             Source::Sample { column, .. } => Some(column),
-            _ => None,
+            _ => (self.fields.iter())
+                .find_map(|own| own.first_column.and(Some(SampleColumn::Further))),
         }
     }
 }
 
 impl Field {
+    pub(super) const fn after_column(self, column: &'static str) -> Self {
+        Self {
+            first_column: Some(column),
+            ..self
+        }
+    }
+
+    /// Null unless the sample has a value of its own, whatever its stack.
+    pub fn of_origin<'a>(&self, origin: &Origin<'a>) -> Value<'a> {
+        match self.read {
+            Read::Sample(read) => read(origin),
+            _ => (self.first_column).map_or(Value::Null, |column| origin.detail(column)),
+        }
+    }
+
     /// Those of all the keys, each once.
     pub fn of(keys: &[Key]) -> Vec<Self> {
         let mut fields = Vec::new();

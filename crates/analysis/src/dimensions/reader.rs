@@ -61,6 +61,19 @@ impl FieldReader {
         })
     }
 
+    /// The sample's own value, or else its stack's.
+    pub(crate) fn of_sample<'a>(
+        &'a self,
+        field: &Field,
+        leaf: u32,
+        origin: &Origin<'a>,
+    ) -> Value<'a> {
+        match field.of_origin(origin) {
+            Value::Null => self.of_stack(field, leaf),
+            own => own,
+        }
+    }
+
     /// A frame's field is that of the sampled frame.
     pub fn read<'a>(
         &'a self,
@@ -71,7 +84,7 @@ impl FieldReader {
     ) -> Value<'a> {
         match field.read {
             Read::Frame(read) => read(tree, tree.site(tree.node(leaf).site)),
-            Read::Stack(_) => self.of_stack(field, leaf),
+            Read::Stack(_) => self.of_sample(field, leaf, origin),
             Read::Sample(read) => read(origin),
         }
     }

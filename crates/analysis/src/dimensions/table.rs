@@ -1,7 +1,7 @@
 //! Every key and field. `--by`, the filters, tables, CSV, JSON, Parquet and the viewer all read
 //! `Key::ALL` and `Field::ALL`, so a new key needs only its entries here.
 
-use pitot_result::{Caller, Module};
+use pitot_result::{Caller, Module, SpanKind};
 
 use super::key::{Field, Key, Read, SampleColumn, Source};
 use super::origin::Origin;
@@ -30,6 +30,7 @@ impl Key {
         Self::WAKER,
         Self::ACTIVITY,
         Self::REGION,
+        Self::FRAME,
     ];
 
     pub const FUNCTION: Self = Self {
@@ -207,7 +208,7 @@ impl Key {
 
     pub const REGION: Self = Self {
         name: "region",
-        filter_help: ("NAME|FILE:LINE", "time in this parallel region"),
+        filter_help: ("NAME|FILE:LINE", "time in this ITT task or parallel region"),
         fields: &[Field::REGION],
         source: Source::Stack { matches: is_region },
     };
@@ -229,6 +230,16 @@ impl Key {
         source: Source::Sample {
             column: SampleColumn::Further,
             matches: |origin, value, wanted| value.is(wanted) || origin.detail("object").is(wanted),
+        },
+    };
+
+    pub const FRAME: Self = Self {
+        name: "frame",
+        filter_help: ("DOMAIN", "samples taken during an ITT frame of this domain"),
+        fields: &[Field::FRAME],
+        source: Source::Sample {
+            column: SampleColumn::Further,
+            matches: |_, value, wanted| value.is(wanted),
         },
     };
 
@@ -257,6 +268,7 @@ impl Field {
         Self::STACK_END,
         Self::ACTIVITY,
         Self::REGION,
+        Self::FRAME,
         Self::WAIT,
         Self::OBJECT,
         Self::WAKER,
@@ -329,6 +341,13 @@ impl Field {
             let own = Value::from(tree.region(node).map(|name| &**name));
             (own != *outer).then(|| own.into_owned())
         }),
+    )
+    .after_column(SpanKind::TASK);
+    pub const FRAME: Self = field(
+        "frame",
+        "Frame",
+        Text,
+        Read::Sample(|it| it.detail(SpanKind::FRAME)),
     );
     pub const WAIT: Self = field("wait", "Wait", Text, Read::Sample(|it| it.detail("wait")));
     pub const OBJECT: Self = field("object", "Object", Text, Read::Sample(object));
@@ -387,6 +406,7 @@ const fn field(
         title,
         value_type,
         read,
+        first_column: None,
     }
 }
 
@@ -413,9 +433,12 @@ pub(crate) fn is_module(module: &Module, wanted: &str) -> bool {
     wanted == module.name() || wanted == module.path_text()
 }
 
-/// By its whole name, its function or its line.
+/// By its whole name, its function or its line. A task's name may have spaces too.
 fn is_region(value: &Value, wanted: &str) -> bool {
-    let is_part = |(function, line)| line == wanted || names::is_function(function, wanted);
+    let is_part = |(function, line): (&str, &str)| {
+        let has_number = (line.rsplit_once(':')).is_some_and(|(_, own)| own.parse::<u32>().is_ok());
+        has_number && (line == wanted || names::is_function(function, wanted))
+    };
     value.is(wanted)
         || matches!(value, Value::Text(name) if name.rsplit_once(' ').is_some_and(is_part))
 }

@@ -64,7 +64,8 @@ impl<'a> Classifier<'a> {
         *self.known.entry(case).or_insert_with(|| {
             let value = |field| self.reader.read(field, tree, leaf, origin).into_owned();
             let values = || self.context_fields.iter().map(value).collect();
-            (self.filter.keeps_origin(origin)).then(|| intern(&mut self.contexts, values()))
+            (self.filter.keeps_sample(&self.reader, leaf, origin))
+                .then(|| intern(&mut self.contexts, values()))
         })
     }
 }

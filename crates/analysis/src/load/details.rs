@@ -1,31 +1,46 @@
 //! Reads the further columns of samples, once for each distinct row of them.
 
-use pitot_result::{Cell, Cells, ColumnType, Event, Tables};
+use std::sync::Arc;
+
+use pitot_result::{Cell, Cells, ColumnType, Event, Sample, SpanKind, Tables};
 
 use crate::call_tree::Set;
 use crate::dimensions::Details;
+use crate::spans::SpanIndex;
 use crate::{CallTree, Value, names};
 
-/// One run's rows of cells, each with the event that declares their columns.
+/// One run's rows of cells, each after the event that declares their columns, and the names of
+/// its task and its frame.
 #[derive(Clone, Default)]
 pub(crate) struct CellRows {
     rows: Set<Box<[Cell]>>,
     row: Vec<Cell>,
+    pub spans: Option<Arc<SpanIndex>>,
 }
 
 impl CellRows {
     /// The id of samples that have no further columns. A row's is its position plus 1.
     pub const NONE: u32 = 0;
 
+    pub fn within(spans: Option<Arc<SpanIndex>>) -> Self {
+        Self {
+            spans,
+            ..Self::default()
+        }
+    }
+
     /// `index` is the sample's position in its batch.
     #[inline]
-    pub fn id(&mut self, events: &[Event], event: u32, cells: &Cells, index: usize) -> u32 {
+    pub fn id(&mut self, events: &[Event], sample: &Sample, cells: &Cells, index: usize) -> u32 {
+        let event = sample.event;
+        let names = (self.spans.as_ref()).map_or([None; 2], |spans| spans.names(sample));
         let count = events.get(event as usize).map_or(0, |it| it.columns.len());
-        if count == 0 {
+        if count == 0 && names == [None; 2] {
             return Self::NONE;
         }
         self.row.clear();
         self.row.push(Some(event.into()));
+        self.row.extend(names.map(|name| name.map(u64::from)));
         (self.row).extend((0..count).map(|column| cells.get(column, index)));
         let known = self.rows.get_index_of(&self.row[..]);
         known.unwrap_or_else(|| self.rows.insert_full(self.row[..].into()).0) as u32 + 1
@@ -53,7 +68,11 @@ impl CellRows {
             }
         };
         let of_row = |row: &[Cell]| -> Option<Details> {
-            let (&event, cells) = row.split_first()?;
+            let (&[event, task, frame], cells) = row.split_first_chunk()?;
+            let spans = [(SpanKind::TASK, task), (SpanKind::FRAME, frame)].map(|(kind, name)| {
+                let name = value(ColumnType::Text, name?)?.into_owned();
+                Some((kind.to_owned(), name, None))
+            });
             let columns = events.get(event? as usize)?.columns.iter().zip(cells);
             let known = columns.filter_map(|(column, &cell)| {
                 let value = value(column.value_type, cell?)?.into_owned();
@@ -61,7 +80,7 @@ impl CellRows {
                 let leaf = stack.and_then(|stack| leaves.get(stack as usize).copied());
                 Some((column.name.clone(), value, leaf))
             });
-            Some(Details(known.collect()))
+            Some(Details(known.chain(spans.into_iter().flatten()).collect()))
         };
         let rows = self.rows.iter().map(|row| of_row(row).unwrap_or_default());
         [Details::default()].into_iter().chain(rows).collect()

@@ -79,6 +79,8 @@ impl<'a> Merger<'a> {
                 }
                 .drops_samples(),
                 is_damaged: false,
+                has_tasks: false,
+                has_frames: false,
                 is_imported: result.parts[0].manifest.recipe.is_none(),
                 ranks,
                 steady,
@@ -129,6 +131,10 @@ impl<'a> Merger<'a> {
         late_notes.update(&mut run.notes);
         if job.part.manifest.runs.len() > 1 {
             self.task_ids.renumber(&mut tables);
+        }
+        for span in summed.cell_rows.spans.iter().flat_map(|index| &index.spans) {
+            self.overview.has_tasks |= !span.is_frame;
+            self.overview.has_frames |= span.is_frame;
         }
         let leaves = self.tree.add_run(&tables);
         let details = (summed.cell_rows).details(&job.run.events, &tables, &self.tree, &leaves);

@@ -1,13 +1,15 @@
 //! Sums one run's samples in the run's own ids. This is the part of loading that runs in parallel.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use pitot_result::{Batch, DAMAGED, Measure, Part, Run, RunContents};
 use rustc_hash::FxHashMap;
 
 use super::details::CellRows;
 use super::selection::Selection;
-use crate::{Filter, Query, SampleColumn, Weight};
+use crate::spans::SpanIndex;
+use crate::{Filter, NamedSpan, Query, SampleColumn, Weight};
 
 pub(super) struct Job<'a> {
     /// A position in the result's parts.
@@ -43,17 +45,22 @@ pub(super) struct SummedRun {
     pub sampled: Vec<Weight>,
     pub squared_periods: Vec<f64>,
     pub last_sample_us: u64,
+    /// Left empty once `cell_rows` has them.
+    spans: Vec<NamedSpan>,
 }
 
 impl Job<'_> {
     pub fn read(&self, query: &Query) -> SummedRun {
-        let mut summed = self.sum(self.run, query);
+        let mut summed = self.sum(self.run, query, None);
         let ended = &summed.contents.run;
+        // A span is written when it ends, and so after its samples.
+        let spans = std::mem::take(&mut summed.spans);
+        let spans = (!spans.is_empty()).then(|| SpanIndex::new(spans, &summed.contents.tables));
         // Only the log may have lived to tell by how much to scale.
-        if (0..ended.events.len())
-            .any(|event| ended.totals(event).share != self.run.totals(event).share)
-        {
-            summed = self.sum(&ended.clone(), query);
+        let has_new_share = (0..ended.events.len())
+            .any(|event| ended.totals(event).share != self.run.totals(event).share);
+        if has_new_share || spans.is_some() {
+            summed = self.sum(&ended.clone(), query, spans.map(Arc::new));
         }
         (query.recover_names)(&mut summed.contents.tables);
         summed
@@ -69,7 +76,13 @@ impl Job<'_> {
         Selection::new(run, &self.sources, self.time_us.clone())
     }
 
-    fn sum(&self, run: &Run, Query { filter, keys, .. }: &Query) -> SummedRun {
+    fn sum(
+        &self,
+        run: &Run,
+        Query { filter, keys, .. }: &Query,
+        index: Option<Arc<SpanIndex>>,
+    ) -> SummedRun {
+        let (mut spans, wants_spans) = (Vec::new(), index.is_none());
         let needs =
             |column| filter.needs(column) || keys.iter().any(|key| key.column() == Some(column));
         let (needs_thread, needs_cpu) = (needs(SampleColumn::Thread), needs(SampleColumn::Cpu));
@@ -78,10 +91,14 @@ impl Job<'_> {
         let mut sampled = vec![Weight::default(); run.events.len()];
         let mut squared_periods = vec![0.0; run.events.len()];
         let (mut buckets, mut last_sample_us) = (FxHashMap::<Bucket, Sum>::default(), 0);
-        let (needs_cells, mut cell_rows) = (needs(SampleColumn::Further), CellRows::default());
+        let (needs_cells, mut cell_rows) = (needs(SampleColumn::Further), CellRows::within(index));
         let contents = self.part.read_batches(run, &mut |batch| {
-            let Batch::Samples(samples, cells) = batch else {
-                return;
+            let (samples, cells) = match batch {
+                Batch::Samples(samples, cells) => (samples, cells),
+                Batch::Spans(kind, rows, cells) if wants_spans => {
+                    return spans.extend(NamedSpan::of_batch(kind, rows, cells));
+                }
+                Batch::Spans(..) => return,
             };
             for (index, sample) in samples.iter().enumerate() {
                 sampled[sample.event as usize] += Weight {
@@ -92,7 +109,7 @@ impl Job<'_> {
                 last_sample_us = sample.time_us.max(last_sample_us);
                 if let Some((event, count)) = selection.admit(sample) {
                     // Every row is kept, for those who go on to read each sample.
-                    let cells = cell_rows.id(&run.events, sample.event, cells, index);
+                    let cells = cell_rows.id(&run.events, sample, cells, index);
                     let bucket = Bucket {
                         cells: if needs_cells { cells } else { CellRows::NONE },
                         event,
@@ -117,6 +134,7 @@ impl Job<'_> {
             sampled,
             squared_periods,
             last_sample_us,
+            spans,
         }
     }
 }

@@ -14,7 +14,7 @@ use pitot_result::{Measure, Rate, RunStatus, StoredResult};
 
 use self::histogram::Histogram;
 pub use self::state::SteadyState;
-use crate::{Filter, Query, QueryError, Samples, Subset};
+use crate::{Filter, Query, QueryError, Samples, Source, Subset};
 
 /// Slices of time: the edges are placed to one of these.
 const SLICES: usize = 2000;
@@ -30,7 +30,9 @@ pub(crate) fn find(
     };
     let filter = Filter {
         events: vec![event.clone()],
-        conditions: query.filter.conditions_where(|key| key.column().is_some()),
+        conditions: query
+            .filter
+            .conditions_where(|key| matches!(key.source, Source::Sample { .. })),
         steady: false,
         subset: Subset {
             threads: query.filter.subset.threads.clone(),

@@ -58,12 +58,15 @@ struct client {
     struct function *functions;
 };
 
+void *task_function(const char *name, void *client);
+
 /* Without this, ittnotify looks up each of its functions here and reports every one that is
  * missing to its user, such as an OpenMP runtime. */
 void __itt_api_init(struct client *client, int groups) {
-    enum { CONTROL_GROUP = 1 << 1 };
+    enum { CONTROL_GROUP = 1 << 1, STRUCTURE_GROUP = 1 << 12 };
     for (struct function *function = client->functions; function && function->name; function++) {
-        void *found = function->absent;
+        void *found = groups & STRUCTURE_GROUP ? task_function(function->name, client) : NULL;
+        if (!found) found = function->absent;
         if (groups & CONTROL_GROUP) {
             if (!strcmp(function->name, "__itt_pause")) found = __itt_pause;
             if (!strcmp(function->name, "__itt_resume")) found = __itt_resume;

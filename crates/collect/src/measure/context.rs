@@ -1,5 +1,6 @@
 //! What every run of a collection has in common.
 
+use std::fs::File;
 use std::sync::Arc;
 
 use crossbeam_channel::{Receiver, Sender};
@@ -12,6 +13,7 @@ pub(crate) struct RunContext {
     pub recipe: Recipe,
     pub launcher: Option<Launcher>,
     pub runtimes: Arc<pitot_runtimes::Setup>,
+    pub itt_ring: Option<Arc<File>>,
     pub part: PartWriter,
     pub signals: Signals,
     pub sender: Sender<Message>,

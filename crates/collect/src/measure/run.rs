@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use pitot_ingest::IttRing;
 use pitot_result::{Diagnostic, LogWriter, Rate, Recipe, Run, Scope, diagnostic};
 
 use super::context::RunContext;
@@ -110,6 +111,8 @@ pub(crate) fn measure(
             events,
             runtimes: context.runtimes.clone(),
             exits: exits.clone(),
+            itt: (context.itt_ring.clone())
+                .map(|file| IttRing::new(file, clock.namespace_offset_ns)),
         };
         let messages = context.sender.clone();
         sampler = Some(on_prompt_thread(|| {

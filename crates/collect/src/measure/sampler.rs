@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use crossbeam_channel::Sender;
-use pitot_ingest::{Concurrency, Config, Decoder, Ingest, Oversampling};
+use pitot_ingest::{Concurrency, Config, Decoder, Ingest, IttRing, Oversampling};
 use pitot_result::{LogWriter, Run, Stacks, Totals};
 
 use super::counter_set::CounterSet;
@@ -39,6 +39,7 @@ pub(super) struct Source<'a> {
     pub exits: Arc<Exits>,
     pub oversampling: Option<Oversampling>,
     pub edges: Option<Arc<Edges>>,
+    pub itt: Option<IttRing>,
 }
 
 impl Sampler {
@@ -62,6 +63,7 @@ impl Sampler {
             runtimes,
             exits,
             oversampling,
+            itt,
         } = source;
         let mut decoder = Decoder::default();
         let layouts = sets
@@ -90,6 +92,7 @@ impl Sampler {
             oversampling,
             vdso: sys::thread::vdso(),
             waits,
+            itt,
             page_size: is_inherited.then(|| host::page_size() as u64),
             concurrency,
             on_write_failure: Box::new(move || drop(messages.send(Message::WriteFailed))),

@@ -10,6 +10,7 @@ use pitot_process::Mapping;
 use pitot_result::{Diagnostic, Loss, Series, diagnostic};
 
 use super::command_lines::{CommandLines, Reading};
+use super::itt_spans::{IttSpan, IttSpans};
 use super::module_table::ModuleTable;
 use super::oversampling::{Oversampler, Verdict};
 use super::periods::{Charge, Periods};
@@ -54,6 +55,7 @@ pub(crate) struct Job {
     /// By the thread's id in the log.
     pub time_charges: Vec<(u32, TimeCharge)>,
     pub live_threads: usize,
+    pub spans: Vec<IttSpan>,
     /// Each with its time and its value.
     pub points: Vec<(Series, u64, u64)>,
     /// The totals so far, if they have changed.
@@ -77,6 +79,7 @@ pub(crate) struct Sequencer {
     pub waits: Option<(WaitTracker, WaitEvents)>,
     pub resident_memory: Option<ResidentMemory>,
     pub command_lines: Option<CommandLines>,
+    pub itt: Option<IttSpans>,
     /// As the records name them.
     losses: Vec<Loss>,
     losses_changed: bool,
@@ -111,6 +114,7 @@ impl Sequencer {
             waits: None,
             resident_memory: None,
             command_lines: None,
+            itt: None,
             time_charges: Vec::new(),
             points: Vec::new(),
             charges: Vec::new(),
@@ -143,6 +147,10 @@ impl Sequencer {
             self.points.extend(all.iter().enumerate().map(point));
             self.send_job();
         }
+        if let Some(itt) = &mut self.itt {
+            itt.end_all();
+            self.send_job();
+        }
         let note = (self.processes.tracking_losses > 0).then(|| {
             diagnostic!(
                 MappingsLost,
@@ -159,7 +167,8 @@ impl Sequencer {
             )
             .with_help("allow more locked memory (`ulimit -l`), or leave pitot a free CPU")
         });
-        let notes = note.into_iter().chain(lost_switches).collect();
+        let of_itt = self.itt.iter().flat_map(IttSpans::notes);
+        let notes = (note.into_iter().chain(lost_switches).chain(of_itt)).collect();
         (self.losses(), notes, Some(self.modules))
     }
 
@@ -203,7 +212,9 @@ impl Sequencer {
         self.waiting.sort_by_key(|(time, _)| *time);
         let mut waiting = mem::take(&mut self.waiting);
         let due = waiting.partition_point(|(time, _)| *time <= horizon);
+        self.itt.iter_mut().for_each(IttSpans::read);
         for (time, item) in waiting.drain(..due) {
+            self.follow_itt(time);
             match item {
                 Waiting::Mapping(pid, mapping) => {
                     self.processes.map(pid, mapping, self.modules.is_live())
@@ -219,6 +230,7 @@ impl Sequencer {
         if !self.processes.lacking_commands.is_empty() {
             self.read_command_lines(std::iter::empty());
         }
+        self.follow_itt(horizon);
         if horizon != u64::MAX {
             self.follow_waits(|tracker, _| tracker.advance(horizon));
             let memory = self.resident_memory.as_mut();
@@ -230,8 +242,17 @@ impl Sequencer {
             || !self.processes.definitions.is_empty()
             || self.losses_changed
             || !self.points.is_empty()
+            || self.itt.as_ref().is_some_and(|itt| !itt.ended.is_empty())
         {
             self.send_job();
+        }
+    }
+
+    fn follow_itt(&mut self, time: u64) {
+        if let Some(itt) = &mut self.itt {
+            itt.advance(time, |task| {
+                (self.processes.sample(task, false, &mut self.modules)).thread
+            });
         }
     }
 
@@ -324,6 +345,7 @@ impl Sequencer {
                 }
                 if self.charges.len() > first {
                     let for_previous = self.add_time_charges(sample.task, first).unwrap_or(0);
+                    (self.itt.iter_mut()).for_each(|itt| itt.sample(sample.task, time));
                     self.place(time, sample, buffer, (first, for_previous), None);
                 }
             }
@@ -335,6 +357,7 @@ impl Sequencer {
                 self.follow_waits(|tracker, all| {
                     tracker.exec(task, &name, all.has_several_threads(task.pid))
                 });
+                self.itt.iter_mut().for_each(|itt| itt.end_thread(task));
                 self.periods.exec(task);
                 self.processes.exec(time, task, name);
             }
@@ -354,6 +377,7 @@ impl Sequencer {
                 self.follow_waits(|tracker, all| {
                     tracker.exit(task, all.name_of(task).unwrap_or_default())
                 });
+                self.itt.iter_mut().for_each(|itt| itt.end_thread(task));
                 self.periods.exit(task);
                 self.processes.exit(task);
             }
@@ -391,6 +415,7 @@ impl Sequencer {
             charges: mem::take(&mut self.charges),
             time_charges: mem::take(&mut self.time_charges),
             live_threads: (self.waits.as_ref()).map_or(0, |(tracker, _)| tracker.thread_count()),
+            spans: (self.itt.as_mut()).map_or(Vec::new(), |itt| mem::take(&mut itt.ended)),
             points: mem::take(&mut self.points),
         };
         self.job_count += 1;

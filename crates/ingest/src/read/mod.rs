@@ -3,4 +3,5 @@
 pub(crate) mod backlog;
 pub(crate) mod feed;
 pub(crate) mod file_feed;
+pub(crate) mod itt_ring;
 mod repeats;

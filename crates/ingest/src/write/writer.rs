@@ -6,7 +6,7 @@ use std::mem;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
-use pitot_result::{Diagnostic, LogWriter, Point, Sample};
+use pitot_result::{Diagnostic, LogWriter, Point, Sample, Span, SpanKind};
 use rustc_hash::FxHashMap;
 
 use super::inference::{Inference, Walked};
@@ -150,6 +150,7 @@ impl Writer {
         }
         (job.ended_threads.iter()).for_each(|thread| _ = self.latest_stacks.remove(thread));
         self.write_waits(&job);
+        self.write_spans(&job);
         for (series, time, value) in job.points {
             let time_us = time.saturating_sub(self.start_ns) / 1000;
             (self.written.log).add_point(&series, Point { time_us, value });
@@ -174,6 +175,22 @@ impl Writer {
         };
         for (thread, charge) in &job.time_charges {
             writer.write(*thread, charge);
+        }
+    }
+
+    fn write_spans(&mut self, job: &Job) {
+        let kinds = [SpanKind::TASK, SpanKind::FRAME].map(SpanKind::named);
+        let log = &mut self.written.log;
+        for own in &job.spans {
+            let [start_us, end_us] = [own.time.start, own.time.end]
+                .map(|time| time.saturating_sub(self.start_ns) / 1000);
+            let span = Span {
+                thread: own.thread,
+                start_us,
+                end_us,
+            };
+            let name = log.string(&own.name).into();
+            log.add_span(&kinds[usize::from(own.is_frame)], span, &[Some(name)]);
         }
     }
 

@@ -142,11 +142,20 @@ fn every_key_is_a_filter_that_keeps_just_its_row() {
         let part = part.run_of(vec![event], |run| {
             run.on((&format!("{0}|{0} -n {index}", thread.0), thread.1), thread)
                 .waiting("lock", "table", "main;release;/lib/libc.so.6!unlock")
-                .add("main@/s/m.c:1;solve@/s/m.c:7", 40 + u64::from(index));
+                .span("frame", "steps", |run| {
+                    run.add("main@/s/m.c:1;solve@/s/m.c:7", 40 + u64::from(index));
+                });
             run.cpu = 5;
             run.waiting("pipe", "pipe:[7]", "main;feed");
             run.add("[truncated];/lib/m.so!f@/s/am.c:7 > dot@/s/v.h:3", 9)
                 .add("/lib/libgomp.so.1!GOMP_parallel;f._omp_fn.0@/s/am.c:8;/lib/libc.so.6!read@/s/r.c:1", 2);
+            // A task comes before the region that it is in, and is not found by a word of its name.
+            run.span("task", "f output", |run| {
+                run.add("f@/s/am.c:8;/lib/libgomp.so.1!GOMP_parallel;f._omp_fn.0@/s/am.c:8", 3);
+            });
+            run.span("frame", "output", |run| {
+                run.span("task", "output", |run| _ = run.add("main@/s/m.c:2", 1));
+            });
         });
         part.finish();
     }
@@ -157,8 +166,10 @@ fn every_key_is_a_filter_that_keeps_just_its_row() {
             .iter()
             .filter(|row| report.figure(row, "samples") > 0);
         assert!(rows.clone().count() > 1, "{}", key.name);
-        // What is outside any region has no name to ask for.
-        for row in rows.filter(|row| *key != Key::REGION || !row["region"].is_null()) {
+        // What is outside any region or frame has no name to ask for.
+        for row in
+            rows.filter(|row| ![Key::REGION, Key::FRAME].contains(key) || !row[key.name].is_null())
+        {
             let mut value = text(&row[key.fields[0].name]);
             if *key == Key::LINE {
                 value = format!("{}:{}", value.trim_start_matches("/s/"), row["line"]);
@@ -185,8 +196,8 @@ fn every_key_is_a_filter_that_keeps_just_its_row() {
             &["stack_end", "thread"]
         ),
         [
-            "root io 43/43",
-            "root sim 42/42",
+            "root io 47/47",
+            "root sim 46/46",
             "copy_exhausted sim 9/9",
             "copy_exhausted io 9/9"
         ]
@@ -194,7 +205,12 @@ fn every_key_is_a_filter_that_keeps_just_its_row() {
     let by_waker = sandbox.report(&["--by=waker"]);
     assert_eq!(
         brief(&by_waker, &["waker"]),
-        ["release 81/81", "feed 22/22"]
+        ["release 81/81", "feed 30/30"]
+    );
+    let by_region = brief(&sandbox.report(&["--by=region"]), &["region"]);
+    assert_eq!(
+        by_region[1..],
+        ["f output 6/6", "f am.c:8 4/4", "output 2/2"]
     );
     let one_rank = sandbox.pitot(&["report", "--rank=1"]).ok().stdout;
     assert!(!one_rank.contains("Max/mean"), "{one_rank}");

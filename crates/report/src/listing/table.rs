@@ -114,7 +114,11 @@ impl Listing<'_> {
         match self.profile.value(&field, row) {
             Value::Null if field == Field::MODULE && row.site.is_none() => String::new(),
             Value::Null if field == Field::FUNCTION || field == Field::MODULE => "(several)".into(),
-            Value::Null if field == Field::WAIT || field == Field::OBJECT => "-".into(),
+            Value::Null
+                if [Field::WAIT, Field::OBJECT, Field::REGION, Field::FRAME].contains(&field) =>
+            {
+                "-".into()
+            }
             // Whole paths are in the CSV and JSON.
             Value::Number(line) if field == Field::LINE => {
                 let path = self.profile.value(&Field::FILE, row).to_string();

@@ -15,11 +15,13 @@ const PAGES_OWN: [Key; 3] = [Key::FUNCTION, Key::LINE, Key::MODULE];
 /// Those that the table offers. Addresses have the source view.
 pub(crate) fn keys(profile: &Profile) -> impl Iterator<Item = &'static Key> {
     let has_ranks = profile.overview.ranks.is_some();
+    let has_frames = profile.overview.has_frames;
     let has_waits = (profile.overview.events.iter()).any(|event| event.is_from_switches());
     Key::ALL.iter().filter(move |&&key| match key.column() {
+        _ if key == Key::REGION => profile.overview.has_tasks || profile.tree.has_regions(),
+        _ if key == Key::FRAME => has_frames,
         Some(SampleColumn::Part) => has_ranks,
         Some(SampleColumn::Further) => has_waits,
-        _ if key == Key::REGION => profile.tree.has_regions(),
         _ => key != Key::ADDRESS,
     })
 }
@@ -51,10 +53,12 @@ pub(crate) fn of_code(profile: &Profile, stacks: &Stacks) -> serde_json::Value {
     keys(profile).filter_map(grouping).collect()
 }
 
-/// For the keys that come from the samples, with a row for each track.
+/// For the keys that come from the samples, with a row for each track. A key that is in
+/// [`of_code`] too has those rows in place of its null row here.
 pub(crate) fn of_tracks(samples: &Samples, index: &Index) -> serde_json::Value {
     let grouping = |key: &Key| {
-        key.column()?;
+        let has_values = *key != Key::REGION || samples.profile.overview.has_tasks;
+        key.column().filter(|_| has_values)?;
         let named = |origin: &Origin| name_of_origin(key, origin);
         Some(group(key, "tracks", index.origins(samples), named, named))
     };
@@ -84,16 +88,14 @@ fn group<T, P: std::hash::Hash + Eq>(
     };
     let grouping = json!({
         "title": title, "over": over, "isOfThreads": key.is_of_threads(),
+        "nullRow": names.values().position(|own| *own == self::name(key, |_| Value::Null)),
         "names": Vec::from_iter(names.into_values()), "rows": rows,
     });
     (key.name, grouping)
 }
 
 fn name_of_origin(key: &Key, origin: &Origin) -> String {
-    let own = name(key, |field| match field.read {
-        Read::Sample(read) => read(origin),
-        _ => Value::Null,
-    });
+    let own = name(key, |field| field.of_origin(origin));
     match origin.rank() {
         // Two hosts may give out the same ids.
         Some(rank) if [Key::THREAD, Key::PROCESS].contains(key) => format!("rank {rank}: {own}"),

@@ -54,6 +54,8 @@ fn counted(count: u64) -> Overview {
         }],
         is_filtered: false,
         is_damaged: false,
+        has_tasks: false,
+        has_frames: false,
         is_imported: false,
         ranks: None,
         steady: None,

@@ -102,9 +102,11 @@ impl Session {
                     .flat_map(|itt| itt.environment(names_code)),
             ),
         );
+        let ring = itt.iter().flatten().next().map(|itt| itt.ring.as_ref());
         let handicaps = [
             ("`pitot control`", server.as_ref().err()),
             ("the ITT API", itt.as_ref().err()),
+            ("ITT's tasks and frames", ring.and_then(Result::err)),
         ];
         let handicaps = handicaps.map(|(what, error)| {
             error.map(|error| format!("{what} cannot reach this collection: {error}"))
@@ -122,6 +124,7 @@ impl Session {
                 recipe,
                 launcher: None,
                 runtimes: runtimes.clone(),
+                itt_ring: ring.and_then(Result::ok).cloned(),
                 part,
                 signals,
                 sender,

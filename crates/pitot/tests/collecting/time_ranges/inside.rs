@@ -1,22 +1,18 @@
 //! Control by the program itself.
 
-use pitot_testing::{User, ittnotify, sandbox};
+use pitot_testing::{Sandbox, User, ittnotify, sandbox};
+
+fn build_with_ittnotify(sandbox: &Sandbox, name: &str) -> String {
+    let library = ittnotify().display().to_string();
+    let include = format!("-I{library}/include");
+    let source = format!("{library}/src/ittnotify/ittnotify_static.c");
+    sandbox.build(name, &[&include, &source, "-O1", "-ldl"])
+}
 
 #[test]
 fn code_that_calls_the_itt_api_works_unchanged() {
-    let (sandbox, library) = (
-        sandbox!(User::Unprivileged),
-        ittnotify().display().to_string(),
-    );
-    let program = sandbox.build(
-        "instrumented",
-        &[
-            &format!("-I{library}/include"),
-            &format!("{library}/src/ittnotify/ittnotify_static.c"),
-            "-O1",
-            "-ldl",
-        ],
-    );
+    let sandbox = sandbox!(User::Unprivileged);
+    let program = build_with_ittnotify(&sandbox, "instrumented");
     sandbox.record(&["--paused", &program]);
     let report = sandbox.report(&[]);
     assert_eq!(
@@ -27,6 +23,42 @@ fn code_that_calls_the_itt_api_works_unchanged() {
         [0.0; 2]
     );
     assert!(report.sum("function", "wanted", "total_samples") > 270);
+}
+
+#[test]
+fn each_sample_has_the_itt_task_and_frame_that_it_was_taken_in() {
+    let sandbox = sandbox!(User::Unprivileged);
+    let program = build_with_ittnotify(&sandbox, "tasks");
+    // With so many empty tasks first, the short ones are stored only if they have a sample.
+    let record = [
+        "record",
+        "-e",
+        "cpu-clock",
+        "-F",
+        "5000",
+        &program,
+        "100000",
+    ];
+    sandbox.pitot(&record).exits(137).says("short ITT tasks");
+    let report = sandbox.report(&["--by", "region,frame,function"]);
+    for (function, region, frame) in [
+        ("outside", None, None),
+        ("in_inner", Some("inner"), Some("solver")),
+        ("in_outer", Some("outer"), Some("solver")),
+        ("in_worker", Some("worker"), Some("solver")),
+        ("in_child", Some("child"), None),
+        ("in_second", Some("second"), Some("submitted")),
+        ("in_short", Some("short"), None),
+        ("between_short", None, None),
+        ("in_last", Some("last"), None),
+    ] {
+        let rows = report.rows().iter();
+        let places = (rows.filter(|row| row["function"] == function))
+            .map(|row| (row["region"].as_str(), row["frame"].as_str()));
+        assert_eq!(Vec::from_iter(places), [(region, frame)], "{function}");
+    }
+    let kept = sandbox.report(&["--region", "inner", "--frame", "solver"]);
+    assert_eq!(kept.samples(), report.sum("region", "inner", "samples"));
 }
 
 #[test]
