@@ -5,6 +5,8 @@ import { describe } from "node:test";
 import { testFilters } from "./filters.js";
 import { testOddResults } from "./odd-results.js";
 import { testOwnWays } from "./own-ways.js";
+import { testRanks } from "./ranks.js";
+import { testSpans } from "./spans.js";
 import { testViews } from "./views.js";
 import { testWaits } from "./waits.js";
 
@@ -13,6 +15,8 @@ for (const way of ["the server", "a file"]) {
     testViews(way);
     testFilters(way);
     testWaits(way);
+    testRanks(way);
+    testSpans(way);
     testOddResults(way);
   });
 }

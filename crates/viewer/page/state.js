@@ -34,6 +34,9 @@ const DEFAULTS = {
   /** The timeline's start and end in microseconds, if it is magnified. */
   span: /** @type {number[]} */ ([]),
   colour: "auto",
+  /** The one colour that the picture of ranks shows, or -1, and whether it fits the window. */
+  shade: -1,
+  fit: true,
   timeline: true,
   details: true,
   theme: "auto",

@@ -12,6 +12,8 @@ fn every_view_works_in_chromium_from_the_server_and_from_a_file() {
     results::hostile(&sandbox);
     results::unusual(&sandbox);
     results::waits(&sandbox);
+    results::wide(&sandbox);
+    results::marked(&sandbox);
     sandbox.record(&["--waits", "-o", "slept", "sleep", "0.5"]);
     sandbox.record(&["-o", "real", &sandbox.build("split", &[]), "0.5"]);
     let all = concat!(

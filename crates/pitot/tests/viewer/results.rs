@@ -180,6 +180,51 @@ pub fn waits(sandbox: &Sandbox) {
     part.finish();
 }
 
+/// 600 ranks that solve for 40 ms and then wait as long. Ranks 32 to 47 solve for 60 ms and rank 417
+/// throughout, rank 100 is missing, and rank 200 fails after 20 ms.
+pub fn wide(sandbox: &Sandbox) {
+    for index in (0..600).filter(|&index| index != 100) {
+        let (solve, all) = match index {
+            32..48 => (15, 20),
+            200 => (5, 5),
+            417 => (20, 20),
+            _ => (10, 20),
+        };
+        let fill = |run: &mut NewRun| {
+            for sample in 0..all {
+                (run.time_us, run.period) = (4000 * sample, 4 * MILLION);
+                run.add(if sample < solve { "solve" } else { "wait" }, 1);
+            }
+            run.exit(i32::from(index == 200));
+        };
+        let part = NewPart::create(&sandbox.path("wide"), Some(Rank { index, of: None }));
+        part.run(&["cpu-clock"], fill).finish();
+    }
+}
+
+/// Two frames of 0.5 s. In each, a task of 0.4 s holds one of 0.3 s. A worker has one of 0.2 s.
+/// The inner task and 60 ms of each frame's rest are in an OpenMP region.
+pub fn marked(sandbox: &Sandbox) {
+    const REGION: &str = "main@/s/m.c:8;/lib/libgomp.so.1!GOMP_parallel;solve._omp_fn.0@/s/m.c:8";
+    NewPart::only_run(&sandbox.path("marked"), &["cpu-clock"], |run| {
+        let step = |run: &mut NewRun| {
+            run.add("main;prepare", 100)
+                .span("task", HOSTILE, |run| _ = run.add(REGION, 300));
+        };
+        run.on(("sim", 100), ("sim", 100));
+        for _ in 0..2 {
+            run.span("frame", "steps", |run| {
+                run.span("task", "step", step)
+                    .add(REGION, 60)
+                    .add("main;write", 40);
+            });
+        }
+        run.time_us = 0;
+        run.on(("sim", 100), ("worker", 101))
+            .span("task", "load", |run| _ = run.add("work", 200));
+    });
+}
+
 /// Shapes that have little to show, or show it differently.
 pub fn unusual(sandbox: &Sandbox) {
     NewPart::only_run(&sandbox.path("empty"), &["cpu-clock"], |_| {});

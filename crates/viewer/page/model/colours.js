@@ -1,7 +1,9 @@
 /** @file Which code has which colour, in the timeline and the flame graph alike. */
 
+import { memo } from "#page/model/memo.js";
 import { placesBy } from "#page/model/places.js";
 
+/** @import { Stacks } from "#page/model/stacks.js" */
 /** @import { Weights } from "#page/model/weights.js" */
 
 /** The last is for all the rest. */
@@ -38,6 +40,23 @@ export function chooseColours(whole, event, by, showsInlined) {
   if (hottest.length > REST) names.push("others");
   return { by: by === "function" ? by : "module", names, ofSite };
 }
+
+/**
+ * Each cell's group in a question about the timeline. What is not stressed has a second set of colours.
+ * @type {(stacks: Stacks, showsInlined: boolean, colours: Colours, event: number, kept: Uint8Array, stressed: Uint8Array | null) => Uint8Array}
+ */
+export const coloursOfCells = memo((stacks, showsInlined, { ofSite }, event, kept, stressed) => {
+  const { cellNode, nodeSite, nodeParent, siteIsInlined, eventStart } = stacks;
+  const groups = new Uint8Array(eventStart[event + 1]);
+  for (let cell = eventStart[event]; cell < groups.length; cell++) {
+    if (kept.length > 0 && !kept[cell]) continue;
+    let node = cellNode[cell];
+    const isFaint = stressed && !stressed[node];
+    while (!showsInlined && siteIsInlined[nodeSite[node]]) node = nodeParent[node];
+    groups[cell] = 1 + ofSite[nodeSite[node]] + (isFaint ? COLOURS : 0);
+  }
+  return groups;
+});
 
 /** The theme's colours, for a canvas. */
 export function palette() {

@@ -48,11 +48,14 @@ export class Selector {
     this.whole = new Weights(stacks, stacks.cellWeights, null);
   }
 
-  /** @param {State} state */
-  async weigh(state) {
-    if (!isFiltered(state)) return this.whole;
+  /**
+   * @param {State} state
+   * @param {string} [lacking] Keeps only the tracks that have no value for this key.
+   */
+  async weigh(state, lacking) {
+    if (!isFiltered(state) && !lacking) return this.whole;
     const { since, until, threads, modules, objects, within, without } = state;
-    return this.#weigh(JSON.stringify({ since, until, threads, modules, objects, within, without }));
+    return this.#weigh(JSON.stringify({ since, until, threads, modules, objects, within, without, lacking }));
   }
 
   /**
@@ -78,12 +81,13 @@ export class Selector {
   }
 
   #weigh = cached(async (/** @type {string} */ filters) => {
-    const state = /** @type {State} */ (JSON.parse(filters));
+    const state = /** @type {State & {lacking?: string}} */ (JSON.parse(filters));
     const [sinceUs, untilUs] = windowUs(state);
     const chosen = new Set(state.threads);
-    const kept = chosen.size + state.objects.length > 0
-      ? this.tracks(await this.source.json("threads"), state, ({ thread }) => +(chosen.size === 0 || chosen.has(thread)))
-      : EVERYTHING;
+    const all = chosen.size + state.objects.length > 0 || state.lacking ? await this.source.json("threads") : null;
+    const kept = all ? this.tracks(all, state, ({ thread }) => +(chosen.size === 0 || chosen.has(thread))) : EVERYTHING;
+    const grouping = all?.groupings[state.lacking ?? ""];
+    grouping?.rows.forEach((row, track) => (kept[track] &= +(row === grouping.nullRow)));
     const selection = { sinceUs, untilUs, tracks: kept, cells: this.cells(state) };
     const { cells, tracks } = await this.source.weigh(selection, this.stacks.cellNode.length);
     return new Weights(this.stacks, cells, tracks);

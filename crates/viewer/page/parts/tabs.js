@@ -11,7 +11,7 @@ export class Tabs {
   constructor(app) {
     this.app = app;
     this.tabs = app.views.map(({ key, title }, index) =>
-      button(title, () => app.go({ view: key }), { role: "tab", title: `Key ${(index + 1) % 10}`, "aria-controls": "stage" }),
+      button(title, () => app.go({ view: key }), { role: "tab", title: index < 10 && `Key ${(index + 1) % 10}`, "aria-controls": "stage" }),
     );
     const list = el("div", { role: "tablist", "aria-label": "Views" }, this.tabs);
     list.addEventListener("keydown", ({ key, altKey }) => {

@@ -1,17 +1,17 @@
 /** @file The chosen event over time, for all threads and for each. It is the filter of both. */
 
-import { COLOURS, palette } from "#page/model/colours.js";
+import { coloursOfCells, palette } from "#page/model/colours.js";
 import { memo } from "#page/model/memo.js";
 import { during } from "#page/parts/activity.js";
 import { functionName } from "#page/parts/cells.js";
 import { button, choice, el, fill } from "#page/parts/dom.js";
 import { percent, plural, processName, threadName } from "#page/parts/format.js";
+import { SpanBands } from "#page/parts/span-bands.js";
 import { LANE_HEIGHT, TOP_HEIGHT, drawBars, ticks } from "#page/parts/timeline-bars.js";
 import { TimeWindow } from "#page/parts/timeline-window.js";
 import { groupCount } from "#page/source/numbers.js";
 
 /** @import { App } from "#page/app.js" */
-/** @import { Colours } from "#page/model/colours.js" */
 /** @import { Scene } from "#page/model/scene.js" */
 /** @import { Threads } from "#page/source/answers.js" */
 
@@ -51,11 +51,12 @@ export class Timeline {
     const by = /** @type {[string, string][]} */ ([["module", "module"], ["function", "function"]]);
     this.colour = choice("Colour by", by, (colour) => app.adjust({ colour }));
     this.window = new TimeWindow(app, this.plot, this.#lanes);
+    this.bands = new SpanBands(app);
     this.element = el(
       "section",
       { class: "timeline", "aria-label": "Timeline", "--top": `${TOP_HEIGHT}px`, "--lane": `${LANE_HEIGHT}px` },
       el("div", { class: "key" }, this.colour.element, this.#legend),
-      el("div", { class: "tracks" }, el("div", { class: "all" }, el("span", { class: "dim" }, "All threads"), this.plot), this.#scroller, this.window.element),
+      el("div", { class: "tracks" }, el("div", { class: "all" }, el("span", { class: "dim" }, "All threads"), this.plot), this.bands.element, this.#scroller, this.window.element),
     );
     new ResizeObserver(() => during(this.#draw())).observe(this.plot);
   }
@@ -147,7 +148,7 @@ export class Timeline {
     const inSight = (busiest * (untilUs - sinceUs)) / (threads.endUs - threads.startUs);
     const bins = Math.ceil(Math.max(MIN_BINS, Math.min(width / 3, inSight / MIN_SAMPLES_IN_A_BIN)));
     const stressed = scene.found?.nodes ?? (state.function < 0 ? null : scene.nodesUnder(state.function));
-    const cells = this.#coloursOfCells(scene.colours, event, this.app.selector.cells(state), stressed);
+    const cells = coloursOfCells(this.app.stacks, state.inlined, scene.colours, event, this.app.selector.cells(state), stressed);
     const found = await this.#counts(sinceUs, untilUs, this.#lanesOfTracks(threads, event, String(state.objects)), cells, bins);
     const chosen = new Set(state.threads);
     const isChosen = lanes.map(({ ids }) => chosen.size === 0 || ids.some((id) => chosen.has(id)));
@@ -156,6 +157,7 @@ export class Timeline {
     counts.set(found);
     const [colours, threadsInLastLane, fills] = [groupCount(cells), lanes.at(-1)?.ids.length ?? 1, palette().strong];
     drawBars(this.#top, this.#lanes, { counts, bins, colours, isChosen, threadsInLastLane, width, fills });
+    await this.bands.draw(scene, threads, [sinceUs, untilUs], width);
   }
 
   /** @type {(sinceUs: number, untilUs: number, tracks: Uint8Array, cells: Uint8Array, bins: number) => Promise<Float64Array>} */
@@ -166,22 +168,5 @@ export class Timeline {
     const { groups } = lanesOf(threads, event);
     const filter = { objects: objects ? objects.split(",").map(Number) : [] };
     return this.app.selector.tracks(threads, filter, (track) => (track.event === event ? groups[track.thread] : 0));
-  });
-
-  /**
-   * What is not stressed has a second, faint set of colours.
-   * @type {(colours: Colours, event: number, kept: Uint8Array, stressed: Uint8Array | null) => Uint8Array}
-   */
-  #coloursOfCells = memo(({ ofSite }, event, kept, stressed) => {
-    const { cellNode, nodeSite, nodeParent, siteIsInlined, eventStart } = this.app.stacks;
-    const groups = new Uint8Array(eventStart[event + 1]);
-    for (let cell = eventStart[event]; cell < groups.length; cell++) {
-      if (kept.length > 0 && !kept[cell]) continue;
-      let node = cellNode[cell];
-      const isFaint = stressed && !stressed[node];
-      while (!this.app.state.inlined && siteIsInlined[nodeSite[node]]) node = nodeParent[node];
-      groups[cell] = 1 + ofSite[nodeSite[node]] + (isFaint ? COLOURS : 0);
-    }
-    return groups;
   });
 }

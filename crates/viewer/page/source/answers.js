@@ -63,6 +63,8 @@
  * @property {Metric[]} metrics
  * @property {{complete: number, inferred: number, truncated: number}} stacks
  * @property {boolean} hasCallers False if no stacks were asked for.
+ * @property {boolean} hasSpans
+ * @property {{missing: number[][], failed: number[][]} | null} ranks Each range has its first and its last.
  * @property {{user: number, system: number, cpusUsed: number} | null} time In seconds.
  * @property {number[]} cpusInUse The seconds for which no thread ran, then one, and so on.
  * @property {{endUs: number, bytes: number[]} | null} resident The most in each equal part of the run.
@@ -84,6 +86,9 @@
  * @typedef {{text: string, next: string, name: string, amount: string | null}} Finding
  * @typedef {{title: string, columns: string[], figureColumns: number, rows: string[][]}} Sheet
  * @typedef {{verdict: string, findings: Finding[], sheets: Sheet[]}} Summary
+ *
+ * @typedef {{isFrame: boolean, run: number, thread: Thread, starts: number[], ends: number[], names: number[]}} Band
+ * @typedef {{names: string[], leftOut: number, bands: Band[]}} Spans
  *
  * @typedef {{kind: string | null, name: string | null}} WaitObject
  * @typedef {{name: string, function: number | null, line: [string, number] | null}} Frame
@@ -107,9 +112,10 @@
  * @property {"sites" | "cells" | "tracks"} over
  * @property {number[]} rows The row of each of those.
  * @property {string[]} names Each row's.
+ * @property {number | null} nullRow That of the items without a value.
  * @property {boolean} isOfThreads Whether a row consists of whole threads.
  *
- * @typedef {{result: Result, names: Names, threads: Threads, groupings: Record<string, Grouping>, findings: Summary, steady: number[] | null}} Documents
+ * @typedef {{result: Result, names: Names, threads: Threads, groupings: Record<string, Grouping>, findings: Summary, spans: Spans, steady: number[] | null}} Documents
  *
  * @typedef {object} Selection As in `src/index/selection.rs`.
  * @property {number} sinceUs

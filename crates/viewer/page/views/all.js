@@ -4,6 +4,7 @@ import { timeEvents } from "#page/model/waits.js";
 import { CallersView } from "#page/views/callers.js";
 import { CompareView } from "#page/views/compare.js";
 import { FlameView } from "#page/views/flame.js";
+import { RanksView } from "#page/views/ranks.js";
 import { RunsView } from "#page/views/runs.js";
 import { SourceView } from "#page/views/source.js";
 import { SummaryView } from "#page/views/summary.js";
@@ -33,5 +34,5 @@ import { WaitsView } from "#page/views/waits.js";
 export function viewsOf(app) {
   const all = [SummaryView, TableView, FlameView, TreeView, CallersView, SourceView, RunsView, CompareView];
   const ofWaits = timeEvents(app.result).blocked < 0 ? [] : [ThreadsView, WaitsView];
-  return [...all, ...ofWaits].map((View) => new View(app));
+  return [...all, ...ofWaits, ...(app.result.ranks ? [RanksView] : [])].map((View) => new View(app));
 }

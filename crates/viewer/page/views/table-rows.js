@@ -48,7 +48,7 @@ const sitePlaces = memo((/** @type {Stacks} */ stacks, /** @type {Grouping} */ {
 });
 
 /** @type {(grouping: Grouping, all: Threads, weights: Weights) => Figures} */
-const summedRows = memo(({ over, rows, names }, { tracks }, weights) => {
+const sumRows = ({ over, rows, names }, { tracks }, weights) => {
   const own = cached((/** @type {number} */ event) => {
     const sums = weightList(names.length);
     const add = (/** @type {number} */ item, /** @type {Weight} */ weight) => {
@@ -61,6 +61,27 @@ const summedRows = memo(({ over, rows, names }, { tracks }, weights) => {
     return sums;
   });
   return { own, total: own };
+};
+
+const summedRows = memo(sumRows);
+
+/**
+ * The rows of the tracks, and then those of the cells, which divide the tracks' null row.
+ * @type {(ofTracks: Grouping, ofCells: Grouping, all: Threads, weights: Weights, rest: Weights) => Rows}
+ */
+const layeredRows = memo((ofTracks, ofCells, all, weights, rest) => {
+  const [first, second] = [sumRows(ofTracks, all, weights), sumRows(ofCells, all, rest)];
+  const names = [...ofTracks.names, ...ofCells.names];
+  const own = cached((/** @type {number} */ event) => {
+    const sums = weightList(names.length);
+    for (const figure of /** @type {const} */ (["samples", "count"])) {
+      sums[figure].set(first.own(event)[figure]);
+      sums[figure].set(second.own(event)[figure], ofTracks.names.length);
+      if (ofTracks.nullRow !== null) sums[figure][ofTracks.nullRow] = 0;
+    }
+    return sums;
+  });
+  return { title: ofTracks.title, figures: { own, total: own }, name: (row) => names[row], open: () => ({}) };
 });
 
 /**
@@ -94,10 +115,12 @@ export function givenRows({ stacks, weights, state }, grouping, all) {
  * @param {string} by
  * @returns {Promise<Rows>}
  */
-export async function rowsBy({ source, result }, scene, by) {
+export async function rowsBy({ source, result, selector }, scene, by) {
   if (!result.keys.includes(by) || ["function", "line", "module"].includes(by)) return codeRows(scene, by);
   const all = await source.json("threads");
-  return givenRows(scene, all.groupings[by] ?? (await source.json("groupings"))[by], all);
+  const [ofTracks, ofCode] = [all.groupings[by], (await source.json("groupings"))[by]];
+  if (ofTracks && ofCode) return layeredRows(ofTracks, ofCode, all, scene.weights, await selector.weigh(scene.state, by));
+  return givenRows(scene, ofTracks ?? ofCode, all);
 }
 
 /**

@@ -5,6 +5,7 @@ pub(crate) mod comparison;
 pub(crate) mod groupings;
 pub(crate) mod listing;
 pub(crate) mod result;
+mod spans;
 pub(crate) mod summary;
 mod time;
 mod waits;
@@ -13,7 +14,7 @@ use crate::Viewer;
 use crate::index::Selection;
 
 /// The answers that take no argument.
-pub(crate) const DOCUMENTS: [&str; 7] = [
+pub(crate) const DOCUMENTS: [&str; 8] = [
     "result",
     "names",
     "stacks",
@@ -21,6 +22,7 @@ pub(crate) const DOCUMENTS: [&str; 7] = [
     "threads",
     "groupings",
     "steady",
+    "spans",
 ];
 
 impl Viewer<'_> {
@@ -50,6 +52,7 @@ impl Viewer<'_> {
                 waits::of_tracks(&self.samples, self.index(), self.stacks()),
             ),
             "groupings" => groupings::of_code(profile, self.stacks()),
+            "spans" => spans::bands(&self.samples),
             "steady" => self.steady().clone(),
             "listing" => {
                 let function = serde_json::from_slice(argument).ok()?;

@@ -1,6 +1,6 @@
 //! What was recorded, where, and how each run went.
 
-use pitot_analysis::{BoundMetric, EventOverview, Overview, Profile, RunOverview};
+use pitot_analysis::{BoundMetric, EventOverview, Overview, Profile, Ranks, RunOverview};
 use pitot_result::{Exit, Rate, StoredResult};
 use serde_json::{Value, json};
 
@@ -30,6 +30,8 @@ pub(crate) fn describe(subject: &Subject, profile: &Profile) -> Value {
         "metrics": Vec::from_iter(profile.metrics.iter().map(|own| metric(own, overview))),
         "stacks": {"complete": stacks.complete(), "inferred": stacks.inferred(), "truncated": stacks.truncated()},
         "hasCallers": stacks.has_callers(),
+        "hasSpans": overview.has_tasks || overview.has_frames,
+        "ranks": overview.ranks.as_ref().map(ranks),
         "time": time::account(overview),
         "cpusInUse": overview.cpus_in_use(),
         "resident": time::resident(overview),
@@ -37,6 +39,12 @@ pub(crate) fn describe(subject: &Subject, profile: &Profile) -> Value {
         "runs": Vec::from_iter(overview.runs.iter().map(run)),
         "journal": journal(result),
     })
+}
+
+fn ranks(ranks: &Ranks) -> Value {
+    let [missing, failed] = [&ranks.missing, &ranks.failed]
+        .map(|all| Vec::from_iter(all.iter().map(|range| [range.start(), range.end()])));
+    json!({"missing": missing, "failed": failed})
 }
 
 fn event(event: &EventOverview) -> Value {
