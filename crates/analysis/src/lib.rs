@@ -43,7 +43,10 @@ mod weight;
 pub use annotate::{Annotation, Instruction, SourceFile, SourceLine, SourceState, near_samples};
 pub use call_tree::{Activity, CallTree, Function, Node, Parent, Site, TRUNCATED};
 pub use cpu_time::{Cause, OffCpu, TimeAccount};
-pub use diff::{Change, Diff, DiffRow, Quantity, Total, Verdict, load_sides};
+pub use diff::{
+    Change, Diff, DiffRow, LossCause, LostTime, Quantity, Scaling, ScalingKind, ScalingSide, Total,
+    Verdict, load_sides,
+};
 pub use dimensions::{
     Field, FieldReader, Key, Origin, Place, Read, SampleColumn, Source, Task, Value, ValueType,
 };

@@ -151,6 +151,8 @@ pub struct RunOverview {
     pub duration_us: u64,
     /// For each of the run's own events, whatever the filter.
     pub sampled: Vec<Weight>,
+    /// The most threads that were busy at once in the chosen time, if samples tell.
+    pub workers: Option<u32>,
     pub losses: Vec<Loss>,
     pub series: pitot_result::AllSeries,
     pub log_size: u64,

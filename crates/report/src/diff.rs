@@ -2,16 +2,16 @@
 
 use std::io::{self, Write};
 
-use pitot_analysis::{Change, Diff, DiffRow, Overview};
+use pitot_analysis::{Change, Diff, DiffRow, Overview, Scaling};
 use pitot_export::printable;
-use pitot_result::{Diagnostic, StoredResult};
+use pitot_result::{Diagnostic, DiagnosticCode, StoredResult};
 use serde_json::{Value, json};
 
 use crate::figures::object;
 use crate::gate::Gate;
 use crate::output::{self, SCHEMA};
 use crate::table::{Align, Table};
-use crate::{heading, message, numbers, overview};
+use crate::{heading, message, numbers, overview, scaling};
 
 const CHANGE_NAMES: [&str; 8] = [
     "before",
@@ -28,6 +28,7 @@ pub struct Comparison<'a> {
     pub sides: [(&'a StoredResult, &'a Overview); 2],
     pub diff: &'a Diff,
     pub gate: Option<&'a Gate<'a>>,
+    pub scaling: Option<&'a Scaling>,
     pub max_rows: usize,
 }
 
@@ -65,11 +66,21 @@ impl Comparison<'_> {
             .warnings
             .iter()
             .filter(|note| after.warnings.contains(note));
+        let mut of_changes = self.diff.warnings.clone();
+        if self.scaling.is_some_and(|own| !own.is_assumed) {
+            // The user has said that the runs differ, and how.
+            let expected = [
+                DiagnosticCode::CommonFactor,
+                DiagnosticCode::UnequalConditions,
+            ];
+            of_changes.retain(|note| !expected.contains(&note.code));
+        }
         [
             shared.cloned().collect(),
             own(self.sides[0], after),
             own(self.sides[1], before),
-            self.diff.warnings.clone(),
+            of_changes,
+            (self.scaling).map_or(Vec::new(), |own| own.warnings.clone()),
             self.gate.map_or(Vec::new(), Gate::warnings),
         ]
         .concat()
@@ -97,7 +108,10 @@ impl Comparison<'_> {
     }
 
     pub fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
-        output::write_csv(self.header(), self.records(), out)
+        match self.scaling.filter(|own| !own.is_assumed) {
+            Some(own) => scaling::write_csv(own, self.max_rows, out),
+            None => output::write_csv(self.header(), self.records(), out),
+        }
     }
 
     pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
@@ -118,17 +132,25 @@ impl Comparison<'_> {
             "results": self.sides.map(side),
             "total": object(CHANGE_NAMES.into_iter().zip(change_values(&self.diff.total))),
             "gate": self.gate.map(Gate::to_json),
+            "scaling": self.scaling.map(|own| scaling::to_json(own, self.max_rows)),
             "rows": self.records().map(|record| object(self.header().zip(record))).collect::<Value>(),
         });
         output::write_json(&json, out)
     }
 
     pub fn write_table(&self, width: Option<usize>, out: &mut dyn Write) -> io::Result<()> {
-        self.write_changes(width, out)?;
+        self.write_titles(out)?;
+        if self.scaling.is_none_or(|own| own.is_assumed) {
+            self.write_changes(width, out)?;
+        }
+        if let Some(own) = self.scaling {
+            writeln!(out)?;
+            scaling::write_table(own, self.max_rows, width, out)?;
+        }
         self.gate.map_or(Ok(()), |gate| gate.write_table(out))
     }
 
-    fn write_changes(&self, width: Option<usize>, out: &mut dyn Write) -> io::Result<()> {
+    fn write_titles(&self, out: &mut dyn Write) -> io::Result<()> {
         for (label, (result, overview)) in ["Before", "After"].into_iter().zip(self.sides) {
             let name = match result.path.to_string_lossy() {
                 path if path.eq_ignore_ascii_case(label) => format!("{label}:"),
@@ -136,6 +158,10 @@ impl Comparison<'_> {
             };
             writeln!(out, "{name:7} {}", heading::title(result, overview))?;
         }
+        Ok(())
+    }
+
+    fn write_changes(&self, width: Option<usize>, out: &mut dyn Write) -> io::Result<()> {
         let total = &self.diff.total;
         let [before, after, difference, margin, percent] = self.cells(total);
         let verdict = match (total.margin, total.is_significant) {

@@ -24,6 +24,7 @@ mod rank_counts;
 mod replace;
 mod report;
 pub mod request;
+mod scaling;
 pub mod shell;
 mod shorten;
 pub mod summary;

@@ -5,6 +5,7 @@ mod gate;
 mod matching;
 pub(crate) mod names;
 mod namesakes;
+mod scaling;
 mod sides;
 mod significance;
 mod times;
@@ -15,6 +16,7 @@ use pitot_result::{Diagnostic, Unit};
 
 pub use self::change::{Change, DiffRow};
 pub use self::gate::{Quantity, Total, Verdict};
+pub use self::scaling::{LossCause, LostTime, Scaling, ScalingKind, ScalingSide};
 pub use self::sides::load_sides;
 use self::significance::Observed;
 use crate::{EventOverview, Field, Key, Profile, QueryError, Weight, text};

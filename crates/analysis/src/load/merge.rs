@@ -157,6 +157,7 @@ impl<'a> Merger<'a> {
                 .max(summed.last_sample_us.saturating_add(1)),
             run,
             sampled: summed.sampled,
+            workers: summed.workers,
             losses,
             series,
             log_size,

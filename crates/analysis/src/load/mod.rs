@@ -9,6 +9,7 @@ mod parallel;
 mod run_reader;
 mod selection;
 mod task_ids;
+mod workers;
 
 use pitot_result::StoredResult;
 
@@ -17,6 +18,7 @@ pub(crate) use self::merge::MergedRun;
 use self::merge::Merger;
 use self::run_reader::Job;
 pub(crate) use self::selection::Selection;
+pub(crate) use self::workers::time_events;
 use crate::call_tree::Set;
 use crate::{Profile, Query, QueryError, SteadyState};
 

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::details::CellRows;
 use super::selection::Selection;
+use super::workers::BusyThreads;
 use crate::spans::SpanIndex;
 use crate::{Filter, NamedSpan, Query, SampleColumn, Weight};
 
@@ -45,6 +46,7 @@ pub(super) struct SummedRun {
     pub sampled: Vec<Weight>,
     pub squared_periods: Vec<f64>,
     pub last_sample_us: u64,
+    pub workers: Option<u32>,
     /// Left empty once `cell_rows` has them.
     spans: Vec<NamedSpan>,
 }
@@ -87,7 +89,7 @@ impl Job<'_> {
             |column| filter.needs(column) || keys.iter().any(|key| key.column() == Some(column));
         let (needs_thread, needs_cpu) = (needs(SampleColumn::Thread), needs(SampleColumn::Cpu));
         let needs_thread = needs_thread || self.is_tallied(filter);
-        let mut selection = self.selection(run);
+        let (mut selection, mut busy) = (self.selection(run), BusyThreads::new(run));
         let mut sampled = vec![Weight::default(); run.events.len()];
         let mut squared_periods = vec![0.0; run.events.len()];
         let (mut buckets, mut last_sample_us) = (FxHashMap::<Bucket, Sum>::default(), 0);
@@ -107,6 +109,9 @@ impl Job<'_> {
                 };
                 squared_periods[sample.event as usize] += (sample.period as f64).powi(2);
                 last_sample_us = sample.time_us.max(last_sample_us);
+                if self.time_us.contains(&sample.time_us) {
+                    busy.add(sample);
+                }
                 if let Some((event, count)) = selection.admit(sample) {
                     // Every row is kept, for those who go on to read each sample.
                     let cells = cell_rows.id(&run.events, sample, cells, index);
@@ -128,6 +133,7 @@ impl Job<'_> {
             }
         });
         SummedRun {
+            workers: busy.count(&contents.tables),
             contents,
             buckets,
             cell_rows,

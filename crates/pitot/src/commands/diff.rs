@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use pitot_analysis::{Diff, Filter, Key, load_sides};
+use pitot_analysis::{Diff, Filter, Key, Scaling, ScalingKind, load_sides};
 use pitot_report::diff::Comparison;
 use pitot_report::gate::Gate;
 use pitot_report::problem::Problem;
@@ -32,10 +32,32 @@ pub struct Args {
     /// and than its noise, or if the results cannot tell; with --event, only that is judged
     #[arg(long, value_name = "PERCENT", value_parser = parse_percent, allow_negative_numbers = true)]
     fail_above: Option<f64>,
+    /// Show speed-up and efficiency for more threads or ranks, and what loses them, in place of
+    /// the change in each function
+    #[arg(long, value_name = "KIND", ignore_case = true, conflicts_with = "by")]
+    scaling: Option<Kind>,
+    /// How many threads, in all ranks together, each run had [default: as many as were busy at once]
+    #[arg(long, value_name = "BEFORE,AFTER", value_parser = parse_workers)]
+    workers: Option<[u32; 2]>,
     #[command(flatten)]
     output: OutputArgs,
     #[command(flatten)]
     filter: FilterArgs,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Kind {
+    /// Both runs did the same work
+    Strong,
+    /// Each worker did the same work in both
+    Weak,
+}
+
+fn parse_workers(text: &str) -> Result<[u32; 2], &'static str> {
+    let count = |text: &str| text.trim().parse().ok().filter(|&count| count > 0);
+    (text.split_once(','))
+        .and_then(|(before, after)| Some([count(before)?, count(after)?]))
+        .ok_or("give two numbers above 0, such as 4,8")
 }
 
 pub fn run(args: Args) -> Result<(), Problem> {
@@ -44,13 +66,21 @@ pub fn run(args: Args) -> Result<(), Problem> {
         load::open(Some(&args.before))?,
         load::open(Some(&args.after))?,
     );
-    let [before, after] = load_sides([&old, &new], &load::query(&filter, &args.by))?;
+    let query = load::query(&filter, &args.by);
+    let [before, after] = load_sides([&old, &new], &query)?;
     load::tell_steady_state(&old, &before.overview);
     load::tell_steady_state(&new, &after.overview);
     let diff = Diff::by(&args.by, &before, &after)?;
     let gate = (args.fail_above).map(|limit| Gate::new(&diff, limit, filter.events.is_empty()));
+    let sides = [(&old, &before.overview), (&new, &after.overview)];
+    let kind = args.scaling.map(|kind| match kind {
+        Kind::Strong => ScalingKind::Strong,
+        Kind::Weak => ScalingKind::Weak,
+    });
+    let scaling = Scaling::of(&diff, sides, &query, (kind, args.workers))?;
     let comparison = Comparison {
-        sides: [(&old, &before.overview), (&new, &after.overview)],
+        sides,
+        scaling: scaling.as_ref(),
         diff: &diff,
         gate: gate.as_ref(),
         max_rows: args.output.max_rows(TABLE_ROWS),

@@ -16,6 +16,7 @@ mod names;
 mod one_page;
 mod ranks;
 mod runs;
+mod scaling;
 mod steady;
 mod summary;
 mod tree;

@@ -42,6 +42,7 @@ fn counted(count: u64) -> Overview {
         }],
         stacks: StackCounts::default(),
         runs: vec![RunOverview {
+            workers: None,
             part: 0,
             rank: None,
             is_system_wide: false,
