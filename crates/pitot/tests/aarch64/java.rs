@@ -12,7 +12,11 @@ fn java_frames_are_walked() {
         sources.display()
     );
     guest.host().shell(&prepare).ok();
-    guest.run("pitot record -o chain -e cpu-clock -F 300 jdk/bin/java -Xbatch Chain 2");
+    // On one slow CPU, pitot may turn the flag on only after the methods are compiled.
+    guest.run(
+        "pitot record -o chain -e cpu-clock -F 300 jdk/bin/java -Xbatch \
+         -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints Chain 2",
+    );
 
     let chain = [
         &["call_stub", "Chain.main"][..],

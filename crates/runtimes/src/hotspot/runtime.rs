@@ -28,7 +28,8 @@ use crate::state::lock;
 const FIRST_RETRY_NS: u64 = 2_000_000;
 /// While generated code is running, the wait is at most this long.
 const MAX_RETRY_IN_CODE_NS: u64 = 100_000_000;
-const MAX_TRIES_AT_FLAG: u8 = 8;
+/// With those waits, enough for a library that takes minutes to load.
+const MAX_TRIES_AT_FLAG: u8 = 32;
 
 pub(crate) struct HotSpot {
     pid: u32,
@@ -179,7 +180,12 @@ impl HotSpot {
     fn open(&self) -> Result<Jvm, Obstacle> {
         self.ask_for_exact_leaves();
         let reader = self.reader(self.memory.clone()?);
-        let mut jvm = Jvm::open(reader, self.base).map_err(Obstacle::Jvm)?;
+        let opened = Jvm::open(reader.clone(), self.base).map_err(|cause| match cause {
+            // The loader may have mapped only a part of the library so far.
+            Unsupported::Unreadable if reader.read(self.base, &mut [0]) => Unsupported::Starting,
+            cause => cause,
+        });
+        let mut jvm = opened.map_err(Obstacle::Jvm)?;
         jvm.set_early_methods(self.early_methods.get().map_or(&[], Vec::as_slice));
         if jvm.version() > NEWEST_VERSION {
             self.context.warn(diagnostics::too_new(jvm.version()));
