@@ -96,9 +96,10 @@ def shares() -> None:
     lines = (line.rsplit(" ", 1) for line in Path("py-spy.txt").read_text().splitlines())
     theirs = totals([([name.split(" (")[0] for name in stack.split(";")], int(n)) for stack, n in lines])
     ours = totals(our_stacks())
-    off = [abs(ours.get(name, 0) - share) for name, share in theirs.items() if share >= 5]
-    show(f"library: {len(off)} totals over 5 %, mean points off py-spy's", sum(off) / len(off))
-    show(f"library: {len(off)} totals over 5 %, most points off py-spy's", max(off), at_most=3)
+    off = {name: abs(ours.get(name, 0) - share) for name, share in theirs.items() if share >= 5}
+    worst = max(off, key=off.__getitem__)
+    show(f"library: {len(off)} totals over 5 %, mean points off py-spy's", sum(off.values()) / len(off))
+    show(f"library: most points off py-spy's, in {worst}", off[worst], at_most=3)
 
 
 def scenes() -> None:

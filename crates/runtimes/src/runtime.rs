@@ -81,6 +81,8 @@ pub struct Sample<'a> {
     pub(crate) task: Task,
     pub(crate) time: u64,
     pub(crate) stack: &'a [u8],
+    /// The thread was waiting, so only the registers that its callees saved are known.
+    pub is_blocked: bool,
     /// Set by the runtimes that come before the reader of perf maps.
     pub(crate) perf_map: Cell<PerfMapUse>,
     /// Set by a runtime whose instructions alone would lead to false callers.
@@ -103,6 +105,7 @@ impl<'a> Sample<'a> {
             task,
             time,
             stack,
+            is_blocked: false,
             perf_map: Cell::new(PerfMapUse::IfPresent),
             has_own_frames: Cell::new(false),
         }

@@ -113,7 +113,8 @@ impl Worker {
         if space.hosted.is_empty() {
             return self.unwind(placed, stack, space, frames);
         }
-        let sample = pitot_runtimes::Sample::new(placed.sample.task, placed.time, stack);
+        let mut sample = pitot_runtimes::Sample::new(placed.sample.task, placed.time, stack);
+        sample.is_blocked = matches!(placed.sample.of_wait.as_deref(), Some(OfWait::Look(_)));
         if let Some(info) = views.thread(&space.hosted, &sample)
             && (info.name.is_some() || threads.last().is_none_or(|(last, _)| *last != thread))
         {

@@ -268,6 +268,21 @@ fn blocked_threads_have_python_frames_and_name_the_gil() {
 }
 
 #[test]
+#[ignore = "needs Python 3.12 to 3.14"]
+fn a_wait_has_its_frames_whichever_registers_hold_them() {
+    let sandbox = prepared(User::Current);
+    for suffix in ["_3_12", "", "_3_14"] {
+        let python = setting(&format!("PITOT_TEST_PYTHON{suffix}"));
+        record(&sandbox, &["--waits"], &python, "0.15 stalls");
+        let stacks = Stacks(sandbox.stacks(&["-e", "wait-time"]));
+        for function in ["rest scenes.py", "reap scenes.py"] {
+            let path = ["<module> scenes.py", "stalls scenes.py", function];
+            assert!(stacks.holding(&path) > 0, "{python}: {stacks:?}");
+        }
+    }
+}
+
+#[test]
 #[ignore = "needs Python 3.13"]
 fn trampolines_close_the_gaps() {
     let (sandbox, python) = (prepared(User::Current), setting("PITOT_TEST_PYTHON"));

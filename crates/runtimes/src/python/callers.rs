@@ -7,8 +7,9 @@
 use std::sync::Arc;
 
 use super::evidence::{Direction, Evidence};
-use super::history::{History, Key, Link, Origin};
+use super::history::{Clue, History, Key, Link, Origin};
 use super::objects::Code;
+use super::snapshot::SeenRun;
 
 // The witnesses that each kind of evidence needs. They trade gaps against wrong callers, in
 // programs of many seldom-run functions.
@@ -70,6 +71,20 @@ impl Call {
     }
 }
 
+impl From<&SeenRun> for Calls {
+    fn from(run: &SeenRun) -> Self {
+        let inner = run.frames.iter().map(|frame| Call {
+            code: frame.code.clone(),
+            line: frame.code.line(frame.instruction),
+            address: None,
+        });
+        Self {
+            inner: inner.collect(),
+            outer: None,
+        }
+    }
+}
+
 impl<'a> Inquiry<'a> {
     /// `address` is that of the innermost frame, which is all that some samples show.
     pub fn calls(&mut self, innermost: Option<Call>, address: Option<u64>) -> Calls {
@@ -103,6 +118,25 @@ impl<'a> Inquiry<'a> {
         }
         let outer = Some(self.outer(&inner, end(&inner)));
         Calls { inner, outer }
+    }
+
+    /// For a blocked thread's innermost C frame, whose function or address may be in a register
+    /// that the kernel does not show.
+    pub fn blocked(&self, innermost: Option<&Call>, address: Option<u64>) -> Option<Calls> {
+        let clue = match (innermost, address) {
+            (Some(_), Some(_)) => return None,
+            (Some(call), None) => Clue::Code(call.code.id),
+            (None, Some(address)) => Clue::Address(address),
+            (None, None) => Clue::None,
+        };
+        let evidence = (self.weigh(Key::Top(self.origin, clue), Direction::Frame))
+            .filter(|evidence| evidence.is_whole() && evidence.count() >= MIN_OF_OTHERS)?;
+        let mut inner = Vec::new();
+        follow(&evidence, &mut inner);
+        if let Some(call) = innermost {
+            inner.first_mut()?.line = call.line;
+        }
+        Some(Calls { inner, outer: None })
     }
 
     /// Whether nothing can lie between a frame and its C frame.
@@ -249,7 +283,7 @@ mod tests {
     use std::hash::{DefaultHasher, Hash, Hasher};
 
     use super::*;
-    use crate::python::snapshot::{SeenFrame, SeenRun};
+    use crate::python::snapshot::SeenFrame;
 
     const MOMENTS: u64 = 40_000;
     /// How many moments of snapshots follow a sample by the time that it is unwound.

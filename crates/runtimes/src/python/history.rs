@@ -51,6 +51,15 @@ pub(super) enum Key {
     /// A function anywhere.
     Code(u64),
     Innermost(Origin),
+    /// A thread's innermost frame, by as much of it as a blocked thread shows.
+    Top(Origin, Clue),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Clue {
+    Code(u64),
+    Address(u64),
+    None,
 }
 
 impl Origin {
@@ -73,12 +82,20 @@ pub(super) struct History {
 
 impl History {
     /// A thread that sleeps must not outvote what it does when awake. So a snapshot that repeats
-    /// the last counts only for its very own frames.
+    /// the last counts only for its very own frames, and for blocked threads.
     pub fn add(&mut self, time: u64, runs: &[SeenRun], is_repeat: bool) {
         for (index, run) in runs.iter().enumerate() {
             let caller = runs.get(index + 1).and_then(|outer| outer.frames.first());
             let (origin, base) = Origin::of(run.entry, caller.map(|it| (&*it.code, it.address)));
-            self.add_run(time, (origin, base), links(run, base), is_repeat);
+            let run = links(run, base);
+            if let Some(top) = run.first().filter(|_| index == 0) {
+                let clues = [Clue::Code(top.code.id), Clue::None].into_iter();
+                for clue in clues.chain(top.address.map(Clue::Address)) {
+                    let (run, index) = (run.clone(), 0);
+                    self.push(Key::Top(origin, clue), Witness { time, run, index });
+                }
+            }
+            self.add_run(time, (origin, base), run, is_repeat);
         }
         if self.stored > MAX_STORED {
             self.forget_older_half();

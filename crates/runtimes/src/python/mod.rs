@@ -111,7 +111,7 @@ impl Runtime for Python {
     }
 
     fn walker<'a>(&'a self, sample: &'a Sample, _: &'a mut View) -> Option<Walker<'a>> {
-        Some(Box::new(PythonWalker::new(self, sample.time)))
+        Some(Box::new(PythonWalker::new(self, sample)))
     }
 
     fn describe_wait(&self, _: &Sample, futex: u64, _: &[Frame], _: &mut View) -> Option<Wait> {

@@ -61,6 +61,11 @@ struct Thread {
     /// A hash of the last snapshot, and how many in a row were the same.
     last: u64,
     repeats: u64,
+    /// The times of the last snapshot, and of the last that was unlike it.
+    last_seen: u64,
+    last_different: u64,
+    /// An address on its C stack.
+    entry: u64,
 }
 
 impl Process {
@@ -91,6 +96,23 @@ impl Process {
             )?,
         };
         Some(start..start.checked_add(GIL_BYTES)?)
+    }
+
+    /// A blocked thread's frames, if it is still in the wait that it was in at `time`. `stack` is
+    /// what its C stack then held at `start`, from the system call up into the interpreter.
+    pub fn still_waiting(&self, time: u64, start: u64, stack: &[u8]) -> Option<Vec<SeenRun>> {
+        let schedule = lock(&self.schedule);
+        let above = schedule.threads.iter().filter(|it| it.1.entry >= start);
+        let (&address, thread) = above.min_by_key(|it| it.1.entry)?;
+        let codes = &mut lock(&self.knowledge).codes;
+        let runs = Reader::new(&self.objects, codes, (self.clock)()).runs(address)?;
+        // A later wait may have the same C stack under other Python callers.
+        let last_elsewhere = match hash_of(&runs) == thread.last {
+            true => thread.last_different,
+            false => thread.last_seen,
+        };
+        let is_same = self.objects.bytes(start, stack.len() as u64)? == stack;
+        (is_same && last_elsewhere < time).then_some(runs)
     }
 
     /// Takes the snapshots that are due, and says when the next one is.
@@ -132,12 +154,13 @@ impl Process {
         let read = |_| Reader::new(&self.objects, codes, now).runs(address);
         let runs = (0..ATTEMPTS).find_map(read).unwrap_or_default();
         let hash = hash_of(&runs);
-        thread.repeats = if hash == thread.last {
-            thread.repeats + 1
+        if hash == thread.last {
+            thread.repeats += 1;
         } else {
-            0
-        };
-        thread.last = hash;
+            (thread.repeats, thread.last_different) = (0, thread.last_seen);
+        }
+        (thread.last, thread.last_seen) = (hash, now);
+        thread.entry = runs.last().map_or(thread.entry, |run| run.entry);
         if self.objects.layout.inlines_calls() {
             history.add(now, &runs, thread.repeats > 0);
         }

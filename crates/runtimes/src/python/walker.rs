@@ -1,6 +1,6 @@
 //! Puts Python frames in the places of the interpreter's C frames, in one sample.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::sync::LazyLock;
 use std::thread;
 use std::time::Duration;
@@ -15,8 +15,10 @@ use super::callers::{Call, Calls, Inquiry};
 use super::diagnostics::{GAP, Obstacle};
 use super::history::Origin;
 use super::process::{Knowledge, Process};
+use super::snapshot::SeenRun;
 use crate::generated::JIT;
 use crate::names::{in_script, plain};
+use crate::runtime::Sample;
 use crate::state::lock;
 
 /// A sample that would have a gap waits for the snapshots of this long after it.
@@ -30,7 +32,9 @@ static PYTHON: LazyLock<pitot_result::Module> = LazyLock::new(|| {
 
 pub(super) struct PythonWalker<'a> {
     python: &'a Python,
-    time: u64,
+    sample: &'a Sample<'a>,
+    /// The address of the sample's copy of the stack.
+    stack_start: Cell<u64>,
     /// The interpreter's C frames, by their places among the frames.
     inspected: RefCell<Vec<(usize, Option<Anchor>)>>,
 }
@@ -56,6 +60,7 @@ impl pitot_unwind::Walker<Module> for PythonWalker<'_> {
         let pc = frame.cursor.pc.wrapping_sub(self.python.bias);
         let readable = self.python.interpreter.readable.as_ref().ok();
         let anchor = readable.map(|readable| readable.anchors.read(pc, frame));
+        self.stack_start.set(frame.stack.start());
         let mut inspected = self.inspected.borrow_mut();
         // A sample may be walked twice.
         while inspected.pop_if(|last| last.0 >= frame.index).is_some() {}
@@ -81,12 +86,18 @@ impl pitot_unwind::Walker<Module> for PythonWalker<'_> {
         let inspected = inspected.into_iter();
         let anchors =
             Vec::from_iter(inspected.filter_map(|(at, anchor)| Some((at - first, anchor?))));
-        let mut has_gap = self.interleave(process, &native, &anchors, frames);
-        let ripe = self.time.saturating_add(MIN_HINDSIGHT_NS);
+        let mut interleave = |exact: &[SeenRun]| {
+            frames.truncate(first);
+            self.interleave(process, &native, &anchors, exact, frames)
+        };
+        let mut has_gap = interleave(&[]);
+        let ripe = self.sample.time.saturating_add(MIN_HINDSIGHT_NS);
         if has_gap && let Some(wait) = ripe.checked_sub((process.clock)()) {
             thread::sleep(Duration::from_nanos(wait.min(MIN_HINDSIGHT_NS)));
-            frames.truncate(first);
-            has_gap = self.interleave(process, &native, &anchors, frames);
+            has_gap = interleave(&[]);
+        }
+        if has_gap && let Some(runs) = self.still_waiting(process, &anchors) {
+            has_gap = interleave(&runs);
         }
         python.tally.count(has_gap);
     }
@@ -97,24 +108,38 @@ fn is_generated(frame: Option<&Frame>) -> bool {
 }
 
 impl<'a> PythonWalker<'a> {
-    pub fn new(python: &'a Python, time: u64) -> Self {
+    pub fn new(python: &'a Python, sample: &'a Sample) -> Self {
         Self {
             python,
-            time,
+            sample,
+            stack_start: Cell::default(),
             inspected: RefCell::default(),
         }
     }
 
+    fn still_waiting(
+        &self,
+        process: &Process,
+        anchors: &[(usize, Anchor)],
+    ) -> Option<Vec<SeenRun>> {
+        (self.sample.is_blocked && process.objects.layout.inlines_calls()).then_some(())?;
+        let start = self.stack_start.get();
+        let len = usize::try_from(anchors.first()?.1.entry.checked_sub(start)?).ok()?;
+        process.still_waiting(self.sample.time, start, self.sample.stack.get(..len)?)
+    }
+
     /// Appends the native frames with the Python ones among them. Says whether there is a gap.
+    /// `exact` has the C frames, if any, that are known to run now what they ran in the sample.
     fn interleave(
         &self,
         process: &Process,
         native: &[Frame],
         anchors: &[(usize, Anchor)],
+        exact: &[SeenRun],
         frames: &mut Vec<Frame>,
     ) -> bool {
         let (python, knowledge) = (self.python, &mut *lock(&process.knowledge));
-        knowledge.last_sampled = knowledge.last_sampled.max(self.time);
+        knowledge.last_sampled = knowledge.last_sampled.max(self.sample.time);
         let running = (anchors.iter())
             .filter_map(|(index, anchor)| self.running(process, knowledge, native, *index, anchor));
         let running = Vec::from_iter(running);
@@ -125,7 +150,10 @@ impl<'a> PythonWalker<'a> {
             if has_trampoline && here.innermost.is_none() {
                 continue;
             }
-            let calls = self.calls(process, knowledge, here, running.get(position + 1));
+            let calls = match exact.iter().find(|run| run.entry == here.entry) {
+                Some(run) => Calls::from(run),
+                None => self.calls(process, knowledge, &running, position),
+            };
             // What only leads from one Python function to another is left out.
             let between = native.get(next..here.index).unwrap_or_default();
             if next == 0 || between.iter().any(|it| it.module != python.module) {
@@ -172,14 +200,14 @@ impl<'a> PythonWalker<'a> {
         })
     }
 
-    /// `outer` is the next C frame.
     fn calls(
         &self,
         process: &Process,
         knowledge: &mut Knowledge,
-        running: &Running,
-        outer: Option<&Running>,
+        all: &[Running],
+        position: usize,
     ) -> Calls {
+        let (running, outer) = (&all[position], all.get(position + 1));
         let (layout, mut innermost) = (&process.objects.layout, running.innermost.clone());
         if !layout.inlines_calls() {
             return Calls {
@@ -209,11 +237,14 @@ impl<'a> PythonWalker<'a> {
             history: &knowledge.history,
             origin,
             base,
-            time: self.time,
+            time: self.sample.time,
             starts: knowledge.starts.entry(running.start).or_default(),
             inlines_generators: layout.minor >= 12,
         };
-        inquiry.calls(innermost, relative(running.address))
+        let address = relative(running.address);
+        let blocked = (self.sample.is_blocked && position == 0)
+            .then(|| inquiry.blocked(innermost.as_ref(), address));
+        (blocked.flatten()).unwrap_or_else(|| inquiry.calls(innermost, address))
     }
 
     fn innermost(
@@ -228,9 +259,11 @@ impl<'a> PythonWalker<'a> {
                 let instruction = (way.instruction?, way.is_sure);
                 knowledge
                     .codes
-                    .around(objects, instruction, self.time, now)?
+                    .around(objects, instruction, self.sample.time, now)?
             }
-            false => knowledge.codes.at(objects, way.holder?, self.time, now)?,
+            false => knowledge
+                .codes
+                .at(objects, way.holder?, self.sample.time, now)?,
         };
         let instruction = way.instruction.filter(|&unit| code.holds(unit));
         Some(Call {

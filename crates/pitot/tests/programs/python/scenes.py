@@ -215,6 +215,20 @@ def waits(_):
         shared(39)
 
 
+def rest():
+    time.sleep(SECONDS)
+
+
+def reap():
+    os.waitpid(os.posix_spawnp("sleep", ["sleep", str(SECONDS)], os.environ), 0)
+
+
+def stalls(_):
+    """In some builds, these calls leave the interpreter's registers where the kernel does not show them."""
+    for stall in [rest, reap] * 2:
+        stall()
+
+
 def forever(_):
     distinct(float("inf"))
 
