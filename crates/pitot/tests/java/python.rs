@@ -11,12 +11,13 @@ use crate::stacks::Stacks;
 const DEBIAN: &str = "/usr/bin/python3";
 const GAP: &str = "[unknown Python frames]";
 /// In these, the addresses of the frames tell the callers apart.
-const CLEAR_SCENES: &str =
-    "distinct sizes generators coroutines callbacks recursion threads processes";
-const CLEAR_PATHS: [u32; 18] = [
-    10, 11, 12, 13, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 33, 34, 35, 36,
+const CLEAR_SCENES: &str = "distinct sizes generators coroutines callbacks recursion processes";
+const CLEAR_PATHS: [u32; 16] = [
+    10, 11, 12, 13, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 35, 36,
 ];
-const HARD_SCENES: &str = "twins lopsided turns churn";
+const HARD_SCENES: &str = "twins lopsided turns threads churn";
+/// Twins too, but each has a thread of its own.
+const THREAD_PATHS: [u32; 2] = [33, 34];
 const TWIN_PATHS: [u32; 2] = [14, 15];
 
 /// With the extension and the script, where any user can read them.
@@ -150,6 +151,8 @@ fn assert_scenes(sandbox: &Sandbox, python: &str) -> Paths {
     let paths = Paths::judge(&printed, sandbox.stacks(&[]));
     paths.assert_seldom_wrong();
     paths.assert_mostly_whole(&CLEAR_PATHS);
+    let threads = paths.sum(&THREAD_PATHS);
+    assert!(threads.whole > threads.gapped / 2, "{threads:?}");
     assert_lines(sandbox, &printed);
     paths
 }

@@ -107,12 +107,13 @@ impl History {
         for (index, link) in run.iter().enumerate() {
             let wider = [
                 link.address.map(|address| Key::Place(origin, address)),
-                (base != 0).then_some(Key::Local(base, link.address, link.code.id)),
                 Some(Key::Code(link.code.id)),
                 (index == 0).then_some(Key::Innermost(origin)),
             ];
             let wider = wider.into_iter().flatten().filter(|_| !is_repeat);
-            for key in wider.chain([Key::Frame(origin, link.address, link.code.id)]) {
+            let local = (base != 0).then_some(Key::Local(base, link.address, link.code.id));
+            let own = Key::Frame(origin, link.address, link.code.id);
+            for key in wider.chain(local).chain([own]) {
                 let run = run.clone();
                 self.push(key, Witness { time, run, index });
             }
