@@ -124,13 +124,14 @@ impl<'a> Inquiry<'a> {
     /// that the kernel does not show.
     pub fn blocked(&self, innermost: Option<&Call>, address: Option<u64>) -> Option<Calls> {
         let clue = match (innermost, address) {
-            (Some(_), Some(_)) => return None,
-            (Some(call), None) => Clue::Code(call.code.id),
+            (Some(call), _) => Clue::Code(call.code.id),
             (None, Some(address)) => Clue::Address(address),
             (None, None) => Clue::None,
         };
         let evidence = (self.weigh(Key::Top(self.origin, clue), Direction::Frame))
             .filter(|evidence| evidence.is_whole() && evidence.count() >= MIN_OF_OTHERS)?;
+        let seen_at = evidence.link(0)?.address;
+        (address.zip(seen_at).is_none_or(|(own, seen)| own == seen)).then_some(())?;
         let mut inner = Vec::new();
         follow(&evidence, &mut inner);
         if let Some(call) = innermost {

@@ -81,9 +81,9 @@ pub(super) struct History {
 }
 
 impl History {
-    /// A thread that sleeps must not outvote what it does when awake. So a snapshot that repeats
-    /// the last counts only for its very own frames, and for blocked threads.
-    pub fn add(&mut self, time: u64, runs: &[SeenRun], is_repeat: bool) {
+    /// A thread that has not run since its last snapshot gives no new witness of what it does when
+    /// it runs. Many of one moment would make callers that alternate seem to take long turns.
+    pub fn add(&mut self, time: u64, runs: &[SeenRun], stands_still: bool) {
         for (index, run) in runs.iter().enumerate() {
             let caller = runs.get(index + 1).and_then(|outer| outer.frames.first());
             let (origin, base) = Origin::of(run.entry, caller.map(|it| (&*it.code, it.address)));
@@ -95,25 +95,26 @@ impl History {
                     self.push(Key::Top(origin, clue), Witness { time, run, index });
                 }
             }
-            self.add_run(time, (origin, base), run, is_repeat);
+            if stands_still {
+                break;
+            }
+            self.add_run(time, origin, base, run);
         }
         if self.stored > MAX_STORED {
             self.forget_older_half();
         }
     }
 
-    fn add_run(&mut self, time: u64, from: (Origin, u64), run: Arc<[Link]>, is_repeat: bool) {
-        let (origin, base) = from;
+    fn add_run(&mut self, time: u64, origin: Origin, base: u64, run: Arc<[Link]>) {
         for (index, link) in run.iter().enumerate() {
-            let wider = [
+            let keys = [
+                Some(Key::Frame(origin, link.address, link.code.id)),
+                (base != 0).then_some(Key::Local(base, link.address, link.code.id)),
                 link.address.map(|address| Key::Place(origin, address)),
                 Some(Key::Code(link.code.id)),
                 (index == 0).then_some(Key::Innermost(origin)),
             ];
-            let wider = wider.into_iter().flatten().filter(|_| !is_repeat);
-            let local = (base != 0).then_some(Key::Local(base, link.address, link.code.id));
-            let own = Key::Frame(origin, link.address, link.code.id);
-            for key in wider.chain(local).chain([own]) {
+            for key in keys.into_iter().flatten() {
                 let run = run.clone();
                 self.push(key, Witness { time, run, index });
             }

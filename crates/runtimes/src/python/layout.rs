@@ -29,6 +29,8 @@ pub(super) struct Layout {
     pub first_thread: u64,
     /// In a thread state: its frame, or in 3.11 and 3.12 its `_PyCFrame`.
     pub current: u64,
+    /// In a thread state, from 3.11: the kernel's id for the thread.
+    pub task_id: u64,
     /// Up to 3.11 the GIL itself, in `_PyRuntime`. Later a pointer to it, in an interpreter.
     pub gil: u64,
     pub frame: FrameLayout,
@@ -78,6 +80,7 @@ impl Layout {
             next_interpreter: 0,
             first_thread: 8,
             current: 24,
+            task_id: 0,
             gil: 352,
             frame: FrameLayout {
                 code: 32,
@@ -125,6 +128,7 @@ impl Layout {
             first_interpreter: 40,
             first_thread: 16,
             current: 56,
+            task_id: 160,
             gil: 360,
             frame: frame(32, 48, 68, 72),
             code: inline_code(184, 72, &[68, 76]),
@@ -133,6 +137,7 @@ impl Layout {
         };
         let v12 = Self {
             first_thread: 72,
+            task_id: 144,
             gil: 384,
             frame: frame(0, 8, 70, 72),
             code: inline_code(192, 68, &[64, 72]),
@@ -146,6 +151,7 @@ impl Layout {
                 next_interpreter: word(runtime, 64)?,
                 first_thread: word(runtime, 72)?,
                 current: word(runtime, current_at)?,
+                task_id: word(runtime, current_at + 16)?,
                 gil: 16,
                 ..v12
             })

@@ -22,6 +22,7 @@ mod lines;
 mod objects;
 mod process;
 mod snapshot;
+mod tasks;
 mod walker;
 mod watcher;
 
@@ -77,7 +78,7 @@ impl Python {
         };
         objects.memory.open()?;
         let (runtime, clock) = (loaded(readable.runtime), self.context.clock()?);
-        let process = Arc::new(Process::new(objects, runtime, clock, codes));
+        let process = Arc::new(Process::new(pid, objects, runtime, clock, codes));
         self.context.state.get::<Watcher>().add(&process);
         Some(process)
     }

@@ -13,6 +13,7 @@ use super::history::History;
 use super::layout::GIL_BYTES;
 use super::objects::Objects;
 use super::snapshot::{self, Reader, SeenRun};
+use super::tasks::Tasks;
 use crate::context::Clock;
 use crate::state::lock;
 
@@ -31,9 +32,12 @@ const ATTEMPTS: usize = 3;
 pub(super) struct Process {
     pub objects: Objects,
     pub clock: Clock,
+    /// When its snapshots began.
+    pub started: u64,
     pub knowledge: Mutex<Knowledge>,
     runtime: u64,
     schedule: Mutex<Schedule>,
+    tasks: Mutex<Tasks>,
 }
 
 #[derive(Default)]
@@ -58,7 +62,7 @@ struct Schedule {
 #[derive(Default)]
 struct Thread {
     due: u64,
-    /// A hash of the last snapshot, and how many in a row were the same.
+    /// A hash of the last snapshot, and how many in a row found that it had not run.
     last: u64,
     repeats: u64,
     /// The times of the last snapshot, and of the last that was unlike it.
@@ -66,10 +70,13 @@ struct Thread {
     last_different: u64,
     /// An address on its C stack.
     entry: u64,
+    tid: Option<u32>,
+    /// At the last snapshot, if that was like the one before.
+    cpu_ns: Option<u64>,
 }
 
 impl Process {
-    pub fn new(objects: Objects, runtime: u64, clock: Clock, codes: Codes) -> Self {
+    pub fn new(pid: u32, objects: Objects, runtime: u64, clock: Clock, codes: Codes) -> Self {
         let knowledge = Knowledge {
             codes,
             last_sampled: clock(),
@@ -77,10 +84,12 @@ impl Process {
         };
         Self {
             objects,
+            started: clock(),
             clock,
             knowledge: knowledge.into(),
             runtime,
             schedule: Mutex::default(),
+            tasks: Tasks::of(pid).into(),
         }
     }
 
@@ -154,16 +163,32 @@ impl Process {
         let read = |_| Reader::new(&self.objects, codes, now).runs(address);
         let runs = (0..ATTEMPTS).find_map(read).unwrap_or_default();
         let hash = hash_of(&runs);
-        if hash == thread.last {
-            thread.repeats += 1;
+        if hash != thread.last {
+            (thread.repeats, thread.cpu_ns) = (0, None);
+            thread.last_different = thread.last_seen;
+        } else if self.objects.layout.inlines_calls() && self.has_run(address, thread) {
+            thread.repeats = 0;
         } else {
-            (thread.repeats, thread.last_different) = (0, thread.last_seen);
+            thread.repeats += 1;
         }
         (thread.last, thread.last_seen) = (hash, now);
         thread.entry = runs.last().map_or(thread.entry, |run| run.entry);
         if self.objects.layout.inlines_calls() {
             history.add(now, &runs, thread.repeats > 0);
         }
+    }
+
+    /// A thread in a long native call looks the same as one that waits for a CPU or the GIL.
+    fn has_run(&self, address: u64, thread: &mut Thread) -> bool {
+        let tasks = &mut *lock(&self.tasks);
+        let tid = thread.tid.or_else(|| {
+            let own_id = self.objects.word(address, self.objects.layout.task_id)?;
+            tasks.find(u32::try_from(own_id).ok().filter(|&id| id != 0)?)
+        });
+        let before = thread.cpu_ns;
+        thread.cpu_ns = tid.and_then(|tid| tasks.cpu_ns(tid));
+        thread.tid = thread.cpu_ns.and(tid);
+        before.is_some_and(|before| thread.cpu_ns > Some(before))
     }
 }
 

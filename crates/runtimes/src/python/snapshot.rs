@@ -13,7 +13,7 @@ use super::objects::{Code, Objects, PAGE_BYTES};
 
 const MAX_FRAMES: usize = 2048;
 const MAX_INTERPRETERS: usize = 64;
-const MAX_THREADS: usize = 4096;
+pub(super) const MAX_THREADS: usize = 4096;
 /// A frame's callers lie just below it, and one read gets a dozen at nearly one moment.
 const WINDOW_BYTES: u64 = 1536;
 /// The first frame in a chunk of the data stack follows the chunk's header.

@@ -23,6 +23,8 @@ use crate::state::lock;
 
 /// A sample that would have a gap waits for the snapshots of this long after it.
 const MIN_HINDSIGHT_NS: u64 = 15_000_000;
+/// The first samples of a process may be older than any snapshot.
+const MIN_WATCHED_NS: u64 = 30_000_000;
 const MAX_KEPT_FRAMES: usize = 1 << 16;
 
 static PYTHON: LazyLock<pitot_result::Module> = LazyLock::new(|| {
@@ -91,9 +93,10 @@ impl pitot_unwind::Walker<Module> for PythonWalker<'_> {
             self.interleave(process, &native, &anchors, exact, frames)
         };
         let mut has_gap = interleave(&[]);
-        let ripe = self.sample.time.saturating_add(MIN_HINDSIGHT_NS);
+        let ripe = (self.sample.time.saturating_add(MIN_HINDSIGHT_NS))
+            .max(process.started.saturating_add(MIN_WATCHED_NS));
         if has_gap && let Some(wait) = ripe.checked_sub((process.clock)()) {
-            thread::sleep(Duration::from_nanos(wait.min(MIN_HINDSIGHT_NS)));
+            thread::sleep(Duration::from_nanos(wait.min(MIN_WATCHED_NS)));
             has_gap = interleave(&[]);
         }
         if has_gap && let Some(runs) = self.still_waiting(process, &anchors) {
