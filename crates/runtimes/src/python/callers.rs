@@ -356,6 +356,14 @@ mod tests {
     }
 
     #[test]
+    fn a_steady_past_does_not_vouch_for_short_turns() {
+        let (_, wrong) = outcome(96, |moment| {
+            moment % 1000 > 800 && [4, 6].contains(&(moment % 8))
+        });
+        assert_eq!(wrong, 0.0);
+    }
+
+    #[test]
     fn callers_are_told_apart_by_their_sizes_or_their_turns() {
         let (whole, wrong) = outcome(104, |moment| chance(moment) < 0.5);
         assert!(whole > 99.0 && wrong == 0.0, "{whole} {wrong}");

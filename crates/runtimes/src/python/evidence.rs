@@ -12,6 +12,8 @@ use super::history::{Link, MAX_WITNESSES, Witness};
 /// Unless all witnesses agree.
 const MIN_TESTS: usize = 32;
 const TESTS_PER_FAILURE: usize = 200;
+/// In the sample's own turn. Old tests say nothing of callers that have just begun to alternate.
+const MIN_TURN: usize = 8;
 /// On each side of the sample. A wrong line misleads less than a wrong function.
 const LINE_WITNESSES: usize = 8;
 
@@ -127,9 +129,10 @@ fn passes(shared: &[usize], level: usize, after: usize) -> bool {
             failures + usize::from(agrees(at) != agrees(at - 1)),
         )
     });
-    after > 0
-        && agrees(after - 1)
-        && agrees(after)
+    let earlier = (0..after).rev().take_while(|&at| agrees(at)).count();
+    let later = (after..shared.len()).take_while(|&at| agrees(at)).count();
+    earlier.min(later) > 0
+        && earlier + later >= MIN_TURN
         && count >= MIN_TESTS
         && failures <= count / TESTS_PER_FAILURE
 }
