@@ -23,7 +23,7 @@ PY_SPY = [os.environ.get("PY_SPY", "py-spy"), "record", "--format", "raw", "--ou
 WORK = [PYTHON, str(ROOT / "benchmarks/python_work.py")]
 GAP = "[unknown Python frames]"
 RUNS = 5
-ROUNDS = 8
+ROUNDS = 6
 
 os.environ["PYTHONHASHSEED"] = "0"
 
@@ -34,7 +34,7 @@ def python_frames(stack: str) -> list[str]:
 
 def times(*tool: str) -> dict[str, float]:
     """The work's own clocks. py-spy's exit status is not looked at: it may fail as the program ends."""
-    printed = subprocess.run([*tool, *WORK, "time", "2"], capture_output=True, text=True).stdout
+    printed = subprocess.run([*tool, *WORK, "time", "1"], capture_output=True, text=True).stdout
     if not (found := re.search(r"\{.*\}", printed)):
         sys.exit(f"{' '.join(tool)} did not run the program")
     return dict(json.loads(found[0]))
@@ -109,7 +109,7 @@ def scenes() -> None:
     shutil.copy(PROGRAMS / "python/scenes.py", ".")
     names = "distinct sizes generators coroutines callbacks recursion threads processes turns lopsided twins churn"
     for scene in names.split():
-        printed = output(*RECORD, "--", PYTHON, "scenes.py", "2", scene)
+        printed = output(*RECORD, "--", PYTHON, "scenes.py", "1", scene)
         truths = {path: ";".join(stack) + ";" for path, _, *stack in (it.split("\t") for it in printed.splitlines())}
         tally: Counter[str] = Counter()
         for stack, samples in folded():

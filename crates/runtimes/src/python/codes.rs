@@ -25,8 +25,16 @@ const MAX_UNCHECKED_NS: u64 = 50_000_000;
 pub(super) struct Codes {
     /// By the object's address.
     known: BTreeMap<u64, Known>,
-    /// By size class, the time of the last and how many there were in a row.
-    replacements: FxHashMap<u64, (u64, u32)>,
+    /// By size class.
+    replacements: FxHashMap<u64, Replacements>,
+}
+
+#[derive(Clone, Default)]
+struct Replacements {
+    last: u64,
+    in_a_row: u32,
+    /// A sample may be unwound long after its row has ended.
+    in_doubt_until: u64,
 }
 
 #[derive(Clone)]
@@ -35,8 +43,8 @@ struct Known {
     first_seen: u64,
     last_seen: u64,
     sightings: u32,
-    /// Other code was at its address shortly before.
-    has_predecessor: bool,
+    /// Up to this time, the code that it replaced may have been at its address.
+    predecessor_until: u64,
     /// When it was last found to be freed, or its process to have ended.
     missed: u64,
 }
@@ -69,15 +77,13 @@ impl Codes {
         }
         let known = self.known.get(&address)?;
         let replacements = self.replacements.get(&size_class(&known.code));
-        let is_in_doubt = replacements.is_some_and(|&(last, count)| {
-            count >= MIN_REPLACEMENTS && time.saturating_sub(last) < RECENT_NS
-        });
+        let is_in_doubt = replacements.is_some_and(|it| time < it.in_doubt_until);
         let was_there = match is_in_doubt {
             true => {
                 known.sightings >= MIN_SIGHTINGS
                     && (known.first_seen..=known.last_seen).contains(&time)
             }
-            false => time >= known.first_seen || !known.has_predecessor,
+            false => time >= known.first_seen || time >= known.predecessor_until,
         };
         was_there.then(|| known.code.clone())
     }
@@ -130,15 +136,15 @@ impl Codes {
     fn insert(&mut self, object: Range<u64>, code: Code, now: u64) {
         let replaced = self.known.extract_if(object.clone(), |_, _| true);
         let last_seen = replaced.map(|(_, known)| known.last_seen).max();
-        let is_recent = |time: u64| now.saturating_sub(time) < RECENT_NS;
         if last_seen.is_some() {
-            let (last, count) = self.replacements.entry(size_class(&code)).or_default();
-            *count = if is_recent(*last) {
-                count.saturating_add(1)
-            } else {
-                1
-            };
-            *last = now;
+            let row = self.replacements.entry(size_class(&code)).or_default();
+            if now.saturating_sub(row.last) >= RECENT_NS {
+                row.in_a_row = 0;
+            }
+            (row.last, row.in_a_row) = (now, row.in_a_row.saturating_add(1));
+            if row.in_a_row >= MIN_REPLACEMENTS {
+                row.in_doubt_until = now.saturating_add(RECENT_NS);
+            }
         }
         if self.known.len() >= MAX_CODES {
             self.known.clear();
@@ -148,7 +154,7 @@ impl Codes {
             first_seen: now,
             last_seen: now,
             sightings: 1,
-            has_predecessor: last_seen.is_some_and(is_recent),
+            predecessor_until: last_seen.map_or(0, |seen| seen.saturating_add(RECENT_NS)),
             missed: 0,
         };
         self.known.insert(object.start, known);

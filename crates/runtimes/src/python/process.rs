@@ -196,6 +196,7 @@ fn hash_of(runs: &[SeenRun]) -> u64 {
     let mut hasher = FxHasher::default();
     for frame in runs.iter().flat_map(|run| &run.frames) {
         hasher.write_u64(frame.address ^ frame.instruction.rotate_left(32));
+        hasher.write_u64(frame.code.id);
     }
     hasher.finish()
 }
