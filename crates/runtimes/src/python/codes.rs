@@ -17,7 +17,8 @@ const SIZE_CLASS_BYTES: u64 = 16;
 /// This many replacements in a row, each this soon after the last, put a size class in doubt.
 const MIN_REPLACEMENTS: u32 = 3;
 const RECENT_NS: u64 = 200_000_000;
-/// Code in doubt counts only while it was seen, and only if it was seen this many times.
+/// Code in doubt counts only while it was seen, only if it was seen this many times, and not soon
+/// after it replaced other code.
 const MIN_SIGHTINGS: u32 = 8;
 const MAX_UNCHECKED_NS: u64 = 50_000_000;
 
@@ -81,6 +82,7 @@ impl Codes {
         let was_there = match is_in_doubt {
             true => {
                 known.sightings >= MIN_SIGHTINGS
+                    && time >= known.predecessor_until
                     && (known.first_seen..=known.last_seen).contains(&time)
             }
             false => time >= known.first_seen || time >= known.predecessor_until,
