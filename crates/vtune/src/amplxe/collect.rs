@@ -169,7 +169,7 @@ fn add_target(call: &mut Call, options: &Options, console: &mut Console) -> Resu
             "name a program, give -target-pid, or give -duration for the whole system",
         ));
     } else if !pids.is_empty() {
-        call.option("-p", pids.join(","));
+        call.option("-p", pids.join(",")).arg("--children");
     }
     let cpus = (options.text("cpu-mask")).filter(|cpus| !cpus.eq_ignore_ascii_case("all"));
     if let Some(cpus) = &cpus {
