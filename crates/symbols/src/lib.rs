@@ -19,6 +19,7 @@ mod folding;
 mod go;
 mod kernel;
 mod late_files;
+mod libgomp;
 mod location;
 mod plt;
 mod problems;

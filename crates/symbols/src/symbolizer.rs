@@ -74,8 +74,14 @@ impl Symbolizer {
                 .next()
                 .map(|(range, ())| range.clone())
         };
+        let function_range = symbol.or_else(unwind_entry);
+        let is_lock_wait =
+            |range: &Range<u64>| crate::libgomp::is_lock_wait(&self.binary, range.start);
+        if frames.is_empty() && function_range.as_ref().is_some_and(is_lock_wait) {
+            frames.push(frame_without_line(crate::libgomp::LOCK_WAIT.into()));
+        }
         Location {
-            function_range: symbol.or_else(unwind_entry),
+            function_range,
             frames,
             is_abridged: matches!(&sharing, Sharing::Functions(names) if folding::is_crowd(names)),
         }

@@ -11,7 +11,7 @@
 
 use std::sync::Arc;
 
-use pitot_result::Caller;
+use pitot_result::{Caller, ModuleKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::roles::{Activity, Role};
@@ -20,6 +20,7 @@ use super::{CallTree, Node};
 /// A worker of libgomp calls a region's last barrier right after its body, and only later the one
 /// at which it waits for the next region.
 const MAX_BYTES_TO_BARRIER: u64 = 16;
+const MAX_LAUNCHES_NAMED: usize = 4;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Zone {
@@ -60,6 +61,7 @@ pub(crate) struct Phase {
 pub(super) struct Phases {
     /// By function.
     roles: Vec<Role>,
+    modules_with_libc: FxHashSet<u32>,
     /// By node.
     all: Vec<Phase>,
     /// By site: the body that it starts, which is the one with the fewest frames between.
@@ -74,17 +76,24 @@ pub(super) struct Phases {
 impl Phases {
     /// Takes in what the tree has gained.
     pub fn catch_up(&mut self, tree: &CallTree) {
-        let functions = tree.functions().skip(self.roles.len());
-        (self.roles).extend(functions.map(|it| Role::of(&it.name, tree.module(it.module))));
+        let new = tree.functions().skip(self.roles.len());
+        let of_libc = new.filter(|it| it.name.starts_with("__libc_start_"));
+        self.modules_with_libc.extend(of_libc.map(|it| it.module));
+        for function in tree.functions().skip(self.roles.len()) {
+            let has_libc = self.modules_with_libc.contains(&function.module);
+            (self.roles).push(Role::of(
+                &function.name,
+                tree.module(function.module),
+                has_libc,
+            ));
+        }
         let mut bodies = Vec::new();
         for node in (self.all.len()..tree.node_count()).map(|node| tree.node(node as u32)) {
             let phase = self.step(tree, node, &mut bodies);
             self.all.push(phase);
         }
-        for body in bodies {
-            if !self.labels.contains_key(&body) {
-                self.labels.insert(body, self.label(tree, body));
-            }
+        for body in FxHashSet::from_iter(bodies) {
+            self.labels.insert(body, self.label(tree, body));
         }
     }
 
@@ -107,6 +116,16 @@ impl Phases {
                     activity: None,
                     ..outer
                 };
+            }
+            (Zone::Runtime(_), role @ (Role::Helper | Role::Call(_)))
+                if caller.is_some_and(|site| is_body(tree, outer, site, function)) =>
+            {
+                bodies.push(function);
+                let activity = match role {
+                    Role::Call(activity) => activity,
+                    _ => Activity::Compute,
+                };
+                (Zone::Body, self.enter(tree, outer, function), activity)
             }
             (Zone::Root, Role::Loader) => (Zone::Setup, outer.anchor, Activity::Compute),
             (Zone::Mpi | Zone::Setup | Zone::Service, _) | (_, Role::Helper | Role::Loader) => {
@@ -178,31 +197,67 @@ impl Phases {
         Anchor::Body(body)
     }
 
-    /// A body's first instruction has the line of its directive.
+    /// A body's first instruction has the line of its directive, and so has the call that starts it.
     fn label(&self, tree: &CallTree, body: u32) -> Arc<str> {
-        let launch = match self.within.get(&body) {
-            Some(&Anchor::Launch(site)) => Some(tree.site(site)),
-            _ => None,
-        };
         let name = &*tree.function(body).name;
-        let host = match pitot_result::host_of_outlined(name) {
-            Some("") => launch.map_or(name, |site| &tree.function(site.function).name),
-            host => host.unwrap_or(name),
+        let launches = self
+            .launches
+            .iter()
+            .filter(|(_, nearest)| nearest.1 == body);
+        let mut launches = Vec::from_iter(launches.map(|(&site, _)| {
+            let site = tree.site(site);
+            let line = site.line.map(|(file, line)| (tree.file(file), line));
+            (&*tree.function(site.function).name, line)
+        }));
+        launches.sort_unstable();
+        launches.dedup();
+        let with_line = |(host, line): (&str, Option<(&str, u32)>)| match line {
+            Some((file, line)) => {
+                format!("{host} {}:{line}", file.rsplit('/').next().unwrap_or(file))
+            }
+            None => host.into(),
+        };
+        let Some(host) = pitot_result::host_of_outlined(name) else {
+            // The body has jumped to this function. A worker's stack cannot tell two that do apart.
+            let all = launches.into_iter().take(MAX_LAUNCHES_NAMED).map(with_line);
+            return all
+                .reduce(|all, own| all + " | " + &own)
+                .unwrap_or(name.into())
+                .into();
         };
         let mut starts = tree
             .starts
             .iter()
             .filter(|(_, function)| **function == body);
         let first_line = starts.find_map(|(start, _)| tree.code.get(start)?.lines.first());
-        let launch_line = || launch?.line.map(|(file, line)| (tree.file(file), line));
-        match (first_line.map(|first| (&*first.file, first.line))).or_else(launch_line) {
-            Some((file, line)) => {
-                format!("{host} {}:{line}", file.rsplit('/').next().unwrap_or(file)).into()
-            }
-            // The number in its name tells a function's regions apart.
-            None => name.into(),
-        }
+        let line = (first_line.map(|first| (&*first.file, first.line)))
+            .or(launches.first().and_then(|it| it.1));
+        // A host that ends in its region has jumped to the runtime, and has left the stack.
+        let launcher = launches
+            .iter()
+            .find(|launch| launch.1 == line)
+            .map(|launch| launch.0);
+        // Failing all else, the number in its name tells a function's regions apart.
+        let host = Some(host).filter(|host| !host.is_empty()).or(launcher);
+        with_line((host.filter(|_| line.is_some()).unwrap_or(name), line)).into()
     }
+}
+
+/// Whether a function of libc stands in the place of a body that ended by jumping to it.
+fn is_body(tree: &CallTree, outer: Phase, caller: u32, function: u32) -> bool {
+    const RUNTIMES_OWN: [&str; 9] = [
+        "pthread", "alloc", "free", "memalign", "sys", "sched_", "tls", "_dl_", "@plt",
+    ];
+    let (caller, function) = (
+        tree.function(tree.function_of(caller)),
+        tree.function(function),
+    );
+    let is_gomps_worker = outer.zone == Zone::Runtime(1)
+        && matches!(outer.anchor, Anchor::Pool(_))
+        && tree.module(caller.module).name().starts_with("libgomp");
+    (is_gomps_worker || matches!(&*caller.name, "GOMP_parallel" | "__kmp_invoke_microtask"))
+        && tree.module(function.module).kind == ModuleKind::Binary
+        && !RUNTIMES_OWN.iter().any(|part| function.name.contains(part))
 }
 
 impl CallTree {

@@ -52,8 +52,9 @@ pub(crate) enum Role {
 }
 
 const OPENMP_MODULES: &[&str] = &["libgomp", "libomp.", "libomp-", "libiomp"];
-const OPENMP_NAMES: &[&str] = &["GOMP_", "gomp_", "__kmp", "kmp_"];
+const OPENMP_NAMES: &[&str] = &["GOMP_", "gomp_", "__kmp"];
 const OPENMP_LOCKS: &[&str] = &[
+    "gomp_mutex_lock_slow",
     "GOMP_critical",
     "GOMP_atomic",
     "__kmpc_critical",
@@ -86,6 +87,12 @@ const HELPER_MODULES: &[&str] = &[
     "libnuma",
     "ld-musl",
     "[vdso]",
+    // What these do is for a script's function, or a Java method.
+    "python3",
+    "libpython",
+    "libjvm.",
+    "libnode.",
+    "libcoreclr.",
 ];
 /// Those of a static libc too.
 const HELPER_NAMES: &[&str] = &[
@@ -97,11 +104,9 @@ const HELPER_NAMES: &[&str] = &[
     "start_thread",
     "clone3",
     "std::",
-    "core::",
-    "alloc::",
-    "crossbeam_",
     "omp_get_",
 ];
+const HELPER_CRATES: &[&str] = &["core::", "alloc::", "crossbeam_"];
 const IO_CALLS: &[&str] = &[
     "read",
     "write",
@@ -188,12 +193,19 @@ fn starts_with_any(text: &str, starts: &[&str]) -> bool {
 }
 
 impl Role {
-    pub fn of(name: &str, module: &Module) -> Self {
+    /// `has_libc` says that libc is linked into the module.
+    pub fn of(name: &str, module: &Module, has_libc: bool) -> Self {
         let file = module.name();
+        let has_libc =
+            has_libc || starts_with_any(&file, &["libc.", "libc-", "libpthread", "ld-musl"]);
+        // A C++ name has its parameters.
+        let is_rust = !name.ends_with(')') && !name.ends_with(" const");
         // As glibc's own aliases are named.
         let bare = name.trim_start_matches('_').trim_start_matches("GI_");
         let bare = bare.trim_start_matches('_').trim_start_matches("libc_");
         let bare = bare.trim_end_matches("_nocancel").trim_end_matches("64");
+        let bare = if has_libc { bare } else { "" };
+        let path = name.trim_start_matches('<');
         let has_part = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
         if module.kind == ModuleKind::Kernel || name.ends_with("@plt") {
             Self::Helper
@@ -216,7 +228,8 @@ impl Role {
             Self::Call(Activity::Lock)
         } else if IDLE_NAMES.contains(&bare) || has_part(IDLE_PARTS) {
             Self::Call(Activity::Idle)
-        } else if starts_with_any(name.trim_start_matches('<'), HELPER_NAMES)
+        } else if (starts_with_any(path, HELPER_NAMES)
+            || (is_rust && starts_with_any(path, HELPER_CRATES)))
             && !file.starts_with("ld-linux")
         {
             Self::Helper
@@ -258,15 +271,20 @@ mod tests {
             ("ompi_mpi_finalize", "libmpi.so.40", Role::MpiSetup),
             ("MPI_File_write_all", "libmpich.so.12", Role::MpiFile),
             ("__GI___libc_pread64", "libc.so.6", Role::Call(Activity::Io)),
+            ("accept", "sim", Role::Program),
+            ("accept", "static", Role::Call(Activity::Io)),
+            ("kmp_search", "sim", Role::Program),
+            ("core::solve()", "sim", Role::Program),
+            ("core::ptr::drop_in_place", "sim", Role::Helper),
             ("read_mesh", "sim", Role::Program),
             ("grid::step._omp_fn.3", "sim", Role::Outlined),
             ("omp_get_wtime", "libgomp.so.1", Role::Helper),
             ("libompitrace.so+0x40", "libompitrace.so", Role::Program),
         ] {
             let module = Module::pseudo(ModuleKind::Binary, file);
-            assert_eq!(Role::of(name, &module), role, "{name}");
+            assert_eq!(Role::of(name, &module, file == "static"), role, "{name}");
         }
         let script = Module::pseudo(ModuleKind::Jit, "[python]");
-        assert_eq!(Role::of("read", &script), Role::Program);
+        assert_eq!(Role::of("read", &script, false), Role::Program);
     }
 }

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::tally::{TalliedRun, Tally};
 use super::thread::{Kind, Thread};
 use super::{MpiCall, Parallel, Place, Region, lanes};
@@ -55,14 +57,27 @@ impl Tally {
                 places.map(move |place| (activity, place))
             });
         let mut stalls = Vec::from_iter(stalls.into_iter().flatten());
-        stalls.sort_by(|a, b| b.1.seconds.total_cmp(&a.1.seconds));
+        stalls.sort_by(|a, b| b.1.max_seconds.total_cmp(&a.1.max_seconds));
         let has_regions = threads().any(|thread| thread.in_parallel > 0.0);
-        (greatest > 0.0).then(|| Parallel {
+        let last = teams
+            .iter()
+            .max_by(|a, b| a.elapsed.total_cmp(&b.elapsed))?;
+        let mean_end = teams.iter().map(|team| team.elapsed).sum::<f64>() / teams.len() as f64;
+        let mut longest_work = FxHashMap::<u32, f64>::default();
+        for (&function, &seconds) in threads().flat_map(|thread| &thread.work) {
+            let longest = longest_work.entry(function).or_default();
+            *longest = longest.max(seconds);
+        }
+        let callers = threads().filter(|thread| thread.calls_mpi);
+        (elapsed > 0.0).then(|| Parallel {
             workers: useful.len(),
             ranks: teams.iter().filter(|team| team.rank.is_some()).count(),
             elapsed,
-            setup: greatest_of(teams.iter().map(|team| team.setup)),
-            load_balance: useful.iter().sum::<f64>() / workers / greatest,
+            setup: last.setup,
+            load_balance: match greatest > 0.0 {
+                true => useful.iter().sum::<f64>() / workers / greatest,
+                false => 1.0,
+            },
             communication: greatest / elapsed,
             serial: (!serial.is_empty()).then(|| serial.iter().sum::<f64>() / serial.len() as f64),
             activities,
@@ -77,6 +92,9 @@ impl Tally {
             },
             mpi_calls: mpi_calls(tree, &teams),
             stalls,
+            sleeps: places(tree, callers, Kind::Idle, teams.len() as f64),
+            last_rank: last.rank.map(|rank| (rank, last.elapsed - mean_end)),
+            longest_work,
         })
     }
 }
@@ -99,7 +117,9 @@ fn teams(run: TalliedRun) -> Vec<Team> {
         }
         let mut threads = Vec::from_iter(others.into_iter().flatten());
         for thread in &mut threads {
-            thread.activities[Activity::Compute as usize] += std::mem::take(&mut thread.setup);
+            thread.activities[Activity::Idle as usize] += thread.blocked_in_setup;
+            thread.activities[Activity::Compute as usize] +=
+                std::mem::take(&mut thread.setup) - thread.blocked_in_setup;
         }
         return vec![Team::new(run.rank, run.elapsed, 0.0, threads)];
     }
@@ -121,12 +141,23 @@ fn teams(run: TalliedRun) -> Vec<Team> {
 impl Team {
     fn new(rank: Option<u32>, elapsed: f64, setup: f64, mut threads: Vec<Thread>) -> Self {
         let useful = |thread: &Thread| thread.of(Activity::Compute);
-        threads.retain(|it| {
+        let has_children = threads.iter().filter(|it| it.is_first).count() > 1;
+        let is_worker = |it: &Thread| {
+            // As `make` and a compiler's driver do.
+            let waits_for_children =
+                has_children && it.is_alone && it.of(Activity::Idle) + it.unknown > useful(it);
             it.is_in_pool
                 || it.calls_mpi
                 || it.in_parallel > 0.0
-                || useful(it) > MIN_WORKER_SHARE * it.total()
-        });
+                || (useful(it) > MIN_WORKER_SHARE * it.total() && !waits_for_children)
+        };
+        // Of a program that only waits, the thread with the most input and output stands for all.
+        if threads.iter().any(is_worker) {
+            threads.retain(is_worker);
+        } else {
+            threads.sort_by(|a, b| b.of(Activity::Io).total_cmp(&a.of(Activity::Io)));
+            threads.truncate(1);
+        }
         let firsts = || threads.iter().filter(|thread| thread.is_first);
         let in_openmp: f64 = firsts().map(|thread| thread.in_openmp).sum();
         let in_parallel: f64 = firsts().map(|thread| thread.in_parallel).sum();
@@ -250,25 +281,36 @@ fn places<'a>(
     count: f64,
 ) -> Vec<Place> {
     let mut lines = BTreeMap::<u32, BTreeMap<Option<(u32, u32)>, f64>>::new();
-    for (&(_, site), seconds) in threads
-        .flat_map(|it| &it.places)
-        .filter(|(place, _)| place.0 == kind)
-    {
-        let site = tree.site(site);
-        *lines
-            .entry(site.function)
-            .or_default()
-            .entry(site.line)
-            .or_default() += seconds / count;
+    let mut longest = FxHashMap::<u32, f64>::default();
+    for thread in threads {
+        let mut own = FxHashMap::<u32, f64>::default();
+        for (&(_, site), seconds) in thread.places.iter().filter(|(place, _)| place.0 == kind) {
+            let site = tree.site(site);
+            *lines
+                .entry(site.function)
+                .or_default()
+                .entry(site.line)
+                .or_default() += seconds / count;
+            let (own, most) = (
+                own.entry(site.function).or_default(),
+                longest.entry(site.function).or_default(),
+            );
+            *own += seconds;
+            *most = most.max(*own);
+        }
     }
     let place = |(function, lines): (u32, BTreeMap<_, f64>)| {
-        let longest = lines.iter().max_by(|a, b| a.1.total_cmp(b.1));
-        Place::new(
+        let line = lines.iter().max_by(|a, b| a.1.total_cmp(b.1));
+        let place = Place::new(
             tree,
             function,
-            longest.and_then(|(line, _)| *line),
+            line.and_then(|(line, _)| *line),
             lines.values().sum(),
-        )
+        );
+        Place {
+            max_seconds: place.seconds.max(longest[&function]),
+            ..place
+        }
     };
     let mut places = Vec::from_iter(lines.into_iter().map(place));
     places.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
@@ -287,6 +329,7 @@ impl Place {
             function: tree.function(function).name.clone(),
             source: line.map(|(file, line)| format!("{}:{line}", file_name(file))),
             seconds,
+            max_seconds: seconds,
         }
     }
 }
@@ -301,15 +344,12 @@ fn mpi_calls(tree: &CallTree, teams: &[Team]) -> Vec<MpiCall> {
             }
         }
     }
-    let busy = Vec::from_iter(
-        teams
-            .iter()
-            .map(|team| greatest_of(team.useful.iter().copied())),
-    );
+    let in_mpi = |team: &Team| greatest_of(team.threads.iter().map(|it| it.of(Activity::Mpi)));
+    let busy = Vec::from_iter(teams.iter().map(|team| team.elapsed - in_mpi(team)));
     let call = |((call, function, line), by_team): ((u32, u32, _), BTreeMap<usize, f64>)| {
         let longest = by_team.iter().max_by(|a, b| a.1.total_cmp(b.1));
         let (&waiter, &max_seconds) = longest?;
-        // A rank may not make this call at all, so it must also have had the work to be late by.
+        // A rank may not make this call at all, so it must also have been busy for long enough.
         let is_awaited = |&position: &usize| {
             by_team
                 .get(&position)

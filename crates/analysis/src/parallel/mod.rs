@@ -11,6 +11,8 @@ mod thread;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 pub(crate) use self::tally::Tally;
 use crate::Activity;
 
@@ -44,6 +46,12 @@ pub struct Parallel {
     pub mpi_calls: Vec<MpiCall>,
     /// Where workers wait for locks, or do input and output.
     pub stalls: Vec<(Activity, Place)>,
+    /// Where a rank's caller of MPI sleeps.
+    pub sleeps: Vec<Place>,
+    /// The rank that ends last, and how long after the mean one.
+    pub last_rank: Option<(u32, f64)>,
+    /// By function: the most that one thread computes in it.
+    pub(crate) longest_work: FxHashMap<u32, f64>,
 }
 
 #[derive(Debug, Clone)]
@@ -63,6 +71,8 @@ pub struct Place {
     /// As `file:line`.
     pub source: Option<String>,
     pub seconds: f64,
+    /// Of one thread, and no less than the mean. This is the most that a change could save.
+    pub max_seconds: f64,
 }
 
 #[derive(Debug, Clone)]
@@ -71,8 +81,16 @@ pub struct MpiCall {
     pub caller: Place,
     /// Of one rank.
     pub max_seconds: f64,
-    /// Those that compute for longer than the others, and then hardly wait here.
+    /// Those that are outside MPI for longer than the others, and then hardly wait here.
     pub awaited: Vec<RangeInclusive<u32>>,
+}
+
+impl Region {
+    /// The part of its gain that is owed to uneven work.
+    pub(crate) fn uneven(&self) -> f64 {
+        let busiest = (self.elapsed - self.gain) / (1.0 - self.imbalance).max(f64::MIN_POSITIVE);
+        (busiest * self.imbalance).min(self.gain)
+    }
 }
 
 impl Parallel {

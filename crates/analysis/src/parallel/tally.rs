@@ -93,6 +93,9 @@ impl Tally {
             processes[stored.process as usize].extend(stored.role.is_none().then_some(thread));
         }
         processes.retain(|threads| !threads.is_empty());
+        for threads in processes.iter_mut().filter(|threads| threads.len() == 1) {
+            threads[0].is_alone = true;
+        }
         self.runs.push(TalliedRun {
             rank: run.rank,
             is_complete: run.is_complete(),

@@ -33,6 +33,8 @@ pub(super) fn extent<'a>(times: impl IntoIterator<Item = &'a Time>) -> Range<f64
 #[derive(Default)]
 pub(super) struct Thread {
     pub is_first: bool,
+    /// Its process has no other.
+    pub is_alone: bool,
     /// Its stacks start in OpenMP's runtime.
     pub is_in_pool: bool,
     pub calls_mpi: bool,
@@ -41,6 +43,8 @@ pub(super) struct Thread {
     pub activities: [f64; Activity::ALL.len()],
     pub unknown: f64,
     pub setup: f64,
+    /// The part of that in which it is blocked, as for a runtime's threads to end.
+    pub blocked_in_setup: f64,
     pub estimated: f64,
     pub queued: f64,
     /// In an OpenMP region, or in TBB.
@@ -50,11 +54,14 @@ pub(super) struct Thread {
     pub regions: FxHashMap<Arc<str>, [f64; 2]>,
     /// By the site of the program, and for MPI the function that this calls.
     pub places: FxHashMap<(Kind, u32), f64>,
+    /// Its computing, by the function of the program.
+    pub work: FxHashMap<u32, f64>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) enum Kind {
     Serial,
+    Idle,
     Io,
     Lock,
     Mpi { call: u32 },
@@ -117,6 +124,7 @@ impl Thread {
         if phase.zone == Zone::Setup {
             self.calls_mpi |= is_mpi_setup(tree, time.node);
             self.setup += seconds;
+            self.blocked_in_setup += seconds * f64::from(time.measure == Measure::WaitTime);
             return;
         }
         self.queued += seconds * f64::from(time.measure == Measure::QueueTime);
@@ -138,8 +146,14 @@ impl Thread {
             }
             Some(Activity::Io) => programs_site(tree, time.node, Kind::Io),
             Some(Activity::Lock) => programs_site(tree, time.node, Kind::Lock),
+            Some(Activity::Idle) => programs_site(tree, time.node, Kind::Idle),
             _ => None,
         };
+        if activity == Some(Activity::Compute)
+            && let Some((_, site)) = programs_site(tree, time.node, Kind::Serial)
+        {
+            *self.work.entry(tree.function_of(site)).or_default() += seconds;
+        }
         if let Some(place) = place {
             self.calls_mpi |=
                 matches!(place.0, Kind::Mpi { call } if tree.role(call) != Role::MpiInner);

@@ -14,8 +14,8 @@ use crate::{Activity, Cell, Finding, Key, MpiCall, NextStep, Parallel, Profile, 
 
 /// Of the elapsed time.
 const MIN_SHARE: f64 = 0.03;
-/// Of the event. With more in libc and the kernel, a function's share is not that of its row.
-const MIN_HELPERS_SHARE: f64 = 0.001;
+/// Of a function's count. Less in libc and the kernel may be mere interrupts.
+const MIN_HELPERS_SHARE: f64 = 0.03;
 /// With fewer, the hottest function may be any.
 const MIN_SAMPLES: u64 = 10;
 
@@ -103,6 +103,23 @@ impl Profile {
 
     /// The sleep, or the wait for a child or a signal, during which nothing ran for longest.
     fn longest_idleness(&self) -> Option<Gain> {
+        let next = Some(NextStep::Only(
+            Key::ACTIVITY,
+            Activity::Idle.as_str().into(),
+            Key::WAIT,
+        ));
+        if let Some(parallel) = self.parallel.as_ref().filter(|it| it.ranks > 1) {
+            let place =
+                (parallel.sleeps.iter()).max_by(|a, b| a.max_seconds.total_cmp(&b.max_seconds))?;
+            let text = format!("{} waits outside MPI.", at(place));
+            return Some(gain(
+                "idle",
+                place.max_seconds,
+                place.source.clone(),
+                text,
+                next,
+            ));
+        }
         let event = self
             .overview
             .events
@@ -112,16 +129,15 @@ impl Profile {
             self.tree.activity(node) == Some(Activity::Idle)
                 && self.tree.phase(node).zone == Zone::Program
         };
-        let place = self.places(event, is_idle).into_iter().next()?;
+        let (_, place) = self.places(event, is_idle).into_iter().next()?;
         let ranks = (self.overview.ranks.as_ref()).map_or(1, |ranks| ranks.present.max(1));
         let text = format!("{} waits while no other thread runs.", at(&place));
-        let next = NextStep::Only(Key::ACTIVITY, Activity::Idle.as_str().into(), Key::WAIT);
         Some(gain(
             "idle",
             place.seconds / 1e9 / ranks as f64,
             place.source,
             text,
-            Some(next),
+            next,
         ))
     }
 
@@ -170,7 +186,7 @@ impl Profile {
             None => !self.tree.is_in_runtime(node),
         };
         let places = self.places(event, is_work).into_iter().take(MAX_GAINS);
-        let hot = |place: Place| {
+        let hot = |(function, place): (u32, Place)| {
             let share = place.seconds / whole;
             let mut text = format!(
                 "{} has {} of {}",
@@ -179,8 +195,7 @@ impl Profile {
                 overview.name
             );
             let is_own = |cell: &&Cell| {
-                cell.event as usize == event
-                    && self.tree.function(self.tree.function_at(cell.node)).name == place.function
+                cell.event as usize == event && self.tree.function_at(cell.node) == function
             };
             let own: f64 = self
                 .cells
@@ -188,7 +203,7 @@ impl Profile {
                 .filter(is_own)
                 .map(|cell| cell.weight.count as f64)
                 .sum();
-            if place.seconds - own > MIN_HELPERS_SHARE * whole {
+            if place.seconds - own > MIN_HELPERS_SHARE * place.seconds {
                 text += " with its calls of the system's code";
             }
             text += &place.source.as_ref().map_or(".".into(), |source| {
@@ -199,11 +214,14 @@ impl Profile {
                 None if self.overview.stacks.has_callers() => NextStep::Callers(place.function),
                 None => NextStep::Annotate(place.function),
             };
-            (share >= MIN_SHARE).then(|| Gain {
+            let longest = (self.parallel.as_ref()).and_then(|it| it.longest_work.get(&function));
+            let mean = (account.as_ref()).map(|it| share * it.cpu() / sharers(it.cpus_used()));
+            let seconds = mean.map(|mean| mean.max(longest.copied().unwrap_or(0.0)));
+            let is_long = (seconds.zip(account.as_ref()))
+                .is_none_or(|(own, all)| own >= MIN_SHARE * all.elapsed);
+            (share >= MIN_SHARE && is_long).then_some(Gain {
                 kind: "hot-function",
-                seconds: account
-                    .as_ref()
-                    .map(|it| share * it.cpu() / sharers(it.cpus_used())),
+                seconds,
                 source: place.source,
                 finding: Finding {
                     text,
@@ -216,7 +234,7 @@ impl Profile {
 
     /// The innermost functions of the program, with what libc and the kernel do for them. Their
     /// figures are counts of the event.
-    fn places(&self, event: usize, is_wanted: impl Fn(u32) -> bool) -> Vec<Place> {
+    fn places(&self, event: usize, is_wanted: impl Fn(u32) -> bool) -> Vec<(u32, Place)> {
         let tree = &self.tree;
         let mut lines = BTreeMap::<u32, BTreeMap<_, u64>>::new();
         for cell in
@@ -240,11 +258,10 @@ impl Profile {
         lines.sort_by_cached_key(|(_, lines)| Reverse(total(lines)));
         let place = |(function, lines): (u32, BTreeMap<_, u64>)| {
             let longest = lines.iter().max_by_key(|(_, count)| **count);
-            Place::new(
-                tree,
+            let line = longest.and_then(|(line, _)| *line);
+            (
                 function,
-                longest.and_then(|(line, _)| *line),
-                total(&lines) as f64,
+                Place::new(tree, function, line, total(&lines) as f64),
             )
         };
         lines.into_iter().take(MAX_GAINS).map(place).collect()
@@ -263,7 +280,7 @@ impl Parallel {
             let next = NextStep::Only(Key::ACTIVITY, activity.as_str().into(), Key::OBJECT);
             gain(
                 kind,
-                place.seconds,
+                place.max_seconds,
                 place.source.clone(),
                 format!("{} {what}.", at(place)),
                 Some(next),
@@ -299,6 +316,16 @@ impl Parallel {
                 Some(NextStep::By(Key::THREAD)),
             ));
         }
+        gains.extend(self.last_rank.map(|(rank, seconds)| {
+            let text = format!("The others end early, and wait in MPI_Finalize for rank {rank}.");
+            gain(
+                "rank-imbalance",
+                seconds,
+                None,
+                text,
+                Some(NextStep::ByRank),
+            )
+        }));
         let text =
             "Workers that could run had no CPU. Use fewer, or a machine with more that are free.";
         gains.push(gain(
@@ -314,19 +341,17 @@ impl Parallel {
 
 fn of_region(region: &Region) -> Gain {
     let name = short(&region.name);
-    let busiest = (region.elapsed - region.gain) / (1.0 - region.imbalance).max(f64::MIN_POSITIVE);
-    let is_uneven = busiest * region.imbalance >= region.gain / 2.0;
-    let (kind, text, key) = match is_uneven {
+    let (kind, text, key) = match region.uneven() >= region.gain / 2.0 {
         true => {
             let less = percent(region.imbalance);
             let text = format!(
-                "In the region {name}, the mean thread has {less} less work than the busiest. Share it evenly, as with schedule(dynamic)."
+                "In the region {name}, the mean thread has {less} less work than the busiest. If it is a loop, try schedule(dynamic)."
             );
             ("imbalance", text, Key::THREAD)
         }
         false => {
             let text = format!(
-                "In the region {name}, threads with equal work wait for each other. Look for barriers, locks, and too little work for each start."
+                "In the region {name}, threads wait though they have as much work in all. Look for barriers, locks, small chunks, and an imbalance that shifts."
             );
             ("region-overhead", text, Key::ACTIVITY)
         }
@@ -353,17 +378,17 @@ fn of_call(
         ..
     }: &MpiCall,
 ) -> Gain {
-    let (call, place) = (short(call), at(caller));
+    let (called, call, place) = (call, short(call), at(caller));
     let (kind, text, next) = match awaited.is_empty() {
         true => (
             "mpi",
             format!("{call} in {place} takes time, and no rank is clearly the cause."),
-            NextStep::Callers(caller.function.clone()),
+            NextStep::Callers(called.clone()),
         ),
         false => (
             "rank-imbalance",
             format!(
-                "{call} in {place} waits for {}, with more work than the others.",
+                "{call} in {place} waits for {} to get there.",
                 numbered("rank", awaited)
             ),
             NextStep::ByRank,

@@ -21,6 +21,7 @@ pub enum Bound {
     Cpus,
     Serial,
     Imbalance,
+    OpenMp,
     Mpi,
     Locks,
     Io,
@@ -36,6 +37,7 @@ impl Bound {
             Self::Cpus => "cpus",
             Self::Serial => "serial",
             Self::Imbalance => "imbalance",
+            Self::OpenMp => "openmp",
             Self::Mpi => "mpi",
             Self::Locks => "locks",
             Self::Io => "io",
@@ -51,6 +53,7 @@ impl Bound {
             Self::Cpus => "a lack of free CPUs",
             Self::Serial => "serial code",
             Self::Imbalance => "uneven work",
+            Self::OpenMp => "waits and overhead in OpenMP",
             Self::Mpi => "MPI",
             Self::Locks => "locks",
             Self::Io => "input and output",
@@ -90,10 +93,13 @@ impl Parallel {
         let waiting = (self.elapsed * (1.0 - self.communication))
             .min(unexplained)
             .max(0.0);
-        let uneven = self.seconds(Activity::OpenMp) + late + (unexplained - waiting).max(0.0);
+        let in_regions: f64 = self.regions.iter().map(|region| region.uneven()).sum();
+        let in_regions = in_regions.min(self.seconds(Activity::OpenMp));
+        let uneven = in_regions + late + (unexplained - waiting).max(0.0);
         let losses = [
             (Bound::Serial, serial),
             (Bound::Imbalance, uneven),
+            (Bound::OpenMp, self.seconds(Activity::OpenMp) - in_regions),
             (Bound::Mpi, mpi - late),
             (Bound::Locks, self.seconds(Activity::Lock)),
             (Bound::Io, io),

@@ -6,7 +6,7 @@ use pitot_testing::{Sandbox, sandbox};
 use serde_json::json;
 
 use crate::summary::follow;
-use crate::{assert_has_line, number, with_result};
+use crate::{assert_has_line, number, with_events, with_result};
 
 /// Each rank of `of` computes for its milliseconds, and blocks in MPI for the rest of a second.
 fn job(of: u32, work: &[u64], caller: &str) -> Sandbox {
@@ -73,6 +73,51 @@ fn without_waits_the_rank_with_more_work_still_shows() {
         .finish();
     }
     (sandbox.pitot(&["summary"]).ok()).prints("1. Up to 400 ms: solve is out of balance: rank 1");
+}
+
+#[test]
+fn a_rank_that_sleeps_or_ends_late_is_the_cause_with_all_its_time() {
+    for (call, cause) in [
+        ("MPI_Barrier", "waits for rank 1"),
+        ("MPI_Finalize", "MPI_Finalize for rank 1"),
+    ] {
+        let sandbox = sandbox!();
+        for (index, wait) in (0..).zip([&format!("libmpi.so.40!{call}"), "libc.so.6!nanosleep"]) {
+            let part = NewPart::create(&sandbox.path("r"), Some(Rank { index, of: Some(2) }));
+            let part = part.run(&["cpu-clock", "wait-time"], |run| {
+                run.add("main;libmpi.so.40!MPI_Init", 1)
+                    .of_event(1)
+                    .add(&format!("main;{wait}"), 900);
+            });
+            part.finish();
+        }
+        (sandbox.pitot(&["summary"]).ok())
+            .prints("1. Up to 900 ms: main waits outside MPI")
+            .prints(cause);
+    }
+}
+
+#[test]
+fn a_build_has_as_many_workers_as_jobs() {
+    let sandbox = with_events(&["cpu-clock", "wait-time"], |run| {
+        for pid in 1..=4 {
+            (run.on(("cc", pid), ("cc", pid)).of_event(0)).time_us = 0;
+            match pid % 2 {
+                0 => run.add("main;compile", 500),
+                _ => run
+                    .add("main", 20)
+                    .of_event(1)
+                    .add("main;libc.so.6!wait4", 480),
+            };
+        }
+    });
+    assert_eq!(sandbox.json(&["summary"])["parallel"]["workers"], 2);
+}
+
+#[test]
+fn an_interpreters_work_is_that_of_its_script() {
+    let sandbox = with_result(|run| _ = run.add("solve@sim.py:3;python3.11!PyLong_Add", 100));
+    (sandbox.pitot(&["summary"]).ok()).prints("1. solve has 100.0 %");
 }
 
 #[test]

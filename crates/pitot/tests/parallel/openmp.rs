@@ -1,6 +1,7 @@
 //! libgomp and libomp, spinning and sleeping.
 
 use pitot_testing::{Sandbox, User, sandbox};
+use serde_json::Value;
 
 use crate::{
     RECORD, REGIONS, assert_share, build, line_of, mean_and_greatest, measure, number, run,
@@ -68,6 +69,34 @@ fn a_fortran_region_has_its_procedure_and_line() {
         summary["regions"][0]["region"],
         format!("work::step {line}")
     );
+}
+
+#[test]
+fn what_leaves_no_frame_of_its_own_is_still_told_apart() {
+    let sandbox = sandbox!();
+    build(&sandbox, "jumps.c", "cc", &["-fopenmp"]);
+    run(&sandbox, &format!("OMP_NUM_THREADS=2 {RECORD} ./sim")).ok();
+    let report = sandbox.report(&["--by", "region,activity"]);
+    for (host, activity) in [("calls", "compute"), ("sleeps", "idle"), ("queues", "lock")] {
+        let region = format!(
+            "{host} {}",
+            line_of(&sandbox, "jumps.c", &format!("/* {host} */"))
+        );
+        let is_it = |row: &&Value| row["region"] == region && row["activity"] == activity;
+        let events = report
+            .rows()
+            .iter()
+            .find(is_it)
+            .map(|row| row["events"].clone())
+            .unwrap_or_default();
+        let nanoseconds = ["cpu-clock", "wait-time", "queue-time"]
+            .map(|name| events[name]["count"].as_u64().unwrap_or(0));
+        assert!(
+            nanoseconds.iter().sum::<u64>() > 50_000_000,
+            "{region}: {:?}",
+            report.rows()
+        );
+    }
 }
 
 #[test]
