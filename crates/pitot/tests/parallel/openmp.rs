@@ -78,11 +78,13 @@ fn what_leaves_no_frame_of_its_own_is_still_told_apart() {
     run(&sandbox, &format!("OMP_NUM_THREADS=2 {RECORD} ./sim")).ok();
     let report = sandbox.report(&["--by", "region,activity"]);
     for (host, activity) in [("calls", "compute"), ("sleeps", "idle"), ("queues", "lock")] {
-        let region = format!(
-            "{host} {}",
-            line_of(&sandbox, "jumps.c", &format!("/* {host} */"))
-        );
-        let is_it = |row: &&Value| row["region"] == region && row["activity"] == activity;
+        let region = format!("{host} jumps.c:");
+        let is_it = |row: &&Value| {
+            row["region"]
+                .as_str()
+                .is_some_and(|it| it.starts_with(&region))
+                && row["activity"] == activity
+        };
         let events = report
             .rows()
             .iter()

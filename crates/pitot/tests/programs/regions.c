@@ -72,6 +72,9 @@ int main(int argc, char **argv) {
 #ifdef WITH_MPI
     MPI_Finalize();
 #endif
+    /* In one piece, or the ranks' lines would mix. */
+    static char line[4096];
+    setvbuf(stdout, line, _IOFBF, sizeof line);
     printf("{\"rank\": %d, \"elapsed\": %f, \"serial\": %f, \"even\": %f, \"uneven\": %f, \"mpi\": %f, \"useful\": [",
            rank, elapsed, in_serial, in_even, in_uneven, in_mpi);
     for (int own = 0; own < omp_get_max_threads(); own++)

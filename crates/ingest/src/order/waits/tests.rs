@@ -123,6 +123,24 @@ fn the_queue_is_where_the_thread_lost_its_cpu_unless_it_has_blocked_since_its_la
 }
 
 #[test]
+fn the_queue_of_a_loop_that_yields_goes_only_to_a_sample_of_that_loop() {
+    let mut timeline = Timeline::new();
+    let mut queued_by_sample = |start: u64, last_run: u64| {
+        for round in 0..5 {
+            timeline.switch(start + 1000 * round, 1, Running);
+            timeline.switch(start + 1000 * round + 10, 1, Queued);
+        }
+        timeline.switch(start + 5000, 1, Running);
+        timeline.0.advance((start + 5000 + last_run) * US);
+        let times = timeline.0.sample(task(1), 1000);
+        timeline.switch(start + 6000, 1, Blocked);
+        (times.previous.queued + times.own.queued) / US
+    };
+    assert_eq!(queued_by_sample(0, 500), 990);
+    assert_eq!(queued_by_sample(6000, 5), 9 * 990);
+}
+
+#[test]
 fn each_number_of_running_threads_has_its_time_while_collection_is_on() {
     let mut timeline = Timeline::new();
     timeline.switch(100, 1, Running);

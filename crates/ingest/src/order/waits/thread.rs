@@ -21,6 +21,11 @@ const SLACK_IN_PERIODS: f64 = 2.0;
 /// What a sample gets of its due while they are ahead by more.
 const CATCHING_UP: f64 = 0.9;
 
+/// A thread that gives up its CPU this soon, twice running, yields in a loop.
+const MAX_YIELD_RUN_NS: u64 = 50_000;
+/// For so much time in the queue, a sample of that loop is waited for.
+const MAX_YIELDED_NS: u64 = 2_000_000_000;
+
 /// The run's two clocks at one moment.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Moment {
@@ -50,6 +55,10 @@ pub(super) struct Thread {
     preempted: Times,
     /// The part of that from before it last blocked.
     preempted_before_blocking: Option<Times>,
+    /// How many of its latest runs were as brief as a yield's.
+    brief_runs: u32,
+    /// The time in the queue after those. The samples around it may well be of other code.
+    yielded: Times,
     /// Its elapsed time while running, less what its samples were given.
     unsampled_elapsed: f64,
     was_sampled: bool,
@@ -71,6 +80,8 @@ impl Thread {
             waker: None,
             preempted: Times::default(),
             preempted_before_blocking: Some(Times::default()),
+            brief_runs: 0,
+            yielded: Times::default(),
             unsampled_elapsed: 0.0,
             was_sampled: false,
         }
@@ -90,6 +101,22 @@ impl Thread {
             age_ns: now.saturating_sub(self.switched),
         });
         self.found = Some((site, chance));
+    }
+
+    pub fn change_state(&mut self, to: ThreadState, now: u64) {
+        let is_brief = now - self.switched <= MAX_YIELD_RUN_NS;
+        self.brief_runs = match (self.state, to) {
+            (ThreadState::Running, ThreadState::Queued) if is_brief => {
+                self.brief_runs.saturating_add(1)
+            }
+            (ThreadState::Queued, ThreadState::Running) => self.brief_runs,
+            _ => 0,
+        };
+        (self.state, self.switched) = (to, now);
+    }
+
+    fn is_yielding(&self) -> bool {
+        self.brief_runs >= 2
     }
 
     pub fn has_site(&self) -> bool {
@@ -131,7 +158,10 @@ impl Thread {
             ThreadState::Running => self.unsampled_elapsed += now.shared_ns - before.shared_ns,
             ThreadState::Queued => {
                 times.queued = passed;
-                self.preempted += times;
+                match self.is_yielding() {
+                    true => self.yielded += times,
+                    false => self.preempted += times,
+                }
                 (self.ledger.known_run_delay.iter_mut()).for_each(|known| *known += passed);
             }
             ThreadState::Blocked => {
@@ -171,11 +201,14 @@ impl Thread {
         self.was_sampled = true;
         let all = mem::take(&mut self.preempted);
         let previous = self.preempted_before_blocking.take().unwrap_or(all);
-        let own = Times {
+        let mut own = Times {
             blocked: 0,
             queued: all.queued - previous.queued,
             elapsed: (all.elapsed - previous.elapsed).saturating_add(elapsed),
         };
+        if self.is_yielding() && self.accounted.time - self.switched <= MAX_YIELD_RUN_NS {
+            own += mem::take(&mut self.yielded);
+        }
         SampledTimes { previous, own }
     }
 
@@ -199,7 +232,10 @@ impl Thread {
         is_last: bool,
         surplus: &mut f64,
     ) -> Vec<TimeCharge> {
-        let (mut charges, unseen) = self.ledger.settle(is_last);
+        let (mut charges, mut unseen) = self.ledger.settle(is_last);
+        if is_last || self.yielded.queued > MAX_YIELDED_NS {
+            unseen += mem::take(&mut self.yielded);
+        }
         let mut unsampled = Times::default();
         if is_last || !mem::take(&mut self.was_sampled) {
             unsampled = mem::take(&mut self.preempted);

@@ -151,7 +151,7 @@ impl WaitTracker {
         }
         self.running = self.running + usize::from(runs) - usize::from(ran);
         thread.forget_site();
-        (thread.state, thread.switched) = (to, now.time);
+        thread.change_state(to, now.time);
         if cpu != UNKNOWN_CPU {
             thread.cpu = cpu;
         }
