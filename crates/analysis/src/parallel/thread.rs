@@ -70,18 +70,17 @@ pub(super) enum Kind {
 impl Thread {
     /// `in_kernel` is its CPU time that has no samples.
     pub fn new(tree: &CallTree, times: &[Time], mut in_kernel: f64) -> Self {
-        let is_unseen =
-            |it: &Time| it.measure == Measure::WaitTime && tree.activity(it.node).is_none();
         let unseen: f64 = times
             .iter()
-            .filter(|it| is_unseen(it))
+            .filter(|it| is_unseen(tree, it))
             .map(|it| it.seconds)
             .sum();
         // What has no samples is mostly of MPI's start, with its hundreds of short waits.
-        let missing = missing_in_setup(tree, times);
-        let unseen_in_setup = missing.min(unseen * share_of_waits_in_setup(tree, times));
-        let kernel_in_setup = (missing - unseen_in_setup).min(in_kernel);
-        in_kernel -= kernel_in_setup;
+        let missing = missing_in_setup(tree, times, unseen + in_kernel);
+        let unseen_in_setup =
+            (missing.min(unseen * share_of_waits_in_setup(tree, times))).max(missing - in_kernel);
+        let kernel_in_setup = missing - unseen_in_setup;
+        in_kernel = (in_kernel - kernel_in_setup).max(0.0);
 
         let is_running =
             |it: &&Time| it.measure == Measure::CpuTime && !is_mpi_setup(tree, it.node);
@@ -101,8 +100,8 @@ impl Thread {
         };
         for &time in times {
             let mut seconds = time.seconds;
-            if is_unseen(&time) {
-                seconds *= 1.0 - unseen_in_setup / unseen;
+            if is_unseen(tree, &time) {
+                seconds *= 1.0 - unseen_in_setup / unseen.max(f64::MIN_POSITIVE);
             }
             if time.measure == Measure::CpuTime && !is_mpi_setup(tree, time.node) {
                 seconds += to_calls * evidence(&time) / hinted.max(f64::MIN_POSITIVE)
@@ -175,21 +174,33 @@ fn is_mpi_setup(tree: &CallTree, node: u32) -> bool {
     tree.phase(node).zone == Zone::Setup && tree.activity(node) == Some(Activity::Mpi)
 }
 
-/// The time in `MPI_Init` and `MPI_Finalize` that their samples leave out. Each is called once.
-fn missing_in_setup(tree: &CallTree, times: &[Time]) -> f64 {
-    let mut calls = FxHashMap::<_, Vec<&Time>>::default();
+/// The part of `unplaced`, which has no stacks, that does not fit between `MPI_Init` and `MPI_Finalize`.
+fn missing_in_setup(tree: &CallTree, times: &[Time], unplaced: f64) -> f64 {
+    let (mut between, mut has_setup) = (extent(times), false);
     for time in times.iter().filter(|it| is_mpi_setup(tree, it.node)) {
         let functions = tree.walk(time.node).map(|node| tree.function_of(node.site));
-        let outermost = functions
+        let call = functions
             .filter(|&it| tree.role(it) == Role::MpiSetup)
             .last();
-        calls.entry(outermost).or_default().push(time);
+        match call.is_some_and(|call| tree.function(call).name.to_lowercase().contains("init")) {
+            true => between.start = between.start.max(time.last),
+            false => between.end = between.end.min(time.first),
+        }
+        has_setup = true;
     }
-    let missing = |times: Vec<&Time>| {
-        let (seen, whole): (f64, _) = (times.iter().map(|it| it.seconds).sum(), extent(times));
-        (whole.end - whole.start - seen).max(0.0)
+    let is_between = |it: &&Time| {
+        tree.phase(it.node).zone != Zone::Setup
+            && !is_unseen(tree, it)
+            && it.last >= between.start
+            && it.first <= between.end
     };
-    calls.into_values().map(missing).sum()
+    let seen: f64 = times.iter().filter(is_between).map(|it| it.seconds).sum();
+    let room = (between.end - between.start - seen).max(0.0);
+    (unplaced - room).max(0.0) * f64::from(has_setup)
+}
+
+fn is_unseen(tree: &CallTree, time: &Time) -> bool {
+    time.measure != Measure::CpuTime && tree.activity(time.node).is_none()
 }
 
 /// Of the waits that were seen.
