@@ -15,9 +15,7 @@ const CLEAR_SCENES: &str = "distinct sizes generators coroutines callbacks recur
 const CLEAR_PATHS: [u32; 16] = [
     10, 11, 12, 13, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 35, 36,
 ];
-const HARD_SCENES: &str = "twins lopsided turns threads";
-/// Before 3.11 its code can get the name of later code, as the manual says.
-const CHURN: &[&str] = &["churn"];
+const HARD_SCENES: &str = "twins lopsided turns threads churn";
 /// Twins too, but each has a thread of its own.
 const THREAD_PATHS: [u32; 2] = [33, 34];
 const TWIN_PATHS: [u32; 2] = [14, 15];
@@ -147,9 +145,8 @@ fn record(sandbox: &Sandbox, options: &[&str], python: &str, scenes: &str) -> St
         .stdout
 }
 
-fn assert_scenes(sandbox: &Sandbox, python: &str, seconds: f64, more: &[&str]) -> Paths {
-    let usual = format!("{seconds} {CLEAR_SCENES} {HARD_SCENES}");
-    let scenes = [&[usual.as_str()], more].concat().join(" ");
+fn assert_scenes(sandbox: &Sandbox, python: &str, seconds: f64) -> Paths {
+    let scenes = format!("{seconds} {CLEAR_SCENES} {HARD_SCENES}");
     let printed = record(sandbox, &["--interval", "500us"], python, &scenes);
     let paths = Paths::judge(&printed, sandbox.stacks(&[]));
     paths.assert_seldom_wrong();
@@ -178,41 +175,41 @@ fn assert_lines(sandbox: &Sandbox, printed: &str) {
     }
 }
 
-fn assert_conda(variable: &str, seconds: f64, more: &[&str]) -> Paths {
-    assert_scenes(&prepared(User::Current), &setting(variable), seconds, more)
+fn assert_conda(variable: &str, seconds: f64) -> Paths {
+    assert_scenes(&prepared(User::Current), &setting(variable), seconds)
 }
 
 #[test]
 #[ignore = "needs Python 3.9 and 3.10"]
 fn before_3_11_a_sample_shows_every_caller() {
     for variable in ["PITOT_TEST_PYTHON_3_9", "PITOT_TEST_PYTHON_3_10"] {
-        assert_conda(variable, 0.08, &[]).assert_mostly_whole(&TWIN_PATHS);
+        assert_conda(variable, 0.08).assert_mostly_whole(&TWIN_PATHS);
     }
 }
 
 #[test]
 #[ignore = "needs Python 3.12"]
 fn stacks_of_3_12_are_whole_or_show_a_gap() {
-    assert_conda("PITOT_TEST_PYTHON_3_12", 0.2, CHURN);
+    assert_conda("PITOT_TEST_PYTHON_3_12", 0.2);
 }
 
 #[test]
 #[ignore = "needs Python 3.13"]
 fn stacks_of_3_13_are_whole_or_show_a_gap() {
-    assert_conda("PITOT_TEST_PYTHON", 0.2, CHURN);
+    assert_conda("PITOT_TEST_PYTHON", 0.2);
 }
 
 #[test]
 #[ignore = "needs Python 3.14"]
 fn stacks_of_3_14_are_whole_or_show_a_gap() {
-    assert_conda("PITOT_TEST_PYTHON_3_14", 0.2, CHURN);
+    assert_conda("PITOT_TEST_PYTHON_3_14", 0.2);
 }
 
 #[test]
 #[ignore = "needs Debian's Python"]
 fn a_stripped_python_needs_no_root() {
     // Without priority, snapshots come less often on a busy machine.
-    assert_scenes(&prepared(User::Unprivileged), DEBIAN, 0.35, CHURN);
+    assert_scenes(&prepared(User::Unprivileged), DEBIAN, 0.35);
 }
 
 #[test]

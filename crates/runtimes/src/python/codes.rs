@@ -2,15 +2,17 @@
 //!
 //! Most live as long as the process, so one that is read a moment after a sample was there at the
 //! sample. A program that makes and frees code all the time breaks that rule. It shows by code that
-//! takes the place of other code, which the allocator does with objects of one size.
+//! takes the place of other code, which the allocator does with objects of one size, or by
+//! one function that is made again and again.
 
 use std::collections::BTreeMap;
+use std::hash::BuildHasher;
 use std::ops::Range;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::objects::{Code, Objects};
+use super::objects::{Code, Identity, Objects};
 
 const MAX_CODES: usize = 1 << 16;
 const SIZE_CLASS_BYTES: u64 = 16;
@@ -20,6 +22,8 @@ const RECENT_NS: u64 = 200_000_000;
 /// Code in doubt counts only while it was seen, only if it was seen this many times, and not soon
 /// after it replaced other code.
 const MIN_SIGHTINGS: u32 = 8;
+/// With this many copies of one function, its file's code counts only from when it was seen.
+const MIN_COPIES: u32 = 3;
 const MAX_UNCHECKED_NS: u64 = 50_000_000;
 
 #[derive(Clone, Default)]
@@ -28,6 +32,9 @@ pub(super) struct Codes {
     known: BTreeMap<u64, Known>,
     /// By size class.
     replacements: FxHashMap<u64, Replacements>,
+    /// By a hash of the function, its file and its line.
+    copies: FxHashMap<u64, u32>,
+    remade_files: FxHashSet<String>,
 }
 
 #[derive(Clone, Default)]
@@ -84,6 +91,9 @@ impl Codes {
                 known.sightings >= MIN_SIGHTINGS
                     && time >= known.predecessor_until
                     && (known.first_seen..=known.last_seen).contains(&time)
+            }
+            false if self.remade_files.contains(&known.code.identity.file) => {
+                (known.first_seen..=known.last_seen).contains(&time)
             }
             false => time >= known.first_seen || time >= known.predecessor_until,
         };
@@ -148,8 +158,24 @@ impl Codes {
                 row.in_doubt_until = now.saturating_add(RECENT_NS);
             }
         }
-        if self.known.len() >= MAX_CODES {
+        if self.known.len().max(self.copies.len()) >= MAX_CODES {
             self.known.clear();
+            self.copies.clear();
+            self.remade_files.clear();
+        }
+        let Identity {
+            function,
+            file,
+            first_line,
+            ..
+        } = &code.identity;
+        let copies = self
+            .copies
+            .entry(FxBuildHasher.hash_one((function, file, first_line)))
+            .or_default();
+        *copies = copies.saturating_add(1);
+        if *copies == MIN_COPIES {
+            self.remade_files.insert(file.clone());
         }
         let known = Known {
             code: Arc::new(code),

@@ -35,7 +35,7 @@ pub(super) struct Identity {
     pub frame_bytes: Option<u64>,
     /// The address of its plain name. Names are interned, so equal ones are one object.
     pub name: u64,
-    first_line: u32,
+    pub first_line: u32,
     line_table: u64,
     names: u64,
 }
