@@ -62,10 +62,12 @@ def ranks() -> None:
 
 
 def summary() -> None:
-    run(SYNTHETIC, "pitot-000", *"samples=60000 ranks=1000 threads=1 stacks=2000 waits=1".split())
-    best = min((run(PITOT, "summary") for _ in range(3)), key=lambda usage: usage.wall)
-    show("1,000 ranks with waits, summary: seconds", best.wall, at_most=5)
-    show("1,000 ranks with waits, summary: MB", best.megabytes, at_most=500)
+    for stacks in (500, 2000):
+        name = f"1,000 ranks with waits and {stacks} stacks"
+        run(SYNTHETIC, name, f"stacks={stacks}", *"samples=60000 ranks=1000 threads=1 waits=1".split())
+        best = min((run(PITOT, "summary", name) for _ in range(3)), key=lambda usage: usage.wall)
+        show(f"{name}, summary: seconds", best.wall, at_most=5)
+        show(f"{name}, summary: MB", best.megabytes, at_most=500)
 
 
 def read_all(shape: dict[str, int]) -> list[Usage]:

@@ -17,6 +17,9 @@ const MIN_WAITING_SHARE: f64 = 0.9;
 /// A rank is waited for if it spends less than this share of the longest time in a call.
 const MAX_AWAITED_SHARE: f64 = 0.2;
 
+/// In seconds. A first thread whose samples end this near the others' has lived to the end.
+const MAX_END_GAP: f64 = 0.1;
+
 /// The threads that work together in one rank, or on one machine without MPI.
 struct Team {
     /// Absent without MPI.
@@ -106,6 +109,7 @@ fn greatest_of(values: impl Iterator<Item = f64>) -> f64 {
 /// Beside a rank or a process that has regions, the others are launchers and scripts.
 fn teams(run: TalliedRun) -> Vec<Team> {
     let any = |threads: &[Thread], has: fn(&Thread) -> bool| threads.iter().any(has);
+    let is_one_process = run.processes.len() == 1;
     let (ranks, mut others): (Vec<_>, Vec<_>) =
         (run.processes.into_iter()).partition(|threads| any(threads, |it| it.calls_mpi));
     if ranks.is_empty() {
@@ -121,7 +125,14 @@ fn teams(run: TalliedRun) -> Vec<Team> {
             thread.activities[Activity::Compute as usize] +=
                 std::mem::take(&mut thread.setup) - thread.blocked_in_setup;
         }
-        return vec![Team::new(run.rank, run.elapsed, 0.0, threads)];
+        // The run also has the moments until pitot learns of the program's end.
+        let first = threads.iter().find(|it| it.is_first && is_one_process);
+        let end = greatest_of(threads.iter().map(|it| it.life.end));
+        let elapsed = match first.filter(|first| first.life.end >= end - MAX_END_GAP) {
+            Some(first) => first.total().min(run.elapsed),
+            None => run.elapsed,
+        };
+        return vec![Team::new(run.rank, elapsed, 0.0, threads)];
     }
     // Recorded from outside the launcher, ranks are known only by the order of their start.
     let team = |(position, threads): (u32, Vec<Thread>)| {
@@ -160,6 +171,7 @@ impl Team {
         }
         let firsts = || threads.iter().filter(|thread| thread.is_first);
         let in_openmp: f64 = firsts().map(|thread| thread.in_openmp).sum();
+        let unknown: f64 = firsts().map(|thread| thread.unknown).sum();
         let in_parallel: f64 = firsts().map(|thread| thread.in_parallel).sum();
         if firsts().count() == 1 && in_openmp > 0.0 {
             // A worker's stack need not tell a region's end from the wait for the next.
@@ -208,7 +220,8 @@ impl Team {
             .map(|it| it.life.clone());
         let others = Vec::from_iter(others);
         let serial = match in_parallel > 0.0 {
-            true => Some(elapsed - in_parallel),
+            // What is unknown of the first thread may be on either side.
+            true => Some(elapsed * (1.0 - in_parallel / (elapsed - unknown).max(in_parallel))),
             false if others.is_empty() => None,
             false => Some(alone.max(elapsed - lanes::covered(others))),
         };

@@ -74,12 +74,13 @@ impl Tally {
             .iter()
             .map(|(_, times)| sum(times, &|it| it.measure == Measure::CpuTime)))
         .sum();
-        let cpu = run
-            .cpu_time()
-            .map_or(0.0, |it| (it.user_ns as f64 + it.system_ns as f64) / 1e9);
         let most_running = run.series.keys().filter_map(|it| it.cpu_count()).max();
-        let factor = ((cpu - sampled) / all_unsampled.max(f64::MIN_POSITIVE))
-            .clamp(1.0, most_running.unwrap_or(1).max(1).into());
+        // That row also has moments when nothing ran, so the kernel's sums set its scale.
+        let factor = run.cpu_time().map_or(1.0, |it| {
+            let missing = (it.user_ns as f64 + it.system_ns as f64) / 1e9 - sampled;
+            (missing / all_unsampled.max(f64::MIN_POSITIVE))
+                .clamp(0.0, most_running.unwrap_or(1).max(1).into())
+        });
 
         let mut processes = Vec::from_iter(tables.processes.iter().map(|_| Vec::new()));
         for (id, mut times) in times {

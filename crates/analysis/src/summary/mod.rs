@@ -34,7 +34,7 @@ pub struct Gain {
 }
 
 impl Profile {
-    /// For a profile that was loaded by function.
+    /// A profile without waits must have been loaded by function.
     pub fn summary(&self) -> Summary {
         let (bound, verdict) = self.verdict();
         let mut gains = self.losses();

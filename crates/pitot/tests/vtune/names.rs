@@ -76,7 +76,7 @@ fn a_strategy_leaves_out_a_process_and_keeps_its_children() {
     let export = sandbox
         .pitot(&["export", "--to", "firefox"])
         .ok()
-        .prints(r#""processName":"late"#);
+        .prints(r#""processName":"./late"#);
     assert!(!export.stdout.contains(r#""processName":"sh"#));
     for refused in ["sh:notrace:notrace", ":trace:notrace", "sh"] {
         let line = format!("{COLLECT} -strategy {refused} true");
