@@ -50,7 +50,7 @@ impl Tally {
         // Whatever a worker does not do, also before its start and after its end.
         activities[Activity::Idle as usize] = 0.0;
         let left = (elapsed - activities.iter().sum::<f64>()).max(0.0);
-        let unknown = mean(&|thread| thread.unknown).min(left);
+        let unknown = mean(&|thread| thread.unknown).max(0.0).min(left);
         activities[Activity::Idle as usize] = left - unknown;
         let serial = Vec::from_iter(teams.iter().filter_map(|team| team.serial));
         let firsts = threads().filter(|thread| thread.is_first);

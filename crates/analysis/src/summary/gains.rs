@@ -52,6 +52,7 @@ impl Profile {
             None => Vec::from_iter(self.unrecorded_losses(elapsed)),
         };
         gains.extend(self.longest_idleness());
+        gains.extend(self.other_waits(&gains, elapsed));
         gains.retain(|gain| gain.seconds >= Some(MIN_SHARE * elapsed));
         gains.sort_by(|a, b| {
             b.seconds
@@ -59,6 +60,23 @@ impl Profile {
                 .total_cmp(&a.seconds.unwrap_or(0.0))
         });
         gains
+    }
+
+    /// Waits in code that pitot does not know, such as a bare system call.
+    fn other_waits(&self, known: &[Gain], elapsed: f64) -> Option<Gain> {
+        self.parallel.as_ref().filter(|it| it.ranks == 0)?;
+        let event = (self.overview.events.iter()).position(|it| it.is_elapsed_time())?;
+        let (share, finding) = self.longest_wait(event);
+        let waits = known
+            .iter()
+            .filter(|it| matches!(it.kind, "idle" | "lock" | "io"));
+        let explained: f64 = waits.filter_map(|it| it.seconds).sum();
+        (explained < share * elapsed / 2.0).then_some(Gain {
+            kind: "waiting",
+            seconds: Some(share * elapsed),
+            source: None,
+            finding: finding?,
+        })
     }
 
     /// Those that a result without waits can only point to.
