@@ -1,5 +1,6 @@
 //! Reduces each run to its processes' threads, while a profile is loaded.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use pitot_result::{Measure, Tables};
@@ -82,18 +83,25 @@ impl Tally {
                 .clamp(0.0, most_running.unwrap_or(1).max(1).into())
         });
 
-        let mut processes = Vec::from_iter(tables.processes.iter().map(|_| Vec::new()));
+        // A launcher starts its ranks in the order of their numbers.
+        let mut processes = BTreeMap::<_, Vec<Thread>>::new();
         for (id, mut times) in times {
             let (stored, in_kernel) = (&tables.threads[id as usize], factor * unsampled(&times));
             let life = extent(&times);
             times.retain(|time| time.measure != Measure::ElapsedTime);
             let mut thread = Thread::new(tree, &times, in_kernel);
-            thread.is_first = stored.tid == tables.processes[stored.process as usize].pid;
+            let pid = tables.processes[stored.process as usize].pid;
+            thread.is_first = stored.tid == pid;
             thread.life = life;
             // A runtime's own threads, such as a collector of garbage, are not the program's workers.
-            processes[stored.process as usize].extend(stored.role.is_none().then_some(thread));
+            if stored.role.is_none() {
+                processes
+                    .entry((pid, stored.process))
+                    .or_default()
+                    .push(thread);
+            }
         }
-        processes.retain(|threads| !threads.is_empty());
+        let mut processes = Vec::from_iter(processes.into_values());
         for threads in processes.iter_mut().filter(|threads| threads.len() == 1) {
             threads[0].is_alone = true;
         }

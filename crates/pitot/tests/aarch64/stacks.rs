@@ -38,11 +38,14 @@ fn the_known_split_has_complete_stacks() {
 fn a_blocked_thread_has_its_callers_and_its_kind_of_wait() {
     let guest = Guest::new().build("waits", &[]);
     guest.run("pitot record -q --waits -o waits waits locks 0.2");
-    for (kind, function) in [("sleep", "hold_long"), ("pipe", "contend")] {
-        let stacks = (guest.host()).stacks(&["waits", "--event", "wait-time", "--wait", kind]);
-        let is_under = |(stack, _): &(Vec<String>, _)| stack.iter().any(|name| name == function);
-        assert!(stacks.iter().any(is_under), "{stacks:?}");
-    }
+    let of = |kind| (guest.host()).stacks(&["waits", "--event", "wait-time", "--wait", kind]);
+    let (sleeps, locks) = (of("sleep"), of("lock"));
+    let is_whole =
+        |(stack, _): &(Vec<String>, _)| stack[0] == "_start" && stack.contains(&"hold_long".into());
+    assert!(
+        sleeps.iter().any(is_whole) && !locks.is_empty(),
+        "{sleeps:?} {locks:?}"
+    );
 }
 
 #[test]

@@ -1,4 +1,5 @@
 //! Parallel programs that measure their own efficiency, against `pitot summary`.
+//! They need two free CPUs, so `.ci/checks/parallel` runs them when nothing else does.
 #![cfg(target_os = "linux")]
 #![expect(clippy::unwrap_used, reason = "a test fails by panicking")]
 #![expect(clippy::print_stdout, reason = "--nocapture shows the margins")]
