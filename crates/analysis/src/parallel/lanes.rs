@@ -4,11 +4,14 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
+/// In seconds.
+const MAX_OVERLAP: f64 = 0.01;
+
 /// Gives each life its lane, counted from 0.
 pub(super) fn assign(lives: &[Range<f64>]) -> Vec<usize> {
     // The times of short waits are rough, and must not make neighbours overlap.
     let middle = |life: &Range<f64>| {
-        let margin = (life.end - life.start) / 10.0;
+        let margin = ((life.end - life.start) / 10.0).min(MAX_OVERLAP);
         life.start + margin..life.end - margin
     };
     let lives = Vec::from_iter(lives.iter().map(middle));
@@ -50,5 +53,6 @@ mod tests {
         let lives = [0.0..1.0, 3.0..4.0, 0.5..2.0, 3.0..5.0];
         assert_eq!(assign(&lives), [0, 0, 1, 1]);
         assert_eq!(covered(lives.into()), 4.0);
+        assert_eq!(assign(&[0.0..10.0, 0.1..0.5, 9.5..9.9]), [0, 1, 1]);
     }
 }

@@ -76,19 +76,30 @@ impl Tally {
             .map(|(_, times)| sum(times, &|it| it.measure == Measure::CpuTime)))
         .sum();
         let most_running = run.series.keys().filter_map(|it| it.cpu_count()).max();
+        let most_running = f64::from(most_running.unwrap_or(1).max(1));
+        let was_paused = run.measured_us() < run.duration_us / 100 * 99;
         // That row also has moments when nothing ran, so the kernel's sums set its scale.
         let factor = run.cpu_time().map_or(1.0, |it| {
             let missing = (it.user_ns as f64 + it.system_ns as f64) / 1e9 - sampled;
-            (missing / all_unsampled.max(f64::MIN_POSITIVE))
-                .clamp(0.0, most_running.unwrap_or(1).max(1).into())
+            (missing / all_unsampled.max(f64::MIN_POSITIVE)).clamp(0.0, most_running)
         });
 
         // A launcher starts its ranks in the order of their numbers.
         let mut processes = BTreeMap::<_, Vec<Thread>>::new();
         for (id, mut times) in times {
-            let (stored, in_kernel) = (&tables.threads[id as usize], factor * unsampled(&times));
-            let life = extent(&times);
+            let (stored, unsampled) = (&tables.threads[id as usize], unsampled(&times));
+            let mut life = extent(&times);
             times.retain(|time| time.measure != Measure::ElapsedTime);
+            // Interrupts and a hypervisor take time that is in neither its samples nor its CPU time.
+            let seen = sum(&times, &|_| true);
+            let gap = if was_paused {
+                0.0
+            } else {
+                life.end - life.start - seen
+            };
+            let in_kernel = gap.min(most_running * unsampled).max(factor * unsampled);
+            // Its first sample also stands for its first time in the queue.
+            life.start = life.start.min(life.end - seen - in_kernel).max(0.0);
             let mut thread = Thread::new(tree, &times, in_kernel);
             let pid = tables.processes[stored.process as usize].pid;
             thread.is_first = stored.tid == pid;

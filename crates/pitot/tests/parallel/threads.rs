@@ -64,7 +64,7 @@ fn uneven_tasks() {
         }
         start.elapsed().as_secs_f64()
     };
-    let rounds = Vec::from_iter((0..6).map(|_| pool.broadcast(work)));
+    let rounds = Vec::from_iter((0..15).map(|_| pool.broadcast(work)));
     let useful = [0, 1].map(|worker| [rounds.iter().map(|round| round[worker]).sum::<f64>()]);
     let elapsed = start.elapsed().as_secs_f64();
     println!(

@@ -29,7 +29,7 @@ program regions
   use work
   double precision :: start
   start = omp_get_wtime()
-  do i = 1, 5
+  do i = 1, 12
     call step()
   end do
   print '(a, f9.6, a, f9.6, a, f9.6, a, f9.6, a)', '{"elapsed":', omp_get_wtime() - start, &

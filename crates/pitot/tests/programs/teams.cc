@@ -24,7 +24,7 @@ __attribute__((noinline)) static double work(int worker, int units) {
 
 int main() {
     double start = now(), serial = 0;
-    for (int round = 0; round < 6; round++) {
+    for (int round = 0; round < 12; round++) {
         serial += work(0, 1);
 #ifdef WITH_TBB
         tbb::task_arena(2).execute([] {
