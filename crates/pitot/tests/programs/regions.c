@@ -16,9 +16,16 @@ static double unit, in_serial, in_even, in_uneven, in_mpi;
 static struct { double all, uneven, padding[14]; } useful[MAX_THREADS];
 static int rank;
 
+/* omp_get_wtime would be time in the runtime. */
+static double seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec + now.tv_nsec * 1e-9;
+}
+
 static KEEP double work(double units) {
-    double start = omp_get_wtime(), now = start;
-    for (; now < start + units * unit; now = omp_get_wtime())
+    double start = seconds(), now = start;
+    for (; now < start + units * unit; now = seconds())
         for (int i = 0; i < 5000; i++) __asm__ volatile("");
     useful[omp_get_thread_num()].all += now - start;
     return now - start;
@@ -27,31 +34,31 @@ static KEEP double work(double units) {
 KEEP void prepare(void) { in_serial += work(1); }
 
 KEEP void even(void) {
-    in_even -= omp_get_wtime();
+    in_even -= seconds();
 #pragma omp parallel /* even */
     {
         work(1);
         NO_TAIL_CALL();
     }
-    in_even += omp_get_wtime();
+    in_even += seconds();
 }
 
 KEEP void uneven(int is_first_slowest) {
-    in_uneven -= omp_get_wtime();
+    in_uneven -= seconds();
 #pragma omp parallel /* uneven */
     {
         int own = omp_get_thread_num(), threads = omp_get_num_threads();
         int place = is_first_slowest ? threads - 1 - own : own;
         useful[own].uneven += work(1 + 3 * (rank * threads + place));
     }
-    in_uneven += omp_get_wtime();
+    in_uneven += seconds();
 }
 
 #ifdef WITH_MPI
 KEEP void exchange(void) {
-    in_mpi -= omp_get_wtime();
+    in_mpi -= seconds();
     MPI_Allreduce(MPI_IN_PLACE, &(int){0}, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD); /* exchange */
-    in_mpi += omp_get_wtime();
+    in_mpi += seconds();
 }
 #endif
 
@@ -61,14 +68,14 @@ int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 #endif
-    double start = omp_get_wtime();
+    double start = seconds();
     for (int round = atoi(argv[1]); round > 0; round--) {
         prepare(), even(), uneven(argc > 3);
 #ifdef WITH_MPI
         exchange();
 #endif
     }
-    double elapsed = omp_get_wtime() - start;
+    double elapsed = seconds() - start;
 #ifdef WITH_MPI
     MPI_Finalize();
 #endif
