@@ -42,7 +42,7 @@ def accuracy() -> None:
 
 def slowdown() -> None:
     """Fixed work on every CPU, so whatever pitot does is at its expense."""
-    command = [build(ROOT / "examples/stars.c", "-fopenmp", "-lm"), "200"]
+    command = [build(ROOT / "examples/stars.c", "-fopenmp", "-lm"), "100"]
     for policy in POLICIES:
         pairs = [[float(output(*with_policy(policy), *start, *command)) for start in ([], RECORD)] for _ in range(7)]
         show(f"{policy}: % slowdown", 100 * (median(recorded / alone for alone, recorded in pairs) - 1), at_most=3)

@@ -9,11 +9,13 @@ use pitot_result::{Rate, Recipe, Stacks};
 
 use crate::arguments::collection;
 
+/// Such a program has every CPU, so each sample is at its expense, and all its threads wait.
+const PARALLEL_FREQUENCY: u64 = 251;
+
 pub fn run(args: collection::Record) -> Result<u8, Problem> {
     let interval = args.interval.map(|interval| interval.as_secs_f64());
     let hz = (args.frequency.map(NonZeroU64::get))
-        .or(interval.map(|seconds| seconds.recip().round() as u64))
-        .unwrap_or(DEFAULT_FREQUENCY);
+        .or(interval.map(|seconds| seconds.recip().round() as u64));
     let period = args.period.filter(|_| !args.calibrate);
     let is_by_cpu = args.common.all || args.common.cpus.is_some();
     let mut common = Request::from(args.common);
@@ -22,6 +24,11 @@ pub fn run(args: collection::Record) -> Result<u8, Problem> {
         let what = "--analysis parallel must see every switch of the program's threads";
         return Err(Problem::new(what, "leave out -a and -C").with_status(WRAPPER_FAILURE));
     }
+    let hz = hz.unwrap_or(if is_parallel {
+        PARALLEL_FREQUENCY
+    } else {
+        DEFAULT_FREQUENCY
+    });
     common.events.waits = args.waits || is_parallel;
     pitot_record::collect(Request {
         rate: period.map_or(Rate::Frequency(hz), |period| Rate::Period(period.get())),

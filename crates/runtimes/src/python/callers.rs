@@ -175,15 +175,21 @@ impl<'a> Inquiry<'a> {
             return placed.map_or(Progress::Stuck, |evidence| follow(&evidence, calls));
         };
         let key = Key::Frame(self.origin, last.address, last.code.id);
-        let own = self.weigh(key, Direction::Callers);
-        // Threads that run different tasks may agree on all but the callers.
-        if let Some(own) = own.as_ref().filter(|own| !own.is_whole())
-            && let key = Key::Local(self.base, last.address, last.code.id)
-            && let Some(local) = self.weigh(key, Direction::Callers)
-            && local.count() >= MIN_OF_LOCAL
-            && local.steps > own.steps
-        {
-            return follow(&local, calls);
+        let mut own = self.weigh(key, Direction::Callers);
+        // Threads that run different tasks may agree on all but the callers. So another thread's
+        // witnesses count only as far as they are unanimous, and none of this one's objects.
+        if let Some(own) = own.as_mut().filter(|_| self.base != 0) {
+            let key = Key::Local(self.base, last.address, last.code.id);
+            let path = |evidence: &Evidence| evidence.link(0).map(|link| link.path);
+            own.steps = own.steps.min(own.unanimous_steps);
+            if let Some(local) = self.weigh(key, Direction::Callers) {
+                let objects = path(&local) != path(own) && own.is_whole();
+                if local.count() >= MIN_OF_LOCAL && (objects || local.steps > own.steps) {
+                    return follow(&local, calls);
+                } else if objects {
+                    return Progress::Stuck;
+                }
+            }
         }
         match &own {
             Some(own) if own.steps == 0 => return Progress::Stuck,

@@ -36,6 +36,8 @@ pub(super) struct Evidence<'a> {
     after: usize,
     /// How many steps can be believed. One past the last frame says that there are no more.
     pub steps: usize,
+    /// How many all the witnesses share.
+    pub unanimous_steps: usize,
 }
 
 impl Direction {
@@ -91,6 +93,7 @@ impl<'a> Evidence<'a> {
             direction,
             after,
             steps: believed.last().filter(|_| !is_late).unwrap_or(0),
+            unanimous_steps: levels[0],
         })
     }
 
