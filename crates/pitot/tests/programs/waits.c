@@ -131,7 +131,12 @@ KEEP void lengths(void) {
 TIMED(early_in_request, for (int i = 0; i < 4; i++) CHECK(usleep(150)))
 TIMED(late_in_request, CHECK(usleep(2000)))
 static void *serve(void *unused) {
-    early_in_request(), late_in_request();
+    /* Their time on a CPU is no wait, and four calls have more of it than one. */
+    double start = cpu_seconds();
+    early_in_request();
+    double middle = cpu_seconds();
+    late_in_request();
+    in_early_in_request -= middle - start, in_late_in_request -= cpu_seconds() - middle;
     return unused;
 }
 KEEP void requests(int count) {
