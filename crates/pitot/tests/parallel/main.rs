@@ -17,6 +17,7 @@ use serde_json::Value;
 const RECORD: &str = "$PITOT record -q --analysis parallel -o r --";
 /// A wait of a unit is long enough to be exact, and the run dwarfs its own start and pitot's.
 const REGIONS: &str = "./sim 10 30000";
+const MAX_CROWDED_RUNS: usize = 3;
 const MAX_POINTS_OFF: f64 = 3.0;
 
 /// What a program printed of itself, a line for each rank.
@@ -32,12 +33,23 @@ fn run(sandbox: &Sandbox, script: &str) -> Ran {
 
 /// And gives the summary, once its measures have proved right.
 fn measure(sandbox: &Sandbox, script: &str) -> (Truth, Value) {
-    let printed = run(sandbox, script).ok().stdout;
+    // The scheduler sometimes puts both workers on one CPU, and pitot then promises less.
+    let is_crowded = |summary: &Value| {
+        summary["parallel"]["workers"] == 2
+            && summary["warnings"].to_string().contains("had no CPU")
+    };
+    let record = || {
+        (
+            run(sandbox, script).ok().stdout,
+            sandbox.json(&["summary", "r"]),
+        )
+    };
+    let mut earlier = std::iter::repeat_with(record).take(MAX_CROWDED_RUNS);
+    let (printed, summary) = earlier.find(|it| !is_crowded(&it.1)).unwrap_or_else(record);
     let ranks = printed
         .lines()
         .filter_map(|line| line.get(line.find("{\"")?..));
     let truth = Truth(ranks.map(|it| serde_json::from_str(it).unwrap()).collect());
-    let summary = sandbox.json(&["summary", "r"]);
     truth.check(&summary);
     (truth, summary)
 }

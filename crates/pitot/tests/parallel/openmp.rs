@@ -1,4 +1,6 @@
 //! libgomp and libomp, spinning and sleeping.
+//!
+//! As root, pitot's own threads may take a worker's CPU for 50 ms, which is much of so short a run.
 
 use pitot_testing::{Sandbox, User, sandbox};
 use serde_json::Value;
@@ -7,8 +9,10 @@ use crate::{
     RECORD, REGIONS, assert_share, build, line_of, mean_and_greatest, measure, number, run,
 };
 
+const TEAM: &str = "OMP_NUM_THREADS=2 OMP_PROC_BIND=true";
+
 fn check_regions(sandbox: &Sandbox, policy: &str, order: &str) {
-    let script = format!("OMP_NUM_THREADS=2 OMP_WAIT_POLICY={policy} {RECORD} {REGIONS} {order}");
+    let script = format!("{TEAM} OMP_WAIT_POLICY={policy} {RECORD} {REGIONS} {order}");
     let (truth, summary) = measure(sandbox, &script);
     let line = line_of(sandbox, "regions.c", "/* uneven */");
     let (uneven, even) = (&summary["regions"][0], &summary["regions"][1]);
@@ -61,9 +65,9 @@ fn so_does_libomp() {
 #[test]
 #[ignore = "needs gfortran"]
 fn a_fortran_region_has_its_procedure_and_line() {
-    let sandbox = sandbox!();
+    let sandbox = sandbox!(User::Unprivileged);
     build(&sandbox, "regions.f90", "gfortran", &["-fopenmp"]);
-    let (_, summary) = measure(&sandbox, &format!("OMP_NUM_THREADS=2 {RECORD} ./sim"));
+    let (_, summary) = measure(&sandbox, &format!("{TEAM} {RECORD} ./sim"));
     let line = line_of(&sandbox, "regions.f90", "! uneven");
     assert_eq!(
         summary["regions"][0]["region"],
@@ -75,7 +79,7 @@ fn a_fortran_region_has_its_procedure_and_line() {
 fn what_leaves_no_frame_of_its_own_is_still_told_apart() {
     let sandbox = sandbox!();
     build(&sandbox, "jumps.c", "cc", &["-fopenmp"]);
-    run(&sandbox, &format!("OMP_NUM_THREADS=2 {RECORD} ./sim")).ok();
+    run(&sandbox, &format!("{TEAM} {RECORD} ./sim")).ok();
     let report = sandbox.report(&["--by", "region,activity"]);
     for (host, activity) in [("calls", "compute"), ("sleeps", "idle"), ("queues", "lock")] {
         let region = format!("{host} jumps.c:");
@@ -105,7 +109,7 @@ fn what_leaves_no_frame_of_its_own_is_still_told_apart() {
 fn a_plain_recording_of_a_runtime_that_spins_leads_to_the_analysis() {
     let sandbox = sandbox!();
     build(&sandbox, "regions.c", "cc", &["-fopenmp"]);
-    let settings = "export OMP_NUM_THREADS=2 OMP_WAIT_POLICY=active";
+    let settings = format!("export {TEAM} OMP_WAIT_POLICY=active");
     let script = format!("{settings}; $PITOT record -e cpu-clock -o r ./sim 3 10000");
     (run(&sandbox, &script).ok()).says("pitot record --analysis parallel -- ./sim 3 10000");
     assert!(sandbox.json(&["summary", "r"])["parallel"].is_null());
@@ -113,9 +117,9 @@ fn a_plain_recording_of_a_runtime_that_spins_leads_to_the_analysis() {
 
 #[test]
 fn hpc_performance_has_openmps_figures() {
-    let sandbox = sandbox!();
+    let sandbox = sandbox!(User::Unprivileged);
     build(&sandbox, "regions.c", "cc", &["-fopenmp"]);
-    let script = &format!("OMP_NUM_THREADS=2 $PITOT vtune -collect hpc-performance -r r {REGIONS}");
+    let script = &format!("{TEAM} $PITOT vtune -collect hpc-performance -r r {REGIONS}");
     let (truth, summary) = measure(&sandbox, script);
     let printed = sandbox
         .pitot(&["vtune", "-report", "summary", "-r", "r"])
