@@ -152,9 +152,9 @@ fn a_lock_is_named_by_its_symbol_and_is_a_filter() {
     let found = under(&report, &[BLOCKED, QUEUED], "take_lock");
     assert_near("take_lock", found, number(&own["take_lock"]), 0.03);
     assert_eq!(under(&report, &[BLOCKED], "hold_long"), 0.0);
-    let of_pipes = sandbox.report(&["--wait", "pipe", "--by", "waker"]);
-    assert!(of_pipes.rows().iter().all(|row| row["waker"].is_null()));
-    assert!(of_pipes.warnings().contains("no known waker"));
+    let of_sleeps = sandbox.report(&["--wait", "sleep", "--by", "waker"]);
+    assert!(of_sleeps.rows().iter().all(|row| row["waker"].is_null()));
+    assert!(of_sleeps.warnings().contains("no known waker"));
 }
 
 #[test]
