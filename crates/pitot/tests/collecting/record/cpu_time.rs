@@ -52,9 +52,10 @@ fn time_in_the_kernel_has_a_row_in_any_window() {
 fn threads_that_end_within_a_period_have_a_row() {
     let sandbox = sandbox!();
     let program = sandbox.build("unsampled", &[]);
-    let ran = sandbox.record(&["--interval", "100ms", &program, "0.3", "threads"]);
+    // So long a period that even the extra samples of short tasks come too late for these.
+    let ran = sandbox.record(&["--interval", "1s", &program, "0.1", "threads"]);
     ran.says("the last period of each thread");
-    assert!(share(&sandbox.report(&[]), "short-lived") > 0.5);
+    assert!(share(&sandbox.report(&[]), "short-lived") > 0.99);
 }
 
 #[test]
