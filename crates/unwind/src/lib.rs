@@ -28,6 +28,7 @@ mod cursor;
 mod cut;
 mod expression;
 mod frame;
+mod lost_link;
 mod outer;
 mod precise;
 mod registers;

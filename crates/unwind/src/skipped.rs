@@ -24,11 +24,14 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
     }
 
     pub fn skipped(&mut self, next: Site<'a, S::Module>) -> Skipped<'a, S::Module> {
-        self.find_skipped(next).unwrap_or(Skipped::Unknown)
+        match self.state.arch {
+            Arch::X86_64 => self.find_skipped(next).unwrap_or(Skipped::Unknown),
+            Arch::Aarch64 => Skipped::Unknown,
+        }
     }
 
-    fn find_skipped(&mut self, next: Site<'a, S::Module>) -> Option<Skipped<'a, S::Module>> {
-        let leaf = self.site.filter(|_| self.state.arch == Arch::X86_64)?;
+    pub fn find_skipped(&mut self, next: Site<'a, S::Module>) -> Option<Skipped<'a, S::Module>> {
+        let leaf = self.site?;
         let cache = &mut self.state.cache;
         let entry = next.at(cache.function(next)?.called_before(next.pc())?);
         let called = cache

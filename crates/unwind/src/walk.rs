@@ -132,6 +132,7 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
         {
             return end;
         }
+        self.pass_lost_link(cursor, stack);
         // Rules that keep the return address in a register could otherwise go on for ever.
         let limit = self.frames.len() + stack.max_frames() + SPARE_FRAMES;
         loop {

@@ -42,10 +42,10 @@ fn a_blocked_thread_has_its_callers_and_its_kind_of_wait() {
     let (sleeps, locks) = (of("sleep"), of("lock"));
     let is_whole =
         |(stack, _): &(Vec<String>, _)| stack[0] == "_start" && stack.contains(&"hold_long".into());
-    assert!(
-        sleeps.iter().any(is_whole) && !locks.is_empty(),
-        "{sleeps:?} {locks:?}"
-    );
+    assert!(sleeps.iter().any(is_whole), "{sleeps:?}");
+    let callers = ["contend", "take_lock"].map(String::from);
+    let has_callers = |(stack, _): &(Vec<String>, _)| stack.windows(2).any(|it| it == callers);
+    assert!(locks.iter().any(has_callers), "{locks:?}");
 }
 
 #[test]

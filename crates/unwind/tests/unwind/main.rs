@@ -5,6 +5,7 @@
 mod aarch64;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod live;
+mod lost_link;
 mod modules;
 mod random;
 mod runtime;
