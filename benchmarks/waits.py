@@ -17,6 +17,8 @@ from bench import PITOT, PROGRAMS, UNPRIVILEGED, ask, build, cpu_seconds, main, 
 TRIES = 5
 WAITS = [*UNPRIVILEGED, "./pitot", "record", "-q", "--waits"]
 PERF = ["perf", "record", "-qNo", "perf.data", "-e", "cpu-clock/freq=997/,sched:sched_switch", "--call-graph", "dwarf"]
+# Neither samples nor stacks: the least that any account of waits costs.
+SWITCHES_ALONE = ["perf", "record", "-qNo", "perf.data", "-e", "dummy:u", "--switch-events"]
 # The scheduler's tracepoints need tracefs, which is mounted only for the command.
 WITH_TRACEFS = ["unshare", "-m", "sh", "-c", 'mount -t tracefs nodev /sys/kernel/tracing 2>/dev/null; exec "$@"', "sh"]
 
@@ -71,8 +73,8 @@ def sleepers() -> None:
 
 def switches() -> None:
     """Two threads hand a byte to and fro about 50,000 times a second, on one CPU so that it never idles."""
-    command = ["taskset", "-c", str(max(os.sched_getaffinity(0))), prepare(), "volley", "0.8", "16"]
-    tools = {"pitot": WAITS}
+    command = ["taskset", "-c", str(max(os.sched_getaffinity(0))), prepare(), "volley", "2", "16"]
+    tools = {"pitot": WAITS, "pitot without --waits": WAITS[:-1], "switch records alone": SWITCHES_ALONE}
     if UNPRIVILEGED:
         tools["pitot as root, with wakers"] = [*WITH_TRACEFS, *WAITS[len(UNPRIVILEGED) :]]
         tools["perf as root"] = [*WITH_TRACEFS, *PERF]

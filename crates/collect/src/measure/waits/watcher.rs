@@ -52,6 +52,7 @@ pub(crate) struct Watcher {
     /// By tid: those that wait for a child, and when to look again.
     second_looks: HashMap<u32, u64>,
     waits_begun: usize,
+    last_switch: u64,
 }
 
 impl Watcher {
@@ -78,6 +79,7 @@ impl Watcher {
             prune_at: MIN_THREADS_TO_PRUNE,
             second_looks: HashMap::new(),
             waits_begun: 0,
+            last_switch: clock.now_ns(),
         }
     }
 
@@ -115,8 +117,9 @@ impl Watcher {
                 );
                 let has_missed_waits = self.is_on && waits > found;
                 let cost_ns = own_cpu_ns().saturating_sub(cpu_before);
-                (last_round, next_round) =
-                    (now, now + pacing.next_gap_ns(cost_ns, has_missed_waits));
+                let still_ns = now.saturating_sub(self.last_switch);
+                let gap_ns = pacing.next_gap_ns(cost_ns, has_missed_waits, still_ns);
+                (last_round, next_round) = (now, now + gap_ns);
                 self.after_round(now);
             }
             if must_stop {
@@ -168,6 +171,7 @@ impl Watcher {
                 self.placement.avoid(cpu);
                 last_time = Some(time);
             });
+            self.last_switch = self.last_switch.max(last_time.unwrap_or(0));
             // The kernel tells of a loss only with its next record, which needs room for both.
             if room < 3 * SWITCH_RECORD_BYTES {
                 lost_at = lost_at.or(last_time);
