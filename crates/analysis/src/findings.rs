@@ -11,7 +11,7 @@ use crate::text::percent;
 use crate::{BoundMetric, Cause, Cell, EventOverview, Key, MetricTable, Profile, Row, Site};
 
 /// With fewer, the hottest function may be any.
-const MIN_SAMPLES: u64 = 10;
+pub(crate) const MIN_SAMPLES: u64 = 10;
 /// A profile whose hottest function has less is flat.
 const HOT_SHARE: f64 = 0.08;
 /// With more of the time in waits, the hottest function hardly matters.

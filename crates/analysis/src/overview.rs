@@ -49,6 +49,15 @@ pub struct Overview {
 }
 
 impl Overview {
+    pub fn has_waits(&self) -> bool {
+        self.events.iter().any(EventOverview::is_from_switches)
+    }
+
+    /// How many ranks' figures are summed: one, without ranks.
+    pub(crate) fn summed_ranks(&self) -> f64 {
+        self.ranks.as_ref().map_or(1, |ranks| ranks.present.max(1)) as f64
+    }
+
     pub fn all_warnings(&self) -> Vec<Diagnostic> {
         [&self.recording_warnings[..], &self.warnings].concat()
     }

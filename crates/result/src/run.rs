@@ -71,6 +71,10 @@ impl Run {
         }
     }
 
+    pub fn has_waits(&self) -> bool {
+        self.events.iter().any(Event::is_from_switches)
+    }
+
     /// All zero or absent if the recorder did not see the run end.
     pub fn totals(&self, event: usize) -> Totals {
         let totals = self

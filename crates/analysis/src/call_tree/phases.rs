@@ -269,6 +269,16 @@ impl CallTree {
         self.phases.roles[function as usize]
     }
 
+    pub(crate) fn is_programs(&self, function: u32) -> bool {
+        matches!(self.role(function), Role::Program | Role::Outlined)
+    }
+
+    /// The innermost site in the program's own code.
+    pub(crate) fn programs_site(&self, leaf: u32) -> Option<u32> {
+        let mut sites = self.walk(leaf).map(|node| node.site);
+        sites.find(|&site| self.is_programs(self.function_of(site)))
+    }
+
     pub fn has_regions(&self) -> bool {
         !self.phases.labels.is_empty()
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use pitot_result::{Batch, DAMAGED, Measure, Part, Run, RunContents};
+use pitot_result::{Batch, DAMAGED, Part, Run, RunContents};
 use rustc_hash::FxHashMap;
 
 use super::details::CellRows;
@@ -70,8 +70,7 @@ impl Job<'_> {
 
     /// Whether its threads' times go into the measures of a parallel program.
     pub fn is_tallied(&self, filter: &Filter) -> bool {
-        let has_waits = (self.run.events.iter()).any(|it| it.measures == Measure::WaitTime);
-        has_waits && *filter == Filter::default()
+        self.run.has_waits() && *filter == Filter::default()
     }
 
     pub fn selection(&self, run: &Run) -> Selection {

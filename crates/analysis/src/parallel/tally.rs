@@ -50,8 +50,7 @@ impl Tally {
     /// Only a part's first run with waits counts.
     pub fn end_run(&mut self, tree: &CallTree, tables: &Tables, run: &RunOverview) {
         let mut times = Vec::from_iter(self.times.drain());
-        let has_waits = run.position_of(Measure::WaitTime).is_some();
-        if !has_waits || self.last_part.replace(run.part) == Some(run.part) {
+        if !run.run.has_waits() || self.last_part.replace(run.part) == Some(run.part) {
             return;
         }
         times.sort_by_key(|(thread, _)| *thread);

@@ -138,19 +138,17 @@ impl Thread {
             let [all, work] = self.regions.entry(region.clone()).or_default();
             (*all, *work) = (*all + seconds, *work + seconds * f64::from(is_work));
         }
+        let own_site = tree.programs_site(time.node);
+        let own = |kind| Some((kind, own_site?));
         let place = match activity {
             _ if phase.zone == Zone::Mpi => mpi_call(tree, time.node),
-            Some(Activity::Compute) if phase.anchor == Anchor::None => {
-                programs_site(tree, time.node, Kind::Serial)
-            }
-            Some(Activity::Io) => programs_site(tree, time.node, Kind::Io),
-            Some(Activity::Lock) => programs_site(tree, time.node, Kind::Lock),
-            Some(Activity::Idle) => programs_site(tree, time.node, Kind::Idle),
+            Some(Activity::Compute) if phase.anchor == Anchor::None => own(Kind::Serial),
+            Some(Activity::Io) => own(Kind::Io),
+            Some(Activity::Lock) => own(Kind::Lock),
+            Some(Activity::Idle) => own(Kind::Idle),
             _ => None,
         };
-        if activity == Some(Activity::Compute)
-            && let Some((_, site)) = programs_site(tree, time.node, Kind::Serial)
-        {
+        if let Some(site) = own_site.filter(|_| activity == Some(Activity::Compute)) {
             *self.work.entry(tree.function_of(site)).or_default() += seconds;
         }
         if let Some(place) = place {
@@ -222,16 +220,6 @@ fn kernel_factor(tree: &CallTree, node: u32) -> f64 {
         Zone::Setup => KERNEL_FOR_SETUP,
         _ => 0.0,
     }
-}
-
-fn programs_site(tree: &CallTree, leaf: u32, kind: Kind) -> Option<(Kind, u32)> {
-    let is_own = |site: &u32| {
-        matches!(
-            tree.role(tree.function_of(*site)),
-            Role::Program | Role::Outlined
-        )
-    };
-    Some((kind, tree.walk(leaf).map(|node| node.site).find(is_own)?))
 }
 
 /// The outermost function of MPI, and the site that calls it.

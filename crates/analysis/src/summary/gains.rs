@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use pitot_result::Measure;
 
 use super::{Gain, MAX_GAINS, seconds};
-use crate::call_tree::{Role, Zone};
-use crate::findings::short;
+use crate::call_tree::Zone;
+use crate::findings::{MIN_SAMPLES, short};
 use crate::parallel::Place;
 use crate::text::{numbered, percent};
 use crate::{Activity, Cell, Finding, Key, MpiCall, NextStep, Parallel, Profile, Region};
@@ -16,8 +16,6 @@ use crate::{Activity, Cell, Finding, Key, MpiCall, NextStep, Parallel, Profile, 
 const MIN_SHARE: f64 = 0.03;
 /// Of a function's count. Less in libc and the kernel may be mere interrupts.
 const MIN_HELPERS_SHARE: f64 = 0.03;
-/// With fewer, the hottest function may be any.
-const MIN_SAMPLES: u64 = 10;
 
 fn gain(
     kind: &'static str,
@@ -85,9 +83,8 @@ impl Profile {
             .overview
             .time_account()
             .filter(|it| it.off_cpu.is_none() && !self.overview.is_filtered)?;
-        let ranks = (self.overview.ranks.as_ref()).map_or(1, |ranks| ranks.present.max(1));
         let (idle, spinning) = (
-            1.0 - account.cpus_used() / ranks as f64,
+            1.0 - account.cpus_used() / self.overview.summed_ranks(),
             self.share_in_runtimes(),
         );
         Some(match spinning >= MIN_SHARE {
@@ -148,11 +145,10 @@ impl Profile {
                 && self.tree.phase(node).zone == Zone::Program
         };
         let (_, place) = self.places(event, is_idle).into_iter().next()?;
-        let ranks = (self.overview.ranks.as_ref()).map_or(1, |ranks| ranks.present.max(1));
         let text = format!("{} waits while no other thread runs.", at(&place));
         Some(gain(
             "idle",
-            place.seconds / 1e9 / ranks as f64,
+            place.seconds / 1e9 / self.overview.summed_ranks(),
             place.source,
             text,
             next,
@@ -165,7 +161,10 @@ impl Profile {
             return None;
         }
         let (event, mut rows) = (self.work_event(), self.rows(&[Key::FUNCTION]));
-        rows.retain(|row| row.site.is_some_and(|site| self.is_programs(site.function)));
+        rows.retain(|row| {
+            row.site
+                .is_some_and(|site| self.tree.is_programs(site.function))
+        });
         let is_time = self.overview.events.get(event)?.measure == Measure::CpuTime;
         let (finding, excess) = self.worst_imbalance(&rows, event)?;
         Some(Gain {
@@ -174,10 +173,6 @@ impl Profile {
             source: None,
             finding,
         })
-    }
-
-    fn is_programs(&self, function: u32) -> bool {
-        matches!(self.tree.role(function), Role::Program | Role::Outlined)
     }
 
     pub(super) fn hot_functions(&self) -> Vec<Gain> {
@@ -203,7 +198,7 @@ impl Profile {
             Some(_) => self.tree.activity(node) == Some(Activity::Compute),
             None => !self.tree.is_in_runtime(node),
         };
-        let places = self.places(event, is_work).into_iter().take(MAX_GAINS);
+        let places = self.places(event, is_work).into_iter();
         let hot = |(function, place): (u32, Place)| {
             let share = place.seconds / whole;
             let mut text = format!(
@@ -258,9 +253,8 @@ impl Profile {
         for cell in
             (self.cells.iter()).filter(|cell| cell.event as usize == event && is_wanted(cell.node))
         {
-            let mut sites = tree.walk(cell.node).map(|node| tree.site(node.site));
-            let own = sites.find(|site| self.is_programs(site.function));
-            let site = own.unwrap_or(tree.site(tree.node(cell.node).site));
+            let own = tree.programs_site(cell.node);
+            let site = tree.site(own.unwrap_or(tree.node(cell.node).site));
             if &*tree.function(site.function).name != "[unknown]" {
                 let sum = lines
                     .entry(site.function)

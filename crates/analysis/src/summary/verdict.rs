@@ -142,8 +142,7 @@ impl Profile {
                 None => unknown("the result does not have the program's elapsed and CPU time"),
             };
         };
-        let ranks = (self.overview.ranks.as_ref()).map_or(1, |ranks| ranks.present.max(1));
-        let busy = account.cpus_used() / ranks as f64;
+        let busy = account.cpus_used() / self.overview.summed_ranks();
         if self.parallel.is_none() && busy < MOSTLY_IDLE {
             let why = format!(
                 "it was off the CPU for {} of the time or more",

@@ -33,7 +33,7 @@ pub(super) fn all(overview: &Overview) -> Vec<Diagnostic> {
             // A program need not wait at all.
             || matches!(event.measure, Measure::WaitTime | Measure::QueueTime)
             || (event.measure == Measure::CpuTime
-                && overview.events.iter().any(EventOverview::is_from_switches))
+                && overview.has_waits())
             || (gaps.is_some() && event.measure == Measure::CpuTime && has_user != has_kernel);
         notes.extend(gaps.unwrap_or_default());
         // If the events were never on, the recorder has said why.

@@ -191,8 +191,7 @@ fn explain(end: StackEnd, stack_bytes: u32) -> Option<(String, &'static str)> {
 
 pub(super) fn unnamed(result: &StoredResult, profile: &Profile) -> Option<Diagnostic> {
     let tree = &profile.tree;
-    let has_waits = (profile.overview.runs.iter())
-        .any(|run| run.position_of(pitot_result::Measure::WaitTime).is_some());
+    let has_waits = profile.overview.has_waits();
     let mut by_module = FxHashMap::<u32, u64>::default();
     for cell in &profile.cells {
         let function = tree.function(tree.function_at(cell.node));

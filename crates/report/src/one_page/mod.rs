@@ -7,7 +7,7 @@ mod text;
 use std::path::Path;
 
 use pitot_analysis::{Filter, Key};
-use pitot_result::Measure;
+use pitot_result::Run;
 
 pub(crate) use self::data::parallel_json;
 pub(crate) use self::text::write as write_text;
@@ -26,8 +26,8 @@ pub enum Format {
 pub fn print(result: Option<&Path>, format: Format, file: Option<&Path>) -> Result<(), Problem> {
     let result = load::open(result)?;
     // Each function's spread over the ranks takes long, and waits tell more.
-    let runs = result.parts.iter().flat_map(|part| &part.manifest.runs);
-    let has_waits = (runs.flat_map(|run| &run.events)).any(|it| it.measures == Measure::WaitTime);
+    let mut runs = result.parts.iter().flat_map(|part| &part.manifest.runs);
+    let has_waits = runs.any(Run::has_waits);
     let keys: &[Key] = if has_waits { &[] } else { &[Key::FUNCTION] };
     let profile = load::load(&result, &Filter::default(), keys)?;
     let summary = profile.summary();

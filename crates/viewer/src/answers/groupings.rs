@@ -16,7 +16,7 @@ const PAGES_OWN: [Key; 3] = [Key::FUNCTION, Key::LINE, Key::MODULE];
 pub(crate) fn keys(profile: &Profile) -> impl Iterator<Item = &'static Key> {
     let has_ranks = profile.overview.ranks.is_some();
     let has_frames = profile.overview.has_frames;
-    let has_waits = (profile.overview.events.iter()).any(|event| event.is_from_switches());
+    let has_waits = profile.overview.has_waits();
     Key::ALL.iter().filter(move |&&key| match key.column() {
         _ if key == Key::REGION => profile.overview.has_tasks || profile.tree.has_regions(),
         _ if key == Key::FRAME => has_frames,

@@ -17,7 +17,7 @@ pub(super) enum Extent {
 
 impl Extent {
     pub fn new(overview: &Overview, event: u32, is_piece: bool) -> Self {
-        let has_waits = overview.events.iter().any(|event| event.is_from_switches());
+        let has_waits = overview.has_waits();
         match overview.events[event as usize].measure {
             measure if measure.is_wall_clock_time() && is_piece => Self::Around,
             measure if measure.is_wall_clock_time() => Self::Before,
