@@ -8,6 +8,7 @@ import re
 import struct
 import subprocess
 import sys
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -83,6 +84,7 @@ def pack() -> Seeds:
 
 
 def perf_records() -> Seeds:
+    yield spe_trace()
     yield from (path.read_bytes() for path in DATA.glob("perf-data/*.data") if path.stat().st_size < 32_000)
     busy = ["sh", "-c", "i=0; while [ $i -lt 5000 ]; do i=$((i+1)); done; /bin/true"]
     for options in ["-g"], ["--call-graph", "dwarf,512"], ["-e", "{cpu-clock,page-faults}:S"], ["-z", "-s"]:
@@ -126,6 +128,32 @@ def tables() -> Seeds:
             if cpu == 5:
                 rows[0] = rows[3].replace(b"EventName", b"ArchStdEvent")
             yield SEPARATOR.join([bytes([cpu]), f"{header}{pattern},v1,cpu,core\n".encode(), *rows])
+
+
+def data_accesses() -> Seeds:
+    for flags in ["-O2"], ["-O0", "-gdwarf-4", "-xc++"]:
+        with tempfile.NamedTemporaryFile() as built:
+            source = ROOT / "crates/symbols/tests/symbols/sources/variables.c"
+            subprocess.run(["cc", "-g", "-shared", "-nostdlib", "-fPIC", *flags, "-o", built.name, source], check=True)
+            yield Path(built.name).read_bytes()
+
+
+def spe_trace() -> bytes:
+    """In perf's pipe form."""
+
+    def record(kind: int, body: bytes) -> bytes:
+        return struct.pack("<IHH", kind, 0, 8 + len(body)) + body
+
+    load = struct.pack("<BQBBBHBHBQBHBQ", 0xB0, 4096, 0x49, 0, 0x52, 6, 0x98, 9, 0xB2, 8192, 0x53, 8, 0x71, 5)
+    records = [
+        record(64, struct.pack("<II3Q96xQ", 9, 128, 1, 1000, 0x87, 1)),
+        record(80, struct.pack("<QI8s", 6, 8, b"aarch64")),
+        record(80, struct.pack("<QIII16s", 16, 1, 9, 16, b"arm_spe_0")),
+        record(79, struct.pack("<6Q", 1, 4, 1000, 0, 0, 1)),
+        record(70, struct.pack("<3Q", 4, 9, 1)),
+        record(71, struct.pack("<3Q4I", 2 * len(load), 0, 0, 0, 7, 0, 0)) + 2 * load,
+    ]
+    return b"PERFILE2" + struct.pack("<Q", 16) + b"".join(records)
 
 
 def formulas() -> Seeds:

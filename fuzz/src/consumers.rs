@@ -13,7 +13,7 @@ const KEYS: [&[Key]; 8] = [
     &[Key::ADDRESS],
     &[Key::MODULE, Key::PROCESS],
     &[Key::CPU, Key::KIND],
-    &[Key::SOCKET],
+    &[Key::SOCKET, Key::CACHE_LINE, Key::FIRST_TOUCH],
     &[Key::RANK, Key::FUNCTION],
     pitot_export::PPROF_KEYS,
 ];

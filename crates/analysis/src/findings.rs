@@ -74,6 +74,7 @@ impl Profile {
         if idle_share < MAX_IDLE_SHARE
             && (events.get(lead)).is_some_and(|event| event.weight.samples >= MIN_SAMPLES)
         {
+            findings.extend(self.false_sharing(lead).map(|(_, finding)| finding));
             findings.extend(match tables.first().filter(|table| table.sum.is_some()) {
                 Some(table) => self.largest_part(rows, table),
                 None => self.hottest(rows, lead),

@@ -4,6 +4,7 @@
 mod annotate;
 mod call_tree;
 mod cpu_time;
+mod data;
 mod diff;
 mod dimensions;
 mod error;
@@ -43,6 +44,7 @@ mod weight;
 pub use annotate::{Annotation, Instruction, SourceFile, SourceLine, SourceState, near_samples};
 pub use call_tree::{Activity, CallTree, Function, Node, Parent, Site, TRUNCATED};
 pub use cpu_time::{Cause, OffCpu, TimeAccount};
+pub use data::{AddressSources, RunData};
 pub use diff::{
     Change, Diff, DiffRow, LossCause, LostTime, Quantity, Scaling, ScalingKind, ScalingSide, Total,
     Verdict, load_sides,

@@ -26,6 +26,15 @@ pub(crate) fn is_meant(function: &Function, wanted: &str) -> bool {
 
 /// The innermost function that does more than pass a wait or a wake-up on to the kernel.
 pub(crate) fn programs_function(tree: &CallTree, leaf: u32) -> Option<&str> {
+    let site = tree
+        .stack(leaf)
+        .flatten()
+        .find(|it| is_programs(tree, it))?;
+    Some(&tree.function(site.function).name)
+}
+
+/// False for the kernel, and for the standard library or runtime of a language.
+pub(crate) fn is_programs(tree: &CallTree, site: &Site) -> bool {
     const LIBRARIES: [&str; 14] = [
         "libc.",
         "libc-",
@@ -54,20 +63,16 @@ pub(crate) fn programs_function(tree: &CallTree, leaf: u32) -> Option<&str> {
         "Java_",
         "runtime.",
     ];
-    let is_own = |site: &Site| {
-        let function = tree.function(site.function);
-        let (module, name) = (
-            tree.module(function.module).name(),
-            function.name.trim_start_matches('<'),
-        );
+    let function = tree.function(site.function);
+    let (module, name) = (
+        tree.module(function.module).name(),
+        function.name.trim_start_matches('<'),
+    );
 
-        !matches!(site.module_kind, ModuleKind::Kernel | ModuleKind::Anonymous)
-            && tree.kind(*site) != "stub"
-            && !LIBRARIES.iter().any(|start| module.starts_with(start))
-            && !SCOPES.iter().any(|start| name.starts_with(start))
-    };
-    let site = tree.stack(leaf).flatten().find(is_own)?;
-    Some(&tree.function(site.function).name)
+    !matches!(site.module_kind, ModuleKind::Kernel | ModuleKind::Anonymous)
+        && tree.kind(*site) != "stub"
+        && !LIBRARIES.iter().any(|start| module.starts_with(start))
+        && !SCOPES.iter().any(|start| name.starts_with(start))
 }
 
 pub(crate) fn is_task(name: &str, wanted: &str) -> bool {

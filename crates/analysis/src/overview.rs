@@ -4,7 +4,7 @@ use pitot_result::{
     Diagnostic, Exit, Loss, Measure, Run, RunStatus, Scale, StackEnd, Unit, Window,
 };
 
-use crate::{Ranks, SteadyState, Weight};
+use crate::{Ranks, RunData, SteadyState, Weight};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Status {
@@ -164,6 +164,7 @@ pub struct RunOverview {
     pub workers: Option<u32>,
     pub losses: Vec<Loss>,
     pub series: pitot_result::AllSeries,
+    pub data: RunData,
     pub log_size: u64,
 }
 

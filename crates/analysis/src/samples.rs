@@ -52,6 +52,7 @@ pub struct Sample {
     pub node: u32,
     /// Equal within a run for samples whose further columns are.
     pub details: u32,
+    pub data_address: Option<u64>,
 }
 
 /// From a run's own ids to the merged ones. What the filter drops has none.
@@ -106,7 +107,15 @@ impl<'a> Samples<'a> {
             command: command.as_deref(),
             thread: stored,
             cpu,
+            data_address: None,
             details: &self.runs[*run as usize].details[details as usize],
+        }
+    }
+
+    pub fn origin_of(&self, sample: &Sample) -> Origin<'_> {
+        Origin {
+            data_address: sample.data_address,
+            ..self.origin(sample.thread, sample.cpu, sample.details)
         }
     }
 
@@ -123,7 +132,7 @@ impl<'a> Samples<'a> {
     }
 
     fn keeps(&self, sample: &Sample) -> bool {
-        let origin = || self.origin(sample.thread, sample.cpu, sample.details);
+        let origin = || self.origin_of(sample);
         (self.conditions.iter())
             .all(|condition| condition.keeps_sample(&self.reader, sample.node, &origin()))
     }
@@ -149,8 +158,11 @@ impl<'a> Samples<'a> {
                         let sample = index.translate(run, stored, &mut selection)?;
                         let details = cell_rows.id(&overview.run.events, stored, cells, row);
                         // A log that was replaced since the first pass may have others.
-                        ((details as usize) < index.details.len())
-                            .then_some(Sample { details, ..sample })
+                        ((details as usize) < index.details.len()).then_some(Sample {
+                            details,
+                            data_address: cell_rows.data_address(stored, cells, row),
+                            ..sample
+                        })
                     };
                     outcome = (batch.iter().enumerate())
                         .filter_map(translate)
@@ -227,6 +239,7 @@ impl RunIndex {
             thread: (*self.threads.get(stored.thread as usize)?)?,
             period,
             details: CellRows::NONE,
+            data_address: None,
             node: (*self.leaves.get(stored.stack as usize)?)?,
         })
     }

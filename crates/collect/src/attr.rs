@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use perf_event_open_sys::bindings::{self as perf, perf_event_attr};
 use pitot_events::{Encoding, Event, EventKind};
-use pitot_ingest::{Arch, sample_field};
+use pitot_ingest::{AddressSource, Arch, sample_field};
 use pitot_result::{Rate, Stacks};
 
 use crate::sys::perf::{PerfEvent, THIS_THREAD};
@@ -84,9 +84,10 @@ pub(crate) fn ring_owner(wakeup_bytes: u32) -> perf_event_attr {
     attr
 }
 
-/// Reports executable mappings, names, forks and exits.
-pub(crate) fn tracker() -> perf_event_attr {
+/// Reports names, forks, exits, and executable mappings or all of them.
+pub(crate) fn tracker(follows_data: bool) -> perf_event_attr {
     let mut attr = dummy();
+    attr.set_mmap_data(follows_data.into());
     attr.set_mmap(1);
     attr.set_mmap2(1);
     attr.set_build_id((*HAS_BUILD_IDS).into());
@@ -133,6 +134,7 @@ pub(crate) struct Sampling {
     pub rate: Rate,
     pub stacks: Stacks,
     pub stack_bytes: u32,
+    pub addresses: Option<AddressSource>,
 }
 
 /// The period that the kernel will keep to, unless it adjusts one to a frequency.
@@ -195,6 +197,17 @@ pub(crate) fn sampler(
         // A late interrupt may land in the kernel, and these say where the program was.
         attr.sample_type |= sample_field::REGS_USER;
         attr.sample_regs_user = ARCH.perf_register_mask();
+    }
+    if let Some(source) = sampling.addresses {
+        attr.sample_type |= match source {
+            AddressSource::Decoded => sample_field::REGS_USER,
+            AddressSource::Watchpoint { .. } => sample_field::REGS_USER | sample_field::ADDR,
+            AddressSource::Fault => sample_field::ADDR,
+            _ => sample_field::ADDR | sample_field::WEIGHT | sample_field::DATA_SRC,
+        };
+        if attr.sample_type & sample_field::REGS_USER != 0 {
+            attr.sample_regs_user = ARCH.perf_register_mask();
+        }
     }
     Some(attr)
 }

@@ -14,7 +14,7 @@ pub(crate) const PERIOD_STEP: u64 = 16;
 /// In `config2`: the kernel drops the samples of an excluded mode, since the hardware cannot.
 pub(crate) const SOFTWARE_FILTER: u64 = 1;
 
-static IS_PRESENT: LazyLock<bool> = LazyLock::new(|| Path::new(DEVICE).exists());
+pub(crate) static IS_PRESENT: LazyLock<bool> = LazyLock::new(|| Path::new(DEVICE).exists());
 /// Linux 6.14 and later.
 pub(crate) static HAS_SOFTWARE_FILTER: LazyLock<bool> =
     LazyLock::new(|| Path::new(DEVICE).join("format/swfilt").exists());

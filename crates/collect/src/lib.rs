@@ -10,6 +10,7 @@
 mod attr;
 mod control;
 mod cpuset;
+mod data;
 mod diagnose;
 mod failure;
 mod fatal;
@@ -30,6 +31,7 @@ mod wait_events;
 pub mod workloads;
 
 pub use control::{Action, Collection, State, Status};
+pub use data::data_events;
 pub use failure::Failure;
 pub use measure::processes_named;
 pub use other_ranks::wait_for_other_ranks;

@@ -1,11 +1,11 @@
 //! Which events each launch will measure, with every group proved on this machine.
 
 use pitot_events::{Catalogue, Event, EventKind, PlanOptions, Proof};
-use pitot_result::{Diagnostic, Metric, Rate, Run, Scale, Setup, Stacks, diagnostic};
+use pitot_result::{DataColumn, Diagnostic, Metric, Rate, Run, Scale, Setup, Stacks, diagnostic};
 
 use crate::measure::prove_group;
 use crate::prepare::{PreparedEvent, prepare};
-use crate::{Failure, limits, wait_events};
+use crate::{Failure, data, limits, wait_events};
 
 const MAX_RUNS: usize = 1000;
 
@@ -17,6 +17,7 @@ pub struct PlanRequest {
     pub stacks: Stacks,
     /// It needs a sampled clock among the events.
     pub waits: bool,
+    pub data: bool,
     pub multi_run: bool,
     pub repeat: usize,
     /// The samples a second to choose periods for.
@@ -58,6 +59,7 @@ impl Plan {
             rate,
             stacks,
             waits,
+            data,
             multi_run,
             repeat,
             calibrate,
@@ -74,7 +76,16 @@ impl Plan {
             // A given period is then only a first guess, and needs no warning.
             events.iter_mut().for_each(|event| event.period = None);
         }
-        let prepared = prepare(events, rate, offline, &mut notes)?;
+        let mut prepared = prepare(events, rate, offline, &mut notes)?;
+        for own in prepared.iter_mut().filter(|own| data && !own.is_carried) {
+            own.addresses = data::address_source(&own.event, own.rate);
+        }
+        if data && prepared.iter().all(|own| own.addresses.is_none()) {
+            let failure = Failure::new("--data needs an event whose samples can have addresses");
+            return Err(vec![failure.help(
+                "add -e cpu-clock, page-faults, a watchpoint, or a precise event such as mem-loads",
+            )]);
+        }
         let mut events: Vec<Event> = prepared
             .iter()
             .map(|prepared| prepared.event.clone())
@@ -140,6 +151,7 @@ impl Plan {
                 },
                 // The members of a weak group that was split sample for themselves.
                 is_carried: prepared[member].is_carried && events[member].leader_samples,
+                addresses: prepared[member].addresses.filter(|_| !is_counted),
             };
             let events: Vec<_> = members.iter().map(own).collect();
             let positions = |is_one: fn(&PreparedEvent) -> bool| {
@@ -181,6 +193,10 @@ impl Plan {
             .map(|index| run(&planned, index % count, index + 1, false))
             .collect();
         let mut event_names = Vec::new();
+        let mut has_latency = false;
+        for PlannedRun { run, events } in &mut runs {
+            has_latency |= data::add_latency(run, events);
+        }
         if waits {
             let added = (runs.iter_mut()).find_map(|planned| wait_events::add_to(&mut planned.run));
             event_names = added.ok_or_else(|| {
@@ -188,6 +204,7 @@ impl Plan {
             })?;
         }
         event_names.extend(events.iter().map(|event| event.name.clone()));
+        event_names.extend(has_latency.then(|| DataColumn::LATENCY_EVENT.into()));
         let mut calibration = Vec::new();
         if calibrate.is_some() {
             // Estimates will do for this, so one launch is enough if the events can take turns.

@@ -2,7 +2,8 @@
 
 use perf_event_open_sys::bindings as perf;
 use pitot_events::{Catalogue, Encoding, Event, EventKind, Precision, RunTime, Work};
-use pitot_result::{Diagnostic, Measure, Rate, Unit, diagnostic};
+use pitot_ingest::AddressSource;
+use pitot_result::{DataColumn, Diagnostic, Measure, Rate, Unit, diagnostic};
 
 use crate::{Failure, attr, diagnose, probe, rates};
 
@@ -15,6 +16,8 @@ pub(crate) struct PreparedEvent {
     pub rate: Rate,
     /// It takes no samples, but each of another member of its group has its count.
     pub is_carried: bool,
+    /// Present if its samples get data addresses.
+    pub addresses: Option<AddressSource>,
 }
 
 impl PreparedEvent {
@@ -23,6 +26,7 @@ impl PreparedEvent {
             event,
             rate,
             is_carried: false,
+            addresses: None,
         }
     }
 
@@ -54,7 +58,7 @@ impl PreparedEvent {
                 (EventKind::Time(_), _) => Measure::ModeTime,
                 _ => Measure::Occurrences,
             },
-            columns: Vec::new(),
+            columns: self.addresses.map_or(Vec::new(), |_| DataColumn::all()),
         }
     }
 

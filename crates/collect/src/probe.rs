@@ -57,6 +57,7 @@ pub fn access(event: &Event) -> Result<Access, Failure> {
         rate: ANY_PMUS_RATE,
         stacks: Stacks::None,
         stack_bytes: 0,
+        addresses: None,
     };
     let mut can_sample = true;
     for encoding in &event.encodings {
@@ -82,6 +83,7 @@ pub(crate) fn samples_at(event: &Event, rate: Rate) -> nix::Result<()> {
         rate,
         stacks: Stacks::Auto,
         stack_bytes: 8,
+        addresses: None,
     };
     event.encodings.iter().try_for_each(|encoding| {
         let attr = attr::sampler(event, encoding, sampling).ok_or(Errno::ENOENT)?;

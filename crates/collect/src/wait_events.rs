@@ -28,5 +28,5 @@ pub(crate) fn of(run: &Run) -> Option<WaitEvents> {
 /// Those of the run's events that the kernel has.
 pub(crate) fn others(run: &Run) -> &[Event] {
     let first = of(run).map_or(run.events.len(), |added| added.elapsed as usize);
-    &run.events[..first]
+    &run.events[..crate::data::latency_of(run).unwrap_or(first)]
 }

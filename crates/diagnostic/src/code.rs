@@ -92,6 +92,8 @@ codes! {
     NoMachineCode = "no-machine-code",
     SourceMissing = "source-missing",
     SourceChanged = "source-changed",
+    NoDataAddresses = "no-data-addresses",
+    HeapUnnamed = "heap-unnamed",
 
     // Runs and results
     RunPending = "run-pending",

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use parquet::basic::Compression;
-use parquet::data_type::{ByteArray, ByteArrayType, DataType, Int32Type, Int64Type};
+use parquet::data_type::{BoolType, ByteArray, ByteArrayType, DataType, Int32Type, Int64Type};
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
@@ -49,7 +49,8 @@ enum Column {
 }
 
 impl Column {
-    fn all() -> Vec<(&'static str, Self)> {
+    fn all(samples: &Samples) -> Vec<(&'static str, Self)> {
+        let has_data = samples.profile.overview.has_data();
         let mut all = vec![
             ("time_us", Self::Time),
             ("run", Self::Run),
@@ -60,6 +61,7 @@ impl Column {
         all.extend(
             Field::ALL
                 .iter()
+                .filter(|field| has_data || !field.is_of_data())
                 .map(|field| (field.name, Self::Field(field))),
         );
         all.sort_by_key(|(name, _)| {
@@ -82,6 +84,7 @@ impl Column {
             Self::Field(field) => match field.value_type {
                 ValueType::Text => format!("optional binary {name} (STRING);"),
                 ValueType::Number => format!("optional int32 {name};"),
+                ValueType::Flag => format!("optional boolean {name};"),
                 // With a null among them, pandas would round addresses to floats.
                 ValueType::Address => format!("required int64 {name} (INTEGER(64, false));"),
             },
@@ -113,7 +116,7 @@ pub fn write_parquet(samples: &Samples, out: &mut dyn Write) -> io::Result<()> {
             ),
         ]));
     let declarations = String::from_iter(
-        Column::all()
+        Column::all(samples)
             .iter()
             .map(|(name, own)| own.declaration(name)),
     );
@@ -172,7 +175,7 @@ impl<'a> Columns<'a> {
             site.map_or(&truncated, |site| &self.functions[site.function as usize])
                 .clone()
         };
-        for (_, column) in Column::all() {
+        for (_, column) in Column::all(self.samples) {
             match column {
                 Column::Time => group.column::<Int64Type>(|row| signed(row.time_us)),
                 Column::Period => group.column::<Int64Type>(|row| signed(row.period)),
@@ -195,7 +198,7 @@ impl<'a> Columns<'a> {
 
     fn write_field(&self, field: &Field, group: &mut Group) -> Result<()> {
         let value = |row: &Sample| {
-            let origin = self.samples.origin(row.thread, row.cpu, row.details);
+            let origin = self.samples.origin_of(row);
             self.reader
                 .read(field, &self.samples.profile.tree, row.node, &origin)
         };
@@ -203,6 +206,10 @@ impl<'a> Columns<'a> {
             ValueType::Text => group.texts(value),
             ValueType::Number => group.column::<Int32Type>(|row| match value(row) {
                 Value::Number(number) => Some(number.cast_signed()),
+                _ => None,
+            }),
+            ValueType::Flag => group.column::<BoolType>(|row| match value(row) {
+                Value::Flag(flag) => Some(flag),
                 _ => None,
             }),
             ValueType::Address => group.column::<Int64Type>(|row| match value(row) {

@@ -1,6 +1,6 @@
 //! What a `perf_event_attr` says of an event. An older perf's is shorter, and zero for the rest.
 
-use pitot_ingest::{Dialect, Layout, Opened, ReadFormat, Source, sample_field};
+use pitot_ingest::{AddressSource, Dialect, Layout, Opened, ReadFormat, Source, sample_field};
 use pitot_result::{Event, Measure, Rate, Unit};
 
 const HARDWARE: u32 = 0;
@@ -101,6 +101,22 @@ impl Attr {
         }
     }
 
+    /// Where its samples would have their data addresses from.
+    pub fn address_source(&self, opened: &Opened, is_amd: bool) -> Option<AddressSource> {
+        let is_time = opened.source == Source::Clock
+            || (self.perf_type(), self.config() as u32) == (HARDWARE, 0);
+        Some(match opened.source {
+            Source::Ibs => AddressSource::Ibs,
+            Source::Core if opened.precise > 0 && is_amd => AddressSource::Ibs,
+            Source::Core if opened.precise > 0 => AddressSource::Pebs,
+            _ if is_time && self.stack_bytes() > 0 => AddressSource::Decoded,
+            _ => {
+                let watched = ((self.words[6] >> 32) as u32, self.words[8]);
+                AddressSource::of_exact_event(self.perf_type(), self.config(), watched)?
+            }
+        })
+    }
+
     pub fn has_user_chain(&self) -> bool {
         self.samples(sample_field::CALLCHAIN) && !self.flag(EXCLUDES_USER_CHAIN)
     }
@@ -146,6 +162,7 @@ impl Attr {
         Dialect {
             has_trailer: self.flag(HAS_TRAILER),
             branch_sample_type: self.words[9],
+            interrupt_register_mask: self.words[12],
         }
     }
 

@@ -2,10 +2,10 @@
 
 use std::time::UNIX_EPOCH;
 
-use pitot_ingest::{WaitEvents, sample_field, times_throttled};
+use pitot_ingest::{WaitEvents, latency_event, sample_field, times_throttled};
 use pitot_result::{
-    Command, Diagnostic, Event, JournalEntry, Loss, Manifest, Measure, OsText, Outcome, Rate, Run,
-    Stacks, Totals, diagnostic, unix_now_ms,
+    Command, DataColumn, Diagnostic, Event, JournalEntry, Loss, Manifest, Measure, OsText, Outcome,
+    Rate, Run, Stacks, Totals, diagnostic, unix_now_ms,
 };
 use rustc_hash::FxHashSet;
 
@@ -33,9 +33,15 @@ pub(crate) fn manifest_and_run(input: &Input, scan: &Scan) -> (Manifest, Run) {
     );
     let events = attrs.iter().zip(&names);
     let mut events = Vec::from_iter(events.map(|(attr, name)| attr.event(name.clone())));
+    let quirks = scan.quirks();
+    for (event, _) in (events.iter_mut().zip(&quirks)).filter(|(_, it)| it.addresses.is_some()) {
+        event.columns = DataColumn::all();
+    }
+    let timed = (events.iter().zip(&quirks)).find(|(_, it)| it.latency_event.is_some());
+    events.extend(timed.map(|(event, _)| latency_event(event)));
     let shown = match scan.waits {
         Some(_) => add_waits(&mut events, scan.tally.switches.is_cpu_wide),
-        None => names.clone(),
+        None => events.iter().map(|event| event.name.clone()).collect(),
     };
     let stack_bytes = attrs
         .iter()
@@ -102,6 +108,7 @@ fn add_waits(events: &mut Vec<Event>, is_cpu_wide: bool) -> Vec<String> {
 fn unique(names: impl Iterator<Item = String>, has_waits: bool) -> Vec<String> {
     let added = WaitEvents::definitions(NOMINAL_RATE).map(|event| event.name);
     let mut taken = FxHashSet::from_iter(added.into_iter().filter(|_| has_waits));
+    taken.insert(DataColumn::LATENCY_EVENT.into());
     let claim = |name: String| {
         let numbered = (2..).map(|number| format!("{name}#{number}"));
         [name.clone()]
@@ -164,6 +171,14 @@ fn notes(scan: &Scan, attrs: &[&Attr], names: &[String]) -> Vec<Diagnostic> {
         );
         notes.push(warning.with_help("record a program, or with -a and without -C"));
     }
+    if scan.header.decodes_addresses && scan.quirks().iter().all(|it| it.addresses.is_none()) {
+        let warning = diagnostic!(
+            NoDataAddresses,
+            "no sample has a data address, or the registers that would give one"
+        );
+        notes
+            .push(warning.with_help("record with `--call-graph dwarf`, or with `perf mem record`"));
+    }
     if tally.foreign_samples > 0 {
         notes.push(diagnostic!(
             GuestSamples,
@@ -206,7 +221,6 @@ fn skipped(scan: &Scan, attrs: &[&Attr]) -> Vec<String> {
     }
     let fields = [
         (sample_field::BRANCH_STACK, "branch records"),
-        (sample_field::ADDR, "data addresses"),
         (sample_field::RAW, "raw data"),
     ];
     let present = fields

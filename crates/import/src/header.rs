@@ -1,11 +1,13 @@
 //! What perf says of a recording: its events, its machine and its binaries.
 
-use pitot_ingest::{Arch, Decoder, Driver, Fields, Quirks};
+use pitot_ingest::{AddressSource, Arch, Decoder, Driver, Fields, Quirks};
 use pitot_result::{Machine, OsText};
 use rustc_hash::FxHashMap;
 
 use crate::Fault;
 use crate::attr::Attr;
+use crate::memory_nodes::MemoryNodes;
+use crate::spe::Spe;
 use crate::text::{cut, string, text};
 use crate::topology::Topology;
 use crate::tracepoints::{self, Tracepoint};
@@ -30,6 +32,7 @@ const CPU_TOPOLOGY: u64 = 13;
 const NUMA_TOPOLOGY: u64 = 14;
 const PMU_NAMES: u64 = 16;
 const GROUPS: u64 = 17;
+const MEMORY_TOPOLOGY: u64 = 22;
 const DIRECTORY_FORM: u64 = 24;
 const CLOCK: u64 = 29;
 
@@ -51,7 +54,10 @@ pub(crate) struct Header {
     /// Without its CPUs, which `topology` gives.
     pub machine: Machine,
     pub topology: Topology,
-    cpuid: String,
+    pub memory_nodes: MemoryNodes,
+    pub spe: Spe,
+    pub decodes_addresses: bool,
+    pub cpuid: String,
     /// By an attribute's type.
     pmu_names: FxHashMap<u32, String>,
     /// By their ids.
@@ -158,8 +164,19 @@ impl Header {
     pub fn uses(feature: u64) -> bool {
         matches!(
             feature,
-            TRACING_DATA..=NUMA_TOPOLOGY | PMU_NAMES | GROUPS | DIRECTORY_FORM | CLOCK
+            TRACING_DATA
+                ..=NUMA_TOPOLOGY | PMU_NAMES | GROUPS | MEMORY_TOPOLOGY | DIRECTORY_FORM | CLOCK
         )
+    }
+
+    fn is_spe(&self, attr: &Attr) -> bool {
+        (self.pmu_names.get(&attr.perf_type())).is_some_and(|pmu| pmu.starts_with("arm_spe"))
+    }
+
+    /// The position of the attribute whose samples are in a trace of SPE's.
+    pub fn spe_event(&self) -> Option<usize> {
+        let is_arm = self.arch() == Some(Arch::Aarch64);
+        is_arm.then(|| self.attrs.iter().position(|attr| self.is_spe(attr)))?
     }
 
     /// One for each attribute.
@@ -167,7 +184,14 @@ impl Header {
         let driver = Driver::new(&self.cpuid, &self.machine.kernel);
         let of = |attr: &Attr| {
             let pmu = self.pmu_names.get(&attr.perf_type());
-            let quirks = driver.quirks(&attr.opened(pmu.map_or("", |name| name)));
+            let opened = attr.opened(pmu.map_or("", |name| name));
+            let quirks = Quirks {
+                addresses: match self.is_spe(attr) {
+                    true => Some(AddressSource::Spe),
+                    false => attr.address_source(&opened, driver.is_amd()),
+                },
+                ..driver.quirks(&opened)
+            };
             match attr.lacks_periods() {
                 true => Quirks {
                     min_period: 0,
@@ -215,6 +239,7 @@ impl Header {
             EVENT_NAMES => self.add_event_names(fields)?,
             CPU_TOPOLOGY => self.topology.cores = bytes.into(),
             NUMA_TOPOLOGY => self.topology.nodes = bytes.into(),
+            MEMORY_TOPOLOGY => self.memory_nodes = MemoryNodes::parse(fields)?,
             DIRECTORY_FORM => self.is_directory = true,
             CLOCK => {
                 let (_version_and_clock, wall, own) = (fields.u64()?, fields.u64()?, fields.u64()?);

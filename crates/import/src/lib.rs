@@ -15,9 +15,11 @@ mod error;
 mod files;
 mod header;
 mod kernel;
+mod memory_nodes;
 mod options;
 mod replay;
 mod scan;
+mod spe;
 mod stream;
 mod switches;
 mod tally;
@@ -47,6 +49,7 @@ pub fn import(input: &Input, output: Option<&Path>, options: &Options) -> Result
         fault,
     };
     let mut scan = scan::Scan::of(input).map_err(unusable)?;
+    scan.header.decodes_addresses = options.data;
     let (manifest, mut run) = describe::manifest_and_run(input, &scan);
     let skipped = manifest
         .journal

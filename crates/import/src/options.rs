@@ -1,4 +1,4 @@
-//! Where to look for the recorded machine's files.
+//! Where to look for the recorded machine's files, and what to make of the samples.
 
 use std::path::PathBuf;
 
@@ -10,4 +10,6 @@ pub struct Options {
     pub kallsyms: Option<PathBuf>,
     /// Where perf keeps copies of the binaries that it has recorded.
     pub build_id_cache: Option<PathBuf>,
+    /// Whether to decode data addresses for samples that have registers.
+    pub data: bool,
 }

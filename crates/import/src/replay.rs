@@ -1,6 +1,7 @@
 //! The second reading: feeds the ingest, as fast as that can take it.
 
 use std::num::NonZero;
+use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
 use pitot_ingest::record::{Record, Task};
@@ -47,8 +48,7 @@ pub(crate) fn replay(
     for (position, event) in (0..).zip(scan.tally.sampled_events()) {
         positions[event] = Some(position);
     }
-    let by_attr = scan.header.quirks();
-    let mut quirks = Vec::from_iter(scan.tally.sampled_events().map(|event| by_attr[event]));
+    let (mut quirks, nodes) = (scan.quirks(), scan.header.memory_nodes.clone());
     let waits = scan.waits.map(|_| {
         let is_clock = |event: &pitot_result::Event| event.measures == Measure::CpuTime;
         let first = quirks.len() as u32;
@@ -79,6 +79,7 @@ pub(crate) fn replay(
         oversampling: None,
         waits,
         page_size: None,
+        find_node: Some(Arc::new(move |_, _, physical| nodes.node_of(physical))),
         vdso: None,
         concurrency: Concurrency {
             feed_count: 1,

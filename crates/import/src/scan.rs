@@ -1,10 +1,11 @@
 //! The first reading: all that must be known before the first sample can go into a result.
 
-use pitot_ingest::Fields;
 use pitot_ingest::record::Record;
+use pitot_ingest::{AddressSource, Fields, Quirks};
 
 use crate::container::Records;
 use crate::header::{Header, TRACING_DATA};
+use crate::spe::OPERATION;
 use crate::stream::Stream;
 use crate::tally::{RECORD_OVERHEAD, Tally};
 use crate::translate::{self, Item, Translator};
@@ -55,6 +56,7 @@ impl<'a> Scan<'a> {
             let blocks = scan.read(Stream::new(records.clone()))?;
             scan.sources.push(Source { records, blocks });
         }
+        scan.header.spe.sort();
         scan.tally
             .events
             .resize(scan.header.attrs.len(), Default::default());
@@ -70,6 +72,28 @@ impl<'a> Scan<'a> {
             return Err(scan.damage.map_or(Fault::NoSamples, Fault::Damaged));
         }
         Ok(scan)
+    }
+
+    /// One for each sampled event, and then one for `load-latency` if any of them times loads.
+    pub fn quirks(&self) -> Vec<Quirks> {
+        let (by_attr, sampled) = (self.header.quirks(), || self.tally.sampled_events());
+        let next = sampled().count() as u32;
+        let mut all = Vec::from_iter(sampled().map(|event| {
+            let tally = &self.tally.events[event];
+            // `--call-graph dwarf` asks for addresses, whether the event has any or not.
+            let addresses = by_attr[event].addresses.filter(|source| match source {
+                AddressSource::Decoded => self.header.decodes_addresses,
+                _ => tally.has_addresses,
+            });
+            Quirks {
+                addresses,
+                latency_event: addresses.and(tally.has_latencies.then_some(next)),
+                ..by_attr[event]
+            }
+        }));
+        let timed = all.iter().find(|own| own.latency_event.is_some());
+        all.extend(timed.copied());
+        all
     }
 
     fn read(&mut self, mut stream: Stream) -> Result<Vec<Block>, Fault> {
@@ -89,13 +113,20 @@ impl<'a> Scan<'a> {
                     // A wake-up may be reported from a thread that was not being recorded.
                     if let Item::Timed(_, Record::Sample(sample)) = &item
                         && self.header.tracepoint(sample.event).is_none()
+                        && translate::kind(record) != OPERATION
                     {
                         self.tally.switches.add_running(sample.task);
                     }
                     self.tally.add(item, record);
                 });
             }
-            if self.tally.retained_bytes + self.tally.switches.bytes() > MAX_RETAINED_BYTES {
+            if self.header.spe_event().is_some() {
+                let decoded = self.header.decoder.decode(record);
+                (self.header.spe).note(record, decoded.map(|it| (it.time, it.record)));
+            }
+            if self.tally.retained_bytes + self.tally.switches.bytes() + self.header.spe.bytes
+                > MAX_RETAINED_BYTES
+            {
                 return Err(Fault::OverLimit(
                     "its list of running processes takes more than 2 GiB",
                 ));

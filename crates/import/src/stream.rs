@@ -7,11 +7,16 @@ use zstd::stream::raw::{Decoder, Operation};
 
 use crate::Fault;
 use crate::container::Records;
+use crate::spe::trace::Trace;
 
 const TRACING_DATA: u32 = 66;
+const TRACE_INFO: u32 = 70;
 const PROCESSOR_TRACE: u32 = 71;
 const COMPRESSED: u32 = 81;
 const COMPRESSED_PADDED: u32 = 83;
+
+/// Among the types of processor traces.
+const ARM_SPE: u32 = 4;
 
 const HEADER_BYTES: usize = 8;
 /// Twice the largest record.
@@ -27,6 +32,9 @@ pub(crate) struct Stream<'a> {
     inflater: Option<Inflater>,
     /// The place of the last tracepoint formats that were passed.
     formats: Option<Range<u64>>,
+    has_spe: bool,
+    /// The one that followed the last record, while it has operations left.
+    trace: Option<Trace>,
     /// Why the records ended before the file did.
     pub damage: Option<String>,
 }
@@ -94,12 +102,20 @@ impl<'a> Stream<'a> {
             outer: Queue::default(),
             inflater: None,
             formats: None,
+            has_spe: false,
+            trace: None,
             damage: None,
         }
     }
 
     /// A record, with its header.
     pub fn next(&mut self) -> Result<Option<&[u8]>, Fault> {
+        if let Some(trace) = &mut self.trace {
+            if trace.advance(|offset, bytes| self.records.file.read_at(offset, bytes))? {
+                return Ok(self.trace.as_ref().map(|trace| &trace.record[..]));
+            }
+            self.trace = None;
+        }
         Ok(match (self.find()?, &mut self.inflater) {
             (Next::Outer(size), _) => Some(self.outer.take(size)),
             (Next::Inner(size), Some(inflater)) => Some(inflater.output.take(size)),
@@ -133,7 +149,11 @@ impl<'a> Stream<'a> {
                 } => {
                     return Ok(self.skip_payload(kind, size));
                 }
-                Front::Record { size, .. } => return Ok(Next::Outer(size)),
+                Front::Record { kind, size } => {
+                    let mut fields = Fields(&self.outer.rest()[HEADER_BYTES..size]);
+                    self.has_spe |= kind == TRACE_INFO && fields.u32() == Some(ARM_SPE);
+                    return Ok(Next::Outer(size));
+                }
                 Front::Malformed => return Ok(self.stop("its records are damaged")),
                 Front::Incomplete if !self.records.range.is_empty() => self.read_more()?,
                 Front::Incomplete => {
@@ -199,6 +219,9 @@ impl<'a> Stream<'a> {
             return self.stop("its last record is cut short");
         };
         self.formats = (kind == TRACING_DATA).then_some(start..end);
+        if kind == PROCESSOR_TRACE && self.has_spe {
+            self.trace = Trace::new(Fields(&self.outer.rest()[HEADER_BYTES..size]), start..end);
+        }
         match range.start.checked_sub(end) {
             // The record moves over its payload, and so ends where the next one starts.
             Some(kept) => {

@@ -33,6 +33,8 @@ pub(crate) struct Tally {
 #[derive(Default, Clone, Copy)]
 pub(crate) struct EventTally {
     pub has_samples: bool,
+    pub has_addresses: bool,
+    pub has_latencies: bool,
     /// By [`LossReport`].
     lost: [u64; 3],
     pub throttled: u64,
@@ -78,7 +80,10 @@ impl Tally {
         match item {
             Item::Traced(time, sample, traced) => self.switches.add_traced(time, &sample, traced),
             Item::Timed(time, Record::Sample(sample)) => {
-                self.event(sample.event).has_samples = true;
+                let event = self.event(sample.event);
+                event.has_samples = true;
+                event.has_addresses |= sample.memory.address != 0;
+                event.has_latencies |= sample.memory.latency().is_some();
                 let (first, last) = self.times.unwrap_or((time, time));
                 self.times = Some((first.min(time), last.max(time)));
             }

@@ -4,16 +4,15 @@ use pitot_ingest::record::{Map, Record, Sample};
 use pitot_ingest::record_kind::{
     COMM, EXIT, FORK, LOST, LOST_SAMPLES, MMAP, MMAP2, SAMPLE, SWITCH, SWITCH_CPU_WIDE, THROTTLE,
 };
-use pitot_ingest::{Decoded, Fields, Scheduling};
+use pitot_ingest::{Decoded, Fields, Scheduling, sample_field};
 
 use crate::header::Header;
+use crate::spe::OPERATION;
 use crate::tracepoints::Traced;
 
 const MODE_MASK: u16 = 7;
 const KERNEL_MODE: u16 = 1;
 const USER_MODE: u16 = 2;
-/// On a mapping: it is not code.
-const MISC_DATA: u16 = 1 << 13;
 /// On a loss: a filter dropped the samples, as it was meant to.
 const MISC_FILTERED: u16 = 1 << 15;
 
@@ -65,6 +64,23 @@ pub(crate) fn kind(record: &[u8]) -> u32 {
 }
 
 impl Translator {
+    /// A record without a time comes after all so far.
+    fn place(&mut self, time: Option<u64>) -> u64 {
+        let time = time
+            .filter(|&time| time != u64::MAX)
+            .unwrap_or(self.latest_time.saturating_add(1));
+        self.latest_time = self.latest_time.max(time);
+        time
+    }
+
+    fn operation<'a>(&mut self, header: &Header, bytes: &[u8]) -> Option<Item<'a>> {
+        let (event, (time, mut sample)) =
+            (header.spe_event()).zip(header.spe.sample(bytes, &header.cpuid))?;
+        sample.event = event as u32;
+        sample.period = header.attrs[event].layout(sample.event).period.max(1);
+        Some(Item::Timed(self.place(time), Record::Sample(sample)))
+    }
+
     /// A record gives one item, except that a sample or a loss may give more before its own.
     pub fn translate<'a>(
         &mut self,
@@ -73,6 +89,9 @@ impl Translator {
         mut emit: impl FnMut(Item<'a>),
     ) {
         let (kind, misc) = (kind(bytes), u16::from_le_bytes([bytes[4], bytes[5]]));
+        if kind == OPERATION {
+            return emit(self.operation(header, bytes).unwrap_or(Item::Unused));
+        }
         let is_switch = matches!(kind, SWITCH | SWITCH_CPU_WIDE);
         if !is_switch
             && !matches!(
@@ -95,10 +114,7 @@ impl Translator {
         };
         // perf gives the time 0 to what it makes up. With no times at all, the order is the file's.
         let is_made_up = time == Some(0);
-        let time = time
-            .filter(|&time| time != u64::MAX)
-            .unwrap_or(self.latest_time.saturating_add(1));
-        self.latest_time = self.latest_time.max(time);
+        let time = self.place(time);
         let item = match record {
             Record::Sample(mut sample) => {
                 if !matches!(misc & MODE_MASK, KERNEL_MODE | USER_MODE) {
@@ -108,6 +124,7 @@ impl Translator {
                         sample.chain,
                         sample.registers,
                     ) = (0, true, &[], &[]);
+                    sample.memory = Default::default();
                     emit(Item::Foreign);
                 }
                 let members = (sample.read_format.readings(sample.readings))
@@ -127,8 +144,14 @@ impl Translator {
                 }
                 Item::Timed(time, Record::Sample(sample))
             }
-            Record::Map(map) if misc & MODE_MASK == KERNEL_MODE => Item::KernelMap(map),
-            Record::Map(_) if misc & MISC_DATA != 0 || misc & MODE_MASK > USER_MODE => Item::Unused,
+            Record::Map(map) | Record::DataMap(map) if misc & MODE_MASK == KERNEL_MODE => {
+                Item::KernelMap(map)
+            }
+            Record::Map(_) | Record::DataMap(_) if misc & MODE_MASK > USER_MODE => Item::Unused,
+            Record::DataMap(_) if !header.attrs.iter().any(|it| it.samples(sample_field::ADDR)) => {
+                Item::Unused
+            }
+            Record::DataMap(map) if is_made_up => Item::Retained(Record::DataMap(map)),
             Record::Map(mut map) => {
                 // Old kernels give its address as its offset.
                 if map.path == b"[vdso]" {

@@ -120,6 +120,7 @@ fn start(
         oversampling: None,
         waits: None,
         page_size: None,
+        find_node: None,
         vdso: None,
         concurrency,
         on_write_failure: Box::new(|| {}),

@@ -29,6 +29,7 @@ pub use decode::decoder::{Decoded, Decoder, UNKNOWN_CPU, record_kind, wakee};
 pub use decode::driver::{Driver, Opened, Quirks, Source, times_throttled};
 pub use decode::fields::Fields;
 pub use decode::layout::{Dialect, Layout, ReadFormat, sample_field};
+pub use decode::memory::{AddressSource, MemoryFields, latency_event};
 pub use decode::record;
 pub use decode::scheduling::{
     BlockedStack, Look, OfWait, Scheduling, ThreadState, WaitKind, WaitObject,
@@ -44,3 +45,4 @@ pub use read::file_feed::FileFeed;
 pub use read::itt_ring::IttRing;
 pub use symbolize::late::{SampledAddress, SampledBuild, name_late};
 pub use symbolize::recover::{recover_names, was_replaced};
+pub use unwind::data::FindNode;

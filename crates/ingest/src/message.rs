@@ -7,6 +7,7 @@ use pitot_runtimes::ThreadInfo;
 use pitot_unwind::{Cut, Frame};
 
 use crate::order::sequencer::Job;
+use crate::unwind::data::Named;
 use crate::write::interner::NewFrame;
 
 pub(crate) enum Message {
@@ -28,6 +29,8 @@ pub(crate) struct Unwound {
     pub frames: Vec<Frame>,
     /// One for each of the job's samples.
     pub stacks: Vec<(Range<usize>, StackEnd, Option<Box<Cut>>)>,
+    /// One for each of them too.
+    pub data: Vec<Option<Box<Named>>>,
     /// By their ids in the log, the sampled threads that a runtime knows.
     pub threads: Vec<(u32, ThreadInfo)>,
 }

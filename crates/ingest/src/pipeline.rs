@@ -18,6 +18,7 @@ use crate::decode::driver::Quirks;
 use crate::imported::Imported;
 use crate::message::Message;
 use crate::order::command_lines::CommandLines;
+use crate::order::data::Locator;
 use crate::order::itt_spans::IttSpans;
 use crate::order::module_table::ModuleTable;
 use crate::order::oversampling::{Oversampler, Oversampling};
@@ -30,6 +31,7 @@ use crate::read::backlog::Backlog;
 use crate::read::feed::Feed;
 use crate::read::itt_ring::IttRing;
 use crate::symbolize::namer::Namer;
+use crate::unwind::data::FindNode;
 use crate::unwind::worker::Worker;
 use crate::write::inference::Inference;
 use crate::write::interner::Interner;
@@ -65,6 +67,8 @@ pub struct Config {
     pub itt: Option<IttRing>,
     /// The size of a page, if the processes' memory is to be followed.
     pub page_size: Option<u64>,
+    /// For samples with data addresses.
+    pub find_node: Option<FindNode>,
     pub vdso: Option<Vec<u8>>,
     pub concurrency: Concurrency,
     /// Called once, from another thread, when the log can no longer be written.
@@ -156,7 +160,10 @@ impl Ingest {
             config.clock_origin,
             config.runtimes,
         );
-        let processes = Processes::new(runtimes.clone());
+        let mut processes = Processes::new(runtimes.clone());
+        processes.follows_data = config.quirks.iter().any(|event| event.addresses.is_some());
+        let locator =
+            (processes.follows_data).then(|| Locator::new(config.arch, modules.is_live()));
         let (quirks, decoder) = (Arc::<[_]>::from(config.quirks), Arc::new(config.decoder));
         let mut sequencer = Sequencer::new(
             feed_count,
@@ -168,6 +175,7 @@ impl Ingest {
             config.on_exit,
         );
         sequencer.oversampler = oversampler;
+        sequencer.locator = locator;
         sequencer.command_lines =
             live_clock.map(|clock| CommandLines::new(clock, log.secrets().clone()));
         sequencer.waits = config.waits.map(|events| (WaitTracker::default(), events));
@@ -181,9 +189,11 @@ impl Ingest {
                 (config.arch, config.stacks, config.max_chain_entries);
             let (jobs, to_writer) = (jobs.clone(), to_writer.clone());
             let (quirks, kernel) = (quirks.clone(), kernel.as_ref().ok().cloned());
+            let find_node = config.find_node.clone();
             spawn("unwind", move || {
-                Worker::new(arch, stacks, max_entries, keeps_cuts, quirks, kernel)
-                    .run(&jobs, &to_writer)
+                let mut worker = Worker::new(arch, stacks, max_entries, keeps_cuts, quirks, kernel);
+                worker.find_node = find_node;
+                worker.run(&jobs, &to_writer)
             })
         };
         let workers = (0..worker_count)
@@ -200,6 +210,7 @@ impl Ingest {
             threads: ThreadNames::default(),
             inference,
             start_ns: config.start_ns,
+            quirks: quirks.clone(),
             wait_events: config.waits,
             first_waits: FirstWaits::default(),
             latest_stacks: Default::default(),

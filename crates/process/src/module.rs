@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use pitot_result::{Diagnostic, FileVersion, ModuleKind};
-use pitot_symbols::Binary;
+use pitot_symbols::{Binary, Global, Globals};
 use pitot_unwind::{GoFrame, Section, Segment, Tables};
 
 /// Each piece of generated code has an id of its own, so the unwinder's cache survives reuse.
@@ -36,6 +36,7 @@ pub struct Module {
     generated: Option<ReadCode>,
     eh_frame: OnceLock<Option<Tables>>,
     debug_frame: OnceLock<Option<Tables>>,
+    globals: OnceLock<Mutex<Globals>>,
 }
 
 impl Module {
@@ -60,6 +61,7 @@ impl Module {
             generated: None,
             eh_frame: OnceLock::new(),
             debug_frame: OnceLock::new(),
+            globals: OnceLock::new(),
         }
     }
 
@@ -93,6 +95,13 @@ impl Module {
             binary: Some(Arc::new(binary)),
             ..Self::without_binary(id, stored, None)
         }
+    }
+
+    /// As [`Globals::find`].
+    pub fn global(&self, bytes: Range<u64>, user: Option<u64>) -> Option<Global> {
+        let binary = self.binary.as_ref()?;
+        let globals = (self.globals).get_or_init(|| Globals::new(binary.clone()).into());
+        globals.lock().ok()?.find(bytes, user)
     }
 }
 

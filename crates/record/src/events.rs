@@ -14,6 +14,7 @@ pub struct EventChoice {
     pub files: Vec<PathBuf>,
     pub analysis: Option<String>,
     pub waits: bool,
+    pub data: bool,
 }
 
 impl EventChoice {
@@ -52,6 +53,14 @@ pub fn choose(
         let note;
         (lists, note) = pitot_collect::default_events(catalogue, is_counted);
         notes.extend(note);
+    }
+    let names_events = !choice.lists.is_empty() || !choice.files.is_empty();
+    if choice.data && (choice.analysis.is_some() || !names_events) {
+        let mut added = pitot_collect::data_events(catalogue);
+        added.retain(|list| !lists.contains(list));
+        // Time comes first, since the first event leads a report.
+        lists.extend(lists.is_empty().then(|| "cpu-clock".into()));
+        lists.extend(added);
     }
     let (mut events, mut errors) = catalogue.resolve_all(&lists, &choice.files);
     if choice.waits && !events.iter().any(|event| event.kind == EventKind::Clock) {

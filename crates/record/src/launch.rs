@@ -71,6 +71,7 @@ pub fn collect(request: Request) -> Result<u8, Problem> {
         rate: request.rate,
         stacks: request.stacks,
         waits: request.events.waits,
+        data: request.events.data,
         multi_run: request.multi_run,
         repeat: request.repeat,
         calibrate: request.calibrate,

@@ -3,7 +3,9 @@
 use std::io::{self, Write};
 use std::ops::Range;
 
-use pitot_analysis::{BoundMetric, Column, EventOverview, Overview, Profile, StackCounts, Status};
+use pitot_analysis::{
+    AddressSources, BoundMetric, Column, EventOverview, Overview, Profile, StackCounts, Status,
+};
 use pitot_export::printable;
 use pitot_result::{Exit, Manifest, Measure, Scope, StoredResult, Unit};
 
@@ -162,10 +164,28 @@ fn write_lines(
     if let Some(line) = cpu_time::line(overview) {
         writeln!(out, "  time: {line}")?;
     }
+    if let Some(line) = address_sources(overview) {
+        writeln!(out, "  data addresses: {}", printable(&line))?;
+    }
     if overview.stacks.total() > 0 {
         writeln!(out, "  stacks: {}", stack_shares(&overview.stacks))?;
     }
     Ok(())
+}
+
+/// For each event, the share of its samples that have an address, and how they got it.
+pub fn address_sources(overview: &Overview) -> Option<String> {
+    let describe = |(index, event): (usize, &EventOverview)| {
+        let AddressSources { source, share } = overview.address_sources(index)?;
+        let source = source.map_or(String::new(), |source| format!(" ({source})"));
+        Some(format!(
+            "{} of {}{source}",
+            numbers::share(share),
+            event.name
+        ))
+    };
+    let all = Vec::from_iter(overview.events.iter().enumerate().filter_map(describe));
+    (!all.is_empty()).then(|| all.join(", "))
 }
 
 fn event_line(event: &EventOverview, overview: &Overview) -> [String; 3] {

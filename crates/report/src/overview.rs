@@ -42,6 +42,12 @@ pub fn to_json(profile: &Profile) -> Map<String, Value> {
         ),
         ("steady", json!(overview.steady.as_ref().map(steady_json))),
     ]);
+    let of_data = |(index, event): (usize, &EventOverview)| {
+        let own = overview.address_sources(index)?;
+        Some(json!({"event": event.name, "source": own.source, "share": own.share}))
+    };
+    let of_data = overview.events.iter().enumerate().filter_map(of_data);
+    fields.extend((overview.has_data()).then(|| ("data_addresses".into(), of_data.collect())));
     fields.extend(cpu_time::json_fields(overview));
     let parallel = profile.parallel.as_ref().map(one_page::parallel_json);
     fields.extend(parallel.map(|parallel| ("parallel".into(), parallel)));

@@ -7,6 +7,7 @@
 mod archive;
 mod chunk;
 mod command;
+mod data;
 mod delete;
 mod directory;
 mod error;
@@ -42,6 +43,7 @@ mod tables;
 mod version_1;
 
 pub use command::{Command, OsText};
+pub use data::{DataCells, DataColumn};
 pub use delete::delete;
 pub use directory::{is_inside_a_part, newest_result};
 pub use error::Error;

@@ -195,6 +195,10 @@ impl Binary {
 
     /// The name of the variable that holds `address`.
     pub fn variable_at(&self, address: u64) -> Option<String> {
+        self.variables()?.name_at(address)
+    }
+
+    pub(crate) fn variables(&self) -> Option<&Variables> {
         let full = |file: &Elf| self.problems.check(file.full_symbols()).flatten();
         let load = || {
             let symbols = full(&self.elf)
@@ -202,7 +206,7 @@ impl Binary {
                 .or_else(|| self.problems.check(self.elf.dynamic_symbols())?)?;
             Some(Variables::new(&symbols))
         };
-        self.variables.get_or_init(load).as_ref()?.name_at(address)
+        self.variables.get_or_init(load).as_ref()
     }
 
     /// The separate debug file, looked for only if the binary has no DWARF of its own.

@@ -1,5 +1,7 @@
 //! A module's global and static variables.
 
+use std::ops::Range;
+
 use object::elf;
 
 use crate::demangle::{base_symbol, demangle};
@@ -26,10 +28,19 @@ impl Variables {
         }
     }
 
+    /// Its bytes, and what `name` takes.
+    pub fn at(&self, address: u64) -> Option<(Range<u64>, u32)> {
+        self.names.containing(address).next().cloned()
+    }
+
+    pub fn name(&self, symbol: u32) -> Option<String> {
+        let name = self.strings.get(symbol).ok()?;
+        Some(demangle(base_symbol(&String::from_utf8_lossy(&name))))
+    }
+
     pub fn name_at(&self, address: u64) -> Option<String> {
-        let (range, name) = self.names.containing(address).next()?;
-        let name = self.strings.get(*name).ok()?;
-        let name = demangle(base_symbol(&String::from_utf8_lossy(&name)));
+        let (range, symbol) = self.at(address)?;
+        let name = self.name(symbol)?;
         Some(match address - range.start {
             offset @ 1.. if range.end - range.start > MAX_LOCK_BYTES => {
                 format!("{name}+{offset:#x}")

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use pitot_result::{
-    Column, ColumnType, Command, Cpu, Event, Exit, LogWriter, Machine, Manifest, Measure, OsText,
-    Outcome, PartWriter, Process, Rank, Rate, Run, RunStatus, Sample, Span, SpanKind, Stacks,
-    Thread, Totals, Unit,
+    Column, ColumnType, Command, Cpu, DataColumn, Event, Exit, LogWriter, Machine, Manifest,
+    Measure, OsText, Outcome, PartWriter, Process, Rank, Rate, Run, RunStatus, Sample, Span,
+    SpanKind, Stacks, Thread, Totals, Unit,
 };
 
 use crate::stacks::StackTexts;
@@ -247,6 +247,21 @@ impl NewRun {
             [kind, object].map(|text| (!text.is_empty()).then(|| self.log.string(&text.into())));
         let waker = (!waker.is_empty()).then(|| self.texts.id(waker, &mut self.log));
         self.cells = [kind, object, waker].map(|id| id.map(u64::from)).into();
+        self
+    }
+
+    /// For an event with the columns of data. An address is in hexadecimal.
+    pub fn touching(&mut self, values: &[(DataColumn, &str)]) -> &mut Self {
+        self.cells = vec![None; DataColumn::ALL.len()];
+        for &(column, text) in values {
+            let value = match DataColumn::all()[column as usize].value_type {
+                ColumnType::Address => u64::from_str_radix(text, 16).unwrap(),
+                ColumnType::Number => text.parse().unwrap(),
+                ColumnType::Stack => self.texts.id(text, &mut self.log).into(),
+                _ => self.log.string(&text.into()).into(),
+            };
+            self.cells[column as usize] = Some(value);
+        }
         self
     }
 

@@ -57,7 +57,7 @@ impl Arch {
     }
 
     #[inline]
-    pub(crate) fn sp(self) -> u8 {
+    pub fn sp(self) -> u8 {
         match self {
             Arch::X86_64 => 7,
             Arch::Aarch64 => 31,
@@ -91,6 +91,14 @@ impl Arch {
     #[inline]
     pub(crate) fn preserved_index(self, register: u8) -> Option<usize> {
         self.preserved().iter().position(|&each| each == register)
+    }
+
+    /// A data address without the tag that its top byte may hold.
+    pub fn untagged(self, address: u64) -> u64 {
+        match self {
+            Arch::X86_64 => address,
+            Arch::Aarch64 => ((address << 8) as i64 >> 8) as u64,
+        }
     }
 
     /// A return address without its pointer-authentication code.

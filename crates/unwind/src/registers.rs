@@ -51,7 +51,8 @@ impl Registers {
         self.pc
     }
 
-    pub(crate) fn get(&self, register: u8) -> Option<u64> {
+    /// By its DWARF number.
+    pub fn get(&self, register: u8) -> Option<u64> {
         let value = *self.values.get(usize::from(register))?;
         (self.known >> register & 1 == 1).then_some(value)
     }

@@ -1,5 +1,7 @@
 //! The entry points.
 
+use std::ops::Range;
+
 use crate::Registers;
 use crate::cursor::Cursor;
 use crate::snapshot::Snapshot;
@@ -13,6 +15,7 @@ use crate::{AddressSpace, Arch, Cut, End, Frame, Precise};
 pub struct Unwinder {
     state: State,
     cut: Option<Cut>,
+    walked: Range<u64>,
 }
 
 impl Unwinder {
@@ -20,6 +23,7 @@ impl Unwinder {
         Unwinder {
             state: State::new(arch, method),
             cut: None,
+            walked: 0..0,
         }
     }
 
@@ -46,11 +50,19 @@ impl Unwinder {
         let mut stack = Stack::new(registers.sp, snapshot.stack, snapshot.copy_was_full);
         let mut walk = Walk::start(&mut self.state, Locator::new(space), frames, registers.pc);
         let mut end = walk.through_sample(snapshot, &mut cursor, &mut stack);
+        // A walk that ends outside the copy may have come onto another stack.
+        let is_in_copy = cursor.sp.wrapping_sub(registers.sp) <= snapshot.stack.len() as u64;
+        self.walked = registers.sp..if is_in_copy { cursor.sp } else { registers.sp };
         if matches!(end, End::CopyExhausted | End::StackUnreadable) && !walk.is_in_runtime {
             self.cut = Cut::at(&walk, &cursor, &stack);
             end = walk.past_copy(snapshot, &cursor, &stack, end);
         }
         walk.finish(end)
+    }
+
+    /// The addresses of the frames that the last [`Unwinder::walk`] went through.
+    pub fn take_walked(&mut self) -> Range<u64> {
+        std::mem::take(&mut self.walked)
     }
 
     /// Where the last [`Unwinder::walk`] came to the end of its copy, in native code.

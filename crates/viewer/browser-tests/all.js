@@ -2,6 +2,7 @@
 
 import { describe } from "node:test";
 
+import { testData } from "./data.js";
 import { testFilters } from "./filters.js";
 import { testOddResults } from "./odd-results.js";
 import { testOwnWays } from "./own-ways.js";
@@ -15,6 +16,7 @@ for (const way of ["the server", "a file"]) {
     testViews(way);
     testFilters(way);
     testWaits(way);
+    testData(way);
     testRanks(way);
     testSpans(way);
     testOddResults(way);

@@ -11,6 +11,8 @@ const DEFAULTS = {
   modules: /** @type {number[]} */ ([]),
   /** What a sample must be a wait for. */
   objects: /** @type {number[]} */ ([]),
+  /** What a sample must touch: a position among the keys of data, and a row of that key. */
+  data: /** @type {number[]} */ ([]),
   /** Functions that a sample's stack must have, and must not have. */
   within: /** @type {number[]} */ ([]),
   without: /** @type {number[]} */ ([]),
@@ -18,6 +20,9 @@ const DEFAULTS = {
   function: -1,
   /** The selected object of waits, or -1. */
   object: -1,
+  /** The key that the view of data is by, and its selected row or -1. */
+  dataBy: "data",
+  dataRow: -1,
   search: "",
   by: "function",
   /** A column's key. */
@@ -45,7 +50,7 @@ const DEFAULTS = {
 /** @typedef {typeof DEFAULTS} State */
 
 /** @type {Partial<State>} */
-export const NO_FILTERS = { since: -1, until: -1, threads: [], modules: [], objects: [], within: [], without: [], span: [] };
+export const NO_FILTERS = { since: -1, until: -1, threads: [], modules: [], objects: [], data: [], within: [], without: [], span: [] };
 
 /**
  * @param {string} text

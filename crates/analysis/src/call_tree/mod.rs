@@ -1,5 +1,6 @@
 //! Every stack of every run in one tree, by name, with each inlined function a frame of its own.
 
+mod allocators;
 mod frame_cache;
 mod merge;
 pub(crate) mod namesakes;
@@ -16,6 +17,7 @@ use indexmap::IndexSet;
 use pitot_result::{Caller, Code, Module, Tier};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+pub(crate) use self::allocators::is_allocator;
 use self::frame_cache::FrameCache;
 use self::namesakes::Functions;
 use self::nodes::Nodes;

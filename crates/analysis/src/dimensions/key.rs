@@ -44,6 +44,8 @@ pub enum SampleColumn {
     Cpu,
     /// All those that its event declares.
     Further,
+    /// Nearly every sample has its own, so it is none of those.
+    DataAddress,
 }
 
 /// A column of a report or an export.

@@ -1,5 +1,6 @@
-//! The dimensions by which samples are grouped and filtered. `table.rs` has them all.
+//! The dimensions by which samples are grouped and filtered. `table.rs` lists them all.
 
+mod data;
 mod key;
 mod origin;
 mod reader;

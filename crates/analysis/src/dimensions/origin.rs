@@ -27,6 +27,7 @@ pub struct Origin<'a> {
     pub thread: &'a Thread,
     /// `u32::MAX` for imported samples that do not say.
     pub cpu: u32,
+    pub data_address: Option<u64>,
     pub(crate) details: &'a Details,
 }
 
@@ -41,6 +42,7 @@ impl<'a> Origin<'a> {
             command: process.command.as_deref(),
             thread,
             cpu,
+            data_address: None,
             details: &NO_DETAILS,
         }
     }

@@ -31,6 +31,17 @@ impl Key {
         Self::ACTIVITY,
         Self::REGION,
         Self::FRAME,
+        Self::DATA,
+        Self::DATA_OBJECT,
+        Self::DATA_ADDRESS,
+        Self::DATA_NODE,
+        Self::FIRST_TOUCH,
+        Self::CACHE_LINE,
+        Self::OFFSET,
+        Self::SHARING,
+        Self::ACCESS,
+        Self::CACHE_LEVEL,
+        Self::LATENCY,
     ];
 
     pub const FUNCTION: Self = Self {
@@ -272,6 +283,23 @@ impl Field {
         Self::WAIT,
         Self::OBJECT,
         Self::WAKER,
+        Self::CACHE_LINE,
+        Self::FALSE_SHARING,
+        Self::SHARING,
+        Self::THREADS,
+        Self::OFFSETS,
+        Self::WRITERS,
+        Self::READERS,
+        Self::DATA_ADDRESS,
+        Self::OFFSET,
+        Self::ACCESS,
+        Self::CACHE_LEVEL,
+        Self::LATENCY,
+        Self::DATA_NODE,
+        Self::FIRST_TOUCH,
+        Self::DATA_KIND,
+        Self::DATA,
+        Self::FIELD,
         Self::MODULE,
         Self::KIND,
         Self::ADDRESS,
@@ -395,7 +423,7 @@ impl Field {
     );
 }
 
-const fn field(
+pub(super) const fn field(
     name: &'static str,
     title: &'static str,
     value_type: ValueType,

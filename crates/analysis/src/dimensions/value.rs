@@ -8,6 +8,7 @@ pub enum ValueType {
     Text,
     Number,
     Address,
+    Flag,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -16,6 +17,7 @@ pub enum Value<'a> {
     Null,
     Number(u32),
     Address(u64),
+    Flag(bool),
     Text(Cow<'a, str>),
 }
 
@@ -25,6 +27,7 @@ impl ValueType {
         match self {
             Self::Text => Some(text.into()),
             Self::Number => text.parse().ok().map(Value::Number),
+            Self::Flag => text.parse().ok().map(Value::Flag),
             Self::Address => {
                 let digits = text.strip_prefix("0x").unwrap_or(text);
                 u64::from_str_radix(digits, 16).ok().map(Value::Address)
@@ -39,6 +42,7 @@ impl Value<'_> {
             Self::Null => Value::Null,
             Self::Number(number) => Value::Number(number),
             Self::Address(address) => Value::Address(address),
+            Self::Flag(flag) => Value::Flag(flag),
             Self::Text(text) => Value::Text(text.into_owned().into()),
         }
     }
@@ -57,6 +61,7 @@ impl Value<'_> {
             Self::Null => return false,
             Self::Number(_) => ValueType::Number,
             Self::Address(_) => ValueType::Address,
+            Self::Flag(_) => ValueType::Flag,
             Self::Text(_) => ValueType::Text,
         };
         value_type.parse(wanted).is_some_and(|own| own == *self)
@@ -69,6 +74,7 @@ impl fmt::Display for Value<'_> {
             Self::Null => out.write_str("?"),
             Self::Number(number) => write!(out, "{number}"),
             Self::Address(address) => write!(out, "{address:#x}"),
+            Self::Flag(flag) => write!(out, "{flag}"),
             Self::Text(text) => out.write_str(text),
         }
     }

@@ -5,6 +5,9 @@ use rustc_hash::FxHashMap;
 use crate::call_tree::{Set, intern};
 use crate::{CallTree, Field, FieldReader, Filter, Key, Origin, Read, Value};
 
+/// The run's thread and cells, the CPU, the data address, and the stack's values.
+type Case = ([u32; 2], u32, Option<u64>, Vec<u32>);
+
 pub(super) struct Classifier<'a> {
     filter: &'a Filter,
     reader: FieldReader,
@@ -12,8 +15,8 @@ pub(super) struct Classifier<'a> {
     keeps_site: Vec<Option<bool>>,
     pub context_fields: Vec<Field>,
     pub contexts: Set<Box<[Value<'static>]>>,
-    /// By the run's thread and cells, the CPU, and the stack's values. `None` if the filter drops it.
-    known: FxHashMap<([u32; 2], u32, Vec<u32>), Option<u32>>,
+    /// `None` if the filter drops it.
+    known: FxHashMap<Case, Option<u32>>,
 }
 
 impl<'a> Classifier<'a> {
@@ -60,7 +63,12 @@ impl<'a> Classifier<'a> {
         ids: [u32; 2],
         origin: &Origin,
     ) -> Option<u32> {
-        let case = (ids, origin.cpu, self.reader.stack_ids(leaf));
+        let case = (
+            ids,
+            origin.cpu,
+            origin.data_address,
+            self.reader.stack_ids(leaf),
+        );
         *self.known.entry(case).or_insert_with(|| {
             let value = |field| self.reader.read(field, tree, leaf, origin).into_owned();
             let values = || self.context_fields.iter().map(value).collect();

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use pitot_result::{Cell, Cells, ColumnType, Event, Sample, SpanKind, Tables};
 
 use crate::call_tree::Set;
+use crate::data::{DataIndex, DataNames};
 use crate::dimensions::Details;
 use crate::spans::SpanIndex;
 use crate::{CallTree, Value, names};
@@ -16,15 +17,17 @@ pub(crate) struct CellRows {
     rows: Set<Box<[Cell]>>,
     row: Vec<Cell>,
     pub spans: Option<Arc<SpanIndex>>,
+    pub data: Option<Arc<DataIndex>>,
 }
 
 impl CellRows {
     /// The id of samples that have no further columns. A row's is its position plus 1.
     pub const NONE: u32 = 0;
 
-    pub fn within(spans: Option<Arc<SpanIndex>>) -> Self {
+    pub fn within(spans: Option<Arc<SpanIndex>>, data: Option<Arc<DataIndex>>) -> Self {
         Self {
             spans,
+            data,
             ..Self::default()
         }
     }
@@ -41,9 +44,31 @@ impl CellRows {
         self.row.clear();
         self.row.push(Some(event.into()));
         self.row.extend(names.map(|name| name.map(u64::from)));
+        let first = self.row.len();
         (self.row).extend((0..count).map(|column| cells.get(column, index)));
+        (self.data.iter()).for_each(|data| data.condense(sample, &mut self.row, first));
         let known = self.rows.get_index_of(&self.row[..]);
         known.unwrap_or_else(|| self.rows.insert_full(self.row[..].into()).0) as u32 + 1
+    }
+
+    #[inline]
+    pub fn data_address(&self, sample: &Sample, cells: &Cells, index: usize) -> Option<u64> {
+        self.data.as_ref()?.address(sample, cells, index)
+    }
+
+    /// `leaves` has the node of each of the run's stacks.
+    pub fn data_names<'a>(
+        &'a self,
+        tables: &'a Tables,
+        tree: &'a CallTree,
+        leaves: &'a [u32],
+    ) -> Option<DataNames<'a>> {
+        Some(DataNames {
+            index: self.data.as_ref()?,
+            tables,
+            tree,
+            leaves,
+        })
     }
 
     /// By id. `leaves` has the node of each of the run's stacks.
@@ -80,7 +105,16 @@ impl CellRows {
                 let leaf = stack.and_then(|stack| leaves.get(stack as usize).copied());
                 Some((column.name.clone(), value, leaf))
             });
-            Some(Details(known.chain(spans.into_iter().flatten()).collect()))
+            let event = event? as u32;
+            let of_data = self.data_names(tables, tree, leaves).into_iter();
+            let of_data = of_data.flat_map(|names| names.details(event, cells));
+            // The first of a name stands.
+            let all = of_data.map(|(name, value)| (name.to_owned(), value, None));
+            Some(Details(
+                all.chain(known)
+                    .chain(spans.into_iter().flatten())
+                    .collect(),
+            ))
         };
         let rows = self.rows.iter().map(|row| of_row(row).unwrap_or_default());
         [Details::default()].into_iter().chain(rows).collect()

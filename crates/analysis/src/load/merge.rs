@@ -138,6 +138,8 @@ impl<'a> Merger<'a> {
         }
         let leaves = self.tree.add_run(&tables);
         let details = (summed.cell_rows).details(&job.run.events, &tables, &self.tree, &leaves);
+        let data = (summed.cell_rows).data_names(&tables, &self.tree, &leaves);
+        let data = data.map(|names| names.of_run()).unwrap_or_default();
         let leaves = self.classifier.begin_run(&self.tree, leaves);
         self.add_buckets(job, &tables, &leaves, &details, summed.buckets);
         let rank = job.part.manifest.rank.map(|rank| rank.index);
@@ -160,6 +162,7 @@ impl<'a> Merger<'a> {
             workers: summed.workers,
             losses,
             series,
+            data,
             log_size,
         };
         if job.is_tallied(self.query.filter) {
@@ -194,12 +197,14 @@ impl<'a> Merger<'a> {
                 thread,
                 cpu,
                 cells,
+                data_address,
             } = bucket;
             let Some(node) = leaves[stack as usize] else {
                 continue;
             };
             let origin = Origin {
                 details: &details[cells as usize],
+                data_address: data_address.map(u64::from),
                 ..Origin::new(&job.part.manifest, tables, thread, cpu)
             };
             let ids = [thread, cells];

@@ -1,5 +1,6 @@
 //! Sums one run's samples in the run's own ids. This is the part of loading that runs in parallel.
 
+use std::num::NonZeroU64;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -9,6 +10,7 @@ use rustc_hash::FxHashMap;
 use super::details::CellRows;
 use super::selection::Selection;
 use super::workers::BusyThreads;
+use crate::data::DataIndex;
 use crate::spans::SpanIndex;
 use crate::{Filter, NamedSpan, Query, SampleColumn, Weight};
 
@@ -30,6 +32,7 @@ pub(super) struct Bucket {
     pub thread: u32,
     pub cpu: u32,
     pub cells: u32,
+    pub data_address: Option<NonZeroU64>,
 }
 
 pub(super) struct Sum {
@@ -53,7 +56,8 @@ pub(super) struct SummedRun {
 
 impl Job<'_> {
     pub fn read(&self, query: &Query) -> SummedRun {
-        let mut summed = self.sum(self.run, query, None);
+        let data = DataIndex::read(self.part, self.run, &self.time_us).map(Arc::new);
+        let mut summed = self.sum(self.run, query, None, data.clone());
         let ended = &summed.contents.run;
         // A span is written when it ends, and so after its samples.
         let spans = std::mem::take(&mut summed.spans);
@@ -62,7 +66,7 @@ impl Job<'_> {
         let has_new_share = (0..ended.events.len())
             .any(|event| ended.totals(event).share != self.run.totals(event).share);
         if has_new_share || spans.is_some() {
-            summed = self.sum(&ended.clone(), query, spans.map(Arc::new));
+            summed = self.sum(&ended.clone(), query, spans.map(Arc::new), data);
         }
         (query.recover_names)(&mut summed.contents.tables);
         summed
@@ -82,6 +86,7 @@ impl Job<'_> {
         run: &Run,
         Query { filter, keys, .. }: &Query,
         index: Option<Arc<SpanIndex>>,
+        data: Option<Arc<DataIndex>>,
     ) -> SummedRun {
         let (mut spans, wants_spans) = (Vec::new(), index.is_none());
         let needs =
@@ -92,7 +97,9 @@ impl Job<'_> {
         let mut sampled = vec![Weight::default(); run.events.len()];
         let mut squared_periods = vec![0.0; run.events.len()];
         let (mut buckets, mut last_sample_us) = (FxHashMap::<Bucket, Sum>::default(), 0);
-        let (needs_cells, mut cell_rows) = (needs(SampleColumn::Further), CellRows::within(index));
+        let (needs_cells, mut cell_rows) =
+            (needs(SampleColumn::Further), CellRows::within(index, data));
+        let needs_address = needs(SampleColumn::DataAddress);
         let contents = self.part.read_batches(run, &mut |batch| {
             let (samples, cells) = match batch {
                 Batch::Samples(samples, cells) => (samples, cells),
@@ -112,10 +119,12 @@ impl Job<'_> {
                     busy.add(sample);
                 }
                 if let Some((event, count)) = selection.admit(sample) {
+                    let address = cell_rows.data_address(sample, cells, index);
                     // Every row is kept, for those who go on to read each sample.
                     let cells = cell_rows.id(&run.events, sample, cells, index);
                     let bucket = Bucket {
                         cells: if needs_cells { cells } else { CellRows::NONE },
+                        data_address: address.filter(|_| needs_address).and_then(NonZeroU64::new),
                         event,
                         stack: sample.stack,
                         thread: if needs_thread { sample.thread } else { DAMAGED },

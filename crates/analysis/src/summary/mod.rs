@@ -38,6 +38,9 @@ impl Profile {
     pub fn summary(&self) -> Summary {
         let (bound, verdict) = self.verdict();
         let mut gains = self.losses();
+        if let Some(gain) = self.contended_lines() {
+            gains.insert(gains.partition_point(|it| it.seconds >= gain.seconds), gain);
+        }
         gains.extend(self.uneven_ranks());
         gains.extend(self.hot_functions());
         gains.truncate(MAX_GAINS);
@@ -48,6 +51,17 @@ impl Profile {
             advice: self.advice(self.work_event()).take(MAX_GAINS).collect(),
             sheets: self.parallel.iter().flat_map(sheets::of).collect(),
         }
+    }
+
+    fn contended_lines(&self) -> Option<Gain> {
+        let (share, finding) = self.false_sharing(self.work_event())?;
+        let account = self.overview.time_account();
+        Some(Gain {
+            kind: "false-sharing",
+            seconds: account.map(|it| share * it.elapsed * it.cpus_used().min(1.0)),
+            source: None,
+            finding,
+        })
     }
 
     /// The event that stands for time on a CPU.

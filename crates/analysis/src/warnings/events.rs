@@ -64,20 +64,27 @@ pub(super) fn all(overview: &Overview) -> Vec<Diagnostic> {
             names
         )
     }));
-    notes.extend(few_samples(&overview.events));
+    notes.extend(few_samples(overview));
     notes.extend(multiplexing(&overview.events));
     notes
 }
 
 /// Where every event has its own sample, a few are still the whole truth.
-fn few_samples(events: &[EventOverview]) -> Option<Diagnostic> {
+fn few_samples(overview: &Overview) -> Option<Diagnostic> {
     // Beside waits, a program may well use next to no CPU time.
-    let has_waits = events.iter().any(EventOverview::is_from_switches);
-    let scant = events.iter().filter(|event| {
-        let Weight { count, samples } = event.weight;
-        let is_time = event.is_from_switches() || event.measure == Measure::CpuTime;
-        (1..MIN_SAMPLES).contains(&samples) && count > samples && !(has_waits && is_time)
-    });
+    let (events, has_waits) = (&overview.events, overview.has_waits());
+    // `--data` adds them for first touches, and most programs have few.
+    let is_aside = |event: &EventOverview| {
+        event.name == "page-faults" && events[0].name != event.name && overview.has_data()
+    };
+    let scant = events
+        .iter()
+        .filter(|event| !is_aside(event))
+        .filter(|event| {
+            let Weight { count, samples } = event.weight;
+            let is_time = event.is_from_switches() || event.measure == Measure::CpuTime;
+            (1..MIN_SAMPLES).contains(&samples) && count > samples && !(has_waits && is_time)
+        });
     about(scant, |names, many| {
         let (has, its) = if many {
             ("have", "their")

@@ -2,6 +2,7 @@
 
 mod condense;
 mod coverage;
+mod data;
 mod events;
 mod java;
 mod parallel;
@@ -79,6 +80,7 @@ pub(crate) fn all(
     general.extend(java::inlining(result, profile));
     general.extend(parallel::estimated(profile));
     general.extend(wakers::unknown(profile));
+    general.extend(data::missing(profile, filter).or_else(|| data::unnamed_heap(profile)));
     general.extend(stacks::unnamed(result, profile));
     notes.extend(general.into_iter().map(|note| (None, note)));
     let rank_count = overview.ranks.as_ref().map_or(1, |ranks| ranks.present);

@@ -168,7 +168,8 @@ impl Opener<'_> {
                 }
                 Ok(event)
             };
-            set.tracker = Some(always_on(attr::tracker(), &rings.tracking).map_err(own_error)?);
+            let tracker = attr::tracker(self.events.iter().any(|it| it.addresses.is_some()));
+            set.tracker = Some(always_on(tracker, &rings.tracking).map_err(own_error)?);
             let switches = (rings.switches.as_ref()).map(|ring| always_on(attr::switches(), ring));
             set.switches = switches.transpose().map_err(own_error)?;
             if let Some(Waking { attr, layout }) = self.waking {
@@ -228,11 +229,13 @@ impl Opener<'_> {
                 ref event,
                 rate,
                 is_carried,
+                addresses,
             } = self.events[index];
             let sampling = Sampling {
                 rate: if is_carried { Rate::Counted } else { rate },
                 stacks: self.stacks,
                 stack_bytes: self.rings.map_or(0, |rings| rings.stack_bytes[index]),
+                addresses,
             };
             let encoding = event.encodings.iter().find(|encoding| fits(encoding));
             let Some(mut attr) =
@@ -248,10 +251,15 @@ impl Opener<'_> {
             };
             let leader = set.counters.get(first).map(|counter| &counter.open);
             attr.set_pinned((event.pinned && leader.is_none()).into());
-            let (is_leader, open) = (
-                leader.is_none(),
-                open(attr, task, cpu, leader).map_err(error)?,
-            );
+            let opened = open(attr, task, cpu, leader).or_else(|errno| {
+                // Outside the group of `mem-loads-aux`, recent Intel CPUs give no cache level.
+                attr.sample_type &= !sample_field::DATA_SRC;
+                match errno {
+                    Errno::ENODATA => open(attr, task, cpu, leader),
+                    _ => Err(errno),
+                }
+            });
+            let (is_leader, open) = (leader.is_none(), opened.map_err(error)?);
             let mut layout = None;
             if let Some(ring) = ring.filter(|_| rate != Rate::Counted) {
                 open.write_to(&ring.samples.owner).map_err(error)?;

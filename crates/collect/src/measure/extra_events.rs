@@ -8,7 +8,8 @@ use nix::errno::Errno;
 use nix::sys::resource::{Resource, getrlimit};
 use pitot_events::{Event, EventKind};
 use pitot_ingest::{
-    ExtraEvents, Layout, NotOpened, OversampledEvent, Oversampling, ReadFormat, sample_field,
+    AddressSource, ExtraEvents, Layout, NotOpened, OversampledEvent, Oversampling, ReadFormat,
+    sample_field,
 };
 use pitot_result::{Rate, Run, Stacks};
 
@@ -42,6 +43,7 @@ struct Source {
     event: Event,
     period: u64,
     stack_bytes: u32,
+    addresses: Option<AddressSource>,
 }
 
 struct Opener {
@@ -63,11 +65,21 @@ pub(super) fn oversampling(
     gate: Arc<Gate>,
 ) -> Option<Oversampling> {
     let mut sources = Vec::new();
-    for (index, PreparedEvent { event, rate, .. }) in events.iter().enumerate() {
+    for (
+        index,
+        PreparedEvent {
+            event,
+            rate,
+            addresses,
+            ..
+        },
+    ) in events.iter().enumerate()
+    {
         if *rate == Rate::Counted || !matches!(event.kind, EventKind::Clock | EventKind::Hardware) {
             continue;
         }
-        if event.leader_samples || run.setup.takes_turns || ibs::takes(event) {
+        let is_special = ibs::takes(event) || addresses.is_some_and(AddressSource::is_hardware);
+        if event.leader_samples || run.setup.takes_turns || is_special {
             return None;
         }
         sources.push(Source {
@@ -75,6 +87,7 @@ pub(super) fn oversampling(
             event: event.clone(),
             period: attr::fixed_period(event, *rate)?,
             stack_bytes: rings.stack_bytes[index],
+            addresses: *addresses,
         });
     }
     sources.sort_by_key(|source| {
@@ -149,6 +162,7 @@ impl Opener {
             rate: Rate::Period(SILENT_PERIOD),
             stacks: self.stacks,
             stack_bytes: fitting.max(MIN_STACK_BYTES).min(source.stack_bytes) / 8 * 8,
+            addresses: source.addresses,
         };
         let mut layouts = Vec::new();
         for (cpu, ring) in &self.rings {

@@ -4,8 +4,8 @@ use pitot_events::EventKind;
 use pitot_ingest::{Driver, Opened, Quirks, Source};
 use pitot_result::{Rate, Run, Stacks};
 
-use crate::ibs;
 use crate::prepare::PreparedEvent;
+use crate::{data, ibs};
 
 pub(super) fn of_run(events: &[PreparedEvent], run: &Run, is_inherited: bool) -> Vec<Quirks> {
     let driver = Driver::of_this_machine();
@@ -41,5 +41,12 @@ pub(super) fn of_run(events: &[PreparedEvent], run: &Run, is_inherited: bool) ->
         ..Quirks::default()
     };
     all.resize(run.events.len(), of_waits);
+    for (index, prepared) in events.iter().enumerate() {
+        all[index].addresses = prepared.addresses;
+        if let Some(latency) = data::latency_of(run).filter(|_| data::times_loads(prepared)) {
+            all[index].latency_event = Some(latency as u32);
+            all[latency].addresses = prepared.addresses;
+        }
+    }
     all
 }

@@ -16,7 +16,7 @@ use super::waits::{Edges, Watcher, WatcherThread};
 use crate::host::{self, RecordClock};
 use crate::message::Message;
 use crate::prepare::PreparedEvent;
-use crate::{Failure, attr, limits, sys, wait_events};
+use crate::{Failure, attr, data, limits, sys, wait_events};
 
 pub(super) struct Sampler {
     readers: Readers,
@@ -94,6 +94,7 @@ impl Sampler {
             waits,
             itt,
             page_size: is_inherited.then(|| host::page_size() as u64),
+            find_node: (events.iter().any(|it| it.addresses.is_some())).then(data::node_finder),
             concurrency,
             on_write_failure: Box::new(move || drop(messages.send(Message::WriteFailed))),
         };

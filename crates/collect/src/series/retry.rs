@@ -325,6 +325,7 @@ fn plan_again(
         // The run already has the notes.
         let rate = settle(&mut event, asked, &mut Vec::new()).map_err(|failure| vec![failure])?;
         Ok(PreparedEvent {
+            addresses: crate::data::address_source(&event, rate).filter(|_| stored.has_data()),
             event,
             rate: if is_carried { stored.rate } else { rate },
             is_carried,
@@ -348,6 +349,7 @@ fn plan_again(
             earlier.stacks,
         )
     };
+    crate::data::add_latency(&mut run, &events);
     if crate::wait_events::of(earlier).is_some() {
         crate::wait_events::add_to(&mut run).ok_or_else(damaged)?;
     }

@@ -3,6 +3,7 @@
 
 pub mod heap;
 pub mod loops;
+pub mod numa;
 pub mod own_session;
 pub mod perf;
 pub mod process;

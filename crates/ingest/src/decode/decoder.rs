@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::fields::Fields;
 use super::layout::sample_field::*;
 use super::layout::{Dialect, Layout};
+use super::memory::MemoryFields;
 use super::record::{Identity, Map, Record, Sample, StackCopy, Task};
 use super::scheduling::{OfWait, Scheduling, ThreadState};
 
@@ -29,6 +30,7 @@ const MISC_MODE_MASK: u16 = 7;
 const MISC_USER: u16 = 2;
 const MISC_EXACT_IP: u16 = 1 << 14;
 const MISC_COMM_EXEC: u16 = 1 << 13;
+const MISC_MMAP_DATA: u16 = 1 << 13;
 const MISC_MMAP_BUILD_ID: u16 = 1 << 14;
 const MISC_SWITCH_OUT: u16 = 1 << 13;
 const MISC_PREEMPTED: u16 = 1 << 14;
@@ -128,6 +130,9 @@ impl Decoder {
         };
         let event = own.map(|(layout, _)| layout.event);
         let record = match kind {
+            MMAP | MMAP2 if misc & MISC_MMAP_DATA != 0 => {
+                Record::DataMap(Box::new(map(fields, kind, misc)?))
+            }
             MMAP | MMAP2 => Record::Map(Box::new(map(fields, kind, misc)?)),
             COMM => Record::Name {
                 task: task(&mut fields)?,
@@ -217,7 +222,8 @@ fn sample<'a>(
     let ip = word_or(&mut fields, IP, 0)?;
     let pid_and_tid = word_or(&mut fields, TID, u64::MAX)?;
     let time = word_or(&mut fields, TIME, 0)?;
-    fields.words(layout.count(ADDR | ID | STREAM_ID))?;
+    let address = word_or(&mut fields, ADDR, 0)?;
+    fields.words(layout.count(ID | STREAM_ID))?;
     let cpu = word_or(&mut fields, CPU, UNKNOWN_CPU.into())? as u32;
     let period = word_or(&mut fields, PERIOD, layout.period)?;
     let readings = if has(READ) {
@@ -246,6 +252,23 @@ fn sample<'a>(
     let stack_size = word_or(&mut fields, STACK_USER, 0)?;
     let stack = fields.bytes(stack_size)?;
     let valid_size = if stack_size > 0 { fields.u64()? } else { 0 };
+    let mut memory = MemoryFields {
+        address,
+        weight: match word_or(&mut fields, WEIGHT | WEIGHT_STRUCT, 0)? {
+            // The upper half has the whole instruction's latency.
+            parts if has(WEIGHT_STRUCT) => parts & u64::from(u32::MAX),
+            whole => whole,
+        },
+        source: word_or(&mut fields, DATA_SRC, 0)?,
+        physical_address: 0,
+    };
+    if has(PHYS_ADDR) {
+        fields.words(layout.count(TRANSACTION))?;
+        if word_or(&mut fields, REGS_INTR, 0)? != 0 {
+            fields.words(dialect.interrupt_register_mask.count_ones().into())?;
+        }
+        memory.physical_address = fields.u64()?;
+    }
     let sample = Sample {
         event: layout.event,
         task: Task {
@@ -262,6 +285,7 @@ fn sample<'a>(
         ip,
         is_exact: misc & MISC_EXACT_IP != 0,
         in_user_mode: misc & MISC_MODE_MASK == MISC_USER,
+        memory,
         chain,
         register_mask: layout.register_mask,
         registers,

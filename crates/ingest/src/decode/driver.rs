@@ -5,6 +5,8 @@ use std::io::{BufRead, BufReader};
 
 use pitot_unwind::RegistersOf;
 
+use super::memory::AddressSource;
+
 /// The kernel's timer will not fire more often.
 const MIN_CLOCK_PERIOD_NS: u64 = 10_000;
 /// IBS keeps no lower bits of a period.
@@ -85,6 +87,10 @@ pub struct Quirks {
     pub is_inherited: bool,
     /// The events with this number lose samples whenever one of them is throttled.
     pub throttle_group: Option<u32>,
+    /// Present if its samples have the columns of data.
+    pub addresses: Option<AddressSource>,
+    /// The event that the latencies of its loads go to.
+    pub latency_event: Option<u32>,
 }
 
 impl Driver {
@@ -132,8 +138,12 @@ impl Driver {
         driver
     }
 
+    pub fn is_amd(&self) -> bool {
+        matches!(self.cpu, Cpu::Amd { .. })
+    }
+
     pub fn quirks(&self, event: &Opened) -> Quirks {
-        let is_amd = matches!(self.cpu, Cpu::Amd { .. });
+        let is_amd = self.is_amd();
         let source = match event.source {
             Source::Core if is_amd && event.precise > 0 => Source::Ibs,
             Source::Core if self.cpu == Cpu::Other => Source::Other,
@@ -182,6 +192,7 @@ impl Driver {
             is_user_only: event.is_user_only,
             is_inherited: event.is_inherited,
             throttle_group: (event.group).filter(|_| event.is_group_read || self.linux >= (6, 16)),
+            ..Quirks::default()
         }
     }
 

@@ -19,9 +19,14 @@ pub mod sample_field {
     pub const BRANCH_STACK: u64 = 1 << 11;
     pub const REGS_USER: u64 = 1 << 12;
     pub const STACK_USER: u64 = 1 << 13;
+    pub const WEIGHT: u64 = 1 << 14;
+    pub const DATA_SRC: u64 = 1 << 15;
     pub const IDENTIFIER: u64 = 1 << 16;
-    /// Comes after all that the decoder reads.
+    pub const TRANSACTION: u64 = 1 << 17;
     pub const REGS_INTR: u64 = 1 << 18;
+    pub const PHYS_ADDR: u64 = 1 << 19;
+    /// In the place of `WEIGHT`.
+    pub const WEIGHT_STRUCT: u64 = 1 << 24;
 
     /// Every event that pitot opens has these, and `sample_id_all`.
     pub const REQUIRED: u64 = IP | TID | TIME | CPU | IDENTIFIER;
@@ -61,6 +66,7 @@ pub struct Dialect {
     /// Whether the records that are no samples end with a thread, a time and so on.
     pub has_trailer: bool,
     pub branch_sample_type: u64,
+    pub interrupt_register_mask: u64,
 }
 
 impl Default for Layout {
@@ -82,6 +88,7 @@ impl Default for Dialect {
         Self {
             has_trailer: true,
             branch_sample_type: 0,
+            interrupt_register_mask: 0,
         }
     }
 }

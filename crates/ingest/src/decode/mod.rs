@@ -4,5 +4,6 @@ pub(crate) mod decoder;
 pub(crate) mod driver;
 pub(crate) mod fields;
 pub(crate) mod layout;
+pub(crate) mod memory;
 pub mod record;
 pub(crate) mod scheduling;

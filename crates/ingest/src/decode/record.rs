@@ -7,6 +7,7 @@ use std::ops::Range;
 use pitot_symbols::FileStamp;
 
 use super::layout::ReadFormat;
+use super::memory::MemoryFields;
 use super::scheduling::{OfWait, Scheduling};
 
 /// `B` is how the variable-length parts are held: borrowed from a ring, or in a batch.
@@ -14,6 +15,8 @@ use super::scheduling::{OfWait, Scheduling};
 pub enum Record<B> {
     Sample(Sample<B>),
     Map(Box<Map>),
+    /// Of memory that cannot be run.
+    DataMap(Box<Map>),
     Name {
         task: Task,
         name: String,
@@ -59,6 +62,7 @@ pub struct Sample<B> {
     /// `ip` is the instruction that caused the sample, and not one that was about to run.
     pub is_exact: bool,
     pub in_user_mode: bool,
+    pub memory: MemoryFields,
     pub chain: B,
     pub register_mask: u64,
     pub registers: B,
@@ -147,12 +151,14 @@ impl<B> Record<B> {
                 is_exact: sample.is_exact,
                 ip: sample.ip,
                 in_user_mode: sample.in_user_mode,
+                memory: sample.memory,
                 register_mask: sample.register_mask,
                 is_32_bit: sample.is_32_bit,
                 copy: sample.copy,
                 wants_callers: sample.wants_callers,
             }),
             Self::Map(map) => Record::Map(map),
+            Self::DataMap(map) => Record::DataMap(map),
             Self::Name {
                 task,
                 name,

@@ -48,21 +48,22 @@ impl AddressSpace {
             .collect()
     }
 
-    /// The variable at an address, which is in no executable mapping.
+    /// The code of the binary that has `address` among its segments. That lies next to it.
+    pub fn binary_around(&self, address: u64) -> Option<&Mapping> {
+        let page = self.pages.partition_point(|page| end_of(page) <= address);
+        let (earlier, later) = self.pages.split_at(page);
+        let own = later.first().map_or(&[][..], |page| page);
+        let (below, above) = own.split_at(own.partition_point(|it| it.end <= address));
+        let below = below.last().or_else(|| earlier.last()?.last());
+        below.into_iter().chain(above.first()).find(|mapping| {
+            let extent = mapping.module.binary.as_ref().and_then(|it| it.extent());
+            extent.is_some_and(|extent| extent.contains(&address.wrapping_sub(mapping.bias)))
+        })
+    }
+
     pub fn variable_at(&self, address: u64) -> Option<String> {
-        self.pages
-            .iter()
-            .flat_map(|page| page.iter())
-            .find_map(|mapping| {
-                let (binary, own) = (
-                    mapping.module.binary.as_ref()?,
-                    address.wrapping_sub(mapping.bias),
-                );
-                binary
-                    .extent()?
-                    .contains(&own)
-                    .then(|| binary.variable_at(own))?
-            })
+        let Mapping { module, bias, .. } = self.binary_around(address)?;
+        (module.binary.as_ref()?).variable_at(address.wrapping_sub(*bias))
     }
 
     pub fn module(&self, id: u32) -> Option<&Arc<Module>> {

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::address_space::AddressSpace;
 use super::command_lines::{Command, Reading};
+use super::data::{Backing, Regions};
 use super::module_table::ModuleTable;
 use super::{procfs, remapped};
 use crate::decode::record::Task;
@@ -39,6 +40,8 @@ struct Process {
     threads: FxHashMap<u32, Thread>,
     /// Shared with the samples taken under it, and copied when it changes.
     space: Arc<AddressSpace>,
+    /// Empty unless samples have data addresses. A fork shares them until they change.
+    regions: Arc<Regions>,
     /// From `exec` to the first sample in user mode, the registers may be the old program's.
     may_be_in_exec: bool,
     /// The number of losses of records that its mappings have been read again for.
@@ -58,6 +61,7 @@ pub(crate) struct Processes {
     process_count: u32,
     thread_count: u32,
     pub tracking_losses: u64,
+    pub follows_data: bool,
     pub definitions: Vec<Definition>,
     /// The processes that were sampled before their command lines were read.
     pub lacking_commands: Vec<u32>,
@@ -74,6 +78,7 @@ impl Processes {
             process_count: 0,
             thread_count: 0,
             tracking_losses: 0,
+            follows_data: false,
             definitions: Vec::new(),
             lacking_commands: Vec::new(),
             ended_threads: Vec::new(),
@@ -101,6 +106,10 @@ impl Processes {
         }
     }
 
+    pub fn regions(&mut self, pid: u32) -> &mut Arc<Regions> {
+        &mut self.by_pid.entry(pid).or_default().regions
+    }
+
     /// A reading that began before the process's `exec` may be of the program before.
     pub fn set_command(&mut self, Reading { pid, time, command }: Reading) {
         let Some(process) = self.by_pid.get_mut(&pid) else {
@@ -118,7 +127,7 @@ impl Processes {
         let process = self.by_pid.entry(task.pid).or_default();
         if process.losses_made_good.is_none() {
             process.losses_made_good = Some(self.tracking_losses);
-            process.read_again(task.pid, modules, &self.runtimes);
+            process.read_again(task.pid, modules, &self.runtimes, self.follows_data);
         }
         process.threads.entry(task.tid).or_insert_with(|| Thread {
             name: live_name(task, modules).unwrap_or_else(|| process.name.clone()),
@@ -157,6 +166,7 @@ impl Processes {
             }
             let threads = [thread].into_iter().collect();
             let (command, program) = (process.command.clone(), process.program);
+            let regions = process.regions.clone();
             self.by_pid.insert(
                 child.pid,
                 Process {
@@ -165,6 +175,7 @@ impl Processes {
                     program,
                     threads,
                     space,
+                    regions,
                     losses_made_good,
                     ..Process::default()
                 },
@@ -262,7 +273,7 @@ impl Processes {
         });
         if process.losses_made_good != Some(self.tracking_losses) {
             process.losses_made_good = Some(self.tracking_losses);
-            process.read_again(task.pid, modules, &self.runtimes);
+            process.read_again(task.pid, modules, &self.runtimes, self.follows_data);
         }
         process.may_be_in_exec &= !in_user_mode;
         if process.id.is_none() {
@@ -320,6 +331,7 @@ impl Process {
         pid: u32,
         modules: &mut ModuleTable,
         runtimes: &Arc<pitot_runtimes::Context>,
+        follows_data: bool,
     ) {
         match live_name(Task { pid, tid: pid }, modules) {
             Some(name) => self.name = name,
@@ -334,6 +346,10 @@ impl Process {
         }
         for copy in remapped::find(pid, modules) {
             self.map(pid, copy, runtimes);
+        }
+        if follows_data {
+            let regions = Arc::make_mut(&mut self.regions);
+            (procfs::all_maps(pid).iter()).for_each(|map| regions.insert(Backing::of(map)));
         }
     }
 }

@@ -20,6 +20,10 @@ pub(crate) fn executable_maps(pid: u32) -> Vec<Map> {
         .collect()
 }
 
+pub(crate) fn all_maps(pid: u32) -> Vec<Map> {
+    maps(pid).into_iter().map(|(map, _)| map).collect()
+}
+
 /// Each stretch of code that has no file on disk, with each mapping of another file that it touches.
 pub(crate) fn unbacked_code_beside_files(pid: u32) -> Vec<(Range<u64>, Map)> {
     let (all, mut found) = (maps(pid), Vec::new());
@@ -58,7 +62,7 @@ pub(crate) fn aliases(map: &Map, path: &Path) -> [PathBuf; 3] {
 /// Rebuilds the loaded parts of a deleted file from the process's memory. That gives its
 /// unwind tables and exported names, and needs no privilege.
 pub(crate) fn loaded_image(wanted: &Map) -> Option<Vec<u8>> {
-    let maps: Vec<Map> = maps(wanted.pid).into_iter().map(|(map, _)| map).collect();
+    let maps = all_maps(wanted.pid);
     let file = maps
         .iter()
         .find(|map| map.start == wanted.start && map.path.starts_with(&wanted.path))?;

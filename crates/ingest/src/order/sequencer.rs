@@ -10,6 +10,7 @@ use pitot_process::Mapping;
 use pitot_result::{Diagnostic, Loss, Series, diagnostic};
 
 use super::command_lines::{CommandLines, Reading};
+use super::data::{Backing, Located, Locator};
 use super::itt_spans::{IttSpan, IttSpans};
 use super::module_table::ModuleTable;
 use super::oversampling::{Oversampler, Verdict};
@@ -43,6 +44,7 @@ pub(crate) struct PlacedSample {
     pub charges_for_previous: usize,
     /// For a look or a wake-up, which has no charges of its own.
     pub site: Option<Arc<UnwoundSite>>,
+    pub data: Option<Box<Located>>,
 }
 
 pub(crate) struct Job {
@@ -64,6 +66,7 @@ pub(crate) struct Job {
 
 enum Waiting {
     Mapping(u32, Mapping),
+    Region(u32, (Range<u64>, Backing)),
     Command(Box<Reading>),
     Record(Record<Span>, Arc<Buffer>),
 }
@@ -80,6 +83,8 @@ pub(crate) struct Sequencer {
     pub resident_memory: Option<ResidentMemory>,
     pub command_lines: Option<CommandLines>,
     pub itt: Option<IttSpans>,
+    /// Present if any event has data addresses.
+    pub locator: Option<Locator>,
     /// As the records name them.
     losses: Vec<Loss>,
     losses_changed: bool,
@@ -115,6 +120,7 @@ impl Sequencer {
             resident_memory: None,
             command_lines: None,
             itt: None,
+            locator: None,
             time_charges: Vec::new(),
             points: Vec::new(),
             charges: Vec::new(),
@@ -184,7 +190,11 @@ impl Sequencer {
             _ => None,
         }));
         for (time, record) in batch.records {
+            if let (Record::Map(map) | Record::DataMap(map), Some(_)) = (&record, &self.locator) {
+                (self.waiting).push((time, Waiting::Region(map.pid, Backing::of(map))));
+            }
             let waiting = match record {
+                Record::DataMap(_) => continue,
                 // Opened now and not in its turn: the file may be about to go.
                 Record::Map(map) => {
                     Waiting::Mapping(map.pid, self.modules.mapping(&map, Some(time)))
@@ -218,6 +228,9 @@ impl Sequencer {
             match item {
                 Waiting::Mapping(pid, mapping) => {
                     self.processes.map(pid, mapping, self.modules.is_live())
+                }
+                Waiting::Region(pid, region) => {
+                    Arc::make_mut(self.processes.regions(pid)).insert(region)
                 }
                 Waiting::Command(reading) => self.processes.set_command(*reading),
                 Waiting::Record(record, buffer) => self.apply(time, record, buffer),
@@ -292,6 +305,13 @@ impl Sequencer {
         Some(for_previous)
     }
 
+    fn latency_charge(&self, sample: &Sample<Span>, first: usize) -> Option<Charge> {
+        let event = self.quirks.get(sample.event as usize)?.latency_event?;
+        let own = (self.charges[first..].iter()).find(|own| own.event == sample.event)?;
+        let count = own.count.saturating_mul(sample.memory.latency()?);
+        Some(Charge { event, count })
+    }
+
     fn place(
         &mut self,
         time: u64,
@@ -301,6 +321,18 @@ impl Sequencer {
         site: Option<Arc<UnwoundSite>>,
     ) {
         let context = (self.processes).sample(sample.task, sample.in_user_mode, &mut self.modules);
+        let source = (self.quirks.get(sample.event as usize)).and_then(|event| event.addresses);
+        let data = source
+            .zip(self.locator.as_mut())
+            .and_then(|(source, locator)| {
+                let regions = self.processes.regions(sample.task.pid);
+                locator.locate(
+                    source,
+                    (time, &sample, &buffer.bytes),
+                    &context.space,
+                    regions,
+                )
+            });
         self.samples.push(PlacedSample {
             time,
             sample,
@@ -309,6 +341,7 @@ impl Sequencer {
             charges: first_charge..self.charges.len(),
             charges_for_previous,
             site,
+            data: data.map(Box::new),
         });
     }
 
@@ -344,6 +377,7 @@ impl Sequencer {
                     Verdict::Dropped => {}
                 }
                 if self.charges.len() > first {
+                    self.charges.extend(self.latency_charge(&sample, first));
                     let for_previous = self.add_time_charges(sample.task, first).unwrap_or(0);
                     (self.itt.iter_mut()).for_each(|itt| itt.sample(sample.task, time));
                     self.place(time, sample, buffer, (first, for_previous), None);
@@ -387,7 +421,7 @@ impl Sequencer {
             Record::Throttle { event } => self.update_loss(event, |loss| loss.throttled += 1),
             Record::TrackingLost => self.processes.tracking_losses += 1,
             // Became a mapping on arrival.
-            Record::Map(_) => {}
+            Record::Map(_) | Record::DataMap(_) => {}
         }
     }
 

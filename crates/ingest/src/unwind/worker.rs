@@ -11,6 +11,7 @@ use pitot_unwind::{
     AddressSpace, Arch, Cut, End, Frame, Method, Precise, Registers, Snapshot, Unwinder,
 };
 
+use super::data::{self, FindNode};
 use super::kernel_chain::{self, SharedSymbols};
 use super::recorded_chain::RecordedChain;
 use crate::decode::driver::Quirks;
@@ -39,6 +40,7 @@ pub(crate) struct Worker {
     kernel: Option<SharedSymbols>,
     kernel_chain: Vec<u64>,
     user_chain: Vec<u64>,
+    pub find_node: Option<FindNode>,
 }
 
 impl Worker {
@@ -67,6 +69,7 @@ impl Worker {
             kernel,
             kernel_chain: Vec::new(),
             user_chain: Vec::new(),
+            find_node: None,
         }
     }
 
@@ -82,9 +85,12 @@ impl Worker {
                     self.unwind_with_runtimes(placed, stack, &mut views, &mut threads, &mut frames);
                 let first = first + scheduler_frames(placed, &frames[first..]);
                 describe_wait(placed, stack, &frames[first..], &mut views);
-                (first..frames.len(), end, self.cut.take().map(Box::new))
+                let walked = self.unwinder.as_mut().map_or(0..0, Unwinder::take_walked);
+                let named = data::name(placed, walked, self.find_node.as_ref());
+                let cut = self.cut.take().map(Box::new);
+                ((first..frames.len(), end, cut), named)
             };
-            let stacks = job.samples.iter().map(unwind).collect();
+            let (stacks, data) = job.samples.iter().map(unwind).unzip();
             usual_frame_count = frames.len();
             views.forget_ended();
             if writer
@@ -92,6 +98,7 @@ impl Worker {
                     job,
                     frames,
                     stacks,
+                    data,
                     threads,
                 })))
                 .is_err()

@@ -3,16 +3,19 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::mem;
+use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
-use pitot_result::{Diagnostic, LogWriter, Point, Sample, Span, SpanKind};
+use pitot_result::{Cell, Diagnostic, LogWriter, Point, Sample, Span, SpanKind};
 use rustc_hash::FxHashMap;
 
+use super::data;
 use super::inference::{Inference, Walked};
 use super::interner::Interner;
 use super::thread_names::ThreadNames;
 use super::waits::{FirstWaits, WaitWriter};
+use crate::decode::driver::Quirks;
 use crate::message::{Message, Request, Unwound};
 use crate::order::periods::Charge;
 use crate::order::processes::Definition;
@@ -34,6 +37,7 @@ pub(crate) struct Writer {
     pub threads: ThreadNames,
     pub inference: Option<Inference>,
     pub start_ns: u64,
+    pub quirks: Arc<[Quirks]>,
     pub wait_events: Option<WaitEvents>,
     pub first_waits: FirstWaits,
     /// With waits: by thread, the stack of its latest sample, unless inference holds that.
@@ -96,6 +100,7 @@ impl Writer {
             mut job,
             frames,
             stacks,
+            data,
             threads,
         }: Unwound,
     ) {
@@ -110,7 +115,7 @@ impl Writer {
             self.threads.update(log, id, info);
         }
         self.threads.forget(&job.ended_threads);
-        for (placed, (range, end, cut)) in job.samples.iter().zip(stacks) {
+        for ((placed, (range, end, cut)), named) in job.samples.iter().zip(stacks).zip(data) {
             if let Some(site) = &placed.site {
                 let (log, context) = (&mut self.written.log, &placed.context);
                 let stack =
@@ -128,7 +133,8 @@ impl Writer {
                 let for_previous;
                 (charges, for_previous) =
                     charges.split_at(charges.len() - placed.charges_for_previous);
-                self.write_charges(for_previous, thread, placed.time, placed.sample.cpu, stack);
+                let place = (thread, placed.time, placed.sample.cpu);
+                self.write_charges(for_previous, place, stack, &[]);
             }
             let walked = Walked {
                 thread,
@@ -138,6 +144,8 @@ impl Writer {
                 space: Cow::Borrowed(&placed.context.space),
                 frames: Cow::Borrowed(&frames[range]),
                 end,
+                data: named
+                    .and_then(|named| data::cells(&mut self.written.log, placed, &named, |_| None)),
             };
             let is_held = (self.inference.as_mut())
                 .is_some_and(|inference| inference.offer(placed, &walked, cut, first_frame));
@@ -199,25 +207,40 @@ impl Writer {
         let (log, thread) = (&mut self.written.log, walked.thread);
         let stack =
             (self.interner).stack(log, thread, &walked.frames, walked.end, &walked.space)?;
-        self.write_charges(&walked.charges, thread, walked.time, walked.cpu, stack);
+        let data = walked.data.as_ref().map_or(&[][..], |cells| cells);
+        self.write_charges(
+            &walked.charges,
+            (thread, walked.time, walked.cpu),
+            stack,
+            data,
+        );
         Some(stack)
     }
 
-    fn write_charges(&mut self, charges: &[Charge], thread: u32, time: u64, cpu: u32, stack: u32) {
+    fn write_charges(
+        &mut self,
+        charges: &[Charge],
+        (thread, time, cpu): (u32, u64, u32),
+        stack: u32,
+        data: &[Cell],
+    ) {
         let Written { log, samples, .. } = &mut self.written;
         let time_us = time.saturating_sub(self.start_ns) / 1000;
         for charge in charges {
             let Some(count) = samples.get_mut(charge.event as usize) else {
                 continue;
             };
-            log.add_sample(Sample {
+            let sample = Sample {
                 event: charge.event,
                 thread,
                 time_us,
                 cpu,
                 period: charge.count,
                 stack,
-            });
+            };
+            // The events of waits have other columns.
+            let has_data = self.quirks[charge.event as usize].addresses.is_some();
+            log.add_sample_with(sample, if has_data { data } else { &[] });
             *count += 1;
         }
     }

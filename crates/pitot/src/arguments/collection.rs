@@ -20,6 +20,9 @@ pub struct Record {
     /// Also record the time that threads are blocked or have no CPU, and what they wait for
     #[arg(long, conflicts_with_all = ["all", "cpus"], help_heading = EVENTS)]
     pub waits: bool,
+    /// Also record the data that each sample touches, for --by data and --by cache-line
+    #[arg(long, help_heading = EVENTS)]
+    pub data: bool,
     /// Samples a second for each event [default: 997, but a fixed period for a hardware event]
     #[arg(short = 'F', long, value_name = "HZ", conflicts_with = "period", help_heading = SAMPLES)]
     pub frequency: Option<NonZeroU64>,

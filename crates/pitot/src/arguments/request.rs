@@ -36,6 +36,7 @@ impl From<Common> for Request {
                 files: args.events_file,
                 analysis: args.analysis,
                 waits: false,
+                data: false,
             },
             rate: Rate::Counted,
             period_factor: None,

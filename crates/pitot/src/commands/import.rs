@@ -24,6 +24,9 @@ pub struct Args {
     /// A copy of the recorded kernel's /proc/kallsyms
     #[arg(long, value_name = "FILE")]
     kallsyms: Option<PathBuf>,
+    /// Find the data that samples of time touch, as `record --data` does; needs --call-graph dwarf
+    #[arg(long)]
+    data: bool,
     /// Print no summary
     #[arg(short, long)]
     quiet: bool,
@@ -47,6 +50,7 @@ pub fn run(args: Args) -> Result<(), Problem> {
     let options = Options {
         symfs: args.symfs,
         kallsyms: args.kallsyms,
+        data: args.data,
         build_id_cache: (std::env::var_os("PERF_BUILDID_DIR").map(PathBuf::from))
             .or_else(|| Some(std::env::home_dir()?.join(".debug"))),
     };

@@ -30,6 +30,7 @@ pub fn run(args: collection::Record) -> Result<u8, Problem> {
         DEFAULT_FREQUENCY
     });
     common.events.waits = args.waits || is_parallel;
+    common.events.data = args.data;
     pitot_record::collect(Request {
         rate: period.map_or(Rate::Frequency(hz), |period| Rate::Period(period.get())),
         period_factor: (args.frequency.is_none() && period.is_none())

@@ -129,7 +129,7 @@ fn the_three_formats_agree_for_every_key() {
     assert_has_line(&table, "30.0% 30.0% 30 30.0 ms sim v.h:3 dot");
 }
 
-/// The result has something of everything that a key can tell apart.
+/// The result has something of everything that a key can tell apart. `data.rs` has the others.
 #[test]
 fn every_key_is_a_filter_that_keeps_just_its_row() {
     let sandbox = sandbox!();
@@ -159,7 +159,7 @@ fn every_key_is_a_filter_that_keeps_just_its_row() {
         });
         part.finish();
     }
-    for key in Key::ALL {
+    for key in Key::ALL.iter().filter(|key| !Key::OF_DATA.contains(key)) {
         let report = sandbox.report(&["--by", key.name]);
         let rows = report
             .rows()

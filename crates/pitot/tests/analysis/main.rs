@@ -5,6 +5,7 @@
 
 mod advice;
 mod annotate;
+mod data;
 mod diagnostics;
 mod diff;
 mod filters;

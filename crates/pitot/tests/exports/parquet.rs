@@ -126,3 +126,19 @@ fn a_wait_has_its_columns_and_the_file_has_the_diagnostics() {
     assert_eq!(found[0]["code"], codes(&sandbox)[0]);
     assert_eq!(found, sandbox.report(&["r"]).0["diagnostics"]);
 }
+
+#[test]
+#[ignore = "needs DuckDB for Python"]
+fn a_sample_has_its_data_address_and_its_lines_verdict() {
+    let sandbox = sandbox!();
+    pitot_synthetic::write_shared_data(&sandbox.path("r"));
+    export(&sandbox, "parquet", "s.parquet");
+    let sql = "select data_address, data, field, count(*) from 's.parquet' where false_sharing group by all order by all";
+    assert_eq!(
+        query(&sandbox, sql),
+        json!([
+            [0x4040, "stats", "hits", 32],
+            [0x4048, "stats", "misses", 24]
+        ])
+    );
+}

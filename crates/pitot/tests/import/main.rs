@@ -4,6 +4,7 @@
 
 mod binaries;
 mod damage;
+mod data;
 mod forms;
 mod perf;
 mod periods;

@@ -45,7 +45,8 @@ fn every_file_has_the_totals_in_its_index() {
     for line in lines {
         import_public(&sandbox, line[0]);
         let report = sandbox.report(&[line[0]]);
-        let totals = totals(&report);
+        let mut totals = totals(&report);
+        totals.retain(|total| !total.starts_with("load-latency "));
         assert_eq!(report.status(), "complete", "{}", line[0]);
         let perfs: Vec<_> = line[1].split(' ').collect();
         assert_eq!(totals.len(), perfs.len(), "{}", line[0]);

@@ -21,7 +21,7 @@ pub fn padded(text: &str) -> Vec<u8> {
     bytes
 }
 
-fn string(text: &str) -> Vec<u8> {
+pub fn string(text: &str) -> Vec<u8> {
     let padded = padded(text);
     [&(padded.len() as u32).to_le_bytes()[..], &padded].concat()
 }

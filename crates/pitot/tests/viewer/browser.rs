@@ -14,6 +14,7 @@ fn every_view_works_in_chromium_from_the_server_and_from_a_file() {
     results::waits(&sandbox);
     results::wide(&sandbox);
     results::marked(&sandbox);
+    pitot_synthetic::write_shared_data(&sandbox.path("data"));
     sandbox.record(&["--waits", "-o", "slept", "sleep", "0.5"]);
     sandbox.record(&["-o", "real", &sandbox.build("split", &[]), "0.5"]);
     let all = concat!(

@@ -121,7 +121,7 @@ fn each_option_of_collection_has_its_translation() {
         ),
         (
             "-collect memory-access -duration unlimited -start-paused",
-            "--analysis memory -e cpu-clock --paused",
+            "--analysis memory --data -e cpu-clock --paused",
         ),
         (
             "-collect hpc-performance -d 3 -resume-after 2000ms",

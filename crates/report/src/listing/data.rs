@@ -76,6 +76,7 @@ impl Listing<'_> {
         match self.profile.value(field, row) {
             FieldValue::Null => Value::Null,
             FieldValue::Number(number) => number.into(),
+            FieldValue::Flag(flag) => flag.into(),
             FieldValue::Text(text) => text.into(),
             address @ FieldValue::Address(_) => address.to_string().into(),
         }

@@ -46,6 +46,8 @@ impl Listing<'_> {
         let mut fields = Field::of(self.keys);
         let has_line = fields.contains(&Field::LINE);
         fields.retain(|&field| !(has_line && field == Field::FILE));
+        // The column of its kind of sharing says as much.
+        fields.retain(|&field| field != Field::FALSE_SHARING);
         fields.sort_by_key(|field| Field::ALL.iter().position(|own| own == field));
         fields
     }

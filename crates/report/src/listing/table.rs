@@ -115,7 +115,8 @@ impl Listing<'_> {
             Value::Null if field == Field::MODULE && row.site.is_none() => String::new(),
             Value::Null if field == Field::FUNCTION || field == Field::MODULE => "(several)".into(),
             Value::Null
-                if [Field::WAIT, Field::OBJECT, Field::REGION, Field::FRAME].contains(&field) =>
+                if [Field::WAIT, Field::OBJECT, Field::REGION, Field::FRAME].contains(&field)
+                    || field.is_of_data() =>
             {
                 "-".into()
             }

@@ -106,14 +106,9 @@ impl DwarfFile {
         problems: &Problems,
     ) -> RangeMap<u64> {
         let listed: FxHashSet<u64> = listed.entries().iter().map(|&(_, offset)| offset).collect();
-        problems.check(self.find_boundaries_past(u64::MAX));
-        let mut ranges = Vec::new();
-        let boundaries = self.boundaries.borrow();
-        for offset in boundaries
-            .windows(2)
-            .map(|pair| pair[0])
-            .filter(|offset| !listed.contains(offset))
-        {
+        let (mut ranges, mut starts) = (Vec::new(), self.unit_starts(problems));
+        starts.retain(|offset| !listed.contains(offset));
+        for offset in starts {
             let found = self.read_unit(offset).and_then(|unit| {
                 let stated = self.sections.unit_ranges(&unit);
                 stated
@@ -129,6 +124,13 @@ impl DwarfFile {
             );
         }
         RangeMap::new(ranges)
+    }
+
+    pub fn unit_starts(&self, problems: &Problems) -> Vec<u64> {
+        problems.check(self.find_boundaries_past(u64::MAX));
+        let mut starts = self.boundaries.borrow().clone();
+        starts.pop();
+        starts
     }
 
     fn find_boundaries_past(&self, offset: u64) -> Result<(), Error> {
@@ -161,7 +163,7 @@ impl DwarfFile {
         }
     }
 
-    fn info_size(&self) -> u64 {
+    pub fn info_size(&self) -> u64 {
         self.info.as_ref().map_or(0, |info| info.borrow().size())
     }
 

@@ -9,11 +9,13 @@ mod cpp_names;
 mod die;
 mod file;
 mod functions;
+mod layout;
 mod lines;
 mod local_files;
 mod names;
 mod split;
 mod unit;
+mod variables;
 
 use std::cell::OnceCell;
 use std::ops::Range;
@@ -23,8 +25,10 @@ use crate::range_map::RangeMap;
 use crate::symbol_table::{Function, SymbolTable};
 use crate::{Binary, LineRow, SourceFrame};
 use context::{Context, Origin};
+pub(crate) use layout::Layout;
 use names::{NameCache, Namer};
 use unit::{Unit, Units};
+pub(crate) use variables::VariableTypes;
 
 /// Stands in for a function whose name is lost, between frames that have theirs.
 const UNNAMED: &str = "[unknown]";

@@ -65,7 +65,7 @@ impl Units {
 }
 
 impl Unit {
-    fn load(context: &Context, id: UnitId) -> Option<Unit> {
+    pub fn load(context: &Context, id: UnitId) -> Option<Unit> {
         let file = context.file(id.0)?;
         let unit = context.binary.problems.check(file.read_unit(id.1))?;
         let mut unit = Unit {

@@ -9,6 +9,7 @@ mod corruption;
 mod debug_files;
 mod dwarf;
 mod folding;
+mod globals;
 mod go;
 mod kernel;
 mod languages;

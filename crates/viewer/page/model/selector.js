@@ -27,8 +27,16 @@ export function withValidIds(state, stacks) {
 }
 
 /** @param {State} state */
-export function isFiltered({ since, until, threads, modules, objects, within, without }) {
-  return since >= 0 || until >= 0 || [threads, modules, objects, within, without].some((ids) => ids.length > 0);
+export function isFiltered({ since, until, threads, modules, objects, data, within, without }) {
+  return since >= 0 || until >= 0 || [threads, modules, objects, data, within, without].some((ids) => ids.length > 0);
+}
+
+/**
+ * The filters that `Selector.tracks` applies, as a text that a memo can compare.
+ * @param {State} state
+ */
+export function trackFilters({ objects, data }) {
+  return JSON.stringify({ objects, data });
 }
 
 /** @param {State} state */
@@ -54,8 +62,8 @@ export class Selector {
    */
   async weigh(state, lacking) {
     if (!isFiltered(state) && !lacking) return this.whole;
-    const { since, until, threads, modules, objects, within, without } = state;
-    return this.#weigh(JSON.stringify({ since, until, threads, modules, objects, within, without, lacking }));
+    const { since, until, threads, modules, objects, data, within, without } = state;
+    return this.#weigh(JSON.stringify({ since, until, threads, modules, objects, data, within, without, lacking }));
   }
 
   /**
@@ -67,14 +75,16 @@ export class Selector {
   }
 
   /**
-   * Each track's group, or 0 if the filter on objects drops it.
+   * Each track's group, or 0 if the filter on objects or on data drops it.
    * @param {Threads} all
-   * @param {{objects: number[]}} state
+   * @param {{objects: number[], data: number[]}} state
    * @param {(track: Track) => number} groupOf
    */
-  tracks({ tracks, waits }, { objects }, groupOf) {
+  tracks({ tracks, waits, groupings, dataKeys }, { objects, data }, groupOf) {
     const [chosen, groups] = [new Set(objects), new Uint8Array(tracks.length)];
+    const dataRows = groupings[dataKeys[data[0]]]?.rows ?? [];
     for (let id = 0; id < groups.length; id++) {
+      if (data.length > 0 && dataRows[id] !== (data[1] ?? -1)) continue;
       if (chosen.size === 0 || chosen.has(waits?.trackObjects[id] ?? -1)) groups[id] = groupOf(tracks[id]);
     }
     return groups;
@@ -84,7 +94,7 @@ export class Selector {
     const state = /** @type {State & {lacking?: string}} */ (JSON.parse(filters));
     const [sinceUs, untilUs] = windowUs(state);
     const chosen = new Set(state.threads);
-    const all = chosen.size + state.objects.length > 0 || state.lacking ? await this.source.json("threads") : null;
+    const all = chosen.size + state.objects.length + state.data.length > 0 || state.lacking ? await this.source.json("threads") : null;
     const kept = all ? this.tracks(all, state, ({ thread }) => +(chosen.size === 0 || chosen.has(thread))) : EVERYTHING;
     const grouping = all?.groupings[state.lacking ?? ""];
     grouping?.rows.forEach((row, track) => (kept[track] &= +(row === grouping.nullRow)));

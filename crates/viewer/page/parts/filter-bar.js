@@ -44,6 +44,7 @@ export class FilterBar {
       state[key].map((id) => chip(describe(id), () => app.go({ [key]: state[key].filter((other) => other !== id) })));
     const threads = app.threads?.threads ?? [];
     const objects = app.threads?.waits?.objects ?? [];
+    const data = app.threads?.groupings[app.threads.dataKeys[state.data[0]]]?.names[state.data[1]];
     const own = (/** @type {number} */ id) => splitName(stacks.functions[id])[1];
     const [sinceUs, untilUs] = windowUs(state);
     const span = [sinceUs, Math.min(untilUs, app.threads?.endUs ?? 0)];
@@ -58,6 +59,7 @@ export class FilterBar {
       state.objects.length > MAX_CHIPS
         ? chip(`waiting for ${plural(state.objects.length, "object")}`, () => app.go({ objects: [] }))
         : chips("objects", (id) => `waiting for ${id in objects ? objectName(objects[id]) : `object ${id}`}`),
+      state.data.length > 0 && chip(`touching ${data ?? "data"}`, () => app.go({ data: [] })),
       chips("modules", (id) => `in ${stacks.modules[id].name}`),
       chips("within", (id) => `under ${own(id)}`),
       chips("without", (id) => `not under ${own(id)}`),

@@ -2,6 +2,7 @@
 
 import { coloursOfCells, palette } from "#page/model/colours.js";
 import { memo } from "#page/model/memo.js";
+import { trackFilters } from "#page/model/selector.js";
 import { during } from "#page/parts/activity.js";
 import { functionName } from "#page/parts/cells.js";
 import { button, choice, el, fill } from "#page/parts/dom.js";
@@ -149,7 +150,7 @@ export class Timeline {
     const bins = Math.ceil(Math.max(MIN_BINS, Math.min(width / 3, inSight / MIN_SAMPLES_IN_A_BIN)));
     const stressed = scene.found?.nodes ?? (state.function < 0 ? null : scene.nodesUnder(state.function));
     const cells = coloursOfCells(this.app.stacks, state.inlined, scene.colours, event, this.app.selector.cells(state), stressed);
-    const found = await this.#counts(sinceUs, untilUs, this.#lanesOfTracks(threads, event, String(state.objects)), cells, bins);
+    const found = await this.#counts(sinceUs, untilUs, this.#lanesOfTracks(threads, event, trackFilters(state)), cells, bins);
     const chosen = new Set(state.threads);
     const isChosen = lanes.map(({ ids }) => chosen.size === 0 || ids.some((id) => chosen.has(id)));
     // Lanes at the end are absent if the filters leave them no track.
@@ -163,10 +164,10 @@ export class Timeline {
   /** @type {(sinceUs: number, untilUs: number, tracks: Uint8Array, cells: Uint8Array, bins: number) => Promise<Float64Array>} */
   #counts = memo((sinceUs, untilUs, tracks, cells, bins) => this.app.source.timeline({ sinceUs, untilUs, tracks, cells }, bins));
 
-  /** @type {(threads: Threads, event: number, objects: string) => Uint8Array} */
-  #lanesOfTracks = memo((threads, event, objects) => {
+  /** @type {(threads: Threads, event: number, filters: string) => Uint8Array} */
+  #lanesOfTracks = memo((threads, event, filters) => {
     const { groups } = lanesOf(threads, event);
-    const filter = { objects: objects ? objects.split(",").map(Number) : [] };
+    const filter = /** @type {{objects: number[], data: number[]}} */ (JSON.parse(filters));
     return this.app.selector.tracks(threads, filter, (track) => (track.event === event ? groups[track.thread] : 0));
   });
 }

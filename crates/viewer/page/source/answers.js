@@ -58,6 +58,7 @@
  * @property {string | null} directory
  * @property {{host: string, kernel: string, arch: string, cpu: string, cpus: number}} machine
  * @property {string[]} keys What the table can be by.
+ * @property {string[]} dataKeys What the view of data can be by. Empty without data addresses.
  * @property {number} leadEvent
  * @property {EventInfo[]} events
  * @property {Metric[]} metrics
@@ -82,7 +83,7 @@
  *
  * @typedef {{name: string, process: string, command: string | null, rank: number | null, pid: number, tid: number}} Thread
  * @typedef {Weight & {thread: number, event: number, extent: "point" | "before" | "around"}} Track
- * @typedef {{threads: Thread[], tracks: Track[], groupings: Record<string, Grouping>, waits: Waits | null, startUs: number, endUs: number}} Threads
+ * @typedef {{threads: Thread[], tracks: Track[], groupings: Record<string, Grouping>, dataKeys: string[], waits: Waits | null, startUs: number, endUs: number}} Threads
  * @typedef {{text: string, next: string, name: string, amount: string | null}} Finding
  * @typedef {{title: string, columns: string[], figureColumns: number, rows: string[][]}} Sheet
  * @typedef {{verdict: string, findings: Finding[], sheets: Sheet[]}} Summary
@@ -112,6 +113,7 @@
  * @property {"sites" | "cells" | "tracks"} over
  * @property {number[]} rows The row of each of those.
  * @property {string[]} names Each row's.
+ * @property {{title: string, values: string[]}[]} fields For a key of data, each with its value in each row.
  * @property {number | null} nullRow That of the items without a value.
  * @property {boolean} isOfThreads Whether a row consists of whole threads.
  *

@@ -3,6 +3,7 @@
 import { timeEvents } from "#page/model/waits.js";
 import { CallersView } from "#page/views/callers.js";
 import { CompareView } from "#page/views/compare.js";
+import { DataView } from "#page/views/data.js";
 import { FlameView } from "#page/views/flame.js";
 import { RanksView } from "#page/views/ranks.js";
 import { RunsView } from "#page/views/runs.js";
@@ -34,5 +35,6 @@ import { WaitsView } from "#page/views/waits.js";
 export function viewsOf(app) {
   const all = [SummaryView, TableView, FlameView, TreeView, CallersView, SourceView, RunsView, CompareView];
   const ofWaits = timeEvents(app.result).blocked < 0 ? [] : [ThreadsView, WaitsView];
-  return [...all, ...ofWaits, ...(app.result.ranks ? [RanksView] : [])].map((View) => new View(app));
+  const ofData = app.result.dataKeys.length > 0 ? [DataView] : [];
+  return [...all, ...ofWaits, ...ofData, ...(app.result.ranks ? [RanksView] : [])].map((View) => new View(app));
 }

@@ -107,7 +107,7 @@ export class CompareView {
     const event = scene.events[scene.event];
     const ignored = source.isFile
       ? scene.isFiltered && { message: "the filters do not apply here", help: "a file compares the results as they were exported; `pitot view` follows the filters" }
-      : state.within.length + state.without.length + state.objects.length > 0 && { message: `filters by function${state.objects.length > 0 ? " or object" : ""} do not apply here` };
+      : state.within.length + state.without.length + state.objects.length + state.data.length > 0 && { message: `filters by function${state.objects.length > 0 ? " or object" : ""}${state.data.length > 0 ? " or data" : ""} do not apply here` };
     fill(
       this.#heading,
       total &&

@@ -3,7 +3,7 @@
 import { COLOURS, coloursOfCells } from "#page/model/colours.js";
 import { memo } from "#page/model/memo.js";
 import { compareRows, oddRuns, rankRows, ranksName } from "#page/model/ranks.js";
-import { windowUs } from "#page/model/selector.js";
+import { trackFilters, windowUs } from "#page/model/selector.js";
 import { button, checkbox, choice, el, fill, table } from "#page/parts/dom.js";
 import { amount, plural, printable, time } from "#page/parts/format.js";
 import { drawRanks, drawTotals, linesOf } from "#page/parts/rank-picture.js";
@@ -66,7 +66,7 @@ export class RanksView {
     const span = window[0] < window[1] ? window : [all.startUs, all.endUs];
     const stressed = state.function < 0 ? null : scene.nodesUnder(state.function);
     const cells = coloursOfCells(app.stacks, state.inlined, colours, event, app.selector.cells(state), stressed);
-    const picture = await this.#picture(all, event, span[0], span[1], cells, String(state.objects));
+    const picture = await this.#picture(all, event, span[0], span[1], cells, trackFilters(state));
     if (state !== app.state) return;
     this.#latest = { scene, all, picture, span };
     const whole = stressed ? `under ${app.stacks.functions[state.function]}` : "all code";
@@ -81,15 +81,15 @@ export class RanksView {
     this.#draw();
   }
 
-  /** @type {(all: Threads, event: number, sinceUs: number, untilUs: number, cells: Uint8Array, objects: string) => Promise<Picture>} */
-  #picture = memo(async (all, event, sinceUs, untilUs, cells, objects) => {
+  /** @type {(all: Threads, event: number, sinceUs: number, untilUs: number, cells: Uint8Array, filters: string) => Promise<Picture>} */
+  #picture = memo(async (all, event, sinceUs, untilUs, cells, filters) => {
     const { app, job: { rows, rowOfRank } } = this;
     const samples = all.tracks.reduce((sum, track) => sum + (track.event === event ? track.samples : 0), 0);
     const inSight = (samples / rows.length) * ((untilUs - sinceUs) / (all.endUs - all.startUs));
     const bins = Math.ceil(Math.max(MIN_BINS, Math.min(MAX_BINS, inSight / MIN_SAMPLES_IN_A_BIN)));
     const colours = groupCount(cells);
     const counts = new Float64Array(rows.length * bins * colours);
-    const filter = { objects: objects ? objects.split(",").map(Number) : [] };
+    const filter = /** @type {{objects: number[], data: number[]}} */ (JSON.parse(filters));
     for (let first = 0; first < rows.length; first += ROWS_IN_A_QUESTION) {
       const tracks = app.selector.tracks(all, filter, (track) => {
         const lane = (rowOfRank.get(all.threads[track.thread].rank) ?? -1) - first;

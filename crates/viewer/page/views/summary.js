@@ -107,6 +107,7 @@ export class SummaryView {
       callers: ["See its callers", { view: "callers", ...lead }],
       flame: ["See the flame graph", { view: "flame", event: "" }],
       waits: ["See the waits", { view: "waits", sort: "self", reversed: false }],
+      data: ["See the data", { view: "data", dataBy: name, event: "", sort: "self", reversed: false }],
       ranks: ["See the ranks", { view: "table", by: "rank", event: "" }],
       table: [`See it by ${name}`, { view: "table", by: name, event: "" }],
       sort: ["See where", { view: "table", by: "function", reversed: false, sort: `${result.metrics.some((own) => own.name === name) ? "metric" : "event"}:${name}` }],

@@ -1,6 +1,6 @@
 //! The table's rows for each key, so that the page needs no rules of its own for them.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use pitot_analysis::{
     Field, FieldReader, Key, Origin, Profile, Read, SampleColumn, Samples, Site, Source, Value,
 };
@@ -20,10 +20,51 @@ pub(crate) fn keys(profile: &Profile) -> impl Iterator<Item = &'static Key> {
     Key::ALL.iter().filter(move |&&key| match key.column() {
         _ if key == Key::REGION => profile.overview.has_tasks || profile.tree.has_regions(),
         _ if key == Key::FRAME => has_frames,
+        _ if Key::OF_DATA.contains(&key) => false,
         Some(SampleColumn::Part) => has_ranks,
         Some(SampleColumn::Further) => has_waits,
         _ => key != Key::ADDRESS,
     })
+}
+
+/// Those that the view of data offers. No track has one address.
+pub(crate) fn data_keys(profile: &Profile) -> impl Iterator<Item = Key> {
+    let has_data = profile.overview.has_data();
+    (Key::OF_DATA.into_iter()).filter(move |key| has_data && *key != Key::DATA_ADDRESS)
+}
+
+/// With each row's value in each field.
+fn of_data(key: &Key, samples: &Samples, index: &Index) -> (&'static str, serde_json::Value) {
+    let fields = Vec::from_iter(
+        key.fields
+            .iter()
+            .filter(|own| **own != Field::FALSE_SHARING),
+    );
+    let text = |value: Value| {
+        if value == Value::Null {
+            String::new()
+        } else {
+            value.to_string()
+        }
+    };
+    let texts = |origin| Vec::from_iter(fields.iter().map(|own| text(own.of_origin(&origin))));
+    let mut distinct = IndexSet::new();
+    let rows = (index.origins(samples)).map(|origin| distinct.insert_full(texts(origin)).0);
+    let rows = Vec::from_iter(rows);
+    let name = |texts: &Vec<String>| {
+        let known = texts.iter().filter(|text| !text.is_empty()).take(2);
+        match Vec::from_iter(known.map(String::as_str)).join(" ") {
+            name if name.is_empty() => "unknown data".into(),
+            name => name,
+        }
+    };
+    let column = |(at, field): (usize, &&Field)| json!({"title": field.title, "values": Vec::from_iter(distinct.iter().map(|texts| &texts[at]))});
+    let grouping = json!({
+        "title": fields[0].title, "over": "tracks", "isOfThreads": false, "nullRow": null,
+        "names": Vec::from_iter(distinct.iter().map(name)), "rows": rows,
+        "fields": Vec::from_iter(fields.iter().enumerate().map(column)),
+    });
+    (key.name, grouping)
 }
 
 /// For the keys that come from the code, with a row for each site or each cell.
@@ -62,7 +103,11 @@ pub(crate) fn of_tracks(samples: &Samples, index: &Index) -> serde_json::Value {
         let named = |origin: &Origin| name_of_origin(key, origin);
         Some(group(key, "tracks", index.origins(samples), named, named))
     };
-    keys(&samples.profile).filter_map(grouping).collect()
+    let of_data = data_keys(&samples.profile).map(|key| of_data(&key, samples, index));
+    keys(&samples.profile)
+        .filter_map(grouping)
+        .chain(of_data)
+        .collect()
 }
 
 /// The name of each distinct place, and each item's position among them.
@@ -89,7 +134,7 @@ fn group<T, P: std::hash::Hash + Eq>(
     let grouping = json!({
         "title": title, "over": over, "isOfThreads": key.is_of_threads(),
         "nullRow": names.values().position(|own| *own == self::name(key, |_| Value::Null)),
-        "names": Vec::from_iter(names.into_values()), "rows": rows,
+        "names": Vec::from_iter(names.into_values()), "rows": rows, "fields": [],
     });
     (key.name, grouping)
 }

@@ -47,10 +47,14 @@ impl Viewer<'_> {
             "result" => result::describe(subject, profile),
             "names" => self.stacks().names(&profile.tree),
             "findings" => summary::findings(profile),
-            "threads" => self.index().describe(
-                groupings::of_tracks(&self.samples, self.index()),
-                waits::of_tracks(&self.samples, self.index(), self.stacks()),
-            ),
+            "threads" => {
+                let mut all = self.index().describe(
+                    groupings::of_tracks(&self.samples, self.index()),
+                    waits::of_tracks(&self.samples, self.index(), self.stacks()),
+                );
+                all["dataKeys"] = groupings::data_keys(profile).map(|key| key.name).collect();
+                all
+            }
             "groupings" => groupings::of_code(profile, self.stacks()),
             "spans" => spans::bands(&self.samples),
             "steady" => self.steady().clone(),

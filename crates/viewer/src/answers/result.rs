@@ -25,6 +25,7 @@ pub(crate) fn describe(subject: &Subject, profile: &Profile) -> Value {
             "cpu": machine.cpu_name, "cpus": machine.cpus.len(),
         },
         "keys": Vec::from_iter(groupings::keys(profile).map(|key| key.name)),
+        "dataKeys": Vec::from_iter(groupings::data_keys(profile).map(|key| key.name)),
         "leadEvent": overview.lead_event(),
         "events": Vec::from_iter(overview.events.iter().map(event)),
         "metrics": Vec::from_iter(profile.metrics.iter().map(|own| metric(own, overview))),

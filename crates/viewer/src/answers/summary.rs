@@ -17,6 +17,7 @@ pub(crate) fn findings(profile: &Profile) -> Value {
             Some(NextStep::Only(.., key)) if [Key::WAIT, Key::OBJECT].contains(key) => {
                 ("waits", "")
             }
+            Some(NextStep::By(key)) if Key::OF_DATA.contains(key) => ("data", key.name),
             Some(NextStep::By(key) | NextStep::Only(key, ..)) => ("table", key.name),
             Some(NextStep::SortBy(column)) => ("sort", &**column),
             Some(NextStep::Record(options)) => ("record", *options),

@@ -20,6 +20,8 @@ enum Plan {
     Waits,
     /// Waits, with CPI where there are counters.
     Parallel,
+    /// Data addresses, with the analysis of caches where there are counters.
+    Memory,
     Analysis(&'static str),
 }
 
@@ -29,7 +31,7 @@ const ANALYSES: [(&str, (Plan, &str)); 10] = [
     ("advanced-hotspots", (Plan::TimeAndCpi, "ah")),
     ("general-exploration", (Plan::Analysis("topdown"), "ge")),
     ("uarch-exploration", (Plan::Analysis("topdown"), "ue")),
-    ("memory-access", (Plan::Analysis("memory"), "macc")),
+    ("memory-access", (Plan::Memory, "macc")),
     ("hpc-performance", (Plan::Parallel, "hpc")),
     ("threading", (Plan::Waits, "tr")),
     ("locksandwaits", (Plan::Waits, "lw")),
@@ -128,7 +130,11 @@ impl Analysis {
                         (Plan::Time, false) => analysis.plan = Plan::Time,
                         (Plan::Waits, false) => {}
                         (
-                            Plan::TimeAndCpi | Plan::Events | Plan::Parallel | Plan::Analysis(_),
+                            Plan::TimeAndCpi
+                            | Plan::Events
+                            | Plan::Parallel
+                            | Plan::Memory
+                            | Plan::Analysis(_),
                             true,
                         ) => {}
                         _ => console.ignore(&what, "has no effect on this analysis"),
@@ -176,6 +182,15 @@ impl Analysis {
                     console.warn(ONLY_TIME);
                 }
                 Some("cpu-clock")
+            }
+            Plan::Memory if has_counters() => {
+                call.option("--analysis", "memory").arg("--data");
+                Some("cpu-clock")
+            }
+            Plan::Memory => {
+                console.warn("this machine has no hardware counters, so memory objects have times, and no latencies or misses");
+                call.arg("--data");
+                Some("cpu-clock,page-faults")
             }
             Plan::Analysis(name) => {
                 call.option("--analysis", name);

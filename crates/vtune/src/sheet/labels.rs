@@ -70,6 +70,10 @@ impl Label {
             ("sync-object", Self::OBJECT),
             ("sync-obj-type", Self::WAIT),
             (
+                "memory-object",
+                label("Memory Object", Key::DATA_OBJECT, Field::DATA),
+            ),
+            (
                 "package",
                 numbered("package_", label("Package", Key::SOCKET, Field::SOCKET)),
             ),

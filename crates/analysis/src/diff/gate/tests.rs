@@ -51,6 +51,7 @@ fn counted(count: u64) -> Overview {
             sampled: vec![Weight { count, samples: 1 }; 2],
             losses: Vec::new(),
             series: Default::default(),
+            data: Default::default(),
             log_size: 0,
         }],
         is_filtered: false,

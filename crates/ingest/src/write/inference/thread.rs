@@ -9,7 +9,7 @@ use std::mem;
 use std::sync::Arc;
 
 use pitot_process::procfs;
-use pitot_result::StackEnd;
+use pitot_result::{DataCells, StackEnd};
 use pitot_unwind::{Beyond, Cut, Frame, OuterWalker, Place};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -321,4 +321,5 @@ pub(crate) struct Walked<'a> {
     pub space: Cow<'a, Arc<AddressSpace>>,
     pub frames: Cow<'a, [Frame]>,
     pub end: StackEnd,
+    pub data: Option<DataCells>,
 }

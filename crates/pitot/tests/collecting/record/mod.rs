@@ -3,6 +3,7 @@ mod cleaning;
 mod commands;
 mod cpu_time;
 mod crashes;
+mod data;
 mod faults;
 mod folded;
 mod frame_pointers;

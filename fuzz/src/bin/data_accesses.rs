@@ -1,0 +1,38 @@
+//! An ELF file, whose instructions are decoded as sampled ones and whose variables are named.
+
+#![no_main]
+
+use pitot_access::Finder;
+use pitot_process::Module;
+use pitot_symbols::Binary;
+use pitot_unwind::{Arch, Region, Registers};
+
+/// Of each segment.
+const MAX_BYTES: u64 = 1024;
+
+pitot_fuzz::target!(read);
+
+fn read(input: &[u8]) {
+    let Ok(binary) = Binary::from_image(input.into()) else {
+        return;
+    };
+    let segments = Vec::from_iter(binary.segments().take(8));
+    let module = &Module::with_binary(2, b"fuzzed", binary);
+    let region = Region {
+        start: 0,
+        end: u64::MAX,
+        bias: 0,
+        module,
+    };
+    for arch in [Arch::X86_64, Arch::Aarch64] {
+        let mut finder = Finder::new(arch);
+        for &(start, size, _) in &segments {
+            for address in start..start.saturating_add(size.min(MAX_BYTES)) {
+                let values = address.to_le_bytes().repeat(33);
+                let registers = Registers::from_perf(arch, arch.perf_register_mask(), &values);
+                finder.interrupted(&region, &registers.unwrap());
+                module.global(address..address.saturating_add(4), Some(address));
+            }
+        }
+    }
+}
