@@ -1,4 +1,4 @@
-// A toy simulation for the manual's examples: a setup phase, and then equal steps.
+// A toy simulation for the manual's examples: a setup phase, and then many small steps.
 // Usage: sim [STEPS]
 #include <stdlib.h>
 
@@ -26,7 +26,9 @@ NOINLINE void solve(void) {
 
 void step(void) {
     assemble();
-    solve();
+    // Steps of one length could keep time with the samples.
+    for (int pass = rand() % 3; pass > 0; pass--)
+        solve();
 }
 
 int main(int argc, char **argv) {

@@ -36,9 +36,9 @@ fn seconds(report: &Report, events: &[&str], field: &str, value: impl Into<Value
 }
 
 #[track_caller]
-fn assert_near(found: f64, truth: &Value) {
+fn assert_near(found: f64, truth: &Value, within: f64) {
     let error = found - truth.as_f64().unwrap();
-    assert!(error.abs() < 0.02, "{found} for {truth}");
+    assert!(error.abs() < within, "{found} for {truth}");
 }
 
 #[test]
@@ -52,12 +52,14 @@ fn switch_records_give_each_threads_times_and_no_guess_at_the_place() {
         Vec::from_iter(threads.filter_map(|(tid, it)| Some((tid.parse::<u32>().ok()?, it))));
     assert_eq!(threads.len(), 4);
     for (tid, times) in threads {
-        assert_near(seconds(&report, &OFF_CPU, "tid", tid), &times[1]);
+        let untimed = times[2].as_f64().unwrap();
+        let found = seconds(&report, &OFF_CPU, "tid", tid);
+        assert_near(found, &times[1], 0.01 + untimed);
     }
     let elapsed = &report.0["events"][0];
     assert_eq!(elapsed["name"], "elapsed-time");
     let duration = &sandbox.json(&["info"])["runs"][0]["seconds"];
-    assert_near(elapsed["count"].as_f64().unwrap() / 1e9, duration);
+    assert_near(elapsed["count"].as_f64().unwrap() / 1e9, duration, 0.02);
     let places = sandbox.report(&["--event", "wait-time", "--by", "function,wait,object"]);
     assert_eq!(crate::rows(&places, "function").len(), 1);
     let row = &places.rows()[0];

@@ -57,7 +57,9 @@ fn compiled(jdk: &Jdk) {
 
 on_each_jdk!(interpreted);
 fn interpreted(jdk: &Jdk) {
-    jdk.record_java(&["-Xint", "Chain", "0.7"]);
+    // The loop's own bytecodes take some points from the leaf, which leaves less room for noise.
+    let java = jdk.tool("java");
+    jdk.record(&["-F", "4000", "--", &java, "-Xint", "Chain", "0.7"]);
     let stacks = jdk.steady();
     stacks.assert_share(95.0, is_the_chain);
     assert_leaf_share(&stacks);

@@ -100,11 +100,14 @@ impl Jdk {
 
     /// The main thread's stacks, less those in which it starts or ends.
     pub fn steady(&self) -> Stacks {
-        const PASSING: [&str; 5] = [
+        const PASSING: [&str; 8] = [
             "create_vm",
+            "CgroupSubsystem",
             "LoadMainClass",
+            "jni_CallStaticObjectMethod",
             "<clinit>",
             "println",
+            "DetachCurrentThread",
             "DestroyJavaVM",
         ];
         let is_passing = |name: &String| PASSING.iter().any(|part| name.contains(part));

@@ -1,6 +1,8 @@
 //! What pitot adds to a program's environment, and what it leaves alone.
 
-use pitot_testing::{Ran, sandbox};
+use std::time::Duration;
+
+use pitot_testing::{Ran, sandbox, wait_until};
 
 use crate::chain::is_the_chain;
 use crate::jdk::Jdk;
@@ -33,8 +35,19 @@ fn a_launcher_reads_the_version_as_it_does_without_pitot(jdk: &Jdk) {
 on_each_jdk!(a_launcher_reads_the_version_as_it_does_without_pitot);
 
 fn inlining_is_recorded_unless_the_user_declines(jdk: &Jdk) {
+    // The JVM runs until pitot has seen its compiled code, however late that is.
     let is_exact = |pitot: &[&str], java: &[&str]| {
-        jdk.record(&[pitot, &["--", &jdk.tool("java")], java, &["Chain", "0.2"]].concat());
+        let (record, tool) = (["record", "-e", "cpu-clock"], jdk.tool("java"));
+        let words = [&record, pitot, &["--", &tool], java, &["Chain", "600"]];
+        let running = jdk.spawn(&words.concat());
+        running.wait_for("started");
+        wait_until("compiled code is sampled", || {
+            std::thread::sleep(Duration::from_millis(100));
+            jdk.report(&["--by", "kind"])
+                .sum("kind", "c2", "total_samples")
+                > 20
+        });
+        jdk.pitot(&["control", "stop"]).ok();
         !jdk.report(&[]).warnings().contains("have no lines")
     };
     assert!(is_exact(&[], &[]));

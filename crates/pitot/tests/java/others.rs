@@ -114,7 +114,8 @@ fn luajits_traces_are_named_with_no_setting() {
     let running = Running::start(sandbox.command("luajit").args(["spin.lua", "60"]));
     running.wait_for("ready");
     let pid = running.pid().to_string();
-    sandbox.record(&[&FAST[..], &["--duration", "500ms", "-p", &pid]].concat());
+    // A second one only sets the time, so that it is as much CPU time on a busy machine.
+    sandbox.record(&[&FAST[..], &["-p", &pid, "luajit", "spin.lua", "0.4"]].concat());
     drop(running);
     assert_lua_is_named(&sandbox);
     sandbox.record(&[&FAST[..], &["luajit", "spin.lua", "0.5"]].concat());

@@ -181,14 +181,18 @@ fn locks_that_take_turns_are_told_apart(jdk: &Jdk) {
             "{figures}"
         );
         // The program's clock also runs while it spins for the lock, or is pre-empted in that.
-        let [left, right] = ["Turns.passLeft", "Turns.passRight"].map(|caller| {
-            let all = ["wait-time", "queue-time", "cpu-clock"];
-            seconds(&report, &all, |row| {
-                row["function"] == caller && !object(row).contains("Semaphore")
+        let in_callers = |events| {
+            ["Turns.passLeft", "Turns.passRight"].map(|caller| {
+                seconds(&report, events, |row| {
+                    row["function"] == caller && !object(row).contains("Semaphore")
+                })
             })
-        });
+        };
+        let [left, right] = in_callers(&["wait-time", "queue-time", "cpu-clock"]);
+        // The kernel gives only the sum of the time in the queue, which may be either's.
+        let queued: f64 = in_callers(&["queue-time"]).iter().sum();
         assert!(
-            (left / (left + right) - truth).abs() < 0.03,
+            (left / (left + right) - truth).abs() < 0.03 + queued / 2.0 / (left + right),
             "{left} and {right}; {figures}"
         );
     }
@@ -281,7 +285,8 @@ fn the_summary_names_the_programs_own_method(jdk: &Jdk) {
     let java = jdk.tool("java");
     jdk.record(&["--waits", "--", &java, "Nap"])
         .says("Nap.doze waits for");
-    let script = format!("sleep 5 | $PITOT record -e cpu-clock --waits -- {java} Nap input");
+    let writer = "rm ready; (until [ -e ready ]; do sleep 0.1; done; sleep 1.5)";
+    let script = format!("{writer} | $PITOT record -e cpu-clock --waits -- {java} Nap input");
     jdk.shell(&script).ok().says("Nap.listen waits for");
 }
 on_each_jdk!(the_summary_names_the_programs_own_method);

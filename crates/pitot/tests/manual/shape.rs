@@ -42,6 +42,8 @@ fn words(line: &str) -> impl Iterator<Item = &str> {
     line.split(|c: char| !c.is_alphanumeric() && !"_-.".contains(c))
         .map(|word| word.trim_matches(['-', '.']))
         .filter(|word| word.starts_with(|c: char| !c.is_numeric()) && !UNITS.contains(word))
+        // A plural follows its figure.
+        .map(|word| word.strip_suffix('s').unwrap_or(word))
 }
 
 #[test]
@@ -49,6 +51,7 @@ fn figures_may_differ_and_words_may_not() {
     let shown = " Self  Function\n72.5%  250.8 ms  solve\n... and 5 more rows\n";
     let printed = "Self  Total  Function\n9.0%  assemble\n3.0%  1.20 s  solve\n";
     assert!(missing(shown, printed).is_empty());
+    assert!(missing("1 source file", "2 source files").is_empty());
     let printed = "Function  Self\n72.5%  250.8 ms  solver\n";
     assert_eq!(
         missing(shown, printed),

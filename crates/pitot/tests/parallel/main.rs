@@ -15,8 +15,8 @@ use pitot_testing::{Ran, Running, Sandbox};
 use serde_json::Value;
 
 const RECORD: &str = "$PITOT record -q --analysis parallel -o r --";
-/// A wait of a unit is long enough to be exact, and the run dwarfs its own start and pitot's.
-const REGIONS: &str = "./sim 10 30000";
+/// A unit dwarfs a wake-up and a period, and the run dwarfs its own start and pitot's.
+const REGIONS: &str = "./sim 4 75000";
 const MAX_CROWDED_RUNS: usize = 3;
 const MAX_POINTS_OFF: f64 = 3.0;
 

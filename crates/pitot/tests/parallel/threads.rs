@@ -59,12 +59,12 @@ fn uneven_tasks() {
         .unwrap();
     let work = |worker: rayon::BroadcastContext| {
         let (start, units) = (Instant::now(), 1 + 3 * worker.index() as u32);
-        while start.elapsed() < units * Duration::from_millis(30) {
+        while start.elapsed() < units * Duration::from_millis(90) {
             (0..500).for_each(|step| _ = std::hint::black_box(step));
         }
         start.elapsed().as_secs_f64()
     };
-    let rounds = Vec::from_iter((0..15).map(|_| pool.broadcast(work)));
+    let rounds = Vec::from_iter((0..5).map(|_| pool.broadcast(work)));
     let useful = [0, 1].map(|worker| [rounds.iter().map(|round| round[worker]).sum::<f64>()]);
     let elapsed = start.elapsed().as_secs_f64();
     println!(

@@ -26,7 +26,7 @@ static double seconds(void) {
 static KEEP double work(double units) {
     double start = seconds(), now = start;
     for (; now < start + units * unit; now = seconds())
-        for (int i = 0; i < 5000; i++) __asm__ volatile("");
+        for (int i = 5000 + 3e6 * unit; i > 0; i--) __asm__ volatile("");
     useful[omp_get_thread_num()].all += now - start;
     return now - start;
 }

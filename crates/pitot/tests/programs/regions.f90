@@ -8,8 +8,8 @@ contains
     double precision :: start
     integer, volatile :: count
     start = omp_get_wtime()
-    do while (omp_get_wtime() < start + units * 0.03d0)
-      do count = 1, 2000
+    do while (omp_get_wtime() < start + units * 0.09d0)
+      do count = 1, 50000
       end do
     end do
     useful(omp_get_thread_num()) = useful(omp_get_thread_num()) + omp_get_wtime() - start
@@ -29,7 +29,7 @@ program regions
   use work
   double precision :: start
   start = omp_get_wtime()
-  do i = 1, 12
+  do i = 1, 4
     call step()
   end do
   print '(a, f9.6, a, f9.6, a, f9.6, a, f9.6, a)', '{"elapsed":', omp_get_wtime() - start, &

@@ -16,15 +16,15 @@ static double now() {
 
 __attribute__((noinline)) static double work(int worker, int units) {
     double start = now();
-    while (now() < start + units * 0.03)
-        for (int i = 0; i < 5000; i++) __asm__ volatile("");
+    while (now() < start + units * 0.09)
+        for (int i = 0; i < 100000; i++) __asm__ volatile("");
     useful[worker] += now() - start;
     return now() - start;
 }
 
 int main() {
     double start = now(), serial = 0;
-    for (int round = 0; round < 12; round++) {
+    for (int round = 0; round < 4; round++) {
         serial += work(0, 1);
 #ifdef WITH_TBB
         tbb::task_arena(2).execute([] {

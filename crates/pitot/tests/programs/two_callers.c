@@ -19,13 +19,18 @@ static __thread struct {
 /* Keeps the compiler from merging functions that do the same, or ending them with a jump. */
 #define DISTINCT() __asm__ volatile("" : : "r"(__LINE__) : "memory")
 
+/* A look at the clock is a system call, which an ordinary user gets no samples in. A stall gets one. */
 #define LEAF(name) \
     KEEP void name(void) { \
-        double start = cpu_seconds(), spent = 0; \
-        for (; spent < job.seconds; spent = cpu_seconds() - start) \
-            for (unsigned i = 0; i < 20000 + __LINE__; i++) __asm__ volatile(""); \
+        double then = cpu_seconds(), spent = 0; \
+        while (spent < job.seconds) { \
+            unsigned rounds = (job.seconds - spent > 0.0005 ? 400000 : 20000) + __LINE__; \
+            for (unsigned i = 0; i < rounds; i++) __asm__ volatile(""); \
+            double now = cpu_seconds(); \
+            spent += now - then < 0.001 ? now - then : 0.001, then = now; \
+        } \
         job.in_##name += spent; \
-        if (job.then_sleeps) usleep(4e6 * turn); \
+        if (job.then_sleeps) usleep(4e6 * turn * job.then_sleeps); \
         DISTINCT(); \
     }
 LEAF(for_first)
@@ -113,7 +118,8 @@ int main(int argc, char **argv) {
     REPEAT("depths") job.depth = 70 + rand() % 200, (rand() % 2 ? first : second)(1);
     REPEAT("jump") first_beside_jump(1), second_by_jump(1);
     REPEAT("pointer") first_beside_pointer(1), second_by_pointer(1);
-    REPEAT("alone") first_alone(3), second_alone(1);
+    /* A proof starts from the live stack, so the last calls stay for a recorder that is late. */
+    ONCE("alone") while (!job.then_sleeps) job.then_sleeps = 5 * (cpu_seconds() >= total), first_alone(3), second_alone(1);
     REPEAT("apart") first_apart(3), second_apart(1);
     ONCE("threads") in_threads();
     ONCE("processes") in_processes();

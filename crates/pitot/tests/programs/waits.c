@@ -3,7 +3,7 @@
  * Usage: waits kinds | lengths SECONDS | locks SECONDS | convoy SECONDS | crowd SECONDS
  *              | pool THREADS SECONDS | idle THREADS SECONDS | spawns | requests COUNT | fiber | frames
  *              | private SECONDS | volley SECONDS WORK_US */
-#include "spin.h"
+#include "timed.h"
 #include <alloca.h>
 #include <arpa/inet.h>
 #include <fcntl.h>
@@ -118,29 +118,54 @@ KEEP void kinds(void) {
     on_child();
 }
 
-TIMED(tiny_waits, for (int i = 0; i < 40; i++) CHECK(usleep(50)))
-TIMED(short_waits, for (int i = 0; i < 8; i++) CHECK(usleep(700)))
-TIMED(longer_wait, CHECK(usleep(5000)))
+/* A brief sleep that a stall has drawn out may get no look, and has no like to stand for it. */
+static double in_stalls;
+static void doze(int us) {
+    double due = now() + us / 1e6;
+    CHECK(usleep(us));
+    if (now() > due + 0.005) in_stalls += now() - due;
+}
+TIMED(tiny_waits, for (int i = 0; i < 40; i++) doze(50))
+TIMED(short_waits, for (int i = 0; i < 8; i++) doze(700))
+TIMED(longer_wait, doze(5000))
 TIMED(long_wait, CHECK(usleep(seconds * 2.5e5)))
 KEEP void lengths(void) {
     for (double end = now() + 0.75 * seconds; now() < end;) tiny_waits(), short_waits(), longer_wait();
     long_wait();
-    SHOW(tiny_waits), SHOW(short_waits), SHOW(longer_wait), SHOW(long_wait);
+    SHOW(tiny_waits), SHOW(short_waits), SHOW(longer_wait), SHOW(long_wait), SHOW(stalls);
 }
 
-TIMED(early_in_request, for (int i = 0; i < 4; i++) CHECK(usleep(150)))
-TIMED(late_in_request, CHECK(usleep(2000)))
+/* The kernel's own account of the calling thread. */
+static double queued_seconds(void) {
+    double running, queued;
+    FILE *account = fopen("/proc/thread-self/schedstat", "r");
+    if (!account || fscanf(account, "%lf %lf", &running, &queued) != 2) exit(3);
+    fclose(account);
+    return queued / 1e9;
+}
+
+static double off_cpu(void) { return now() - cpu_seconds(); }
+
+/* Only the requests that got a CPU at once count: in the others, a brief wait with a long queue
+ * looks like a long wait. Their threads are named "prompt1", after 300 "prompt0" to be seen first. */
+static int served = -300;
+static double in_early_in_request, in_late_in_request;
+KEEP void early_in_request(void) { CHECK(usleep(300)); }
+KEEP void late_in_request(void) { CHECK(usleep(1500)); }
 static void *serve(void *unused) {
-    /* Their time on a CPU is no wait, and four calls have more of it than one. */
-    double start = cpu_seconds();
+    double queued = queued_seconds(), start = off_cpu();
     early_in_request();
-    double middle = cpu_seconds();
+    double middle = off_cpu();
     late_in_request();
-    in_early_in_request -= middle - start, in_late_in_request -= cpu_seconds() - middle;
+    double end = off_cpu();
+    if (queued_seconds() < queued + 200e-6 && end < start + 0.003) {
+        pthread_setname_np(pthread_self(), served < 0 ? "prompt0" : "prompt1");
+        if (served++ >= 0) in_early_in_request += middle - start, in_late_in_request += end - middle;
+    }
     return unused;
 }
 KEEP void requests(int count) {
-    while (count--) pthread_join(start_thread(serve), NULL);
+    for (double end = now() + 120; served < count && now() < end;) pthread_join(start_thread(serve), NULL);
     SHOW(early_in_request), SHOW(late_in_request);
 }
 
@@ -215,25 +240,44 @@ KEEP void convoy(void) {
     SHOW(release_late), SHOW(release_soon);
 }
 
-/* Four threads on one CPU, each with the kernel's own account of its time. */
-static void *jostle(void *unused) {
-    double start = now(), running, queued;
-    while (now() < start + seconds) {
+/* Four threads on one CPU. Each prints its time in the queue and off the CPU, and then how much
+ * more of those its start and its end may hold. */
+struct life {
+    pthread_t thread;
+    int tid;
+    double born, start, end, queued, off_cpu;
+};
+static void *jostle(void *own) {
+    struct life *life = own;
+    long long running_ns;
+    life->tid = gettid(), life->start = now();
+    int clock = open_task_clock();
+    while (now() < life->start + seconds) {
         SPIN(0.002);
         usleep(1000);
     }
-    FILE *account = fopen("/proc/thread-self/schedstat", "r");
-    if (!account || fscanf(account, "%lf %lf", &running, &queued) != 2) exit(3);
-    printf("\"%d\": [%f, %f], ", gettid(), queued / 1e9, now() - start - cpu_seconds());
-    return unused;
+    CHECK(read(clock, &running_ns, sizeof running_ns));
+    life->end = now();
+    life->queued = queued_seconds(), life->off_cpu = life->end - life->start - running_ns / 1e9;
+    /* Time for a look, which is when the kernel's account is read. */
+    usleep(PAUSE_US / 2);
+    life->end += PAUSE_US / 2e6, life->off_cpu += PAUSE_US / 2e6;
+    return NULL;
 }
 KEEP void crowd(void) {
     cpu_set_t one = {0};
     CPU_SET(sched_getcpu(), &one);
     CHECK(sched_setaffinity(0, sizeof one, &one));
-    pthread_t threads[4];
-    for (int i = 0; i < 4; i++) threads[i] = start_thread(jostle);
-    for (int i = 0; i < 4; i++) pthread_join(threads[i], NULL);
+    struct life lives[4];
+    for (struct life *life = lives; life < lives + 4; life++) {
+        life->born = now();
+        if (pthread_create(&life->thread, NULL, jostle, life)) exit(2);
+    }
+    for (struct life *life = lives; life < lives + 4; life++) {
+        pthread_join(life->thread, NULL);
+        double untimed = life->start - life->born + now() - life->end;
+        printf("\"%d\": [%f, %f, %f], ", life->tid, life->queued, life->off_cpu, untimed);
+    }
 }
 
 KEEP void *idle_worker(void *unused) {

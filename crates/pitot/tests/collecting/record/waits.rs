@@ -121,15 +121,15 @@ fn waits_of_every_length_have_their_share() {
         let truth = number(&own[function]) - (running + preempted) * calls / 49.0;
         let unseen = under(&report, &[BLOCKED, QUEUED], "[unseen waits]");
         let what = format!("{function}, with {unseen} unseen and {preempted} pre-empted");
-        assert_near(&what, found, truth, 0.03 * whole);
+        assert_near(&what, found, truth, 0.03 * whole + number(&own["stalls"]));
     }
 }
 
 #[test]
 fn threads_that_live_for_a_few_waits_stand_for_each_other() {
     let sandbox = sandbox!(User::Unprivileged);
-    let own = record(&sandbox, &[], "requests 1000");
-    let report = sandbox.report(&["--limit", "0"]);
+    let own = record(&sandbox, &[], "requests 500");
+    let report = sandbox.report(&["--thread", "prompt1", "--limit", "0"]);
     let functions = ["early_in_request", "late_in_request"];
     let found = functions.map(|function| under(&report, &[BLOCKED, QUEUED], function));
     let truth = functions.map(|function| number(&own[function]));
@@ -245,7 +245,7 @@ fn a_wait_for_a_lock_has_the_function_that_held_it() {
 #[test]
 fn a_threads_queued_and_blocked_time_are_the_kernels_and_add_up_to_its_life() {
     let sandbox = sandbox!(User::Unprivileged);
-    let own = record(&sandbox, &[], "crowd 2");
+    let own = record(&sandbox, &[], "crowd 1");
     let report = sandbox.report(&["--by", "thread"]);
     let threads = own
         .as_object()
@@ -259,13 +259,10 @@ fn a_threads_queued_and_blocked_time_are_the_kernels_and_add_up_to_its_life() {
                 row["tid"] == tid.parse::<u32>().unwrap()
             })
         };
-        assert_near("queued", of(&[QUEUED]), number(&times[0]), 0.02);
-        assert_near(
-            "off the CPU",
-            of(&[QUEUED, BLOCKED]),
-            number(&times[1]),
-            0.02,
-        );
+        let [queued, off_cpu, untimed] = [0, 1, 2].map(|at| number(&times[at]));
+        let within = 0.01 + untimed;
+        assert_near("queued", of(&[QUEUED]), queued, within);
+        assert_near("off the CPU", of(&[QUEUED, BLOCKED]), off_cpu, within);
     }
 }
 

@@ -7,6 +7,7 @@ public class Nap {
 
     public static void main(String[] arguments) throws Exception {
         for (int i = 0; i < 40; i++) Waits.start("idle", () -> { for (;;) LockSupport.park(); });
+        new java.io.File("ready").createNewFile();
         if (arguments.length > 0) listen();
         else doze();
     }
