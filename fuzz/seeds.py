@@ -130,6 +130,16 @@ def tables() -> Seeds:
             yield SEPARATOR.join([bytes([cpu]), f"{header}{pattern},v1,cpu,core\n".encode(), *rows])
 
 
+def control_flow() -> Seeds:
+    source = ROOT / "crates/pitot/tests/programs/loops.c"
+    for level in "-O0", "-O3":
+        with tempfile.NamedTemporaryFile() as built:
+            subprocess.run(["cc", "-c", level, "-o", built.name, source], check=True)
+            subprocess.run(["objcopy", "-O", "binary", "-j", ".text", built.name], check=True)
+            code = Path(built.name).read_bytes()
+            yield from (code[start:] for start in range(0, len(code), 64))
+
+
 def data_accesses() -> Seeds:
     for flags in ["-O2"], ["-O0", "-gdwarf-4", "-xc++"]:
         with tempfile.NamedTemporaryFile() as built:

@@ -11,7 +11,7 @@ const KEYS: [&[Key]; 8] = [
     &[Key::FUNCTION],
     &[Key::LINE, Key::THREAD],
     &[Key::ADDRESS],
-    &[Key::MODULE, Key::PROCESS],
+    &[Key::MODULE, Key::PROCESS, Key::LOOP],
     &[Key::CPU, Key::KIND],
     &[Key::SOCKET, Key::CACHE_LINE, Key::FIRST_TOUCH],
     &[Key::RANK, Key::FUNCTION],
@@ -72,6 +72,14 @@ pub fn report(result: &StoredResult, choice: u8) {
         2 => pitot_export::write_flame_graph(&profile, event as u32, "", out),
         3 => pitot_export::write_firefox(&samples(), "", manifest, out),
         4 => pitot_export::write_parquet(&samples(), out),
+        5 => {
+            let (functions, mut all) = (
+                profile.executed_functions(),
+                pitot_export::LlvmProfile::default(),
+            );
+            functions.iter().for_each(|function| _ = all.add(function));
+            all.write(out)
+        }
         _ => Ok(()),
     };
 }

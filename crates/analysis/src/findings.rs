@@ -25,6 +25,8 @@ const IMBALANCE_SHARE: f64 = 0.05;
 /// Of the busiest core type's work.
 const BUSY_SHARE: f64 = 0.1;
 const MAX_ADVICE: usize = 3;
+/// Intel's top-down has six.
+const MAX_LEVELS: usize = 8;
 const MAX_NAME_CHARS: usize = 80;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -49,7 +51,7 @@ pub enum NextStep {
     /// The samples that have this value of the first key, by the second.
     Only(Key, String, Key),
     /// Another recording, with these options.
-    Record(&'static str),
+    Record(String),
 }
 
 impl Profile {
@@ -99,7 +101,7 @@ impl Profile {
         count as f64 / self.overview.whole_count(event).max(1) as f64
     }
 
-    fn leaves(&self, event: usize) -> impl Iterator<Item = (Site, &Cell)> {
+    pub(crate) fn leaves(&self, event: usize) -> impl Iterator<Item = (Site, &Cell)> {
         let cells = self
             .cells
             .iter()
@@ -181,7 +183,7 @@ impl Profile {
             ),
             next: Some(match self.parallel {
                 Some(_) => NextStep::Summary,
-                None => NextStep::Record("--analysis parallel"),
+                None => NextStep::Record("--analysis parallel".into()),
             }),
         })
     }
@@ -250,6 +252,31 @@ impl Profile {
         (excess(&spread) >= IMBALANCE_SHARE * mean_rank).then_some((finding, excess(&spread)))
     }
 
+    fn is_past_threshold(&self, metric: &BoundMetric) -> bool {
+        let both = (metric.definition.advice.as_ref()).zip(metric.of_whole(&self.overview));
+        both.is_some_and(|(advice, estimate)| estimate.exceeds(advice.above))
+    }
+
+    /// Those past their thresholds. Of top-down's tree, only the end of each path that is so throughout.
+    fn worth_advice(&self) -> Vec<&BoundMetric> {
+        let names = (self.metrics.iter()).map(|own| split_core_type(&own.definition.name));
+        let positions = FxHashMap::from_iter(names.zip(0usize..));
+        let parent = |&at: &usize| {
+            let own = &self.metrics[at].definition;
+            let name = own.advice.as_ref()?.parent.as_deref()?;
+            positions
+                .get(&(name, split_core_type(&own.name).1))
+                .copied()
+        };
+        let is_past = Vec::from_iter(self.metrics.iter().map(|own| self.is_past_threshold(own)));
+        let path = |at| std::iter::successors(Some(at), parent).take(MAX_LEVELS);
+        let reached =
+            Vec::from_iter((0..is_past.len()).filter(|&at| path(at).all(|at| is_past[at])));
+        let passed = HashSet::<usize>::from_iter(reached.iter().filter_map(parent));
+        let ends = reached.into_iter().filter(|at| !passed.contains(at));
+        ends.map(|at| &self.metrics[at]).collect()
+    }
+
     /// Each piece once, and none for a core type on which the program hardly ran.
     pub(crate) fn advice(&self, lead: usize) -> impl Iterator<Item = Finding> {
         let is_busy = move |metric: &&BoundMetric| match split_core_type(&metric.definition.name).1
@@ -261,14 +288,13 @@ impl Profile {
             _ => true,
         };
         let mut given = HashSet::new();
-        self.metrics
-            .iter()
+        self.worth_advice()
+            .into_iter()
             .filter(is_busy)
             .filter_map(move |metric| {
                 let (definition, estimate) = (&metric.definition, metric.of_whole(&self.overview)?);
-                let advice = definition.advice.as_ref().filter(|advice| {
-                    estimate.exceeds(advice.above) && given.insert(&advice.text)
-                })?;
+                let advice = (definition.advice.as_ref()).filter(|it| given.insert(&it.text))?;
+                let rows = (metric.has_rows).then(|| NextStep::SortBy(definition.name.clone()));
                 let value = format!("{:.2} {}", estimate.value, definition.unit);
                 Some(Finding {
                     text: format!(
@@ -277,12 +303,21 @@ impl Profile {
                         value.trim_end(),
                         advice.text.trim_end_matches('.')
                     ),
-                    next: metric
-                        .has_rows
-                        .then(|| NextStep::SortBy(definition.name.clone())),
+                    next: record_with("--analysis", &advice.deeper)
+                        .or(record_with("-e", &advice.locate))
+                        .or(rows),
                 })
             })
     }
+}
+
+/// The command is there to be pasted, so a value that a shell would act on gives none.
+fn record_with(option: &str, value: &Option<String>) -> Option<NextStep> {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_.:,/=-".contains(c);
+    let value = value
+        .as_ref()
+        .filter(|it| it.chars().all(is_plain) && !it.starts_with('-'))?;
+    Some(NextStep::Record(format!("{option} {value}")))
 }
 
 pub(crate) fn short(name: &str) -> String {

@@ -12,6 +12,7 @@ mod filter;
 mod findings;
 mod imbalance;
 mod inclusive;
+mod kept_code;
 mod load;
 mod lookup;
 mod metric_tables;
@@ -41,7 +42,9 @@ mod wait_findings;
 mod warnings;
 mod weight;
 
-pub use annotate::{Annotation, Instruction, SourceFile, SourceLine, SourceState, near_samples};
+pub use annotate::{
+    AnnotatedLoop, Annotation, Instruction, SourceFile, SourceLine, SourceState, near_samples,
+};
 pub use call_tree::{Activity, CallTree, Function, Node, Parent, Site, TRUNCATED};
 pub use cpu_time::{Cause, OffCpu, TimeAccount};
 pub use data::{AddressSources, RunData};
@@ -50,12 +53,14 @@ pub use diff::{
     Verdict, load_sides,
 };
 pub use dimensions::{
-    Field, FieldReader, Key, Origin, Place, Read, SampleColumn, Source, Task, Value, ValueType,
+    Decimal, Field, FieldReader, Key, Origin, Place, Read, SampleColumn, Source, Task, Value,
+    ValueType,
 };
 pub use error::{QueryError, UnknownEvent};
 pub use filter::{Condition, Filter, Subset};
 pub use findings::{Finding, NextStep};
 pub use imbalance::{Imbalance, Imbalances, Spread};
+pub use kept_code::{Executed, ExecutedFunction, Loop, LoopRef};
 pub use metric_tables::MetricTable;
 pub use metrics::BoundMetric;
 pub use names::without_file;
@@ -63,6 +68,7 @@ pub use order::{Column, Order};
 pub use outliers::{Outliers, RankBalance, RankTotals};
 pub use overview::{EventOverview, Overview, RunOverview, StackCounts, Status};
 pub use parallel::{MpiCall, Parallel, Region};
+pub use pitot_code::Nesting;
 pub use pitot_metrics::{Estimate, split_core_type};
 pub use profile::Profile;
 pub use query::Query;

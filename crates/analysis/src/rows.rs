@@ -123,6 +123,7 @@ impl Profile {
 
     fn rows_of_code(&self, keys: &[Key], thin: &mut dyn FnMut(&mut Vec<Row>)) -> Vec<Row> {
         let (tree, is_by_address) = (&self.tree, keys.contains(&Key::ADDRESS));
+        let is_by_loop = keys.contains(&Key::LOOP);
         let (places, place_count) = places(tree, keys);
         let (mut rows, mut inclusive) = (Vec::<Row>::new(), InclusiveTotals::default());
         // For each place, its row in the latest context that had it.
@@ -147,7 +148,10 @@ impl Profile {
                     *index = rows.len();
                     rows.push(Row::new(Some(site), context, self.overview.events.len()));
                 }
-                rows[*index].take_in(site, tree, is_by_address);
+                // A loop has one function, whatever is inlined into it.
+                if is_by_address || !is_by_loop {
+                    rows[*index].take_in(site, tree, is_by_address);
+                }
                 rows[*index].figures[event].total += total;
             });
             for cell in cells {

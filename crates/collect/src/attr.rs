@@ -217,8 +217,23 @@ pub(crate) fn sampler(
 fn match_registers_to_address(attr: &mut perf_event_attr) {
     attr.sample_type |= u64::from(perf::PERF_SAMPLE_REGS_INTR);
     attr.sample_regs_intr = attr.sample_regs_user;
-    // The kernel cuts the copy to fit a record's 16 bits of size before it adds them.
+    attr.sample_stack_user = attr.sample_stack_user.min(room_before_registers());
+}
+
+/// The kernel cuts the copy to fit a record's 16 bits of size before it adds those registers.
+fn room_before_registers() -> u32 {
     let chain_entries: u32 = host::sysctl("perf_event_max_stack").unwrap_or(127);
-    let room = (63u32 << 10).saturating_sub(chain_entries.saturating_mul(8));
-    attr.sample_stack_user = attr.sample_stack_user.min(room);
+    (63u32 << 10).saturating_sub(chain_entries.saturating_mul(8))
+}
+
+/// It names no modes, so the kernel takes the event's own, and Arm's driver accepts no others.
+pub(crate) fn add_branch_stack(attr: &mut perf_event_attr) {
+    /// Arm's 64 records, and their number.
+    const MAX_BYTES: u32 = 64 * 24 + 8;
+    attr.sample_type |= sample_field::BRANCH_STACK;
+    attr.branch_sample_type = perf::PERF_SAMPLE_BRANCH_ANY.into();
+    if attr.sample_type & sample_field::REGS_INTR != 0 {
+        let room = room_before_registers().saturating_sub(MAX_BYTES);
+        attr.sample_stack_user = attr.sample_stack_user.min(room);
+    }
 }

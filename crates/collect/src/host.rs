@@ -95,8 +95,27 @@ pub(crate) fn machine() -> Machine {
                 )
             })
             .unwrap_or_default(),
+        vector_bits: Some(vector_bits()),
         cpus: online_cpus().into_iter().map(cpu).collect(),
     }
+}
+
+#[cfg(target_arch = "x86_64")]
+fn vector_bits() -> u32 {
+    match (
+        is_x86_feature_detected!("avx512f"),
+        is_x86_feature_detected!("avx"),
+    ) {
+        (true, _) => 512,
+        (false, true) => 256,
+        (false, false) => 128,
+    }
+}
+
+/// Only a kernel that finds SVE has this file.
+#[cfg(target_arch = "aarch64")]
+fn vector_bits() -> u32 {
+    read("/proc/sys/abi/sve_default_vector_length").map_or(128, |bytes: u32| 8 * bytes)
 }
 
 pub(crate) fn online_cpus() -> Vec<u32> {

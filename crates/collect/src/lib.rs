@@ -8,6 +8,7 @@
 #![cfg(target_os = "linux")]
 
 mod attr;
+mod branches;
 mod control;
 mod cpuset;
 mod data;
@@ -30,6 +31,7 @@ mod sys;
 mod wait_events;
 pub mod workloads;
 
+pub use branches::event_for_branches;
 pub use control::{Action, Collection, State, Status};
 pub use data::data_events;
 pub use failure::Failure;

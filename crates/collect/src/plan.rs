@@ -5,7 +5,7 @@ use pitot_result::{DataColumn, Diagnostic, Metric, Rate, Run, Scale, Setup, Stac
 
 use crate::measure::prove_group;
 use crate::prepare::{PreparedEvent, prepare};
-use crate::{Failure, data, limits, wait_events};
+use crate::{Failure, branches, data, limits, wait_events};
 
 const MAX_RUNS: usize = 1000;
 
@@ -18,6 +18,7 @@ pub struct PlanRequest {
     /// It needs a sampled clock among the events.
     pub waits: bool,
     pub data: bool,
+    pub branches: bool,
     pub multi_run: bool,
     pub repeat: usize,
     /// The samples a second to choose periods for.
@@ -60,6 +61,7 @@ impl Plan {
             stacks,
             waits,
             data,
+            branches,
             multi_run,
             repeat,
             calibrate,
@@ -168,6 +170,7 @@ impl Plan {
                     .iter()
                     .map(|group| group.iter().map(position).collect())
                     .collect(),
+                with_branches: None,
                 takes_turns: planned.is_multiplexed,
                 counts_instructions: planned.has_room_for_instructions,
                 note_count: notes.len(),
@@ -205,6 +208,9 @@ impl Plan {
         }
         event_names.extend(events.iter().map(|event| event.name.clone()));
         event_names.extend(has_latency.then(|| DataColumn::LATENCY_EVENT.into()));
+        if branches {
+            event_names.extend(branches::add_to_first(&mut runs, offline).map_err(|it| vec![it])?);
+        }
         let mut calibration = Vec::new();
         if calibrate.is_some() {
             // Estimates will do for this, so one launch is enough if the events can take turns.

@@ -79,6 +79,14 @@ pub fn access(event: &Event) -> Result<Access, Failure> {
 
 /// On every core type, with all that a recording asks of a sample.
 pub(crate) fn samples_at(event: &Event, rate: Rate) -> nix::Result<()> {
+    samples_with(event, rate, |_| {})
+}
+
+pub(crate) fn samples_branches(event: &Event, rate: Rate) -> nix::Result<()> {
+    samples_with(event, rate, attr::add_branch_stack)
+}
+
+fn samples_with(event: &Event, rate: Rate, add: fn(&mut perf_event_attr)) -> nix::Result<()> {
     let sampling = Sampling {
         rate,
         stacks: Stacks::Auto,
@@ -86,7 +94,8 @@ pub(crate) fn samples_at(event: &Event, rate: Rate) -> nix::Result<()> {
         addresses: None,
     };
     event.encodings.iter().try_for_each(|encoding| {
-        let attr = attr::sampler(event, encoding, sampling).ok_or(Errno::ENOENT)?;
+        let mut attr = attr::sampler(event, encoding, sampling).ok_or(Errno::ENOENT)?;
+        add(&mut attr);
         open(event, encoding, &attr).map(drop)
     })
 }

@@ -27,6 +27,8 @@ pub(crate) fn of(run: &Run) -> Option<WaitEvents> {
 
 /// Those of the run's events that the kernel has.
 pub(crate) fn others(run: &Run) -> &[Event] {
-    let first = of(run).map_or(run.events.len(), |added| added.elapsed as usize);
+    let is_before = |event: &&Event| !event.measures.is_from_branch_stacks();
+    let end = run.events.iter().take_while(is_before).count();
+    let first = of(run).map_or(end, |added| added.elapsed as usize);
     &run.events[..crate::data::latency_of(run).unwrap_or(first)]
 }

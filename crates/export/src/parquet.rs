@@ -4,7 +4,9 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use parquet::basic::Compression;
-use parquet::data_type::{BoolType, ByteArray, ByteArrayType, DataType, Int32Type, Int64Type};
+use parquet::data_type::{
+    BoolType, ByteArray, ByteArrayType, DataType, DoubleType, Int32Type, Int64Type,
+};
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
@@ -85,6 +87,7 @@ impl Column {
                 ValueType::Text => format!("optional binary {name} (STRING);"),
                 ValueType::Number => format!("optional int32 {name};"),
                 ValueType::Flag => format!("optional boolean {name};"),
+                ValueType::Decimal => format!("optional double {name};"),
                 // With a null among them, pandas would round addresses to floats.
                 ValueType::Address => format!("required int64 {name} (INTEGER(64, false));"),
             },
@@ -210,6 +213,10 @@ impl<'a> Columns<'a> {
             }),
             ValueType::Flag => group.column::<BoolType>(|row| match value(row) {
                 Value::Flag(flag) => Some(flag),
+                _ => None,
+            }),
+            ValueType::Decimal => group.column::<DoubleType>(|row| match value(row) {
+                Value::Decimal(number) => Some(number.get()),
                 _ => None,
             }),
             ValueType::Address => group.column::<Int64Type>(|row| match value(row) {

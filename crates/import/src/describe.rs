@@ -2,7 +2,7 @@
 
 use std::time::UNIX_EPOCH;
 
-use pitot_ingest::{WaitEvents, latency_event, sample_field, times_throttled};
+use pitot_ingest::{BranchEvents, WaitEvents, latency_event, sample_field, times_throttled};
 use pitot_result::{
     Command, DataColumn, Diagnostic, Event, JournalEntry, Loss, Manifest, Measure, OsText, Outcome,
     Rate, Run, Stacks, Totals, diagnostic, unix_now_ms,
@@ -39,10 +39,11 @@ pub(crate) fn manifest_and_run(input: &Input, scan: &Scan) -> (Manifest, Run) {
     }
     let timed = (events.iter().zip(&quirks)).find(|(_, it)| it.latency_event.is_some());
     events.extend(timed.map(|(event, _)| latency_event(event)));
-    let shown = match scan.waits {
+    let mut shown = match scan.waits {
         Some(_) => add_waits(&mut events, scan.tally.switches.is_cpu_wide),
         None => events.iter().map(|event| event.name.clone()).collect(),
     };
+    shown.extend(add_branches(&mut events, scan));
     let stack_bytes = attrs
         .iter()
         .map(|attr| attr.stack_bytes())
@@ -104,11 +105,24 @@ fn add_waits(events: &mut Vec<Event>, is_cpu_wide: bool) -> Vec<String> {
     names
 }
 
+/// Gives the names of the events that it adds. All events' branch stacks go into them.
+fn add_branches(events: &mut Vec<Event>, scan: &Scan) -> Vec<String> {
+    let tallies = || (scan.tally.sampled_events()).map(|event| scan.tally.events[event]);
+    let Some(first) = tallies().position(|it| it.has_branches) else {
+        return Vec::new();
+    };
+    let tell_predictions = tallies().all(|it| it.has_predictions == it.has_branches);
+    let added = Vec::from_iter(BranchEvents::definitions(&events[first], tell_predictions));
+    events.extend(added.clone());
+    added.into_iter().map(|event| event.name).collect()
+}
+
 /// perf can open one event twice, and a result knows its events by their names.
 fn unique(names: impl Iterator<Item = String>, has_waits: bool) -> Vec<String> {
     let added = WaitEvents::definitions(NOMINAL_RATE).map(|event| event.name);
     let mut taken = FxHashSet::from_iter(added.into_iter().filter(|_| has_waits));
     taken.insert(DataColumn::LATENCY_EVENT.into());
+    taken.extend(BranchEvents::NAMES.map(String::from));
     let claim = |name: String| {
         let numbered = (2..).map(|number| format!("{name}#{number}"));
         [name.clone()]
@@ -220,12 +234,18 @@ fn skipped(scan: &Scan, attrs: &[&Attr]) -> Vec<String> {
         ));
     }
     let fields = [
-        (sample_field::BRANCH_STACK, "branch records"),
-        (sample_field::RAW, "raw data"),
+        (
+            attrs
+                .iter()
+                .any(|attr| attr.dialect().has_calls_for_branches()),
+            "the callers of --call-graph lbr",
+        ),
+        (
+            attrs.iter().any(|attr| attr.samples(sample_field::RAW)),
+            "raw data",
+        ),
     ];
-    let present = fields
-        .into_iter()
-        .filter(|(field, _)| attrs.iter().any(|attr| attr.samples(*field)));
+    let present = fields.into_iter().filter(|(is_present, _)| *is_present);
     texts.extend(
         listed(present.map(|(_, name)| name.into()))
             .map(|names| format!("skipped in each sample: {names}")),

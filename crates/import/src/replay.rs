@@ -6,7 +6,8 @@ use std::time::{Instant, SystemTime};
 
 use pitot_ingest::record::{Record, Task};
 use pitot_ingest::{
-    Arch, Concurrency, Config, FileFeed, Imported, Ingest, Ingested, Quirks, Scheduling, WaitEvents,
+    Arch, BranchEvents, Concurrency, Config, FileFeed, Imported, Ingest, Ingested, Quirks,
+    Scheduling, WaitEvents,
 };
 use pitot_result::{HEARTBEAT_INTERVAL, LogWriter, Measure, PartWriter, Run};
 
@@ -60,6 +61,9 @@ pub(crate) fn replay(
         }
     });
     quirks.resize(run.events.len(), Quirks::default());
+    for (own, attr) in quirks.iter_mut().zip(attrs()) {
+        own.branches = BranchEvents::among(&run.events, attr.dialect().has_every_branch());
+    }
     let config = Config {
         arch: scan.header.arch().unwrap_or(Arch::X86_64),
         stacks: run.stacks,

@@ -35,6 +35,8 @@ pub(crate) struct EventTally {
     pub has_samples: bool,
     pub has_addresses: bool,
     pub has_latencies: bool,
+    pub has_branches: bool,
+    pub has_predictions: bool,
     /// By [`LossReport`].
     lost: [u64; 3],
     pub throttled: u64,
@@ -84,6 +86,9 @@ impl Tally {
                 event.has_samples = true;
                 event.has_addresses |= sample.memory.address != 0;
                 event.has_latencies |= sample.memory.latency().is_some();
+                let mut branches = pitot_ingest::branches(sample.branches).peekable();
+                event.has_branches |= branches.peek().is_some();
+                event.has_predictions |= branches.any(|it| it.is_mispredicted.is_some());
                 let (first, last) = self.times.unwrap_or((time, time));
                 self.times = Some((first.min(time), last.max(time)));
             }

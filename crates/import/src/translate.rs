@@ -124,7 +124,7 @@ impl Translator {
                         sample.chain,
                         sample.registers,
                     ) = (0, true, &[], &[]);
-                    sample.memory = Default::default();
+                    (sample.memory, sample.branches) = Default::default();
                     emit(Item::Foreign);
                 }
                 let members = (sample.read_format.readings(sample.readings))

@@ -25,6 +25,7 @@ mod unwind;
 mod write;
 
 pub use concurrency::{CPUS_PER_FEED, Concurrency};
+pub use decode::branches::{Branch, BranchEvents, branches};
 pub use decode::decoder::{Decoded, Decoder, UNKNOWN_CPU, record_kind, wakee};
 pub use decode::driver::{Driver, Opened, Quirks, Source, times_throttled};
 pub use decode::fields::Fields;

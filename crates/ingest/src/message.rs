@@ -37,5 +37,8 @@ pub(crate) struct Unwound {
 
 pub(crate) enum Request {
     Name(Vec<NewFrame>),
-    Finish { leaf_samples: Vec<u64> },
+    Finish {
+        leaf_samples: Vec<u64>,
+        branches: Vec<u64>,
+    },
 }

@@ -138,7 +138,18 @@ fn write_text(chosen: &Chosen, out: &mut dyn Write) -> io::Result<()> {
         lines.extend(metric.description.lines().map(|line| format!("  {line}")));
         lines.push(format!("  = {}", metric.formula));
         let advice = metric.advice.iter();
-        lines.extend(advice.map(|own| format!("  Above {}: {}", own.above, own.text)));
+        lines.extend(
+            advice
+                .clone()
+                .map(|own| format!("  Above {}: {}", own.above, own.text)),
+        );
+        lines.extend(
+            advice.clone().filter_map(|own| {
+                Some(format!("  Its parts: --analysis {}", own.deeper.as_ref()?))
+            }),
+        );
+        lines
+            .extend(advice.filter_map(|own| Some(format!("  Where: -e {}", own.locate.as_ref()?))));
     }
     if !chosen.left_out.is_empty() {
         let names = chosen.left_out.join(", ");

@@ -8,6 +8,7 @@ use pitot_result::Diagnostic;
 
 use crate::error::{Explain, MetricError, error};
 use crate::file::{MAX_ANALYSIS_BYTES, Section, read_text};
+use crate::topdown;
 use crate::vendor::{self, VendorMetric};
 
 const BUILT_IN: [(&str, &str); 7] = [
@@ -84,15 +85,23 @@ impl Analysis {
         let asked = asked.trim();
         let lower = asked.to_ascii_lowercase();
         let own = |name: &str, origin, text: &str| {
-            Ok(Self {
+            Ok::<_, MetricError>(Self {
                 name: name.to_owned(),
                 origin,
                 top: Section::parse(name, text)?,
                 warnings: Vec::new(),
             })
         };
-        if let Some(text) = built_in_text(asked) {
-            return own(&lower, Origin::BuiltIn, text);
+        let (first, share) = match lower.split_once(':') {
+            Some((topdown::NAME, share)) => (topdown::NAME, Some(share)),
+            _ => (&*lower, None),
+        };
+        if let Some(text) = built_in_text(first) {
+            let mut analysis = own(&lower, Origin::BuiltIn, text)?;
+            if let Some(share) = share {
+                analysis.top = topdown::parts_of(share, analysis.top)?;
+            }
+            return Ok(analysis);
         }
         let json_ends = lower.rfind(".json:").map(|at| at + ".json".len());
         if let Some(end) = json_ends.or(lower.ends_with(".json").then_some(asked.len())) {
@@ -110,13 +119,16 @@ impl Analysis {
     /// `wanted` lists metrics and groups; without it, all are meant.
     fn of_vendor(
         name: &str,
-        metrics: Vec<VendorMetric>,
+        mut metrics: Vec<VendorMetric>,
         wanted: Option<&str>,
     ) -> Result<Self, MetricError> {
         let words: Option<Vec<&str>> = wanted.map(|list| list.split(',').map(str::trim).collect());
         let is_known = |word: &&&str| metrics.iter().any(|metric| metric.answers_to(word));
         if let Some(word) = words.iter().flatten().find(|word| !is_known(word)) {
             return Err(unknown(word, &metrics));
+        }
+        if let Some(file) = wanted.and_then(|list| name.strip_suffix(list)) {
+            vendor::link_parts(&mut metrics, file);
         }
         let (top, warnings) = vendor::section(metrics, |metric| {
             let has = |words: &Vec<&str>| words.iter().any(|word| metric.answers_to(word));

@@ -1,6 +1,6 @@
 //! Fits an analysis to one machine: which variant, which of each metric's formulas, which events.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use pitot_events::{Catalogue, Event};
 use pitot_result::{Diagnostic, Metric, diagnostic};
@@ -15,6 +15,9 @@ use crate::refusal::{Gap, refusal, some_of};
 use crate::resolver::{Resolver, Target};
 use crate::standard::is_cycles;
 use crate::vendor::PER_THREAD;
+
+/// Each costs a reading of the vendor's files.
+const MAX_DEEPER_ANALYSES: usize = 16;
 
 pub struct Chooser<'a> {
     target: Target<'a>,
@@ -70,6 +73,38 @@ impl<'a> Chooser<'a> {
 
     /// `asked` is a built-in analysis, a file, or a list of the vendor's metrics and groups.
     pub fn choose(&self, asked: &str) -> Result<Chosen, MetricError> {
+        let mut chosen = self.fit(asked)?;
+        self.settle_next_steps(&mut chosen.metrics);
+        Ok(chosen)
+    }
+
+    /// Leaves in the advice only what works on this machine, and would show something new.
+    fn settle_next_steps(&self, metrics: &mut [Metric]) {
+        let shown = HashSet::<String>::from_iter(metrics.iter().map(|own| own.name.clone()));
+        let mut tried = HashMap::new();
+        for Metric { name, advice, .. } in metrics {
+            let (Some(advice), (_, core_type)) = (advice, split_core_type(name)) else {
+                continue;
+            };
+            let is_new = |own: &Metric| {
+                split_core_type(&own.name).1 == core_type && !shown.contains(&own.name)
+            };
+            advice.deeper.take_if(|asked| {
+                if tried.len() < MAX_DEEPER_ANALYSES && !tried.contains_key(asked) {
+                    tried.insert(asked.clone(), self.fit(asked).unwrap_or_default().metrics);
+                }
+                !tried
+                    .get(asked)
+                    .is_some_and(|deeper| deeper.iter().any(is_new))
+            });
+            let resolver = Resolver::new(self.target, core_type, true);
+            let first_at_hand =
+                |list: String| list.split(';').find_map(|it| resolver.precisely(it.trim()));
+            advice.locate = advice.locate.take().and_then(first_at_hand);
+        }
+    }
+
+    fn fit(&self, asked: &str) -> Result<Chosen, MetricError> {
         let analysis = Analysis::load(self.target.catalogue, asked)?;
         let mut outcome = Err(Vec::new());
         if self.is_sampling && analysis.origin != Origin::Vendor {

@@ -20,6 +20,7 @@ mod formula;
 mod refusal;
 mod resolver;
 mod standard;
+mod topdown;
 mod vendor;
 
 pub use analysis::{AnalysisInfo, built_in_analyses, built_in_text, vendor_groups};

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-use pitot_events::{Catalogue, Event, EventKind};
+use pitot_events::{Catalogue, Event, EventKind, Precision};
 
 use crate::error::MetricError;
 use crate::formula::{Formula, Leaf, Operator};
@@ -110,6 +110,16 @@ impl<'a> Resolver<'a> {
         }
         let found = self.found.borrow();
         places.into_iter().map(|at| found[at].0.clone()).collect()
+    }
+
+    /// What to type after `-e` for its most exact samples.
+    pub fn precisely(&self, name: &str) -> Option<String> {
+        let (typed, event) = self.look_up(name)?;
+        let is_able = |it: Precision| matches!(it, Precision::Available | Precision::Required);
+        let separator = if typed.ends_with('/') { "" } else { ":" };
+        let precise = (event.encodings.iter().all(|own| is_able(own.precision)))
+            .then(|| self.look_up(&format!("{typed}{separator}pp")));
+        Some(precise.flatten().map_or(typed, |(precise, _)| precise))
     }
 
     fn position(&self, name: &str, may_share: bool) -> Option<usize> {

@@ -1,10 +1,11 @@
 //! Vendors' metric files: Intel's own form, with aliases, and the kernel's, with `MetricExpr`.
 
+use std::collections::HashMap;
 use std::convert::Infallible;
 use std::sync::LazyLock;
 
 use pitot_events::{MAX_TABLE_BYTES, MetricFile, TableRows};
-use pitot_result::{Diagnostic, diagnostic};
+use pitot_result::{Advice, Diagnostic, diagnostic};
 use serde::Deserialize;
 
 use crate::bind::{Choices, Recipe};
@@ -48,6 +49,19 @@ struct Row {
     unit: String,
     events: Vec<Alias>,
     constants: Vec<Alias>,
+    /// Intel's form has these three, and the kernel's has their like in the others and the groups.
+    threshold: Threshold,
+    parent_category: String,
+    locate_with: String,
+    metric_threshold: String,
+    public_description: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Threshold {
+    /// The metric itself is `a`.
+    formula: String,
 }
 
 #[derive(Deserialize)]
@@ -74,7 +88,7 @@ impl VendorMetric {
 /// A later metric replaces an earlier one of its name, and inherits what it leaves out.
 pub(crate) fn read(files: &[MetricFile]) -> Result<Vec<VendorMetric>, MetricError> {
     let mut metrics: Vec<VendorMetric> = Vec::new();
-    let mut places = std::collections::HashMap::new();
+    let mut places = HashMap::new();
     for file in files {
         let rows = rows_of(file)?;
         if files.len() == 1 && rows.iter().all(|row| row.metric_expr.is_empty()) {
@@ -104,6 +118,28 @@ pub(crate) fn read(files: &[MetricFile]) -> Result<Vec<VendorMetric>, MetricErro
         }
     }
     Ok(metrics)
+}
+
+/// Gives each share of top-down the analysis with its parts. `file` is what precedes the names.
+pub(crate) fn link_parts(metrics: &mut [VendorMetric], file: &str) {
+    let mut parts = HashMap::<_, String>::new();
+    for VendorMetric {
+        recipe, core_type, ..
+    } in &*metrics
+    {
+        if let Some(parent) = recipe.advice.as_ref().and_then(|it| it.parent.clone()) {
+            *parts.entry((parent, core_type.clone())).or_default() += &format!(",{}", recipe.name);
+        }
+    }
+    for VendorMetric {
+        recipe, core_type, ..
+    } in metrics
+    {
+        let own = parts.get(&(recipe.name.clone(), core_type.clone()));
+        if let Some(advice) = &mut recipe.advice {
+            advice.deeper = own.map(|parts| format!("{file}{}{parts}", recipe.name));
+        }
+    }
 }
 
 /// A variant for each core type, in which the metrics that are not wanted serve as definitions.
@@ -175,6 +211,9 @@ impl Row {
         });
         let (scale, unit) = split_factor(&self.scale_unit).unwrap_or((1.0, &self.unit_of_measure));
         let groups = self.metric_group.split(';').map(str::trim);
+        let advice = self
+            .advice(&name, scale)
+            .filter(|_| unit == "%" || unit == "percent");
         VendorMetric {
             groups: groups
                 .filter(|own| !own.is_empty())
@@ -199,10 +238,32 @@ impl Row {
                 }
                 .to_owned(),
                 description: self.brief_description,
-                advice: None,
+                advice,
                 is_optional: true,
             },
         }
+    }
+
+    /// By its threshold's first term. In top-down the others are those of its ancestors.
+    fn advice(&self, name: &str, scale: f64) -> Option<Advice> {
+        let limit = |formula: &str, own: &str| {
+            let rest = formula.trim_start_matches(['(', ' ']).strip_prefix(own)?;
+            Some(split_factor(rest.trim_start().strip_prefix('>')?.trim_start())?.0)
+        };
+        let above = limit(&self.threshold.formula, "a").or(limit(&self.metric_threshold, name))?;
+        let groups = self.metric_group.split(';');
+        let by_group =
+            (groups.filter(|it| !it.starts_with("tma_L"))).find_map(|it| it.strip_suffix("_group"));
+        let sampled = (self.public_description.split_once("Sample with: "))
+            .and_then(|(_, rest)| rest.split(". ").next());
+        let given = |text: &str| (!text.is_empty()).then(|| text.to_owned());
+        Some(Advice {
+            above: Some(above * scale).filter(|it| it.is_finite())?,
+            text: given(self.brief_description.split(". ").next()?)?,
+            parent: given(by_group.unwrap_or(&self.parent_category)),
+            deeper: None,
+            locate: given(&sampled.unwrap_or(&self.locate_with).replace("_PS", "")),
+        })
     }
 
     fn unalias(&self, leaf: &Leaf) -> Formula {

@@ -15,6 +15,7 @@ pub struct EventChoice {
     pub analysis: Option<String>,
     pub waits: bool,
     pub data: bool,
+    pub branches: bool,
 }
 
 impl EventChoice {
@@ -61,6 +62,11 @@ pub fn choose(
         // Time comes first, since the first event leads a report.
         lists.extend(lists.is_empty().then(|| "cpu-clock".into()));
         lists.extend(added);
+    }
+    if choice.branches && choice.lists.is_empty() && choice.files.is_empty() {
+        // `--waits` alone samples only a clock.
+        lists.extend(lists.is_empty().then(|| "cycles".into()));
+        lists.extend(pitot_collect::event_for_branches(catalogue));
     }
     let (mut events, mut errors) = catalogue.resolve_all(&lists, &choice.files);
     if choice.waits && !events.iter().any(|event| event.kind == EventKind::Clock) {

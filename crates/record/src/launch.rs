@@ -72,6 +72,7 @@ pub fn collect(request: Request) -> Result<u8, Problem> {
         stacks: request.stacks,
         waits: request.events.waits,
         data: request.events.data,
+        branches: request.events.branches,
         multi_run: request.multi_run,
         repeat: request.repeat,
         calibrate: request.calibrate,

@@ -103,3 +103,15 @@ pub fn csv_values<'a>(
     });
     events.chain(metrics)
 }
+
+pub(crate) fn json_value(value: pitot_analysis::Value) -> Value {
+    use pitot_analysis::Value::{Address, Decimal, Flag, Null, Number, Text};
+    match value {
+        Null => Value::Null,
+        Number(number) => number.into(),
+        Decimal(number) => number.get().into(),
+        Flag(flag) => flag.into(),
+        Text(text) => text.into(),
+        address @ Address(_) => address.to_string().into(),
+    }
+}

@@ -203,11 +203,11 @@ fn event_line(event: &EventOverview, overview: &Overview) -> [String; 3] {
             Some("summed over the ranks".into())
         }
         Measure::ElapsedTime => Some("elapsed".into()),
+        own if own.is_from_branch_stacks() => Some("in the samples' branch stacks".into()),
         _ => None,
     });
     remarks.extend(
-        event
-            .is_sampled
+        (event.is_sampled && !event.measure.is_from_branch_stacks())
             .then(|| numbers::several(event.weight.samples, "sample")),
     );
     // Samples leave out the rest of the last period. A clock also counts what it does not sample.

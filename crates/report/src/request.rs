@@ -68,7 +68,10 @@ impl Request<'_> {
             max_rows: self
                 .format
                 .max_rows(self.limit, if is_tree { usize::MAX } else { TABLE_ROWS }),
-            shows_callers: !is_table || order.is_by_total || self.limit.is_some(),
+            shows_callers: !is_table
+                || order.is_by_total
+                || self.limit.is_some()
+                || keys == [Key::LOOP],
             prefers_metrics: is_table && !self.raw_events && self.filter.events.is_empty(),
             // The commands that follow findings up would need the filters too.
             has_findings: is_table

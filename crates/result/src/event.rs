@@ -56,11 +56,19 @@ pub enum Measure {
     Instructions,
     Bytes,
     Occurrences,
+    /// The records in the branch stacks of other events' samples: all, and those of mispredictions.
+    BranchRecords,
+    MispredictionRecords,
     #[serde(other)]
     Other,
 }
 
 impl Event {
+    /// The columns of [`Measure::BranchRecords`]: where the branch went, and where the straight run
+    /// of code that it ends began. Each is known only within the branch's own module.
+    pub const BRANCH_TARGET: &str = "branch_target";
+    pub const RUN_START: &str = "run_start";
+
     /// True for the times that `--waits` adds.
     pub fn is_from_switches(&self) -> bool {
         self.rate != Rate::Counted && self.measures.is_wall_clock_time()
@@ -70,6 +78,10 @@ impl Event {
 impl Measure {
     pub fn is_wall_clock_time(self) -> bool {
         matches!(self, Self::ElapsedTime | Self::WaitTime | Self::QueueTime)
+    }
+
+    pub fn is_from_branch_stacks(self) -> bool {
+        matches!(self, Self::BranchRecords | Self::MispredictionRecords)
     }
 
     /// For an event of which no more is known. It goes by the usual names, and takes any other

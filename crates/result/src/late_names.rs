@@ -117,9 +117,7 @@ impl LateNames {
         let mut added = Vec::new();
         for (module, late) in (0..).zip(&late) {
             let code = late.iter().flat_map(|late| late.code.values());
-            let size =
-                |code: &Code| size_of_val(code) + code.bytes.len() + size_of_val(&*code.lines);
-            added.extend(code.take_while(|code| fits(size(code))).map(|code| Code {
+            added.extend(code.take_while(|code| fits(code.size())).map(|code| Code {
                 module,
                 ..code.clone()
             }));

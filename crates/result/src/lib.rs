@@ -56,7 +56,8 @@ pub use log_writer::LogWriter;
 pub use machine::{Cpu, Machine};
 pub use manifest::{Advice, FORMAT_VERSION, JournalEntry, Manifest, Metric, Rank, Scale};
 pub use model::{
-    Caller, Code, CodeLine, Frame, FrameName, Process, Sample, SourceFrame, StackEnd, Thread,
+    Caller, Code, CodeFlow, CodeLine, CodeScope, Frame, FrameName, Process, Sample, SourceFrame,
+    StackEnd, Thread,
 };
 pub use module::{FileVersion, Module, ModuleKind, Tier, TierLevel};
 pub use outlined::{host_of_outlined, is_outlined};

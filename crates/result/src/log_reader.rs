@@ -7,8 +7,8 @@ use crate::chunk::{Found, MAX_EXPANSION, Scanner};
 use crate::late_names::{LateNames, LateNotes};
 use crate::renumber::Renumbering;
 use crate::{
-    AllSeries, Batch, Caller, Cells, Code, CodeLine, Column, ColumnType, DAMAGED, Event, Frame,
-    FrameName, Module, Process, Run, SourceFrame, Stack, StackEnd, Subject, Tables, Thread,
+    AllSeries, Batch, Caller, Cells, Code, CodeLine, CodeScope, Column, ColumnType, DAMAGED, Event,
+    Frame, FrameName, Module, Process, Run, SourceFrame, Stack, StackEnd, Subject, Tables, Thread,
     payload, version_1,
 };
 
@@ -181,7 +181,7 @@ impl Reader<'_> {
                 }
             }
             payload::NAMES => self.names(bytes)?,
-            payload::CODE => self.code(postcard::from_bytes(bytes).ok()?),
+            payload::CODE => self.code(bytes)?,
             // The start is read only to rebuild a manifest; other kinds are a later release's.
             _ => {}
         }
@@ -328,27 +328,39 @@ impl Reader<'_> {
         Some(())
     }
 
-    fn code(&mut self, functions: Vec<payload::Code>) {
-        for payload::Code {
-            module,
-            address,
-            bytes,
-            lines,
-        } in functions
-        {
-            let line = |(offset, file, line)| CodeLine {
+    fn code(&mut self, bytes: &[u8]) -> Option<()> {
+        let (functions, details): (Vec<payload::Code>, Vec<payload::CodeDetails>) =
+            payload::decode_extended(bytes)?;
+        let mut details = details.into_iter();
+        for stored in functions {
+            let details = details.next().unwrap_or_default();
+            let line = |((offset, file, line), (discriminator, scope))| CodeLine {
                 offset,
                 file: self.string(file),
                 line,
+                discriminator,
+                scope,
             };
-            let lines = lines.into_iter().map(line).collect();
-            self.log.tables.code.push(Code {
-                module: self.module_ids.position(module),
-                address,
-                bytes,
-                lines,
-            });
+            let scope = |(function, symbol, first_line, call): (_, _, _, Option<_>)| CodeScope {
+                function: self.string(function),
+                symbol: self.string(symbol),
+                first_line,
+                call: call.map(|(file, number, discriminator, caller)| {
+                    line(((0, file, number), (discriminator, caller)))
+                }),
+            };
+            let of_lines = details.lines.into_iter().chain(std::iter::repeat((0, 0)));
+            let code = Code {
+                module: self.module_ids.position(stored.module),
+                address: stored.address,
+                bytes: stored.bytes,
+                lines: stored.lines.into_iter().zip(of_lines).map(line).collect(),
+                flow: details.flow,
+                scopes: details.scopes.into_iter().map(scope).collect(),
+            };
+            self.log.tables.code.push(code);
         }
+        Some(())
     }
 
     fn string(&self, id: u32) -> Arc<str> {

@@ -11,8 +11,8 @@ use serde::Serialize;
 
 use crate::held::SharedFile;
 use crate::{
-    AllSeries, Caller, Cell, Code, Error, Frame, FrameName, Loss, Manifest, Module, Point, Process,
-    Run, Sample, Secrets, Series, Span, SpanKind, Thread, chunk, payload,
+    AllSeries, Caller, Cell, Code, CodeScope, Error, Frame, FrameName, Loss, Manifest, Module,
+    Point, Process, Run, Sample, Secrets, Series, Span, SpanKind, Thread, chunk, payload,
 };
 
 /// Bounds what one damaged chunk costs, and keeps chunks far below the format's limit.
@@ -37,6 +37,7 @@ struct Pending {
     /// For each function of each of those names.
     local_files: Vec<Option<u32>>,
     code: Vec<payload::Code>,
+    code_details: Vec<payload::CodeDetails>,
     losses: Option<Vec<Loss>>,
     last_named: u32,
     text_size: usize,
@@ -249,7 +250,25 @@ impl LogWriter {
             .iter()
             .map(|line| (line.offset, self.string(&line.file), line.line))
             .collect();
-        self.pending.text_size += code.bytes.len();
+        let scope = |scope: &CodeScope| {
+            let call = (scope.call.as_ref()).map(|call| {
+                (
+                    self.string(&call.file),
+                    call.line,
+                    call.discriminator,
+                    call.scope,
+                )
+            });
+            let [function, symbol] = [&scope.function, &scope.symbol].map(|it| self.string(it));
+            (function, symbol, scope.first_line, call)
+        };
+        let scopes = code.scopes.iter().map(scope).collect();
+        self.pending.text_size += code.size();
+        self.pending.code_details.push(payload::CodeDetails {
+            flow: code.flow,
+            lines: Vec::from_iter(code.lines.iter().map(|it| (it.discriminator, it.scope))),
+            scopes,
+        });
         self.pending.code.push(payload::Code {
             module: code.module,
             address: code.address,
@@ -390,6 +409,6 @@ fn encode(encoder: &mut chunk::Encoder, mut it: Pending) -> io::Result<Vec<u8>> 
     let series = payload::Series::encode(it.series);
     out.add_if_any(payload::SERIES, series.len(), series)?;
     out.add_if_any(payload::NAMES, it.names.len(), (it.names, it.local_files))?;
-    out.add_if_any(payload::CODE, it.code.len(), it.code)?;
+    out.add_if_any(payload::CODE, it.code.len(), (it.code, it.code_details))?;
     Ok(out.bytes)
 }

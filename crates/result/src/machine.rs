@@ -10,6 +10,9 @@ pub struct Machine {
     pub kernel: String,
     pub arch: String,
     pub cpu_name: String,
+    /// Of the CPU's widest vectors. Absent for an import.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub vector_bits: Option<u32>,
     /// The CPUs that were online.
     pub cpus: Vec<Cpu>,
 }

@@ -68,10 +68,19 @@ pub struct Scale {
 }
 
 /// What it suggests when a metric is high.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Advice {
     pub above: f64,
     pub text: String,
+    /// The metric that this one is a part of, as in top-down.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<String>,
+    /// The analysis that divides it further.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deeper: Option<String>,
+    /// The event whose samples show where it happens, as it is typed after `-e`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub locate: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -190,12 +190,54 @@ pub struct SourceFrame {
 }
 
 /// A hot function's machine code, kept so that it can be shown without the binary.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Code {
     pub module: u32,
     pub address: u64,
     pub bytes: Vec<u8>,
     pub lines: Vec<CodeLine>,
+    /// Absent if the recorder did not look.
+    pub flow: Option<CodeFlow>,
+    /// The function, and then the calls that are inlined into it, each after its caller. Of a
+    /// function in several parts, only the one with the entry has them.
+    pub scopes: Vec<CodeScope>,
+}
+
+/// What the bytes of a [`Code`] do not tell of its control flow. Places are offsets from its start.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CodeFlow {
+    /// Of the function. It is not 0 for a part that the compiler split off.
+    pub entry: i64,
+    /// Each indirect jump with its table's targets, and each call that never returns with none.
+    pub exits: Vec<(u32, Vec<i64>)>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct CodeScope {
+    pub function: Arc<str>,
+    /// As the compiler knows it: mangled, and without a suffix such as `.cold`.
+    pub symbol: Arc<str>,
+    /// Of its declaration, or 0.
+    pub first_line: u32,
+    /// Where it is inlined. The offset means nothing here.
+    pub call: Option<CodeLine>,
+}
+
+impl Code {
+    /// Absent for an instruction that belongs to no line.
+    pub fn line_at(&self, address: u64) -> Option<&CodeLine> {
+        let offset = address.wrapping_sub(self.address);
+        let so_far = (self.lines).partition_point(|line| u64::from(line.offset) <= offset);
+        self.lines[..so_far].last().filter(|line| line.line > 0)
+    }
+
+    /// What it takes of memory, but for texts.
+    pub(crate) fn size(&self) -> usize {
+        let exits = self.flow.iter().flat_map(|flow| &flow.exits);
+        let exits: usize = (exits.map(|exit| size_of_val(exit) + size_of_val(&*exit.1))).sum();
+        let lists = size_of_val(&*self.lines) + size_of_val(&*self.scopes);
+        size_of_val(self) + self.bytes.len() + lists + exits
+    }
 }
 
 /// The source of the instructions from `offset` in a [`Code`] up to the next line's.
@@ -204,4 +246,8 @@ pub struct CodeLine {
     pub offset: u32,
     pub file: Arc<str>,
     pub line: u32,
+    /// DWARF's, which tells a line's blocks apart.
+    pub discriminator: u32,
+    /// A position in the function's scopes.
+    pub scope: u32,
 }

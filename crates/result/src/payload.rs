@@ -3,7 +3,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AllSeries, Caller, Cell, Point, Sample, Span, SpanKind, StackEnd, Subject, Unit};
+use crate::{
+    AllSeries, Caller, Cell, CodeFlow, Point, Sample, Span, SpanKind, StackEnd, Subject, Unit,
+};
 
 /// JSON: the manifest as the run began.
 pub(crate) const START: u32 = 1;
@@ -98,6 +100,19 @@ pub(crate) struct Code {
     /// Offset, file string, line.
     pub lines: Vec<(u32, u32, u32)>,
 }
+
+/// One for each [`Code`], in the list that follows them.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct CodeDetails {
+    pub flow: Option<CodeFlow>,
+    /// For each line, its discriminator and its scope.
+    pub lines: Vec<(u32, u32)>,
+    /// Function string, symbol string, first line, and the call.
+    pub scopes: Vec<(u32, u32, u32, Option<InlinedCall>)>,
+}
+
+/// File string, line, discriminator, and the caller's scope.
+pub(crate) type InlinedCall = (u32, u32, u32, u32);
 
 /// Sorted by event, thread and time, so that most steps repeat.
 #[derive(Default, Serialize, Deserialize)]

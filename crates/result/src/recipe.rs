@@ -94,6 +94,9 @@ pub struct Setup {
     /// The events that always have a counter, and those whose counts come in another's samples.
     pub pinned: Vec<usize>,
     pub carried: Vec<usize>,
+    /// The event whose samples have branch stacks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub with_branches: Option<usize>,
     /// Whether the groups are more than the counters hold at once.
     pub takes_turns: bool,
     /// Whether a counter is free to measure the run's work in instructions.

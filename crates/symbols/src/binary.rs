@@ -91,6 +91,15 @@ impl Binary {
         self.elf.source.stamp()
     }
 
+    /// As `uname -m` has it. Absent for all but x86-64 and aarch64.
+    pub fn arch(&self) -> Option<&'static str> {
+        match self.elf.machine {
+            elf::EM_X86_64 => Some("x86_64"),
+            elf::EM_AARCH64 => Some("aarch64"),
+            _ => None,
+        }
+    }
+
     pub fn entry_point(&self) -> Option<u64> {
         Some(self.elf.entry).filter(|&entry| entry != 0)
     }

@@ -41,7 +41,7 @@ pub use globals::{Global, Globals};
 pub use go::{GoFunction, GoTable};
 pub use kernel::{KernelSymbol, KernelSymbols};
 pub use late_files::DebugLevel;
-pub use location::{LineRow, Location, SourceFrame};
+pub use location::{LineRow, Location, Relocated, Scope, SourceFrame};
 pub use root::Root;
 pub use source::FileStamp;
 pub use symbolizer::Symbolizer;

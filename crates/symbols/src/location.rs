@@ -32,4 +32,26 @@ pub struct LineRow {
     pub file: Arc<str>,
     /// Zero for code that belongs to no line.
     pub line: u32,
+    pub discriminator: u32,
+    /// A position in [`crate::Symbolizer::scopes`].
+    pub scope: u32,
+}
+
+/// A function, or a call that is inlined into it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Scope {
+    pub function: Arc<str>,
+    /// Its linkage name, or else its name.
+    pub symbol: Arc<str>,
+    /// Of its declaration, or 0.
+    pub first_line: u32,
+    /// Where it is inlined. The address means nothing here.
+    pub call: Option<LineRow>,
+}
+
+/// What the loader puts in a word.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Relocated {
+    Address(u64),
+    Symbol(Arc<str>),
 }

@@ -8,8 +8,9 @@ use rustc_hash::FxHashSet;
 
 use crate::Binary;
 use crate::dwarf::DebugInfo;
+use crate::elf::{Relocation, SymbolSection};
 use crate::folding::{self, Sharing};
-use crate::location::{LineRow, Location, SourceFrame};
+use crate::location::{LineRow, Location, Relocated, Scope, SourceFrame};
 use crate::plt::{self, Target};
 use crate::range_map::RangeMap;
 use crate::symbol_table::{Function, SymbolTable};
@@ -23,6 +24,8 @@ pub struct Symbolizer {
     symbols: OnceCell<SymbolTable>,
     unwind_entries: OnceCell<RangeMap<()>>,
     debug_info: OnceCell<Option<DebugInfo>>,
+    /// By address, with the symbols that they name.
+    relocations: OnceCell<(Vec<Relocation>, Option<SymbolSection>)>,
     called: FxHashSet<Arc<str>>,
 }
 
@@ -37,6 +40,7 @@ impl Symbolizer {
             symbols: OnceCell::new(),
             unwind_entries: OnceCell::new(),
             debug_info: OnceCell::new(),
+            relocations: OnceCell::new(),
             called: FxHashSet::default(),
         }
     }
@@ -68,13 +72,7 @@ impl Symbolizer {
         self.binary
             .problems
             .check(symbols.failure.take().map_or(Ok(()), Err));
-        let unwind_entry = || {
-            self.unwind_entries()
-                .containing(address)
-                .next()
-                .map(|(range, ())| range.clone())
-        };
-        let function_range = symbol.or_else(unwind_entry);
+        let function_range = symbol.or_else(|| self.unwind_entry(address));
         let is_lock_wait =
             |range: &Range<u64>| crate::libgomp::is_lock_wait(&self.binary, range.start);
         if frames.is_empty() && function_range.as_ref().is_some_and(is_lock_wait) {
@@ -93,6 +91,39 @@ impl Symbolizer {
         symbols.name_at(symbols.sized_function(address)?.start)
     }
 
+    /// The function or stub that holds `address`, and its name, likewise.
+    pub fn function_at(&self, address: u64) -> Option<(Range<u64>, Option<Arc<str>>)> {
+        let go = || self.binary.go_table()?.location(&self.binary.elf, address);
+        if let Some(mut location) = self.stub(address).or_else(go) {
+            let name = location.frames.pop().map(|frame| frame.function);
+            return Some((location.function_range?, name));
+        }
+        let range =
+            (self.symbols().sized_function(address)).or_else(|| self.unwind_entry(address))?;
+        Some((range.clone(), self.symbols().name_at(range.start)))
+    }
+
+    pub fn relocation_at(&self, address: u64) -> Option<Relocated> {
+        let (elf, problems) = (&self.binary.elf, &self.binary.problems);
+        let (relocations, symbols) = self.relocations.get_or_init(|| {
+            let sections = [".rela.dyn", ".rela.plt"].map(|name| elf.section(name));
+            let read = (sections.into_iter().flatten())
+                .filter_map(|it| problems.check(elf.relocations(it)));
+            let mut all = Vec::from_iter(read.flatten());
+            all.sort_by_key(|relocation| relocation.address);
+            (all, problems.check(elf.dynamic_symbols()).flatten())
+        });
+        let found = &relocations[relocations
+            .binary_search_by_key(&address, |it| it.address)
+            .ok()?];
+        if found.symbol == 0 {
+            return Some(Relocated::Address(found.addend.cast_unsigned()));
+        }
+        let symbols = symbols.as_ref()?;
+        let name = symbols.name(&symbols.get(found.symbol as usize)?);
+        Some(Relocated::Symbol(self.symbols().readable(name)))
+    }
+
     /// Notes that the code at `address` ran. If it is a call, an abridged name lists its callee.
     pub fn note_call(&mut self, address: u64) {
         let callee = (self.debug_info()).and_then(|info| info.callee(address, self.symbols()));
@@ -100,13 +131,22 @@ impl Symbolizer {
     }
 
     /// The lines of the code in `range`, in order of address. Inlined code has its own lines.
-    pub fn lines(&mut self, range: Range<u64>) -> Vec<LineRow> {
+    pub fn lines(&self, range: Range<u64>) -> Vec<LineRow> {
         if let Some(lines) = (self.binary.go_table()).and_then(|go| go.lines(range.clone())) {
             return lines;
         }
         self.debug_info()
             .filter(|_| matches!(self.symbols().sharing(range.start), Sharing::OneFunction))
             .map_or_else(Vec::new, |debug_info| debug_info.lines(range))
+    }
+
+    /// The function that starts at `address`, and then the calls that are inlined into it, each
+    /// after its caller. Empty without DWARF.
+    pub fn scopes(&self, address: u64) -> Vec<Scope> {
+        self.debug_info()
+            .filter(|_| matches!(self.symbols().sharing(address), Sharing::OneFunction))
+            .and_then(|debug_info| debug_info.scopes(address, self.symbols()))
+            .unwrap_or_default()
     }
 
     /// Messages for the user about the files read so far, each with its next step.
@@ -144,6 +184,11 @@ impl Symbolizer {
     fn unwind_entries(&self) -> &RangeMap<()> {
         self.unwind_entries
             .get_or_init(|| unwind_entries(&self.binary))
+    }
+
+    fn unwind_entry(&self, address: u64) -> Option<Range<u64>> {
+        let (range, ()) = self.unwind_entries().containing(address).next()?;
+        Some(range.clone())
     }
 
     fn debug_info(&self) -> Option<&DebugInfo> {

@@ -4,6 +4,7 @@ import { describe } from "node:test";
 
 import { testData } from "./data.js";
 import { testFilters } from "./filters.js";
+import { testLoops } from "./loops.js";
 import { testOddResults } from "./odd-results.js";
 import { testOwnWays } from "./own-ways.js";
 import { testRanks } from "./ranks.js";
@@ -17,6 +18,7 @@ for (const way of ["the server", "a file"]) {
     testFilters(way);
     testWaits(way);
     testData(way);
+    testLoops(way);
     testRanks(way);
     testSpans(way);
     testOddResults(way);

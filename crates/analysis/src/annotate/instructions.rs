@@ -6,6 +6,7 @@ use std::sync::Arc;
 use pitot_result::Code;
 
 use super::disassemble::{Decoded, disassemble};
+use super::loops::LoopMark;
 use crate::{CallTree, Figures};
 
 /// Of code that a function was inlined into, so many instructions around its own are kept.
@@ -19,6 +20,7 @@ pub struct Instruction {
     pub text: Option<String>,
     /// The innermost source line, which may be an inlined function's.
     pub line: Option<(Arc<str>, u32)>,
+    pub in_loop: Option<LoopMark>,
     /// True if this does not follow on from the one before.
     pub follows_gap: bool,
     /// One for each of the overview's events.
@@ -40,13 +42,7 @@ pub(super) fn lay_out(
 ) -> Vec<Instruction> {
     let mut instructions = Vec::new();
     while let Some((&(module, address), hit)) = hits.first_key_value() {
-        let code = (tree.code.range((module, 0)..=(module, address)).next_back())
-            .map(|(_, code)| code)
-            .filter(|code| {
-                code.address
-                    .checked_add(code.bytes.len() as u64)
-                    .is_some_and(|end| address < end)
-            });
+        let code = tree.code.part_at(module, address);
         let events = hit.figures.len();
         if let Some((code, decoded)) =
             code.and_then(|code| Some((code, disassemble(arch, code.address, &code.bytes)?)))
@@ -60,6 +56,7 @@ pub(super) fn lay_out(
                 address,
                 text: None,
                 line,
+                in_loop: None,
                 follows_gap: false,
                 figures,
             });
@@ -96,18 +93,13 @@ fn of_code(
         if let Some(&callee) = target.and_then(|target| tree.starts.get(&(module, target))) {
             text += &format!(" <{}>", tree.function(callee).name);
         }
-        let lines_so_far = code
-            .lines
-            .partition_point(|line| u64::from(line.offset) <= address - code.address);
-        let line = code.lines[..lines_so_far]
-            .last()
-            .filter(|line| line.line > 0);
-        let line = line.map(|line| (line.file.clone(), line.line));
+        let line = (code.line_at(address)).map(|line| (line.file.clone(), line.line));
         Instruction {
             module,
             address,
             text: Some(text),
             line,
+            in_loop: LoopMark::at(tree, module, address),
             follows_gap: false,
             figures,
         }

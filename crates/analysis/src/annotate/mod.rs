@@ -2,6 +2,7 @@
 
 mod disassemble;
 mod instructions;
+mod loops;
 mod source;
 
 use std::collections::BTreeMap;
@@ -12,6 +13,7 @@ use pitot_result::{Diagnostic, ModuleKind, StoredResult, Tier, TierLevel, diagno
 
 use self::instructions::Hit;
 pub use self::instructions::{Instruction, near_samples};
+pub use self::loops::AnnotatedLoop;
 pub use self::source::{SourceFile, SourceLine, SourceState};
 use crate::call_tree::{Set, intern};
 use crate::inclusive::InclusiveTotals;
@@ -27,6 +29,7 @@ pub struct Annotation {
     pub figures: Vec<Figures>,
     /// The file with most samples first.
     pub files: Vec<SourceFile>,
+    pub loops: Vec<AnnotatedLoop>,
     pub instructions: Vec<Instruction>,
     pub warnings: Vec<Diagnostic>,
 }
@@ -208,6 +211,7 @@ impl Profile {
             module: function.module,
             figures,
             files,
+            loops: loops::of(tree, sum_by),
             instructions,
             warnings,
         })

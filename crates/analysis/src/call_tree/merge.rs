@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use pitot_result::{Caller, Code, Module, Tables};
+use pitot_code::Nesting;
+use pitot_result::{Caller, Module, Tables};
 use rustc_hash::FxHashMap;
 
 use super::frame_cache::FrameCache;
@@ -12,20 +13,7 @@ use super::{CallTree, Function, Node, Site, intern};
 impl CallTree {
     /// Merges a run's stacks, and gives the leaf node of each.
     pub(crate) fn add_run(&mut self, tables: &Tables) -> Vec<u32> {
-        let modules: Vec<u32> = tables
-            .modules
-            .iter()
-            .map(|module| self.add_module(module))
-            .collect();
-        for code in &tables.code {
-            let module = modules[code.module as usize];
-            self.code
-                .entry((module, code.address))
-                .or_insert_with(|| Code {
-                    module,
-                    ..code.clone()
-                });
-        }
+        let modules = self.add_code(tables);
         let binaries: Vec<Option<u32>> = tables
             .modules
             .iter()
@@ -54,10 +42,22 @@ impl CallTree {
         leaves
     }
 
+    /// Merges a run's modules and their code, and gives each module's id.
+    pub(crate) fn add_code(&mut self, tables: &Tables) -> Vec<u32> {
+        let modules = Vec::from_iter(tables.modules.iter().map(|module| self.add_module(module)));
+        for code in &tables.code {
+            self.code.add(modules[code.module as usize], code);
+        }
+        modules
+    }
+
     fn add_module(&mut self, module: &Module) -> u32 {
         let id = intern(&mut self.module_paths, module.path_text().into_owned());
         if id as usize == self.modules.len() {
             self.modules.push(module.clone());
+        }
+        if self.modules[id as usize].build_key() != module.build_key() {
+            self.code.rebuilt_modules.insert(id);
         }
         id
     }
@@ -128,13 +128,26 @@ impl CallTree {
             } else if let (Some(start), false) = (start, site.is_inlined) {
                 self.starts.insert((module, start), site.function);
             }
-            let id = intern(&mut self.sites, site);
-            if id as usize == self.site_functions.len() {
-                self.site_functions.push(site.function);
-            }
-            id
+            self.add_site(site)
         };
-        (0..source.len().max(1)).map(add).collect()
+        let mut sites = Vec::from_iter((0..source.len().max(1)).map(add));
+        let site = self.site(sites[sites.len() - 1]);
+        if self.nests_loops
+            && let Nesting::In(own) = self.loop_at(site)
+        {
+            for address in Vec::from_iter(own.outwards().skip(1).map(|outer| outer.address)) {
+                sites.push(self.add_site(site.at(address)));
+            }
+        }
+        sites
+    }
+
+    fn add_site(&mut self, site: Site) -> u32 {
+        let id = intern(&mut self.sites, site);
+        if id as usize == self.site_functions.len() {
+            self.site_functions.push(site.function);
+        }
+        id
     }
 
     /// Called once every run is in.

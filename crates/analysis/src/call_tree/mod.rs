@@ -9,12 +9,11 @@ mod phases;
 mod roles;
 mod site;
 
-use std::collections::BTreeMap;
 use std::hash::Hash;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
-use pitot_result::{Caller, Code, Module, Tier};
+use pitot_result::{Caller, Module, StoredResult, Tier};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 pub(crate) use self::allocators::is_allocator;
@@ -27,6 +26,8 @@ pub(crate) use self::phases::{Anchor, Zone};
 pub use self::roles::Activity;
 pub(crate) use self::roles::Role;
 pub use self::site::{Function, Site};
+use crate::Key;
+use crate::kept_code::KeptCode;
 
 /// Stands for the unknown callers of every stack that did not reach its root.
 pub const TRUNCATED: &str = "[truncated]";
@@ -42,8 +43,9 @@ pub struct CallTree {
     module_paths: Set<String>,
     module_names: Vec<String>,
     modules: Vec<Module>,
-    /// By module and address.
-    pub(crate) code: BTreeMap<(u32, u64), Code>,
+    pub(crate) code: KeptCode,
+    /// Gives a frame in an inner loop a caller in each loop around that, so that totals nest.
+    nests_loops: bool,
     /// The function that starts at a module's address.
     pub(crate) starts: FxHashMap<(u32, u64), u32>,
     /// Those with a frame of which a log does not even say that it has no name.
@@ -60,6 +62,14 @@ pub struct CallTree {
 }
 
 impl CallTree {
+    pub(crate) fn new(result: &StoredResult, keys: &[Key]) -> Self {
+        Self {
+            code: KeptCode::for_result(result),
+            nests_loops: keys.contains(&Key::LOOP),
+            ..Self::default()
+        }
+    }
+
     /// The file's name, or its whole path if another module has that name too.
     pub fn module_name(&self, module: u32) -> &str {
         // Which names are ambiguous is known only once every run is in.

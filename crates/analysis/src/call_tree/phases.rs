@@ -229,7 +229,7 @@ impl Phases {
             .starts
             .iter()
             .filter(|(_, function)| **function == body);
-        let first_line = starts.find_map(|(start, _)| tree.code.get(start)?.lines.first());
+        let first_line = starts.find_map(|(start, _)| tree.code.parts.get(start)?.lines.first());
         let line = (first_line.map(|first| (&*first.file, first.line)))
             .or(launches.first().and_then(|it| it.1));
         // A host that ends in its region has jumped to the runtime, and has left the stack.

@@ -31,6 +31,11 @@ pub struct Site {
 }
 
 impl Site {
+    /// The same function at another address.
+    pub fn at(self, address: u64) -> Self {
+        Self { address, ..self }
+    }
+
     /// False for a JIT's code, which moves, so that its frames have serial numbers instead.
     pub fn has_address(self) -> bool {
         use ModuleKind::{Anonymous, Binary, Kernel, Unreadable};

@@ -100,6 +100,14 @@ impl Field {
         }
     }
 
+    /// Null unless it is a frame's.
+    pub fn of_frame<'a>(&self, tree: &'a CallTree, site: Site) -> Value<'a> {
+        match self.read {
+            Read::Frame(read) => read(tree, site),
+            _ => Value::Null,
+        }
+    }
+
     /// Null unless the sample has a value of its own, whatever its stack.
     pub fn of_origin<'a>(&self, origin: &Origin<'a>) -> Value<'a> {
         match self.read {
@@ -108,12 +116,16 @@ impl Field {
         }
     }
 
-    /// Those of all the keys, each once.
+    /// Those of all the keys, each once. A loop's `line` and the like give way to another key's.
     pub fn of(keys: &[Key]) -> Vec<Self> {
         let mut fields = Vec::new();
-        for field in keys.iter().flat_map(|key| key.fields) {
-            if !fields.contains(field) {
-                fields.push(*field);
+        for key in keys {
+            for field in key.fields {
+                match fields.iter_mut().find(|own| *own == field) {
+                    None => fields.push(*field),
+                    Some(own) if *key != Key::LOOP => *own = *field,
+                    Some(_) => {}
+                }
             }
         }
         fields

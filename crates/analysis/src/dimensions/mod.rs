@@ -2,6 +2,7 @@
 
 mod data;
 mod key;
+mod loops;
 mod origin;
 mod reader;
 mod table;
@@ -12,4 +13,4 @@ pub(crate) use origin::Details;
 pub use origin::{Origin, Task};
 pub use reader::FieldReader;
 pub(crate) use table::is_module;
-pub use value::{Value, ValueType};
+pub use value::{Decimal, Value, ValueType};

@@ -15,6 +15,7 @@ impl Key {
         Self::LINE,
         Self::FILE,
         Self::ADDRESS,
+        Self::LOOP,
         Self::MODULE,
         Self::KIND,
         Self::THREAD,
@@ -302,6 +303,11 @@ impl Field {
         Self::FIELD,
         Self::MODULE,
         Self::KIND,
+        Self::DEPTH,
+        Self::VECTOR_BITS,
+        Self::VECTOR_SHARE,
+        Self::TRIPS,
+        Self::LOOP,
         Self::ADDRESS,
         Self::FILE,
         Self::LINE,
@@ -451,10 +457,13 @@ fn address(site: Site) -> Value<'static> {
     (site.has_address().then_some(Value::Address(site.address))).into()
 }
 
-/// By its path, or by the last of that path's components.
 fn is_in_file(tree: &CallTree, site: Site, wanted: &str) -> bool {
-    let start = (site.line).and_then(|(file, _)| tree.file(file).strip_suffix(wanted));
-    start.is_some_and(|start| start.is_empty() || start.ends_with('/'))
+    (site.line).is_some_and(|(file, _)| is_path(tree.file(file), wanted))
+}
+
+/// Whole, or by the last of its components.
+pub(super) fn is_path(path: &str, wanted: &str) -> bool {
+    (path.strip_suffix(wanted)).is_some_and(|start| start.is_empty() || start.ends_with('/'))
 }
 
 pub(crate) fn is_module(module: &Module, wanted: &str) -> bool {

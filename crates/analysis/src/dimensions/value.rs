@@ -9,6 +9,17 @@ pub enum ValueType {
     Number,
     Address,
     Flag,
+    Decimal,
+}
+
+/// A number to three places, which unlike a float can be a key.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Decimal(u64);
+
+impl Decimal {
+    pub fn get(self) -> f64 {
+        self.0 as f64 / 1e3
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -18,6 +29,7 @@ pub enum Value<'a> {
     Number(u32),
     Address(u64),
     Flag(bool),
+    Decimal(Decimal),
     Text(Cow<'a, str>),
 }
 
@@ -28,6 +40,7 @@ impl ValueType {
             Self::Text => Some(text.into()),
             Self::Number => text.parse().ok().map(Value::Number),
             Self::Flag => text.parse().ok().map(Value::Flag),
+            Self::Decimal => text.parse::<f64>().ok().map(Value::from),
             Self::Address => {
                 let digits = text.strip_prefix("0x").unwrap_or(text);
                 u64::from_str_radix(digits, 16).ok().map(Value::Address)
@@ -43,6 +56,7 @@ impl Value<'_> {
             Self::Number(number) => Value::Number(number),
             Self::Address(address) => Value::Address(address),
             Self::Flag(flag) => Value::Flag(flag),
+            Self::Decimal(number) => Value::Decimal(number),
             Self::Text(text) => Value::Text(text.into_owned().into()),
         }
     }
@@ -62,6 +76,7 @@ impl Value<'_> {
             Self::Number(_) => ValueType::Number,
             Self::Address(_) => ValueType::Address,
             Self::Flag(_) => ValueType::Flag,
+            Self::Decimal(_) => ValueType::Decimal,
             Self::Text(_) => ValueType::Text,
         };
         value_type.parse(wanted).is_some_and(|own| own == *self)
@@ -75,6 +90,7 @@ impl fmt::Display for Value<'_> {
             Self::Number(number) => write!(out, "{number}"),
             Self::Address(address) => write!(out, "{address:#x}"),
             Self::Flag(flag) => write!(out, "{flag}"),
+            Self::Decimal(number) => write!(out, "{}", number.get()),
             Self::Text(text) => out.write_str(text),
         }
     }
@@ -89,6 +105,12 @@ impl<'a> From<&'a str> for Value<'a> {
 impl From<u32> for Value<'_> {
     fn from(number: u32) -> Self {
         Self::Number(number)
+    }
+}
+
+impl From<f64> for Value<'_> {
+    fn from(number: f64) -> Self {
+        Self::Decimal(Decimal((number * 1e3).round() as u64))
     }
 }
 

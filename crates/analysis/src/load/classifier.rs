@@ -39,11 +39,11 @@ impl<'a> Classifier<'a> {
     }
 
     /// Takes the leaves of a run that the tree has just gained, and gives those that pass.
-    pub fn begin_run(&mut self, tree: &CallTree, leaves: Vec<u32>) -> Vec<Option<u32>> {
+    pub fn begin_run(&mut self, tree: &CallTree, leaves: &[u32]) -> Vec<Option<u32>> {
         self.known.clear();
         self.reader.catch_up(tree);
         if !self.filter.drops_samples() {
-            return leaves.into_iter().map(Some).collect();
+            return leaves.iter().copied().map(Some).collect();
         }
         self.keeps_site.resize(tree.sites.len(), None);
         let kept = |leaf: u32| {
@@ -52,7 +52,7 @@ impl<'a> Classifier<'a> {
             let keeps_site = *self.keeps_site[site as usize].get_or_insert_with(ask);
             (keeps_site && self.filter.keeps_stack(&self.reader, leaf)).then_some(leaf)
         };
-        leaves.into_iter().map(kept).collect()
+        leaves.iter().copied().map(kept).collect()
     }
 
     /// Absent if the filter drops the origin. `ids` are the run's own for its thread and cells.

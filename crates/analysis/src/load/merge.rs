@@ -1,6 +1,6 @@
 //! Merges summed runs, one at a time and in order, into one profile.
 
-use pitot_result::{Manifest, RunContents, Scope, StoredResult, Tables};
+use pitot_result::{Manifest, Measure, RunContents, Scope, StoredResult, Tables};
 use rustc_hash::FxHashMap;
 
 use super::classifier::Classifier;
@@ -15,8 +15,8 @@ use crate::inclusive::InclusiveTotals;
 use crate::parallel::Tally;
 use crate::warnings::{self, RankDiagnostic};
 use crate::{
-    BoundMetric, CallTree, Cell, EventOverview, Filter, Imbalances, Origin, Overview, Profile,
-    Query, RankTotals, Ranks, RunOverview, StackCounts, Status, SteadyState,
+    BoundMetric, CallTree, Cell, EventOverview, Filter, Imbalances, Overview, Profile, Query,
+    RankTotals, Ranks, RunOverview, StackCounts, Status, SteadyState,
 };
 
 /// A run that has just been merged, for whoever means to read its samples again.
@@ -93,7 +93,7 @@ impl<'a> Merger<'a> {
                 .map(|note| (None, note.clone()))
                 .collect(),
             task_ids: TaskIds::default(),
-            tree: CallTree::default(),
+            tree: CallTree::new(result, query.keys),
             classifier: Classifier::new(query.filter, query.keys),
             cells: Vec::new(),
             merged_cells: 0,
@@ -103,6 +103,10 @@ impl<'a> Merger<'a> {
             rank_totals: Vec::new(),
             tally: Tally::default(),
         }
+    }
+
+    pub fn add_code(&mut self, tables: &Tables) {
+        self.tree.add_code(tables);
     }
 
     pub fn add_run(&mut self, job: &Job, summed: SummedRun, on_run: &mut dyn FnMut(MergedRun)) {
@@ -140,7 +144,9 @@ impl<'a> Merger<'a> {
         let details = (summed.cell_rows).details(&job.run.events, &tables, &self.tree, &leaves);
         let data = (summed.cell_rows).data_names(&tables, &self.tree, &leaves);
         let data = data.map(|names| names.of_run()).unwrap_or_default();
-        let leaves = self.classifier.begin_run(&self.tree, leaves);
+        let all_leaves = leaves;
+        let leaves = self.classifier.begin_run(&self.tree, &all_leaves);
+        self.add_branches(job, &tables, &all_leaves, &details, &summed.buckets);
         self.add_buckets(job, &tables, &leaves, &details, summed.buckets);
         let rank = job.part.manifest.rank.map(|rank| rank.index);
         self.damage
@@ -181,6 +187,33 @@ impl<'a> Merger<'a> {
         self.overview.runs.push(overview);
     }
 
+    /// A filter by place does not apply, since a loop's trips need all of its branches.
+    fn add_branches(
+        &mut self,
+        job: &Job,
+        tables: &Tables,
+        leaves: &[u32],
+        details: &[Details],
+        buckets: &FxHashMap<Bucket, Sum>,
+    ) {
+        let is_it = |event: &EventOverview| event.measure == Measure::BranchRecords;
+        let Some(event) = self.overview.events.iter().position(is_it) else {
+            return;
+        };
+        for (bucket, sum) in buckets.iter().filter(|(it, _)| it.event as usize == event) {
+            let (node, origin) = (
+                leaves[bucket.stack as usize],
+                bucket.origin(job, tables, details),
+            );
+            let ids = [bucket.thread, bucket.cells];
+            if (self.classifier.context(&self.tree, node, ids, &origin)).is_some() {
+                let site = self.tree.site(self.tree.node(node).site);
+                let branch = (self.tree.module_of(site), site.address);
+                (self.tree.code.branches).add(branch, &origin, sum.weight.count);
+            }
+        }
+    }
+
     fn add_buckets(
         &mut self,
         job: &Job,
@@ -195,18 +228,13 @@ impl<'a> Merger<'a> {
                 event,
                 stack,
                 thread,
-                cpu,
                 cells,
-                data_address,
+                ..
             } = bucket;
             let Some(node) = leaves[stack as usize] else {
                 continue;
             };
-            let origin = Origin {
-                details: &details[cells as usize],
-                data_address: data_address.map(u64::from),
-                ..Origin::new(&job.part.manifest, tables, thread, cpu)
-            };
+            let origin = bucket.origin(job, tables, details);
             let ids = [thread, cells];
             if let Some(context) = self.classifier.context(&self.tree, node, ids, &origin) {
                 self.cells.push(Cell {
@@ -225,7 +253,9 @@ impl<'a> Merger<'a> {
                 if end.is_truncated() {
                     event.truncated += weight;
                 }
-                self.overview.stacks.add(end, weight.samples);
+                if !event.measure.is_from_branch_stacks() {
+                    self.overview.stacks.add(end, weight.samples);
+                }
             }
         }
     }

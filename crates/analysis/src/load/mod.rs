@@ -20,7 +20,7 @@ use self::run_reader::Job;
 pub(crate) use self::selection::Selection;
 pub(crate) use self::workers::time_events;
 use crate::call_tree::Set;
-use crate::{Profile, Query, QueryError, SteadyState};
+use crate::{Key, Profile, Query, QueryError, SteadyState};
 
 pub(crate) fn load(
     result: &StoredResult,
@@ -62,6 +62,13 @@ pub(crate) fn load(
         }
     }
     let mut merger = Merger::new(result, query, shown, steady);
+    // A frame's loop must not depend on which run is the first to keep its code.
+    if jobs.len() > 1
+        && (query.keys.iter().copied().chain(filter.keys())).any(|key| key == Key::LOOP)
+    {
+        let tables = |job: &Job| job.part.read_run(job.run, &mut |_| {}).tables;
+        parallel::in_order(&jobs, tables, |_, tables| merger.add_code(&tables));
+    }
     parallel::in_order(
         &jobs,
         |job| job.read(query),

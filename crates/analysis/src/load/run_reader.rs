@@ -4,15 +4,16 @@ use std::num::NonZeroU64;
 use std::ops::Range;
 use std::sync::Arc;
 
-use pitot_result::{Batch, DAMAGED, Part, Run, RunContents};
+use pitot_result::{Batch, DAMAGED, Measure, Part, Run, RunContents, Tables};
 use rustc_hash::FxHashMap;
 
 use super::details::CellRows;
 use super::selection::Selection;
 use super::workers::BusyThreads;
 use crate::data::DataIndex;
+use crate::dimensions::Details;
 use crate::spans::SpanIndex;
-use crate::{Filter, NamedSpan, Query, SampleColumn, Weight};
+use crate::{Filter, NamedSpan, Origin, Query, SampleColumn, Weight};
 
 pub(super) struct Job<'a> {
     /// A position in the result's parts.
@@ -33,6 +34,21 @@ pub(super) struct Bucket {
     pub cpu: u32,
     pub cells: u32,
     pub data_address: Option<NonZeroU64>,
+}
+
+impl Bucket {
+    pub fn origin<'a>(
+        &self,
+        job: &Job<'a>,
+        tables: &'a Tables,
+        details: &'a [Details],
+    ) -> Origin<'a> {
+        Origin {
+            details: &details[self.cells as usize],
+            data_address: self.data_address.map(u64::from),
+            ..Origin::new(&job.part.manifest, tables, self.thread, self.cpu)
+        }
+    }
 }
 
 pub(super) struct Sum {
@@ -97,9 +113,10 @@ impl Job<'_> {
         let mut sampled = vec![Weight::default(); run.events.len()];
         let mut squared_periods = vec![0.0; run.events.len()];
         let (mut buckets, mut last_sample_us) = (FxHashMap::<Bucket, Sum>::default(), 0);
-        let (needs_cells, mut cell_rows) =
-            (needs(SampleColumn::Further), CellRows::within(index, data));
         let needs_address = needs(SampleColumn::DataAddress);
+        let has_branches = (run.events.iter()).any(|it| it.measures == Measure::BranchRecords);
+        let needs_cells = has_branches || needs(SampleColumn::Further);
+        let mut cell_rows = CellRows::within(index, data);
         let contents = self.part.read_batches(run, &mut |batch| {
             let (samples, cells) = match batch {
                 Batch::Samples(samples, cells) => (samples, cells),

@@ -98,7 +98,7 @@ impl Profile {
                     spinning * elapsed,
                     None,
                     text,
-                    Some(NextStep::Record("--analysis parallel")),
+                    Some(NextStep::Record("--analysis parallel".into())),
                 )
             }
             false => {
@@ -110,7 +110,7 @@ impl Profile {
                     idle * elapsed,
                     None,
                     text,
-                    Some(NextStep::Record("--waits")),
+                    Some(NextStep::Record("--waits".into())),
                 )
             }
         })
@@ -175,6 +175,14 @@ impl Profile {
         })
     }
 
+    /// The elapsed time of a share of the CPU time, if the ranks and threads divide it evenly.
+    pub(super) fn seconds_of(&self, share: f64) -> Option<f64> {
+        let account = (self.overview.time_account()).filter(|_| !self.overview.is_filtered)?;
+        let sharers =
+            (self.parallel.as_ref()).map_or(account.cpus_used().max(1.0), |it| it.workers as f64);
+        Some(share * account.cpu() / sharers)
+    }
+
     pub(super) fn hot_functions(&self) -> Vec<Gain> {
         let event = self.work_event();
         let Some(overview) =
@@ -188,12 +196,6 @@ impl Profile {
             .time_account()
             .filter(|_| is_time && !self.overview.is_filtered);
         let whole = self.overview.whole_count(event).max(1) as f64;
-        // The ranks and threads that share the work.
-        let sharers = |cpus_used: f64| {
-            self.parallel
-                .as_ref()
-                .map_or(cpus_used.max(1.0), |it| it.workers as f64)
-        };
         let is_work = |node| match self.parallel {
             Some(_) => self.tree.activity(node) == Some(Activity::Compute),
             None => !self.tree.is_in_runtime(node),
@@ -228,7 +230,7 @@ impl Profile {
                 None => NextStep::Annotate(place.function),
             };
             let longest = (self.parallel.as_ref()).and_then(|it| it.longest_work.get(&function));
-            let mean = (account.as_ref()).map(|it| share * it.cpu() / sharers(it.cpus_used()));
+            let mean = self.seconds_of(share).filter(|_| is_time);
             let seconds = mean.map(|mean| mean.max(longest.copied().unwrap_or(0.0)));
             let is_long = (seconds.zip(account.as_ref()))
                 .is_none_or(|(own, all)| own >= MIN_SHARE * all.elapsed);

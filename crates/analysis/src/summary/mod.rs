@@ -1,6 +1,7 @@
 //! One page for any result: what bounds the run, and what would gain most.
 
 mod gains;
+mod loops;
 mod sheets;
 mod verdict;
 
@@ -15,7 +16,7 @@ pub struct Summary {
     pub bound: Bound,
     /// One or two sentences.
     pub verdict: String,
-    /// Time that is lost comes first, and then time that is spent.
+    /// Time that is lost comes first, then time that is spent, and then the loops in that.
     pub gains: Vec<Gain>,
     /// What the counters suggest.
     pub advice: Vec<Finding>,
@@ -44,6 +45,8 @@ impl Profile {
         gains.extend(self.uneven_ranks());
         gains.extend(self.hot_functions());
         gains.truncate(MAX_GAINS);
+        gains.extend(self.loop_gains());
+        gains.extend(self.worst_branch());
         Summary {
             bound,
             verdict,
@@ -65,7 +68,7 @@ impl Profile {
     }
 
     /// The event that stands for time on a CPU.
-    fn work_event(&self) -> usize {
+    pub(crate) fn work_event(&self) -> usize {
         let (events, lead) = (&self.overview.events, self.overview.lead_event());
         let clock = (events.iter())
             .position(|it| it.measure == pitot_result::Measure::CpuTime && it.is_sampled);

@@ -182,6 +182,12 @@ impl Profile {
             (TOPDOWN_LOSSES.contains(&split_core_type(name).0) && !estimate.too_few_samples)
                 .then_some((name, estimate.value))
         });
+        // A lower level has only one of them.
+        let kinds = losses.clone().map(|(name, _)| split_core_type(name).0);
+        kinds
+            .clone()
+            .min()
+            .filter(|&first| Some(first) != kinds.max())?;
         let (name, share) = losses.max_by(|a, b| a.1.total_cmp(&b.1))?;
         Some(format!(
             "the core's largest loss is {name}, with {} of its slots",

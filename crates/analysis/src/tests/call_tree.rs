@@ -137,7 +137,7 @@ fn modules_keep_their_code_and_go_by_their_paths_only_where_names_clash() {
             module: 0,
             address: START,
             bytes: path.into(),
-            lines: Vec::new(),
+            ..Code::default()
         });
         tree.add_run(&tables);
     }
@@ -146,7 +146,7 @@ fn modules_keep_their_code_and_go_by_their_paths_only_where_names_clash() {
     assert_eq!(names, ["/a/sim", "libz.so", "/b/sim"]);
     assert_eq!(tree.modules().count(), 3);
     for module in 0..3 {
-        let (path, code) = (tree.module_path(module), &tree.code[&(module, START)]);
+        let (path, code) = (tree.module_path(module), &tree.code.parts[&(module, START)]);
         assert_eq!(tree.module(module).path_text(), path);
         assert_eq!((code.module, &code.bytes[..]), (module, path.as_bytes()));
     }

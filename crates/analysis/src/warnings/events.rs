@@ -31,7 +31,7 @@ pub(super) fn all(overview: &Overview) -> Vec<Diagnostic> {
         let is_explained = runs().any(|(run, index)| run.run.totals(index).samples > 0)
             || event.loss.lost > 0
             // A program need not wait at all.
-            || matches!(event.measure, Measure::WaitTime | Measure::QueueTime)
+            || matches!(event.measure, Measure::WaitTime | Measure::QueueTime | Measure::MispredictionRecords)
             || (event.measure == Measure::CpuTime
                 && overview.has_waits())
             || (gaps.is_some() && event.measure == Measure::CpuTime && has_user != has_kernel);
@@ -43,6 +43,7 @@ pub(super) fn all(overview: &Overview) -> Vec<Diagnostic> {
                 (Some(0), true, false) => Cause::NeverInUserMode,
                 (Some(0), false, true) => Cause::NeverInKernel,
                 (Some(0), ..) => Cause::Never,
+                _ if event.measure == Measure::BranchRecords => Cause::NoBranches,
                 _ => Cause::TooLittle,
             };
             without_samples.entry(cause).or_default().push(event);
@@ -79,7 +80,7 @@ fn few_samples(overview: &Overview) -> Option<Diagnostic> {
     };
     let scant = events
         .iter()
-        .filter(|event| !is_aside(event))
+        .filter(|event| !is_aside(event) && !event.measure.is_from_branch_stacks())
         .filter(|event| {
             let Weight { count, samples } = event.weight;
             let is_time = event.is_from_switches() || event.measure == Measure::CpuTime;
@@ -107,6 +108,7 @@ enum Cause {
     NeverInUserMode,
     NeverInKernel,
     TooLittle,
+    NoBranches,
 }
 
 impl Cause {
@@ -126,6 +128,8 @@ impl Cause {
             }
             Self::NeverInKernel => diagnostic!(NoSamples, "{never} in the kernel, and user mode was not measured", never)
                 .with_help("leave out :k"),
+            Self::NoBranches => diagnostic!(NoSamples, "{names} has no samples, because none came with a branch stack", names)
+                .with_help("give the program more work; in a virtual machine, ask whether it passes the CPU's branch records through"),
             Self::TooLittle => diagnostic!(
                 NoSamples,
                 "{names} {has} no samples: the program did too little to fill one sampling period",

@@ -243,6 +243,9 @@ impl Opener<'_> {
             else {
                 continue;
             };
+            if self.setup.with_branches == Some(index) {
+                attr::add_branch_stack(&mut attr);
+            }
             // The idle task would fill a profile of the whole system.
             attr.set_exclude_idle((task == Task::Any && event.kind == EventKind::Clock).into());
             let error = |errno| OpenError {

@@ -78,7 +78,9 @@ pub(super) fn oversampling(
         if *rate == Rate::Counted || !matches!(event.kind, EventKind::Clock | EventKind::Hardware) {
             continue;
         }
-        let is_special = ibs::takes(event) || addresses.is_some_and(AddressSource::is_hardware);
+        let is_special = ibs::takes(event)
+            || addresses.is_some_and(AddressSource::is_hardware)
+            || run.setup.with_branches == Some(index);
         if event.leader_samples || run.setup.takes_turns || is_special {
             return None;
         }

@@ -1,7 +1,7 @@
 //! Tells the ingest how this machine's drivers will fill in each event's samples.
 
 use pitot_events::EventKind;
-use pitot_ingest::{Driver, Opened, Quirks, Source};
+use pitot_ingest::{BranchEvents, Driver, Opened, Quirks, Source};
 use pitot_result::{Rate, Run, Stacks};
 
 use crate::prepare::PreparedEvent;
@@ -43,6 +43,7 @@ pub(super) fn of_run(events: &[PreparedEvent], run: &Run, is_inherited: bool) ->
     all.resize(run.events.len(), of_waits);
     for (index, prepared) in events.iter().enumerate() {
         all[index].addresses = prepared.addresses;
+        all[index].branches = BranchEvents::among(&run.events, true);
         if let Some(latency) = data::latency_of(run).filter(|_| data::times_loads(prepared)) {
             all[index].latency_event = Some(latency as u32);
             all[latency].addresses = prepared.addresses;

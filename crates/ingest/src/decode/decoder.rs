@@ -239,9 +239,10 @@ fn sample<'a>(
         Some(offset) => Some(Box::new(OfWait::Wakes(wakee(raw, offset)?))),
         None => None,
     };
-    if has(BRANCH_STACK) {
-        dialect.skip_branches(&mut fields)?;
-    }
+    let branches = match has(BRANCH_STACK) {
+        true => dialect.take_branches(&mut fields)?,
+        false => &[],
+    };
     let abi = word_or(&mut fields, REGS_USER, 0)?;
     let register_count = if abi == 0 {
         0
@@ -287,6 +288,7 @@ fn sample<'a>(
         in_user_mode: misc & MISC_MODE_MASK == MISC_USER,
         memory,
         chain,
+        branches,
         register_mask: layout.register_mask,
         registers,
         is_32_bit: abi == REGS_ABI_32,

@@ -5,6 +5,7 @@ use std::io::{BufRead, BufReader};
 
 use pitot_unwind::RegistersOf;
 
+use super::branches::BranchEvents;
 use super::memory::AddressSource;
 
 /// The kernel's timer will not fire more often.
@@ -91,6 +92,7 @@ pub struct Quirks {
     pub addresses: Option<AddressSource>,
     /// The event that the latencies of its loads go to.
     pub latency_event: Option<u32>,
+    pub branches: Option<BranchEvents>,
 }
 
 impl Driver {

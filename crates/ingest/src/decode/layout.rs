@@ -37,6 +37,8 @@ const READ_TIMES: u64 = 0b11;
 const READ_ID: u64 = 1 << 2;
 const READ_GROUP: u64 = 1 << 3;
 const READ_LOST: u64 = 1 << 4;
+const BRANCH_ANY: u64 = 1 << 3;
+const BRANCH_CALL_STACK: u64 = 1 << 11;
 const BRANCH_INDEX: u64 = 1 << 17;
 const BRANCH_COUNTERS: u64 = 1 << 19;
 
@@ -174,12 +176,25 @@ impl ReadFormat {
 }
 
 impl Dialect {
-    pub(crate) fn skip_branches(&self, fields: &mut Fields) -> Option<()> {
+    pub fn has_every_branch(&self) -> bool {
+        self.branch_sample_type & BRANCH_ANY != 0
+    }
+
+    /// Its branch stacks hold the calls that have not returned, and no history.
+    pub fn has_calls_for_branches(&self) -> bool {
+        self.branch_sample_type & BRANCH_CALL_STACK != 0
+    }
+
+    pub(crate) fn take_branches<'a>(&self, fields: &mut Fields<'a>) -> Option<&'a [u8]> {
         let has = |field| u64::from(self.branch_sample_type & field != 0);
-        let branches = fields.u64()?;
+        let count = fields.u64()?;
         fields.words(has(BRANCH_INDEX))?;
-        fields
-            .words(branches.checked_mul(3 + has(BRANCH_COUNTERS))?)
-            .map(drop)
+        let records = fields.words(count.checked_mul(3)?)?;
+        fields.words(count * has(BRANCH_COUNTERS))?;
+        Some(if self.has_calls_for_branches() {
+            &[]
+        } else {
+            records
+        })
     }
 }

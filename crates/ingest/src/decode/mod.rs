@@ -1,5 +1,6 @@
 //! The kernel's perf records: their layout, and what each driver means by them.
 
+pub(crate) mod branches;
 pub(crate) mod decoder;
 pub(crate) mod driver;
 pub(crate) mod fields;

@@ -64,6 +64,7 @@ pub struct Sample<B> {
     pub in_user_mode: bool,
     pub memory: MemoryFields,
     pub chain: B,
+    pub branches: B,
     pub register_mask: u64,
     pub registers: B,
     pub is_32_bit: bool,
@@ -137,6 +138,7 @@ impl<B> Record<B> {
             Self::Sample(sample) => Record::Sample(Sample {
                 readings: convert(sample.readings),
                 chain: convert(sample.chain),
+                branches: convert(sample.branches),
                 registers: convert(sample.registers),
                 stack: convert(sample.stack),
                 stack_rest: sample.stack_rest.map(&mut convert),

@@ -3,8 +3,6 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use pitot_result::{Code, CodeLine};
-use pitot_symbols::{Binary, Symbolizer};
 use rustc_hash::FxHashMap;
 
 const MAX_CODE_BYTES: u64 = 2 << 20;
@@ -54,31 +52,6 @@ pub(crate) fn choose(functions: &FxHashMap<u32, Function>, leaf_samples: &[u64])
         .map(|(function, _)| function.clone())
         .filter(fits)
         .collect()
-}
-
-pub(crate) fn read(
-    function: &Function,
-    binary: &Binary,
-    symbolizer: &mut Symbolizer,
-) -> Option<Code> {
-    let address = function.range.start;
-    let bytes = binary.read_code(address, size(function) as usize);
-    let line = |row: pitot_symbols::LineRow| CodeLine {
-        offset: row.address.saturating_sub(address) as u32,
-        file: row.file,
-        line: row.line,
-    };
-    let lines = symbolizer
-        .lines(function.range.clone())
-        .into_iter()
-        .map(line)
-        .collect();
-    (!bytes.is_empty()).then_some(Code {
-        module: function.module,
-        address,
-        bytes,
-        lines,
-    })
 }
 
 fn size(function: &Function) -> u64 {

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use pitot_result::{Code, CodeLine, FrameName, Module, ModuleKind, ModuleNames};
+use pitot_result::{Code, FrameName, Module, ModuleKind, ModuleNames};
 use pitot_symbols::{Binary, Symbolizer};
 use rustc_hash::FxHashMap;
 
+use super::code_reader::{CodeReader, with_source};
 use super::hot_code::{self, Function};
 use super::namer::frame_name;
 
@@ -76,26 +77,20 @@ pub fn name_late(
     }
 
     leaf_samples.push(total_samples.saturating_sub(leaf_samples.iter().sum()));
+    let mut reader = CodeReader::new(&binary, &symbolizer);
     for function in hot_code::choose(&functions, &leaf_samples) {
-        let address = stored_starts[&function.range.start];
-        let code = hot_code::read(&function, &binary, &mut symbolizer);
-        let code = code.filter(|_| !build.code.contains_key(&address));
-        (late.code).extend(code.map(|code| (address, Code { address, ..code })));
+        let shift = stored_starts[&function.range.start].wrapping_sub(function.range.start);
+        for code in reader.read(0, &function.range) {
+            let address = code.address.wrapping_add(shift);
+            if !build.code.contains_key(&address) {
+                late.code.insert(address, Code { address, ..code });
+            }
+        }
     }
     for (&stored, code) in &build.code {
-        let Some(start) = in_binary(stored) else {
-            continue;
-        };
-        let rows = symbolizer.lines(start..start.saturating_add(code.bytes.len() as u64));
-        let lines = Vec::from_iter(rows.into_iter().map(|row| CodeLine {
-            offset: row.address.saturating_sub(start) as u32,
-            file: row.file,
-            line: row.line,
-        }));
-        if lines.len() > code.lines.len() {
-            let code = code.clone();
-            late.code.insert(stored, Code { lines, ..code });
-        }
+        let named = in_binary(stored).map(|start| with_source(code.clone(), start, &symbolizer));
+        let better = named.filter(|named| named.lines.len() > code.lines.len());
+        late.code.extend(better.map(|named| (stored, named)));
     }
     (late, symbolizer.problems())
 }

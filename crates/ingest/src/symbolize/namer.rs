@@ -5,10 +5,11 @@ use std::sync::mpsc::{Receiver, Sender};
 use std::sync::{Arc, Weak};
 
 use pitot_process::Module;
-use pitot_result::{Diagnostic, FrameName, SourceFrame, diagnostic};
+use pitot_result::{Code, Diagnostic, FrameName, SourceFrame, diagnostic};
 use pitot_symbols::{Location, Symbolizer};
 use rustc_hash::FxHashMap;
 
+use super::code_reader::CodeReader;
 use super::hot_code::{self, Function};
 use crate::message::{Message, Request};
 use crate::unwind::kernel_chain::SharedSymbols;
@@ -78,8 +79,11 @@ impl Namer {
                         return;
                     }
                 }
-                Request::Finish { leaf_samples } => {
-                    for message in self.finish(&leaf_samples) {
+                Request::Finish {
+                    leaf_samples,
+                    branches,
+                } => {
+                    for message in self.finish(&leaf_samples, &branches) {
                         let _ = writer.send(message);
                     }
                     return;
@@ -169,19 +173,23 @@ impl Namer {
         names
     }
 
-    fn finish(mut self, leaf_samples: &[u64]) -> [Message; 2] {
-        let read = |function: Function| {
-            let source = self.sources.get_mut(&function.module)?;
-            hot_code::read(
-                &function,
-                source.module.upgrade()?.binary.as_ref()?,
-                source.symbolizer.as_mut()?,
-            )
+    fn read_code(&self, mut functions: Vec<Function>) -> Vec<Code> {
+        functions.sort_by_key(|function| (function.module, function.range.start));
+        functions.dedup();
+        let of_module = |functions: &[Function]| {
+            let source = self.sources.get(&functions[0].module)?;
+            let module = source.module.upgrade()?;
+            let mut reader = CodeReader::new(module.binary.as_ref()?, source.symbolizer.as_ref()?);
+            let read = |function: &Function| reader.read(function.module, &function.range);
+            Some(Vec::from_iter(functions.iter().flat_map(read)))
         };
-        let code = hot_code::choose(&self.functions, leaf_samples)
-            .into_iter()
-            .filter_map(read)
-            .collect();
+        let modules = functions.chunk_by(|a, b| a.module == b.module);
+        modules.filter_map(of_module).flatten().collect()
+    }
+
+    fn finish(mut self, leaf_samples: &[u64], branches: &[u64]) -> [Message; 2] {
+        let hot = [leaf_samples, branches].map(|counts| hot_code::choose(&self.functions, counts));
+        let code = self.read_code(hot.concat());
         let names = self.forget(|_| true);
         let mut notes = self.notes;
         notes.sort_by(|a, b| a.message.cmp(&b.message));

@@ -351,7 +351,7 @@ fn leaf_at(space: &impl AddressSpace<Module = Module>, pc: u64, walked: Option<F
     owned.unwrap_or_else(|| user_frame(space, pc))
 }
 
-fn user_frame(space: &impl AddressSpace<Module = Module>, address: u64) -> Frame {
+pub(crate) fn user_frame(space: &impl AddressSpace<Module = Module>, address: u64) -> Frame {
     match space.region(address) {
         Some(region) => Frame {
             module: region.module.id,

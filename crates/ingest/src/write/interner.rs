@@ -53,6 +53,8 @@ pub(crate) struct Interner {
     pub new_frames: Vec<NewFrame>,
     /// For each frame, the samples that have it as their leaf.
     pub leaf_samples: Vec<u64>,
+    /// Likewise the recorded branches there. It ends with the last frame that has any.
+    pub branches: Vec<u64>,
 }
 
 impl Interner {
@@ -67,6 +69,7 @@ impl Interner {
             runtimes,
             new_frames: Vec::new(),
             leaf_samples: Vec::new(),
+            branches: Vec::new(),
         }
     }
 
@@ -94,19 +97,7 @@ impl Interner {
             let caller = steps
                 .last()
                 .map_or(Caller::End(end), |step| Caller::Stack(step.stack_id));
-            let frame_id = match self.frames.get(&frame) {
-                Some(&id) => id,
-                None => self.add_frame(log, frame, space),
-            };
-            let stack_id = *self
-                .stacks
-                .entry((caller, frame_id))
-                .or_insert_with(|| log.add_stack(caller, frame_id));
-            steps.push(Step {
-                frame,
-                frame_id,
-                stack_id,
-            });
+            steps.push(self.step(log, caller, frame, space));
         }
         let leaf = steps.last().copied();
         self.recent[slot] = Recent {
@@ -117,6 +108,44 @@ impl Interner {
             self.leaf_samples[leaf.frame_id as usize] += 1;
             leaf.stack_id
         })
+    }
+
+    /// The stack for `count` records of the branch at `frame`, whose callers are unknown.
+    pub fn branch(
+        &mut self,
+        log: &mut LogWriter,
+        frame: Frame,
+        count: u64,
+        space: &AddressSpace,
+    ) -> u32 {
+        let step = self.step(log, Caller::End(StackEnd::NotRequested), frame, space);
+        let id = step.frame_id as usize;
+        self.branches.resize(self.branches.len().max(id + 1), 0);
+        self.branches[id] += count;
+        step.stack_id
+    }
+
+    #[inline]
+    fn step(
+        &mut self,
+        log: &mut LogWriter,
+        caller: Caller,
+        frame: Frame,
+        space: &AddressSpace,
+    ) -> Step {
+        let frame_id = match self.frames.get(&frame) {
+            Some(&id) => id,
+            None => self.add_frame(log, frame, space),
+        };
+        let stack_id = *self
+            .stacks
+            .entry((caller, frame_id))
+            .or_insert_with(|| log.add_stack(caller, frame_id));
+        Step {
+            frame,
+            frame_id,
+            stack_id,
+        }
     }
 
     /// A stack that stands for what has none.

@@ -1,5 +1,6 @@
 //! The last stage: finishes deep stacks, gives each stack an id, and appends to the log.
 
+mod branches;
 mod data;
 pub(crate) mod inference;
 pub(crate) mod interner;

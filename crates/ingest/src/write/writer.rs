@@ -68,6 +68,7 @@ impl Writer {
                     self.flush();
                     self.ask_namer(Request::Finish {
                         leaf_samples: self.interner.leaf_samples.clone(),
+                        branches: self.interner.branches.clone(),
                     });
                 }
                 Ok(Message::Names(names)) => {
@@ -126,6 +127,7 @@ impl Writer {
                 }
                 continue;
             }
+            self.write_branches(placed);
             let first_frame = range.start;
             let (thread, mut charges) =
                 (placed.context.thread, &job.charges[placed.charges.clone()]);

@@ -4,7 +4,9 @@ use pitot_events::Catalogue;
 use pitot_metrics::{Chooser, Chosen, Evaluator, Input, split_core_type};
 use serde_json::Value;
 
-use crate::support::{catalogue, event_names, intel_without_smt, neoverse, offline, shared_data};
+use crate::support::{
+    Files, advice, catalogue, event_names, intel_without_smt, neoverse, offline, shared_data,
+};
 
 /// pitot's names and Intel's.
 const SHARES: [(&str, &str); 6] = [
@@ -221,5 +223,151 @@ fn neoverse_n2_and_v2_agree() {
         let machine = neoverse(midr, slots, &[0x10, 0x11, 0x3a, 0x3b, 0x3d, 0x3e, 0x3f]);
         let catalogue = machine.as_machine(Some(shared_data("pmu-events")));
         assert_agrees(&catalogue, "TopdownL1", &count);
+    }
+}
+
+/// Every share below the first level that `topdown` leads to, against Intel's formula and threshold.
+#[test]
+#[ignore = "needs the vendors' tables"]
+fn the_lower_levels_agree_on_golden_cove() {
+    let metrics = intels_metrics("SPR/metrics/sapphirerapids_metrics.json");
+    let catalogue = catalogue("Sapphire Rapids", None);
+    let count = |name: &str| match name.trim_end_matches(":perf_metrics") {
+        "PERF_METRICS.FRONTEND_BOUND" => 2345.0,
+        "PERF_METRICS.BAD_SPECULATION" => 1876.0,
+        "PERF_METRICS.BACKEND_BOUND" => 3579.0,
+        "PERF_METRICS.RETIRING" => 2200.0,
+        "TOPDOWN.SLOTS" => 10_000.0,
+        "INT_MISC.UOP_DROPPING" => 12.0,
+        "EXE_ACTIVITY.BOUND_ON_LOADS" => 4321.0,
+        "MEMORY_ACTIVITY.STALLS_L1D_MISS" => 3333.0,
+        "MEMORY_ACTIVITY.STALLS_L2_MISS" => 2000.0,
+        other => skylake_thread(other, 1.0),
+    };
+    let parts = [
+        ("front-end-bound", "Fetch latency", "Fetch_Latency"),
+        ("front-end-bound", "Fetch bandwidth", "Fetch_Bandwidth"),
+        ("fetch-latency", "Instruction cache misses", "ICache_Misses"),
+        ("fetch-latency", "Instruction TLB misses", "ITLB_Misses"),
+        ("fetch-latency", "Branch resteers", "Branch_Resteers"),
+        ("fetch-latency", "Uop cache switches", "DSB_Switches"),
+        (
+            "bad-speculation",
+            "Branch mispredicts",
+            "Branch_Mispredicts",
+        ),
+        ("bad-speculation", "Machine clears", "Machine_Clears"),
+        ("memory-bound", "L1 bound", "L1_Bound"),
+        ("memory-bound", "L2 bound", "L2_Bound"),
+        ("memory-bound", "L3 bound", "L3_Bound"),
+        ("memory-bound", "DRAM bound", "L3_Miss_Bound"),
+        ("memory-bound", "Store bound", "Store_Bound"),
+        ("core-bound", "Divider", "Divider"),
+    ];
+    for (share, ours, theirs) in parts {
+        let chooser = Chooser::new(&catalogue).offline(true);
+        let chosen = chooser.choose(&format!("topdown:{share}")).unwrap();
+        assert_same(
+            ours,
+            pitots(&chosen, ours, &count),
+            intels(&metrics, theirs, &count).unwrap(),
+        );
+        let published = metrics
+            .iter()
+            .find(|own| own["MetricName"] == theirs)
+            .unwrap();
+        let term = format!("a > {} ", advice(&chosen, ours).above);
+        assert!(
+            format!("{} ", published["Threshold"]["Formula"].as_str().unwrap()).contains(&term),
+            "{ours}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs the vendors' tables"]
+fn the_second_level_agrees_on_skylake_and_zen_4() {
+    let metrics = intels_metrics("SKX/metrics/skylakex_metrics.json");
+    let machine = intel_without_smt(85);
+    let skylake = machine.as_machine(Some(shared_data("perfmon")));
+    let zen = catalogue("Zen 4", Some(shared_data("pmu-events")));
+    let count = |name: &str| match name {
+        "HYPERTHREADING_ON" => 0.0,
+        "ls_not_halted_cyc" => 10_000.0,
+        "de_src_op_disp.all" => 5000.0,
+        "ex_no_retire.not_complete" => 2000.0,
+        _ if name.contains("cmask") => 77.0,
+        _ => skylake_thread(name, 1.0),
+    };
+    for (share, ours, intel, amd) in [
+        (
+            "front-end-bound",
+            "Fetch latency",
+            "Fetch_Latency",
+            "frontend_bound_latency",
+        ),
+        (
+            "bad-speculation",
+            "Branch mispredicts",
+            "Branch_Mispredicts",
+            "bad_speculation_mispredicts",
+        ),
+        (
+            "back-end-bound",
+            "Memory bound",
+            "Memory_Bound",
+            "backend_bound_memory",
+        ),
+        (
+            "back-end-bound",
+            "Core bound",
+            "Core_Bound",
+            "backend_bound_cpu",
+        ),
+    ] {
+        let share = format!("topdown:{share}");
+        let chosen = Chooser::new(&skylake).choose(&share).unwrap();
+        assert_same(
+            ours,
+            pitots(&chosen, ours, &count),
+            intels(&metrics, intel, &count).unwrap(),
+        );
+        let [built_in, vendors] = [&*share, amd].map(|name| offline(&zen, name).unwrap());
+        assert_same(
+            ours,
+            pitots(&built_in, ours, &count),
+            pitots(&vendors, amd, &count),
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs the vendors' tables"]
+fn a_vendors_share_leads_to_its_parts_and_a_last_one_to_its_event() {
+    let catalogue = catalogue("Skylake-SP", Some(shared_data("perfmon")));
+    let kernels_form = r#"[
+        {"MetricName": "tma_memory_bound", "MetricExpr": "CYCLE_ACTIVITY.STALLS_MEM_ANY / cycles", "ScaleUnit": "100%",
+         "MetricThreshold": "tma_memory_bound > 0.2 & tma_backend_bound > 0.2", "BriefDescription": "Memory"},
+        {"MetricName": "tma_l2_bound", "MetricExpr": "CYCLE_ACTIVITY.STALLS_L1D_MISS / cycles", "ScaleUnit": "100%",
+         "MetricThreshold": "tma_l2_bound > 0.05 & (tma_memory_bound > 0.2)", "BriefDescription": "L2",
+         "MetricGroup": "TopdownL3;tma_L3_group;tma_memory_bound_group",
+         "PublicDescription": "L2. Sample with: MEM_LOAD_RETIRED.L2_HIT_PS. Related metrics: none"}]"#;
+    let files = Files::new(&[("m.json", kernels_form)]);
+    for (file, share, part) in [
+        (String::new(), "Memory_Bound", "L2_Bound"),
+        (
+            files.path("m.json") + ":",
+            "tma_memory_bound",
+            "tma_l2_bound",
+        ),
+    ] {
+        let chosen = offline(&catalogue, &format!("{file}{share}")).unwrap();
+        let deeper = offline(&catalogue, advice(&chosen, share).deeper.as_ref().unwrap()).unwrap();
+        assert_eq!(advice(&deeper, share).deeper, None);
+        let last = advice(&deeper, part);
+        assert_eq!(
+            (last.above, last.parent.as_deref(), last.locate.as_deref()),
+            (5.0, Some(share), Some("MEM_LOAD_RETIRED.L2_HIT:pp"))
+        );
     }
 }

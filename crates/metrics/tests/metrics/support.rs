@@ -141,3 +141,8 @@ pub fn assert_says(text: &str, parts: &[&str]) {
         assert!(text.contains(part), "`{part}` is not in:\n{text}");
     }
 }
+
+pub fn advice<'a>(chosen: &'a Chosen, name: &str) -> &'a pitot_result::Advice {
+    let metric = chosen.metrics.iter().find(|own| own.name == name);
+    metric.unwrap().advice.as_ref().unwrap()
+}

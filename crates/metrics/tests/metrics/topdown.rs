@@ -2,7 +2,9 @@
 
 use pitot_metrics::{Chooser, Chosen};
 
-use crate::support::{HAS_INTEL_TABLES, catalogue, intel_without_smt, neoverse, offline, values};
+use crate::support::{
+    HAS_INTEL_TABLES, advice, catalogue, intel_without_smt, neoverse, offline, values,
+};
 
 /// Front end, bad speculation, back end, retiring.
 const SHARES: [f64; 4] = [20.0, 10.0, 30.0, 40.0];
@@ -200,4 +202,56 @@ fn an_unknown_arm_core_has_the_width_that_the_kernel_gives() {
     ];
     let chosen = Chooser::new(&catalogue).choose("topdown").unwrap();
     assert_eq!(shares(&chosen, &counts), SHARES);
+}
+
+#[test]
+fn each_share_leads_as_far_down_as_the_cpu_has_events() {
+    let walk = |cpu: &str, path: &[&str]| {
+        let (catalogue, mut next) = (catalogue(cpu, None), Some("topdown".to_owned()));
+        let mut locate = None;
+        for name in path {
+            let own = advice(&offline(&catalogue, &next.unwrap()).unwrap(), name).clone();
+            (next, locate) = (own.deeper, own.locate);
+        }
+        assert_eq!(next, None, "{cpu}: {path:?}");
+        locate.unwrap_or_default()
+    };
+    let fetching = ["Front-end bound", "Fetch latency", "Instruction TLB misses"];
+    for (cpu, path, event) in [
+        (
+            "Sapphire Rapids",
+            &fetching[..],
+            "FRONTEND_RETIRED.ITLB_MISS:pp",
+        ),
+        (
+            "Sapphire Rapids",
+            &["Memory bound", "DRAM bound"],
+            "MEM_LOAD_RETIRED.L3_MISS:pp",
+        ),
+        ("Sapphire Rapids", &["Back-end bound"], ""),
+        (
+            "Ice Lake",
+            &["Back-end bound", "Core bound", "Divider"],
+            "ARITH.DIVIDER_ACTIVE",
+        ),
+        (
+            "Alder Lake",
+            &[
+                "Bad speculation (cpu_atom)",
+                "Branch mispredicts (cpu_atom)",
+            ],
+            "cpu_atom/BR_MISP_RETIRED.ALL_BRANCHES/pp",
+        ),
+        (
+            "Zen 5",
+            &["Bad speculation", "Machine clears"],
+            "bp_redirects.resync",
+        ),
+        ("Zen 5", &fetching[..2], ""),
+        ("Neoverse V2", &["Bad speculation"], "branch-misses"),
+    ] {
+        assert_eq!(walk(cpu, path), event, "{cpu}: {path:?}");
+    }
+    let fault = offline(&catalogue("Zen 5", None), "topdown:retiring").unwrap_err();
+    assert!(fault.contains("no parts of `retiring`"), "{fault}");
 }

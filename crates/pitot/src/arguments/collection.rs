@@ -23,6 +23,9 @@ pub struct Record {
     /// Also record the data that each sample touches, for --by data and --by cache-line
     #[arg(long, help_heading = EVENTS)]
     pub data: bool,
+    /// Also record each sample's last branches, for mispredictions, loops' trips and --to llvm
+    #[arg(long, help_heading = EVENTS)]
+    pub branches: bool,
     /// Samples a second for each event [default: 997, but a fixed period for a hardware event]
     #[arg(short = 'F', long, value_name = "HZ", conflicts_with = "period", help_heading = SAMPLES)]
     pub frequency: Option<NonZeroU64>,

@@ -37,6 +37,7 @@ impl From<Common> for Request {
                 analysis: args.analysis,
                 waits: false,
                 data: false,
+                branches: false,
             },
             rate: Rate::Counted,
             period_factor: None,

@@ -61,7 +61,7 @@ pub fn run(args: Args) -> Result<(), Problem> {
             )
         })?;
     match args.only {
-        Some(Part::Source) => annotation.instructions.clear(),
+        Some(Part::Source) => (annotation.loops, annotation.instructions) = Default::default(),
         Some(Part::Instructions) => annotation.files.clear(),
         None => {}
     }

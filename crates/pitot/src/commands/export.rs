@@ -1,6 +1,7 @@
 //! `pitot export`
 
 mod html;
+mod llvm;
 
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
@@ -42,6 +43,8 @@ enum Target {
     Firefox,
     /// A table with a row for each sample, for DuckDB, pandas and Spark
     Parquet,
+    /// A sample profile for `clang -fprofile-sample-use`
+    Llvm,
     /// The page of `pitot view` in one file, to mail or attach
     Html,
 }
@@ -67,6 +70,7 @@ pub fn run(args: Args) -> Result<(), Problem> {
     let title = shell::command_line(&manifest.command);
     let profile = match args.to {
         Target::Html => return args.html.export(&result, &filter, path),
+        Target::Llvm => llvm::export(&result, &filter, path)?,
         Target::Folded | Target::Flamegraph => {
             let (profile, event) = load::load_one_event(&result, &filter)?;
             output::to_file_or_stdout(path, |out| match args.to {

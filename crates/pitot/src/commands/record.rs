@@ -31,6 +31,7 @@ pub fn run(args: collection::Record) -> Result<u8, Problem> {
     });
     common.events.waits = args.waits || is_parallel;
     common.events.data = args.data;
+    common.events.branches = args.branches;
     pitot_record::collect(Request {
         rate: period.map_or(Rate::Frequency(hz), |period| Rate::Period(period.get())),
         period_factor: (args.frequency.is_none() && period.is_none())

@@ -196,7 +196,7 @@ fn code_from_an_arm_machine_reads_on_any_other() {
                 module,
                 address,
                 bytes,
-                lines: Vec::new(),
+                ..Code::default()
             });
             let stack = run.log.add_stack(Caller::End(StackEnd::Root), frame);
             run.sample(stack);
@@ -205,7 +205,7 @@ fn code_from_an_arm_machine_reads_on_any_other() {
     let table = sandbox.pitot(&["annotate", "stripped+0x1000"]).ok().stdout;
     assert_has_line(
         &table,
-        "100.0% 100.0% 1.0 ms 0x1004 b.ne 0x1000 <stripped+0x1000>",
+        "100.0% 100.0% 1.0 ms 0x1004 │ b.ne 0x1000 <stripped+0x1000>",
     );
     assert_has_line(&table, "0x1008 ret");
 }

@@ -129,7 +129,8 @@ fn the_three_formats_agree_for_every_key() {
     assert_has_line(&table, "30.0% 30.0% 30 30.0 ms sim v.h:3 dot");
 }
 
-/// The result has something of everything that a key can tell apart. `data.rs` has the others.
+/// The result has something of everything that a key can tell apart. `data.rs` and the
+/// import's `loops.rs` have the others.
 #[test]
 fn every_key_is_a_filter_that_keeps_just_its_row() {
     let sandbox = sandbox!();
@@ -159,7 +160,10 @@ fn every_key_is_a_filter_that_keeps_just_its_row() {
         });
         part.finish();
     }
-    for key in Key::ALL.iter().filter(|key| !Key::OF_DATA.contains(key)) {
+    for key in Key::ALL
+        .iter()
+        .filter(|key| !Key::OF_DATA.contains(key) && **key != Key::LOOP)
+    {
         let report = sandbox.report(&["--by", key.name]);
         let rows = report
             .rows()

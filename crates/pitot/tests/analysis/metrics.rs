@@ -125,6 +125,7 @@ fn a_results_own_metric_joins_events_from_two_runs_and_gives_its_advice() {
         advice: Some(pitot_result::Advice {
             above: 10.0,
             text: "Block the loops.".into(),
+            ..Default::default()
         }),
     };
     NewPart::create(&sandbox.path("r"), None)
@@ -203,5 +204,45 @@ fn repeated_counts_give_a_mean_with_its_interval() {
     assert_eq!(
         ["kind", "name", "value"].map(|name| &*lines[2][name]),
         ["metric", "CPI", "2.0"]
+    );
+}
+
+#[test]
+fn top_down_advises_on_the_deepest_share_of_each_path_past_the_thresholds() {
+    let sandbox = sandbox!();
+    let share = |(name, value, parent, next): (&str, u32, &str, &str)| Metric {
+        name: name.into(),
+        formula: format!("{value} * cycles / cycles"),
+        description: String::new(),
+        unit: "%".into(),
+        advice: Some(pitot_result::Advice {
+            above: 20.0,
+            text: name.into(),
+            parent: Some(parent.into()),
+            deeper: next.strip_prefix("--analysis ").map(String::from),
+            locate: Some(next.strip_prefix("-e ").unwrap_or("other").into()),
+        }),
+    };
+    let shares = [
+        ("Back", 60, "absent", "--analysis back"),
+        ("Memory", 50, "Back", "--analysis topdown:memory"),
+        ("Core", 10, "Back", "-e idle"),
+        ("Divider", 30, "Core", "-e divisions"),
+        ("Stores", 30, "", "-e stores:pp"),
+        ("Odd", 30, "", "-e $(reboot)"),
+    ];
+    NewPart::create(&sandbox.path("r"), None)
+        .with(|manifest| manifest.metrics.extend(shares.map(share)))
+        .run(&["cycles"], |run| _ = run.add("walk", 400))
+        .finish();
+    let summary = sandbox.json(&["summary"]);
+    let advice = summary["advice"].as_array().unwrap().iter();
+    assert_eq!(
+        Vec::from_iter(advice.map(|own| own["command"].as_str().unwrap())),
+        [
+            "pitot record --analysis topdown:memory -- ./sim",
+            "pitot record -e stores:pp -- ./sim",
+            "pitot report r --sort Odd"
+        ]
     );
 }

@@ -95,7 +95,7 @@ fn each_column_holds_its_own_field_in_every_row_group() {
     assert_eq!(
         query(
             &sandbox,
-            "select * exclude (address, activity, region, frame, wait, object, waker) from 's.parquet' where tid = 11"
+            "select * exclude (address, loop, depth, vector_bits, vector_share, trips, activity, region, frame, wait, object, waker) from 's.parquet' where tid = 11"
         ),
         last
     );

@@ -167,11 +167,12 @@ fn import_in_process(bytes: &[u8]) -> Option<(Condition, u64)> {
 #[test]
 fn a_file_cut_anywhere_is_never_complete() {
     let whole = rich().file();
-    assert_eq!(import_in_process(&whole), Some((Condition::Complete, 8)));
+    // Each of the 8 samples has a branch.
+    assert_eq!(import_in_process(&whole), Some((Condition::Complete, 16)));
     for end in (0..whole.len()).step_by(7) {
         if let Some((condition, samples)) = import_in_process(&whole[..end]) {
             assert!(
-                condition == Condition::Partial && samples <= 8,
+                condition == Condition::Partial && samples <= 16,
                 "cut at {end}"
             );
         }

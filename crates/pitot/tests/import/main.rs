@@ -3,11 +3,14 @@
 #![expect(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod binaries;
+mod branches;
 mod damage;
 mod data;
 mod forms;
+mod loops;
 mod perf;
 mod periods;
+mod program;
 mod public_files;
 mod records;
 mod waits;

@@ -46,7 +46,8 @@ fn every_file_has_the_totals_in_its_index() {
         import_public(&sandbox, line[0]);
         let report = sandbox.report(&[line[0]]);
         let mut totals = totals(&report);
-        totals.retain(|total| !total.starts_with("load-latency "));
+        totals
+            .retain(|total| !total.starts_with("load-latency ") && !total.starts_with("recorded-"));
         assert_eq!(report.status(), "complete", "{}", line[0]);
         let perfs: Vec<_> = line[1].split(' ').collect();
         assert_eq!(totals.len(), perfs.len(), "{}", line[0]);

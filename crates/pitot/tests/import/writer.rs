@@ -114,6 +114,12 @@ impl Recording {
         self
     }
 
+    /// Call it before [`Recording::group`], and without [`Recording::machine`].
+    pub fn arch(&mut self, name: &str) -> &mut Self {
+        self.features.push((6, string(name)));
+        self
+    }
+
     /// Names the recording machine's kernel and CPU.
     pub fn machine(&mut self, release: &str, cpuid: &str) -> &mut Self {
         self.features

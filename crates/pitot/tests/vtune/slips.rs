@@ -124,7 +124,7 @@ fn whatever_has_no_effect_is_named() {
             "event-mux has no effect",
         ),
         ("hotspots -limit 3", "-limit has no effect with -collect"),
-        ("hotspots -loop-mode loop-only", "finds no loops"),
+        ("hotspots -loop-mode loop-only", "--by loop"),
         (
             "hotspots -analyze-system -target-pid 1",
             "no effect with -analyze-system",
@@ -141,7 +141,7 @@ fn whatever_has_no_effect_is_named() {
             "-csv-delimiter has no effect",
         ),
         ("-R hotspots -source-search-dir .", "without -source-object"),
-        ("-R hotspots -loop-mode loop-and-function", "finds no loops"),
+        ("-R hotspots -loop-mode loop-and-function", "--by loop"),
         (
             "-finalize -duration 1",
             "-duration has no effect with -finalize",
@@ -152,7 +152,7 @@ fn whatever_has_no_effect_is_named() {
             .says(warning);
     }
     for (words, cause) in [
-        ("-R hotspots -loop-mode loop-only", "finds no loops"),
+        ("-R hotspots -loop-mode loop-only", "--by loop"),
         (
             "-R hotspots -time-filter 0:1 -time-filter 2:3",
             "one -time-filter",

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use pitot_analysis::{Figures, Instruction, SourceFile};
+use pitot_analysis::{AnnotatedLoop, Field, Figures, Instruction, Key, SourceFile};
 use serde_json::{Value, json};
 
 use super::Annotated;
@@ -50,6 +50,21 @@ impl Annotated<'_> {
         let row = |(fields, figures): (Vec<Value>, &[Figures])| {
             figures::json_row(profile, FIELD_NAMES.into_iter().zip(fields), figures)
         };
+        let of_loop = |own: &AnnotatedLoop| {
+            let named = |field: &Field| {
+                (
+                    field.name,
+                    figures::json_value(field.of_frame(&profile.tree, own.site)),
+                )
+            };
+            figures::json_row(profile, Key::LOOP.fields.iter().map(named), &own.figures)
+        };
+        let instruction = |(fields, own): (_, &Instruction)| {
+            let mut json = row(fields);
+            let address = own.in_loop.as_ref().map(|it| format!("{:#x}", it.address));
+            json.insert("loop_address".into(), json!(address));
+            json
+        };
         let file = |file: &SourceFile| json!({"file": file.path, "state": file.state.as_str()});
         let warnings = [annotation.warnings.clone(), profile.overview.all_warnings()].concat();
         let mut json = overview::to_json(profile);
@@ -64,7 +79,14 @@ impl Annotated<'_> {
             ),
             ("files", annotation.files.iter().map(file).collect()),
             ("lines", self.lines().map(row).collect()),
-            ("instructions", self.instructions().map(row).collect()),
+            ("loops", annotation.loops.iter().map(of_loop).collect()),
+            (
+                "instructions",
+                self.instructions()
+                    .zip(&annotation.instructions)
+                    .map(instruction)
+                    .collect(),
+            ),
         ]));
         output::write_json(&json, out)
     }

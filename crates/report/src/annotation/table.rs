@@ -2,7 +2,9 @@
 
 use std::io::{self, Write};
 
-use pitot_analysis::{Figures, Instruction, SourceFile, SourceState, near_samples};
+use pitot_analysis::{
+    AnnotatedLoop, CallTree, Figures, Instruction, SourceFile, SourceState, near_samples,
+};
 use pitot_export::printable;
 
 use super::Annotated;
@@ -74,6 +76,9 @@ impl Annotated<'_> {
         for file in &annotation.files {
             sections.write_source(file, out)?;
         }
+        if !annotation.loops.is_empty() {
+            sections.write_loops(&profile.tree, &annotation.loops, out)?;
+        }
         if !annotation.instructions.is_empty() {
             sections.write_instructions(&annotation.instructions, shows_all, out)?;
         }
@@ -136,6 +141,28 @@ impl Sections<'_> {
         table.write(self.width, out)
     }
 
+    fn write_loops(
+        &self,
+        tree: &CallTree,
+        loops: &[AnnotatedLoop],
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        let titles = tree
+            .loop_columns()
+            .map(|column| (column.title, Align::Right));
+        let last = [("Address", Align::Right), ("Loop", Align::Left)];
+        let mut table = self.table(&Vec::from_iter(titles.chain(last)));
+        for &AnnotatedLoop { site, ref figures } in loops {
+            let cells = tree
+                .loop_columns()
+                .map(|column| tree.loop_cell(column, site));
+            let last = [format!("{:#x}", site.address), tree.loop_label(site)];
+            table.push(self.cells(figures).into_iter().chain(cells).chain(last));
+        }
+        writeln!(out)?;
+        table.write(self.width, out)
+    }
+
     fn write_instructions(
         &self,
         instructions: &[Instruction],
@@ -169,7 +196,7 @@ impl Sections<'_> {
             let last = [
                 format!("{:#x}", instruction.address),
                 place.unwrap_or_default(),
-                instruction.text.clone().unwrap_or_default(),
+                instruction.drawn().unwrap_or_default(),
             ];
             table.push(self.cells(&instruction.figures).into_iter().chain(last));
         }

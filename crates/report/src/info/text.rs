@@ -192,6 +192,9 @@ fn describe_event(overview: &RunOverview, index: usize) -> String {
     if event.is_from_switches() {
         return format!("{}: from the records of switches", event.name);
     }
+    if event.measures.is_from_branch_stacks() {
+        return format!("{}: from the samples' branch stacks", event.name);
+    }
     let samples = match overview.run.status {
         RunStatus::Pending => String::new(),
         _ => format!(

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use pitot_analysis::{Branch, Field, Row, Spread, Value as FieldValue};
+use pitot_analysis::{Branch, Field, Row, Spread};
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
@@ -73,13 +73,7 @@ impl Listing<'_> {
     }
 
     fn json_value(&self, field: &Field, row: &Row) -> Value {
-        match self.profile.value(field, row) {
-            FieldValue::Null => Value::Null,
-            FieldValue::Number(number) => number.into(),
-            FieldValue::Flag(flag) => flag.into(),
-            FieldValue::Text(text) => text.into(),
-            address @ FieldValue::Address(_) => address.to_string().into(),
-        }
+        figures::json_value(self.profile.value(field, row))
     }
 
     fn json_row(&self, fields: &[Field], row: &Row, branch: Option<&Branch>) -> Map<String, Value> {

@@ -43,7 +43,14 @@ impl Listing<'_> {
 
     /// The fields that a table has a column for. A line's column has its file too.
     fn table_fields(&self) -> Vec<Field> {
-        let mut fields = Field::of(self.keys);
+        let mut keys = self.keys.to_vec();
+        let is_by_loop = keys.extract_if(.., |key| *key == Key::LOOP).count() > 0;
+        let mut fields = Field::of(&keys);
+        if is_by_loop {
+            let own = [Field::LOOP, Field::LOOP_MODULE, Field::LOOP_FUNCTION].into_iter();
+            let own = own.chain(self.profile.tree.loop_columns());
+            fields.extend(Vec::from_iter(own.filter(|own| !fields.contains(own))));
+        }
         let has_line = fields.contains(&Field::LINE);
         fields.retain(|&field| !(has_line && field == Field::FILE));
         // The column of its kind of sharing says as much.

@@ -111,6 +111,14 @@ impl Listing<'_> {
     }
 
     pub(super) fn cell(&self, field: Field, row: &Row) -> String {
+        let tree = &self.profile.tree;
+        match row.site {
+            Some(site) if field == Field::LOOP => return tree.loop_label(site),
+            Some(site) if tree.loop_columns().any(|own| own == field) => {
+                return tree.loop_cell(field, site);
+            }
+            _ => {}
+        }
         match self.profile.value(&field, row) {
             Value::Null if field == Field::MODULE && row.site.is_none() => String::new(),
             Value::Null if field == Field::FUNCTION || field == Field::MODULE => "(several)".into(),

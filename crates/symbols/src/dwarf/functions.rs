@@ -29,15 +29,15 @@ pub(super) struct Function {
 #[derive(Default)]
 pub(super) struct InlinedCalls {
     /// A caller comes before the calls inlined into it.
-    calls: Vec<InlinedCall>,
-    by_address: RangeMap<usize>,
+    pub calls: Vec<InlinedCall>,
+    pub by_address: RangeMap<usize>,
 }
 
 pub(super) struct InlinedCall {
     pub entry: UnitOffset,
     pub file: Option<u64>,
     pub line: Option<u32>,
-    caller: Option<usize>,
+    pub caller: Option<usize>,
 }
 
 impl Functions {

@@ -19,6 +19,7 @@ struct Row {
     address: u64,
     file: u32,
     line: u32,
+    discriminator: u32,
 }
 
 /// A unit lists hundreds of headers, so paths are joined only for those that are hit.
@@ -57,6 +58,7 @@ impl Lines {
                     address,
                     file: u32::try_from(row.file_index()).unwrap_or(u32::MAX),
                     line,
+                    discriminator: u32::try_from(row.discriminator()).unwrap_or(0),
                 });
             }
         }
@@ -123,13 +125,17 @@ impl Lines {
                             address: row.address.max(range.start),
                             file,
                             line: row.line,
+                            discriminator: row.discriminator,
+                            scope: 0,
                         })
                     }),
             );
         }
         found.sort_by_key(|row| row.address);
         found.dedup_by(|next, row| {
-            next.address == row.address || (next.line, &next.file) == (row.line, &row.file)
+            next.address == row.address
+                || (next.line, next.discriminator, &next.file)
+                    == (row.line, row.discriminator, &row.file)
         });
         found
     }

@@ -13,17 +13,17 @@ mod layout;
 mod lines;
 mod local_files;
 mod names;
+mod scopes;
 mod split;
 mod unit;
 mod variables;
 
 use std::cell::OnceCell;
-use std::ops::Range;
 use std::sync::Arc;
 
 use crate::range_map::RangeMap;
 use crate::symbol_table::{Function, SymbolTable};
-use crate::{Binary, LineRow, SourceFrame};
+use crate::{Binary, SourceFrame};
 use context::{Context, Origin};
 pub(crate) use layout::Layout;
 use names::{NameCache, Namer};
@@ -85,12 +85,6 @@ impl DebugInfo {
             (function.unwrap_or_else(|| Function::global(UNNAMED.into()))).at(file, line)
         };
         frames.into_iter().map(frame).collect()
-    }
-
-    /// The lines of a function, which lies within one unit.
-    pub fn lines(&self, range: Range<u64>) -> Vec<LineRow> {
-        self.unit_holding(range.start)
-            .map_or_else(Vec::new, |unit| unit.lines(&self.units.context).rows(range))
     }
 
     /// The function that the call around `address` names, if the compiler recorded that.

@@ -64,6 +64,8 @@ impl GoTable {
                     address,
                     file,
                     line: line.unwrap_or(0),
+                    discriminator: 0,
+                    scope: 0,
                 }));
                 address = file_end;
             }

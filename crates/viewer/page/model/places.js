@@ -15,7 +15,7 @@ import { weightList } from "#page/source/numbers.js";
 export class Places {
   /** By node, the place that has its own samples, or -1. */
   #owner;
-  /** The nodes with no other of their place above them, so that recursion counts once. */
+  /** Pairs of a node and a place that no node above it has, so that recursion counts once. */
   #outermost;
 
   /**
@@ -23,25 +23,26 @@ export class Places {
    * @param {Int32Array} ofSite A site with -1 is in no place. If it is inlined, what it was
    *   inlined into has its samples.
    * @param {number} length
+   * @param {number[]} parents For each place, the one around it, or -1.
    */
-  constructor(stacks, ofSite, length) {
+  constructor(stacks, ofSite, length, parents = []) {
     this.stacks = stacks;
     this.ofSite = ofSite;
     this.length = length;
     const { nodeSite, nodeParent, nodeEnd, siteIsInlined } = stacks;
-    const [owner, outermost] = [new Int32Array(nodeSite.length), new Int32Array(nodeSite.length)];
-    const openUntil = new Int32Array(length);
-    let found = 0;
+    const [owner, openUntil] = [new Int32Array(nodeSite.length), new Int32Array(length)];
+    /** @type {number[]} */
+    const outermost = [];
     for (let node = 0; node < owner.length; node++) {
       const place = ofSite[nodeSite[node]];
       owner[node] = place < 0 && siteIsInlined[nodeSite[node]] ? owner[nodeParent[node]] : place;
-      if (place >= 0 && node >= openUntil[place]) {
-        openUntil[place] = nodeEnd[node];
-        outermost[found++] = node;
+      for (let outer = place; outer >= 0 && node >= openUntil[outer]; outer = outer < parents.length ? parents[outer] : -1) {
+        openUntil[outer] = nodeEnd[node];
+        outermost.push(node, outer);
       }
     }
     this.#owner = owner;
-    this.#outermost = outermost.slice(0, found);
+    this.#outermost = Int32Array.from(outermost);
   }
 
   /** @type {(weights: Weights) => Figures} */
@@ -71,12 +72,12 @@ export class Places {
    * @param {number} event
    */
   #total(weights, event) {
-    const { nodeSite, nodeEnd } = this.stacks;
+    const { nodeEnd } = this.stacks;
     const { samples, count } = weights.before(event);
     const [sums, outermost] = [weightList(this.length), this.#outermost];
-    for (let index = 0; index < outermost.length; index++) {
+    for (let index = 0; index < outermost.length; index += 2) {
       const node = outermost[index];
-      const place = this.ofSite[nodeSite[node]];
+      const place = outermost[index + 1];
       sums.samples[place] += samples[nodeEnd[node]] - samples[node];
       sums.count[place] += count[nodeEnd[node]] - count[node];
     }

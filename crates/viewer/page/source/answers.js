@@ -116,6 +116,11 @@
  * @property {{title: string, values: string[]}[]} fields For a key of data, each with its value in each row.
  * @property {number | null} nullRow That of the items without a value.
  * @property {boolean} isOfThreads Whether a row consists of whole threads.
+ * @property {number[]} [parents] For each row, the one whose total includes it, or -1.
+ * @property {(number | null)[]} [functions] For each row, the one that shows its source.
+ * @property {GivenColumn[]} [columns]
+ *
+ * @typedef {{title: string, isText: boolean, cells: string[]}} GivenColumn
  *
  * @typedef {{result: Result, names: Names, threads: Threads, groupings: Record<string, Grouping>, findings: Summary, spans: Spans, steady: number[] | null}} Documents
  *

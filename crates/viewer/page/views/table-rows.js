@@ -11,7 +11,7 @@ import { weightList } from "#page/source/numbers.js";
 /** @import { Scene } from "#page/model/scene.js" */
 /** @import { Stacks } from "#page/model/stacks.js" */
 /** @import { Weights } from "#page/model/weights.js" */
-/** @import { Grouping, Threads, Weight } from "#page/source/answers.js" */
+/** @import { GivenColumn, Grouping, Threads, Weight } from "#page/source/answers.js" */
 /** @import { State } from "#page/state.js" */
 
 /**
@@ -21,6 +21,7 @@ import { weightList } from "#page/source/numbers.js";
  * @property {boolean} [isCode] Whether a row's name is a function's.
  * @property {(row: number) => string} name
  * @property {{title: string, of: (row: number) => string}} [context]
+ * @property {GivenColumn[]} [columns]
  * @property {(row: number) => number} [functionOf]
  * @property {(row: number) => Partial<State>} open
  */
@@ -42,9 +43,9 @@ const codePlaces = memo((/** @type {Stacks} */ stacks, /** @type {boolean} */ sh
   }),
 );
 
-const sitePlaces = memo((/** @type {Stacks} */ stacks, /** @type {Grouping} */ { rows, names }, /** @type {boolean} */ showsInlined) => {
+const sitePlaces = memo((/** @type {Stacks} */ stacks, /** @type {Grouping} */ { rows, names, parents }, /** @type {boolean} */ showsInlined) => {
   const ofSite = stacks.siteFunction.map((_, site) => (showsInlined || !stacks.siteIsInlined[site] ? (rows[site] ?? -1) : -1));
-  return new Places(stacks, ofSite, names.length);
+  return new Places(stacks, ofSite, names.length, parents);
 });
 
 /** @type {(grouping: Grouping, all: Threads, weights: Weights) => Figures} */
@@ -92,11 +93,17 @@ const layeredRows = memo((ofTracks, ofCells, all, weights, rest) => {
  * @returns {Rows}
  */
 export function givenRows({ stacks, weights, state }, grouping, all) {
-  const { title, over, rows, names, isOfThreads } = grouping;
+  const { title, over, rows, names, isOfThreads, functions, columns } = grouping;
   const figures = over === "sites" ? sitePlaces(stacks, grouping, state.inlined).figures(weights) : summedRows(grouping, all, weights);
   const threadsOf = (/** @type {number} */ row) => [...new Set(all.tracks.filter((_, track) => rows[track] === row).map((track) => track.thread))];
   /** @type {Rows} */
-  const given = { title, figures, name: (row) => names[row], open: (row) => (isOfThreads ? { threads: threadsOf(row), view: "table", by: "function" } : {}) };
+  const given = { title, figures, columns, name: (row) => names[row], open: (row) => (isOfThreads ? { threads: threadsOf(row), view: "table", by: "function" } : {}) };
+  if (functions) {
+    given.open = (row) => {
+      const id = functions[row];
+      return id === null ? {} : { view: "source", function: id };
+    };
+  }
   const { waits } = all;
   if (waits && [all.groupings.wait, all.groupings.object].includes(grouping)) {
     const objectsOf = (/** @type {number} */ row) => [...new Set(waits.trackObjects.filter((object, track) => object >= 0 && rows[track] === row))];

@@ -69,7 +69,7 @@ export class TableView {
    * @param {Scene} scene
    * @param {Rows} kind
    */
-  #present(scene, { figures, name, context }) {
+  #present(scene, { figures, name, context, columns }) {
     const total = figures.total(scene.event);
     const hasSamples = Uint8Array.from(total.samples, (samples) => +(samples > 0));
     scene.events.forEach((_, event) => {
@@ -77,7 +77,7 @@ export class TableView {
       for (let row = 0; row < samples.length; row++) if (samples[row] > 0) hasSamples[row] = 1;
     });
     const { matches } = scene;
-    const isShown = (/** @type {number} */ row) => hasSamples[row] && (!matches || matches(`${name(row)} ${context?.of(row) ?? ""}`));
+    const isShown = (/** @type {number} */ row) => hasSamples[row] && (!matches || matches(`${name(row)} ${context?.of(row) ?? columns?.[0].cells[row] ?? ""}`));
     return [...hasSamples.keys()].filter(isShown).sort((a, b) => total.count[b] - total.count[a] || (name(a) < name(b) ? -1 : 1));
   }
 
@@ -85,7 +85,7 @@ export class TableView {
    * @param {Scene} scene
    * @param {Rows} kind
    */
-  #columns(scene, { title, figures, isCode, name, context }) {
+  #columns(scene, { title, figures, isCode, name, context, columns: given = [] }) {
     const place = (/** @type {number} */ row) => row;
     const further = furtherColumns(scene, figures, place);
     const text = (/** @type {string} */ words, style = "") => el("span", { class: style, title: words }, words);
@@ -97,6 +97,10 @@ export class TableView {
     if (context) {
       const { of } = context;
       columns.push({ key: "context", title: context.title, width: further.length ? 130 : 220, isText: true, cell: (row) => text(of(row), "dim"), order: () => of });
+    }
+    for (const { title: key, isText, cells } of given) {
+      const order = () => (/** @type {number} */ row) => (isText ? cells[row] : parseFloat(cells[row]) || 0);
+      columns.push({ key, title: key, width: isText ? 220 : 100, isText, cell: (row) => text(cells[row]), order });
     }
     return [...columns, ...further];
   }

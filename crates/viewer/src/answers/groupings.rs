@@ -2,7 +2,7 @@
 
 use indexmap::{IndexMap, IndexSet};
 use pitot_analysis::{
-    Field, FieldReader, Key, Origin, Profile, Read, SampleColumn, Samples, Site, Source, Value,
+    Field, FieldReader, Key, Origin, Profile, SampleColumn, Samples, Site, Source, Value,
 };
 use serde_json::json;
 
@@ -19,6 +19,7 @@ pub(crate) fn keys(profile: &Profile) -> impl Iterator<Item = &'static Key> {
     let has_waits = profile.overview.has_waits();
     Key::ALL.iter().filter(move |&&key| match key.column() {
         _ if key == Key::REGION => profile.overview.has_tasks || profile.tree.has_regions(),
+        _ if key == Key::LOOP => profile.tree.has_code(),
         _ if key == Key::FRAME => has_frames,
         _ if Key::OF_DATA.contains(&key) => false,
         Some(SampleColumn::Part) => has_ranks,
@@ -71,14 +72,10 @@ fn of_data(key: &Key, samples: &Samples, index: &Index) -> (&'static str, serde_
 pub(crate) fn of_code(profile: &Profile, stacks: &Stacks) -> serde_json::Value {
     let (tree, reader) = (&profile.tree, FieldReader::new(Field::ALL, &profile.tree));
     let grouping = |key: &Key| match key.source {
+        _ if *key == Key::LOOP => Some((key.name, super::loops::grouping(tree, stacks))),
         Source::Frame { place, .. } if !PAGES_OWN.contains(key) => {
             let sites = stacks.sites.iter().map(|&site| tree.site(site));
-            let named = |&site: &Site| {
-                name(key, |field| match field.read {
-                    Read::Frame(read) => read(tree, site),
-                    _ => Value::Null,
-                })
-            };
+            let named = |&site: &Site| name(key, |field| field.of_frame(tree, site));
             Some(group(key, "sites", sites, |&site| place(tree, site), named))
         }
         Source::Stack { .. } => {

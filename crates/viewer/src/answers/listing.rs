@@ -83,7 +83,7 @@ impl Listing {
 fn row(instruction: Instruction) -> Row {
     Row {
         address: format!("{:x}", instruction.address),
-        text: instruction.text,
+        text: instruction.drawn(),
         line: (instruction.line).map(|(file, line)| (file.to_string(), line)),
         follows_gap: instruction.follows_gap,
         sites: Vec::new(),

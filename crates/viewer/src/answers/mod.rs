@@ -4,6 +4,7 @@
 pub(crate) mod comparison;
 pub(crate) mod groupings;
 pub(crate) mod listing;
+mod loops;
 pub(crate) mod result;
 mod spans;
 pub(crate) mod summary;

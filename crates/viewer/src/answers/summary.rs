@@ -20,7 +20,7 @@ pub(crate) fn findings(profile: &Profile) -> Value {
             Some(NextStep::By(key)) if Key::OF_DATA.contains(key) => ("data", key.name),
             Some(NextStep::By(key) | NextStep::Only(key, ..)) => ("table", key.name),
             Some(NextStep::SortBy(column)) => ("sort", &**column),
-            Some(NextStep::Record(options)) => ("record", *options),
+            Some(NextStep::Record(options)) => ("record", &**options),
             Some(NextStep::Summary) | None => ("", ""),
         };
         let amount = seconds.map(pitot_analysis::seconds);

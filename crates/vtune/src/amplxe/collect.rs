@@ -39,7 +39,7 @@ pub fn run(options: &Options, runner: Runner, console: &mut Console) -> Result<u
     }
     if options.loop_mode()? != LoopMode::Functions {
         console.warn(
-            "-loop-mode is passed over: pitot finds no loops, so the summary has only functions",
+            "-loop-mode is passed over: the summary has only functions, and `pitot report --by loop` has the loops",
         );
     }
     call.args(cpu_model.into_iter().flatten());

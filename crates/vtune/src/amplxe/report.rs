@@ -189,11 +189,11 @@ pub fn run(options: &Options, console: &mut Console) -> Result<(), Problem> {
 fn check_loop_mode(options: &Options, console: &mut Console) -> Result<(), Problem> {
     match options.loop_mode()? {
         LoopMode::Functions => {}
-        LoopMode::Both => console.warn("-loop-mode is passed over: pitot finds no loops, so a loop's time is in its function's row"),
+        LoopMode::Both => console.warn("-loop-mode is passed over: a loop's time is in its function's row, and `pitot report --by loop` has the loops"),
         LoopMode::Loops => {
             return Err(Problem::new(
-                "pitot cannot do -loop-mode loop-only, because it finds no loops",
-                "`-group-by source-line` comes closest",
+                "pitot cannot do -loop-mode loop-only in VTune's layout",
+                "`pitot report --by loop` has the loops",
             ));
         }
     }
