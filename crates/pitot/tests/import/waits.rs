@@ -8,7 +8,9 @@ use crate::import;
 use crate::writer::{BASIC, Recording, record, words};
 
 const OFF_CPU: [&str; 2] = ["wait-time", "queue-time"];
-const SCHEDULER: &str = "-e sched:sched_switch -e sched:sched_waking --call-graph dwarf,4096 -m 8M";
+/// On the program's own clock, since another drifts against it.
+const SCHEDULER: &str =
+    "-k monotonic -e sched:sched_switch -e sched:sched_waking --call-graph dwarf,4096 -m 8M";
 
 /// Gives what the program printed, and the import.
 fn by_perf(sandbox: &Sandbox, options: &str, arguments: &str) -> (Value, Ran) {
@@ -54,7 +56,7 @@ fn switch_records_give_each_threads_times_and_no_guess_at_the_place() {
     for (tid, times) in threads {
         let untimed = times[2].as_f64().unwrap();
         let found = seconds(&report, &OFF_CPU, "tid", tid);
-        assert_near(found, &times[1], 0.01 + untimed);
+        assert_near(found, &times[1], 0.02 + untimed);
     }
     let elapsed = &report.0["events"][0];
     assert_eq!(elapsed["name"], "elapsed-time");

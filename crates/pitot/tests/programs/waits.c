@@ -50,8 +50,9 @@ static pthread_t start_thread(void *(*routine)(void *)) {
 pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 static int to_wake, descriptor, held_file;
 static char byte;
+/* A look at a socket reads the kernel's tables, which is slow. */
 static void *write_late(void *unused) {
-    usleep(PAUSE_US);
+    usleep(3 * PAUSE_US);
     CHECK(write(to_wake, "x", 1));
     return unused;
 }

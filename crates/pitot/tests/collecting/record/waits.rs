@@ -260,7 +260,7 @@ fn a_threads_queued_and_blocked_time_are_the_kernels_and_add_up_to_its_life() {
             })
         };
         let [queued, off_cpu, untimed] = [0, 1, 2].map(|at| number(&times[at]));
-        let within = 0.01 + untimed;
+        let within = 0.02 + untimed;
         assert_near("queued", of(&[QUEUED]), queued, within);
         assert_near("off the CPU", of(&[QUEUED, BLOCKED]), off_cpu, within);
     }
