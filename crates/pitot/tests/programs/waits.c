@@ -148,11 +148,11 @@ static double queued_seconds(void) {
 static double off_cpu(void) { return now() - cpu_seconds(); }
 
 /* Only the requests that got a CPU at once count: in the others, a brief wait with a long queue
- * looks like a long wait. Their threads are named "prompt1", after 300 "prompt0" to be seen first. */
-static int served = -300;
+ * looks like a long wait. Their threads are named "prompt1", after 400 "prompt0" to be seen first. */
+static int served = -400;
 static double in_early_in_request, in_late_in_request;
-KEEP void early_in_request(void) { CHECK(usleep(300)); }
-KEEP void late_in_request(void) { CHECK(usleep(1500)); }
+KEEP void early_in_request(void) { CHECK(usleep(600)); }
+KEEP void late_in_request(void) { CHECK(usleep(1200)); }
 static void *serve(void *unused) {
     double queued = queued_seconds(), start = off_cpu();
     early_in_request();
@@ -212,8 +212,10 @@ KEEP void locks(void) {
     SHOW(take_lock), SHOW(hold_long), SHOW(hold_briefly);
 }
 
-/* Three threads queue for the lock, and each charges its wait to the function that released it. */
+/* Three threads queue for the lock, and each charges its wait to the function that released it.
+ * None comes while the lock changes hands: it could jump the queue, and make two waits of one. */
 static double in_release_late, in_release_soon, *last_release;
+static _Atomic int in_convoy = 3, in_queue, turn;
 #define RELEASE(name, us) \
     KEEP void name(void) { \
         usleep(us), last_release = &in_##name; \
@@ -223,15 +225,18 @@ static double in_release_late, in_release_soon, *last_release;
 RELEASE(release_late, 60000)
 RELEASE(release_soon, 30000)
 static void *queue_up(void *unused) {
-    static int turn;
-    for (double end = now() + seconds; now() < end; usleep(25000)) {
+    for (double end = now() + seconds; now() < end;) {
         double start = now();
         if (pthread_mutex_trylock(&table_lock)) {
-            pthread_mutex_lock(&table_lock);
+            in_queue++, pthread_mutex_lock(&table_lock), in_queue--;
             *last_release += now() - start;
         }
-        turn++ % 4 ? release_soon() : release_late();
+        int own_turn = ++turn;
+        while (in_queue < in_convoy - 1) usleep(1000);
+        own_turn % 4 == 1 ? release_late() : release_soon();
+        while (turn == own_turn && in_convoy > 1) usleep(1000);
     }
+    in_convoy--;
     return unused;
 }
 KEEP void convoy(void) {

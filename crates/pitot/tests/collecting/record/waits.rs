@@ -133,8 +133,10 @@ fn threads_that_live_for_a_few_waits_stand_for_each_other() {
     let functions = ["early_in_request", "late_in_request"];
     let found = functions.map(|function| under(&report, &[BLOCKED, QUEUED], function));
     let truth = functions.map(|function| number(&own[function]));
-    let share = |[early, late]: [f64; 2]| early / (early + late);
-    assert_near("early", share(found), share(truth), 0.03);
+    let all = found[0] + found[1] + under(&report, &[BLOCKED, QUEUED], "[unseen waits]");
+    for ((function, found), own) in functions.into_iter().zip(found).zip(truth) {
+        assert_near(function, found / all, own / (truth[0] + truth[1]), 0.03);
+    }
 }
 
 #[test]
