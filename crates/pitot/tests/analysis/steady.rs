@@ -222,7 +222,9 @@ fn a_jvms_warm_up_is_skipped() {
             .arg(sandbox.source("WarmsUp.java")),
     )
     .ok();
-    sandbox.record(&[&tool("java"), "WarmsUp", "5"]);
+    // The outer loop would be compiled seconds later, in a burst within the steady state.
+    let no_late_burst = "-XX:CompileCommand=exclude,WarmsUp::main";
+    sandbox.record(&[&tool("java"), no_late_burst, "WarmsUp", "4"]);
     let (all, steady) = (
         sandbox.report(&["--by", "thread"]),
         sandbox.report(&["--by", "thread", "--steady"]),
