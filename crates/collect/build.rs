@@ -1,27 +1,57 @@
-//! Builds the library that a program's ITT calls are sent to, for the binary to embed.
+//! Builds the libraries that a program may load, for the binary to embed.
 
 use std::env;
 use std::error::Error;
 use std::path::Path;
 
-const SOURCES: [&str; 3] = [
-    "src/control/itt.c",
-    "src/control/itt_jit.c",
-    "src/control/itt_tasks.c",
+const ITT: (&str, &[&str]) = ("src/control", &["itt.c", "itt_jit.c", "itt_tasks.c"]);
+const ALLOCATIONS: (&str, &[&str]) = (
+    "src/allocations/library",
+    &[
+        "hooks.c",
+        "marks.c",
+        "new.c",
+        "ring.c",
+        "sampling.c",
+        "stack.c",
+        "symbols.c",
+    ],
+);
+const ALLOCATIONS_FLAGS: &[&str] = &[
+    "-O2",
+    "-ffreestanding",
+    "-fvisibility=hidden",
+    // pitot walks out of its frames, and so do the program's exceptions.
+    "-fasynchronous-unwind-tables",
+    "-fno-omit-frame-pointer",
+    "-momit-leaf-frame-pointer",
+    // Any other may allocate.
+    "-ftls-model=initial-exec",
+    // The loader must not be entered from within `malloc`.
+    "-Wl,-z,now",
+    // For `withdraw_symbols`.
+    "-Wl,-z,separate-code,--hash-style=both",
 ];
 
 fn main() -> Result<(), Box<dyn Error>> {
-    for source in SOURCES {
+    build("itt.so", ITT, &["-Os"])?;
+    println!("cargo::rerun-if-changed={}/library.h", ALLOCATIONS.0);
+    build("allocations.so", ALLOCATIONS, ALLOCATIONS_FLAGS)
+}
+
+fn build(
+    library: &str,
+    (directory, sources): (&str, &[&str]),
+    flags: &[&str],
+) -> Result<(), Box<dyn Error>> {
+    let sources = Vec::from_iter(sources.iter().map(|name| format!("{directory}/{name}")));
+    for source in &sources {
         println!("cargo::rerun-if-changed={source}");
     }
     if env::var("CARGO_CFG_TARGET_OS")? != "linux" {
         return Ok(());
     }
-    let mut compile = cc::Build::new()
-        .opt_level_str("s")
-        .debug(false)
-        .try_get_compiler()?
-        .to_command();
+    let mut compile = (cc::Build::new().debug(false).try_get_compiler()?).to_command();
     // Linked to no libc, so that it takes the program's, however old that is.
     compile.args([
         "-shared",
@@ -33,9 +63,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         // Those are functions of libgcc.
         compile.arg("-mno-outline-atomics");
     }
-    compile.args(SOURCES).arg("-o");
+    compile.args(flags).args(sources).arg("-o");
     let status = compile
-        .arg(Path::new(&env::var("OUT_DIR")?).join("itt.so"))
+        .arg(Path::new(&env::var("OUT_DIR")?).join(library))
         .status()?;
     status
         .success()

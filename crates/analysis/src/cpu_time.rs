@@ -82,7 +82,7 @@ impl Overview {
         // Elapsed time has a row of its own for what has no samples.
         self.events
             .get(self.lead_event())
-            .filter(|lead| !lead.is_from_switches())?;
+            .filter(|lead| !lead.is_from_switches() && !lead.is_of_allocations())?;
         let account = self.time_account()?;
         let missing: f64 = account.unsampled.as_ref()?.iter().map(|row| row.1).sum();
         (missing >= MIN_UNSAMPLED_SECONDS.max(MIN_UNSAMPLED_SHARE * account.cpu()))
@@ -103,8 +103,9 @@ impl Overview {
         let lead = self.events.get(self.lead_event())?;
         let position = |run: &RunOverview| {
             let own = (run.run.events.iter()).position(|own| own.name == lead.name)?;
-            let clock = run.position_of(Measure::CpuTime);
-            Some(clock.filter(|_| lead.is_from_switches()).unwrap_or(own))
+            let clock = (run.position_of(Measure::CpuTime)).or(run.position_of(Measure::Cycles));
+            let is_added = lead.is_from_switches() || lead.is_of_allocations();
+            Some(clock.filter(|_| is_added).unwrap_or(own))
         };
         let (mut account, mut unsampled) = (TimeAccount::default(), Some([0.0; Cause::ALL.len()]));
         for part in self.runs.chunk_by(|one, next| one.part == next.part) {

@@ -100,7 +100,8 @@ pub struct EventOverview {
     pub is_whole: bool,
     /// The counter's total in each run, where several runs counted it and `counted` is their mean.
     pub repeats: Vec<u64>,
-    /// How much unequal periods widen the variance of a count; 1 for a fixed period.
+    /// How much unequal periods widen the variance of a count; 1 for a fixed period. It is
+    /// less where blocks were allocated that were sure to be reported.
     pub dispersion: f64,
 }
 
@@ -126,6 +127,11 @@ impl EventOverview {
     /// True for the times that `--waits` adds.
     pub fn is_from_switches(&self) -> bool {
         self.is_sampled && self.measure.is_wall_clock_time()
+    }
+
+    /// True for the bytes that `--allocations` adds.
+    pub fn is_of_allocations(&self) -> bool {
+        self.measure == Measure::Bytes
     }
 
     pub fn is_elapsed_time(&self) -> bool {

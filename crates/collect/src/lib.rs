@@ -7,6 +7,7 @@
 //! ```
 #![cfg(target_os = "linux")]
 
+mod allocations;
 mod attr;
 mod branches;
 mod control;

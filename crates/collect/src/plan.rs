@@ -5,7 +5,7 @@ use pitot_result::{DataColumn, Diagnostic, Metric, Rate, Run, Scale, Setup, Stac
 
 use crate::measure::prove_group;
 use crate::prepare::{PreparedEvent, prepare};
-use crate::{Failure, branches, data, limits, wait_events};
+use crate::{Failure, allocations, branches, data, limits, wait_events};
 
 const MAX_RUNS: usize = 1000;
 
@@ -19,6 +19,8 @@ pub struct PlanRequest {
     pub waits: bool,
     pub data: bool,
     pub branches: bool,
+    /// It needs any sampled event.
+    pub allocations: bool,
     pub multi_run: bool,
     pub repeat: usize,
     /// The samples a second to choose periods for.
@@ -62,6 +64,7 @@ impl Plan {
             waits,
             data,
             branches,
+            allocations,
             multi_run,
             repeat,
             calibrate,
@@ -208,6 +211,16 @@ impl Plan {
         }
         event_names.extend(events.iter().map(|event| event.name.clone()));
         event_names.extend(has_latency.then(|| DataColumn::LATENCY_EVENT.into()));
+        if allocations {
+            let add = |planned: &mut PlannedRun| allocations::events::add_to(&mut planned.run);
+            let added = Vec::from_iter(runs.iter_mut().filter_map(add)).pop();
+            let added = added.ok_or_else(|| {
+                vec![Failure::new("--allocations needs a sampled event").help("add -e cpu-clock")]
+            })?;
+            // Reports lead with the first, which for `--data` must have addresses.
+            let place = event_names.len() - if data { 0 } else { events.len() };
+            event_names.splice(place..place, added);
+        }
         if branches {
             event_names.extend(branches::add_to_first(&mut runs, offline).map_err(|it| vec![it])?);
         }

@@ -27,8 +27,9 @@ pub(crate) fn of(run: &Run) -> Option<WaitEvents> {
 
 /// Those of the run's events that the kernel has.
 pub(crate) fn others(run: &Run) -> &[Event] {
-    let is_before = |event: &&Event| !event.measures.is_from_branch_stacks();
-    let end = run.events.iter().take_while(is_before).count();
-    let first = of(run).map_or(end, |added| added.elapsed as usize);
+    let is_added = |it: &Event| {
+        it.is_from_switches() || it.is_of_allocations() || it.measures.is_from_branch_stacks()
+    };
+    let first = run.events.iter().take_while(|it| !is_added(it)).count();
     &run.events[..crate::data::latency_of(run).unwrap_or(first)]
 }

@@ -73,6 +73,9 @@ codes! {
     WakersUnknown = "wakers-unknown",
     IttEventsLost = "itt-events-lost",
     IttSpansLeftOut = "itt-spans-left-out",
+    AllocationsUnseen = "allocations-unseen",
+    AllocationsLost = "allocations-lost",
+    PeakUncertain = "peak-uncertain",
 
     // Stacks and names
     StacksTruncated = "stacks-truncated",

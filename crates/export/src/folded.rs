@@ -10,13 +10,18 @@ use crate::printable;
 /// Writes the stacks of one of the profile's events, in the order of their names.
 ///
 /// Readers take all samples to be alike, so each line has its count in samples of the mean period.
+/// Bytes stay bytes.
 pub fn write_folded(profile: &Profile, event: u32, out: &mut dyn Write) -> io::Result<()> {
     // The format has no quoting, and Rust's array types hold semicolons.
     let tree = NameTree::new(profile, event, |name| printable(name).replace(';', ":"));
-    let all = profile.overview.events[event as usize].weight;
+    let event = &profile.overview.events[event as usize];
+    let all = event.weight;
     // Rounding the running sum keeps every subtree within one sample of the truth.
     let (mut count, mut written) = (0, 0);
     let mut in_samples = |own: Weight| {
+        if event.is_of_allocations() {
+            return own.count;
+        }
         if all.count == 0 {
             return own.samples;
         }

@@ -79,6 +79,7 @@ pub(crate) fn replay(
         clock: None,
         runtimes: Default::default(),
         on_exit: Box::new(|_, _| ()),
+        allocations: None,
         itt: None,
         oversampling: None,
         waits,

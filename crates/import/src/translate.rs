@@ -137,6 +137,7 @@ impl Translator {
                         time,
                         Sample {
                             of_wait: None,
+                            allocation: None,
                             ..sample
                         },
                         traced,

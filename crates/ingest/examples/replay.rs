@@ -116,6 +116,7 @@ fn start(
         clock: None,
         runtimes: Default::default(),
         on_exit: Box::new(|_, _| ()),
+        allocations: None,
         itt: None,
         oversampling: None,
         waits: None,

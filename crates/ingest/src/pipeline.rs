@@ -19,6 +19,7 @@ use crate::imported::Imported;
 use crate::message::Message;
 use crate::order::command_lines::CommandLines;
 use crate::order::data::Locator;
+use crate::order::heap::HeapTracker;
 use crate::order::itt_spans::IttSpans;
 use crate::order::module_table::ModuleTable;
 use crate::order::oversampling::{Oversampler, Oversampling};
@@ -33,6 +34,8 @@ use crate::read::itt_ring::IttRing;
 use crate::symbolize::namer::Namer;
 use crate::unwind::data::FindNode;
 use crate::unwind::worker::Worker;
+use crate::write::allocations::AllocationEvents;
+use crate::write::heap::Heap;
 use crate::write::inference::Inference;
 use crate::write::interner::Interner;
 use crate::write::thread_names::ThreadNames;
@@ -63,6 +66,8 @@ pub struct Config {
     pub oversampling: Option<Oversampling>,
     /// For a source that tells of switches.
     pub waits: Option<WaitEvents>,
+    /// For a source that tells of the heap.
+    pub allocations: Option<AllocationEvents>,
     /// For a launched program, which may mark tasks and frames.
     pub itt: Option<IttRing>,
     /// The size of a page, if the processes' memory is to be followed.
@@ -180,6 +185,7 @@ impl Ingest {
             live_clock.map(|clock| CommandLines::new(clock, log.secrets().clone()));
         sequencer.waits = config.waits.map(|events| (WaitTracker::default(), events));
         sequencer.itt = config.itt.map(IttSpans::new);
+        sequencer.heap = config.allocations.map(|_| HeapTracker::default());
         sequencer.resident_memory = config.page_size.map(ResidentMemory::new);
         let sequencer = spawn("order", move || sequencer.run(&batches))?;
 
@@ -213,6 +219,8 @@ impl Ingest {
             quirks: quirks.clone(),
             wait_events: config.waits,
             first_waits: FirstWaits::default(),
+            allocation_events: config.allocations,
+            heap: Heap::default(),
             latest_stacks: Default::default(),
             namer: to_namer,
             on_failure: Some(config.on_write_failure),

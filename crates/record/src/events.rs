@@ -16,6 +16,7 @@ pub struct EventChoice {
     pub waits: bool,
     pub data: bool,
     pub branches: bool,
+    pub allocations: bool,
 }
 
 impl EventChoice {

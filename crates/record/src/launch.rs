@@ -73,6 +73,7 @@ pub fn collect(request: Request) -> Result<u8, Problem> {
         waits: request.events.waits,
         data: request.events.data,
         branches: request.events.branches,
+        allocations: request.events.allocations,
         multi_run: request.multi_run,
         repeat: request.repeat,
         calibrate: request.calibrate,

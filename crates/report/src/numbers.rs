@@ -27,6 +27,8 @@ pub fn time(ns: u64) -> String {
 pub fn count(count: u64, unit: Unit) -> String {
     match unit {
         Unit::Nanoseconds => time(count),
+        Unit::Bytes if count == 0 => "0".into(),
+        Unit::Bytes if count < 1000 => format!("{count} B"),
         Unit::Bytes => bytes(count),
         Unit::Events | Unit::Other => grouped(count),
     }
@@ -95,7 +97,8 @@ pub fn several(number: u64, noun: &str) -> String {
 pub fn bytes(bytes: u64) -> String {
     match bytes {
         ..1_000_000 => format!("{:.1} kB", bytes as f64 / 1e3),
-        _ => format!("{:.1} MB", bytes as f64 / 1e6),
+        1_000_000..10_000_000_000 => format!("{:.1} MB", bytes as f64 / 1e6),
+        _ => format!("{:.1} GB", bytes as f64 / 1e9),
     }
 }
 

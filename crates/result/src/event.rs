@@ -73,6 +73,11 @@ impl Event {
     pub fn is_from_switches(&self) -> bool {
         self.rate != Rate::Counted && self.measures.is_wall_clock_time()
     }
+
+    /// True for the bytes that `--allocations` adds.
+    pub fn is_of_allocations(&self) -> bool {
+        self.measures == Measure::Bytes
+    }
 }
 
 impl Measure {

@@ -7,6 +7,7 @@
 )]
 
 mod bed;
+mod heap;
 mod itt;
 mod ran;
 mod report;

@@ -12,7 +12,7 @@ const Z: f64 = 2.88;
 /// on one so busy that others take its caches and its cores' second threads.
 const IDLE_DRIFT: f64 = 0.08;
 const BUSY_DRIFT: f64 = 0.25;
-/// The same work retires the same instructions.
+/// The same work retires the same instructions, and allocates the same bytes.
 const INSTRUCTIONS_DRIFT: f64 = 0.005;
 /// What starting and ending a process may add to its CPU time, and to its elapsed time.
 const CPU_JITTER_NS: f64 = 10e6;
@@ -143,7 +143,7 @@ impl Total {
             && (overviews.iter().flat_map(|side| &side.runs))
                 .any(|run| run.is_system_wide && events[0].is_sampled);
         let is_exact = |event: &&EventOverview| {
-            event.share.is_none() && event.measure == Measure::Instructions
+            event.share.is_none() && matches!(event.measure, Measure::Instructions | Measure::Bytes)
         };
         let drift = match events.iter().all(is_exact) {
             true => INSTRUCTIONS_DRIFT,

@@ -151,6 +151,13 @@ fn observe(
         if event.is_from_switches() {
             return waits::observe(weight, sampled[side]);
         }
+        if event.is_of_allocations() {
+            // A block that was sure to be reported has no noise, however large it is.
+            let own = sampled[side].count as f64 / sampled[side].samples.max(1) as f64;
+            let step = (event.step().or(events[1 - side].step()).unwrap_or(1.0)).max(own);
+            let samples = weight.count as f64 / step;
+            return Observed { samples, step };
+        }
         let period = (weight.samples > 0)
             .then(|| weight.count as f64 / weight.samples as f64)
             .or(event.mean_period())

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use pitot_result::{Event, ModuleKind, StoredResult};
+use pitot_result::{ModuleKind, StoredResult};
 
 use super::names::stable_module;
 use super::waits::BY_EXACTNESS;
@@ -81,17 +81,17 @@ pub fn load_sides(results: [&StoredResult; 2], query: &Query) -> Result<[Profile
             ..error
         }
     };
-    let has_waits = results.iter().any(|result| {
+    let has_exact_samples = results.iter().any(|result| {
         let runs = result.parts.iter().flat_map(|part| &part.manifest.runs);
         runs.flat_map(|run| &run.events)
-            .any(Event::is_from_switches)
+            .any(|event| event.is_from_switches() || event.is_of_allocations())
     });
     let keys = Vec::from_iter(
         query
             .keys
             .iter()
             .copied()
-            .chain(has_waits.then_some(BY_EXACTNESS)),
+            .chain(has_exact_samples.then_some(BY_EXACTNESS)),
     );
     let (filter, query) = (
         query.filter,

@@ -17,7 +17,7 @@ pub(super) const IS_EXACT: Field = Field {
     first_column: None,
 };
 
-/// Keeps measured waits apart from sampled ones.
+/// Keeps measured waits and blocks apart from sampled ones.
 pub(super) const BY_EXACTNESS: Key = Key {
     name: "exact",
     filter_help: ("", ""),

@@ -12,6 +12,7 @@ pub(super) struct EventTotals {
     in_part: Vec<(u32, Option<u64>)>,
     parts: usize,
     sampled: Weight,
+    random_periods: f64,
     squared_periods: f64,
 }
 
@@ -46,7 +47,8 @@ impl EventTotals {
         overview.loss.lost = overview.loss.lost.saturating_add(loss.lost);
         overview.loss.throttled = overview.loss.throttled.saturating_add(loss.throttled);
         self.sampled += summed.sampled[index];
-        self.squared_periods += summed.squared_periods[index];
+        self.random_periods += summed.random_periods[index][0];
+        self.squared_periods += summed.random_periods[index][1];
 
         let counted = totals.counted.map(|counted| match totals.share {
             Some(share) if share > 0.0 => (counted as f64 / share).round() as u64,
@@ -93,8 +95,13 @@ impl EventTotals {
         }
         if self.sampled.count > 0 {
             let Weight { count, samples } = self.sampled;
-            overview.dispersion =
-                (self.squared_periods * samples as f64 / (count as f64).powi(2)).max(1.0);
+            let step = (self.squared_periods / self.random_periods.max(1.0)).max(1.0);
+            let least = if overview.is_of_allocations() {
+                0.0
+            } else {
+                1.0
+            };
+            overview.dispersion = (step * samples as f64 / count as f64).max(least);
         }
     }
 }

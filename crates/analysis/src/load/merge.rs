@@ -140,7 +140,8 @@ impl<'a> Merger<'a> {
             self.overview.has_tasks |= !span.is_frame;
             self.overview.has_frames |= span.is_frame;
         }
-        let leaves = self.tree.add_run(&tables);
+        let mut leaves = self.tree.add_run(&tables);
+        self.find_allocation_sites(&mut leaves, &summed.buckets);
         let details = (summed.cell_rows).details(&job.run.events, &tables, &self.tree, &leaves);
         let data = (summed.cell_rows).data_names(&tables, &self.tree, &leaves);
         let data = data.map(|names| names.of_run()).unwrap_or_default();
@@ -210,6 +211,17 @@ impl<'a> Merger<'a> {
                 let site = self.tree.site(self.tree.node(node).site);
                 let branch = (self.tree.module_of(site), site.address);
                 (self.tree.code.branches).add(branch, &origin, sum.weight.count);
+            }
+        }
+    }
+
+    /// An allocation's stack ends within a call, so no other kind of sample has the same.
+    fn find_allocation_sites(&self, leaves: &mut [u32], buckets: &FxHashMap<Bucket, Sum>) {
+        let mut known = Vec::new();
+        for bucket in buckets.keys() {
+            if self.overview.events[bucket.event as usize].is_of_allocations() {
+                let leaf = &mut leaves[bucket.stack as usize];
+                *leaf = self.tree.allocation_site(*leaf, &mut known);
             }
         }
     }

@@ -63,7 +63,8 @@ pub(super) struct SummedRun {
     pub cell_rows: CellRows,
     /// These two are for each of the run's events, whatever the filter.
     pub sampled: Vec<Weight>,
-    pub squared_periods: Vec<f64>,
+    /// The sum of the periods that chance has a part in, and of their squares.
+    pub random_periods: Vec<[f64; 2]>,
     pub last_sample_us: u64,
     pub workers: Option<u32>,
     /// Left empty once `cell_rows` has them.
@@ -111,7 +112,7 @@ impl Job<'_> {
         let needs_thread = needs_thread || self.is_tallied(filter);
         let (mut selection, mut busy) = (self.selection(run), BusyThreads::new(run));
         let mut sampled = vec![Weight::default(); run.events.len()];
-        let mut squared_periods = vec![0.0; run.events.len()];
+        let mut random_periods = vec![[0.0; 2]; run.events.len()];
         let (mut buckets, mut last_sample_us) = (FxHashMap::<Bucket, Sum>::default(), 0);
         let needs_address = needs(SampleColumn::DataAddress);
         let has_branches = (run.events.iter()).any(|it| it.measures == Measure::BranchRecords);
@@ -130,7 +131,13 @@ impl Job<'_> {
                     count: sample.period,
                     samples: 1,
                 };
-                squared_periods[sample.event as usize] += (sample.period as f64).powi(2);
+                let is_exact = run.events[sample.event as usize].is_of_allocations()
+                    && cells.get(0, index).is_some();
+                if !is_exact {
+                    let [sum, squares] = &mut random_periods[sample.event as usize];
+                    *sum += sample.period as f64;
+                    *squares += (sample.period as f64).powi(2);
+                }
                 last_sample_us = sample.time_us.max(last_sample_us);
                 if self.time_us.contains(&sample.time_us) {
                     busy.add(sample);
@@ -163,7 +170,7 @@ impl Job<'_> {
             buckets,
             cell_rows,
             sampled,
-            squared_periods,
+            random_periods,
             last_sample_us,
             spans,
         }

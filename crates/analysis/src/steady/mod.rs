@@ -115,7 +115,8 @@ fn telling_event(result: &StoredResult) -> Option<String> {
             .enumerate()
             .filter(|(_, event)| event.rate != Rate::Counted)
             // Idle threads would make any run look steady.
-            .filter(|(_, event)| !matches!(event.measures, Measure::WaitTime | Measure::QueueTime));
+            .filter(|(_, event)| !matches!(event.measures, Measure::WaitTime | Measure::QueueTime))
+            .filter(|(_, event)| !event.is_of_allocations());
         events.map(move |(index, event)| {
             (
                 run.status == RunStatus::Complete,

@@ -73,7 +73,10 @@ impl Profile {
         let clock = (events.iter())
             .position(|it| it.measure == pitot_result::Measure::CpuTime && it.is_sampled);
         let is_of_waits = events.get(lead).is_some_and(|it| it.is_from_switches());
-        clock.filter(|_| is_of_waits).unwrap_or(lead)
+        let is_of_bytes = events.get(lead).is_some_and(|it| it.is_of_allocations());
+        let other = (events.iter()).position(|it| it.is_sampled && !it.is_of_allocations());
+        let other = other.filter(|_| is_of_bytes);
+        clock.filter(|_| is_of_waits).or(other).unwrap_or(lead)
     }
 }
 

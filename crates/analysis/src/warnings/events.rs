@@ -30,7 +30,8 @@ pub(super) fn all(overview: &Overview) -> Vec<Diagnostic> {
         // Damage, losses and a clock's time in the other mode have warnings of their own.
         let is_explained = runs().any(|(run, index)| run.run.totals(index).samples > 0)
             || event.loss.lost > 0
-            // A program need not wait at all.
+            // A program need not wait or allocate at all.
+            || event.is_of_allocations()
             || matches!(event.measure, Measure::WaitTime | Measure::QueueTime | Measure::MispredictionRecords)
             || (event.measure == Measure::CpuTime
                 && overview.has_waits())
@@ -81,6 +82,7 @@ fn few_samples(overview: &Overview) -> Option<Diagnostic> {
     let scant = events
         .iter()
         .filter(|event| !is_aside(event) && !event.measure.is_from_branch_stacks())
+        .filter(|event| !event.is_of_allocations())
         .filter(|event| {
             let Weight { count, samples } = event.weight;
             let is_time = event.is_from_switches() || event.measure == Measure::CpuTime;

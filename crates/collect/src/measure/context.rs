@@ -14,6 +14,7 @@ pub(crate) struct RunContext {
     pub launcher: Option<Launcher>,
     pub runtimes: Arc<pitot_runtimes::Setup>,
     pub itt_ring: Option<Arc<File>>,
+    pub allocation_ring: Option<Arc<File>>,
     pub part: PartWriter,
     pub signals: Signals,
     pub sender: Sender<Message>,

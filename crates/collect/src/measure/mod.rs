@@ -7,6 +7,7 @@ mod counters;
 mod cpu_limit;
 mod cpu_time;
 mod extra_events;
+mod heap_reader;
 mod inheritance;
 mod machine_lock;
 mod open;

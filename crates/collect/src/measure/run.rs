@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use pitot_ingest::IttRing;
-use pitot_result::{Diagnostic, LogWriter, Rate, Recipe, Run, Scope, diagnostic};
+use pitot_ingest::{AllocationRing, IttRing};
+use pitot_result::{Diagnostic, LogWriter, Rate, Recipe, Run, Scope, Stacks, diagnostic};
 
 use super::context::RunContext;
 use super::cpu_time::{CpuMeter, Exits};
@@ -20,7 +20,7 @@ use super::window::Window;
 use crate::host::{self, RecordClock};
 use crate::launch::Program;
 use crate::prepare::PreparedEvent;
-use crate::{Failure, limits, sys, wait_events};
+use crate::{Failure, allocations, attr, limits, sys, wait_events};
 
 /// After a signal most programs end at once, and then the result can say how.
 const EXIT_GRACE: Duration = Duration::from_millis(500);
@@ -87,7 +87,9 @@ pub(crate) fn measure(
     let extra_events = Arc::new(Gate::default());
     let edges = wait_events::of(run).map(|_| Arc::new(Edges::new(clock)));
     let timing = context.recipe.timing;
-    (edges.iter()).for_each(|edges| edges.set(timing.delay.is_zero() && !timing.starts_paused));
+    let heap_edges = allocations::events::of(run).map(|_| Arc::new(Edges::new(clock)));
+    let all_edges = Vec::from_iter(edges.iter().chain(&heap_edges).map(Arc::as_ref));
+    (all_edges.iter()).for_each(|edges| edges.set(timing.delay.is_zero() && !timing.starts_paused));
     if let Some(rings) = rings
         && let Some(log) = log.take()
     {
@@ -108,6 +110,8 @@ pub(crate) fn measure(
             is_inherited,
             oversampling,
             edges: edges.clone(),
+            heap: (heap_edges.clone())
+                .and_then(|edges| Some((allocation_ring(context, run, clock)?, edges))),
             events,
             runtimes: context.runtimes.clone(),
             exits: exits.clone(),
@@ -141,7 +145,7 @@ pub(crate) fn measure(
         targets,
         switches,
         extra_events: &extra_events,
-        edges: edges.as_deref(),
+        edges: all_edges,
         meter: &mut meter,
         window: &mut window,
         started,
@@ -218,6 +222,20 @@ pub(crate) fn measure(
         failure,
         ended_in_delay,
     })
+}
+
+fn allocation_ring(context: &RunContext, run: &Run, clock: RecordClock) -> Option<AllocationRing> {
+    let stack_bytes = match run.stacks {
+        Stacks::None => 0,
+        _ => (context.recipe.stack_bytes).unwrap_or(AllocationRing::MAX_STACK_BYTES),
+    };
+    let (file, offset_ns) = (context.allocation_ring.clone()?, clock.namespace_offset_ns);
+    Some(AllocationRing::new(
+        file,
+        attr::ARCH,
+        stack_bytes,
+        offset_ns,
+    ))
 }
 
 /// Not the main thread, whose priority the next launch would inherit.

@@ -4,11 +4,12 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use crossbeam_channel::Sender;
-use pitot_ingest::{Concurrency, Config, Decoder, Ingest, IttRing, Oversampling};
+use pitot_ingest::{AllocationRing, Concurrency, Config, Decoder, Ingest, IttRing, Oversampling};
 use pitot_result::{LogWriter, Run, Stacks, Totals};
 
 use super::counter_set::CounterSet;
 use super::cpu_time::Exits;
+use super::heap_reader::HeapReader;
 use super::quirks;
 use super::reader::Readers;
 use super::rings::Rings;
@@ -16,11 +17,12 @@ use super::waits::{Edges, Watcher, WatcherThread};
 use crate::host::{self, RecordClock};
 use crate::message::Message;
 use crate::prepare::PreparedEvent;
-use crate::{Failure, attr, data, limits, sys, wait_events};
+use crate::{Failure, allocations, attr, data, limits, sys, wait_events};
 
 pub(super) struct Sampler {
     readers: Readers,
     watcher: Option<WatcherThread>,
+    heap: Option<HeapReader>,
     ingest: Ingest,
 }
 
@@ -39,6 +41,7 @@ pub(super) struct Source<'a> {
     pub exits: Arc<Exits>,
     pub oversampling: Option<Oversampling>,
     pub edges: Option<Arc<Edges>>,
+    pub heap: Option<(AllocationRing, Arc<Edges>)>,
     pub itt: Option<IttRing>,
 }
 
@@ -63,6 +66,7 @@ impl Sampler {
             runtimes,
             exits,
             oversampling,
+            heap,
             itt,
         } = source;
         let mut decoder = Decoder::default();
@@ -74,7 +78,7 @@ impl Sampler {
         (layouts.chain(wakings)).for_each(|(id, layout)| decoder.add(id, layout));
         let waits = wait_events::of(run);
         let mut concurrency = Concurrency::for_cpus(rings.cpus.len());
-        concurrency.feed_count += usize::from(waits.is_some());
+        concurrency.feed_count += usize::from(waits.is_some()) + usize::from(heap.is_some());
 
         let own_exits = exits.clone();
         let config = Config {
@@ -92,6 +96,7 @@ impl Sampler {
             oversampling,
             vdso: sys::thread::vdso(),
             waits,
+            allocations: allocations::events::of(run),
             itt,
             page_size: is_inherited.then(|| host::page_size() as u64),
             find_node: (events.iter().any(|it| it.addresses.is_some())).then(data::node_finder),
@@ -121,11 +126,15 @@ impl Sampler {
                 WatcherThread::start(watcher, edges)
             });
         let watcher = (watcher.transpose()).map_err(limits::exhausted("start a thread"))?;
+        let heap = heap
+            .and_then(|(ring, edges)| Some(HeapReader::start(ring, edges, feeds.pop()?, clock)));
+        let heap = (heap.transpose()).map_err(limits::exhausted("start a thread"))?;
         let readers = Readers::start(rings.cpus, feeds, clock)
             .map_err(limits::exhausted("start a thread"))?;
         Ok(Self {
             readers,
             watcher,
+            heap,
             ingest,
         })
     }
@@ -138,6 +147,8 @@ impl Sampler {
     ) -> (Option<LogWriter>, Result<(), Failure>) {
         totals.resize(run.events.len(), Totals::default());
         (run.notes).extend(self.watcher.as_mut().and_then(WatcherThread::finish));
+        // First, so that the mappings and tasks of its last samples are still read.
+        let has_heap = self.heap.is_none_or(HeapReader::finish);
         let dropped = self.readers.finish();
         let Some(ingested) = self.ingest.finish() else {
             return (None, Err(bug()));
@@ -161,7 +172,9 @@ impl Sampler {
         run.notes.extend(ingested.notes);
         (
             Some(ingested.log),
-            ingested.is_whole.then_some(()).ok_or_else(bug),
+            (ingested.is_whole && has_heap)
+                .then_some(())
+                .ok_or_else(bug),
         )
     }
 }

@@ -43,7 +43,7 @@ pub(super) struct Supervisor<'a> {
     pub targets: Vec<TaskStat>,
     pub switches: Vec<Switch<'a>>,
     pub extra_events: &'a Gate,
-    pub edges: Option<&'a Edges>,
+    pub edges: Vec<&'a Edges>,
     pub meter: &'a mut CpuMeter,
     pub window: &'a mut Window,
     pub started: Instant,

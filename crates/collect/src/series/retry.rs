@@ -353,6 +353,9 @@ fn plan_again(
     if crate::wait_events::of(earlier).is_some() {
         crate::wait_events::add_to(&mut run).ok_or_else(damaged)?;
     }
+    if crate::allocations::events::of(earlier).is_some() {
+        crate::allocations::events::add_to(&mut run).ok_or_else(damaged)?;
+    }
     crate::branches::add_events(&mut run);
     Ok(PlannedRun { run, events })
 }

@@ -87,6 +87,7 @@ pub fn write_firefox(
         let event = &overview.events[sample.event as usize];
         let unit = match event.is_from_switches() {
             true => Some(1e6),
+            false if event.is_of_allocations() => Some(1.0),
             false => event.mean_period().filter(|&mean| mean > 0.0),
         };
         let weight = unit.map_or(1.0, |unit| sample.period as f64 / unit);
@@ -111,7 +112,7 @@ pub fn write_firefox(
 
 fn meta(profile: &Profile, title: &str, manifest: &Manifest, start_unix_ms: u64) -> Value {
     let overview = &profile.overview;
-    let first = overview.events.iter().find(|event| event.is_sampled);
+    let first = (overview.events.iter()).find(|it| it.is_sampled && !it.is_of_allocations());
     let mut events = overview.runs.iter().flat_map(|run| &run.run.events);
     let first = events.find(|event| first.is_some_and(|first| first.name == event.name));
     let interval_ms = match first.map(|event| (event.rate, event.unit)) {
@@ -177,7 +178,11 @@ impl Writer<'_> {
             samples.sort_by_key(|&(time_us, ..)| time_us);
             let weights = || samples.iter().map(|&(.., weight)| weight);
             // A piece of a wait is no sample at the profile's interval, so it has its own length.
-            let is_in_ms = profile.overview.events[event as usize].is_from_switches();
+            let weight_type = match &profile.overview.events[event as usize] {
+                own if own.is_from_switches() => "tracing-ms",
+                own if own.is_of_allocations() => "bytes",
+                _ => "samples",
+            };
             let samples = SampleTable {
                 length: samples.len(),
                 time: samples.iter().map(|&(time_us, ..)| ms(time_us)).collect(),
@@ -185,9 +190,9 @@ impl Writer<'_> {
                     .iter()
                     .map(|&(_, node, _)| tables.stack(node))
                     .collect(),
-                weight: (is_in_ms || weights().any(|weight| weight != 1.0))
+                weight: (weight_type != "samples" || weights().any(|weight| weight != 1.0))
                     .then(|| weights().collect()),
-                weight_type: if is_in_ms { "tracing-ms" } else { "samples" },
+                weight_type,
             };
             let marks = if position == 0 {
                 &run.run.marks[..]

@@ -271,6 +271,7 @@ fn sample<'a>(
         memory.physical_address = fields.u64()?;
     }
     let sample = Sample {
+        allocation: None,
         event: layout.event,
         task: Task {
             pid: pid_and_tid as u32,

@@ -4,6 +4,7 @@ pub(crate) mod branches;
 pub(crate) mod decoder;
 pub(crate) mod driver;
 pub(crate) mod fields;
+pub(crate) mod heap;
 pub(crate) mod layout;
 pub(crate) mod memory;
 pub mod record;

@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use pitot_symbols::FileStamp;
 
+use super::heap::{Allocation, HeapRecord};
 use super::layout::ReadFormat;
 use super::memory::MemoryFields;
 use super::scheduling::{OfWait, Scheduling};
@@ -28,6 +29,7 @@ pub enum Record<B> {
     },
     Exit(Task),
     Scheduling(Scheduling),
+    Heap(HeapRecord),
     Lost {
         event: u32,
         samples: u64,
@@ -55,6 +57,7 @@ pub struct Sample<B> {
     /// As its layout says.
     pub is_extra: bool,
     pub of_wait: Option<Box<OfWait>>,
+    pub allocation: Option<Box<Allocation>>,
     /// The counts that were read with it.
     pub readings: B,
     pub read_format: ReadFormat,
@@ -149,6 +152,7 @@ impl<B> Record<B> {
                 period: sample.period,
                 is_extra: sample.is_extra,
                 of_wait: sample.of_wait,
+                allocation: sample.allocation,
                 read_format: sample.read_format,
                 is_exact: sample.is_exact,
                 ip: sample.ip,
@@ -173,6 +177,7 @@ impl<B> Record<B> {
             Self::Fork { child, parent } => Record::Fork { child, parent },
             Self::Exit(task) => Record::Exit(task),
             Self::Scheduling(record) => Record::Scheduling(record),
+            Self::Heap(record) => Record::Heap(record),
             Self::Lost { event, samples } => Record::Lost { event, samples },
             Self::Throttle { event } => Record::Throttle { event },
             Self::TrackingLost => Record::TrackingLost,

@@ -3,6 +3,7 @@
 pub(crate) mod address_space;
 pub(crate) mod command_lines;
 pub(crate) mod data;
+pub(crate) mod heap;
 pub(crate) mod itt_spans;
 pub(crate) mod module_table;
 pub(crate) mod oversampling;

@@ -249,6 +249,10 @@ impl Processes {
         self.by_pid.keys().copied()
     }
 
+    pub fn knows(&self, pid: u32) -> bool {
+        self.by_pid.contains_key(&pid)
+    }
+
     pub fn name_of(&self, task: Task) -> Option<&str> {
         Some(&self.by_pid.get(&task.pid)?.threads.get(&task.tid)?.name)
     }

@@ -11,6 +11,7 @@ use pitot_result::{Diagnostic, Loss, Series, diagnostic};
 
 use super::command_lines::{CommandLines, Reading};
 use super::data::{Backing, Located, Locator};
+use super::heap::{HeapChange, HeapTracker};
 use super::itt_spans::{IttSpan, IttSpans};
 use super::module_table::ModuleTable;
 use super::oversampling::{Oversampler, Verdict};
@@ -58,6 +59,8 @@ pub(crate) struct Job {
     pub time_charges: Vec<(u32, TimeCharge)>,
     pub live_threads: usize,
     pub spans: Vec<IttSpan>,
+    /// Each with its time, after so many of the samples.
+    pub heap_changes: Vec<(usize, u64, HeapChange)>,
     /// Each with its time and its value.
     pub points: Vec<(Series, u64, u64)>,
     /// The totals so far, if they have changed.
@@ -85,6 +88,7 @@ pub(crate) struct Sequencer {
     pub itt: Option<IttSpans>,
     /// Present if any event has data addresses.
     pub locator: Option<Locator>,
+    pub heap: Option<HeapTracker>,
     /// As the records name them.
     losses: Vec<Loss>,
     losses_changed: bool,
@@ -121,6 +125,7 @@ impl Sequencer {
             command_lines: None,
             itt: None,
             locator: None,
+            heap: None,
             time_charges: Vec::new(),
             points: Vec::new(),
             charges: Vec::new(),
@@ -174,7 +179,9 @@ impl Sequencer {
             .with_help("allow more locked memory (`ulimit -l`), or leave pitot a free CPU")
         });
         let of_itt = self.itt.iter().flat_map(IttSpans::notes);
-        let notes = (note.into_iter().chain(lost_switches).chain(of_itt)).collect();
+        let of_heap = self.heap.take().into_iter().flat_map(HeapTracker::finish);
+        let notes = note.into_iter().chain(lost_switches).chain(of_itt);
+        let notes = notes.chain(of_heap).collect();
         (self.losses(), notes, Some(self.modules))
     }
 
@@ -256,6 +263,7 @@ impl Sequencer {
             || self.losses_changed
             || !self.points.is_empty()
             || self.itt.as_ref().is_some_and(|itt| !itt.ended.is_empty())
+            || self.heap.as_ref().is_some_and(|it| !it.changes.is_empty())
         {
             self.send_job();
         }
@@ -266,6 +274,12 @@ impl Sequencer {
             itt.advance(time, |task| {
                 (self.processes.sample(task, false, &mut self.modules)).thread
             });
+        }
+    }
+
+    fn follow_heap(&mut self, time: u64, change: HeapChange) {
+        if let Some(heap) = &mut self.heap {
+            heap.follow(self.samples.len(), time, change);
         }
     }
 
@@ -348,8 +362,17 @@ impl Sequencer {
     fn apply(&mut self, time: u64, record: Record<Span>, buffer: Arc<Buffer>) {
         self.follow_waits(|tracker, _| tracker.advance(time));
         let oversampler = self.oversampler.as_mut();
+        let is_allocation = matches!(&record, Record::Sample(it) if it.allocation.is_some());
+        let oversampler = oversampler.filter(|_| !is_allocation);
         let verdict = oversampler.map_or(Verdict::Usual, |it| it.follow(time, &record));
         match record {
+            Record::Heap(record) => self.follow_heap(time, HeapChange::Record(record)),
+            Record::Sample(sample) if is_allocation => {
+                match self.processes.knows(sample.task.pid) {
+                    true => self.place(time, sample, buffer, (self.charges.len(), 0), None),
+                    false => self.heap.iter_mut().for_each(|heap| heap.strangers += 1),
+                }
+            }
             Record::Scheduling(Scheduling::PolledEnded { task }) => self.processes.exit(task),
             Record::Scheduling(record) => {
                 self.follow_waits(|tracker, all| {
@@ -393,6 +416,8 @@ impl Sequencer {
                 });
                 self.itt.iter_mut().for_each(|itt| itt.end_thread(task));
                 self.periods.exec(task);
+                self.follow_heap(time, HeapChange::End { pid: task.pid });
+                (self.heap.iter_mut()).for_each(|heap| heap.exec(time, task.pid, name.clone()));
                 self.processes.exec(time, task, name);
             }
             Record::Name { task, name, .. } => self.processes.rename(task, name),
@@ -401,6 +426,10 @@ impl Sequencer {
                 self.processes.adopt(parent, &mut self.modules);
                 self.follow_waits(|tracker, _| tracker.fork(child, parent));
                 self.processes.fork(child, parent);
+                if child.pid != parent.pid {
+                    let (parent, child) = (parent.pid, child.pid);
+                    self.follow_heap(time, HeapChange::Fork { parent, child });
+                }
             }
             Record::FoundRunning { pid } => self
                 .processes
@@ -414,6 +443,9 @@ impl Sequencer {
                 self.itt.iter_mut().for_each(|itt| itt.end_thread(task));
                 self.periods.exit(task);
                 self.processes.exit(task);
+                if !self.processes.knows(task.pid) {
+                    self.follow_heap(time, HeapChange::End { pid: task.pid });
+                }
             }
             Record::Lost { event, samples } => {
                 self.update_loss(event, |loss| loss.lost = loss.lost.saturating_add(samples))
@@ -450,6 +482,7 @@ impl Sequencer {
             time_charges: mem::take(&mut self.time_charges),
             live_threads: (self.waits.as_ref()).map_or(0, |(tracker, _)| tracker.thread_count()),
             spans: (self.itt.as_mut()).map_or(Vec::new(), |itt| mem::take(&mut itt.ended)),
+            heap_changes: (self.heap.as_mut()).map_or(Vec::new(), |it| mem::take(&mut it.changes)),
             points: mem::take(&mut self.points),
         };
         self.job_count += 1;

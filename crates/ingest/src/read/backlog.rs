@@ -41,6 +41,11 @@ impl Backlog {
         self.bytes.load(Relaxed)
     }
 
+    /// Of its limit.
+    pub fn share(&self) -> f64 {
+        self.bytes() as f64 / self.limit as f64
+    }
+
     pub fn pressure(&self) -> Pressure {
         match self.bytes() / self.limit {
             0 => Pressure::Normal,

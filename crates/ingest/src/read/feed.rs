@@ -10,6 +10,7 @@ use pitot_unwind::{Arch, Registers};
 use super::backlog::{Backlog, Buffer, Pressure};
 use super::repeats::{self, Placed, Repeat};
 use crate::decode::decoder::{Decoded, Decoder};
+use crate::decode::heap::HeapRecord;
 use crate::decode::record::{Record, Sample, StackCopy, Task};
 use crate::decode::scheduling::{BlockedStack, Look, OfWait, Scheduling};
 
@@ -169,6 +170,45 @@ impl Feed {
         }
     }
 
+    pub(crate) fn push_allocation(&mut self, time: u64, mut sample: Sample<&[u8]>) {
+        match self.backlog.pressure() {
+            Pressure::Normal => {}
+            Pressure::ShedStacks => {
+                (sample.registers, sample.stack, sample.copy) = (&[], &[], StackCopy::Shed);
+            }
+            Pressure::DropSamples => return self.push_heap(time, HeapRecord::AllocationsLost(1)),
+        }
+        let registers = Registers::from_perf(self.arch, sample.register_mask, sample.registers);
+        (sample.event, sample.ip) = (NO_EVENT, registers.map_or(0, |it| it.pc()));
+        if self.keep(time, Record::Sample(sample)) >= BATCH_BYTES {
+            self.send();
+        }
+    }
+
+    /// A release that finds no room is lost, as one in a full ring is.
+    pub fn push_heap(&mut self, time: u64, mut record: HeapRecord) {
+        if self.backlog.pressure() == Pressure::DropSamples {
+            if let HeapRecord::Freed { .. } | HeapRecord::Unmapped { .. } = record {
+                record = HeapRecord::ReleasesLost;
+            }
+            // The two kinds of loss take turns, and a record of each is enough.
+            for (_, last) in self.records.iter_mut().rev().take(2) {
+                match (last, record) {
+                    (Record::Heap(HeapRecord::ReleasesLost), HeapRecord::ReleasesLost) => return,
+                    (
+                        Record::Heap(HeapRecord::AllocationsLost(sum)),
+                        HeapRecord::AllocationsLost(count),
+                    ) => return *sum = sum.saturating_add(count),
+                    (Record::Heap(_), _) => {}
+                    _ => break,
+                }
+            }
+        }
+        if self.keep(time, Record::Heap(record)) >= BATCH_BYTES {
+            self.send();
+        }
+    }
+
     /// Gives the bytes that the batch now takes.
     pub(crate) fn keep(&mut self, time: u64, mut record: Record<&[u8]>) -> usize {
         let stack = match &mut record {
@@ -224,6 +264,10 @@ impl Feed {
     /// What all the feeds have sent, and the pipeline is not yet done with.
     pub fn waiting_bytes(&self) -> usize {
         self.backlog.bytes()
+    }
+
+    pub(crate) fn backlog_share(&self) -> f64 {
+        self.backlog.share()
     }
 
     /// By event, the samples that there was no room for.

@@ -1,28 +1,25 @@
 //! Reads the starts and ends of ITT's tasks and frames from the memory that the program writes
 //! them to. `collect/src/control/itt_tasks.c` has the layout.
-//!
-//! A writer takes the next index and then fills that record, without waiting for room. So a record
-//! may be unfinished or overwritten, and its check tells.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
-use std::mem;
 use std::sync::Arc;
 
+use pitot_process::files::read_at;
 use rustc_hash::FxHashMap;
 
+use super::shared_ring::{Geometry, SharedRing};
 use crate::decode::record::Task;
 
-const HEADER_BYTES: u64 = 64;
 const RECORDS: u64 = 1 << 19;
-const RECORD_BYTES: usize = 32;
-const NAMES_OFFSET: u64 = HEADER_BYTES + RECORDS * RECORD_BYTES as u64;
+const GEOMETRY: Geometry = Geometry {
+    head_offset: 0,
+    offset: 64,
+    records: RECORDS,
+};
+const NAMES_OFFSET: u64 = GEOMETRY.offset + 32 * RECORDS;
 const NAME_BYTES: u64 = 1 << 22;
 const MAX_NAME_BYTES: usize = 255;
 
-const RECORDS_IN_A_READ: u64 = 4096;
-/// A thread leaves at most one, while it has no CPU.
-const MAX_UNFINISHED: usize = 4096;
 const MAX_NAMES: usize = 1 << 16;
 const NO_NAME: &str = "[too many names]";
 
@@ -39,101 +36,38 @@ pub(crate) struct IttEvent {
 }
 
 pub struct IttRing {
-    file: Arc<File>,
+    records: SharedRing<4>,
     /// By how much the program's clock is ahead of the records'.
     clock_offset_ns: i64,
-    next: u64,
-    unfinished: Vec<u64>,
     names: FxHashMap<u32, Arc<str>>,
-}
-
-fn check(index: u64, words: [u64; 3]) -> u64 {
-    let mix = |check: u64, word| {
-        ((check ^ check >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15)).wrapping_add(word)
-    };
-    words.into_iter().fold(index.wrapping_add(1), mix)
-}
-
-fn offset_of(index: u64) -> u64 {
-    HEADER_BYTES + index % RECORDS * RECORD_BYTES as u64
 }
 
 impl IttRing {
     pub const BYTES: u64 = NAMES_OFFSET + NAME_BYTES;
 
-    /// What the file holds already is an earlier run's.
     pub fn new(file: Arc<File>, clock_offset_ns: i64) -> Self {
-        let mut ring = Self {
-            file,
+        Self {
+            records: SharedRing::new(file, GEOMETRY),
             clock_offset_ns,
-            next: 0,
-            unfinished: Vec::new(),
             names: FxHashMap::default(),
-        };
-        ring.next = ring.head();
-        ring
-    }
-
-    fn read_at(&self, offset: u64, bytes: &mut [u8]) -> io::Result<()> {
-        let mut file = &*self.file;
-        file.seek(SeekFrom::Start(offset))?;
-        file.read_exact(bytes)
-    }
-
-    fn head(&self) -> u64 {
-        let mut bytes = [0; 8];
-        (self.read_at(0, &mut bytes)).map_or(0, |()| u64::from_ne_bytes(bytes))
+        }
     }
 
     /// Adds the new events, each thread's in order, and gives the number that were lost.
     pub(crate) fn read(&mut self, events: &mut impl Extend<IttEvent>) -> u64 {
-        let head = self.head().max(self.next);
-        let oldest = head.saturating_sub(RECORDS);
-        let mut lost = oldest.saturating_sub(self.next);
-        for index in mem::take(&mut self.unfinished) {
-            lost += match index < oldest {
-                true => 1,
-                false => self.read_records(index, 1, events),
-            };
-        }
-        let mut index = self.next.max(oldest);
-        while index < head {
-            let count = (head - index).min(RECORDS_IN_A_READ.min(RECORDS - index % RECORDS));
-            lost = lost.saturating_add(self.read_records(index, count, events));
-            index += count;
-        }
-        self.next = head;
-        lost
-    }
-
-    fn read_records(&mut self, first: u64, count: u64, events: &mut impl Extend<IttEvent>) -> u64 {
-        let mut bytes = vec![0; count as usize * RECORD_BYTES];
-        if self.read_at(offset_of(first), &mut bytes).is_err() {
-            return count;
-        }
-        let mut lost = 0;
-        let records = bytes.as_chunks::<8>().0.as_chunks::<4>().0;
-        for (index, record) in (first..first + count).zip(records) {
-            let [time, ids, what, stored_check] = record.map(u64::from_ne_bytes);
-            if stored_check == check(index, [time, ids, what]) {
-                events.extend([IttEvent {
-                    time: time.saturating_sub_signed(self.clock_offset_ns),
-                    task: Task {
-                        pid: (ids >> 32) as u32,
-                        tid: ids as u32,
-                    },
-                    is_frame: what & 2 != 0,
-                    is_end: what & 1 != 0,
-                    name: what as u32 >> 8,
-                    key: (what >> 32) as u32,
-                }]);
-            } else if self.unfinished.len() < MAX_UNFINISHED {
-                self.unfinished.push(index);
-            } else {
-                lost += 1;
-            }
-        }
-        lost
+        self.records.read(&mut |[time, ids, what, _]| {
+            events.extend([IttEvent {
+                time: time.saturating_sub_signed(self.clock_offset_ns),
+                task: Task {
+                    pid: (ids >> 32) as u32,
+                    tid: ids as u32,
+                },
+                is_frame: what & 2 != 0,
+                is_end: what & 1 != 0,
+                name: what as u32 >> 8,
+                key: (what >> 32) as u32,
+            }])
+        })
     }
 
     pub(crate) fn name(&mut self, place: u32) -> Arc<str> {
@@ -142,7 +76,7 @@ impl IttRing {
         }
         let mut bytes = [0; MAX_NAME_BYTES];
         let offset = NAMES_OFFSET + u64::from(place);
-        if place == 0 || self.read_at(offset, &mut bytes).is_err() {
+        if place == 0 || !read_at(&self.records.file, offset, &mut bytes) {
             return NO_NAME.into();
         }
         if self.names.len() >= MAX_NAMES {
@@ -163,6 +97,7 @@ mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
+    use super::super::shared_ring::{MAX_UNFINISHED, check};
     use super::*;
 
     fn ring() -> (Arc<File>, IttRing) {
@@ -173,8 +108,8 @@ mod tests {
 
     /// Its time is its index.
     fn fill(file: &File, index: u64) {
-        let words = [index, 0, 0, check(index, [index, 0, 0])].map(u64::to_ne_bytes);
-        file.write_all_at(words.as_flattened(), offset_of(index))
+        let words = [index, 0, 0, check(index, &[index, 0, 0])].map(u64::to_ne_bytes);
+        file.write_all_at(words.as_flattened(), GEOMETRY.offset + index % RECORDS * 32)
             .unwrap();
     }
 
@@ -217,7 +152,7 @@ mod tests {
             place: u32,
         ) {
             let (file, mut ring) = ring();
-            file.write_all_at(&bytes, HEADER_BYTES).unwrap();
+            file.write_all_at(&bytes, GEOMETRY.offset).unwrap();
             file.write_all_at(&bytes, NAMES_OFFSET).unwrap();
             for head in [head % 16, head, u64::MAX, 0] {
                 prop_assert!(read(&file, &mut ring, head).0.is_empty());

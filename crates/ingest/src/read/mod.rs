@@ -1,7 +1,9 @@
 //! The first stage: copies what matters out of rings and files.
 
+pub(crate) mod allocation_ring;
 pub(crate) mod backlog;
 pub(crate) mod feed;
 pub(crate) mod file_feed;
 pub(crate) mod itt_ring;
 mod repeats;
+mod shared_ring;

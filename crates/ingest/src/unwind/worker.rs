@@ -83,6 +83,7 @@ impl Worker {
                 let first = frames.len();
                 let end =
                     self.unwind_with_runtimes(placed, stack, &mut views, &mut threads, &mut frames);
+                let end = leave_library(placed, end, &mut frames, first);
                 let first = first + scheduler_frames(placed, &frames[first..]);
                 describe_wait(placed, stack, &frames[first..], &mut views);
                 let walked = self.unwinder.as_mut().map_or(0..0, Unwinder::take_walked);
@@ -308,6 +309,33 @@ fn scheduler_frames(placed: &PlacedSample, frames: &[Frame]) -> usize {
             .position(|frame| frame.module != KERNEL)
             .unwrap_or(0),
         _ => 0,
+    }
+}
+
+/// The stack of an allocation begins in pitot's library. Without a copy, it has only the caller.
+fn leave_library(
+    placed: &PlacedSample,
+    end: StackEnd,
+    frames: &mut Vec<Frame>,
+    first: usize,
+) -> StackEnd {
+    let Some(allocation) = &placed.sample.allocation else {
+        return end;
+    };
+    let own = (frames[first..].iter()).take_while(|frame| frame.module == frames[first].module);
+    frames.drain(first..first + own.count());
+    if frames.len() > first {
+        return end;
+    }
+    frames.push(user_frame(
+        &*placed.context.space,
+        allocation.caller.wrapping_sub(1),
+    ));
+    match end {
+        StackEnd::NotRequested => end,
+        _ if placed.sample.copy == StackCopy::Shed => StackEnd::Overloaded,
+        _ if end.is_truncated() => end,
+        _ => StackEnd::NoUnwindInfo,
     }
 }
 

@@ -148,6 +148,21 @@ impl Interner {
         }
     }
 
+    /// For a sample that does not make its leaf hot code, as allocations far outnumber the others.
+    pub fn cold_stack(
+        &mut self,
+        log: &mut LogWriter,
+        thread: u32,
+        frames: &[Frame],
+        end: StackEnd,
+        space: &AddressSpace,
+    ) -> Option<u32> {
+        let stack = self.stack(log, thread, frames, end, space)?;
+        let count = &mut self.leaf_samples[*self.frames.get(frames.first()?)? as usize];
+        *count = (*count - 1).max(1);
+        Some(stack)
+    }
+
     /// A stack that stands for what has none.
     pub fn placeholder(&mut self, log: &mut LogWriter, name: &'static str) -> u32 {
         if let Some(&known) = self.placeholders.get(name) {

@@ -7,10 +7,13 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
-use pitot_result::{Cell, Diagnostic, LogWriter, Point, Sample, Span, SpanKind};
+use pitot_result::{Cell, Diagnostic, LogWriter, Point, Sample, Span, SpanKind, StackEnd};
+use pitot_unwind::Frame;
 use rustc_hash::FxHashMap;
 
+use super::allocations::AllocationEvents;
 use super::data;
+use super::heap::Heap;
 use super::inference::{Inference, Walked};
 use super::interner::Interner;
 use super::thread_names::ThreadNames;
@@ -19,7 +22,7 @@ use crate::decode::driver::Quirks;
 use crate::message::{Message, Request, Unwound};
 use crate::order::periods::Charge;
 use crate::order::processes::Definition;
-use crate::order::sequencer::Job;
+use crate::order::sequencer::{Job, PlacedSample};
 use crate::order::waits::WaitEvents;
 
 /// With the readers' delay, a sample is in the log within a quarter of a second.
@@ -40,6 +43,8 @@ pub(crate) struct Writer {
     pub quirks: Arc<[Quirks]>,
     pub wait_events: Option<WaitEvents>,
     pub first_waits: FirstWaits,
+    pub allocation_events: Option<AllocationEvents>,
+    pub heap: Heap,
     /// With waits: by thread, the stack of its latest sample, unless inference holds that.
     pub latest_stacks: FxHashMap<u32, u32>,
     pub namer: Sender<Request>,
@@ -65,6 +70,9 @@ impl Writer {
                         .into_values()
                         .for_each(|unwound| self.write(unwound));
                     self.release(Inference::finish);
+                    if let Some(events) = self.allocation_events {
+                        (self.written).add_peak(events.peak, self.heap.finish(), self.start_ns);
+                    }
                     self.flush();
                     self.ask_namer(Request::Finish {
                         leaf_samples: self.interner.leaf_samples.clone(),
@@ -79,7 +87,7 @@ impl Writer {
                 Ok(Message::AllNamed { code, notes }) => {
                     code.into_iter()
                         .for_each(|code| self.written.log.add_code(code));
-                    self.written.notes = notes;
+                    self.written.notes.extend(notes);
                     let check = self.inference.and_then(|inference| inference.check.note());
                     self.written.notes.extend(check);
                     return self.written;
@@ -116,7 +124,16 @@ impl Writer {
             self.threads.update(log, id, info);
         }
         self.threads.forget(&job.ended_threads);
-        for ((placed, (range, end, cut)), named) in job.samples.iter().zip(stacks).zip(data) {
+        let mut changes = mem::take(&mut job.heap_changes).into_iter().peekable();
+        let samples = job.samples.iter().zip(stacks).zip(data);
+        for (position, ((placed, (range, end, cut)), named)) in samples.enumerate() {
+            while let Some((_, time, change)) = changes.next_if(|change| change.0 <= position) {
+                self.heap.apply(time, change);
+            }
+            if placed.sample.allocation.is_some() {
+                self.write_allocation(placed, &frames[range], end);
+                continue;
+            }
             if let Some(site) = &placed.site {
                 let (log, context) = (&mut self.written.log, &placed.context);
                 let stack =
@@ -146,8 +163,12 @@ impl Writer {
                 space: Cow::Borrowed(&placed.context.space),
                 frames: Cow::Borrowed(&frames[range]),
                 end,
-                data: named
-                    .and_then(|named| data::cells(&mut self.written.log, placed, &named, |_| None)),
+                data: named.and_then(|named| {
+                    let block = |address| self.heap.block_at(placed.sample.task.pid, address);
+                    data::cells(&mut self.written.log, placed, &named, |at| {
+                        Some(block(at)?.stack)
+                    })
+                }),
             };
             let is_held = (self.inference.as_mut())
                 .is_some_and(|inference| inference.offer(placed, &walked, cut, first_frame));
@@ -158,6 +179,7 @@ impl Writer {
                 self.latest_stacks.insert(thread, stack);
             }
         }
+        changes.for_each(|(_, time, change)| self.heap.apply(time, change));
         (job.ended_threads.iter()).for_each(|thread| _ = self.latest_stacks.remove(thread));
         self.write_waits(&job);
         self.write_spans(&job);
@@ -169,6 +191,32 @@ impl Writer {
             self.written.log.set_losses(losses);
         }
         self.release(Inference::decide);
+    }
+
+    fn write_allocation(&mut self, placed: &PlacedSample, frames: &[Frame], end: StackEnd) {
+        let (log, context, thread) = (
+            &mut self.written.log,
+            &placed.context,
+            placed.context.thread,
+        );
+        if let Some(events) = self.allocation_events
+            && let Some(new) = &placed.sample.allocation
+            && let Some(stack) =
+                (self.interner).cold_stack(log, thread, frames, end, &context.space)
+        {
+            (self.heap).allocate(placed.time, placed.sample.task.pid, new, thread, stack);
+            let sample = Sample {
+                event: events.allocated,
+                thread,
+                time_us: placed.time.saturating_sub(self.start_ns) / 1000,
+                cpu: placed.sample.cpu,
+                period: new.weight,
+                stack,
+            };
+            if self.heap.is_on() {
+                self.written.add_bytes(sample, new.size);
+            }
+        }
     }
 
     fn write_waits(&mut self, job: &Job) {

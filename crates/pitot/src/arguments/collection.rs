@@ -26,6 +26,9 @@ pub struct Record {
     /// Also record each sample's last branches, for mispredictions, loops' trips and --to llvm
     #[arg(long, help_heading = EVENTS)]
     pub branches: bool,
+    /// Also record the bytes that are allocated, and held at the peak; loads a library into the program
+    #[arg(long, conflicts_with_all = ["all", "cpus", "pids"], help_heading = EVENTS)]
+    pub allocations: bool,
     /// Samples a second for each event [default: 997, but a fixed period for a hardware event]
     #[arg(short = 'F', long, value_name = "HZ", conflicts_with = "period", help_heading = SAMPLES)]
     pub frequency: Option<NonZeroU64>,

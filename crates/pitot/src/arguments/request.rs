@@ -38,6 +38,7 @@ impl From<Common> for Request {
                 waits: false,
                 data: false,
                 branches: false,
+                allocations: false,
             },
             rate: Rate::Counted,
             period_factor: None,

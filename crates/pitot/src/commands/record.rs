@@ -9,8 +9,9 @@ use pitot_result::{Rate, Recipe, Stacks};
 
 use crate::arguments::collection;
 
-/// Such a program has every CPU, so each sample is at its expense, and all its threads wait.
-const PARALLEL_FREQUENCY: u64 = 251;
+/// A parallel program has every CPU, so each sample is at its expense, and all its threads wait.
+/// Beside allocations, time is not the question, and its samples would double the cost.
+const LOW_FREQUENCY: u64 = 251;
 
 pub fn run(args: collection::Record) -> Result<u8, Problem> {
     let interval = args.interval.map(|interval| interval.as_secs_f64());
@@ -24,14 +25,17 @@ pub fn run(args: collection::Record) -> Result<u8, Problem> {
         let what = "--analysis parallel must see every switch of the program's threads";
         return Err(Problem::new(what, "leave out -a and -C").with_status(WRAPPER_FAILURE));
     }
-    let hz = hz.unwrap_or(if is_parallel {
-        PARALLEL_FREQUENCY
-    } else {
-        DEFAULT_FREQUENCY
-    });
+    let hz = hz.unwrap_or(
+        if is_parallel || (args.allocations && !args.waits && !args.data) {
+            LOW_FREQUENCY
+        } else {
+            DEFAULT_FREQUENCY
+        },
+    );
     common.events.waits = args.waits || is_parallel;
     common.events.data = args.data;
     common.events.branches = args.branches;
+    common.events.allocations = args.allocations;
     pitot_record::collect(Request {
         rate: period.map_or(Rate::Frequency(hz), |period| Rate::Period(period.get())),
         period_factor: (args.frequency.is_none() && period.is_none())

@@ -8,6 +8,7 @@
 
 mod amplxe;
 mod controller;
+mod memory;
 mod names;
 mod reports;
 mod slips;

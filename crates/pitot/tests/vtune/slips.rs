@@ -157,10 +157,6 @@ fn whatever_has_no_effect_is_named() {
             "-R hotspots -time-filter 0:1 -time-filter 2:3",
             "one -time-filter",
         ),
-        (
-            "-collect memory-consumption true",
-            "does not record allocations",
-        ),
         ("-collect memory true", "no analysis `memory`"),
     ] {
         script(&sandbox, &format!("vtune {words}"))

@@ -195,6 +195,10 @@ fn describe_event(overview: &RunOverview, index: usize) -> String {
     if event.measures.is_from_branch_stacks() {
         return format!("{}: from the samples' branch stacks", event.name);
     }
+    if event.is_of_allocations() {
+        let blocks = numbers::several(overview.sampled[index].samples, "sampled block");
+        return format!("{}: from {blocks}", event.name);
+    }
     let samples = match overview.run.status {
         RunStatus::Pending => String::new(),
         _ => format!(

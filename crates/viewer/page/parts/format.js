@@ -63,6 +63,7 @@ export function figure(number) {
  */
 export function count(number, { unit, scale }) {
   if (scale) return `${figure(number * scale.factor)} ${scale.unit}`;
+  if (unit === "bytes") return number === 0 ? "0" : scaled(Math.round(number), ["B", "kB", "MB", "GB", "TB"]);
   return unit === "nanoseconds" ? time(number) : figure(Math.round(number));
 }
 

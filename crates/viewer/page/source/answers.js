@@ -7,7 +7,7 @@
  *
  * @typedef {object} EventInfo
  * @property {string} name
- * @property {"nanoseconds" | "events"} unit
+ * @property {"nanoseconds" | "events" | "bytes"} unit
  * @property {string} measure
  * @property {{factor: number, unit: string} | null} scale
  * @property {number} samples

@@ -22,16 +22,18 @@ enum Plan {
     Parallel,
     /// Data addresses, with the analysis of caches where there are counters.
     Memory,
+    Allocations,
     Analysis(&'static str),
 }
 
 /// Each with the suffix of its results.
-const ANALYSES: [(&str, (Plan, &str)); 10] = [
+const ANALYSES: [(&str, (Plan, &str)); 11] = [
     ("hotspots", (Plan::Time, "hs")),
     ("advanced-hotspots", (Plan::TimeAndCpi, "ah")),
     ("general-exploration", (Plan::Analysis("topdown"), "ge")),
     ("uarch-exploration", (Plan::Analysis("topdown"), "ue")),
     ("memory-access", (Plan::Memory, "macc")),
+    ("memory-consumption", (Plan::Allocations, "mc")),
     ("hpc-performance", (Plan::Parallel, "hpc")),
     ("threading", (Plan::Waits, "tr")),
     ("locksandwaits", (Plan::Waits, "lw")),
@@ -56,12 +58,8 @@ fn named(given: &str) -> Result<(Plan, &'static str), Problem> {
             .unwrap_or(name),
     };
     let fitting = Vec::from_iter(ANALYSES.iter().filter(|(own, _)| own.starts_with(name)));
-    match (&fitting[..], "memory-consumption".starts_with(name)) {
-        ([(_, analysis)], false) => Ok(*analysis),
-        ([], true) => Err(Problem::new(
-            "pitot cannot do -collect memory-consumption, because it does not record allocations",
-            "`pitot record -e page-faults -- PROGRAM` shows the functions that first touch memory, and the most that was resident",
-        )),
+    match &fitting[..] {
+        [(_, analysis)] => Ok(*analysis),
         _ => Err(Problem::new(
             format!("pitot has no analysis `{given}`"),
             format!("it has {}", ANALYSES.map(|(name, _)| name).join(", ")),
@@ -128,7 +126,7 @@ impl Analysis {
                     match (plan, one_of(&what, value, &[("sw", false), ("hw", true)])?) {
                         (Plan::Time, true) => analysis.plan = Plan::TimeAndCpi,
                         (Plan::Time, false) => analysis.plan = Plan::Time,
-                        (Plan::Waits, false) => {}
+                        (Plan::Waits | Plan::Allocations, false) => {}
                         (
                             Plan::TimeAndCpi
                             | Plan::Events
@@ -147,6 +145,9 @@ impl Analysis {
                         ),
                         "add :usr=yes:os=no, or the reverse, to each event",
                     ));
+                }
+                "mem-object-size-min-thres" if plan == Plan::Allocations => {
+                    console.ignore(&what, "has no effect, as blocks of every size are sampled");
                 }
                 // Both modes are sampled wherever that is allowed.
                 "event-mode" => {}
@@ -168,6 +169,10 @@ impl Analysis {
                 Some("cpu-clock")
             }
             Plan::Time => Some("cpu-clock"),
+            Plan::Allocations => {
+                call.arg("--allocations");
+                Some("cpu-clock")
+            }
             Plan::Waits => {
                 if self.suffix == "io" {
                     console.warn("io gives the waits for each file, socket and pipe; pitot does not measure devices, their queues or PCIe traffic");

@@ -27,7 +27,8 @@ pitot, taking the arguments of VTune's amplxe-cl and vtune. `pitot --help` shows
 
   -collect ANALYSIS [OPTIONS] [--] PROGRAM   hotspots, advanced-hotspots, general-exploration,
                                              uarch-exploration, memory-access, hpc-performance,
-                                             threading, locksandwaits, concurrency, io
+                                             threading, locksandwaits, concurrency, io,
+                                             memory-consumption
   -collect-with runsa|runss [OPTIONS] [--] PROGRAM
       -knob event-config=EVENT:sa=N,...|?  -knob sampling-mode=sw|hw  -knob sampling-interval=MS
       -knob enable-stack-collection=true|false  -duration SECONDS|unlimited  -start-paused

@@ -36,6 +36,11 @@ const WAIT_TITLES: [(Measure, &str); 2] = [
     (Measure::QueueTime, "Preemption Wait Time"),
 ];
 
+const BYTES_TITLES: [(&str, &str); 2] = [
+    ("allocated-bytes", "Allocation Size"),
+    ("peak-bytes", "Memory Consumption"),
+];
+
 impl<'a> Figures<'a> {
     fn new(profile: &'a Profile, columns: Vec<(String, Figure, Shown)>) -> Self {
         let lead_event = match columns.first() {
@@ -50,15 +55,19 @@ impl<'a> Figures<'a> {
         }
     }
 
-    /// CPU time, then waits, then events, then metrics. A clock is among the events only `with_clocks`.
+    /// Bytes, then CPU time, then waits, then events, then metrics. A clock is among the events only `with_clocks`.
     pub fn of(
         profile: &'a Profile,
         shown: Shown,
         with_clocks: bool,
         console: &mut Console,
     ) -> Self {
-        let mut columns =
-            Vec::from_iter(cpu_time(profile, console).map(|time| ("CPU Time".into(), time, shown)));
+        let bytes = |(index, event): (usize, &EventOverview)| {
+            let (_, title) = BYTES_TITLES.iter().find(|(name, _)| *name == event.name)?;
+            Some(((*title).into(), Figure::Count(index), shown))
+        };
+        let mut columns = Vec::from_iter(profile.sampled_events().filter_map(bytes));
+        columns.extend(cpu_time(profile, console).map(|time| ("CPU Time".into(), time, shown)));
         columns.extend(WAIT_TITLES.iter().filter_map(|&(measure, title)| {
             Some((
                 title.into(),
@@ -72,7 +81,9 @@ impl<'a> Figures<'a> {
             "Count"
         };
         for (index, event) in profile.sampled_events() {
-            if (with_clocks && !event.is_from_switches()) || event.unit != Unit::Nanoseconds {
+            if (with_clocks && !event.is_from_switches())
+                || !matches!(event.unit, Unit::Nanoseconds | Unit::Bytes)
+            {
                 columns.push((
                     format!("Hardware Event {kind}:{}", event.name),
                     Figure::Count(index),

@@ -1,4 +1,4 @@
-//! The moments at which collection was resumed or paused, on their way to the watcher.
+//! The moments at which collection was resumed or paused, on their way to one reader.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -23,7 +23,7 @@ impl Edges {
         pending.push((self.clock.now_ns(), is_on));
     }
 
-    pub(super) fn take(&self) -> Vec<(u64, bool)> {
+    pub fn take(&self) -> Vec<(u64, bool)> {
         std::mem::take(&mut self.lock())
     }
 

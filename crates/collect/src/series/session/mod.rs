@@ -18,6 +18,7 @@ use self::recorded::KeepAlive;
 pub use self::recorded::Recorded;
 pub(super) use self::signal_watch::SignalWatch;
 use crate::Failure;
+use crate::allocations::{self, Preload};
 use crate::control::{Call, IttLibrary, Server, State, Status};
 use crate::launch::{Environment, Launcher, Program, Stdin};
 use crate::measure::RunContext;
@@ -125,6 +126,7 @@ impl Session {
                 launcher: None,
                 runtimes: runtimes.clone(),
                 itt_ring: ring.and_then(Result::ok).cloned(),
+                allocation_ring: None,
                 part,
                 signals,
                 sender,
@@ -156,13 +158,28 @@ impl Session {
             .flatten()
             .for_each(|handicap| session.log(handicap));
         match (!command.is_empty())
-            .then(|| Launcher::new(&command, environment, &runtimes.variables, stdin))
+            .then(|| {
+                let mut when_sampled = runtimes.variables.clone();
+                when_sampled.extend(session.preload(&environment)?);
+                Launcher::new(&command, environment, &when_sampled, stdin)
+            })
             .transpose()
         {
             Ok(launcher) => session.context.launcher = launcher,
             Err(failure) => return Err(session.abandon(failure)),
         }
         Ok(session)
+    }
+
+    /// Gives the variables that `--allocations` needs, if any run has its events.
+    fn preload(&mut self, environment: &Environment) -> Result<Environment, Failure> {
+        let mut runs = self.context.part.manifest().runs.iter();
+        if !runs.any(|run| allocations::events::of(run).is_some()) {
+            return Ok(Environment::new());
+        }
+        let Preload { ring, variables } = Preload::new(environment)?;
+        self.context.allocation_ring = Some(ring);
+        Ok(variables)
     }
 
     pub fn log(&mut self, text: String) {

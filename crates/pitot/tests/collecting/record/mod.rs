@@ -1,4 +1,5 @@
 mod accounting;
+mod allocations;
 mod cleaning;
 mod commands;
 mod cpu_time;

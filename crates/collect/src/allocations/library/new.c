@@ -1,0 +1,77 @@
+/* C++'s `new` and `delete`, for an allocator that has its own, as jemalloc and tcmalloc do.
+ *
+ * The usual ones call `malloc` and `free`. Then these are withdrawn, since a plugin that comes
+ * later may bring its own, and only what is bound already passes through them. */
+#include "library.h"
+
+#include <malloc.h>
+
+/* None takes more than three words, and any may be called as if it took them all. */
+typedef void *operator(uintptr_t, uintptr_t, uintptr_t);
+
+#define NEWS(each) \
+    each(_Znwm, 0) each(_Znam, 0) each(_ZnwmRKSt9nothrow_t, 0) each(_ZnamRKSt9nothrow_t, 0) \
+    each(_ZnwmSt11align_val_t, 1) each(_ZnamSt11align_val_t, 1) \
+    each(_ZnwmSt11align_val_tRKSt9nothrow_t, 1) each(_ZnamSt11align_val_tRKSt9nothrow_t, 1)
+#define DELETES(each) \
+    each(_ZdlPv, 0) each(_ZdaPv, 0) each(_ZdlPvm, 0) each(_ZdaPvm, 0) \
+    each(_ZdlPvRKSt9nothrow_t, 0) each(_ZdaPvRKSt9nothrow_t, 0) \
+    each(_ZdlPvSt11align_val_t, 1) each(_ZdaPvSt11align_val_t, 1) \
+    each(_ZdlPvmSt11align_val_t, 1) each(_ZdaPvmSt11align_val_t, 1) \
+    each(_ZdlPvSt11align_val_tRKSt9nothrow_t, 1) each(_ZdaPvSt11align_val_tRKSt9nothrow_t, 1)
+
+struct next { operator *function; int is_allocators; };
+
+#define DECLARE(name, is_aligned) static struct next next##name;
+NEWS(DECLARE) DELETES(DECLARE)
+
+static void find(struct next *next, const char *name) {
+    next->function = (operator *)next_function(name);
+    next->is_allocators = is_in_allocator((uintptr_t)next->function);
+}
+
+void find_operators(void) {
+#define FIND(name, is_aligned) find(&next##name, #name);
+    NEWS(FIND) DELETES(FIND)
+    if (!next_Znwm.is_allocators) withdraw_symbols("_Z");
+}
+
+/* For a plugin that was bound to these before they were withdrawn, in a program without C++. */
+static void *new_without_library(size_t size, size_t alignment) {
+    void *block = alignment ? memalign(alignment, size ? size : 1) : malloc(size ? size : 1);
+    if (!block) __builtin_trap();
+    return block;
+}
+
+static __attribute__((noinline)) void *new(struct next *next, size_t size, uintptr_t second, uintptr_t third, int is_aligned, uintptr_t caller) {
+    if (!next->function) start();
+    if (!next->function) return new_without_library(size, is_aligned ? second : 0);
+    if (!next->is_allocators) return next->function(size, second, third);
+    /* An exception leaves this set, until the next `new`. */
+    thread.is_inside = 1;
+    void *block = next->function(size, second, third);
+    if (block && UNLIKELY(is_due(size, caller))) sample(block, size, caller);
+    thread.is_inside = 0;
+    return block;
+}
+
+static __attribute__((noinline)) void *delete(struct next *next, void *block, uintptr_t second, uintptr_t third) {
+    if (!next->function) start();
+    if (!next->function) return free(block), NULL;
+    if (next->is_allocators && UNLIKELY(is_marked(block))) report_free(block);
+    return next->function((uintptr_t)block, second, third);
+}
+
+#define PASS_ON(name, first) \
+    if (next##name.function && !next##name.is_allocators) return next##name.function((uintptr_t)first, second, third)
+#define DEFINE_NEW(name, is_aligned) \
+    EXPORT void *name(size_t size, uintptr_t second, uintptr_t third) { \
+        PASS_ON(name, size); \
+        return new(&next##name, size, second, third, is_aligned, CALLER); \
+    }
+#define DEFINE_DELETE(name, is_aligned) \
+    EXPORT void *name(void *block, uintptr_t second, uintptr_t third) { \
+        PASS_ON(name, block); \
+        return delete(&next##name, block, second, third); \
+    }
+NEWS(DEFINE_NEW) DELETES(DEFINE_DELETE)

@@ -1,0 +1,119 @@
+/* Copies a thread's registers and stack into the ring, as the kernel does for any other sample.
+ * pitot unwinds the copy and drops it. A read past the stack's end could kill the program, so only
+ * a stack with known bounds is read directly. */
+#include "library.h"
+
+#include <pthread.h>
+#include <sys/auxv.h>
+#include <sys/resource.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+enum { MAX_FOREIGN_BYTES = 32 << 10, MAX_TLS_BYTES = 1 << 20 };
+static const uint64_t MAX_STACK_BYTES = 1ull << 32;
+
+/* A filter of system calls may kill for one that the program itself never makes. */
+int is_sandboxed;
+static uintptr_t main_start, main_end;
+
+void find_main_stack(void) {
+    /* The kernel put both on the stack, unless the program has moved the environment. */
+    uintptr_t random = getauxval(AT_RANDOM), variables = (uintptr_t)environ;
+    struct rlimit limit = {0, 0};
+    SYSTEM_CALL(SYS_prlimit64, 0, RLIMIT_STACK, NULL, &limit);
+    uint64_t size = limit.rlim_cur < MAX_STACK_BYTES ? limit.rlim_cur : MAX_STACK_BYTES;
+    if (random < size) return;
+    main_start = random - size;
+    main_end = main_start < variables && variables < random ? variables : random;
+}
+
+/* glibc and musl keep a thread's descriptor at the end of its stack's mapping, and in it that
+ * mapping's start and size. `pthread_getattr_np` would tell, but it allocates under a lock. */
+static void find_thread_stack(void) {
+    uintptr_t self = (uintptr_t)pthread_self(), own = (uintptr_t)&thread;
+    uintptr_t low = own < self ? own : self, high = own < self ? self : own;
+    /* On aarch64 thread-local storage follows the descriptor, and all up to it can be read. */
+    uintptr_t readable = own > self ? own - self : MIN_PAGE - self % MIN_PAGE;
+    const uintptr_t *words = (const uintptr_t *)self;
+    thread.has_sought_stack = 1;
+    for (size_t index = 1; index < (readable < MIN_PAGE ? readable : MIN_PAGE) / 8; index++) {
+        uintptr_t start = words[index - 1], size = words[index];
+        int is_mapping = (start | size) % MIN_PAGE == 0 && size < start && size <= MAX_STACK_BYTES;
+        if (is_mapping && start < low && start + size - high - 1 < MAX_TLS_BYTES) {
+            thread.stack_start = start;
+            thread.stack_end = low;
+            return;
+        }
+    }
+}
+
+/* 0 on a stack that the program made itself, as for a coroutine or a signal handler. */
+static uintptr_t end_of_stack(uintptr_t sp) {
+    if (main_start <= sp && sp < LOAD(&main_end)) return main_end;
+    if (!thread.has_sought_stack) find_thread_stack();
+    return thread.stack_start <= sp && sp < thread.stack_end ? thread.stack_end : 0;
+}
+
+/* A program may carve stacks with guard pages out of its own. */
+void note_unreadable(uintptr_t start, size_t size) {
+    uintptr_t sp = (uintptr_t)__builtin_frame_address(0);
+    if (start + size <= sp || start >= end_of_stack(sp)) return;
+    if (main_start <= sp && sp < main_end) STORE(&main_end, 0);
+    else thread.stack_end = 0;
+}
+
+/* The registers that a call preserves, the stack pointer and the pc, in perf's order. */
+#if defined(__x86_64__)
+enum { REGISTERS = 8, SP = 2 };
+#define SAVE_REGISTERS(place) __asm__ volatile( \
+    "mov %%rbx, (%0); mov %%rbp, 8(%0); mov %%rsp, 16(%0); lea 0(%%rip), %%rax; mov %%rax, 24(%0);" \
+    "mov %%r12, 32(%0); mov %%r13, 40(%0); mov %%r14, 48(%0); mov %%r15, 56(%0)" : : "r"(place) : "rax", "memory")
+#else
+enum { REGISTERS = 14, SP = 12 };
+#define SAVE_REGISTERS(place) __asm__ volatile( \
+    "stp x19, x20, [%0]; stp x21, x22, [%0, 16]; stp x23, x24, [%0, 32]; stp x25, x26, [%0, 48];" \
+    "stp x27, x28, [%0, 64]; stp x29, x30, [%0, 80]; mov x9, sp; adr x10, .; stp x9, x10, [%0, 96]" \
+    : : "r"(place) : "x9", "x10", "memory")
+#endif
+
+/* Gives the sum of the words. It is no `memcpy`, which a sanitizer would check. */
+static uint64_t copy_words(uint64_t *to, const uint64_t *from, size_t count) {
+    typedef uint64_t pair __attribute__((vector_size(16), aligned(8), may_alias));
+    pair sums = {0, 0};
+    size_t index = 0;
+    for (; index + 2 <= count; index += 2) sums += *(pair *)(to + index) = *(const pair *)(from + index);
+    return sums[0] + sums[1] + (index < count ? to[index] = from[index] : 0);
+}
+
+/* The kernel stops at the first page that cannot be read. */
+static size_t read_by_kernel(uint64_t *to, uintptr_t from, size_t count) {
+    struct iovec own = {to, 8 * count}, other = {(void *)from, 8 * count};
+    long bytes = SYSTEM_CALL(SYS_process_vm_readv, SYSTEM_CALL(SYS_gettid), &own, 1, &other, 1);
+    return bytes > 0 ? (size_t)bytes / 8 : 0;
+}
+
+/* A copy is its position plus the sum of its other words, then the registers, then the stack. */
+__attribute__((noinline)) struct copy copy_stack(void) {
+    uint64_t registers[REGISTERS];
+    SAVE_REGISTERS(registers);
+    uintptr_t sp = registers[SP], end = end_of_stack(sp);
+    int asks_kernel = !end && !LOAD(&is_sandboxed);
+    size_t wanted = (end ? end - sp : asks_kernel ? MAX_FOREIGN_BYTES : MIN_PAGE - sp % MIN_PAGE) / 8;
+    size_t count = wanted, most = LOAD(&ring->max_copy_bytes) / 8, head = 1 + REGISTERS;
+    if (count > most) count = most;
+    if (count > MAX_COPY_WORDS - head) count = MAX_COPY_WORDS - head;
+
+    uint64_t position = LOAD(&ring->stack_head);
+    do {
+        if (!most || (int64_t)(position + head + count - LOAD(&ring->stack_tail)) > STACK_WORDS) return (struct copy){0, 0, 0};
+    } while (!SWAP(&ring->stack_head, &position, position + head + count));
+    uint64_t *to = ring->stacks + position % STACK_WORDS;
+    const uint64_t *from = (const uint64_t *)sp;
+    int is_cut = count < wanted;
+    if (asks_kernel) {
+        size_t read = read_by_kernel(to + head, sp, count);
+        is_cut = read == count, count = read, from = to + head;
+    }
+    *to = position % (1ull << 44) + copy_words(to + 1, registers, REGISTERS) + copy_words(to + head, from, count);
+    return (struct copy){position, head + count, is_cut};
+}

@@ -1,0 +1,68 @@
+//! The variables that load the library into a program, and the ring that it reports through.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::hash::{BuildHasher, RandomState};
+use std::io;
+use std::os::fd::AsRawFd;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::sync::Arc;
+
+use nix::fcntl::{FallocateFlags, FcntlArg, SealFlag, fallocate, fcntl};
+use nix::sys::memfd::{MFdFlags, memfd_create};
+use pitot_ingest::AllocationRing;
+
+use super::install::{FILE_NAME, install};
+use crate::Failure;
+use crate::launch::Environment;
+
+pub(crate) struct Preload {
+    pub ring: Arc<File>,
+    pub variables: Environment,
+}
+
+fn new_ring(name: &str) -> io::Result<File> {
+    let flags = MFdFlags::MFD_CLOEXEC | MFdFlags::MFD_ALLOW_SEALING;
+    let file = File::from(memfd_create(name, flags)?);
+    // If a page could not be had later, the program would get SIGBUS.
+    let length = AllocationRing::BYTES as libc::off_t;
+    fallocate(&file, FallocateFlags::empty(), 0, length)?;
+    fcntl(&file, FcntlArg::F_ADD_SEALS(SealFlag::F_SEAL_SHRINK))?;
+    Ok(file)
+}
+
+impl Preload {
+    /// `environment` is what the program would have otherwise.
+    pub fn new(environment: &Environment) -> Result<Self, Failure> {
+        let library = install()?;
+        // The library checks the name, which no other user can learn.
+        let name = format!("pitot-heap-{:016x}", RandomState::new().hash_one(0));
+        let ring = new_ring(&name).map_err(|error| {
+            Failure::new(format!("cannot make the ring for allocations: {error}"))
+                .help("it takes 42 MB; check `ulimit -f` and the free memory")
+        })?;
+        let (pid, fd) = (std::process::id(), ring.as_raw_fd());
+        let given = |name: &str| environment.get(OsStr::new(name)).map(|it| it.as_bytes());
+        // An outer pitot's would count every block again.
+        let others = (given("LD_PRELOAD").unwrap_or_default())
+            .split(|byte| b" :".contains(byte))
+            .filter(|path| !path.is_empty() && !path.ends_with(FILE_NAME.as_bytes()));
+        let libraries = Vec::from_iter([library.as_os_str().as_bytes()].into_iter().chain(others));
+        // AddressSanitizer otherwise ends a program in which any library comes before it.
+        let options = [&b"verify_asan_link_order=0"[..]].into_iter();
+        let options = Vec::from_iter(options.chain(given("ASAN_OPTIONS")));
+        let variables = [
+            ("LD_PRELOAD", libraries.join(&b':')),
+            ("ASAN_OPTIONS", options.join(&b':')),
+            (
+                "PITOT_ALLOCATIONS",
+                format!("/proc/{pid}/fd/{fd} /memfd:{name}").into(),
+            ),
+        ];
+        Ok(Self {
+            ring: Arc::new(ring),
+            variables: (variables.map(|(name, value)| (name.into(), OsString::from_vec(value))))
+                .into(),
+        })
+    }
+}

@@ -1,0 +1,243 @@
+//! Reads allocations and releases from the memory that the program writes them to, and tells the
+//! program how far it has read. `collect/src/allocations/library/library.h` has the layout.
+
+use std::fs::File;
+use std::mem;
+use std::sync::Arc;
+
+use pitot_process::files::{read_at, write_at};
+use pitot_unwind::Arch;
+
+use super::feed::Feed;
+use super::shared_ring::{Geometry, SharedRing};
+use crate::decode::decoder::UNKNOWN_CPU;
+use crate::decode::heap::{Allocation, HeapRecord};
+use crate::decode::record::{Sample, StackCopy, Task};
+
+/// Offsets in the header.
+const IS_RECORDING: u64 = 0;
+const MAX_COPY_BYTES: u64 = 8;
+const TAILS: u64 = 16;
+const STACK_HEAD: u64 = 72;
+const LOST: [u64; 2] = [80, 88];
+const RECENT: u64 = 96;
+
+const EVENTS: Geometry = Geometry {
+    head_offset: 64,
+    offset: 4096,
+    records: 1 << 17,
+};
+const STACKS_OFFSET: u64 = EVENTS.offset + 64 * EVENTS.records;
+const STACK_WORDS: u64 = 1 << 22;
+const MAX_COPY_WORDS: u64 = 1 << 15;
+
+/// No block is as large.
+const MAX_BYTES: u64 = 1 << 48;
+/// An allocator may keep a tag in a pointer's highest byte.
+const ADDRESS_MASK: u64 = (1 << 56) - 1;
+
+/// The program reports its blocks until this is dropped.
+pub struct AllocationRing {
+    events: SharedRing<8>,
+    arch: Arch,
+    /// By how much the program's clock is ahead of the records'.
+    clock_offset_ns: i64,
+    /// The counts of allocations and of releases that found no room.
+    lost: [u64; 2],
+    /// Of the latest event.
+    time: u64,
+}
+
+/// The registers that a call preserves, the stack pointer and the pc.
+fn register_mask(arch: Arch) -> u64 {
+    match arch {
+        Arch::X86_64 => 0xf0_01c2,
+        Arch::Aarch64 => 0x3fff << 19,
+    }
+}
+
+impl AllocationRing {
+    pub const BYTES: u64 = STACKS_OFFSET + 8 * (STACK_WORDS + MAX_COPY_WORDS);
+    pub const MAX_STACK_BYTES: u32 = 8 * MAX_COPY_WORDS as u32;
+
+    pub fn new(file: Arc<File>, arch: Arch, stack_bytes: u32, clock_offset_ns: i64) -> Self {
+        let events = SharedRing::new(file, EVENTS);
+        let ring = Self {
+            lost: LOST.map(|offset| events.word_at(offset)),
+            events,
+            arch,
+            clock_offset_ns,
+            time: 0,
+        };
+        ring.write(RECENT, &[0; (EVENTS.offset - RECENT) as usize / 8]);
+        let stack_head = ring.events.word_at(STACK_HEAD);
+        ring.write(TAILS, &[ring.events.next, stack_head, 0]);
+        ring.write(MAX_COPY_BYTES, &[stack_bytes.into()]);
+        ring.write(IS_RECORDING, &[1]);
+        ring
+    }
+
+    /// If it fails, the program finds no room and counts its losses.
+    fn write(&self, offset: u64, words: &[u64]) {
+        let bytes = Vec::from_iter(words.iter().flat_map(|word| word.to_ne_bytes()));
+        write_at(&self.events.file, offset, &bytes);
+    }
+
+    /// Says whether there was anything new. `now` reads the records' clock.
+    pub fn read(&mut self, feed: &mut Feed, now: impl Fn() -> u64) -> bool {
+        let (stack_head, mut events) = (self.events.word_at(STACK_HEAD), Vec::new());
+        let spoilt = self.events.read(&mut |event| events.push(event));
+        let (now, mut copy) = (now(), Vec::new());
+        for &event in &events {
+            // A child may have a clock of its own, and its events must not wait for that time.
+            self.time = event[0]
+                .saturating_sub_signed(self.clock_offset_ns)
+                .min(now);
+            self.push(event, &mut copy, feed);
+        }
+        let lost = LOST.map(|offset| self.events.word_at(offset));
+        let before = mem::replace(&mut self.lost, lost);
+        if lost[0] != before[0] {
+            let count = lost[0].wrapping_sub(before[0]);
+            feed.push_heap(self.time, HeapRecord::AllocationsLost(count));
+        }
+        if lost[1] != before[1] || spoilt > 0 {
+            feed.push_heap(self.time, HeapRecord::ReleasesLost);
+        }
+        let eighths = (8.0 * feed.backlog_share()) as u64;
+        self.write(TAILS, &[self.events.next, stack_head, eighths]);
+        !events.is_empty()
+    }
+
+    fn push(&self, event: [u64; 8], copy: &mut Vec<u8>, feed: &mut Feed) {
+        let [_, ids, what, start, size, weight, caller, _] = event;
+        let (pid, tid, start) = ((ids >> 32) as u32, ids as u32, start & ADDRESS_MASK);
+        let record = match what & 7 {
+            _ if size > MAX_BYTES || weight > MAX_BYTES => return,
+            kind @ (0 | 1) => HeapRecord::Started {
+                pid,
+                is_bypassed: kind == 1,
+            },
+            2 if size > 0 => {
+                let (registers, stack) = self.read_copy(what, copy).unwrap_or_default();
+                let sample = Sample {
+                    task: Task { pid, tid },
+                    cpu: UNKNOWN_CPU,
+                    allocation: Some(Box::new(Allocation {
+                        start,
+                        size,
+                        weight,
+                        caller,
+                    })),
+                    in_user_mode: true,
+                    register_mask: register_mask(self.arch),
+                    registers,
+                    stack,
+                    copy: match what & 8 {
+                        _ if registers.is_empty() => StackCopy::Shed,
+                        0 => StackCopy::Short,
+                        _ => StackCopy::Full,
+                    },
+                    wants_callers: true,
+                    ..Sample::default()
+                };
+                return feed.push_allocation(self.time, sample);
+            }
+            3 => HeapRecord::Freed { pid, start },
+            4 => HeapRecord::Unmapped { pid, start, size },
+            _ => return,
+        };
+        feed.push_heap(self.time, record);
+    }
+
+    /// The registers and the stack, unless there is no copy or it has been overwritten.
+    fn read_copy<'a>(&self, what: u64, bytes: &'a mut Vec<u8>) -> Option<(&'a [u8], &'a [u8])> {
+        let (position, words) = (what >> 20, what >> 4 & 0xffff);
+        bytes.resize(8 * words as usize, 0);
+        let offset = STACKS_OFFSET + 8 * (position % STACK_WORDS);
+        read_at(&self.events.file, offset, bytes).then_some(())?;
+        let (check, rest) = bytes.split_first_chunk()?;
+        let words = rest.as_chunks().0.iter().copied().map(u64::from_ne_bytes);
+        (words.fold(position, u64::wrapping_add) == u64::from_ne_bytes(*check)).then_some(())?;
+        rest.split_at_checked(8 * register_mask(self.arch).count_ones() as usize)
+    }
+}
+
+impl Drop for AllocationRing {
+    fn drop(&mut self) {
+        self.write(IS_RECORDING, &[0]);
+    }
+}
+
+#[cfg(test)]
+#[cfg(unix)]
+mod tests {
+    use std::sync::mpsc;
+
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::super::backlog::Backlog;
+    use super::super::feed::Span;
+    use super::super::shared_ring::check;
+    use super::*;
+    use crate::decode::record::Record;
+
+    /// The records of a ring in which `prepare` and then the events have been written.
+    fn read(events: &[[u64; 7]], prepare: impl Fn(&AllocationRing)) -> Vec<Record<Span>> {
+        let file = Arc::new(tempfile::tempfile().unwrap());
+        file.set_len(AllocationRing::BYTES).unwrap();
+        let mut ring = AllocationRing::new(file, Arch::X86_64, 512, 0);
+        for (index, event) in (0..).zip(events) {
+            let words = [&event[..], &[check(index, event)]].concat();
+            ring.write(ring.events.offset_of(index), &words);
+            ring.write(EVENTS.head_offset, &[index + 1]);
+        }
+        prepare(&ring);
+        let (sender, batches) = mpsc::channel();
+        let backlog = Backlog::new(usize::MAX, 1);
+        let mut feed = Feed::new(0, Arch::X86_64, Arc::default(), backlog, sender);
+        ring.read(&mut feed, || 1);
+        drop(feed);
+        let records = batches.iter().flat_map(|batch| batch.records);
+        records.map(|(_, record)| record).collect()
+    }
+
+    #[test]
+    fn a_copy_that_was_overwritten_is_not_unwound() {
+        let copy = |position: u64| {
+            let event = [0, 0, 2 | 11 << 4 | position << 20, 64, 8, 8, 0];
+            let stored = [5 + 10, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1];
+            match read(&[event], |ring| ring.write(STACKS_OFFSET + 5 * 8, &stored)).pop() {
+                Some(Record::Sample(sample)) => (sample.copy, sample.stack.len()),
+                other => panic!("{other:?}"),
+            }
+        };
+        assert_eq!(copy(5), (StackCopy::Short, 16));
+        assert_eq!(copy(5 + STACK_WORDS), (StackCopy::Shed, 0));
+    }
+
+    #[test]
+    fn what_found_no_room_is_told() {
+        let lost = [HeapRecord::AllocationsLost(7), HeapRecord::ReleasesLost];
+        let records = read(&[], |ring| ring.write(LOST[0], &[7, 1]));
+        assert_eq!(records, lost.map(Record::Heap));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(3), ..ProptestConfig::with_cases(8) })]
+
+        #[test]
+        fn a_program_that_spoils_the_ring_gives_no_impossible_block(
+            events in prop::collection::vec(prop::array::uniform7(prop_oneof![0..9u64, any::<u64>()]), 200),
+            header in prop::option::of(any::<[u64; 12]>()),
+        ) {
+            for record in read(&events, |ring| header.iter().for_each(|words| ring.write(0, words))) {
+                if let Record::Sample(Sample { allocation: Some(block), stack, .. }) = record {
+                    prop_assert!(block.size > 0 && block.start.checked_add(block.size).is_some());
+                    prop_assert!(block.weight <= MAX_BYTES && stack.is_empty());
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Finds the moment at which all the processes together held the most bytes, and the blocks of it.
+//!
+//! The greatest estimate would be that of any moment when a brief block happened to be sampled with
+//! a great weight. So the peak is the moment with the most bytes beyond doubt.
+
+use pitot_result::{Diagnostic, diagnostic};
+
+use super::heap::Block;
+
+/// What is beyond doubt lies so many standard errors below the estimate.
+const DOUBT: f64 = 3.0;
+/// Of a 95 % interval.
+const Z: f64 = 1.96;
+const MAX_MARGIN: f64 = 0.1;
+/// The relative error of a tenth of the bytes, over that of them all.
+const ERROR_OF_A_TENTH: f64 = 3.0;
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Held {
+    pub block: Block,
+    pub weight: u64,
+    /// The log's id of the one that allocated it.
+    pub thread: u32,
+    /// Counts the blocks that came before it.
+    number: u64,
+}
+
+#[derive(Default, Clone, Copy)]
+struct Estimate {
+    bytes: u128,
+    variance: u128,
+}
+
+#[derive(Default)]
+pub(crate) struct Peak {
+    pub is_on: bool,
+    pub has_overflowed: bool,
+    pub time: u64,
+    /// Those of the peak that have been released since.
+    pub blocks: Vec<Held>,
+    now: Estimate,
+    count: u64,
+    /// With the count of blocks until then.
+    greatest: Option<(Estimate, u64)>,
+}
+
+impl Held {
+    fn variance(&self) -> u128 {
+        u128::from(self.weight) * u128::from(self.weight.saturating_sub(self.block.size))
+    }
+}
+
+impl Estimate {
+    fn error(self) -> f64 {
+        (self.variance as f64).sqrt()
+    }
+
+    fn least(self) -> f64 {
+        self.bytes as f64 - DOUBT * self.error()
+    }
+}
+
+impl Peak {
+    pub fn hold(&mut self, block: Block, weight: u64, thread: u32) -> Held {
+        let held = Held {
+            block,
+            weight,
+            thread,
+            number: self.count,
+        };
+        self.count += 1;
+        self.now.bytes += u128::from(weight);
+        self.now.variance += held.variance();
+        held
+    }
+
+    pub fn release(&mut self, held: Held) {
+        self.now.bytes -= u128::from(held.weight);
+        self.now.variance -= held.variance();
+        if held.weight > 0 && self.greatest.is_some_and(|(_, count)| held.number < count) {
+            self.blocks.push(held);
+        }
+    }
+
+    pub fn consider(&mut self, time: u64) {
+        let is_greater = |(greatest, _): (Estimate, u64)| self.now.least() > greatest.least();
+        if self.is_on && self.now.bytes > 0 && self.greatest.is_none_or(is_greater) {
+            (self.greatest, self.time) = (Some((self.now, self.count)), time);
+            self.blocks.clear();
+        }
+    }
+
+    pub fn note(&self) -> Option<Diagnostic> {
+        if self.has_overflowed {
+            return Some(diagnostic!(
+                AllocationsLost,
+                "the program held more sampled blocks than pitot can follow, so peak-bytes is too low"
+            ));
+        }
+        let (greatest, _) = self.greatest?;
+        let margin = Z * ERROR_OF_A_TENTH * greatest.error() / greatest.bytes as f64;
+        (margin > MAX_MARGIN).then(|| {
+            diagnostic!(
+                PeakUncertain,
+                "a row with a tenth of peak-bytes may be off by {percent} %, because the program holds little of what it allocates",
+                percent = (100.0 * margin).round()
+            )
+            .with_help("larger rows are more exact, and allocated-bytes is not affected")
+        })
+    }
+}
