@@ -24,7 +24,7 @@ static inline __attribute__((always_inline)) long long spin_for_samples(double s
     int clock = open_task_clock();
     long long then = 0, now = 0;
     for (long long left = seconds * 1e9; left > 0; then = now) {
-        for (unsigned i = 0; i < 250000; i++) __asm__ volatile("");
+        for (unsigned i = 0; i < 600000; i++) __asm__ volatile("");
         if (read(clock, &now, sizeof now) != sizeof now) err(2, "cannot read the task's clock");
         left -= now - then < PERIOD_NS ? now - then : PERIOD_NS;
     }

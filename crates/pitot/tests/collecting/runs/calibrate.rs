@@ -1,6 +1,6 @@
 //! Periods that would ruin a result.
 
-use pitot_testing::sandbox;
+use pitot_testing::{Report, sandbox};
 
 #[test]
 fn calibration_ends_near_a_thousand_samples_a_second() {
@@ -38,11 +38,15 @@ fn a_rarer_event_gets_a_period_from_its_count() {
             script,
         ])
         .ok();
-    let events = &sandbox.report(&[]).0["events"];
-    let figure = |event: usize, name: &str| events[event][name].as_f64().unwrap();
+    let sampled = sandbox.report(&[]);
+    // Samples slow such brief processes a good deal, so the ideal comes from a run without any.
+    let stat = "$PITOT stat -o counts -e page-faults,task-clock sh -c";
+    sandbox.shell(&format!("{stat} '{script}'")).ok();
+    let counted = sandbox.report(&["counts"]);
+    let count = |of: &Report, event: usize| of.0["events"][event]["count"].as_f64().unwrap();
     let (period, ideal) = (
-        figure(0, "count") / figure(0, "samples"),
-        figure(0, "counted") / (5000.0 * figure(1, "counted") / 1e9),
+        count(&sampled, 0) / sampled.samples() as f64,
+        count(&counted, 0) / (5000.0 * count(&counted, 1) / 1e9),
     );
     assert!(
         (0.3..3.0).contains(&(period / ideal)),
