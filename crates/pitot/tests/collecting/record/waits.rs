@@ -128,7 +128,7 @@ fn waits_of_every_length_have_their_share() {
 #[test]
 fn threads_that_live_for_a_few_waits_stand_for_each_other() {
     let sandbox = sandbox!(User::Unprivileged);
-    let own = record(&sandbox, &[], "requests 500");
+    let own = record(&sandbox, &[], "requests 1000");
     let report = sandbox.report(&["--thread", "prompt1", "--limit", "0"]);
     let functions = ["early_in_request", "late_in_request"];
     let found = functions.map(|function| under(&report, &[BLOCKED, QUEUED], function));
