@@ -1,16 +1,18 @@
-"""python_work.py time|paths ROUNDS: fixed work in many functions of the standard library.
+"""python_work.py time|stacks ROUNDS: fixed work in many functions of the standard library.
 
-`time` prints, as JSON, what the work took. `paths` prints every call path that it takes.
+`time` prints, as JSON, what each piece took. `stacks` prints true stacks, with ./python_truth.
 """
 
 import argparse
 import ast
 import copy
+import ctypes
 import difflib
 import dis
 import html.parser
 import inspect
 import io
+import itertools
 import json
 import logging
 import pydoc
@@ -19,10 +21,11 @@ import sys
 import time
 import zlib
 from pathlib import Path
-from types import FrameType
 
 
-def work(rounds: int) -> None:
+def work(rounds: int) -> list[dict[str, float]]:
+    """Gives the clocks before, between and after its pieces."""
+    laps = [clocks()]
     for module in [argparse, difflib, inspect, logging] * rounds:
         source = Path(str(module.__file__)).read_text()
         tree = ast.parse(source)
@@ -32,6 +35,8 @@ def work(rounds: int) -> None:
         zlib.compress(page.encode(), 9)
         dis.dis(compile(source, "source", "exec"), file=io.StringIO())
         copy.deepcopy(tree.body[:30])
+        laps.append(clocks())
+    return laps
 
 
 def clocks() -> dict[str, float]:
@@ -41,25 +46,15 @@ def clocks() -> dict[str, float]:
 
 
 def print_times(rounds: int) -> None:
-    before = clocks()
+    laps = itertools.pairwise(work(rounds))
+    print(json.dumps([{name: end[name] - start[name] for name in end} for start, end in laps]), flush=True)
+
+
+def print_stacks(rounds: int) -> None:
+    truth = ctypes.PyDLL("./python_truth")
+    truth.start()
     work(rounds)
-    print(json.dumps({name: value - before[name] for name, value in clocks().items()}), flush=True)
+    truth.stop()
 
 
-def print_paths(rounds: int) -> None:
-    stack, paths = [""], set()
-
-    def follow(frame: FrameType, event: str, _: object) -> None:
-        if event == "call":
-            stack.append(f"{stack[-1]} {getattr(frame.f_code, 'co_qualname', frame.f_code.co_name)}")
-            paths.add(stack[-1])
-        elif event == "return":
-            stack.pop()
-
-    sys.setprofile(follow)
-    work(rounds)
-    sys.setprofile(None)
-    print("\n".join(paths))
-
-
-{"time": print_times, "paths": print_paths}[sys.argv[1]](int(sys.argv[2]))
+{"time": print_times, "stacks": print_stacks}[sys.argv[1]](int(sys.argv[2]))

@@ -1,141 +1,140 @@
-//! How far the snapshots with one key can be believed about a sample.
+//! What the snapshots with one key say about a sample: the chance of each path that they show.
 //!
-//! Snapshots and samples fall at unrelated moments, so each snapshot is a test of the rule that is
-//! used on a sample: "it is like the snapshots just before and after it". The rule is applied only
-//! as far along the stack as it passes those tests. It does so for a function with one caller, and
-//! for callers that take long turns. It fails for callers that alternate between snapshots.
+//! Snapshots and samples fall at unrelated moments, so a path is as likely as it is frequent.
+//! That changes where the sample lies in a *turn*: a row of its own thread's witnesses that agree
+//! for longer than they would by chance. One odd witness only ends a turn and starts the next.
 
 use std::collections::VecDeque;
 
+use rustc_hash::FxHashMap;
+
 use super::history::{Link, MAX_WITNESSES, Witness};
 
-/// Unless all witnesses agree.
-const MIN_TESTS: usize = 32;
-const TESTS_PER_FAILURE: usize = 200;
-/// In the sample's own turn. Old tests say nothing of callers that have just begun to alternate.
+/// The nearest in time. A caller with a share p escapes n snapshots with a chance of (1 − p)ⁿ.
+pub(super) const MAX_WEIGHED: usize = 256;
+/// Threads may run different tasks, so all the others' witnesses count as this many.
+const OTHER_THREADS: f64 = 4.0;
+/// However many agree, the sample's thread may do something else.
+const MAX_HEARD_OF_OTHERS: f64 = 8.0;
+/// The chance that the path just before or after a sample has begun a turn, however rare it was.
+const NEIGHBOUR: f64 = 0.05;
 const MIN_TURN: usize = 8;
+/// That a row of witnesses is a turn, before its length is known.
+const ODDS_AGAINST_TURN: f64 = 32.0;
+/// So many witnesses have a pace, and have ceased when it is so many gaps since the last.
+const MIN_OF_PHASE: usize = 12;
+const MAX_MISSED: u64 = 4;
 /// On each side of the sample. A wrong line misleads less than a wrong function.
 const LINE_WITNESSES: usize = 8;
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Direction {
-    /// From the key's own frame outward.
-    Frame,
-    /// From its caller outward.
-    Callers,
-    /// From the C frame inward, up to its caller.
-    Inward,
-    /// From the C frame inward, to the end.
-    InwardWhole,
-}
-
 pub(super) struct Evidence<'a> {
-    witnesses: &'a VecDeque<Witness>,
-    direction: Direction,
-    /// The first witness after the sample.
-    after: usize,
-    /// How many steps can be believed. One past the last frame says that there are no more.
-    pub steps: usize,
-    /// How many all the witnesses share.
-    pub unanimous_steps: usize,
-}
-
-impl Direction {
-    fn links(self, witness: &Witness) -> &[Link] {
-        match self {
-            Self::Frame | Self::InwardWhole => &witness.run[witness.index..],
-            Self::Callers | Self::Inward => &witness.run[witness.index + 1..],
-        }
-    }
-
-    fn link(self, witness: &Witness, step: usize) -> Option<&Link> {
-        let links = self.links(witness);
-        match self {
-            Self::Frame | Self::Callers => links.get(step),
-            Self::Inward | Self::InwardWhole => links.iter().rev().nth(step),
-        }
-    }
-
-    fn shared_steps(self, one: &Witness, other: &Witness) -> usize {
-        let path = |witness| self.links(witness).first().map(|link| link.path);
-        let (count, function) = (self.links(one).len(), |link: &Link| link.code.id);
-        if path(one) == path(other) {
-            return count + 1;
-        }
-        let is_shared = |&step: &usize| {
-            self.link(one, step).map(function) == self.link(other, step).map(function)
-        };
-        (0..count).take_while(is_shared).count()
-    }
+    all: Vec<&'a Witness>,
+    /// Of the sample's thread, before and after the sample, nearest first.
+    own: [Vec<&'a Witness>; 2],
 }
 
 impl<'a> Evidence<'a> {
-    pub fn weigh(
-        witnesses: &'a VecDeque<Witness>,
-        time: u64,
-        direction: Direction,
-    ) -> Option<Self> {
+    pub fn weigh(witnesses: &'a VecDeque<Witness>, time: u64, base: u64) -> Option<Self> {
         let after = witnesses.partition_point(|witness| witness.time < time);
-        let nearest = witnesses.get(after).or(witnesses.back())?;
-        let shared = witnesses
-            .iter()
-            .map(|it| direction.shared_steps(nearest, it));
-        let shared = Vec::from_iter(shared);
-        let mut levels = shared.clone();
-        levels.sort_unstable();
-        levels.dedup();
-        let is_believed = |&level: &usize| level == levels[0] || passes(&shared, level, after);
         // The witnesses of the sample's own time have been forgotten.
-        let is_late = after == 0 && witnesses.len() == MAX_WITNESSES;
-        let believed = levels.iter().copied().take_while(is_believed);
+        if after == 0 && witnesses.len() == MAX_WITNESSES {
+            return None;
+        }
+        let start = (after.saturating_sub(MAX_WEIGHED / 2))
+            .min(witnesses.len().saturating_sub(MAX_WEIGHED));
+        let end = witnesses.len().min(start + MAX_WEIGHED);
+        let is_own = |witness: &&Witness| witness.base == base;
         Some(Self {
-            witnesses,
-            direction,
-            after,
-            steps: believed.last().filter(|_| !is_late).unwrap_or(0),
-            unanimous_steps: levels[0],
+            all: witnesses.range(start..end).collect(),
+            own: [
+                witnesses.range(start..after).rev().filter(is_own).collect(),
+                witnesses.range(after..end).filter(is_own).collect(),
+            ],
         })
     }
 
-    pub fn count(&self) -> usize {
-        self.witnesses.len()
+    /// A witness of each path, and its chance. Paths that none shows get the rest, as if they
+    /// had `doubt` witnesses.
+    pub fn paths(&self, doubt: f64) -> Vec<(&'a Witness, f64)> {
+        let mut paths = FxHashMap::default();
+        let mut add = |witness: &'a Witness, chance| {
+            paths.entry(witness.path()).or_insert((witness, 0.0)).1 += chance;
+        };
+        let count = self.all.len() as f64;
+        let own_count = (self.own[0].len() + self.own[1].len()) as f64;
+        let heard = count.min(own_count + MAX_HEARD_OF_OTHERS);
+        let mut rest = heard / (heard + doubt);
+        if let Some((witness, chance)) = self.turn() {
+            add(witness, chance);
+            rest *= 1.0 - chance;
+        }
+        for &witness in self.own.iter().filter_map(|side| side.first()) {
+            add(witness, rest * NEIGHBOUR);
+            rest *= 1.0 - NEIGHBOUR;
+        }
+        let own = self.own.iter().flatten();
+        let each = rest / (own_count + OTHER_THREADS);
+        own.for_each(|witness| add(witness, each));
+        (self.all.iter()).for_each(|witness| add(witness, each * OTHER_THREADS / count));
+        let mut paths = Vec::from_iter(paths.into_values());
+        // The result must not depend on the hashes.
+        paths.sort_unstable_by_key(|(witness, _)| witness.time);
+        paths
     }
 
-    /// Whether it can be believed to the end.
-    pub fn is_whole(&self) -> bool {
-        self.steps > 0 && self.link(self.steps - 1).is_none()
+    /// Whether the witnesses stopped coming well before the sample. It may be of a new phase.
+    pub fn has_ceased(&self, time: u64) -> bool {
+        let [first, .., last] = self.all[..] else {
+            return false;
+        };
+        let mean_gap = last.time.saturating_sub(first.time) / (self.all.len() as u64 - 1);
+        self.all.len() >= MIN_OF_PHASE && time.saturating_sub(last.time) / MAX_MISSED > mean_gap
     }
 
-    /// `None` past the last frame.
-    pub fn link(&self, step: usize) -> Option<&'a Link> {
-        let nearest = (self.witnesses.get(self.after)).or(self.witnesses.back())?;
-        self.direction.link(nearest, step)
+    /// The witness before the sample, and the chance that both are in one turn.
+    fn turn(&self) -> Option<(&'a Witness, f64)> {
+        let last = *self.own[0].first()?;
+        let agrees = |witness: &&&Witness| witness.path() == last.path();
+        let [before, after] = (self.own.each_ref()).map(|it| it.iter().take_while(agrees).count());
+        let share = self.all.iter().filter(agrees).count() as f64 / self.all.len() as f64;
+        let odds = ODDS_AGAINST_TURN * share.powi((before + after) as i32);
+        (after > 0 && before + after >= MIN_TURN).then_some((last, 1.0 / (1.0 + odds)))
     }
 
-    pub fn line(&self, step: usize) -> Option<u32> {
-        let link = self.link(step)?;
-        let start = self.after.saturating_sub(LINE_WITNESSES);
-        let near = (self.witnesses).range(start..self.count().min(self.after + LINE_WITNESSES));
-        let mut others = near.filter_map(|witness| self.direction.link(witness, step));
-        let agree = others.all(|other| other.code.id != link.code.id || other.line == link.line);
-        link.line.filter(|_| agree)
+    /// The lines of a witness's frames, where the nearest witnesses of its path agree on them.
+    pub fn lines(&self, of: &Witness) -> Vec<Option<u32>> {
+        let is_like = |witness: &&&Witness| witness.path() == of.path();
+        let sides = self.own.iter().map(|side| side.iter().filter(is_like));
+        let mut near = Vec::from_iter(sides.flat_map(|side| side.take(LINE_WITNESSES)));
+        if near.is_empty() {
+            near.extend(self.all.iter().filter(is_like));
+        }
+        let line = |step: usize| {
+            let mut lines = near.iter().map(|witness| witness.links().get(step)?.line);
+            (lines.next()?).filter(|&first| lines.all(|line| line == Some(first)))
+        };
+        (0..of.links().len()).map(line).collect()
     }
-}
 
-/// `shared` has the steps that each witness shares with the nearest.
-fn passes(shared: &[usize], level: usize, after: usize) -> bool {
-    let agrees = |index: usize| shared.get(index).is_some_and(|&steps| steps >= level);
-    let tests = (1..shared.len().saturating_sub(1)).filter(|&at| agrees(at - 1) == agrees(at + 1));
-    let (count, failures) = tests.fold((0, 0), |(count, failures), at| {
-        (
-            count + 1,
-            failures + usize::from(agrees(at) != agrees(at - 1)),
-        )
-    });
-    let earlier = (0..after).rev().take_while(|&at| agrees(at)).count();
-    let later = (after..shared.len()).take_while(|&at| agrees(at)).count();
-    earlier.min(later) > 0
-        && earlier + later >= MIN_TURN
-        && count >= MIN_TESTS
-        && failures <= count / TESTS_PER_FAILURE
+    /// Of each witness that goes past an address, the frames that end before it.
+    pub fn reaching(&self, address: u64) -> impl Iterator<Item = &'a [Link]> {
+        self.all.iter().filter_map(move |&witness| {
+            let links = witness.links();
+            let past = links.iter().take_while(|link| link.end() > address).count();
+            (past > 0).then(|| &links[past..])
+        })
+    }
+
+    /// The outermost frames that `count` witnesses on each side all have, innermost first.
+    pub fn steady(&self, count: usize) -> &'a [Link] {
+        if self.own.iter().any(Vec::is_empty) || self.all.len() < 2 * count {
+            return &[];
+        }
+        let near = self.own.iter().flat_map(|side| side.iter().take(count));
+        let shared = near.map(|witness| witness.links()).reduce(|one, other| {
+            let pairs = one.iter().rev().zip(other.iter().rev());
+            &one[one.len() - pairs.take_while(|(a, b)| a.path == b.path).count()..]
+        });
+        shared.unwrap_or_default()
+    }
 }

@@ -1,9 +1,9 @@
 //! CPython's functions and lines, with no option and without stopping it.
 //!
 //! ```text
-//! sample ─▶ anchor ─▶ each C frame's innermost Python frame ─▶ callers ─▶ walker
-//!                                                                ▲
-//! watcher ─▶ snapshot, at random moments ─▶ history ─▶ evidence ─┘
+//! sample ─▶ anchor ─▶ each C frame's innermost frame ─▶ callers: search ─▶ consensus ─▶ walker
+//!                                                                   ▲
+//! watcher ─▶ snapshot, at random moments ─▶ history ─▶ evidence, graph
 //! ```
 //!
 //! Up to 3.10 the sample shows every frame. From 3.11 one C frame runs many, and those between
@@ -12,15 +12,18 @@
 mod anchor;
 mod callers;
 mod codes;
+mod consensus;
 mod diagnostics;
 mod evidence;
 mod flow;
+mod graph;
 mod history;
 mod interpreter;
 mod layout;
 mod lines;
 mod objects;
 mod process;
+mod search;
 mod snapshot;
 mod tasks;
 mod walker;

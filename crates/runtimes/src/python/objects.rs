@@ -1,6 +1,7 @@
 //! Reads code objects from a live process. Any pointer may be stale, so each read is checked.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use pitot_process::Memory;
@@ -26,7 +27,7 @@ pub(super) struct Objects {
 }
 
 /// What tells a code object from a later one at its address.
-#[derive(PartialEq, Default)]
+#[derive(PartialEq, Default, Clone)]
 pub(super) struct Identity {
     pub function: String,
     pub file: String,
@@ -48,6 +49,8 @@ pub(super) struct Code {
     names: Vec<u64>,
     /// The addresses of the units that end its frame.
     returns: Vec<u64>,
+    /// Up to this unit, a generator's code runs as a plain function that makes the generator.
+    maker: Option<(u64, Arc<Code>)>,
 }
 
 impl Code {
@@ -66,8 +69,28 @@ impl Code {
         self.returns.binary_search(&instruction).is_ok()
     }
 
+    /// Whether it uses the other's name, or defines it.
     pub fn mentions(&self, other: &Code) -> bool {
+        let rest = (other.identity.function).strip_prefix(&self.identity.function);
         self.names.contains(&other.identity.name)
+            || rest.is_some_and(|rest| rest.starts_with(".<locals>."))
+    }
+
+    pub fn is_generator(&self) -> bool {
+        self.identity.frame_bytes.is_none()
+    }
+
+    /// What its frame takes of the thread's data stack.
+    pub fn stack_bytes(&self) -> u64 {
+        self.identity.frame_bytes.unwrap_or(0)
+    }
+
+    /// What a frame is while it is at an instruction.
+    pub fn running(self: Arc<Self>, instruction: u64) -> Arc<Self> {
+        match &self.maker {
+            Some((last, maker)) if instruction <= *last => maker.clone(),
+            _ => self,
+        }
     }
 
     /// The interpreter's own frame, which checks what `__init__` returned.
@@ -91,6 +114,7 @@ impl Code {
             lines: Lines::decode(11, 1, &[]),
             names: Vec::new(),
             returns: Vec::new(),
+            maker: None,
         }
     }
 }
@@ -148,13 +172,26 @@ impl Objects {
         let bytecode = self.bytes(start, end - start)?;
         let opcodes = (start..end).zip(bytecode).step_by(UNIT as usize);
         let returns = opcodes.filter(|(_, opcode)| self.layout.returns.contains(opcode));
-        Some(Code {
+        let returns = Vec::from_iter(returns.map(|(address, _)| address));
+        let code = |identity: Identity, maker| Code {
             id: NEXT_ID.fetch_add(1, Relaxed),
             lines: Lines::decode(self.layout.minor, identity.first_line, &table),
             names: Vec::from_iter(names.as_chunks().0.iter().copied().map(u64::from_le_bytes)),
-            returns: returns.map(|(address, _)| address).collect(),
+            returns: returns.clone(),
             identity,
-        })
+            maker,
+        };
+        // It calls no Python code, so its size does not matter.
+        let maker = |&last: &u64| {
+            let frame_bytes = Some(self.layout.frame.size);
+            let identity = Identity {
+                frame_bytes,
+                ..identity.clone()
+            };
+            (last, Arc::new(code(identity, None)))
+        };
+        let maker = (returns.first().filter(|_| identity.frame_bytes.is_none())).map(maker);
+        Some(code(identity, maker))
     }
 
     /// The nearest code object that starts before a unit of bytecode. From 3.11 it contains it.

@@ -70,7 +70,6 @@ struct Thread {
     last_different: u64,
     /// An address on its C stack.
     entry: u64,
-    tid: Option<u32>,
     /// At the last snapshot, if that was like the one before.
     cpu_ns: Option<u64>,
 }
@@ -181,13 +180,11 @@ impl Process {
     /// A thread in a long native call looks the same as one that waits for a CPU or the GIL.
     fn has_run(&self, address: u64, thread: &mut Thread) -> bool {
         let tasks = &mut *lock(&self.tasks);
-        let tid = thread.tid.or_else(|| {
-            let own_id = self.objects.word(address, self.objects.layout.task_id)?;
-            tasks.find(u32::try_from(own_id).ok().filter(|&id| id != 0)?)
-        });
+        // Until a thread starts, its state may hold the id of the one that made it.
+        let own_id = self.objects.word(address, self.objects.layout.task_id);
+        let own_id = own_id.and_then(|id| u32::try_from(id).ok().filter(|&id| id != 0));
         let before = thread.cpu_ns;
-        thread.cpu_ns = tid.and_then(|tid| tasks.cpu_ns(tid));
-        thread.tid = thread.cpu_ns.and(tid);
+        thread.cpu_ns = own_id.and_then(|own_id| tasks.cpu_ns(own_id));
         before.is_some_and(|before| thread.cpu_ns > Some(before))
     }
 }

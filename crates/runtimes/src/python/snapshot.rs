@@ -135,6 +135,7 @@ impl<'a> Reader<'a> {
                 let instruction = word(header, layout.frame.instruction)?;
                 let code = self.codes.present(objects, code, self.now)?;
                 code.holds(instruction).then_some(())?;
+                let code = code.running(instruction);
                 push_outer(
                     &mut frames,
                     SeenFrame {
@@ -174,9 +175,8 @@ fn push_outer(frames: &mut Vec<SeenFrame>, frame: SeenFrame) {
     if frame.code.has_returned(frame.instruction) {
         return frames.clear();
     }
-    let is_stacked = |frame: &&SeenFrame| frame.code.identity.frame_bytes.is_some();
     if let Some(size) = frame.code.identity.frame_bytes
-        && let Some(inner) = frames.iter().rfind(is_stacked)
+        && let Some(inner) = frames.iter().rfind(|inner| !inner.code.is_generator())
         && inner.address != frame.address.wrapping_add(size)
         && inner.address % PAGE_BYTES > MAX_CHUNK_HEADER_BYTES
     {

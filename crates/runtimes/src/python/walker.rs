@@ -11,7 +11,7 @@ use pitot_unwind::{Frame, NativeFrame};
 
 use super::Python;
 use super::anchor::{Anchor, Way};
-use super::callers::{Call, Calls, Inquiry};
+use super::callers::{self, Call, Calls, Inquiry};
 use super::diagnostics::{GAP, Obstacle};
 use super::history::Origin;
 use super::process::{Knowledge, Process};
@@ -21,10 +21,8 @@ use crate::names::{in_script, plain};
 use crate::runtime::Sample;
 use crate::state::lock;
 
-/// A sample that would have a gap waits for the snapshots of this long after it.
+/// A sample waits for the snapshots of this long after it, and after the first of its process.
 const MIN_HINDSIGHT_NS: u64 = 15_000_000;
-/// The first samples of a process may be older than any snapshot.
-const MIN_WATCHED_NS: u64 = 30_000_000;
 const MAX_KEPT_FRAMES: usize = 1 << 16;
 
 static PYTHON: LazyLock<pitot_result::Module> = LazyLock::new(|| {
@@ -93,10 +91,10 @@ impl pitot_unwind::Walker<Module> for PythonWalker<'_> {
             self.interleave(process, &native, &anchors, exact, frames)
         };
         let mut has_gap = interleave(&[]);
-        let ripe = (self.sample.time.saturating_add(MIN_HINDSIGHT_NS))
-            .max(process.started.saturating_add(MIN_WATCHED_NS));
-        if has_gap && let Some(wait) = ripe.checked_sub((process.clock)()) {
-            thread::sleep(Duration::from_nanos(wait.min(MIN_WATCHED_NS)));
+        let age = (process.clock)().saturating_sub(self.sample.time.max(process.started));
+        if age < MIN_HINDSIGHT_NS && (has_gap || process.objects.layout.inlines_calls()) {
+            // For longer, so that the next samples need not wait.
+            thread::sleep(Duration::from_nanos(2 * MIN_HINDSIGHT_NS - age));
             has_gap = interleave(&[]);
         }
         if has_gap && let Some(runs) = self.still_waiting(process, &anchors) {
@@ -154,7 +152,7 @@ impl<'a> PythonWalker<'a> {
                 continue;
             }
             let calls = match exact.iter().find(|run| run.entry == here.entry) {
-                Some(run) => Calls::from(run),
+                Some(run) => callers::of_run(run),
                 None => self.calls(process, knowledge, &running, position),
             };
             // What only leads from one Python function to another is left out.
@@ -163,18 +161,17 @@ impl<'a> PythonWalker<'a> {
                 frames.extend(between);
             }
             let known = frames.len();
-            frames.extend(self.frames(knowledge, &calls.inner, has_trampoline));
-            if let Some(outer) = &calls.outer {
-                frames.push(python.context.generated.frame(&PYTHON, vec![plain(GAP)]));
-                if !has_trampoline {
-                    frames.extend(self.frames(knowledge, outer, false));
-                }
-                has_gap = true;
-            }
+            let gap = calls.iter().position(Option::is_none);
+            // The trampoline's own frame follows the gap.
+            let end = gap
+                .filter(|_| has_trampoline)
+                .map_or(calls.len(), |gap| gap + 1);
+            frames.extend(self.frames(knowledge, &calls[..end], has_trampoline));
+            has_gap |= gap.is_some();
             if frames.len() == known {
                 frames.push(native[here.index]);
             }
-            next = here.index + 1 + usize::from(has_trampoline && calls.outer.is_none());
+            next = here.index + 1 + usize::from(has_trampoline && gap.is_none());
         }
         frames.extend(native.get(next..).unwrap_or_default());
         has_gap
@@ -191,12 +188,13 @@ impl<'a> PythonWalker<'a> {
     ) -> Option<Running> {
         // The JIT's code goes from function to function without coming home.
         let runs_jit = is_generated(native[..index].last());
-        let address = anchor.ways.last()?.holder;
+        let last = anchor.ways.last()?;
         let mut ways = anchor.ways.iter().filter(|way| way.is_sure || !runs_jit);
-        let innermost = ways.find_map(|way| self.innermost(process, knowledge, way));
+        let found = ways.find_map(|way| Some((self.innermost(process, knowledge, way)?, way)));
+        let (innermost, way) = found.unzip();
         (innermost.is_some() || !anchor.is_starting).then_some(Running {
             innermost,
-            address,
+            address: way.unwrap_or(last).holder,
             entry: anchor.entry,
             index,
             start: *native.get(index + 1).unwrap_or(&native[index]),
@@ -211,43 +209,38 @@ impl<'a> PythonWalker<'a> {
         position: usize,
     ) -> Calls {
         let (running, outer) = (&all[position], all.get(position + 1));
-        let (layout, mut innermost) = (&process.objects.layout, running.innermost.clone());
+        let (layout, innermost) = (&process.objects.layout, running.innermost.as_ref());
         if !layout.inlines_calls() {
-            return Calls {
-                outer: innermost.is_none().then(Vec::new),
-                inner: Vec::from_iter(innermost),
-            };
+            return vec![innermost.cloned()];
         }
-        let caller = outer.and_then(|outer| outer.innermost.as_ref());
-        let caller = caller.and_then(|call| Some((&*call.code, call.address?)));
+        let caller = outer.and_then(|it| Some((&*it.innermost.as_ref()?.code, it.address?)));
         let (origin, base) = Origin::of(running.entry, caller);
-        let relative = |address: Option<u64>| Some(address?.wrapping_sub(base));
-        if let Some(call) = &mut innermost {
-            call.address = relative(call.address);
-        }
+        let address = running.address.map(|address| address.wrapping_sub(base));
         // A trampoline's C frame has just one Python frame, except in 3.13 for an `__init__`.
-        let is_first = |call: &Call| base == 0 || call.address.is_none_or(|address| address == 0);
-        if Module::is_generated(running.start.module) && innermost.as_ref().is_some_and(is_first) {
-            return Calls {
-                inner: Vec::from_iter(innermost),
-                outer: None,
-            };
+        let is_first =
+            |call: &Call| base == 0 || call.code.is_generator() || address.is_none_or(|it| it == 0);
+        if Module::is_generated(running.start.module) && innermost.is_some_and(is_first) {
+            return vec![innermost.cloned()];
         }
         if knowledge.starts.len() > MAX_KEPT_FRAMES {
             knowledge.starts.clear();
         }
-        let mut inquiry = Inquiry {
+        if let Some((call, address)) = innermost.zip(address)
+            && !call.code.is_generator()
+        {
+            knowledge.history.place(origin, &call.code, address);
+        }
+        let inquiry = Inquiry {
             history: &knowledge.history,
             origin,
             base,
             time: self.sample.time,
-            starts: knowledge.starts.entry(running.start).or_default(),
             inlines_generators: layout.minor >= 12,
         };
-        let address = relative(running.address);
-        let blocked = (self.sample.is_blocked && position == 0)
-            .then(|| inquiry.blocked(innermost.as_ref(), address));
-        (blocked.flatten()).unwrap_or_else(|| inquiry.calls(innermost, address))
+        let starts = knowledge.starts.entry(running.start).or_default();
+        let blocked =
+            (self.sample.is_blocked && position == 0).then(|| inquiry.blocked(innermost, address));
+        (blocked.flatten()).unwrap_or_else(|| inquiry.calls(innermost, address, starts))
     }
 
     fn innermost(
@@ -271,8 +264,7 @@ impl<'a> PythonWalker<'a> {
         let instruction = way.instruction.filter(|&unit| code.holds(unit));
         Some(Call {
             line: instruction.and_then(|unit| code.line(unit)),
-            address: code.identity.frame_bytes.and(way.holder),
-            code,
+            code: code.running(instruction.unwrap_or(u64::MAX)),
         })
     }
 
@@ -280,19 +272,24 @@ impl<'a> PythonWalker<'a> {
     fn frames(
         &self,
         knowledge: &mut Knowledge,
-        calls: &[Call],
+        calls: &[Option<Call>],
         has_trampoline: bool,
     ) -> impl Iterator<Item = Frame> {
         if knowledge.frames.len() > MAX_KEPT_FRAMES {
             knowledge.frames.clear();
         }
         let module = if has_trampoline { &*JIT } else { &*PYTHON };
-        let shown = calls.iter().filter(|call| !call.code.is_internal());
-        shown.map(move |Call { code, line, .. }| {
+        let generated = &self.python.context.generated;
+        let shown =
+            (calls.iter()).filter(|call| call.as_ref().is_none_or(|it| !it.code.is_internal()));
+        shown.map(move |call| {
+            let Some(Call { code, line }) = call else {
+                return generated.frame(&PYTHON, vec![plain(GAP)]);
+            };
             let entry = knowledge.frames.entry((code.id, *line, has_trampoline));
             *entry.or_insert_with(|| {
                 let source = in_script(&code.identity.function, &code.identity.file, *line);
-                self.python.context.generated.frame(module, vec![source])
+                generated.frame(module, vec![source])
             })
         })
     }

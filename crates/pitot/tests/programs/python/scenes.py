@@ -29,7 +29,8 @@ native.on_first = print_stack
 
 
 def lasts(end):
-    return time.thread_time() < end
+    """On a busy machine a thread loses its CPU as it reads this clock, so snapshots would see little else."""
+    return random.random() > 0.01 or time.thread_time() < end
 
 
 def one():
@@ -88,8 +89,10 @@ def lopsided(end):
 
 def turns(end):
     """The same, in turns of 20 ms."""
+    calls = 0
     while lasts(end):
-        left(18) if int(time.thread_time() * 50) % 2 else right(19)
+        calls += 1
+        left(18) if calls // (20_000 // CALL) % 2 else right(19)
 
 
 def produce():
@@ -208,8 +211,8 @@ def doze():
 
 
 def waits(_):
-    end = time.monotonic() + SECONDS
-    while time.monotonic() < end:
+    """It counts its rounds, since a busy machine would leave few in a fixed time."""
+    for _ in range(int(SECONDS * 1800)):
         nap()
         doze()
         shared(39)
@@ -248,7 +251,7 @@ def assemble():
 def arithmetic(end):
     """No native code, and two functions with the same bytecode. Prints the share of `solve`."""
     seconds = {solve: 0, assemble: 0}
-    while lasts(end):
+    while time.thread_time() < end:
         function = random.choice([solve, assemble])
         start = time.thread_time()
         function()
