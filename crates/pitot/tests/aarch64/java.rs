@@ -1,14 +1,16 @@
-//! `Chain.java`, whose stack is known, on the JVM in `$PITOT_TEST_ARM_JDK`.
+//! `Chain.java`, whose stack is known, on Debian's JVM or the one in `$PITOT_TEST_ARM_JDK`.
+
+use pitot_testing::TESTBED;
 
 use crate::guest::Guest;
 
 #[test]
-#[ignore = "needs a JVM for aarch64, and takes a minute"]
+#[ignore = "downloads a JVM for aarch64, and takes minutes"]
 fn java_frames_are_walked() {
     let guest = Guest::new();
     let sources = guest.host().source("java");
     let prepare = format!(
-        r#"cp -R "$PITOT_TEST_ARM_JDK" jdk && javac -d . {}/{{Chain,CpuTime}}.java"#,
+        r#"cp -R "${{PITOT_TEST_ARM_JDK:-$({TESTBED}/jvm)}}" jdk && javac --release 17 -d . {}/{{Chain,CpuTime}}.java"#,
         sources.display()
     );
     guest.host().shell(&prepare).ok();
