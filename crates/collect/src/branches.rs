@@ -38,7 +38,7 @@ pub(crate) fn add_to_first(runs: &mut [PlannedRun], offline: bool) -> Result<Vec
     }
     let failure = match refusal {
         Some((event, errno)) => {
-            Failure::new(format!("the kernel gives no branch stacks with {event}: {}", errno.desc()))
+            Failure::new(format!("the kernel gives no branch stacks with {event}: {}", std::io::Error::from(errno)))
                 .note("they take an Intel CPU, AMD's Zen 4 or a later one, an EPYC of Zen 3, or Arm's BRBE, and most virtual machines hide them")
         }
         None => Failure::new("--branches needs samples of a hardware event")

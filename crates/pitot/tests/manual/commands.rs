@@ -33,7 +33,7 @@ fn the_commands_do_what_the_pages_show() {
 }
 
 #[test]
-#[ignore = "needs a JDK, Go, Node, Python, Open MPI and perf"]
+#[ignore = "needs a JDK, Go, Node, Python, Open MPI, clang and perf"]
 fn so_do_those_that_need_other_tools() {
     run_pages(&with_examples(User::Current), true, TOOLS);
 }
