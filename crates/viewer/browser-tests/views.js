@@ -154,6 +154,6 @@ export function testViews(way) {
     assert.match(await text("[aria-label=Source] [aria-selected=true]"), /KEEP void sixty/);
     const shares = (await lines("Instructions", "Total")).map((share) => parseFloat(share) || 0);
     assert.ok(Math.abs(shares.reduce((a, b) => a + b) - 100) < 2, String(shares));
-    assert.match(await text("[aria-label=Instructions] .paired[aria-selected=true] .text"), /^[a-z][\w.]* .*split\.c:7/s);
+    assert.match(await text("[aria-label=Instructions] .paired[aria-selected=true] .text"), /^[│┌]+ [a-z][\w.]* .*split\.c:7/s);
   });
 }
