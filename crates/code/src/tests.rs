@@ -161,6 +161,8 @@ fn scalar_arithmetic_in_vector_registers_is_scalar() {
     assert_eq!(of(&[MOVUPS_LOAD, ADDSD]), (None, 0));
     assert_eq!(of(&[MOVUPS_LOAD, MOVAPD_COPY]), (bits(128), 100));
     assert_eq!(of(&[VADDPD_256, ADDSD, ADDSD, ADDSD]), (bits(256), 25));
+    let in_order = [MOVUPS_LOAD, VADDPD_256, ADDSD, ANDPD, ADDSD, ANDPD, ADDSD];
+    assert_eq!(of(&in_order), (bits(256), 25));
     assert_eq!(of(&[VADDPS_512, VADDPS_512, VADDPD_256]), (bits(512), 100));
     assert_eq!(of(&[VGATHERDPD_256, MOVSD_LOAD]), (bits(256), 50));
 }

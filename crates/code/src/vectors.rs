@@ -30,6 +30,10 @@ impl Vectors {
             ));
             scalar += u32::from(matches!(work, Work::Scalar | Work::ScalarFloat));
         }
+        // Loads and shuffles may only feed the scalar arithmetic, as in a sum that keeps its order.
+        if has_scalar_floats {
+            vector = packed.values().sum();
+        }
         let usual =
             |widths: BTreeMap<Width, u32>| widths.into_iter().max_by_key(|&(_, count)| count);
         // Beside scalar arithmetic, a wide load or store only copies a structure.

@@ -15,7 +15,7 @@ const MAX_LOOPS: usize = 2;
 /// Of the work, in the loop itself.
 const MIN_SHARE: f64 = 0.1;
 /// A loop with less of its work in vectors is as good as scalar.
-const MIN_VECTOR_SHARE: f64 = 0.25;
+const MIN_VECTOR_SHARE: f64 = 0.6;
 /// Of the times that a line's branches were taken.
 const MIN_MISPREDICTED: f64 = 0.05;
 
@@ -117,7 +117,7 @@ fn fault(own: LoopRef, cpu_bits: Option<u32>) -> Option<(&'static str, f64, Stri
         let flag = if bits < 256 {
             "-march=native"
         } else {
-            "-mprefer-vector-width=512"
+            "-march=native -mprefer-vector-width=512"
         };
         let text =
             format!("and uses vectors of {bits} bits on a CPU that has {widest}. Try {flag}.");
@@ -133,7 +133,7 @@ fn fault(own: LoopRef, cpu_bits: Option<u32>) -> Option<(&'static str, f64, Stri
     } else if own.has_call {
         "It has a call, which as a rule keeps a compiler from vectorising it."
     } else {
-        "gcc's -fopt-info-vec-missed or clang's -Rpass-analysis=loop-vectorize says why."
+        "If its rounds are independent, gcc's -fopt-info-vec-missed or clang's -Rpass-analysis=loop-vectorize says why."
     };
     let scalar = if bits == 0 { "scalar" } else { "mostly scalar" };
     Some(("scalar-loop", 1.0, format!("and is {scalar}. {why}")))

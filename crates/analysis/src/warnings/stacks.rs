@@ -197,7 +197,8 @@ pub(super) fn unnamed(result: &StoredResult, profile: &Profile) -> Option<Diagno
         let function = tree.function(tree.function_at(cell.node));
         // The activity says all that the inner names of OpenMP and MPI would.
         let is_explained = has_waits && tree.is_in_runtime(cell.node);
-        if !function.has_name && !is_explained {
+        let measure = profile.overview.events[cell.event as usize].measure;
+        if !function.has_name && !is_explained && !measure.is_from_branch_stacks() {
             *by_module.entry(function.module).or_default() += cell.weight.samples;
         }
     }

@@ -218,5 +218,10 @@ fn a_public_files_branches_are_those_that_perf_reports() {
         (row["module"].as_str().unwrap().to_owned(), counts)
     });
     assert_eq!(wanted.len(), 3);
+    assert!(
+        report
+            .warnings()
+            .contains("100.0 % of the samples are in unnamed")
+    );
     assert_eq!(wanted, found.filter(|(_, counts)| counts[0] > 0).collect());
 }
