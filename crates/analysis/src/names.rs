@@ -34,7 +34,7 @@ pub(crate) fn programs_function(tree: &CallTree, leaf: u32) -> Option<&str> {
 }
 
 /// False for the kernel, and for the standard library or runtime of a language.
-pub(crate) fn is_programs(tree: &CallTree, site: &Site) -> bool {
+fn is_programs(tree: &CallTree, site: &Site) -> bool {
     const LIBRARIES: [&str; 14] = [
         "libc.",
         "libc-",

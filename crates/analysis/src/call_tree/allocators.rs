@@ -27,7 +27,7 @@ const SCOPES: [&str; 10] = [
     "_gfortran_",
 ];
 
-pub(crate) fn is_allocator(name: &str) -> bool {
+fn is_allocator(name: &str) -> bool {
     let is_in_scope = |name: &str| SCOPES.iter().any(|scope| name.starts_with(scope));
     match name.strip_prefix('<') {
         // Rust's `<Type as Trait>::method`.

@@ -16,7 +16,6 @@ use indexmap::IndexSet;
 use pitot_result::{Caller, Module, StoredResult, Tier};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-pub(crate) use self::allocators::is_allocator;
 use self::frame_cache::FrameCache;
 use self::namesakes::Functions;
 use self::nodes::Nodes;

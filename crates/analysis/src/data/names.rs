@@ -1,5 +1,6 @@
 //! Puts what a [`DataIndex`] has found into words.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use pitot_result::{Cell, DataColumn, Tables};
@@ -7,8 +8,7 @@ use pitot_result::{Cell, DataColumn, Tables};
 use super::first_touch::Toucher;
 use super::index::{DataIndex, FIRST_LINE, Line, NOT_SHARED, Object};
 use super::sharing::{LINE_BYTES, Spot};
-use crate::call_tree::is_allocator;
-use crate::{CallTree, Field, Site, Value, names};
+use crate::{CallTree, Field, Value};
 
 const MAX_LISTED: usize = 8;
 
@@ -18,6 +18,8 @@ pub(crate) struct DataNames<'a> {
     pub tree: &'a CallTree,
     /// The node of each of the run's stacks.
     pub leaves: &'a [u32],
+    /// For `CallTree::allocation_site`.
+    pub allocators: RefCell<Vec<Option<bool>>>,
 }
 
 impl DataNames<'_> {
@@ -80,22 +82,14 @@ impl DataNames<'_> {
     /// As `heap: function file:line`.
     fn allocation(&self, stack: u64) -> Option<String> {
         let (tree, leaf) = (self.tree, *self.leaves.get(stack as usize)?);
-        let name = |site: &Site| &*tree.function(site.function).name;
-        let callers = || {
-            tree.stack(leaf)
-                .flatten()
-                .filter(|it| !is_allocator(name(it)))
-        };
-        let site = (callers().find(|site| names::is_programs(tree, site))).or(callers().next())?;
+        let node = tree.allocation_site(leaf, &mut self.allocators.borrow_mut());
+        let site = tree.site(tree.node(node).site);
+        let name = &tree.function(site.function).name;
         let place = site.line.map(|(file, line)| {
             let file = tree.file(file).rsplit('/').next().unwrap_or_default();
             format!(" {file}:{line}")
         });
-        Some(format!(
-            "heap: {}{}",
-            name(&site),
-            place.unwrap_or_default()
-        ))
+        Some(format!("heap: {name}{}", place.unwrap_or_default()))
     }
 
     fn toucher(&self, id: u64) -> Option<String> {

@@ -68,6 +68,7 @@ impl CellRows {
             tables,
             tree,
             leaves,
+            allocators: Default::default(),
         })
     }
 
@@ -92,6 +93,7 @@ impl CellRows {
                 ColumnType::Other => None,
             }
         };
+        let data_names = self.data_names(tables, tree, leaves);
         let of_row = |row: &[Cell]| -> Option<Details> {
             let (&[event, task, frame], cells) = row.split_first_chunk()?;
             let spans = [(SpanKind::TASK, task), (SpanKind::FRAME, frame)].map(|(kind, name)| {
@@ -106,8 +108,9 @@ impl CellRows {
                 Some((column.name.clone(), value, leaf))
             });
             let event = event? as u32;
-            let of_data = self.data_names(tables, tree, leaves).into_iter();
-            let of_data = of_data.flat_map(|names| names.details(event, cells));
+            let of_data = data_names
+                .iter()
+                .flat_map(|names| names.details(event, cells));
             // The first of a name stands.
             let all = of_data.map(|(name, value)| (name.to_owned(), value, None));
             Some(Details(

@@ -35,6 +35,6 @@ pub(super) fn unnamed_heap(profile: &Profile) -> Option<Diagnostic> {
             share = percent(unnamed / all),
             event = profile.overview.events[event].name
         )
-        .with_help("`--by data,line` shows the code that uses it")
+        .with_help("`record --data --allocations` names every large block, and some small ones; `--by data,line` shows the code that uses the rest")
     })
 }

@@ -23,6 +23,7 @@ pub(super) fn all(overview: &Overview) -> Vec<Diagnostic> {
         let recorded: u64 = runs().map(|(run, index)| run.sampled[index].samples).sum();
         notes.extend(losses(event, recorded, overview.is_imported));
         let gaps = runs()
+            .filter(|_| !is_aside(overview, event))
             .map(|(run, index)| coverage(run, index))
             .find(|notes| !notes.is_empty());
         let has_kernel = runs().any(|(run, index)| run.run.events[index].kernel);
@@ -71,17 +72,20 @@ pub(super) fn all(overview: &Overview) -> Vec<Diagnostic> {
     notes
 }
 
+/// `--data` adds page faults for first touches. Those of a program's start alone need no warning.
+fn is_aside(overview: &Overview, event: &EventOverview) -> bool {
+    const MAX_FAULTS: u64 = 2000;
+    let is_few = event.name == "page-faults" && event.counted.is_some_and(|all| all < MAX_FAULTS);
+    is_few && overview.events[0].name != event.name && overview.has_data()
+}
+
 /// Where every event has its own sample, a few are still the whole truth.
 fn few_samples(overview: &Overview) -> Option<Diagnostic> {
     // Beside waits, a program may well use next to no CPU time.
     let (events, has_waits) = (&overview.events, overview.has_waits());
-    // `--data` adds them for first touches, and most programs have few.
-    let is_aside = |event: &EventOverview| {
-        event.name == "page-faults" && events[0].name != event.name && overview.has_data()
-    };
     let scant = events
         .iter()
-        .filter(|event| !is_aside(event) && !event.measure.is_from_branch_stacks())
+        .filter(|event| !is_aside(overview, event) && !event.measure.is_from_branch_stacks())
         .filter(|event| !event.is_of_allocations())
         .filter(|event| {
             let Weight { count, samples } = event.weight;

@@ -147,7 +147,8 @@ fn spe_recording() -> Recording {
         record(70, 0, &words(&[4, PMU, 1])),
         other(3, 0, &name(7), 7, 1001),
         other(3, 0, &name(8), 8, 1002),
-        other(15, 0, &words(&[0]), 7, 1100),
+        other(15, 1 << 13, &words(&[thread(7)]), 8, 1099),
+        other(15, 0, &words(&[thread(8)]), 7, 1100),
         other(15, 1 << 13, &words(&[thread(8)]), 7, 1400),
         other(15, 0, &words(&[thread(7)]), 8, 1401),
         [

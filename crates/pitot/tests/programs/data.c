@@ -116,11 +116,28 @@ static void replaced(void) {
     for (;;) in_heap(moved), in_table();
 }
 
+/* The second block is likely to take the place of the first. */
+KEEP long *first_block(void) { long *block = malloc(sizeof table); NO_TAIL_CALL(); return block; }
+KEEP long *second_block(void) { long *block = malloc(sizeof table); NO_TAIL_CALL(); return block; }
+KEEP void in_first(long *words) { REPEAT(ADD(&words[i])); }
+KEEP void in_second(long *words) { REPEAT(ADD(&words[i + 1])); }
+
+static void blocks(void) {
+    for (int round = 0; round < 2; round++) {
+        long *block = first_block();
+        in_first(block);
+        free(block);
+        in_second(block = second_block());
+        free(block);
+    }
+}
+
 int main(int argc, char **argv) {
     if (argc > 2) seconds = atof(argv[2]);
     if (!strcmp(argv[1], "objects")) objects();
     if (!strcmp(argv[1], "sharing")) sharing();
     if (!strcmp(argv[1], "replaced")) replaced();
+    if (!strcmp(argv[1], "blocks")) blocks();
     if (!strcmp(argv[1], "where")) printf("%p %p %p\n", &packed.first, &packed.second, &common.total);
     return 0;
 }

@@ -121,6 +121,10 @@ fn each_option_of_collection_has_its_translation() {
         ),
         (
             "-collect memory-access -duration unlimited -start-paused",
+            "--analysis memory --data -e cpu-clock --paused --allocations",
+        ),
+        (
+            "-collect memory-access -knob analyze-mem-objects=false -start-paused",
             "--analysis memory --data -e cpu-clock --paused",
         ),
         (

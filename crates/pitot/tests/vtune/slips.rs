@@ -93,12 +93,16 @@ fn whatever_has_no_effect_is_named() {
     let collect = "-dry-run -cpu-model GenuineIntel-6-2D -collect";
     for (words, warning) in [
         (
-            "memory-access -k analyze-mem-objects=true",
+            "hotspots -k analyze-mem-objects=true",
             "will lack figures for memory objects",
         ),
         (
             "memory-access -k mem-object-size-min-thres=1024",
-            "will lack figures for memory objects",
+            "blocks of every size are sampled",
+        ),
+        (
+            "memory-access -analyze-system",
+            "heap blocks get names only",
         ),
         (
             "memory-access -k dram-bandwidth-limits",

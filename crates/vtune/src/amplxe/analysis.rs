@@ -75,6 +75,8 @@ pub struct Analysis {
     has_stacks: bool,
     stack_bytes: Option<u64>,
     takes_turns: bool,
+    /// Absent unless a knob says.
+    names_heap: Option<bool>,
 }
 
 impl Analysis {
@@ -95,6 +97,7 @@ impl Analysis {
             has_stacks: true,
             stack_bytes: None,
             takes_turns: !options.is_on("allow-multiple-runs"),
+            names_heap: None,
         };
         for knob in options.texts("knob") {
             let (name, value) = knob.split_once('=').unwrap_or((&knob, "true"));
@@ -146,7 +149,10 @@ impl Analysis {
                         "add :usr=yes:os=no, or the reverse, to each event",
                     ));
                 }
-                "mem-object-size-min-thres" if plan == Plan::Allocations => {
+                "analyze-mem-objects" if plan == Plan::Memory => {
+                    analysis.names_heap = Some(truth(&what, value)?);
+                }
+                "mem-object-size-min-thres" if matches!(plan, Plan::Allocations | Plan::Memory) => {
                     console.ignore(&what, "has no effect, as blocks of every size are sampled");
                 }
                 // Both modes are sampled wherever that is allowed.
@@ -218,6 +224,17 @@ impl Analysis {
         }
         call.args((!self.has_stacks).then_some("--stacks=none"))
             .args((!self.takes_turns).then_some("--multi-run"));
+    }
+
+    pub fn add_heap_names(&self, call: &mut Call, is_launched: bool, console: &mut Console) {
+        if self.plan == Plan::Memory && self.names_heap != Some(false) {
+            match is_launched {
+                true => _ = call.arg("--allocations"),
+                false => console.warn(
+                    "heap blocks get names only in a program that is launched, on all its CPUs",
+                ),
+            }
+        }
     }
 
     pub fn add_waits(&self, call: &mut Call, is_by_cpu: bool, console: &mut Console) {

@@ -34,6 +34,8 @@ pub fn run(options: &Options, runner: Runner, console: &mut Console) -> Result<u
     add_timing(&mut call, options, console)?;
     let is_by_cpu = add_target(&mut call, options, console)?;
     analysis.add_waits(&mut call, is_by_cpu, console);
+    let attaches = ["target-pid", "target-process"].map(|name| options.value(name).is_some());
+    analysis.add_heap_names(&mut call, !is_by_cpu && !attaches.contains(&true), console);
     for name in strategy::skipped_processes(options)? {
         call.option("--skip-process", name);
     }

@@ -156,3 +156,30 @@ fn an_event_without_addresses_is_refused_and_a_result_without_them_says_so() {
     let ran = sandbox.pitot(&["report", "--by=cache-line"]).ok();
     ran.says("record with `pitot record --data`");
 }
+
+#[test]
+fn vtunes_memory_access_names_each_heap_block_after_its_own_allocation() {
+    let sandbox = sandbox!(User::Unprivileged);
+    let program = sandbox.build("data", &[]);
+    let collect = "vtune -collect memory-access -knob sampling-interval=0.25 --";
+    let collect = Vec::from_iter(collect.split(' ').chain([&*program, "blocks", "0.015"]));
+    sandbox.pitot(&collect).ok();
+    let source = std::fs::read_to_string(sandbox.source("data.c")).unwrap();
+    for (function, site) in [("in_first", "first_block"), ("in_second", "second_block")] {
+        let line = 1 + source.lines().position(|line| line.contains(site)).unwrap();
+        let filter = [
+            "--by=data",
+            "--event=cpu-clock",
+            "--function",
+            function,
+            "--data=heap",
+        ];
+        let names = rows(&sandbox.report(&filter), &["data"]).into_keys();
+        assert_eq!(
+            Vec::from_iter(names),
+            [format!("heap: {site} data.c:{line}")]
+        );
+    }
+    let report = ["vtune", "-report", "hotspots", "-group-by", "memory-object"];
+    sandbox.pitot(&report).ok().prints("heap: second_block");
+}
