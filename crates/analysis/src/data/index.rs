@@ -1,7 +1,7 @@
 //! The first pass over a run's data addresses, and the verdicts that it leaves for each sample.
 
 use std::cmp::Reverse;
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 
 use pitot_result::{Batch, Cell, DataCells, DataColumn, Part, Run, Sample, Tables};
 use rustc_hash::FxHashMap;
@@ -59,7 +59,7 @@ struct Case {
 struct Seen {
     samples: u64,
     count: u64,
-    time_us: RangeInclusive<u64>,
+    times_us: Vec<u64>,
     /// Absent once it differs.
     cpu: Option<u32>,
     source: Option<u32>,
@@ -154,7 +154,7 @@ impl DataIndex {
                 reads: case.access.is_some() && [read, update].contains(&case.access),
                 writes: case.access.is_some() && [write, update].contains(&case.access),
                 samples: seen.samples,
-                time_us: seen.time_us.clone(),
+                times_us: seen.times_us.clone(),
             };
             let cost = |(_, case, seen): &(_, Case, Seen)| {
                 (
@@ -222,23 +222,18 @@ fn add(cases: &mut FxHashMap<Case, Seen>, sample: &Sample, cells: &DataCells, is
         size: small(DataColumn::Size).unwrap_or(1),
         access: small(DataColumn::Access),
     };
-    let time = sample.time_us;
     let seen = cases.entry(case).or_insert_with(|| Seen {
         samples: 0,
         count: 0,
-        time_us: time..=time,
+        times_us: Vec::new(),
         cpu: Some(sample.cpu),
         source: small(DataColumn::Source),
         object: [DataColumn::Name, DataColumn::Allocation].map(small),
     });
     seen.count = seen.count.saturating_add(sample.period);
     if is_in_time {
-        let (first, last) = match seen.samples {
-            0 => (time, time),
-            _ => seen.time_us.clone().into_inner(),
-        };
         seen.samples += 1;
-        seen.time_us = first.min(time)..=last.max(time);
+        seen.times_us.push(sample.time_us);
         seen.cpu = seen.cpu.filter(|&cpu| cpu == sample.cpu);
     }
 }

@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
 
 pub(crate) const LINE_BYTES: u64 = 64;
 pub(crate) const FALSE_SHARING: &str = "false-sharing";
@@ -10,6 +9,10 @@ pub(crate) const FALSE_SHARING: &str = "false-sharing";
 const MIN_SAMPLES: u64 = 3;
 /// Each pair of them is compared.
 const MAX_THREADS: usize = 64;
+/// Threads take turns if the line changes hands so many times more rarely than by chance, and the
+/// turns are longer than a scheduler's slices.
+const RARER_HAND_OVERS: f64 = 4.0;
+const MIN_TURN_US: f64 = 15_000.0;
 
 /// One thread's samples of the same bytes, in one way.
 #[derive(Debug, Clone)]
@@ -21,7 +24,7 @@ pub(super) struct Spot {
     pub reads: bool,
     pub writes: bool,
     pub samples: u64,
-    pub time_us: RangeInclusive<u64>,
+    pub times_us: Vec<u64>,
 }
 
 impl Spot {
@@ -36,8 +39,28 @@ struct User {
     samples: u64,
     touched: u64,
     written: u64,
-    first_us: u64,
-    last_us: u64,
+    /// In order.
+    times_us: Vec<u64>,
+}
+
+impl User {
+    fn meets(&self, other: &Self) -> bool {
+        let of =
+            |user: &Self| Vec::from_iter(user.times_us.iter().map(|&time| (time, user.thread)));
+        let mut all = [of(self), of(other)].concat();
+        all.sort();
+        let hand_overs = all.windows(2).filter(|pair| pair[0].1 != pair[1].1).count() as f64;
+        if hand_overs < 2.0 {
+            return false;
+        }
+        let count = all.len() as f64;
+        let by_chance = 2.0 * self.times_us.len() as f64 * other.times_us.len() as f64 / count;
+        // The median leaves out the pauses.
+        let mut gaps = Vec::from_iter(all.windows(2).map(|pair| pair[1].0 - pair[0].0));
+        let usual_gap = *gaps.select_nth_unstable((all.len() - 1) / 2).1 as f64;
+        RARER_HAND_OVERS * hand_overs > by_chance
+            || usual_gap * count / (hand_overs + 1.0) < MIN_TURN_US
+    }
 }
 
 /// Those with enough samples, the busiest first.
@@ -49,18 +72,18 @@ fn users(spots: &[Spot]) -> Vec<User> {
             samples: 0,
             touched: 0,
             written: 0,
-            first_us: u64::MAX,
-            last_us: 0,
+            times_us: Vec::new(),
         });
         user.samples += spot.samples;
         user.touched |= spot.bytes();
         user.written |= if spot.writes { spot.bytes() } else { 0 };
-        user.first_us = user.first_us.min(*spot.time_us.start());
-        user.last_us = user.last_us.max(*spot.time_us.end());
+        user.times_us.extend(&spot.times_us);
     }
     let mut all = Vec::from_iter(all.into_values().filter(|it| it.samples >= MIN_SAMPLES));
     all.sort_by_key(|user| Reverse(user.samples));
     all.truncate(MAX_THREADS);
+    all.iter_mut()
+        .for_each(|user| user.times_us.sort_unstable());
     all
 }
 
@@ -70,11 +93,7 @@ pub(super) fn verdict(spots: &[Spot]) -> &'static str {
     let users = users(spots);
     let (mut truly, mut falsely, mut victims, mut is_concurrent) = (0, 0, 0, false);
     for user in &users {
-        let meets = |other: &&User| {
-            other.thread != user.thread
-                && other.first_us <= user.last_us
-                && user.first_us <= other.last_us
-        };
+        let meets = |other: &&User| other.thread != user.thread && user.meets(other);
         let (touched, written) = (users.iter().filter(meets))
             .fold((0, 0), |all, it| (all.0 | it.touched, all.1 | it.written));
         is_concurrent |= touched != 0;
@@ -113,7 +132,7 @@ mod tests {
             reads: access == 'r',
             writes: access == 'w',
             samples,
-            time_us: 0..=1000,
+            times_us: Vec::from_iter((0..samples).map(|at| 1000 * at)),
         };
         all.iter().map(spot).collect()
     }
@@ -153,9 +172,23 @@ mod tests {
         ] {
             assert_eq!(verdict(&spots(all)), expected, "{all:?}");
         }
-        let mut apart = spots(&[(1, 0, 'w', 50), (2, 8, 'w', 50)]);
-        apart[1].time_us = 1001..=2000;
-        assert_eq!(verdict(&apart), "in-turn");
+    }
+
+    #[test]
+    fn threads_that_take_long_turns_do_not_contend() {
+        for (turn_ms, expected) in [
+            (1, FALSE_SHARING),
+            (10, FALSE_SHARING),
+            (20, "in-turn"),
+            (100, "in-turn"),
+        ] {
+            let mut both = spots(&[(1, 0, 'w', 100), (2, 8, 'w', 100)]);
+            for (own, spot) in (0..).zip(&mut both) {
+                let times_ms = (0..200).filter(|ms| ms / turn_ms % 2 == own);
+                spot.times_us = times_ms.map(|ms| 1000 * ms).collect();
+            }
+            assert_eq!(verdict(&both), expected, "{turn_ms}");
+        }
     }
 
     /// Two threads count into one table at random, so their samples often miss each other's slots.
