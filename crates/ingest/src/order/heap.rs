@@ -117,7 +117,7 @@ impl HeapTracker {
                 programs
             )
             .with_help(
-                "it needs a 64-bit program that is dynamically linked, is not set-user-ID, runs as pitot's user and \
+                "it needs a 64-bit program that is dynamically linked, is not set-user-ID, runs as pitot's user and under no further seccomp filter, and \
                  keeps LD_PRELOAD and PITOT_ALLOCATIONS; for any other, `-e page-faults` shows what touches new memory",
             )
         });

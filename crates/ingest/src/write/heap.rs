@@ -11,7 +11,7 @@ use crate::decode::heap::{Allocation, HeapRecord};
 use crate::order::heap::HeapChange;
 
 /// From this size on, the library reports a block whenever it can.
-const LARGE_BYTES: u64 = 64 << 10;
+pub(super) const LARGE_BYTES: u64 = 64 << 10;
 /// For all processes together. One for each 64 KiB of 256 GiB.
 const MAX_BLOCKS: usize = 1 << 22;
 
@@ -209,6 +209,16 @@ mod tests {
         allocate(&mut heap, 1, [0, 1000, 1000], 5);
         allocate(&mut heap, 1, [2000, 32, 1 << 20], 6);
         assert_eq!(at_peak(heap), [(5, 1000)]);
+    }
+
+    #[test]
+    fn the_peak_is_uncertain_once_a_block_that_matters_stood_for_others() {
+        for (size, is_uncertain) in [(LARGE_BYTES, false), (LARGE_BYTES << 8, true)] {
+            let mut heap = heap();
+            allocate(&mut heap, 1, [0, size, 2 * size], 5);
+            allocate(&mut heap, 1, [0, 1 << 28, 1 << 28], 6);
+            assert_eq!(heap.finish().note().is_some(), is_uncertain);
+        }
     }
 
     proptest! {

@@ -5,7 +5,7 @@
 
 use pitot_result::{Diagnostic, diagnostic};
 
-use super::heap::Block;
+use super::heap::{Block, LARGE_BYTES};
 
 /// What is beyond doubt lies so many standard errors below the estimate.
 const DOUBT: f64 = 3.0;
@@ -40,6 +40,8 @@ pub(crate) struct Peak {
     pub blocks: Vec<Held>,
     now: Estimate,
     count: u64,
+    /// The largest block that stood for others, of which one may have been held unseen.
+    largest_sampled: u64,
     /// With the count of blocks until then.
     greatest: Option<(Estimate, u64)>,
 }
@@ -69,6 +71,9 @@ impl Peak {
             number: self.count,
         };
         self.count += 1;
+        if weight > block.size && block.size >= LARGE_BYTES {
+            self.largest_sampled = self.largest_sampled.max(block.size);
+        }
         self.now.bytes += u128::from(weight);
         self.now.variance += held.variance();
         held
@@ -98,6 +103,17 @@ impl Peak {
             ));
         }
         let (greatest, _) = self.greatest?;
+        let share = self.largest_sampled as f64 / greatest.bytes as f64;
+        if share > MAX_MARGIN / 10.0 {
+            let warning = diagnostic!(
+                PeakUncertain,
+                "peak-bytes may lack blocks of up to {percent} % of it, because the program made too many large ones to record each",
+                percent = (100.0 * share).round()
+            );
+            return Some(
+                warning.with_help("compare it with `resident`; allocated-bytes is not affected"),
+            );
+        }
         let margin = Z * ERROR_OF_A_TENTH * greatest.error() / greatest.bytes as f64;
         (margin > MAX_MARGIN).then(|| {
             diagnostic!(

@@ -172,12 +172,16 @@ static void crowd(void) {
 #ifdef __GLIBC__
 APART void coroutine_1013(void) { free(used(malloc(1013))); }
 APART void carved_1014(void) { free(used(malloc(1014))); }
+APART void covered_1016(void) { free(used(malloc(1016))); }
+APART void array_1017(void) { free(used(reallocarray(NULL, 9, 113))); }
+APART void pages_1018(void) { free(used(pvalloc(1018))); }
 APART void sandboxed_1015(void) { free(used(malloc(1015))); }
 
 // The stack ends at a page that cannot be read.
 static void run_on(char *stack, void (*function)(void)) {
     static ucontext_t own, other;
-    CHECK(!mprotect(stack + 64 * KIB, 64 * KIB, PROT_NONE));
+    if (function == covered_1016) used(mmap(stack + 64 * KIB, 64 * KIB, PROT_NONE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    else CHECK(!mprotect(stack + 64 * KIB, 64 * KIB, PROT_NONE));
     getcontext(&other);
     other.uc_stack = (stack_t){.ss_sp = stack, .ss_size = 64 * KIB};
     other.uc_link = &own;
@@ -186,18 +190,33 @@ static void run_on(char *stack, void (*function)(void)) {
     CHECK(!mprotect(stack + 64 * KIB, 64 * KIB, PROT_READ | PROT_WRITE));
 }
 
-APART void stacks(void) {
-    char *mapped = map(128 * KIB, PROT_READ | PROT_WRITE), room[192 * KIB];
-    run_on(mapped, coroutine_1013);
-    run_on((char *)((size_t)used(room) / (64 * KIB) * (64 * KIB) + 64 * KIB), carved_1014);
+APART void *carve(void *function) {
+    char room[192 * KIB];
+    run_on((char *)((size_t)used(room) / (64 * KIB) * (64 * KIB) + 64 * KIB), function);
+    return NULL;
+}
+
+static void forbid(int call) {
     struct sock_filter rules[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 0, 1),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
     CHECK(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) && !prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, rules}));
+}
+
+APART void stacks(char *self) {
+    char *mapped = map(128 * KIB, PROT_READ | PROT_WRITE);
+    run_on(mapped, coroutine_1013);
+    carve(covered_1016);
+    pthread_t thread;
+    CHECK(!pthread_create(&thread, NULL, carve, carved_1014) && !pthread_join(thread, NULL));
+    array_1017(), pages_1018();
+    forbid(SYS_process_vm_readv);
     run_on(mapped, sandboxed_1015);
+    forbid(SYS_readlinkat);
+    execl(self, self, "exec", NULL);
 }
 #endif
 
@@ -223,7 +242,7 @@ int main(int count, char **arguments) {
     if (!strcmp(mode, "churn")) churn(atoi(arguments[2]));
     if (!strcmp(mode, "crowd")) crowd();
 #ifdef __GLIBC__
-    if (!strcmp(mode, "stacks")) stacks();
+    if (!strcmp(mode, "stacks")) stacks(arguments[0]);
 #endif
     if (!strcmp(mode, "plugin")) {
         void *plugin = used(dlopen(arguments[2], RTLD_NOW | RTLD_LOCAL));

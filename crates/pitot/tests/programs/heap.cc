@@ -12,6 +12,7 @@ template <class T> static T *used(T *block) {
 
 struct alignas(256) Aligned { char bytes[2048]; };
 
+APART void after_throw_2000() { std::free(used(std::malloc(2000))); }
 APART void array_2001() { delete[] used(new char[2001]); }
 APART void nothrow_2002() { delete[] used(new (std::nothrow) char[2002]); }
 APART void aligned_2048() { delete used(new Aligned); }
@@ -24,6 +25,6 @@ int main() {
         if (!std::getenv("NO_THROW")) return used(new char[too_much]), 1;
     } catch (const std::bad_alloc &) {
     }
-    array_2001(), nothrow_2002(), aligned_2048(), vector_4000000(), last_5000000();
+    after_throw_2000(), array_2001(), nothrow_2002(), aligned_2048(), vector_4000000(), last_5000000();
     return 0;
 }

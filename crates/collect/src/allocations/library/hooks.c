@@ -1,6 +1,7 @@
 /* The functions of the C library that stand in for the program's. */
 #include "library.h"
 
+#include <errno.h>
 #include <malloc.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -12,8 +13,8 @@
 __thread struct thread thread;
 
 #define FUNCTIONS(each) \
-    each(calloc) each(realloc) each(memalign) each(aligned_alloc) each(posix_memalign) each(valloc) \
-    each(mmap) each(munmap) each(mremap) each(mprotect) each(prctl) each(malloc) each(free)
+    each(calloc) each(realloc) each(memalign) each(aligned_alloc) each(posix_memalign) each(valloc) each(pvalloc) \
+    each(mmap) each(munmap) each(mremap) each(mprotect) each(madvise) each(prctl) each(malloc) each(free)
 #define DECLARE(name) __typeof__(name) *name;
 #define FIND(name) next.name = (__typeof__(name) *)next_function(#name);
 
@@ -42,8 +43,10 @@ INLINE int enter(void) {
     return was_inside;
 }
 
+INLINE int is_in_new(uintptr_t caller) { return UNLIKELY(thread.may_be_in_new) && is_call_from_new(caller); }
+
 INLINE void *leave(int was_inside, void *block, size_t size, uintptr_t caller) {
-    if (!was_inside && block && UNLIKELY(is_due(size, caller))) sample(block, size, caller);
+    if (!was_inside && block && !is_in_new(caller) && UNLIKELY(is_due(size, caller))) sample(block, size, caller);
     thread.is_inside = was_inside;
     return block;
 }
@@ -56,7 +59,7 @@ INLINE void *leave(int was_inside, void *block, size_t size, uintptr_t caller) {
 static __attribute__((noinline)) void *sampled_malloc(size_t size, uintptr_t caller) {
     int was_inside = enter();
     void *block = next.malloc(size);
-    sample(was_inside ? NULL : block, size, caller);
+    sample(was_inside || is_in_new(caller) ? NULL : block, size, caller);
     thread.is_inside = was_inside;
     return block;
 }
@@ -81,12 +84,23 @@ EXPORT void *calloc(size_t count, size_t size) { ALLOCATE(next.calloc(count, siz
 EXPORT void *memalign(size_t alignment, size_t size) { ALLOCATE(next.memalign(alignment, size), size); }
 EXPORT void *aligned_alloc(size_t alignment, size_t size) { ALLOCATE(next.aligned_alloc(alignment, size), size); }
 EXPORT void *valloc(size_t size) { ALLOCATE(next.valloc(size), size); }
+EXPORT void *pvalloc(size_t size) { ALLOCATE(next.pvalloc(size), size); }
 
 /* If it fails, the old block lives on unknown. */
 EXPORT void *realloc(void *block, size_t size) {
     if (UNLIKELY(is_marked(block))) report_free(block);
     ALLOCATE(next.realloc(block, size), size);
 }
+
+/* An allocator's own versions of these would pass by the hooks. */
+EXPORT void *reallocarray(void *block, size_t count, size_t size) {
+    if (!__builtin_mul_overflow(count, size, &size)) return realloc(block, size);
+    errno = ENOMEM;
+    return NULL;
+}
+
+EXPORT void free_sized(void *block, size_t size __attribute__((unused))) { free(block); }
+EXPORT void free_aligned_sized(void *block, size_t alignment __attribute__((unused)), size_t size) { free_sized(block, size); }
 
 EXPORT int posix_memalign(void **block, size_t alignment, size_t size) {
     int was_inside = enter(), error = next.posix_memalign(block, alignment, size);
@@ -95,7 +109,7 @@ EXPORT int posix_memalign(void **block, size_t alignment, size_t size) {
 }
 
 /* What an allocator maps for itself is counted as it hands it out. */
-static int is_programs(uintptr_t caller) { return !thread.is_inside && !is_in_allocator(caller); }
+static int is_programs(uintptr_t caller) { return !thread.is_inside && !is_in_new(caller) && !allocator_at(caller); }
 
 static void report_unmap(void *start, size_t size) {
     unmark(start);
@@ -110,6 +124,7 @@ static void sample_mapping(void *start, size_t size, uintptr_t caller) {
 
 INLINE void *map(void *wanted, size_t size, int protection, int flags, int fd, off_t offset, uintptr_t caller) {
     start_once();
+    if (flags & MAP_FIXED) note_unreadable(wanted, size);
     void *start = next.mmap(wanted, size, protection, flags, fd, offset);
     if (start == MAP_FAILED || !is_programs(caller)) return start;
     if (flags & MAP_FIXED) report_unmap(start, size);
@@ -128,6 +143,7 @@ EXPORT void *mmap64(void *wanted, size_t size, int protection, int flags, int fd
 EXPORT int munmap(void *start, size_t size) {
     start_once();
     int is_valid = (uintptr_t)start % MIN_PAGE == 0 && size >> 48 == 0;
+    if (is_valid) note_unreadable(start, size);
     if (is_valid && is_programs(CALLER)) report_unmap(start, size);
     return next.munmap(start, size);
 }
@@ -140,6 +156,7 @@ EXPORT void *mremap(void *old, size_t old_size, size_t size, int flags, ...) {
     void *wanted = va_arg(more, void *);
     va_end(more);
     int was_sampled = is_marked(old);
+    note_unreadable(old, old_size);
     void *start = next.mremap(old, old_size, size, flags, wanted);
     if (start == MAP_FAILED || !is_programs(CALLER)) return start;
     if (old_size) report_unmap(old, old_size);
@@ -150,8 +167,15 @@ EXPORT void *mremap(void *old, size_t old_size, size_t size, int flags, ...) {
 
 EXPORT int mprotect(void *start, size_t size, int protection) {
     start_once();
-    if (!(protection & PROT_READ)) note_unreadable((uintptr_t)start, size);
+    if (!(protection & PROT_READ)) note_unreadable(start, size);
     return next.mprotect(start, size, protection);
+}
+
+EXPORT int madvise(void *start, size_t size, int advice) {
+    enum { GUARD_INSTALL = 102 };
+    start_once();
+    if (advice == GUARD_INSTALL) note_unreadable(start, size);
+    return next.madvise(start, size, advice);
 }
 
 EXPORT int prctl(int option, ...) {

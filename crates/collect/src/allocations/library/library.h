@@ -29,7 +29,9 @@ extern __thread struct thread {
     int32_t left[GROUPS], rest[GROUPS];
     uint8_t period[GROUPS];
     /* In the allocator or in this library, so that a further call is not the program's own. */
-    uint8_t is_inside, has_sought_stack;
+    uint8_t is_inside;
+    /* In an allocator's `new`, unless an exception has left that. */
+    uint8_t may_be_in_new, has_sought_stack;
     uint64_t ids, random;
     uintptr_t stack_start, stack_end;
 } thread;
@@ -62,13 +64,16 @@ void start(void);
 
 /* new.c */
 void find_operators(void);
+int is_call_from_new(uintptr_t caller);
 
 /* symbols.c */
 void *next_function(const char *name);
 void *any_function(const char *name);
 int is_defined_earlier(const char *name);
 void find_allocators(void);
-int is_in_allocator(uintptr_t address);
+/* From 1, or 0 outside them all. */
+int allocator_at(uintptr_t address);
+int is_in_own_library(uintptr_t address);
 void withdraw_symbols(const char *prefix);
 
 /* ring.c, whose layout `ingest/src/read/allocation_ring.rs` shares. */
@@ -101,7 +106,7 @@ void report_release(enum kind kind, void *start, uint64_t size);
 extern int is_sandboxed;
 void find_main_stack(void);
 struct copy copy_stack(void);
-void note_unreadable(uintptr_t start, size_t size);
+void note_unreadable(void *pages, size_t size);
 
 /* marks.c: a bit for each 8 bytes of address space, set where a sampled block starts. */
 enum { REGION_BITS = 28, REGIONS = 1 << (48 - REGION_BITS), REGION_WORDS = 1 << (REGION_BITS - 9) };

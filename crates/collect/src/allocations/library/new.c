@@ -27,13 +27,18 @@ NEWS(DECLARE) DELETES(DECLARE)
 
 static void find(struct next *next, const char *name) {
     next->function = (operator *)next_function(name);
-    next->is_allocators = is_in_allocator((uintptr_t)next->function);
+    next->is_allocators = allocator_at((uintptr_t)next->function) != 0;
 }
 
 void find_operators(void) {
 #define FIND(name, is_aligned) find(&next##name, #name);
     NEWS(FIND) DELETES(FIND)
     if (!next_Znwm.is_allocators) withdraw_symbols("_Z");
+}
+
+/* If the allocator jumps to another of its functions, the caller is this library. */
+int is_call_from_new(uintptr_t caller) {
+    return allocator_at(caller) == allocator_at((uintptr_t)next_Znwm.function) || is_in_own_library(caller);
 }
 
 /* For a plugin that was bound to these before they were withdrawn, in a program without C++. */
@@ -47,9 +52,10 @@ static __attribute__((noinline)) void *new(struct next *next, size_t size, uintp
     if (!next->function) start();
     if (!next->function) return new_without_library(size, is_aligned ? second : 0);
     if (!next->is_allocators) return next->function(size, second, third);
-    /* An exception leaves this set, until the next `new`. */
-    thread.is_inside = 1;
+    thread.may_be_in_new = 1;
     void *block = next->function(size, second, third);
+    thread.may_be_in_new = 0;
+    thread.is_inside = 1;
     if (block && UNLIKELY(is_due(size, caller))) sample(block, size, caller);
     thread.is_inside = 0;
     return block;

@@ -76,6 +76,34 @@ void report_release(enum kind kind, void *start, uint64_t size) {
     if (is_reporting() && !put(EVENTS, now(), kind, start, size, 0, 0)) ADD(&ring->lost_frees, 1);
 }
 
+/* Seccomp's mode plus its number of filters. It is read with calls that the loader has made too. */
+static long seccomp_level(const char *status) {
+    static const char KEY[] = "\nSeccomp";
+    long fd = SYSTEM_CALL(SYS_openat, AT_FDCWD, status, O_RDONLY | O_CLOEXEC), length, level = 0, number = 0;
+    if (fd < 0) return 0;
+    char text[1024];
+    size_t matched = 0;
+    while ((length = SYSTEM_CALL(SYS_read, fd, text, sizeof text)) > 0) {
+        for (const char *next = text; next < text + length; next++) {
+            if (*next == '\n') level += number, number = 0, matched = 1;
+            else if (KEY[matched]) matched = *next == KEY[matched] ? matched + 1 : 0;
+            else if (*next >= '0' && *next <= '9') number = 10 * number + *next - '0';
+        }
+    }
+    SYSTEM_CALL(SYS_close, fd);
+    return level;
+}
+
+/* A filter that was added before an `exec` may kill for any call that this library needs. */
+static int has_more_filters_than_pitot(const char *descriptor) {
+    char path[64];
+    size_t length = 0;
+    for (; length < sizeof path - sizeof "/status" && *descriptor && !after(descriptor, "/fd/"); length++) path[length] = *descriptor++;
+    for (const char *name = "/status"; (path[length++] = *name++);) {}
+    long own = seccomp_level("/proc/self/status");
+    return own && own > seccomp_level(path);
+}
+
 /* The variable has the path of pitot's descriptor, a space, and what that must link to. pitot may
  * have ended, and its id be another process's. */
 static struct ring *map_ring(const char *variable) {
@@ -101,7 +129,7 @@ void open_ring(void) {
     has_opened = 1;
     const char *variable = NULL;
     for (char **next = environ; *next && !variable; next++) variable = after(*next, "PITOT_ALLOCATIONS=");
-    struct ring *shared = variable ? map_ring(variable) : NULL;
+    struct ring *shared = variable && !has_more_filters_than_pitot(variable) ? map_ring(variable) : NULL;
     if (!shared) return;
     SYSTEM_CALL(SYS_madvise, shared, sizeof *shared, MADV_DONTDUMP);
     long page = SYSTEM_CALL(SYS_mmap, 0, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);

@@ -49,17 +49,17 @@ static void find_thread_stack(void) {
 
 /* 0 on a stack that the program made itself, as for a coroutine or a signal handler. */
 static uintptr_t end_of_stack(uintptr_t sp) {
-    if (main_start <= sp && sp < LOAD(&main_end)) return main_end;
+    if (LOAD(&main_start) <= sp && sp < main_end) return main_end;
     if (!thread.has_sought_stack) find_thread_stack();
     return thread.stack_start <= sp && sp < thread.stack_end ? thread.stack_end : 0;
 }
 
-/* A program may carve stacks with guard pages out of its own. */
-void note_unreadable(uintptr_t start, size_t size) {
-    uintptr_t sp = (uintptr_t)__builtin_frame_address(0);
-    if (start + size <= sp || start >= end_of_stack(sp)) return;
-    if (main_start <= sp && sp < main_end) STORE(&main_end, 0);
-    else thread.stack_end = 0;
+/* A program may carve stacks with guard pages out of its own. Only what lies above stays known. */
+void note_unreadable(void *pages, size_t size) {
+    uintptr_t start = (uintptr_t)pages, end = start + size + -size % MIN_PAGE, known = LOAD(&main_start);
+    while (start < main_end && end > known && !SWAP(&main_start, &known, end)) {}
+    if (!thread.has_sought_stack) find_thread_stack();
+    if (start < thread.stack_end && end > thread.stack_start) thread.stack_start = end;
 }
 
 /* The registers that a call preserves, the stack pointer and the pc, in perf's order. */

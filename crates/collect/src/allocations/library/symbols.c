@@ -90,11 +90,13 @@ void find_allocators(void) {
     }
 }
 
-int is_in_allocator(uintptr_t address) {
+int allocator_at(uintptr_t address) {
     for (int index = 0; index < MAX_ALLOCATORS; index++)
-        if (allocators[index].start <= address && address < allocators[index].end) return 1;
+        if (allocators[index].start <= address && address < allocators[index].end) return index + 1;
     return 0;
 }
+
+int is_in_own_library(uintptr_t address) { return (uintptr_t)&__ehdr_start <= address && address < (uintptr_t)_DYNAMIC; }
 
 /* The loader passes over a symbol without a value. The table is in this library's first segment. */
 void withdraw_symbols(const char *prefix) {

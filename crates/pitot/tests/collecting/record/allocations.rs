@@ -70,7 +70,11 @@ fn forks_signals_and_strange_stacks_do_no_harm() {
     record(&sandbox, "crowd", &[&heap, "crowd"]);
     assert!(sandbox.bytes("crowd", "allocated-bytes")["trade"] > 0);
     record(&sandbox, "stacks", &[&heap, "stacks"]);
-    sandbox.assert_allocated("stacks", "coroutine_1013 carved_1014 sandboxed_1015");
+    sandbox.assert_allocated(
+        "stacks",
+        "coroutine_1013 carved_1014 covered_1016 sandboxed_1015 array_1017 pages_1018",
+    );
+    assert!(warnings(&sandbox, "stacks").contains("the allocations of heap are missing"));
 
     record(&sandbox, "none", &["--stacks=none", &heap, "exact"]);
     sandbox.assert_allocated("none", "malloc_1001 mmap_4194304 deep_1012");
@@ -157,7 +161,8 @@ fn bytes_reach_the_diff_and_the_exports() {
     .prints(r#""weightType":"bytes""#);
 }
 
-const CPP_SITES: &str = "array_2001 nothrow_2002 aligned_2048 vector_4000000 last_5000000";
+const CPP_SITES: &str =
+    "after_throw_2000 array_2001 nothrow_2002 aligned_2048 vector_4000000 last_5000000";
 
 #[test]
 #[ignore = "needs g++, gfortran and musl-gcc"]
