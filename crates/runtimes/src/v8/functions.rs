@@ -11,6 +11,8 @@ use crate::names;
 
 /// From this many variables up, a scope keeps their names in a table of their own.
 const MAX_INLINE_NAMES: u64 = 75;
+/// A young script's strings may be moved, and their place used again, while they are read.
+const MAX_READINGS: usize = 4;
 const MAX_CACHED: usize = 1 << 16;
 const MAX_SOURCE_UNITS: u64 = 64 << 20;
 
@@ -39,15 +41,22 @@ impl Functions {
             let beyond = |&field| heap.find(&heap.fields::<3>(field, 1)?, heap.layout.script);
             fields.iter().rev().find_map(beyond)
         })?;
-        let [source, file, first_line] = heap.fields(script, 1)?;
-        let line = self
-            .line(heap, (script, source), declared.position)
-            .map(|line| line.saturating_add_signed(integer(first_line).unwrap_or(0)));
-        let scope = names::in_script(
-            declared.name.as_deref().unwrap_or_default(),
-            heap.text(file).as_deref().unwrap_or("[eval]"),
-            line,
-        );
+        let scope = (0..MAX_READINGS).find_map(|_| {
+            let read @ [source, file, first_line] = heap.fields(script, 1)?;
+            let line = self
+                .line(heap, (script, source), declared.position)
+                .map(|line| line.saturating_add_signed(integer(first_line).unwrap_or(0)));
+            let scope = names::in_script(
+                declared.name.as_deref().unwrap_or_default(),
+                heap.text(file).as_deref().unwrap_or("[eval]"),
+                line,
+            );
+            if heap.fields(script, 1) != Some(read) {
+                self.breaks.remove(&(script, source));
+                return None;
+            }
+            Some(scope)
+        })?;
         let frame = generated.frame(&JIT, vec![scope]);
         make_room(&mut self.frames).insert((shared, fields), frame);
         Some(frame)

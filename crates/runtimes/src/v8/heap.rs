@@ -58,6 +58,12 @@ impl Heap<'_> {
         words.iter().copied().find(|&word| self.is(word, kind))
     }
 
+    /// The collector leaves a moved object's new address, without its tag, in the place of its map.
+    fn forwarded(self, object: u64) -> u64 {
+        let moved = self.fields(object, 0).map(|[map]| map.wrapping_add(1));
+        moved.filter(|&to| is_object(to)).unwrap_or(object)
+    }
+
     /// Up to `most` of a string's first UTF-16 units.
     pub fn units(self, string: u64, most: u64) -> Option<Vec<u16>> {
         let mut units = Vec::new();
@@ -66,6 +72,7 @@ impl Heap<'_> {
             let Some((string, wanted)) = pending.pop() else {
                 return Some(units);
             };
+            let string = self.forwarded(string);
             let kind = self
                 .type_of(string)
                 .filter(|&kind| kind < FIRST_NON_STRING)?;
