@@ -75,7 +75,7 @@ impl<'a> Reader<'a> {
     pub fn runs(mut self, thread: u64) -> Option<Vec<SeenRun>> {
         let (objects, layout) = (self.objects, &self.objects.layout);
         let mut current = objects.word(thread, layout.current)?;
-        let mut runs = Vec::new();
+        let (mut runs, mut outermost_caller) = (Vec::new(), 0);
         if layout.minor == 12 {
             current = objects.word(current, 0)?;
         }
@@ -98,11 +98,10 @@ impl<'a> Reader<'a> {
                     let link = objects.bytes(current, 24)?;
                     let (frame, previous) = (word(&link, 8)?, word(&link, 16)?);
                     if previous != 0 {
+                        let (SeenRun { frames, .. }, caller) = self.run(frame)?;
                         let entry = current;
-                        runs.push(SeenRun {
-                            entry,
-                            ..self.run(frame)?.0
-                        });
+                        runs.push(SeenRun { entry, frames });
+                        outermost_caller = caller;
                     }
                     current = previous;
                 }
@@ -114,7 +113,8 @@ impl<'a> Reader<'a> {
             }
         }
         runs.retain(|run| !run.frames.is_empty());
-        Some(runs)
+        // Else a later call from C took the frame's place, and would pass for the thread's first.
+        (outermost_caller == 0).then_some(runs)
     }
 
     /// Also gives the frame that called into its C frame.
