@@ -24,7 +24,7 @@ PY_SPY = [os.environ.get("PY_SPY", "py-spy"), "record", "--format", "raw", "--ou
 WORK = [PYTHON, str(ROOT / "benchmarks/python_work.py")]
 GAP = "[unknown Python frames]"
 RUNS = 10
-ROUNDS = 6
+ROUNDS = 20
 
 os.environ["PYTHONHASHSEED"] = "0"
 
