@@ -139,9 +139,9 @@ impl Profile {
         let is_the_systems = self.tree.module(function.module).is_system();
         let finding = match lines.into_iter().max_by_key(|&(line, count)| (count, line)) {
             Some(((file, line), count)) if !is_the_systems => {
-                let file = self.tree.file(file).rsplit('/').next().unwrap_or_default();
+                let source = self.tree.source((file, line));
                 let text = format!(
-                    "{text}, and {file}:{line} has {} of that.",
+                    "{text}, and {source} has {} of that.",
                     percent(count as f64 / own as f64)
                 );
                 Finding {

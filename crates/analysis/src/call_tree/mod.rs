@@ -110,6 +110,12 @@ impl CallTree {
         &self.files[file as usize]
     }
 
+    /// As `file:line`, without the directories.
+    pub(crate) fn source(&self, (file, line): (u32, u32)) -> String {
+        let name = self.file(file).rsplit('/').next().unwrap_or_default();
+        format!("{name}:{line}")
+    }
+
     pub fn function(&self, function: u32) -> &Function {
         &self.functions.all[function as usize]
     }

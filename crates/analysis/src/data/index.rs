@@ -57,7 +57,6 @@ struct Case {
 }
 
 struct Seen {
-    samples: u64,
     count: u64,
     times_us: Vec<u64>,
     /// Absent once it differs.
@@ -126,7 +125,7 @@ impl DataIndex {
             if fault.is_some() && seen.source == fault {
                 let own = faults.entry((process, seen.object.map(|id| id.map(u64::from))));
                 own.or_default().add(case.thread, seen.count);
-            } else if seen.samples > 0 {
+            } else if !seen.times_us.is_empty() {
                 others.push(((process, case.address & !(LINE_BYTES - 1)), case, seen));
             }
         }
@@ -140,7 +139,9 @@ impl DataIndex {
         let lines = others.chunk_by(|a, b| a.0 == b.0);
         let mut shared =
             Vec::from_iter(lines.filter(|all| all[0].1.thread != all[all.len() - 1].1.thread));
-        shared.sort_by_cached_key(|all| Reverse(all.iter().map(|it| it.2.samples).sum::<u64>()));
+        shared.sort_by_cached_key(|all| {
+            Reverse(all.iter().map(|it| it.2.times_us.len()).sum::<usize>())
+        });
         for (position, all) in shared.into_iter().enumerate() {
             let (key, _, first) = &all[0];
             if position >= MAX_LINES {
@@ -153,7 +154,7 @@ impl DataIndex {
                 size: case.size,
                 reads: case.access.is_some() && [read, update].contains(&case.access),
                 writes: case.access.is_some() && [write, update].contains(&case.access),
-                samples: seen.samples,
+                samples: seen.times_us.len() as u64,
                 times_us: seen.times_us.clone(),
             };
             let cost = |(_, case, seen): &(_, Case, Seen)| {
@@ -223,7 +224,6 @@ fn add(cases: &mut FxHashMap<Case, Seen>, sample: &Sample, cells: &DataCells, is
         access: small(DataColumn::Access),
     };
     let seen = cases.entry(case).or_insert_with(|| Seen {
-        samples: 0,
         count: 0,
         times_us: Vec::new(),
         cpu: Some(sample.cpu),
@@ -232,7 +232,6 @@ fn add(cases: &mut FxHashMap<Case, Seen>, sample: &Sample, cells: &DataCells, is
     });
     seen.count = seen.count.saturating_add(sample.period);
     if is_in_time {
-        seen.samples += 1;
         seen.times_us.push(sample.time_us);
         seen.cpu = seen.cpu.filter(|&cpu| cpu == sample.cpu);
     }

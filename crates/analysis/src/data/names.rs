@@ -85,10 +85,7 @@ impl DataNames<'_> {
         let node = tree.allocation_site(leaf, &mut self.allocators.borrow_mut());
         let site = tree.site(tree.node(node).site);
         let name = &tree.function(site.function).name;
-        let place = site.line.map(|(file, line)| {
-            let file = tree.file(file).rsplit('/').next().unwrap_or_default();
-            format!(" {file}:{line}")
-        });
+        let place = site.line.map(|line| format!(" {}", tree.source(line)));
         Some(format!("heap: {name}{}", place.unwrap_or_default()))
     }
 

@@ -337,10 +337,9 @@ impl Place {
         line: Option<(u32, u32)>,
         seconds: f64,
     ) -> Self {
-        let file_name = |file| tree.file(file).rsplit('/').next().unwrap_or_default();
         Self {
             function: tree.function(function).name.clone(),
-            source: line.map(|(file, line)| format!("{}:{line}", file_name(file))),
+            source: line.map(|line| tree.source(line)),
             seconds,
             max_seconds: seconds,
         }

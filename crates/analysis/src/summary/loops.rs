@@ -85,10 +85,10 @@ impl Profile {
             row.site?,
             count(row, missed) as f64 / count(row, all).max(1) as f64,
         );
-        let (file, line) = site
+        let line = site
             .line
             .filter(|_| count(row, missed) >= MIN_SAMPLES && rate >= MIN_MISPREDICTED)?;
-        let source = format!("{}:{line}", self.tree.file(file).rsplit('/').next()?);
+        let source = self.tree.source(line);
         let function = &self.tree.function(site.function).name;
         let share = count(row, missed) as f64 / self.overview.events[missed].weight.count as f64;
         let text = format!(
