@@ -174,6 +174,11 @@ def formulas() -> Seeds:
         yield b"\1" + text.replace(b"\\n", b"\n").replace(b'\\"', b'"')
 
 
+def globs() -> Seeds:
+    texts = literals("crates/analysis/src/glob.rs")
+    yield from (pattern + b"\n" + name for pattern in texts for name in texts[:3])
+
+
 def option_files() -> Seeds:
     yield from literals("crates/vtune/src/vtl/*.rs", "crates/pitot/tests/vtune/vtl.rs")
     text = "-ec en='A B':sa=5,\r\n en=C # c\n-cal yes -si 1 -sd 2 -sm tbs -ttc no -msc 0 -avail-cpu-mask 0-3,8"

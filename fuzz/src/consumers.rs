@@ -2,7 +2,7 @@
 
 use std::io::sink;
 
-use pitot_analysis::{Diff, Direction, Filter, Key, Profile, Query, Samples};
+use pitot_analysis::{Diff, DiffTree, Direction, Filter, Key, Profile, Query, Samples};
 use pitot_events::{Catalogue, Event, PlanOptions};
 use pitot_metrics::{Chooser, Evaluator, Input};
 use pitot_result::{Metric, StoredResult};
@@ -54,6 +54,11 @@ pub fn report(result: &StoredResult, choice: u8) {
             profile.imbalance(row, event);
         }
         let _ = Diff::new(&profile, &profile);
+        let _ = Diff::inclusive(keys, &profile, &profile);
+        if let Ok(tree) = DiffTree::new(&profile, &profile) {
+            let titles = Default::default();
+            let _ = pitot_export::write_differential_flame_graph(&tree, titles, &[], &mut sink());
+        }
         profile.tree_views_by_context(Direction::FromRoots, event, 0.0);
         for site in rows.iter().take(2).filter_map(|row| row.site) {
             profile.tree_view(Direction::CallersOf(&[site.function]), event, 0.0);
@@ -80,6 +85,14 @@ pub fn report(result: &StoredResult, choice: u8) {
             functions.iter().for_each(|function| _ = all.add(function));
             all.write(out)
         }
+        6 => pitot_export::Script {
+            fields: &pitot_export::ScriptField::ALL.map(|(_, field)| field),
+            has_stacks: true,
+            max_frames: usize::MAX,
+            has_inlined: true,
+            is_in_nanoseconds: false,
+        }
+        .write(&samples(), out),
         _ => Ok(()),
     };
 }

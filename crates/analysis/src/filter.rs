@@ -9,7 +9,7 @@ use crate::call_tree::Set;
 use crate::dimensions::is_module;
 use crate::{
     CallTree, Field, FieldReader, Key, Origin, QueryError, Ranks, Read, SampleColumn, Site, Source,
-    TimePoint, UnknownEvent, text,
+    TimePoint, UnknownEvent, glob, text,
 };
 
 /// A sample must fit each field that is set, and each condition.
@@ -109,11 +109,14 @@ impl Filter {
     pub(crate) fn choose_events(&self, known: Vec<String>) -> Result<Vec<String>, UnknownEvent> {
         let find = |name: &str| {
             let exact = known.iter().find(|event| *event == name);
-            exact.or_else(|| {
-                known
-                    .iter()
-                    .find(|event| event.eq_ignore_ascii_case(name.trim()))
-            })
+            let name = name.trim().to_ascii_lowercase();
+            let alike = || known.iter().find(|event| event.eq_ignore_ascii_case(&name));
+            let fits = |event: &&String| glob::matches(&name, &event.to_ascii_lowercase());
+            let found = match exact.or_else(alike) {
+                Some(event) => vec![event],
+                None => known.iter().filter(fits).collect(),
+            };
+            (!found.is_empty()).then_some(found)
         };
         let mut chosen = Vec::new();
         for list in &self.events {
@@ -127,12 +130,14 @@ impl Filter {
                     .into_iter()
                     .chain(splits)
                     .find_map(|(name, rest)| Some((find(name)?, rest)));
-                let (event, after) = found.ok_or_else(|| UnknownEvent {
+                let (events, after) = found.ok_or_else(|| UnknownEvent {
                     name: list.into(),
                     known: known.clone(),
                 })?;
-                if !chosen.contains(event) {
-                    chosen.push(event.clone());
+                for event in events {
+                    if !chosen.contains(event) {
+                        chosen.push(event.clone());
+                    }
                 }
                 rest = after;
             }

@@ -10,6 +10,7 @@ mod dimensions;
 mod error;
 mod filter;
 mod findings;
+mod glob;
 mod imbalance;
 mod inclusive;
 mod kept_code;
@@ -49,12 +50,12 @@ pub use call_tree::{Activity, CallTree, Function, Node, Parent, Site, TRUNCATED}
 pub use cpu_time::{Cause, OffCpu, TimeAccount};
 pub use data::{AddressSources, RunData};
 pub use diff::{
-    Change, Diff, DiffRow, LossCause, LostTime, Quantity, Scaling, ScalingKind, ScalingSide, Total,
-    Verdict, load_sides,
+    Change, Diff, DiffNode, DiffRow, DiffTree, LossCause, LostTime, Quantity, Scaling, ScalingKind,
+    ScalingSide, Total, Verdict, load_sides,
 };
 pub use dimensions::{
     Decimal, Field, FieldReader, Key, Origin, Place, Read, SampleColumn, Source, Task, Value,
-    ValueType,
+    ValueType, is_module,
 };
 pub use error::{QueryError, UnknownEvent};
 pub use filter::{Condition, Filter, Subset};
@@ -63,7 +64,7 @@ pub use imbalance::{Imbalance, Imbalances, Spread};
 pub use kept_code::{Executed, ExecutedFunction, Loop, LoopRef};
 pub use metric_tables::MetricTable;
 pub use metrics::BoundMetric;
-pub use names::without_file;
+pub use names::{is_function, is_task, without_file};
 pub use order::{Column, Order};
 pub use outliers::{Outliers, RankBalance, RankTotals};
 pub use overview::{EventOverview, Overview, RunOverview, StackCounts, Status};

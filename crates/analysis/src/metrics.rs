@@ -134,6 +134,7 @@ impl BoundMetric {
     pub fn of_whole(&self, overview: &Overview) -> Option<Estimate> {
         let (events, runs) = (&overview.events, self.repeat_seconds.len());
         if runs > 1
+            && !overview.is_filtered
             && self
                 .inputs()
                 .iter()

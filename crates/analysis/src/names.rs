@@ -4,13 +4,15 @@ use pitot_result::ModuleKind;
 
 use crate::call_tree::namesakes::{Home, split_label};
 use crate::diff::names::stable_function;
+use crate::glob::{self, Glob, is_word};
 use crate::{CallTree, Function, Site};
 
 /// Between the names of functions that a linker or a compiler folded into one.
 pub(crate) const FOLDED_SEPARATOR: &str = " | ";
+const SCOPE_ENDS: [char; 3] = [':', '.', ' '];
 
 /// `wanted` may lack the scope, the parameters, and whatever changes from build to build.
-pub(crate) fn is_function(name: &str, wanted: &str) -> bool {
+pub fn is_function(name: &str, wanted: &str) -> bool {
     let is_meant = |name: &str| {
         name == wanted || is_abbreviation(wanted, name) || stable_function(name, true) == wanted
     };
@@ -75,21 +77,29 @@ fn is_programs(tree: &CallTree, site: &Site) -> bool {
         && !SCOPES.iter().any(|start| name.starts_with(start))
 }
 
-pub(crate) fn is_task(name: &str, wanted: &str) -> bool {
+pub fn is_task(name: &str, wanted: &str) -> bool {
     // The kernel keeps 15 bytes of a task's name.
-    name == wanted || (name.len() == 15 && wanted.starts_with(name))
+    glob::matches(wanted, name) || (name.len() == 15 && wanted.starts_with(name))
 }
 
 /// `wanted` must not start or end within a word, so that `job 1` is not `job 10`.
 pub(crate) fn has_words(text: &str, wanted: &str) -> bool {
-    let is_word = |c: char| c.is_alphanumeric() || c == '_';
-    text.match_indices(wanted).any(|(at, _)| {
-        let is_start = !(text[..at].ends_with(is_word) && wanted.starts_with(is_word));
-        is_start && !(text[at + wanted.len()..].starts_with(is_word) && wanted.ends_with(is_word))
-    })
+    let is_gap = |c: char| !is_word(c);
+    Glob::parse(wanted).is_some_and(|glob| glob.matches_part(text, is_gap, is_gap))
+        || text.match_indices(wanted).any(|(at, _)| {
+            let is_start = !(text[..at].ends_with(is_word) && wanted.starts_with(is_word));
+            is_start
+                && !(text[at + wanted.len()..].starts_with(is_word) && wanted.ends_with(is_word))
+        })
 }
 
 pub(crate) fn is_abbreviation(short: &str, name: &str) -> bool {
+    let fits = |glob: Glob| {
+        glob.matches(name) || glob.matches_ending(&bare(without_file(name)), &SCOPE_ENDS)
+    };
+    if Glob::parse(short).is_some_and(fits) {
+        return true;
+    }
     let ((short, wanted_label), (name, label)) = (split_label(short), split_label(name));
     (wanted_label.is_none() || wanted_label == label)
         && (short == name || is_short_for(short, name) || is_short_for(short, without_file(name)))
@@ -98,7 +108,7 @@ pub(crate) fn is_abbreviation(short: &str, name: &str) -> bool {
 fn is_short_for(short: &str, name: &str) -> bool {
     bare(name)
         .strip_suffix(short)
-        .is_some_and(|scope| scope.is_empty() || scope.ends_with([':', '.', ' ']))
+        .is_some_and(|scope| scope.is_empty() || scope.ends_with(SCOPE_ENDS))
 }
 
 /// A script's function is named as in `solve grid.py`, and one of several as in `scan [lexer.c]`.

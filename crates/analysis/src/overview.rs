@@ -100,6 +100,9 @@ pub struct EventOverview {
     pub is_whole: bool,
     /// The counter's total in each run, where several runs counted it and `counted` is their mean.
     pub repeats: Vec<u64>,
+    /// The ids of the runs, where several sampled it. A weight's count is then their mean, and its
+    /// samples are those of them all.
+    pub sampled_runs: Vec<u32>,
     /// How much unequal periods widen the variance of a count; 1 for a fixed period. It is
     /// less where blocks were allocated that were sure to be reported.
     pub dispersion: f64,
@@ -120,6 +123,7 @@ impl EventOverview {
             is_sampled: false,
             is_whole: true,
             repeats: Vec::new(),
+            sampled_runs: Vec::new(),
             dispersion: 1.0,
         }
     }

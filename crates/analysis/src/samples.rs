@@ -46,7 +46,7 @@ pub struct Sample {
     pub cpu: u32,
     /// A position in [`Samples::threads`].
     pub thread: u32,
-    /// Scaled where the event was multiplexed, so that periods add up to the report's counts.
+    /// Scaled where the event was multiplexed or repeated, so that periods add up to the report's counts.
     pub period: u64,
     /// The leaf in the profile's tree.
     pub node: u32,
@@ -100,8 +100,10 @@ impl<'a> Samples<'a> {
             stored,
             ..
         } = &self.threads[thread as usize];
+        let overview = &self.profile.overview.runs[*run as usize];
         Origin {
-            manifest: &self.parts[self.profile.overview.runs[*run as usize].part].manifest,
+            manifest: &self.parts[overview.part].manifest,
+            run: overview.run.id,
             pid: process.id,
             process: &process.name,
             command: command.as_deref(),

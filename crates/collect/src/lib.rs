@@ -36,7 +36,7 @@ pub use branches::event_for_branches;
 pub use control::{Action, Collection, State, Status};
 pub use data::data_events;
 pub use failure::Failure;
-pub use measure::processes_named;
+pub use measure::{Breakdown, Count, Counts, Interval, Owner, may_attach_to, processes_named};
 pub use other_ranks::wait_for_other_ranks;
 pub use pitot_runtimes::{ITT_JIT, NO_RUNTIME_OPTIONS, PYTHON_FRAMES};
 pub use plan::{Plan, PlanRequest, PlannedRun};
@@ -46,3 +46,4 @@ pub use series::{
     JobRank, Options, Progress, Recorded, Retry, RetryState, record, sees_whole_system,
 };
 pub use sys::heap::Heap;
+pub use sys::process::is_ignored;

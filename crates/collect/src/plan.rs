@@ -51,8 +51,8 @@ pub struct Plan {
     pub counters: Vec<String>,
     pub notes: Vec<Diagnostic>,
     pub(crate) calibration_hz: u64,
-    pub(crate) metrics: Vec<Metric>,
-    pub(crate) scales: Vec<Scale>,
+    pub metrics: Vec<Metric>,
+    pub scales: Vec<Scale>,
 }
 
 impl Plan {
@@ -195,8 +195,8 @@ impl Plan {
             }
         };
         let count = planned.runs.len();
-        let mut runs: Vec<_> = (0..count * repeat)
-            .map(|index| run(&planned, index % count, index + 1, false))
+        let mut runs: Vec<_> = (0..count)
+            .map(|index| run(&planned, index, index + 1, false))
             .collect();
         let mut event_names = Vec::new();
         let mut has_latency = false;
@@ -223,6 +223,10 @@ impl Plan {
         }
         if branches {
             event_names.extend(branches::add_to_first(&mut runs, offline).map_err(|it| vec![it])?);
+        }
+        for index in count..count * repeat {
+            runs.push(runs[index % count].clone());
+            runs[index].run.id = index as u32 + 1;
         }
         let mut calibration = Vec::new();
         if calibrate.is_some() {

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use pitot_analysis::{Profile, Status, Weight};
-use pitot_result::{ModuleKind, Unit};
+use pitot_result::{Diagnostic, ModuleKind, Unit};
 
 use crate::name_tree::{NameTree, TOP};
 use crate::printable;
@@ -21,6 +21,43 @@ struct Bar {
     depth: usize,
     x: f64,
     width: f64,
+}
+
+/// A tree of frames under the node [`TOP`].
+pub(crate) trait Graph {
+    fn name(&self, node: usize) -> &str;
+    fn children(&self, node: usize) -> &[usize];
+    /// No less than the sum of its children's.
+    fn size(&self, node: usize) -> f64;
+    /// Its figures. `share` is its part of the whole width.
+    fn describe(&self, node: usize, share: f64) -> String;
+    fn colour(&self, node: usize) -> &'static str;
+}
+
+impl Graph for NameTree {
+    fn name(&self, node: usize) -> &str {
+        self.name(node)
+    }
+
+    fn children(&self, node: usize) -> &[usize] {
+        &self.nodes[node].children
+    }
+
+    fn size(&self, node: usize) -> f64 {
+        // Imported samples may have no periods.
+        let has_counts = self.nodes[TOP].total.count > 0;
+        let Weight { count, samples } = self.nodes[node].total;
+        (if has_counts { count } else { samples }) as f64
+    }
+
+    fn describe(&self, node: usize, share: f64) -> String {
+        let figures = describe(self.nodes[node].total, self.unit);
+        format!("{figures}, {:.2}%", 100.0 * share)
+    }
+
+    fn colour(&self, node: usize) -> &'static str {
+        colour(self.name(node), self.nodes[node].kind)
+    }
 }
 
 /// Draws one of the profile's events, with widths in proportion to its counts.
@@ -42,10 +79,17 @@ pub fn write_flame_graph(
     if profile.overview.status != Status::Complete {
         heading[1] += &format!(" ({})", profile.overview.status.as_str());
     }
-    heading.extend(
-        (profile.overview.warnings.iter()).map(|warning| format!("warning: {}", warning.message)),
-    );
-    let bars = lay_out(&tree);
+    draw(&tree, heading, &profile.overview.warnings, out)
+}
+
+pub(crate) fn draw(
+    graph: &dyn Graph,
+    mut heading: Vec<String>,
+    warnings: &[Diagnostic],
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    heading.extend((warnings.iter()).map(|warning| format!("warning: {}", warning.message)));
+    let bars = lay_out(graph);
     let rows = heading.len() + 2 + bars.iter().map(|bar| bar.depth + 1).max().unwrap_or(0);
     let height = rows * ROW;
     writeln!(
@@ -71,20 +115,19 @@ pub fn write_flame_graph(
         width,
     } in bars
     {
-        let (name, total) = (tree.name(node), tree.nodes[node].total);
-        let (y, percent) = (
+        let (name, y) = (
+            printable(graph.name(node)),
             height - ROW / 2 - (depth + 1) * ROW,
-            100.0 * width / (WIDTH - 2.0 * MARGIN),
         );
         write!(
             out,
-            r#"<g><title>{} ({}, {percent:.2}%)</title><rect x="{x:.2}" y="{y}" width="{width:.2}" height="{}" fill="{}"/>"#,
-            escape(name),
-            describe(total, event.unit),
+            r#"<g><title>{} ({})</title><rect x="{x:.2}" y="{y}" width="{width:.2}" height="{}" fill="{}"/>"#,
+            escape(&name),
+            graph.describe(node, width / (WIDTH - 2.0 * MARGIN)),
             ROW - 1,
-            colour(name, tree.nodes[node].kind),
+            graph.colour(node),
         )?;
-        let label = fit(name, width - 6.0);
+        let label = fit(&name, width - 6.0);
         if !label.is_empty() {
             write!(
                 out,
@@ -99,13 +142,8 @@ pub fn write_flame_graph(
     writeln!(out, "</svg>")
 }
 
-fn lay_out(tree: &NameTree) -> Vec<Bar> {
-    // Imported samples may have no periods.
-    let has_counts = tree.nodes[TOP].total.count > 0;
-    let size = |node: usize| {
-        let Weight { count, samples } = tree.nodes[node].total;
-        (if has_counts { count } else { samples }) as f64
-    };
+fn lay_out(graph: &dyn Graph) -> Vec<Bar> {
+    let size = |node: usize| graph.size(node);
     let scale = (WIDTH - 2.0 * MARGIN) / size(TOP).max(1.0);
     let (mut bars, mut to_visit) = (Vec::new(), vec![(TOP, 0, MARGIN)]);
     while let Some((node, depth, x)) = to_visit.pop() {
@@ -118,7 +156,7 @@ fn lay_out(tree: &NameTree) -> Vec<Bar> {
                 width,
             });
             let mut next = x;
-            for &child in &tree.nodes[node].children {
+            for &child in graph.children(node) {
                 to_visit.push((child, depth + 1, next));
                 next += size(child) * scale;
             }
@@ -128,11 +166,15 @@ fn lay_out(tree: &NameTree) -> Vec<Bar> {
 }
 
 fn describe(Weight { count, samples }: Weight, unit: Unit) -> String {
+    format!("{samples} samples, {}", amount(count, unit))
+}
+
+pub(crate) fn amount(count: u64, unit: Unit) -> String {
     match unit {
-        Unit::Nanoseconds => format!("{samples} samples, {:.1} ms", count as f64 / 1e6),
-        Unit::Events => format!("{samples} samples, {count} events"),
-        Unit::Bytes => format!("{samples} samples, {count} bytes"),
-        Unit::Other => format!("{samples} samples, {count} in all"),
+        Unit::Nanoseconds => format!("{:.1} ms", count as f64 / 1e6),
+        Unit::Events => format!("{count} events"),
+        Unit::Bytes => format!("{count} bytes"),
+        Unit::Other => format!("{count} in all"),
     }
 }
 

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use pitot_analysis::{Profile, Weight};
 
+use crate::flame_graph::Graph;
 use crate::name_tree::{NameTree, TOP};
 use crate::printable;
 
@@ -12,8 +13,7 @@ use crate::printable;
 /// Readers take all samples to be alike, so each line has its count in samples of the mean period.
 /// Bytes stay bytes.
 pub fn write_folded(profile: &Profile, event: u32, out: &mut dyn Write) -> io::Result<()> {
-    // The format has no quoting, and Rust's array types hold semicolons.
-    let tree = NameTree::new(profile, event, |name| printable(name).replace(';', ":"));
+    let tree = NameTree::new(profile, event, spell);
     let event = &profile.overview.events[event as usize];
     let all = event.weight;
     // Rounding the running sum keeps every subtree within one sample of the truth.
@@ -29,19 +29,35 @@ pub fn write_folded(profile: &Profile, event: u32, out: &mut dyn Write) -> io::R
         let due = (count as f64 / all.count as f64 * all.samples as f64).round() as u64;
         due - std::mem::replace(&mut written, due)
     };
+    each_stack(&tree, |node, stack| {
+        match in_samples(tree.nodes[node].own) {
+            0 => Ok(()),
+            samples => writeln!(out, "{stack} {samples}"),
+        }
+    })
+}
+
+/// The format has no quoting, and Rust's array types hold semicolons.
+fn spell(name: &str) -> String {
+    printable(name).replace(';', ":")
+}
+
+/// Gives each node with its names from the root down.
+pub(crate) fn each_stack(
+    graph: &dyn Graph,
+    mut visit: impl FnMut(usize, &str) -> io::Result<()>,
+) -> io::Result<()> {
     // Each entry is a node, and how much of the line its callers take.
     let (mut line, mut to_visit) = (String::new(), vec![(TOP, 0)]);
-    while let Some((index, prefix)) = to_visit.pop() {
-        let node = &tree.nodes[index];
+    while let Some((node, prefix)) = to_visit.pop() {
         line.truncate(prefix);
-        if index != TOP {
-            line.push_str(tree.name(index));
-            if let samples @ 1.. = in_samples(node.own) {
-                writeln!(out, "{line} {samples}")?;
-            }
+        if node != TOP {
+            line += &spell(graph.name(node));
+            visit(node, &line)?;
             line.push(';');
         }
-        to_visit.extend(node.children.iter().rev().map(|&child| (child, line.len())));
+        let children = graph.children(node).iter().rev();
+        to_visit.extend(children.map(|&child| (child, line.len())));
     }
     Ok(())
 }

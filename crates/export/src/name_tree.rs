@@ -1,7 +1,7 @@
 //! One event's stacks by name alone, so that those which differ only in their addresses are one.
 
 use pitot_analysis::{Parent, Profile, TRUNCATED, Weight};
-use pitot_result::ModuleKind;
+use pitot_result::{ModuleKind, Unit};
 use rustc_hash::FxHashMap;
 
 use crate::interner::{Interner, intern};
@@ -12,6 +12,7 @@ pub(crate) const TOP: usize = 0;
 pub(crate) struct NameTree {
     /// A node comes after its parent.
     pub nodes: Vec<NameNode>,
+    pub unit: Unit,
     names: Interner<String>,
 }
 
@@ -66,7 +67,8 @@ impl NameTree {
         for cell in profile.cells.iter().filter(|cell| cell.event == event) {
             nodes[merged[cell.node as usize]].own += cell.weight;
         }
-        let mut tree = Self { nodes, names };
+        let unit = profile.overview.events[event as usize].unit;
+        let mut tree = Self { nodes, unit, names };
         tree.sum_and_sort();
         tree
     }

@@ -137,7 +137,7 @@ pub fn mean_of(values: &[f64]) -> Option<Estimate> {
 }
 
 /// The 97.5th percentile: a table, then the Cornish-Fisher series, which is within 0.001 of it.
-fn students_t(freedom: usize) -> f64 {
+pub fn students_t(freedom: usize) -> f64 {
     let table = [12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365];
     let n = freedom as f64;
     table

@@ -27,7 +27,7 @@ pub use analysis::{AnalysisInfo, built_in_analyses, built_in_text, vendor_groups
 pub use choose::{Chooser, Chosen};
 pub use core_types::split_core_type;
 pub use error::MetricError;
-pub use estimate::{Estimate, Input, mean_of};
+pub use estimate::{Estimate, Input, mean_of, students_t};
 pub use evaluate::{Evaluator, inputs_of};
 pub use formula::quote;
 pub use standard::{standard_metrics, with_standard_metrics};

@@ -5,9 +5,16 @@ use std::path::PathBuf;
 use pitot_events::{Catalogue, Event, EventKind, Sum};
 use pitot_metrics::{Chooser, inputs_of, quote, with_standard_metrics};
 use pitot_report::problem::Problem;
-use pitot_result::{Diagnostic, Metric};
+use pitot_result::{Diagnostic, Metric, diagnostic};
 
 use crate::failure;
+
+/// What each `-d` of `perf stat` adds.
+const DETAILS: [&str; 3] = [
+    "L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses",
+    "L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,iTLB-loads,iTLB-load-misses",
+    "L1-dcache-prefetches,L1-dcache-prefetch-misses",
+];
 
 pub struct EventChoice {
     pub lists: Vec<String>,
@@ -17,6 +24,8 @@ pub struct EventChoice {
     pub data: bool,
     pub branches: bool,
     pub allocations: bool,
+    /// How many of the lists of [`DETAILS`] to add.
+    pub detail: usize,
 }
 
 impl EventChoice {
@@ -41,8 +50,8 @@ pub fn choose(
     offline: bool,
 ) -> Result<Chosen, Problem> {
     let (mut lists, mut metrics, mut notes) = (choice.lists.clone(), Vec::new(), Vec::new());
+    let opens = |event: &Event| offline || pitot_collect::probe::access(event).is_ok();
     if let Some(name) = &choice.analysis {
-        let opens = |event: &Event| offline || pitot_collect::probe::access(event).is_ok();
         let analysis = Chooser::new(catalogue)
             .opening(&opens)
             .offline(offline)
@@ -56,6 +65,26 @@ pub fn choose(
         (lists, note) = pitot_collect::default_events(catalogue, is_counted);
         notes.extend(note);
     }
+    let details = DETAILS.iter().take(choice.detail);
+    let (usable, lacking): (Vec<&str>, _) =
+        (details.flat_map(|list| list.split(','))).partition(|&name| {
+            let (events, errors) = catalogue.resolve_all(&[name.into()], &[]);
+            errors.is_empty() && events.iter().all(opens)
+        });
+    for name in usable {
+        let is_named = lists
+            .iter()
+            .flat_map(|list| list.split(','))
+            .any(|own| own == name);
+        lists.extend((!is_named).then(|| name.into()));
+    }
+    notes.extend((!lacking.is_empty()).then(|| {
+        diagnostic!(
+            OptionIgnored,
+            "-d leaves out what this machine cannot count: {events}",
+            events = lacking.join(", ")
+        )
+    }));
     let names_events = !choice.lists.is_empty() || !choice.files.is_empty();
     if choice.data && (choice.analysis.is_some() || !names_events) {
         let mut added = pitot_collect::data_events(catalogue);

@@ -1,14 +1,15 @@
 //! Plans a collection and launches it, for `record` and `stat`.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use pitot_collect::{JobRank, Options, Plan, PlanRequest};
 use pitot_events::Catalogue;
 use pitot_report::output::Format;
 use pitot_report::problem::{Problem, WRAPPER_FAILURE};
-use pitot_result::{Diagnostic, Rate, Recipe, Stacks};
+use pitot_result::{Diagnostic, Rate, Recipe, Scope, Stacks};
 
+use crate::breakdown::{self, Split};
 use crate::events::{self, EventChoice};
 use crate::finish::{self, Summary};
 use crate::{dry_run, failure};
@@ -22,6 +23,8 @@ pub struct Request {
     pub stacks: Stacks,
     pub multi_run: bool,
     pub repeat: usize,
+    /// For counts.
+    pub split: Split,
     /// The frequency that calibration aims at.
     pub calibrate: Option<u64>,
     pub recipe: Recipe,
@@ -41,6 +44,24 @@ fn refusal(what: &str, help: &str) -> Problem {
     Problem::new(what, help).with_status(WRAPPER_FAILURE)
 }
 
+fn check_split(split: Split, scope: &Scope, runs: usize) -> Result<(), Problem> {
+    match scope {
+        _ if runs > 1 => Err(refusal(
+            &format!("-I and --per-thread split one run, and this takes {runs}"),
+            "leave out --repeat and --multi-run",
+        )),
+        Scope::System if split.is_by_thread => Err(refusal(
+            "the whole system's counters know no threads",
+            "name a program or a process (-p); or run `pitot record -a`, and then `pitot report --by thread`",
+        )),
+        Scope::Program if split.is_by_thread && split.interval.is_some() => Err(refusal(
+            "a launched program's threads tell their counts only as they end, and so not for each interval",
+            "leave out -I or --per-thread, or attach with -p",
+        )),
+        _ => Ok(()),
+    }
+}
+
 /// Gives the status to exit with.
 pub fn collect(request: Request) -> Result<u8, Problem> {
     let (catalogue, offline) = (request.catalogue, request.offline);
@@ -48,6 +69,12 @@ pub fn collect(request: Request) -> Result<u8, Problem> {
         return Err(refusal(
             "--cpu-model names another CPU than this machine's",
             "add --dry-run to see the plan for it, or leave it out",
+        ));
+    }
+    if request.output.as_deref() == Some(Path::new("-")) {
+        return Err(refusal(
+            "a result is a directory, and cannot go to standard output",
+            "leave out -o; `pitot script` and `pitot export` then write the newest result there",
         ));
     }
     pitot_resolve::check_debug_dirs("--debug-dir", &request.debug_dirs)
@@ -83,6 +110,10 @@ pub fn collect(request: Request) -> Result<u8, Problem> {
         offline,
     };
     let plan = Plan::new(&catalogue, wanted).map_err(failure::problems)?;
+    let is_split = request.split != Split::default();
+    if is_split {
+        check_split(request.split, &request.recipe.scope, plan.runs.len())?;
+    }
     if request.dry_run {
         return dry_run::print(&plan, request.format).map(|()| 0);
     }
@@ -109,10 +140,8 @@ pub fn collect(request: Request) -> Result<u8, Problem> {
         })?;
     // With nothing kept, each rank prints its own counts.
     let rank = JobRank::from_environment();
-    let own_rank = rank
-        .as_ref()
-        .filter(|_| !is_kept)
-        .map(|rank| rank.rank.index);
+    let index = rank.as_ref().map(|rank| rank.rank.index);
+    let own_rank = index.filter(|_| !is_kept);
     let rank = rank.filter(|_| is_kept);
     let output = request.output.or_else(|| {
         scratch
@@ -120,7 +149,8 @@ pub fn collect(request: Request) -> Result<u8, Problem> {
             .map(|scratch| scratch.path().join("counts"))
     });
     let summary = Summary {
-        is_quiet: request.quiet,
+        // One CSV holds one table.
+        is_quiet: request.quiet || (is_split && request.format == Format::Csv),
         format: request.format,
         rank: rank.as_ref().map(|rank| rank.rank),
         own_rank,
@@ -133,6 +163,7 @@ pub fn collect(request: Request) -> Result<u8, Problem> {
         output,
         is_kept,
         rank,
+        breakdown: is_split.then(|| breakdown::new(request.split, &plan, request.format, index)),
     };
     let recorded = pitot_collect::record(
         plan,

@@ -127,6 +127,8 @@ impl Comparison<'_> {
             "schema": SCHEMA,
             "event": self.diff.event,
             "unit": self.diff.unit,
+            "inclusive": self.diff.is_inclusive,
+            "runs": self.diff.runs,
             "warnings": message::texts(&warnings),
             "diagnostics": message::diagnostics(&warnings),
             "results": self.sides.map(side),
@@ -178,6 +180,9 @@ impl Comparison<'_> {
             return Ok(());
         }
 
+        if self.diff.is_inclusive {
+            writeln!(out, "Each function is counted with all that it calls.")?;
+        }
         let figures =
             ["Before", "After", "Change", "Noise", "%"].map(|title| (title, Align::Right));
         let is_by_function = self.diff.is_by_function;
@@ -218,6 +223,10 @@ impl Comparison<'_> {
             "row"
         };
         let compared = numbers::several(self.diff.rows.len() as u64, noun);
+        let noise = match self.diff.runs {
+            [1, 1] => "sampling noise",
+            _ => "the noise between runs",
+        };
         match self
             .diff
             .rows
@@ -225,13 +234,10 @@ impl Comparison<'_> {
             .filter(|row| row.change.is_significant)
             .count()
         {
-            0 => writeln!(
-                out,
-                "None of {compared} changed by more than sampling noise."
-            ),
+            0 => writeln!(out, "None of {compared} changed by more than {noise}."),
             changed => writeln!(
                 out,
-                "* {changed} of {compared} changed by more than sampling noise."
+                "* {changed} of {compared} changed by more than {noise}."
             ),
         }
     }

@@ -104,7 +104,9 @@ impl<'a> Gate<'a> {
             "above the limit, but by no more than noise or a busy machine explains: {names}",
             names
         )
-            .with_help("to see smaller changes, give the program more work, or compare two results of `pitot stat --repeat`");
+        .with_help(
+            "to see smaller changes, give the program more work, or record each with --repeat",
+        );
         Vec::from_iter((!names.is_empty()).then_some(note))
     }
 

@@ -217,12 +217,16 @@ fn event_line(event: &EventOverview, overview: &Overview) -> [String; 3] {
             .filter(|&counted| is_comparable && counted != event.weight.count)
             .map(|counted| format!("{} counted", numbers::amount(counted, event))),
     );
-    if let Some(mean) = event.repeat_mean().filter(|mean| mean.value > 0.0) {
+    // The interval is the counter's, which knows no filter.
+    let is_whole = !event.is_sampled || !overview.is_filtered;
+    if let Some(mean) = (event.repeat_mean()).filter(|mean| mean.value > 0.0 && is_whole) {
         let margin = 100.0 * (mean.high - mean.value) / mean.value;
         remarks.push(format!(
             "±{margin:.1}%, the mean of {} runs",
             event.repeats.len()
         ));
+    } else if let runs @ 2.. = event.sampled_runs.len() {
+        remarks.push(format!("the mean of {runs} runs"));
     }
     remarks.extend(
         event

@@ -16,8 +16,14 @@ const FIELDS: [&str; 11] = [
     "command",
 ];
 
+/// For whoever expects what `perf list` does.
+const NOT_EVENTS: &str = "`pitot events [PATTERN]` lists events";
+
 pub fn print(place: &Path, format: Format) -> Result<(), Problem> {
-    let located = Located::under(place)?;
+    let located = Located::under(place).map_err(|error| match place.exists() {
+        true => error.into(),
+        false => Problem::new(error.to_string(), format!("check the path; {NOT_EVENTS}")),
+    })?;
     let mut results: Vec<_> = located.results.iter().map(Location::inspect).collect();
     results.sort_by_key(started_unix_ms);
     output::to_stdout(|out| match format {
@@ -35,7 +41,7 @@ pub fn print(place: &Path, format: Format) -> Result<(), Problem> {
     })?;
     if results.is_empty() {
         message::note(&format!(
-            "there is no result in {}; `pitot record -- PROGRAM` makes one",
+            "there is no result in {}; `pitot record -- PROGRAM` makes one, and {NOT_EVENTS}",
             std::path::absolute(place).unwrap_or_default().display()
         ));
     }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use pitot_analysis::{Filter, Key, Overview, Profile, Query};
-use pitot_result::{StoredResult, newest_result};
+use pitot_result::{Located, StoredResult, newest_result};
 
 use crate::problem::{Problem, USAGE};
 use crate::{heading, message};
@@ -13,6 +13,18 @@ pub fn open(path: Option<&Path>) -> Result<StoredResult, Problem> {
     Ok(match path {
         Some(path) => StoredResult::open(path)?,
         None => StoredResult::open(&newest_result()?)?,
+    })
+}
+
+/// The two in the working directory whose recordings began last, the earlier one first.
+pub fn open_newest_two() -> Result<[StoredResult; 2], Problem> {
+    let all = Located::under(Path::new("."))?.results;
+    let mut all = Result::<Vec<_>, _>::from_iter(all.iter().map(|location| location.open()))?;
+    all.sort_by_key(|result| result.parts[0].manifest.created_unix_ms);
+    let (after, before) = (all.pop(), all.pop());
+    before.zip(after).map(Into::into).ok_or_else(|| {
+        let help = "name them: `pitot diff BEFORE AFTER`";
+        Problem::new("there are not two results here to compare", help).with_status(USAGE)
     })
 }
 
@@ -49,6 +61,12 @@ pub fn find_function(profile: &Profile, name: &str) -> Result<Vec<u32>, Problem>
     Ok(profile
         .find_function(name)
         .inspect_err(|_| message::warnings(&profile.overview.warnings))?)
+}
+
+/// The one with the most samples of its own, if any has.
+pub fn hottest_function(profile: &Profile) -> Vec<u32> {
+    let (rows, _) = profile.top_rows(&[Key::FUNCTION], profile.default_order(), 1);
+    Vec::from_iter(rows.iter().filter_map(|row| Some(row.site?.function)))
 }
 
 /// For a format that holds one event. Gives its position too.

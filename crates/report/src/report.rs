@@ -19,6 +19,8 @@ pub struct Options<'a> {
     pub order: Order,
     /// With the percentage under which a branch is left out.
     pub tree: Option<(Direction<'a>, f64)>,
+    /// The same for rows that are no tree's.
+    pub min_percent: f64,
     pub max_rows: usize,
     /// Has rows for code that only calls, and has no samples of its own.
     pub shows_callers: bool,
@@ -56,7 +58,17 @@ impl<'a> Report<'a> {
         let mut all_rows = options.has_findings.then(|| profile.rows(keys));
         let findings = (all_rows.as_ref()).map_or(Vec::new(), |rows| profile.findings(rows));
         let mut section = |metrics: Option<MetricTable>| {
-            let flat = |(mut rows, more): (Vec<Row>, usize)| {
+            let flat = |(mut rows, mut more): (Vec<Row>, usize)| {
+                let event = (metrics.as_ref()).map_or(profile.event_of(order), |own| own.event);
+                let is_small = |row: &Row| {
+                    let count = row.figures[event].part(order.is_by_total).count;
+                    100.0 * (count as f64)
+                        < options.min_percent * profile.overview.whole_count(event) as f64
+                };
+                if options.min_percent > 0.0 && rows.iter().any(is_small) {
+                    rows.retain(|row| !is_small(row));
+                    more = 0;
+                }
                 let all = rows.len() + more;
                 rows.retain(|row| options.shows_callers || row.has_own_samples());
                 let more = all - rows.len();
@@ -155,6 +167,9 @@ impl<'a> Report<'a> {
                 out,
                 "Branches under {min_percent}% are left out; --min-percent 0 shows all"
             )?;
+        }
+        if self.options.min_percent > 0.0 {
+            writeln!(out, "Rows under {}% are left out", self.options.min_percent)?;
         }
         let event = self.profile.event_of(self.options.order);
         rank_balance::write(self.profile, event, self.options.keys == [Key::RANK], out)?;

@@ -65,6 +65,7 @@ impl Request<'_> {
             keys: &keys,
             order,
             tree: direction.map(|direction| (direction, min_percent)),
+            min_percent: self.min_percent.filter(|_| !is_tree).unwrap_or(0.0),
             max_rows: self
                 .format
                 .max_rows(self.limit, if is_tree { usize::MAX } else { TABLE_ROWS }),

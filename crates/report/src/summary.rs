@@ -19,6 +19,7 @@ pub fn print(path: &Path) -> Result<(), Problem> {
         keys: &keys,
         order: profile.default_order(),
         tree: None,
+        min_percent: 0.0,
         max_rows: SUMMARY_ROWS,
         shows_callers: false,
         prefers_metrics: true,

@@ -5,7 +5,7 @@
 //! | magic | kind | sequence | stored size | full size | payload CRC | header CRC | payload…
 //! ```
 
-use std::io::{self, BufReader, Read, Write};
+use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
 
 use crate::payload::{FINISH, START};
 
@@ -246,6 +246,24 @@ impl<R: Read> Scanner<R> {
     }
 }
 
+impl<R: Read + Seek> Scanner<R> {
+    /// Passes over damage. A chunk that is still being written is left for a later call.
+    pub fn next_whole(&mut self) -> io::Result<Found> {
+        loop {
+            let (offset, sequence) = (self.offset, self.next_sequence);
+            match self.next()? {
+                Found::Damage => {}
+                Found::Cut => {
+                    (self.offset, self.next_sequence) = (offset, sequence);
+                    self.source.seek(SeekFrom::Start(offset))?;
+                    return Ok(Found::End);
+                }
+                found => return Ok(found),
+            }
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -282,6 +300,18 @@ mod tests {
             "0!12"
         );
         assert_eq!(scan(&[a, &b[..30]].concat()), "0…");
+    }
+
+    #[test]
+    fn a_log_that_grows_byte_by_byte_gives_each_chunk_once() {
+        let (mut scanner, mut kinds) = (Scanner::new(io::Cursor::new(vec![])).unwrap(), vec![]);
+        for byte in chunks().concat() {
+            scanner.source.get_mut().push(byte);
+            if let Found::Chunk { kind, .. } = scanner.next_whole().unwrap() {
+                kinds.push(kind);
+            }
+        }
+        assert_eq!(kinds, [0, 1, 2]);
     }
 
     #[test]

@@ -52,6 +52,7 @@ pub use inspect::{Condition, Inspection};
 pub use late_names::{LateNotes, ModuleNames};
 pub use liveness::{HEARTBEAT_INTERVAL, Recorder, unix_now_ms};
 pub use locate::{Located, Location};
+pub use log_reader::LogTail;
 pub use log_writer::LogWriter;
 pub use machine::{Cpu, Machine};
 pub use manifest::{Advice, FORMAT_VERSION, JournalEntry, Manifest, Metric, Rank, Scale};

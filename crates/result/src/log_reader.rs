@@ -1,8 +1,12 @@
 //! Reads a log in one pass. Samples and spans are handed on as they come, and the rest is kept.
 
+mod tail;
+
+use std::borrow::Cow;
 use std::io::{self, Read};
 use std::sync::Arc;
 
+pub use self::tail::LogTail;
 use crate::chunk::{Found, MAX_EXPANSION, Scanner};
 use crate::late_names::{LateNames, LateNotes};
 use crate::renumber::Renumbering;
@@ -35,7 +39,7 @@ pub(crate) struct Log {
 #[derive(Default)]
 struct Reader<'a> {
     log: Log,
-    events: &'a [Event],
+    events: Cow<'a, [Event]>,
     latest_sample_us: u64,
     module_ids: Renumbering,
     process_ids: Renumbering,
@@ -55,7 +59,7 @@ pub(crate) fn read(
     on_batch: &mut dyn FnMut(Batch),
 ) -> Log {
     let mut reader = Reader {
-        events,
+        events: events.into(),
         ..Reader::default()
     };
     reader.log.read_error = source

@@ -143,6 +143,11 @@ impl CallTree {
         self.sites.iter().copied()
     }
 
+    /// Each module and address at which a function of machine code starts, with that function.
+    pub fn function_starts(&self) -> impl Iterator<Item = ((u32, u64), u32)> {
+        (self.starts.iter()).map(|(&place, &function)| (place, function))
+    }
+
     pub fn node_count(&self) -> usize {
         self.nodes.all.len()
     }

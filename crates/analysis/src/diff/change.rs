@@ -1,5 +1,6 @@
 //! How much a count changed, and whether that is more than noise.
 
+use super::repeats::Spread;
 use super::significance::{self, FALSE_ALARMS, Observed};
 use crate::Weight;
 
@@ -43,9 +44,12 @@ impl Change {
     pub(super) fn of_samples(
         [before, after]: [Weight; 2],
         observed: (Observed, Observed),
+        spread: Option<Spread>,
         p_value: f64,
     ) -> Self {
-        let margin = Some(significance::margin(observed.0, observed.1));
+        // The runs' spread includes the noise of sampling, but a few runs may agree by chance.
+        let of_sampling = significance::margin(observed.0, observed.1);
+        let margin = Some(of_sampling.max(spread.map_or(0.0, Spread::margin)));
         let change = Self {
             before,
             after,

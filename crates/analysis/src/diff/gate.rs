@@ -3,8 +3,9 @@
 
 use pitot_result::{Diagnostic, Measure, Unit, diagnostic};
 
+use super::repeats::Spread;
 use super::{times, waits};
-use crate::{EventOverview, Overview, Weight};
+use crate::{EventOverview, Overview, RunOverview, Weight};
 
 /// Standard deviations that chance passes once in 500 times, as several totals are judged.
 const Z: f64 = 2.88;
@@ -83,7 +84,20 @@ fn drift(overviews: [&Overview; 2]) -> f64 {
     IDLE_DRIFT + (BUSY_DRIFT - IDLE_DRIFT) * old.max(new)
 }
 
+/// What is left of the drift in a mean of the runs that sampled the events.
+fn drift_of_means(drift: f64, events: [&EventOverview; 2]) -> f64 {
+    let [old, new] = events.map(|event| event.sampled_runs.len());
+    drift / (old.min(new).max(1) as f64).sqrt()
+}
+
 impl Total {
+    /// For a total that is made of samples, if both sides have repeats.
+    pub(super) fn allow_for(&mut self, spread: Spread) {
+        let noise = student(spread.freedom as f64) * spread.error;
+        self.is_scant |= noise > self.before.max(self.noise);
+        self.noise = self.noise.max(noise);
+    }
+
     fn of_launches(quantity: Quantity, sides: [&[f64]; 2], drift: f64, jitter: f64) -> Self {
         let [before, after] = sides.map(mean);
         let spread = spread(sides);
@@ -112,7 +126,7 @@ impl Total {
         let total = Self::of_launches(
             Quantity::Event,
             [&[before], &[after]],
-            drift(overviews),
+            drift_of_means(drift(overviews), events),
             ELAPSED_JITTER_NS,
         );
         Self {
@@ -168,6 +182,7 @@ impl Total {
             return Self::of_launches(Quantity::Event, [&old, &new], drift, jitter);
         }
         let [before, after] = events.map(|event| event.weight.count as f64);
+        let drift = drift_of_means(drift, events);
         let step = (events.iter())
             .map(|event| event.mean_period().unwrap_or(1.0) * event.dispersion)
             .fold(1.0, f64::max);
@@ -266,7 +281,9 @@ fn unsampled(overview: &Overview, event: &EventOverview, counts_idle_time: bool)
     let Some(counted) = event.counted.filter(|_| !counts_idle_time) else {
         return event.loss.lost as f64 * event.mean_period().unwrap_or(0.0);
     };
-    let sampled = overview.runs.iter().flat_map(|run| {
+    let repeats = &event.sampled_runs;
+    let is_source = |run: &&RunOverview| repeats.is_empty() || repeats.contains(&run.run.id);
+    let sampled = overview.runs.iter().filter(is_source).flat_map(|run| {
         let own = (run.run.events.iter().zip(&run.sampled).enumerate())
             .filter(|(_, (own, _))| own.name == event.name);
         own.map(|(index, (_, sampled))| {
@@ -274,7 +291,7 @@ fn unsampled(overview: &Overview, event: &EventOverview, counts_idle_time: bool)
             sampled.count as f64 / share.unwrap_or(1.0)
         })
     });
-    (counted as f64 - sampled.sum::<f64>()).max(0.0)
+    (counted as f64 - sampled.sum::<f64>() / repeats.len().max(1) as f64).max(0.0)
 }
 
 /// The event, and the times that both results have.

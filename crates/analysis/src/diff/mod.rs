@@ -1,14 +1,17 @@
-//! Compares two profiles function by function, and tells change from sampling noise.
+//! Compares two profiles function by function, and tells change from noise.
 
 mod change;
 mod gate;
 mod matching;
 pub(crate) mod names;
 mod namesakes;
+mod repeats;
 mod scaling;
 mod sides;
 mod significance;
+mod sums;
 mod times;
+mod tree;
 mod waits;
 mod warnings;
 
@@ -16,9 +19,11 @@ use pitot_result::{Diagnostic, Unit};
 
 pub use self::change::{Change, DiffRow};
 pub use self::gate::{Quantity, Total, Verdict};
+use self::matching::Code;
 pub use self::scaling::{LossCause, LostTime, Scaling, ScalingKind, ScalingSide};
 pub use self::sides::load_sides;
-use self::significance::Observed;
+use self::sums::Side;
+pub use self::tree::{DiffNode, DiffTree};
 use crate::{EventOverview, Field, Key, Profile, QueryError, Weight, text};
 
 #[derive(Debug)]
@@ -31,9 +36,13 @@ pub struct Diff {
     /// What a limit is held against.
     pub totals: Vec<Total>,
     pub is_by_function: bool,
+    /// Whether a row has all that its function calls, and not only its own samples.
+    pub is_inclusive: bool,
+    /// For each side, of how many runs a row's count is the mean.
+    pub runs: [usize; 2],
     /// What else tells the rows apart.
     pub fields: Vec<Field>,
-    /// Of each function's own samples. The significant come first, then by size of change.
+    /// The significant come first, then by size of change.
     pub rows: Vec<DiffRow>,
     /// About the comparison. Each profile has its own as well.
     pub warnings: Vec<Diagnostic>,
@@ -49,45 +58,61 @@ impl Diff {
 
     /// Compares the first event that both have, for choice one with samples.
     pub fn by(keys: &[Key], before: &Profile, after: &Profile) -> Result<Self, QueryError> {
-        let (old, new) = common_event(before, after)?;
-        let events = [&before.overview.events[old], &after.overview.events[new]];
+        Self::of_code(Code::Own, keys, [before, after])
+    }
+
+    /// As [`Self::by`], with each function's total.
+    pub fn inclusive(keys: &[Key], before: &Profile, after: &Profile) -> Result<Self, QueryError> {
+        Self::of_code(Code::Total, keys, [before, after])
+    }
+
+    fn of_code(code: Code, keys: &[Key], profiles: [&Profile; 2]) -> Result<Self, QueryError> {
+        let sides = common_event(profiles[0], profiles[1])?;
+        let (events, is_filtered) = (sides.map(Side::overview), profiles[1].overview.is_filtered);
         let is_by_function = keys.contains(&Key::FUNCTION);
+        let code = if is_by_function { code } else { Code::Ignored };
         let mut fields = Field::of(keys);
-        fields.retain(|field| after.context_fields.contains(field));
-        let pairs = matching::pairs([(before, old), (after, new)], is_by_function, &fields);
+        fields.retain(|field| profiles[1].context_fields.contains(field));
+        let mut whole = sides.map(Side::whole);
         // The switches give the whole of these times, whatever is known of their places.
-        let mut sampled = [Weight::default(); 2];
-        for pair in pairs.iter().filter(|_| after.overview.is_filtered) {
-            (0..2).for_each(|side| sampled[side] += pair.sampled[side]);
+        for sums in whole.iter_mut().filter(|_| !is_filtered) {
+            sums.sampled = Weight::default();
         }
+        let overviews = profiles.map(|profile| &profile.overview);
         let mut diff = Self {
             event: events[1].name.clone(),
             unit: events[1].unit,
-            obstacle: warnings::obstacle([before, after], events),
+            obstacle: warnings::obstacle(profiles, events),
             total: counted_change(events),
-            totals: gate::totals([&before.overview, &after.overview], events, sampled),
+            totals: gate::totals(overviews, events, whole.map(|own| own.sampled)),
             is_by_function,
+            is_inclusive: code == Code::Total,
+            runs: sides.map(Side::run_count),
             fields,
             rows: Vec::new(),
-            warnings: warnings::all([before, after], events),
+            warnings: warnings::all(profiles, events),
         };
-        if events.iter().all(|event| event.is_sampled) {
-            let totals = events.map(|event| event.weight);
-            let observed = observe(events, totals, sampled);
-            diff.total = Change::of_samples(
-                totals,
-                observed,
-                significance::p_value(observed.0, observed.1),
-            );
-            diff.rows = rows(events, pairs);
-            diff.warnings
-                .extend(warnings::common_factor(&diff.total, &diff.rows));
+        if !events.iter().all(|event| event.is_sampled) {
+            return Ok(diff);
+        }
+        diff.total = sums::change(sides, whole);
+        diff.rows = rows(sides, matching::pairs(sides, code, &diff.fields));
+        // Callers move with what they call, whatever the cause.
+        if !diff.is_inclusive {
+            (diff.warnings).extend(warnings::common_factor(&diff.total, &diff.rows));
+        }
+        let is_of_waits = events[0].is_from_switches() && !events[0].is_elapsed_time();
+        if let Some(spread) = sums::spread(sides, whole)
+            && (is_filtered || is_of_waits)
+            && !diff.runs.contains(&1)
+        {
+            diff.totals[0].allow_for(spread);
         }
         Ok(diff)
     }
 }
 
-fn common_event(before: &Profile, after: &Profile) -> Result<(usize, usize), QueryError> {
+fn common_event<'a>(before: &'a Profile, after: &'a Profile) -> Result<[Side<'a>; 2], QueryError> {
     let (old, new) = (&before.overview.events, &after.overview.events);
     let common = (0..old.len()).filter_map(|index| {
         Some((
@@ -99,6 +124,9 @@ fn common_event(before: &Profile, after: &Profile) -> Result<(usize, usize), Que
         |events: &[EventOverview]| text::some_of(events.iter().map(|event| &event.name), 10);
     common
         .min_by_key(|&(first, second)| old[first].weight.samples + new[second].weight.samples == 0)
+        .map(|(old, new)| {
+            [(before, old), (after, new)].map(|(profile, event)| Side { profile, event })
+        })
         .ok_or_else(|| {
             let help = format!(
                 "record both with the same -e\nthe first has {}\nthe second has {}",
@@ -109,24 +137,15 @@ fn common_event(before: &Profile, after: &Profile) -> Result<(usize, usize), Que
         })
 }
 
-fn rows(events: [&EventOverview; 2], pairs: Vec<matching::Pair>) -> Vec<DiffRow> {
-    let observed: Vec<_> = pairs
-        .iter()
-        .map(|pair| observe(events, pair.weights, pair.sampled))
-        .collect();
-    let p_values = significance::adjusted_p_values(&observed);
-    let row = |((pair, observed), p_value): ((matching::Pair, _), f64)| DiffRow {
+fn rows(sides: [Side; 2], pairs: Vec<matching::Pair>) -> Vec<DiffRow> {
+    let changes = sums::changes(sides, &Vec::from_iter(pairs.iter().map(|pair| pair.sums)));
+    let row = |(pair, change): (matching::Pair, Change)| DiffRow {
         function: pair.function,
         module: pair.module,
         values: pair.values,
-        change: Change::of_samples(pair.weights, observed, p_value),
+        change,
     };
-    let mut rows: Vec<DiffRow> = pairs
-        .into_iter()
-        .zip(observed)
-        .zip(p_values)
-        .map(row)
-        .collect();
+    let mut rows = Vec::from_iter(pairs.into_iter().zip(changes).map(row));
     let size = |row: &DiffRow| {
         (
             row.change.is_significant,
@@ -139,35 +158,6 @@ fn rows(events: [&EventOverview; 2], pairs: Vec<matching::Pair>) -> Vec<DiffRow>
         })
     });
     rows
-}
-
-fn observe(
-    events: [&EventOverview; 2],
-    weights: [Weight; 2],
-    sampled: [Weight; 2],
-) -> (Observed, Observed) {
-    let side = |side: usize| {
-        let (event, weight) = (events[side], weights[side]);
-        if event.is_from_switches() {
-            return waits::observe(weight, sampled[side]);
-        }
-        if event.is_of_allocations() {
-            // A block that was sure to be reported has no noise, however large it is.
-            let own = sampled[side].count as f64 / sampled[side].samples.max(1) as f64;
-            let step = (event.step().or(events[1 - side].step()).unwrap_or(1.0)).max(own);
-            let samples = weight.count as f64 / step;
-            return Observed { samples, step };
-        }
-        let period = (weight.samples > 0)
-            .then(|| weight.count as f64 / weight.samples as f64)
-            .or(event.mean_period())
-            .or(events[1 - side].mean_period());
-        Observed {
-            samples: event.effective(weight.samples),
-            step: period.unwrap_or(1.0).max(1.0) * event.dispersion,
-        }
-    };
-    (side(0), side(1))
 }
 
 /// Counters have no sampling noise, but repeats show the noise between runs.

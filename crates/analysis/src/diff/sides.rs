@@ -7,6 +7,7 @@ use std::sync::Arc;
 use pitot_result::{ModuleKind, StoredResult};
 
 use super::names::stable_module;
+use super::repeats::BY_RUN;
 use super::waits::BY_EXACTNESS;
 use crate::filter::ThreadId;
 use crate::load::{self, MergedRun};
@@ -91,7 +92,8 @@ pub fn load_sides(results: [&StoredResult; 2], query: &Query) -> Result<[Profile
             .keys
             .iter()
             .copied()
-            .chain(has_exact_samples.then_some(BY_EXACTNESS)),
+            .chain(has_exact_samples.then_some(BY_EXACTNESS))
+            .chain(results.into_iter().any(load::has_repeats).then_some(BY_RUN)),
     );
     let (filter, query) = (
         query.filter,

@@ -44,7 +44,11 @@ pub(super) fn margin(before: Observed, after: Observed) -> f64 {
 
 /// Each pair's p-value, raised by Holm's method for the number of pairs compared. Pairs with so
 /// few samples that no split could be significant are not counted against the others (Tarone).
-pub(super) fn adjusted_p_values(pairs: &[(Observed, Observed)]) -> Vec<f64> {
+/// `least` gives the p-value that other noise than sampling's leaves to the pair at a position.
+pub(super) fn adjusted_p_values(
+    pairs: &[(Observed, Observed)],
+    least: impl Fn(usize) -> f64,
+) -> Vec<f64> {
     let least_possible = |&(before, after): &(Observed, Observed)| {
         let all = before.samples + after.samples;
         let split = |first: f64| {
@@ -70,10 +74,10 @@ pub(super) fn adjusted_p_values(pairs: &[(Observed, Observed)]) -> Vec<f64> {
         .count();
     tested.truncate(count);
 
-    let raw: Vec<f64> = pairs
-        .iter()
-        .map(|&(before, after)| p_value(before, after))
-        .collect();
+    let mut raw = vec![1.0; pairs.len()];
+    for &index in &tested {
+        raw[index] = p_value(pairs[index].0, pairs[index].1).max(least(index));
+    }
     tested.sort_by(|&a, &b| raw[a].total_cmp(&raw[b]));
     let (mut adjusted, mut highest) = (vec![1.0; pairs.len()], 0.0f64);
     for (position, &index) in tested.iter().enumerate() {
@@ -121,7 +125,7 @@ mod tests {
         let pairs = [149.0, 100.0, 200.0, 150.0].map(|after| (seen(100.0, 1.0), seen(after, 1.0)));
         let raw = pairs.map(|(before, after)| p_value(before, after));
         let expected = [3.0 * raw[3], 1.0, 4.0 * raw[2], 3.0 * raw[3]];
-        assert_eq!(adjusted_p_values(&pairs), expected);
+        assert_eq!(adjusted_p_values(&pairs, |_| 0.0), expected);
     }
 
     #[test]
@@ -135,7 +139,7 @@ mod tests {
             ((seen(0.0, 10.0), seen(1.0, 1.0)), 1.0),
             ((seen(1.0, 1.0), seen(0.0, 10.0)), 1.0),
         ] {
-            let found = adjusted_p_values(&[changed, other])[0];
+            let found = adjusted_p_values(&[changed, other], |_| 0.0)[0];
             assert_eq!(found, factor * p_value(changed.0, changed.1), "{other:?}");
         }
     }
@@ -152,7 +156,7 @@ mod tests {
         let among = |others: f64| {
             let mut pairs = vec![(seen(others, 1.0), seen(others, 1.0)); 1000];
             pairs.push(changed);
-            adjusted_p_values(&pairs)[1000]
+            adjusted_p_values(&pairs, |_| 0.0)[1000]
         };
         assert!(among(1.0) < FALSE_ALARMS && among(100.0) > FALSE_ALARMS);
     }

@@ -125,12 +125,14 @@ pub(super) fn common_factor(total: &Change, rows: &[DiffRow]) -> Option<Diagnost
 
 pub(super) fn all(profiles: [&Profile; 2], events: [&EventOverview; 2]) -> Vec<Diagnostic> {
     let mut warnings = Vec::new();
-    if events.iter().any(|event| event.repeats.is_empty()) {
+    if events.iter().any(|event| event.repeats.is_empty())
+        && events.iter().all(|event| event.sampled_runs.is_empty())
+    {
         let warning = diagnostic!(
             SingleRun,
             "one run of each cannot show the noise between runs, such as a busier machine or another clock speed"
         );
-        warnings.push(warning.with_help("to see that noise, compare two runs of the same build, or two results of `pitot stat --repeat`"));
+        warnings.push(warning.with_help("to allow for that noise, record each with --repeat 5"));
     }
     let [old, new] = profiles.map(|profile| &profile.overview);
     if old.steady.is_some() || new.steady.is_some() {

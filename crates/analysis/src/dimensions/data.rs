@@ -8,7 +8,7 @@ use super::table::field;
 use super::value::Value;
 use super::value::ValueType::{Address, Flag, Number, Text};
 use crate::data::{FALSE_SHARING, LINE_BYTES};
-use crate::names;
+use crate::{glob, names};
 
 impl Key {
     pub const OF_DATA: [Self; 11] = [
@@ -70,7 +70,7 @@ impl Key {
         ),
         &[Field::FIRST_TOUCH, Field::DATA],
         |it, _, wanted| match it.detail(Field::FIRST_TOUCH.name) {
-            Value::Text(own) => own == wanted || is_thread(&own, wanted),
+            Value::Text(own) => glob::matches(wanted, &own) || is_thread(&own, wanted),
             _ => false,
         },
     );
@@ -212,13 +212,15 @@ fn is_object(origin: &Origin, wanted: &str) -> bool {
     let is_part = |name: &str| match name.strip_prefix("heap: ") {
         Some(site) => {
             let (function, line) = site.rsplit_once(' ').unwrap_or((site, site));
-            line == wanted || names::is_function(function, wanted) || site == wanted
+            glob::matches(wanted, line) || names::is_function(function, wanted) || site == wanted
         }
-        None if name.starts_with('/') => name.rsplit('/').next() == Some(wanted),
+        None if name.starts_with('/') => {
+            (name.rsplit('/').next()).is_some_and(|file| glob::matches(wanted, file))
+        }
         None => names::is_abbreviation(wanted, name),
     };
     origin.detail(Field::DATA_KIND.name).is(wanted)
-        || matches!(origin.detail(Field::DATA.name), Value::Text(name) if name == wanted || is_part(&name))
+        || matches!(origin.detail(Field::DATA.name), Value::Text(name) if glob::matches(wanted, &name) || is_part(&name))
 }
 
 /// As `variable.field`, which takes in the fields inside that one.
@@ -230,7 +232,8 @@ fn is_field(origin: &Origin, wanted: &str) -> bool {
     };
     let rest = own.strip_prefix(wanted);
     is_object(origin, variable)
-        && rest.is_some_and(|it| it.is_empty() || it.starts_with(['.', '[']))
+        && (rest.is_some_and(|it| it.is_empty() || it.starts_with(['.', '[']))
+            || glob::matches(wanted, &own))
 }
 
 fn is_thread(name_and_id: &str, wanted: &str) -> bool {

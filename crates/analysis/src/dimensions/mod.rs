@@ -12,5 +12,5 @@ pub use key::{Field, Key, Place, Read, SampleColumn, Source};
 pub(crate) use origin::Details;
 pub use origin::{Origin, Task};
 pub use reader::FieldReader;
-pub(crate) use table::is_module;
+pub use table::is_module;
 pub use value::{Decimal, Value, ValueType};

@@ -21,6 +21,8 @@ static NO_DETAILS: Details = Details(Vec::new());
 #[derive(Clone, Copy)]
 pub struct Origin<'a> {
     pub manifest: &'a Manifest,
+    /// The run's id. It is 0 where only a thread is meant.
+    pub run: u32,
     pub pid: u32,
     pub process: &'a str,
     pub command: Option<&'a str>,
@@ -37,6 +39,7 @@ impl<'a> Origin<'a> {
         let process = &tables.processes[thread.process as usize];
         Self {
             manifest,
+            run: 0,
             pid: process.pid,
             process: &process.name,
             command: process.command.as_deref(),

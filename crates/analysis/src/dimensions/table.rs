@@ -7,6 +7,7 @@ use super::key::{Field, Key, Read, SampleColumn, Source};
 use super::origin::Origin;
 use super::value::ValueType::{Address, Number, Text};
 use super::value::{Value, ValueType};
+use crate::glob::{self, Glob};
 use crate::{Activity, CallTree, Ranks, Site, names};
 
 impl Key {
@@ -119,7 +120,7 @@ impl Key {
         fields: &[Field::KIND],
         source: Source::Frame {
             place: |tree, site| (None, tree.kind(site).into()),
-            matches: |tree, site, wanted| tree.kind(site) == wanted,
+            matches: |tree, site, wanted| glob::matches(wanted, tree.kind(site)),
         },
     };
 
@@ -464,17 +465,29 @@ fn is_in_file(tree: &CallTree, site: Site, wanted: &str) -> bool {
 /// Whole, or by the last of its components.
 pub(super) fn is_path(path: &str, wanted: &str) -> bool {
     (path.strip_suffix(wanted)).is_some_and(|start| start.is_empty() || start.ends_with('/'))
+        || Glob::parse(wanted).is_some_and(|glob| is_globbed_path(path, wanted, &glob))
 }
 
-pub(crate) fn is_module(module: &Module, wanted: &str) -> bool {
-    wanted == module.name() || wanted == module.path_text()
+/// A glob without a `/` is for the file's name alone, or `lib*` would be all under `/usr/lib`.
+fn is_globbed_path(path: &str, wanted: &str, glob: &Glob) -> bool {
+    match wanted.contains('/') {
+        true => glob.matches_ending(path, &['/']),
+        false => glob.matches(path.rsplit('/').next().unwrap_or(path)),
+    }
+}
+
+pub fn is_module(module: &Module, wanted: &str) -> bool {
+    let path = module.path_text();
+    wanted == module.name()
+        || wanted == path
+        || Glob::parse(wanted).is_some_and(|glob| is_globbed_path(&path, wanted, &glob))
 }
 
 /// By its whole name, its function or its line. A task's name may have spaces too.
 fn is_region(value: &Value, wanted: &str) -> bool {
     let is_part = |(function, line): (&str, &str)| {
         let has_number = (line.rsplit_once(':')).is_some_and(|(_, own)| own.parse::<u32>().is_ok());
-        has_number && (line == wanted || names::is_function(function, wanted))
+        has_number && (glob::matches(wanted, line) || names::is_function(function, wanted))
     };
     value.is(wanted)
         || matches!(value, Value::Text(name) if name.rsplit_once(' ').is_some_and(is_part))

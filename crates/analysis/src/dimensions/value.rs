@@ -77,7 +77,7 @@ impl Value<'_> {
             Self::Address(_) => ValueType::Address,
             Self::Flag(_) => ValueType::Flag,
             Self::Decimal(_) => ValueType::Decimal,
-            Self::Text(_) => ValueType::Text,
+            Self::Text(text) => return crate::glob::matches(wanted, text),
         };
         value_type.parse(wanted).is_some_and(|own| own == *self)
     }

@@ -38,6 +38,9 @@ impl EventTotals {
                 .cloned();
         }
         overview.is_sampled |= event.rate != Rate::Counted;
+        if event.rate != Rate::Counted && job.repeat.count > 1 {
+            overview.sampled_runs.push(job.run.id);
+        }
         overview.is_whole &= run.status == RunStatus::Complete;
         overview.share = overview
             .share

@@ -259,8 +259,9 @@ impl<'a> Merger<'a> {
                 let end = tables.stacks[stack as usize].end;
                 event.weight += weight;
                 if is_tallied {
-                    self.tally
-                        .add(thread, node, event.measure, weight.count, time_us);
+                    // It takes one run whole, and not its part of a mean.
+                    let count = weight.count.saturating_mul(job.repeat.count);
+                    self.tally.add(thread, node, event.measure, count, time_us);
                 }
                 if end.is_truncated() {
                     event.truncated += weight;

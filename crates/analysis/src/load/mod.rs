@@ -6,6 +6,7 @@ mod details;
 mod event_totals;
 mod merge;
 mod parallel;
+mod repeats;
 mod run_reader;
 mod selection;
 mod task_ids;
@@ -16,6 +17,7 @@ use pitot_result::StoredResult;
 pub(crate) use self::details::CellRows;
 pub(crate) use self::merge::MergedRun;
 use self::merge::Merger;
+pub(crate) use self::repeats::has_repeats;
 use self::run_reader::Job;
 pub(crate) use self::selection::Selection;
 pub(crate) use self::workers::time_events;
@@ -41,11 +43,13 @@ pub(crate) fn load(
         .collect();
     let mut jobs = Vec::new();
     for (position, part) in result.parts.iter().enumerate() {
-        for (run, sources) in part
+        let repeats = repeats::of(part);
+        for ((run, sources), &repeat) in part
             .manifest
             .runs
             .iter()
-            .zip(selection::sources(part, &shown))
+            .zip(selection::sources(part, &repeats, &shown))
+            .zip(&repeats)
         {
             let mut time_us = query.filter.time_us(run);
             let steady = steady.as_ref().map(|steady| steady.window_in(run));
@@ -57,6 +61,7 @@ pub(crate) fn load(
                 part,
                 run,
                 sources,
+                repeat,
                 time_us,
             });
         }

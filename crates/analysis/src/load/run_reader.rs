@@ -8,6 +8,7 @@ use pitot_result::{Batch, DAMAGED, Measure, Part, Run, RunContents, Tables};
 use rustc_hash::FxHashMap;
 
 use super::details::CellRows;
+use super::repeats::Repeat;
 use super::selection::Selection;
 use super::workers::BusyThreads;
 use crate::data::DataIndex;
@@ -22,6 +23,7 @@ pub(super) struct Job<'a> {
     pub run: &'a Run,
     /// For each of the run's events, the shown event that it adds to.
     pub sources: Vec<Option<u32>>,
+    pub repeat: Repeat,
     pub time_us: Range<u64>,
 }
 
@@ -44,6 +46,7 @@ impl Bucket {
         details: &'a [Details],
     ) -> Origin<'a> {
         Origin {
+            run: job.run.id,
             details: &details[self.cells as usize],
             data_address: self.data_address.map(u64::from),
             ..Origin::new(&job.part.manifest, tables, self.thread, self.cpu)
@@ -95,7 +98,7 @@ impl Job<'_> {
     }
 
     pub fn selection(&self, run: &Run) -> Selection {
-        Selection::new(run, &self.sources, self.time_us.clone())
+        Selection::new(run, &self.sources, self.repeat, self.time_us.clone())
     }
 
     fn sum(

@@ -5,14 +5,19 @@ use std::ops::Range;
 use pitot_result::{Event, Part, Rate, Run, RunStatus, Sample};
 use rustc_hash::FxHashMap;
 
+use super::repeats::{Divider, Repeat};
 use crate::call_tree::Set;
 
 /// For each of a part's runs and each of its events, the shown event that it adds to.
 ///
 /// Several runs may hold one event, and their sum would be a multiple of the truth. So samples
-/// come before counts and complete runs before others; then the first run that sampled stands
-/// alone, while all that counted make a mean.
-pub(super) fn sources(part: &Part, shown: &Set<String>) -> Vec<Vec<Option<u32>>> {
+/// come before counts and complete runs before others; then the first run that sampled makes
+/// a mean with its repeats, as do all that counted.
+pub(super) fn sources(
+    part: &Part,
+    repeats: &[Repeat],
+    shown: &Set<String>,
+) -> Vec<Vec<Option<u32>>> {
     let merit = |position: usize, run: &Run, event: &Event| {
         let is_sampled = event.rate != Rate::Counted;
         let is_complete = run.status == RunStatus::Complete;
@@ -20,7 +25,11 @@ pub(super) fn sources(part: &Part, shown: &Set<String>) -> Vec<Vec<Option<u32>>>
         (
             is_sampled,
             is_complete,
-            if is_repeat { 0 } else { usize::MAX - position },
+            if is_repeat {
+                0
+            } else {
+                usize::MAX - repeats[position].first
+            },
         )
     };
     let runs = || part.manifest.runs.iter().enumerate();
@@ -46,6 +55,7 @@ pub(super) fn sources(part: &Part, shown: &Set<String>) -> Vec<Vec<Option<u32>>>
 pub(crate) struct Selection {
     time_us: Range<u64>,
     events: Vec<Option<Source>>,
+    divider: Option<Divider>,
 }
 
 #[derive(Clone)]
@@ -57,7 +67,12 @@ struct Source {
 }
 
 impl Selection {
-    pub(super) fn new(run: &Run, sources: &[Option<u32>], time_us: Range<u64>) -> Self {
+    pub(super) fn new(
+        run: &Run,
+        sources: &[Option<u32>],
+        repeat: Repeat,
+        time_us: Range<u64>,
+    ) -> Self {
         let source = |(index, shown): (usize, &Option<u32>)| {
             let share = run.totals(index).share.filter(|&share| share > 0.0);
             shown.map(|shown| Source {
@@ -68,6 +83,7 @@ impl Selection {
         };
         Self {
             time_us,
+            divider: Divider::new(repeat),
             events: sources.iter().enumerate().map(source).collect(),
         }
     }
@@ -79,11 +95,15 @@ impl Selection {
         if !self.time_us.contains(&sample.time_us) {
             return None;
         }
-        let Some(share) = source.share else {
-            return Some((source.shown, sample.period));
-        };
-        let exact = sample.period as f64 / share + source.carry;
-        source.carry = exact - exact.round();
-        Some((source.shown, exact.round() as u64))
+        let mut period = sample.period;
+        if let Some(share) = source.share {
+            let exact = period as f64 / share + source.carry;
+            source.carry = exact - exact.round();
+            period = exact.round() as u64;
+        }
+        if let Some(divider) = &mut self.divider {
+            period = divider.part_of(sample, period);
+        }
+        Some((source.shown, period))
     }
 }

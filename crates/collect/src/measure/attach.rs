@@ -56,6 +56,10 @@ pub(crate) fn check_targets(
     Ok((processes, thread_count))
 }
 
+pub fn may_attach_to(pid: u32) -> bool {
+    host::task_stat(pid).is_some() && refusal(pid).is_none()
+}
+
 /// Why this user may not profile the process, if that is so.
 fn refusal(pid: u32) -> Option<Errno> {
     let error = |tid: u32| PerfEvent::open(&attr::dummy(), tid as i32, None, None).err();

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crossbeam_channel::{Receiver, Sender};
 use pitot_result::{PartWriter, Recipe};
 
+use super::Breakdown;
 use crate::launch::{Launcher, Signals};
 use crate::message::Message;
 
@@ -25,4 +26,5 @@ pub(crate) struct RunContext {
     pub cpuset: Option<Vec<u32>>,
     /// How many recorders of this job are on the machine.
     pub sharers: usize,
+    pub breakdown: Option<Arc<Breakdown>>,
 }

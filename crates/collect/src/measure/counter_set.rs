@@ -52,6 +52,8 @@ pub(super) struct CounterSet {
     /// It is on a CPU or a socket, whatever task runs there.
     pub is_of_machine: bool,
     pub starts_on_exec: bool,
+    pub tid: Option<u32>,
+    pub cpu: Option<u32>,
 }
 
 impl CounterSet {

@@ -27,6 +27,8 @@ pub(super) enum Task {
     Held {
         pid: i32,
         starts_on: bool,
+        /// Whether each of its threads reports its own counts as it ends.
+        is_by_thread: bool,
     },
     Running(i32),
     Any,
@@ -36,8 +38,11 @@ impl Task {
     /// For an event that heeds no delay.
     pub fn always_on(self) -> Self {
         match self {
-            Self::Held { pid, .. } => Self::Held {
+            Self::Held {
+                pid, is_by_thread, ..
+            } => Self::Held {
                 pid,
+                is_by_thread,
                 starts_on: true,
             },
             other => other,
@@ -126,6 +131,7 @@ impl Opener<'_> {
 
     pub fn open_set(&self, task: Task, cpu: Option<u32>) -> Result<CounterSet, OpenError> {
         let mut set = CounterSet::empty(task);
+        set.cpu = cpu;
         let is_here = |encoding: &Encoding| {
             encoding
                 .cpus
@@ -316,6 +322,10 @@ impl CounterSet {
         Self {
             starts_on_exec: matches!(task, Task::Held { .. }),
             is_of_machine: task == Task::Any,
+            tid: match task {
+                Task::Held { pid: tid, .. } | Task::Running(tid) => Some(tid as u32),
+                Task::Any => None,
+            },
             ..Self::default()
         }
     }
@@ -332,7 +342,14 @@ fn open(
     leader: Option<&PerfEvent>,
 ) -> nix::Result<PerfEvent> {
     let (pid, starts_on_exec) = match task {
-        Task::Held { pid, starts_on } => (pid, starts_on),
+        Task::Held {
+            pid,
+            starts_on,
+            is_by_thread,
+        } => {
+            attr.set_inherit_stat(is_by_thread.into());
+            (pid, starts_on)
+        }
         Task::Running(tid) => (tid, false),
         Task::Any => (ANY_TASK, false),
     };

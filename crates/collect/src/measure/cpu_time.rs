@@ -75,6 +75,15 @@ impl CpuMeter {
         }
     }
 
+    /// While the events were on.
+    pub fn times_so_far(&self) -> Times {
+        let Some(then) = self.on_at else {
+            return self.sum;
+        };
+        let now = self.read();
+        [0, 1].map(|mode| self.sum[mode] + now[mode].saturating_sub(then[mode]))
+    }
+
     /// A child's time passes to its parent when that waits for it, so the family's sum holds.
     fn read(&self) -> Times {
         let (mut seen, mut waiting, mut ticks) =

@@ -1,6 +1,7 @@
 //! One run: its events, its rings and its window, from the launch to the end of its log.
 
 mod attach;
+mod breakdown;
 mod context;
 mod counter_set;
 mod counters;
@@ -26,7 +27,8 @@ mod waits;
 mod window;
 
 pub(crate) use attach::check_targets;
-pub use attach::processes_named;
+pub use attach::{may_attach_to, processes_named};
+pub use breakdown::{Breakdown, Count, Counts, Interval, Owner};
 pub(crate) use context::RunContext;
 pub(crate) use counters::check_descriptors;
 pub(crate) use proof::prove_group;

@@ -40,7 +40,11 @@ pub(super) fn open(
         .filter(|prepared| prepared.event.kind != EventKind::Uncore)
         .flat_map(|prepared| &prepared.event.encodings)
         .any(|encoding| encoding.cpus.is_some());
-    let is_by_cpu = is_sampled || has_core_types || chosen.is_some() || *scope == Scope::System;
+    // Threads report their counts to rings, which an inherited event has only on one CPU.
+    let is_by_thread =
+        *scope == Scope::Program && (context.breakdown.as_ref()).is_some_and(|it| it.is_by_thread);
+    let times_each_cpu = has_core_types || chosen.is_some() || is_by_thread;
+    let is_by_cpu = is_sampled || times_each_cpu || *scope == Scope::System;
     let cpuset = context
         .cpuset
         .clone()
@@ -66,7 +70,7 @@ pub(super) fn open(
         stacks: run.stacks,
         rings: rings.as_ref(),
         cpus: is_by_cpu.then_some(cpus),
-        times_each_cpu: has_core_types || chosen.is_some() || cpuset.is_some(),
+        times_each_cpu: times_each_cpu || cpuset.is_some(),
         measures_work: run.id == 0
             || context.part.manifest().runs.len() > 1
             || context.bound_cpus.is_some(),
@@ -77,6 +81,7 @@ pub(super) fn open(
     let held = program.map(|program| Task::Held {
         pid: program.pid().as_raw(),
         starts_on: recipe.timing.delay.is_zero() && !recipe.timing.starts_paused,
+        is_by_thread,
     });
     let sets = match (scope, held) {
         (Scope::Program, Some(held)) => opener.open(held),

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use pitot_ingest::{AllocationRing, IttRing};
 use pitot_result::{Diagnostic, LogWriter, Rate, Recipe, Run, Scope, Stacks, diagnostic};
 
+use super::breakdown::Splitter;
 use super::context::RunContext;
 use super::cpu_time::{CpuMeter, Exits};
 use super::extra_events::{Gate, oversampling};
@@ -72,6 +73,13 @@ pub(crate) fn measure(
         return Err(Failure::new("the process has ended").help("attach to one that is running"));
     }
 
+    let launched = (program.as_ref()).filter(|_| context.recipe.scope == Scope::Program);
+    let launched = launched.map(|program| program.pid().as_raw() as u32);
+    let breakdown = context.breakdown.clone();
+    let splitter = (breakdown.as_deref())
+        .map(|wanted| Splitter::new(wanted, &sets, events, launched))
+        .transpose()?;
+
     let copies = rings.iter().flat_map(|rings| &rings.stack_bytes);
     run.stack_bytes = copies
         .copied()
@@ -123,11 +131,7 @@ pub(crate) fn measure(
             Sampler::start(source, run, log, messages)
         })??);
     }
-    let launched = program
-        .iter()
-        .filter(|_| context.recipe.scope == Scope::Program);
-    let launched = launched.map(|program| program.pid().as_raw() as u32);
-    let mut meter = CpuMeter::new(launched.chain(attached).collect());
+    let mut meter = CpuMeter::new(launched.into_iter().chain(attached).collect());
     let mut window = Window::new(&context.recipe.timing, started.elapsed());
     if window.update(started.elapsed()) == Some(true) {
         switches.iter_mut().for_each(Switch::start);
@@ -150,6 +154,7 @@ pub(crate) fn measure(
         window: &mut window,
         started,
         second_switch: None,
+        splitter,
     };
     let ((end, elapsed), mut failure) = on_prompt_thread(|| supervisor.supervise()).map_or_else(
         |failure| ((End::WriteFailed, started.elapsed()), Some(failure)),

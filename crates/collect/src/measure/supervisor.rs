@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use nix::sys::signal::Signal;
 use pitot_result::{HEARTBEAT_INTERVAL, Mark, Run, Scope};
 
+use super::breakdown::Splitter;
 use super::cpu_time::CpuMeter;
 use super::extra_events::Gate;
 use super::switch::Switch;
@@ -48,6 +49,7 @@ pub(super) struct Supervisor<'a> {
     pub window: &'a mut Window,
     pub started: Instant,
     pub second_switch: Option<Duration>,
+    pub splitter: Option<Splitter<'a>>,
 }
 
 impl Supervisor<'_> {
@@ -57,6 +59,9 @@ impl Supervisor<'_> {
         self.switch(false);
         let elapsed = self.started.elapsed();
         self.window.close(elapsed);
+        if let Some(splitter) = &mut self.splitter {
+            splitter.end_interval(elapsed, self.window, self.meter);
+        }
         (end, elapsed)
     }
 
@@ -91,7 +96,15 @@ impl Supervisor<'_> {
             let poll = (!self.targets.is_empty()).then(|| now + TARGET_POLL_INTERVAL);
             let awaits_lock = self.switches.iter().any(Switch::awaits_lock);
             let lock = awaits_lock.then(|| now + machine_lock::POLL_INTERVAL);
-            let wakes = [self.window.next_edge(), self.second_switch, poll, lock];
+            let split = (self.splitter.as_mut())
+                .and_then(|splitter| splitter.advance(now, self.window, self.meter));
+            let wakes = [
+                self.window.next_edge(),
+                self.second_switch,
+                poll,
+                lock,
+                split,
+            ];
             let wake = wakes
                 .into_iter()
                 .flatten()

@@ -11,7 +11,7 @@ use crate::prepare::PreparedEvent;
 use crate::sys::perf::{PerfEvent, Reading};
 
 /// Switching counters in and out loses a little time even when nothing is multiplexed.
-const WHOLE_SHARE: f64 = 0.999;
+pub(super) const WHOLE_SHARE: f64 = 0.999;
 
 /// One event's readings in all its sets.
 #[derive(Clone, Copy)]
@@ -91,7 +91,7 @@ fn whole_count(readings: Vec<Reading>, task_ns: Option<u64>) -> Option<u64> {
     (sum.running_ns as f64 >= WHOLE_SHARE * task_ns? as f64).then_some(sum.count)
 }
 
-fn can_be_multiplexed(event: &Event, all: &[PreparedEvent]) -> bool {
+pub(super) fn can_be_multiplexed(event: &Event, all: &[PreparedEvent]) -> bool {
     let is_hardware_of_its_group = |other: &PreparedEvent| {
         other.event.group == event.group && other.event.kind == EventKind::Hardware
     };

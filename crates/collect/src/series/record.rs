@@ -12,7 +12,7 @@ use pitot_result::{
 use super::session::{Launch, Progress, Recorded, Session, SignalWatch};
 use super::{JobRank, calibrate, provenance};
 use crate::launch::{self, Environment, Stdin};
-use crate::measure::{check_descriptors, check_targets};
+use crate::measure::{Breakdown, check_descriptors, check_targets};
 use crate::plan::Plan;
 use crate::sys::perf::{ANY_TASK, PerfEvent};
 use crate::{Failure, attr, cpuset, diagnose, host};
@@ -26,6 +26,7 @@ pub struct Options {
     /// If not, `output` is a place that the caller will remove.
     pub is_kept: bool,
     pub rank: Option<JobRank>,
+    pub breakdown: Option<Breakdown>,
 }
 
 /// An error means that the program never ran, and no result is left.
@@ -40,6 +41,7 @@ pub fn record(
         output,
         is_kept,
         rank,
+        breakdown,
     } = options;
     let watched = SignalWatch::new()?;
     let machine = host::machine();
@@ -155,6 +157,7 @@ pub fn record(
     let mut session = Session::open(watched, part, recipe, launch, is_kept, progress)?;
     session.context.bound_cpus = bound_cpus;
     session.context.cpuset = cpuset;
+    session.context.breakdown = breakdown.map(Into::into);
     session.context.sharers = rank.map_or(1, |rank| rank.on_this_machine);
     session.is_verbose = launches > 1;
     if !plan.calibration.is_empty()

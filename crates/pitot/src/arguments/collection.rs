@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::num::{NonZeroU64, NonZeroUsize};
+use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, ValueEnum};
+use clap::{ArgAction, Args, ValueEnum};
 use pitot_analysis::parse_time;
 
 use super::Format;
@@ -29,6 +29,9 @@ pub struct Record {
     /// Also record the bytes that are allocated, and held at the peak; loads a library into the program
     #[arg(long, conflicts_with_all = ["all", "cpus", "pids"], help_heading = EVENTS)]
     pub allocations: bool,
+    /// Run the program N times, for reports of their mean, and for `diff` to know their noise
+    #[arg(long, value_name = "N", default_value = "1", help_heading = EVENTS)]
+    pub repeat: NonZeroUsize,
     /// Samples a second for each event [default: 997, but a fixed period for a hardware event]
     #[arg(short = 'F', long, value_name = "HZ", conflicts_with = "period", help_heading = SAMPLES)]
     pub frequency: Option<NonZeroU64>,
@@ -67,10 +70,23 @@ pub struct Stat {
     /// Count N times, and give each mean with its 95 % interval
     #[arg(long, short, value_name = "N", default_value = "1", help_heading = EVENTS)]
     pub repeat: NonZeroUsize,
+    /// Also count the first and the last level of cache; twice and thrice add more, as for perf
+    #[arg(long, short, action = ArgAction::Count, help_heading = EVENTS)]
+    pub detailed: u8,
+    /// Also print the counts of each interval of so many milliseconds; 2s has a unit of its own
+    #[arg(short = 'I', long, value_name = "MS", value_parser = parse_milliseconds, help_heading = SPLIT)]
+    pub interval_print: Option<Duration>,
+    /// Stop after N such intervals, and end a launched program
+    #[arg(long, value_name = "N", requires = "interval_print", conflicts_with = "duration", help_heading = SPLIT)]
+    pub interval_count: Option<NonZeroU32>,
+    /// Also print each thread's counts
+    #[arg(long, help_heading = SPLIT)]
+    pub per_thread: bool,
 }
 
 const EVENTS: &str = "Events";
 const SAMPLES: &str = "Samples";
+const SPLIT: &str = "Splitting the counts";
 const WHEN: &str = "When";
 const WHERE: &str = "Where";
 
@@ -122,6 +138,16 @@ pub struct Common {
     #[arg(long, requires = "command", requires = "duration", help_heading = WHEN)]
     pub outlast: bool,
 
+    #[command(flatten)]
+    pub target: Target,
+
+    /// The program to run, and its arguments
+    #[arg(value_name = "PROGRAM", trailing_var_arg = true, required_unless_present_any = ["dry_run", "pids", "all", "cpus"])]
+    pub command: Vec<OsString>,
+}
+
+#[derive(Args)]
+pub struct Target {
     /// Attach to running processes; a PROGRAM then only sets the time
     #[arg(short, long = "pid", value_name = "PID,...", value_delimiter = ',', conflicts_with = "all", help_heading = WHERE,
           value_parser = clap::value_parser!(u32).range(1..=i32::MAX.into()))]
@@ -135,10 +161,6 @@ pub struct Common {
     /// Measure whatever runs on these CPUs, such as 0-3,8
     #[arg(short = 'C', long, value_name = "CPUS", value_parser = parse_cpus, help_heading = WHERE)]
     pub cpus: Option<Cpus>,
-
-    /// The program to run, and its arguments
-    #[arg(value_name = "PROGRAM", trailing_var_arg = true, required_unless_present_any = ["dry_run", "pids", "all", "cpus"])]
-    pub command: Vec<OsString>,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -207,7 +229,7 @@ pub enum Action {
     Mark,
 }
 
-fn parse_duration(text: &str) -> Result<Duration, String> {
+pub(super) fn parse_duration(text: &str) -> Result<Duration, String> {
     let duration = Some(parse_time(text)?).filter(|duration| !duration.is_zero());
     duration
         .ok_or_else(|| "that would measure nothing; leave it out to measure until the end".into())
@@ -217,6 +239,14 @@ fn parse_interval(text: &str) -> Result<Duration, String> {
     let is_usable = |time: &Duration| !time.is_zero() && *time <= Duration::from_secs(1);
     let interval = Some(parse_time(text)?).filter(is_usable);
     interval.ok_or_else(|| "give a time of up to a second, such as 250us or 10ms".into())
+}
+
+/// A number alone is milliseconds, as for perf.
+fn parse_milliseconds(text: &str) -> Result<Duration, String> {
+    let has_unit = text.trim_end().ends_with(char::is_alphabetic);
+    let time = parse_time(&format!("{text}{}", if has_unit { "" } else { "ms" })).ok();
+    (time.filter(|time| *time >= Duration::from_millis(1)))
+        .ok_or_else(|| "give a millisecond or more, such as 100 or 2s".into())
 }
 
 fn parse_cpus(text: &str) -> Result<Cpus, String> {

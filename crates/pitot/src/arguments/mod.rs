@@ -7,12 +7,30 @@ pub mod page;
 #[cfg(target_os = "linux")]
 mod request;
 mod runtimes;
+pub mod top;
+
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use pitot_analysis::{Filter, TimePoint, parse_time_point};
 pub use pitot_report::output::Format;
 
 use self::keys::KeyFilters;
+
+#[derive(Debug, Args)]
+pub struct InputArgs {
+    /// The result to read [default: the newest here]
+    result: Option<PathBuf>,
+    /// The same, as perf takes it
+    #[arg(short, long, value_name = "RESULT", conflicts_with = "result")]
+    input: Option<PathBuf>,
+}
+
+impl InputArgs {
+    pub fn path(&self) -> Option<&Path> {
+        self.result.as_deref().or(self.input.as_deref())
+    }
+}
 
 #[derive(Debug, Args)]
 pub struct OutputArgs {
@@ -31,7 +49,7 @@ impl OutputArgs {
 }
 
 #[derive(Debug, Args)]
-#[command(next_help_heading = "Filters")]
+#[command(next_help_heading = "Filters (a name may be a glob, such as 'lib*')")]
 pub struct FilterArgs {
     /// Only these events; the first sorts the rows
     #[arg(long, short, value_name = "EVENT,...")]

@@ -10,9 +10,9 @@ use pitot_viewer::{Subject, Viewer};
 
 #[derive(Default, PartialEq, clap::Args)]
 pub struct PageArgs {
-    /// An earlier result, which the page compares this one with
+    /// An earlier result, to compare this one with
     #[arg(long, value_name = "RESULT")]
-    baseline: Option<PathBuf>,
+    pub baseline: Option<PathBuf>,
     /// Where to look for source that has moved; may be repeated
     #[arg(long, value_name = "DIR")]
     source_dir: Vec<PathBuf>,

@@ -2,7 +2,7 @@
 
 use std::os::unix::ffi::OsStrExt;
 
-use pitot_record::{EventChoice, Request};
+use pitot_record::{EventChoice, Request, Split};
 use pitot_result::{Diagnostic, OsText, Rate, Recipe, Scope, Stacks, Timing, diagnostic};
 
 use super::collection::Common;
@@ -17,8 +17,8 @@ impl From<Common> for Request {
             catalogue: args.catalogue.open(),
             recipe: Recipe {
                 scope: scope(&args, &mut warnings),
-                takes_children: args.children,
-                cpus: args.cpus.map(|cpus| cpus.0),
+                takes_children: args.target.children,
+                cpus: args.target.cpus.map(|cpus| cpus.0),
                 timing: Timing {
                     delay: args.delay.unwrap_or_default(),
                     duration: args.duration,
@@ -39,12 +39,14 @@ impl From<Common> for Request {
                 data: false,
                 branches: false,
                 allocations: false,
+                detail: 0,
             },
             rate: Rate::Counted,
             period_factor: None,
             stacks: Stacks::None,
             multi_run: args.multi_run,
             repeat: 1,
+            split: Split::default(),
             calibrate: None,
             command: args.command,
             output: args.output,
@@ -59,11 +61,11 @@ impl From<Common> for Request {
 }
 
 fn scope(args: &Common, warnings: &mut Vec<Diagnostic>) -> Scope {
-    if !args.pids.is_empty() {
-        Scope::Processes(args.pids.clone())
-    } else if args.all || (args.cpus.is_some() && args.command.is_empty()) {
+    if !args.target.pids.is_empty() {
+        Scope::Processes(args.target.pids.clone())
+    } else if args.target.all || (args.target.cpus.is_some() && args.command.is_empty()) {
         Scope::System
-    } else if args.cpus.is_none() {
+    } else if args.target.cpus.is_none() {
         Scope::Program
     } else if pitot_collect::sees_whole_system() {
         Scope::System

@@ -6,13 +6,7 @@ use pitot_report::problem::Problem;
 use crate::arguments::Format;
 use crate::arguments::catalogue::CatalogueArgs;
 
-const EXAMPLES: &str = "Examples:
-  pitot analyses
-  pitot analyses snoop --cpu-model 'Sandy Bridge-EP'
-  pitot analyses memory --source > mine.toml";
-
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
 pub struct Args {
     /// Show this one's events and metrics: a name, a file, or the vendor's metrics and groups
     name: Option<String>,

@@ -8,15 +8,15 @@ use pitot_report::annotation::Annotated;
 use pitot_report::problem::{Problem, USAGE};
 use pitot_report::{load, message, output};
 
-use crate::arguments::{FilterArgs, Format, OutputArgs};
+use crate::arguments::{FilterArgs, Format, InputArgs, OutputArgs};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Its name, or any part that no other sampled function has
+    /// Its name, or any part that no other sampled function has [default: the hottest]
     #[arg(id = "annotated", value_name = "FUNCTION")]
-    function: String,
-    /// The result to read [default: the newest here]
-    result: Option<PathBuf>,
+    function: Option<String>,
+    #[command(flatten)]
+    input: InputArgs,
     /// Show only the source, or only the instructions
     #[arg(long, value_enum, value_name = "PART", ignore_case = true)]
     only: Option<Part>,
@@ -49,14 +49,17 @@ pub fn run(args: Args) -> Result<(), Problem> {
     }
     let filter = Filter::from(args.filter);
     let shows_raw_events = args.raw_events || !filter.events.is_empty();
-    let result = load::open(args.result.as_deref())?;
+    let result = load::open(args.input.path())?;
     let profile = load::load(&result, &filter, &[])?;
-    let functions = load::find_function(&profile, &args.function)?;
+    let (name, functions) = match args.function {
+        Some(name) => (name.clone(), load::find_function(&profile, &name)?),
+        None => ("any function".into(), load::hottest_function(&profile)),
+    };
     let mut annotation = profile
         .annotate(&result, &functions, &args.source_dir)
         .ok_or_else(|| {
             Problem::new(
-                format!("no sample is in {}", args.function),
+                format!("no sample is in {name}"),
                 "`pitot report` lists the functions that have any",
             )
         })?;

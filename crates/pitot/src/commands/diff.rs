@@ -14,10 +14,14 @@ const TABLE_ROWS: usize = 20;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The result from before the change
-    before: PathBuf,
+    /// The result from before the change [default: the two newest here]
+    #[arg(requires = "after")]
+    before: Option<PathBuf>,
     /// The result from after it
-    after: PathBuf,
+    after: Option<PathBuf>,
+    /// Count each function with all that it calls
+    #[arg(long, conflicts_with = "scaling")]
+    total: bool,
     /// What makes a row
     #[arg(
         long,
@@ -62,15 +66,20 @@ fn parse_workers(text: &str) -> Result<[u32; 2], &'static str> {
 
 pub fn run(args: Args) -> Result<(), Problem> {
     let filter = Filter::from(args.filter);
-    let (old, new) = (
-        load::open(Some(&args.before))?,
-        load::open(Some(&args.after))?,
-    );
+    let [old, new] = match args.before.zip(args.after) {
+        Some((before, after)) => [load::open(Some(&before))?, load::open(Some(&after))?],
+        None => load::open_newest_two()?,
+    };
     let query = load::query(&filter, &args.by);
     let [before, after] = load_sides([&old, &new], &query)?;
     load::tell_steady_state(&old, &before.overview);
     load::tell_steady_state(&new, &after.overview);
-    let diff = Diff::by(&args.by, &before, &after)?;
+    let compare = if args.total {
+        Diff::inclusive
+    } else {
+        Diff::by
+    };
+    let diff = compare(&args.by, &before, &after)?;
     let gate = (args.fail_above).map(|limit| Gate::new(&diff, limit, filter.events.is_empty()));
     let sides = [(&old, &before.overview), (&new, &after.overview)];
     let kind = args.scaling.map(|kind| match kind {

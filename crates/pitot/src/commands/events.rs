@@ -4,16 +4,12 @@ use pitot_events::CpuModel;
 use pitot_machine::events;
 use pitot_report::problem::Problem;
 
+use super::examples;
 use crate::arguments::Format;
 use crate::arguments::catalogue::CatalogueArgs;
 
-const EXAMPLES: &str = "Examples:
-  pitot events snoop --cpu-model GenuineIntel-6-2D
-  pitot events INST_RETIRED.ANY
-  pitot events encode OFFCORE_RESPONSE --cpu-model 'Sandy Bridge-EP'";
-
 #[derive(clap::Args)]
-#[command(disable_help_subcommand = true, after_help = EXAMPLES)]
+#[command(disable_help_subcommand = true)]
 pub struct Args {
     #[command(subcommand)]
     action: Option<Action>,
@@ -32,6 +28,7 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Show an event's encoding, or with OFFCORE_RESPONSE the parts to build one from
+    #[command(after_help = examples::EVENTS_ENCODE)]
     Encode {
         /// A name, a raw code or perf's syntax. A value such as 0x107fc00001 is decoded as an offcore event
         event: String,
@@ -39,6 +36,7 @@ enum Action {
         catalogue: CatalogueArgs,
     },
     /// Get the vendor's tables for a CPU into the cache; the only command that uses the network
+    #[command(after_help = examples::EVENTS_FETCH)]
     Fetch {
         /// Another CPU than this machine's
         #[arg(long, value_name = "ID")]

@@ -1,5 +1,6 @@
 //! `pitot export`
 
+mod differential;
 mod html;
 mod llvm;
 
@@ -49,7 +50,7 @@ enum Target {
     Html,
 }
 
-pub fn run(args: Args) -> Result<(), Problem> {
+pub fn run(mut args: Args) -> Result<(), Problem> {
     let path = args
         .output
         .as_deref()
@@ -61,11 +62,17 @@ pub fn run(args: Args) -> Result<(), Problem> {
         let what = "this format is binary, and standard output is a terminal";
         return Err(Problem::new(what, "name a file with -o").with_status(USAGE));
     }
+    let is_of_stacks = matches!(args.to, Target::Folded | Target::Flamegraph);
+    let baseline = is_of_stacks.then(|| args.html.take_baseline()).flatten();
     if args.to != Target::Html {
         args.html.refuse_for_other_formats()?;
     }
     let result = load::open(args.result.as_deref())?;
     let filter = Filter::from(args.filter);
+    if let Some(baseline) = baseline {
+        let results = [&load::open(Some(&baseline))?, &result];
+        return differential::export(results, &filter, args.to == Target::Folded, path);
+    }
     let manifest = &result.parts[0].manifest;
     let title = shell::command_line(&manifest.command);
     let profile = match args.to {

@@ -18,7 +18,7 @@ pub fn run(args: collection::Record) -> Result<u8, Problem> {
     let hz = (args.frequency.map(NonZeroU64::get))
         .or(interval.map(|seconds| seconds.recip().round() as u64));
     let period = args.period.filter(|_| !args.calibrate);
-    let is_by_cpu = args.common.all || args.common.cpus.is_some();
+    let is_by_cpu = args.common.target.all || args.common.target.cpus.is_some();
     let mut common = Request::from(args.common);
     let is_parallel = common.events.is_parallel();
     if is_parallel && is_by_cpu {
@@ -53,6 +53,7 @@ pub fn run(args: collection::Record) -> Result<u8, Problem> {
             skipped_processes: args.skip_process,
             ..common.recipe
         },
+        repeat: args.repeat.get(),
         calibrate: args.calibrate.then_some(hz),
         debug_dirs: args.debug_dir,
         ..common

@@ -1,17 +1,15 @@
 //! `pitot report`
 
-use std::path::PathBuf;
-
 use pitot_analysis::Key;
 use pitot_report::problem::Problem;
 use pitot_report::request::{Request, Tree};
 
-use crate::arguments::{FilterArgs, OutputArgs, keys, parse_percent};
+use crate::arguments::{FilterArgs, InputArgs, OutputArgs, keys, parse_percent};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The result to read [default: the newest here]
-    result: Option<PathBuf>,
+    #[command(flatten)]
+    input: InputArgs,
     /// What a row stands for; several keys split the rows further
     #[arg(
         long,
@@ -24,8 +22,8 @@ pub struct Args {
     by: Vec<Key>,
     #[command(flatten)]
     calls: Calls,
-    /// In a tree, leave out branches with a smaller share [default: 1 in a table, otherwise 0]
-    #[arg(long, value_name = "PERCENT", value_parser = parse_percent, requires = "Calls")]
+    /// Leave out rows with a smaller share [default: 1 for a tree in a table, otherwise 0]
+    #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
     min_percent: Option<f64>,
     /// Order by this event or metric; `total` or `total:NAME` counts what a row calls as well
     #[arg(long, value_name = "NAME")]
@@ -71,5 +69,5 @@ pub fn run(args: Args) -> Result<(), Problem> {
         format: args.output.format,
         limit: args.output.limit,
     };
-    request.print(args.result.as_deref())
+    request.print(args.input.path())
 }

@@ -80,3 +80,57 @@ fn a_filter_that_fits_nothing_says_what_there_is() {
         .ok()
         .says("no sample passes the filters");
 }
+
+#[test]
+fn a_name_may_be_a_glob_and_one_with_such_characters_is_still_itself() {
+    let sandbox = with_events(&["cpu-clock", "page-faults", "minor-faults"], |run| {
+        run.on(("sim|sim --job 12", 1), ("worker-1", 2));
+        run.add("ns::solve_all(int)@src/a.c:1", 1)
+            .add("resolve@b.c:1", 2);
+        run.add("V::operator*(double)", 4)
+            .add("V::operator+(double)", 8);
+        run.on(("helper", 3), ("k", 3));
+        run.add("/usr/lib/z.so!f(char*)", 16)
+            .add("/usr/lib/libc.so.6!f(char**)", 32);
+        run.add("[kernel]![unknown]", 64).add("k!u", 128);
+    });
+    for (filter, value, samples) in [
+        ("--function", "solve*", 1),
+        ("--function", "*solve*", 3),
+        ("--function", "operator*", 4),
+        ("--function", "operator?", 12),
+        ("--function", "f(char*)", 16),
+        ("--function", "f(*)", 48),
+        ("--function", "[unknown]", 64),
+        ("--module", "[kernel]", 64),
+        ("--module", "lib*", 32),
+        ("--module", "/usr/lib/*", 48),
+        ("--file", "[ab].c", 3),
+        ("--line", "src/*.c:1", 1),
+        ("--thread", "worker-[0-9]", 15),
+        ("--process", "h*r", 240),
+        ("--program", "s?m", 15),
+        ("--command", "job 1?", 15),
+        ("--kind", "k*", 64),
+        ("--stack-end", "root*", 255),
+    ] {
+        assert_eq!(
+            sandbox.report(&[filter, value]).samples(),
+            samples,
+            "{filter} {value}"
+        );
+    }
+    let events = &sandbox.report(&["--event", "*-faults"]).0["events"];
+    assert_eq!(
+        [&events[0]["name"], &events[1]["name"]],
+        ["page-faults", "minor-faults"]
+    );
+    sandbox
+        .pitot(&["report", "--callers", "solve_*"])
+        .ok()
+        .prints("solve_all");
+    sandbox
+        .pitot(&["annotate", "*solve*"])
+        .exits(1)
+        .says("2 functions match");
+}

@@ -218,7 +218,7 @@ fn every_key_is_a_filter_that_keeps_just_its_row() {
     );
     let one_rank = sandbox.pitot(&["report", "--rank=1"]).ok().stdout;
     assert!(!one_rank.contains("Max/mean"), "{one_rank}");
-    for wrong in ["--cpu=0-3", "--line=m.c", "--address=main"] {
+    for wrong in ["--cpu=first", "--line=m.c", "--address=main"] {
         sandbox.pitot(&["report", wrong]).exits(2);
     }
 }

@@ -110,10 +110,6 @@ fn each_thread_can_have_a_tree_of_its_own() {
     sandbox
         .pitot(&["report", "--tree", "--callers", "copy"])
         .exits(2);
-    sandbox
-        .pitot(&["report", "--min-percent", "1"])
-        .exits(2)
-        .says("--tree");
 }
 
 #[test]

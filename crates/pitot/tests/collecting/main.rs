@@ -7,3 +7,4 @@ mod record;
 mod runs;
 mod selftest;
 mod time_ranges;
+mod top;

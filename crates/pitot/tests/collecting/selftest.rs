@@ -31,9 +31,11 @@ fn it_fails_where_nothing_can_be_measured() {
 fn man_pages_and_completions_know_the_options() {
     let sandbox = sandbox!();
     sandbox
-        .shell("$PITOT man pages; cat pages/pitot-record.1")
+        .shell("$PITOT man pages; cat pages/pitot-{record,top,script}.1")
         .ok()
-        .prints(r"\-\-multi\-run");
+        .prints(r"\-\-multi\-run")
+        .prints(r"\-\-refresh")
+        .prints("pitot script |");
     let complete = r#". <($PITOT completions bash); COMP_WORDS=(pitot record --mul); COMP_CWORD=2; _pitot pitot --mul record; echo "$COMPREPLY""#;
     assert_eq!(sandbox.shell(complete).ok().stdout, "--multi-run\n");
 }

@@ -3,10 +3,12 @@
 #![expect(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod command;
+mod differential;
 mod firefox;
 mod flame_graph;
 mod parquet;
 mod pprof;
+mod script;
 mod weights;
 
 use std::collections::BTreeMap;

@@ -59,6 +59,24 @@ fn commands_that_cannot_run_here_have_valid_arguments() {
     assert_none(&faults);
 }
 
+#[test]
+fn the_examples_in_the_help_work() {
+    // Those of the others take long, or need a process, a server or a network. They are only parsed.
+    const COMMANDS: &str = "summary report annotate diff script info resolve list export doctor \
+        pack unpack verify events analyses completions man delete";
+    let sandbox = with_examples(User::Current);
+    sandbox.record(&["-o", "before", "./sim", "100"]);
+    let mut script = "set -ex; PATH=$PWD/bin:$PATH; mkdir build; cp -r before after\n".to_owned();
+    for command in COMMANDS.split(' ') {
+        let help = sandbox.pitot(&[command, "--help"]).ok().stdout;
+        for line in help.split_once("\nExamples:\n").unwrap().1.lines() {
+            script += line.split_once(" | ").map_or(line, |(own, _)| own);
+            script += "\n";
+        }
+    }
+    sandbox.shell(&format!("exec > /dev/null; {script}")).ok();
+}
+
 /// The command's arguments to pitot, if it calls pitot, changed so that they are only checked.
 fn harmless_arguments(command: &str, reason: &str) -> Option<Vec<String>> {
     let words = shlex::split(command).unwrap().into_iter();

@@ -55,7 +55,7 @@ fn no_name_is_in_its_markup() {
 fn its_flags_are_refused_for_other_formats() {
     let sandbox = sandbox!();
     results::known(&sandbox);
-    (sandbox.pitot(&["export", "known", "--to", "folded", "--baseline", "before"]))
+    (sandbox.pitot(&["export", "known", "--to", "pprof", "--baseline", "before"]))
         .exits(2)
         .says("only for --to html");
 }

@@ -62,11 +62,13 @@ struct Tally {
 }
 
 impl Tally {
-    fn end_run(&mut self) {
+    /// A repeat has a part of the mean run's most, where a rank has a whole of its own.
+    fn end_run(&mut self, is_repeat: bool) {
         self.sums.resize(self.names.len(), (0.0, 0.0));
+        let earlier = Vec::from_iter(self.sums.iter().map(|own| f64::from(is_repeat) * own.1));
         for ((_, row), count) in self.in_run.drain() {
             let (sum, max) = &mut self.sums[row as usize];
-            (*sum, *max) = (*sum + count, max.max(count));
+            (*sum, *max) = (*sum + count, max.max(earlier[row as usize] + count));
         }
     }
 
@@ -190,6 +192,7 @@ fn seconds_for_each(overview: &Overview, unsampled: Option<f64>) -> Option<f64> 
 fn tally(samples: &Samples) -> ([Tally; 2], [f64; WAITING.len()]) {
     let tree = &samples.profile.tree;
     let (mut tallies, mut spinning) = ([Tally::default(), Tally::default()], [0.0; WAITING.len()]);
+    let is_repeat = (samples.profile.overview.events.iter()).any(|own| own.sampled_runs.len() > 1);
     let (mut known, mut run) = (FxHashMap::default(), 0);
     let classify = |[functions, regions]: &mut [Tally; 2], sample: &Sample| {
         let activity = tree.activity(sample.node);
@@ -208,7 +211,7 @@ fn tally(samples: &Samples) -> ([Tally; 2], [f64; WAITING.len()]) {
     };
     samples.for_each(|sample| {
         if std::mem::replace(&mut run, sample.run) != sample.run {
-            tallies.iter_mut().for_each(Tally::end_run);
+            tallies.iter_mut().for_each(|own| own.end_run(is_repeat));
             known.clear();
         }
         let case = known.entry((sample.node, sample.details));
@@ -221,7 +224,7 @@ fn tally(samples: &Samples) -> ([Tally; 2], [f64; WAITING.len()]) {
             }
         }
     });
-    tallies.iter_mut().for_each(Tally::end_run);
+    tallies.iter_mut().for_each(|own| own.end_run(is_repeat));
     (tallies, spinning)
 }
 

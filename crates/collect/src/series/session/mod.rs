@@ -134,6 +134,7 @@ impl Session {
                 bound_cpus: None,
                 cpuset: None,
                 sharers: 1,
+                breakdown: None,
             },
             is_verbose: true,
             progress,

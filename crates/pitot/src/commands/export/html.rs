@@ -1,6 +1,6 @@
 //! `pitot export --to html`
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use pitot_analysis::Filter;
 use pitot_report::problem::{Problem, USAGE};
@@ -11,7 +11,7 @@ use pitot_viewer::{FileContents, MAX_FILE_SAMPLES};
 use crate::arguments::page::PageArgs;
 
 #[derive(Default, PartialEq, clap::Args)]
-#[command(next_help_heading = "For --to html")]
+#[command(next_help_heading = "For --to html; --baseline also for flamegraph and folded")]
 pub struct HtmlArgs {
     #[command(flatten)]
     page: PageArgs,
@@ -55,11 +55,15 @@ impl HtmlArgs {
         })
     }
 
+    pub fn take_baseline(&mut self) -> Option<PathBuf> {
+        self.page.baseline.take()
+    }
+
     pub fn refuse_for_other_formats(&self) -> Result<(), Problem> {
         if *self == Self::default() {
             return Ok(());
         }
-        let what = "--baseline, --source-dir and --no-source are only for --to html";
+        let what = "--baseline, --source-dir and --no-source are only for --to html, and the first also for flamegraph and folded";
         Err(Problem::new(what, "leave them out for this format").with_status(USAGE))
     }
 }

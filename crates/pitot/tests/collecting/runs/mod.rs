@@ -1,6 +1,7 @@
 mod calibrate;
 mod input;
 mod retry;
+mod split;
 mod stat;
 mod watchpoints;
 
