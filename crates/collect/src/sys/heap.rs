@@ -5,7 +5,9 @@ use std::panic;
 
 use nix::errno::Errno;
 use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit};
+use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, raise, sigaction};
 
+use super::process;
 use super::stack::Mapping;
 use crate::fatal;
 
@@ -28,6 +30,13 @@ impl Heap {
             true => out_of_memory(),
             false => report(panic),
         }));
+        // glibc aborts, as when it cannot note a new thread's destructors.
+        if !process::is_ignored(Signal::SIGABRT) {
+            let handler = SigHandler::Handler(explain_abort);
+            let action = SigAction::new(handler, SaFlags::SA_RESETHAND, SigSet::empty());
+            // SAFETY: the handler makes only plain system calls.
+            let _ = unsafe { sigaction(Signal::SIGABRT, &action) };
+        }
         #[cfg(target_env = "gnu")]
         if let Some(limit) = address_space() {
             let arenas = (limit >> 30).clamp(1, 1024) as i32;
@@ -35,6 +44,13 @@ impl Heap {
             unsafe { libc::mallopt(libc::M_ARENA_MAX, arenas) };
         }
     }
+}
+
+extern "C" fn explain_abort(_: libc::c_int) {
+    if is_exhausted() {
+        out_of_memory();
+    }
+    let _ = raise(Signal::SIGABRT);
 }
 
 /// Whether a few more threads' stacks would be refused.

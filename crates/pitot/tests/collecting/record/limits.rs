@@ -133,6 +133,22 @@ fn running_out_of_address_space_names_the_limit() {
 }
 
 #[test]
+#[ignore = "needs prlimit"]
+fn an_abort_is_put_down_to_memory_only_when_none_is_left() {
+    let sandbox = sandbox!();
+    let abort = |before: &str| {
+        let program = format!("{before} kill -ABRT $PPID; sleep 0.1");
+        sandbox.shell(&format!(
+            "ulimit -c 0; $PITOT record -q sh -c '{program}'; exit $?"
+        ))
+    };
+    abort("").exits(134);
+    let exhaust = "while ! grep -q pitot-supervise /proc/$PPID/task/*/comm; do sleep 0.01; done; \
+        prlimit --pid $PPID --as=1000000;";
+    abort(exhaust).exits(125).says("raise `ulimit -v`");
+}
+
+#[test]
 fn a_recording_under_any_limit_on_address_space_works_or_names_it() {
     let sandbox = sandbox!();
     let under = |kib: u32, arguments| {
