@@ -52,7 +52,7 @@ def compare(name: str, figures: tuple[float, float, float], least_ratio: int, mo
 def deep() -> None:
     name, program = "150 frames, 10 kHz", build(PROGRAMS / "split.c")
     short, usual = (medians([program, seconds], 10_000, 32768) for seconds in ("0.5", "2"))
-    compare(name, usual, 20, 4)
+    compare(name, usual, 30, 4)
     show(f"{name}: pitot's peak MB", usual[2], at_most=100)
     for tool, index in ("pitot", 0), ("perf", 1):
         show(f"{name}: {tool}'s microseconds for each further sample", (usual[index] - short[index]) / 15_000 * 1e6)
@@ -64,7 +64,20 @@ def compilation() -> list[str]:
 
 
 def rustc() -> None:
-    compare("rustc -O, 1 kHz", medians(compilation(), 1000, 65528), 6, None)
+    compare("rustc -O, 1 kHz", medians(compilation(), 1000, 65528), 10, None)
+
+
+def fixed() -> None:
+    """A program that is sampled in libc, its loader and the kernel, and hardly at all."""
+    program = [build(ROOT / "benchmarks/timed.c"), build(PROGRAMS / "split.c"), "0.1"]
+
+    def cpu(*variables: str) -> float:
+        return run("env", *variables, *RECORD, *program).cpu - float(Path("program.cpu").read_text())
+
+    caches = [f"XDG_CACHE_HOME={Path.cwd()}/cache-{number}" for number in range(3 * TRIES)]
+    show("a short program: CPU seconds without a cache", median(cpu("PITOT_NO_CACHE=1") for _ in caches))
+    show("a short program: CPU seconds with an empty one", median(cpu(cache) for cache in caches))
+    show("a short program: CPU seconds with a filled one", median(cpu(caches[0]) for _ in caches), at_most=0.03)
 
 
 def many_cpus() -> None:
@@ -77,8 +90,7 @@ def many_cpus() -> None:
         threads = {"read": replayed["readers"], "order": 1, "unwind": replayed["workers"], "write": 1}
         for stage, count in threads.items():
             show(f"256 CPUs, {name}: microseconds a sample to {stage}", costs[stage])
-            rate = 1e6 * count / costs[stage] / 256
-            show(f"256 CPUs, {name}: Hz that would fill {count} such threads", rate, at_least=1000)
+            show(f"256 CPUs, {name}: millions a second in {count} such threads", count / costs[stage], at_least=4)
 
 
 def slowdown() -> None:
@@ -107,9 +119,12 @@ def threads() -> None:
         for hz, most in ((1000, 0), (10_000, 0.1)):
             run(*prefix, "./pitot", *RECORD[1:], "-F", str(hz), *program)
             report = ask("report")
-            lost, samples = report["events"][0]["lost"], report["events"][0]["samples"]
-            show(f"200 threads, {hz} Hz, {user}: % lost", 100 * lost / (lost + samples), at_most=most)
-            show(f"200 threads, {hz} Hz, {user}: % truncated", 100 * report["stacks"]["truncated"] / samples)
+            event = report["events"][0]
+            lost, samples, due = event["lost"], event["samples"], event["counted"] * hz / 1e9
+            show(f"200 threads, {hz} Hz, {user}: % lost", 100 * lost / due, at_most=most)
+            show(f"200 threads, {hz} Hz, {user}: % of the usual rate", 100 * samples / due)
+            show(f"200 threads, {hz} Hz, {user}: % of the CPU time in samples", 100 * event["count"] / event["counted"])
+            show(f"200 threads, {hz} Hz, {user}: % truncated", 100 * report["stacks"]["truncated"] / samples, at_most=5)
 
 
 def fooled() -> None:
@@ -186,4 +201,4 @@ def new_threads() -> None:
         show(f"{inherited} inherited events: pitot's over perf's", ours / perfs, at_most=1.2)
 
 
-main([deep, rustc, slowdown, true, threads, short_tasks, new_threads, fooled, rustc_cut, many_cpus], [])
+main([fixed, deep, rustc, slowdown, true, threads, short_tasks, new_threads, fooled, rustc_cut, many_cpus], [])

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use crate::decode::Work;
 use crate::{Arch, Flow, Instruction};
 
@@ -17,18 +19,24 @@ pub struct Part {
 /// entries of its table, and a call that never returns to nowhere.
 pub type Exits = BTreeMap<u64, Vec<u64>>;
 
+/// Positions of blocks.
+type Edges = SmallVec<[usize; 2]>;
+
 #[derive(Debug, Clone)]
 pub struct Block {
     /// Positions in the function's instructions.
     pub instructions: Range<usize>,
-    pub successors: Vec<usize>,
-    pub(crate) predecessors: Vec<usize>,
+    pub successors: Edges,
+    pub(crate) predecessors: Edges,
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct Graph {
     /// By address.
     pub instructions: Vec<Instruction>,
+    /// By instruction, the position of the one that it jumps to.
+    targets: Vec<Option<u32>>,
+    block_by_instruction: Vec<u32>,
     pub blocks: Vec<Block>,
     pub entry: Option<usize>,
     /// There is a jump or a call of which it is not known where it goes on.
@@ -53,61 +61,76 @@ impl Graph {
     /// The function starts with the first of `parts`. Without `exits`, a call that is followed by
     /// a jump's target is taken not to return, so that no loop is made up.
     pub fn new(arch: Arch, parts: &[Part], exits: Option<&Exits>) -> Self {
-        let decoded = in_order(parts).into_iter();
-        let mut graph = Self {
-            instructions: (decoded.flat_map(|part| arch.decode(part.address, &part.bytes)))
-                .collect(),
-            ..Self::default()
-        };
-        let is_target = graph.targets(exits);
-        let goes_on = Vec::from_iter((0..graph.instructions.len()).map(|position| {
-            let it = &graph.instructions[position];
+        let mut graph = Self::default();
+        for part in in_order(parts) {
+            (graph.instructions).extend(arch.decode(part.address, &part.bytes));
+        }
+        let target = |it: &Instruction| graph.starting_at(it.target()?).map(|at| at as u32);
+        graph.targets = graph.instructions.iter().map(target).collect();
+        graph.link(parts, exits);
+        graph
+    }
+
+    /// Makes the blocks anew, for the same `parts`.
+    pub fn link(&mut self, parts: &[Part], exits: Option<&Exits>) {
+        let is_target = self.mark_targets(exits);
+        let goes_on = Vec::from_iter((0..self.instructions.len()).map(|position| {
+            let it = &self.instructions[position];
             match (it.flow, exits) {
-                _ if !graph.has_next(position) => false,
+                _ if !self.has_next(position) => false,
                 (Flow::Call(_), Some(exits)) => !exits.contains_key(&it.address),
-                (Flow::Call(_), None) => !graph.precedes(position, |next| is_target[next]),
+                (Flow::Call(_), None) => !self.precedes(position, |next| is_target[next]),
                 (flow, _) => matches!(flow, Flow::Next | Flow::Branch(_)),
             }
         }));
         let mut start = 0;
-        for (position, it) in graph.instructions.iter().enumerate() {
+        self.blocks.clear();
+        self.block_by_instruction.clear();
+        for (position, it) in self.instructions.iter().enumerate() {
+            self.block_by_instruction.push(self.blocks.len() as u32);
             if !goes_on[position] || it.target().is_some() || is_target[position + 1] {
-                graph.blocks.push(Block {
+                self.blocks.push(Block {
                     instructions: std::mem::replace(&mut start, position + 1)..position + 1,
-                    successors: Vec::new(),
-                    predecessors: Vec::new(),
+                    successors: Edges::new(),
+                    predecessors: Edges::new(),
                 });
             }
         }
-        for block in 0..graph.blocks.len() {
-            let last = graph.blocks[block].instructions.end - 1;
-            let it = graph.instructions[last];
-            let table = exits.and_then(|exits| exits.get(&it.address));
-            graph.lacks_edges |= match it.flow {
+        self.lacks_edges = false;
+        for block in 0..self.blocks.len() {
+            let last = self.blocks[block].instructions.end - 1;
+            let it = self.instructions[last];
+            let exits_here = exits.filter(|_| it.flow == Flow::IndirectJump || it.is_call());
+            let table = exits_here.and_then(|exits| exits.get(&it.address));
+            self.lacks_edges |= match it.flow {
                 Flow::IndirectJump => table.is_none(),
-                Flow::Call(_) => exits.is_none() && graph.has_next(last),
+                Flow::Call(_) => exits.is_none() && self.has_next(last),
                 _ => false,
             } && !goes_on[last];
-            let targets = table.into_iter().flatten().copied().chain(it.target());
-            let targets = targets.filter_map(|target| graph.block_at(target));
-            let mut successors = Vec::from_iter(targets.chain(goes_on[last].then_some(block + 1)));
+            let mut successors = Edges::new();
+            successors.extend(
+                table
+                    .into_iter()
+                    .flatten()
+                    .filter_map(|&to| self.block_at(to)),
+            );
+            successors.extend(self.targets[last].map(|to| self.block_of(to as usize)));
+            successors.extend(goes_on[last].then_some(block + 1));
             successors.sort_unstable();
             successors.dedup();
-            (successors.iter()).for_each(|&next| graph.blocks[next].predecessors.push(block));
-            graph.blocks[block].successors = successors;
+            (successors.iter()).for_each(|&next| self.blocks[next].predecessors.push(block));
+            self.blocks[block].successors = successors;
         }
-        graph.entry = parts.first().and_then(|part| graph.block_at(part.address));
-        graph
+        self.entry = parts.first().and_then(|part| self.block_at(part.address));
     }
 
     /// For each instruction, whether a jump goes there.
-    fn targets(&self, exits: Option<&Exits>) -> Vec<bool> {
+    fn mark_targets(&self, exits: Option<&Exits>) -> Vec<bool> {
         let mut is_target = vec![false; self.instructions.len()];
-        let direct = self.instructions.iter().filter_map(Instruction::target);
-        let listed = exits.into_iter().flat_map(Exits::values).flatten().copied();
-        for position in direct.chain(listed).filter_map(|it| self.starting_at(it)) {
-            is_target[position] = true;
-        }
+        let direct = self.targets.iter().flatten().map(|&to| to as usize);
+        let listed = exits.into_iter().flat_map(Exits::values).flatten();
+        let listed = listed.filter_map(|&to| self.starting_at(to));
+        direct.chain(listed).for_each(|to| is_target[to] = true);
         is_target
     }
 
@@ -134,7 +157,7 @@ impl Graph {
     }
 
     pub fn block_of(&self, position: usize) -> usize {
-        (self.blocks).partition_point(|block| block.instructions.end <= position)
+        self.block_by_instruction[position] as usize
     }
 
     fn block_at(&self, address: u64) -> Option<usize> {

@@ -53,6 +53,8 @@ codes! {
 
     // What was not measured
     SamplesLost = "samples-lost",
+    DroppedByKernel = "dropped-by-kernel",
+    RateLowered = "rate-lowered",
     Throttled = "throttled",
     Multiplexed = "multiplexed",
     NeverScheduled = "never-scheduled",

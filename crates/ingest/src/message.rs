@@ -8,6 +8,7 @@ use pitot_unwind::{Cut, Frame};
 
 use crate::order::sequencer::Job;
 use crate::unwind::data::Named;
+use crate::unwind::fingerprint::Fingerprint;
 use crate::write::interner::NewFrame;
 
 pub(crate) enum Message {
@@ -28,11 +29,19 @@ pub(crate) struct Unwound {
     /// Every sample's frames, each leaf first.
     pub frames: Vec<Frame>,
     /// One for each of the job's samples.
-    pub stacks: Vec<(Range<usize>, StackEnd, Option<Box<Cut>>)>,
+    pub stacks: Vec<Stack>,
     /// One for each of them too.
     pub data: Vec<Option<Box<Named>>>,
     /// By their ids in the log, the sampled threads that a runtime knows.
     pub threads: Vec<(u32, ThreadInfo)>,
+}
+
+pub(crate) struct Stack {
+    /// Its part of the job's frames.
+    pub range: Range<usize>,
+    pub end: StackEnd,
+    pub cut: Option<Box<Cut>>,
+    pub fingerprint: Fingerprint,
 }
 
 pub(crate) enum Request {

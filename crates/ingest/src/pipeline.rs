@@ -1,7 +1,6 @@
 //! Starts the pipeline's threads for one run, and ends them in order.
 
 use std::io;
-use std::path::Path;
 use std::sync::mpsc::{Sender, channel};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
@@ -126,7 +125,7 @@ impl Ingest {
                 Some(imported.find_file),
             ),
             None => {
-                let kernel = KernelSymbols::open(Path::new("/proc/kallsyms")).map_err(|error| {
+                let kernel = KernelSymbols::of_this_machine().map_err(|error| {
                     diagnostic!(
                         KernelUnnamed,
                         "kernel functions have no names: {error}",
@@ -236,7 +235,7 @@ impl Ingest {
             Feed::new(
                 source,
                 config.arch,
-                decoder.clone(),
+                (decoder.clone(), quirks.clone()),
                 backlog.clone(),
                 to_sequencer.clone(),
             )

@@ -2,21 +2,15 @@
 
 use std::path::PathBuf;
 
+use crate::cache::user_caches;
+
 /// The cache's directory, as elfutils chooses it. It may not exist yet.
 pub fn debuginfod_cache() -> Option<PathBuf> {
-    let variable = |name| {
-        std::env::var_os(name)
-            .filter(|value| !value.is_empty())
-            .map(PathBuf::from)
-    };
-    let home = std::env::home_dir();
-    let older = home
-        .as_ref()
-        .map(|home| home.join(".debuginfod_client_cache"));
-    let caches = variable("XDG_CACHE_HOME").or(home.map(|home| home.join(".cache")));
-    variable("DEBUGINFOD_CACHE_PATH")
+    let chosen = std::env::var_os("DEBUGINFOD_CACHE_PATH").filter(|it| !it.is_empty());
+    let older = std::env::home_dir().map(|home| home.join(".debuginfod_client_cache"));
+    (chosen.map(PathBuf::from))
         .or(older.filter(|older| older.is_dir()))
-        .or(caches.map(|caches| caches.join("debuginfod_client")))
+        .or(user_caches().map(|caches| caches.join("debuginfod_client")))
 }
 
 /// The cached files with this build id, in hexadecimal. An empty one records that no server had it.

@@ -8,7 +8,9 @@ impl Binary {
     /// The addresses of those of these symbols that it defines and exports.
     pub fn exported<const N: usize>(&self, names: [&str; N]) -> [Option<Range<u64>>; N] {
         let mut found = [const { None }; N];
-        if let Ok(Some(symbols)) = self.elf.dynamic_symbols() {
+        if names.iter().any(|name| !self.elf.is_not_exported(name))
+            && let Ok(Some(symbols)) = self.elf.dynamic_symbols()
+        {
             for symbol in symbols.iter().filter(|symbol| symbol.section != 0) {
                 let name = symbols.name(&symbol);
                 if let Some(at) = names.iter().position(|wanted| wanted.as_bytes() == name) {

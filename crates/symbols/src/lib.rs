@@ -8,6 +8,7 @@
 
 mod archive;
 mod binary;
+mod cache;
 mod debug_files;
 mod debuginfod;
 mod demangle;
@@ -35,6 +36,7 @@ mod unwind_entries;
 mod variables;
 
 pub use binary::{Binary, Section};
+pub use cache::Cache;
 pub use debuginfod::debuginfod_cache;
 pub use error::Error;
 pub use globals::{Global, Globals};

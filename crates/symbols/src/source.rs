@@ -103,6 +103,13 @@ impl Source {
         }
     }
 
+    pub fn metadata(&self) -> Option<Metadata> {
+        match &self.contents {
+            Contents::File(file, _) => file.metadata().ok(),
+            Contents::Memory(_) => None,
+        }
+    }
+
     pub fn size(&self) -> u64 {
         match &self.contents {
             Contents::File(_, stamp) => stamp.size.saturating_sub(self.start),

@@ -242,9 +242,11 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
     #[inline(always)]
     fn compact_loop(&mut self, cursor: &mut Cursor, stack: &Stack, limit: usize) {
         let Some(mut site) = self.site else { return };
-        let cache = &mut self.state.cache;
+        let (cache, walkers) = (&mut self.state.cache, self.locator.space.walkers());
+        let mut callee = self.callee;
         while self.frames.len() < limit
-            && !(self.locator.space.walkers().iter())
+            && !walkers
+                .iter()
                 .any(|walker| walker.owns(cursor.pc) || walker.interprets(cursor.pc))
             && let Rule::Compact(rule) = cache.rule(site)
             && let Ok(to) = cursor.peek(rule, stack)
@@ -254,10 +256,9 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
         {
             cursor.advance(rule, to);
             self.frames.push(caller.frame);
-            self.callee = Some(site);
-            site = caller;
+            (callee, site) = (Some(site), caller);
         }
-        self.site = Some(site);
+        (self.callee, self.site) = (callee, Some(site));
     }
 
     /// The next step, without taking it.

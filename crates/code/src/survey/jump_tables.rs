@@ -1,11 +1,13 @@
 //! Finds the table behind a `switch` or a computed `goto`, by following registers backwards from
 //! the jump. An entry is an address, or a distance from a base.
 
+use std::cell::OnceCell;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Image, Pointer, pointer_at};
 use crate::decode::{Effect, Expression, Register, Step};
-use crate::graph::{Graph, in_order};
+use crate::graph::Graph;
 use crate::{Arch, Exits, Flow, Part};
 
 const MAX_ENTRIES: u64 = 4096;
@@ -34,21 +36,27 @@ enum Value {
 
 struct Tracer<'a> {
     graph: &'a Graph,
-    /// By instruction.
-    effects: Vec<Effect>,
+    arch: Arch,
+    parts: &'a [Part],
+    /// By block, and then by instruction. Few blocks lead to a jump, so each is decoded on demand.
+    effects: Vec<OnceCell<Vec<Effect>>>,
     steps_left: usize,
 }
 
-pub(super) fn add(arch: Arch, image: &dyn Image, parts: &[Part], exits: &mut Exits) {
-    let graph = &Graph::new(arch, parts, Some(exits));
+pub(super) fn add(
+    graph: &Graph,
+    (arch, parts): (Arch, &[Part]),
+    image: &dyn Image,
+    exits: &mut Exits,
+) {
     if !graph.lacks_edges {
         return;
     }
-    let effects =
-        (in_order(parts).into_iter()).flat_map(|part| arch.effects(part.address, &part.bytes));
     let mut tracer = Tracer {
         graph,
-        effects: effects.collect(),
+        arch,
+        parts,
+        effects: vec![OnceCell::new(); graph.blocks.len()],
         steps_left: MAX_STEPS,
     };
     let jumps =
@@ -118,8 +126,33 @@ impl Table {
 }
 
 impl Tracer<'_> {
+    fn effects_in(&self, block: usize) -> &[Effect] {
+        self.effects[block].get_or_init(|| {
+            let instructions = self.graph.instructions_of(block);
+            let start = instructions.first().map_or(0, |first| first.address);
+            let length = instructions.iter().map(|it| usize::from(it.length)).sum();
+            let bytes = self.parts.iter().find_map(|part| {
+                let offset = usize::try_from(start.checked_sub(part.address)?).ok()?;
+                part.bytes.get(offset..)?.get(..length)
+            });
+            let mut effects = self.arch.effects(start, bytes.unwrap_or_default());
+            // A block may run from one part into the next.
+            let unknown = Effect {
+                writes: u32::MAX,
+                step: None,
+            };
+            effects.resize(instructions.len(), unknown);
+            effects
+        })
+    }
+
+    fn step_at(&self, position: usize) -> Option<Step> {
+        let block = self.graph.block_of(position);
+        self.effects_in(block)[position - self.graph.blocks[block].instructions.start].step
+    }
+
     fn table(&mut self, jump: usize) -> Option<Table> {
-        let Some(Step::JumpTo(target)) = self.effects[jump].step else {
+        let Some(Step::JumpTo(target)) = self.step_at(jump) else {
             return None;
         };
         match self.evaluate(target, jump, 0)? {
@@ -196,14 +229,10 @@ impl Tracer<'_> {
     fn value(&mut self, register: Register, position: usize, depth: u32) -> Option<Value> {
         let definitions =
             (depth <= MAX_DEFINITIONS).then(|| self.definitions(register, position))??;
-        let mut values = definitions
-            .into_iter()
-            .map(|at| match self.effects[at].step? {
-                Step::Set(own, expression) if own == register => {
-                    self.evaluate(expression, at, depth)
-                }
-                _ => None,
-            });
+        let mut values = definitions.into_iter().map(|at| match self.step_at(at)? {
+            Step::Set(own, expression) if own == register => self.evaluate(expression, at, depth),
+            _ => None,
+        });
         let first = values.next()??;
         values.all(|other| other == Some(first)).then_some(first)
     }
@@ -217,9 +246,12 @@ impl Tracer<'_> {
             self.steps_left = self
                 .steps_left
                 .checked_sub(1 + end - start + own.predecessors.len())?;
-            let writes = |&at: &usize| self.effects[at].writes >> (register & 31) & 1 == 1;
-            match (start..end).rfind(writes) {
-                Some(definition) => found.push(definition),
+            let writes = |effect: &Effect| effect.writes >> (register & 31) & 1 == 1;
+            match self.effects_in(block)[..end - start]
+                .iter()
+                .rposition(writes)
+            {
+                Some(definition) => found.push(start + definition),
                 None if graph.entry == Some(block) => return None,
                 None => to_visit.extend(
                     (own.predecessors.iter().filter(|&&from| seen.insert(from)))
@@ -233,13 +265,11 @@ impl Tracer<'_> {
     /// By the mask or the comparison that bounds the index, on each way to the load at `position`.
     fn length(&self, index: Register, position: usize) -> Option<u64> {
         let graph = self.graph;
+        let effects = self.effects_in(graph.block_of(position));
         let block = &graph.blocks[graph.block_of(position)];
         // `None` once the index has been followed into memory.
         let mut index = Some(index);
-        for effect in self.effects[block.instructions.start..position]
-            .iter()
-            .rev()
-        {
+        for effect in effects[..position - block.instructions.start].iter().rev() {
             if index.is_some_and(|own| effect.writes >> (own & 31) & 1 == 1) {
                 index = match effect.step? {
                     Step::Set(_, Expression::Masked(mask)) if mask < 0xff => return Some(mask + 1),
@@ -255,9 +285,7 @@ impl Tracer<'_> {
             }
         }
         let guarded = |&from: &usize| {
-            let mut effects = self.effects[graph.blocks[from].instructions.clone()]
-                .iter()
-                .rev();
+            let mut effects = self.effects_in(from).iter().rev();
             let Step::Guard { includes_limit } = effects.next()?.step? else {
                 return None;
             };

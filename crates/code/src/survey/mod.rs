@@ -62,9 +62,9 @@ impl Surveyor {
     pub fn survey(&mut self, image: &dyn Image, known: Part) -> Survey {
         let (mut parts, mut exits) = (vec![known], Exits::new());
         let mut tried = FxHashSet::default();
+        let mut graph = Graph::new(self.arch, &parts, Some(&exits));
         for _ in 0..MAX_ROUNDS {
             let before = (parts.len(), exits.len());
-            let graph = Graph::new(self.arch, &parts, Some(&exits));
             let direct = graph.instructions.iter().filter_map(|it| it.target());
             let targets = Vec::from_iter(direct.chain(exits.values().flatten().copied()));
             for &target in &targets {
@@ -74,13 +74,21 @@ impl Surveyor {
             let is_entered = |part: &Part| targets.contains(&part.address);
             // A cold part may start with a landing pad, but is then the smaller as a rule.
             parts.sort_by_cached_key(|part| (is_entered(part), usize::MAX - part.bytes.len()));
-            if parts.len() == before.0 {
-                self.add_dead_ends(image, &graph, &mut exits);
-                jump_tables::add(self.arch, image, &parts, &mut exits);
+            if parts.len() > before.0 {
+                graph = Graph::new(self.arch, &parts, Some(&exits));
+                continue;
             }
-            if (parts.len(), exits.len()) == before {
+            self.add_dead_ends(image, &graph, &mut exits);
+            if exits.len() > before.1 || parts.len() > 1 {
+                graph.link(&parts, Some(&exits));
+            }
+            let linked = exits.len();
+            jump_tables::add(&graph, (self.arch, &parts), image, &mut exits);
+            // Only a table can show more.
+            if exits.len() == linked {
                 break;
             }
+            graph.link(&parts, Some(&exits));
         }
         Survey { parts, exits }
     }

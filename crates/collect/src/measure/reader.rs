@@ -26,11 +26,21 @@ const BURST_WAIT_MS: u16 = 2;
 
 /// With less room than this, a mapping's record with a long path may not have fitted.
 const MAX_TRACKING_RECORD_BYTES: usize = 4096 + 256;
+/// With the record that tells of earlier losses.
+const MAX_SAMPLE_BYTES: usize = (64 << 10) + 256;
 
 /// Dropping them makes them empty the rings once more, and waits for that.
 pub(crate) struct Readers {
     stop: Arc<EventFd>,
-    threads: Vec<JoinHandle<Vec<u64>>>,
+    threads: Vec<JoinHandle<Overflow>>,
+}
+
+/// What one reader saw of losses.
+pub(crate) struct Overflow {
+    /// By event, the samples that the pipeline had no room for.
+    pub dropped: Vec<u64>,
+    /// One of its rings may have had no room for a sample.
+    pub was_full: bool,
 }
 
 impl Readers {
@@ -66,8 +76,7 @@ impl Readers {
         Ok(readers)
     }
 
-    /// Gives each reader's count, by event, of the samples that the pipeline had no room for.
-    pub fn finish(&mut self) -> Vec<Vec<u64>> {
+    pub fn finish(&mut self) -> Vec<Overflow> {
         let _ = self.stop.write(1);
         self.threads
             .drain(..)
@@ -82,8 +91,8 @@ impl Drop for Readers {
     }
 }
 
-fn read(mut rings: Vec<CpuRings>, mut feed: Feed, stop: &EventFd, clock: RecordClock) -> Vec<u64> {
-    let mut in_burst = false;
+fn read(mut rings: Vec<CpuRings>, mut feed: Feed, stop: &EventFd, clock: RecordClock) -> Overflow {
+    let (mut in_burst, mut was_full) = (false, false);
     loop {
         let must_stop = wait(&rings, stop, in_burst);
         // A record from before now is in its ring already, or its task is still inside the
@@ -98,10 +107,11 @@ fn read(mut rings: Vec<CpuRings>, mut feed: Feed, stop: &EventFd, clock: RecordC
             if room < MAX_TRACKING_RECORD_BYTES {
                 feed.tracking_overflowed();
             }
-            cpu.samples.drain(|record| feed.push(record));
+            was_full |= cpu.samples.drain(|record| feed.push(record)) <= MAX_SAMPLE_BYTES;
         }
         if must_stop {
-            return feed.dropped().to_vec();
+            let dropped = feed.dropped().to_vec();
+            return Overflow { dropped, was_full };
         }
         feed.advance(horizon);
         feed.send_if_due();

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use crossbeam_channel::Sender;
 use pitot_ingest::{AllocationRing, Concurrency, Config, Decoder, Ingest, IttRing, Oversampling};
-use pitot_result::{LogWriter, Run, Stacks, Totals};
+use pitot_result::{Diagnostic, LogWriter, Run, Stacks, Totals, diagnostic};
 
 use super::counter_set::CounterSet;
 use super::cpu_time::Exits;
@@ -18,6 +18,9 @@ use crate::host::{self, RecordClock};
 use crate::message::Message;
 use crate::prepare::PreparedEvent;
 use crate::{Failure, allocations, attr, data, limits, sys, wait_events};
+
+/// Samples that the kernel drops of its own accord, in a run of any length.
+const MAX_UNREPORTED: u64 = 10;
 
 pub(super) struct Sampler {
     readers: Readers,
@@ -149,22 +152,24 @@ impl Sampler {
         (run.notes).extend(self.watcher.as_mut().and_then(WatcherThread::finish));
         // First, so that the mappings and tasks of its last samples are still read.
         let has_heap = self.heap.is_none_or(HeapReader::finish);
-        let dropped = self.readers.finish();
+        let overflows = self.readers.finish();
         let Some(ingested) = self.ingest.finish() else {
             return (None, Err(bug()));
         };
+        let has_overflowed = overflows.iter().any(|reader| reader.was_full)
+            || ingested.losses.iter().any(|loss| loss.lost > 0);
         for (index, totals) in totals.iter_mut().enumerate() {
             let seen = ingested.losses.get(index).copied().unwrap_or_default();
             totals.samples = ingested.samples.get(index).copied().unwrap_or_default();
             totals.loss.throttled = seen.throttled;
             // A ring reports its losses late, and under the name of whichever event writes next.
+            let dropped = overflows.iter().filter_map(|it| it.dropped.get(index));
             totals.loss.lost = match *attr::COUNTS_LOSSES {
+                true if has_overflowed => totals.loss.lost + dropped.sum::<u64>(),
                 true => {
-                    totals.loss.lost
-                        + dropped
-                            .iter()
-                            .filter_map(|reader| reader.get(index))
-                            .sum::<u64>()
+                    run.notes
+                        .extend(kernels_own(&run.events[index].name, totals));
+                    0
                 }
                 false => seen.lost,
             };
@@ -177,6 +182,21 @@ impl Sampler {
                 .ok_or_else(bug),
         )
     }
+}
+
+/// Some kernels and drivers count a sample as lost that never came near a ring. A few are usual,
+/// and nothing can be done about them.
+fn kernels_own(name: &str, totals: &Totals) -> Option<Diagnostic> {
+    let count = totals.loss.lost;
+    (count > (totals.samples / 100).max(MAX_UNREPORTED)).then(|| {
+        diagnostic!(
+            DroppedByKernel,
+            "the kernel dropped {count} samples of {name}, although the rings had room, so its figures are too low",
+            count,
+            name
+        )
+        .with_help("sample less often (--interval, -c), or another event")
+    })
 }
 
 pub(super) fn bug() -> Failure {

@@ -272,6 +272,7 @@ fn sample<'a>(
     }
     let sample = Sample {
         allocation: None,
+        thinned_weight: None,
         event: layout.event,
         task: Task {
             pid: pid_and_tid as u32,

@@ -56,6 +56,8 @@ pub struct Sample<B> {
     pub period: u64,
     /// As its layout says.
     pub is_extra: bool,
+    /// Under overload, how many samples it stands for. With 0 only its counts and period matter.
+    pub thinned_weight: Option<u32>,
     pub of_wait: Option<Box<OfWait>>,
     pub allocation: Option<Box<Allocation>>,
     /// The counts that were read with it.
@@ -120,6 +122,12 @@ impl Identity {
     }
 }
 
+impl<B> Sample<B> {
+    pub(crate) fn weight(&self) -> u32 {
+        self.thinned_weight.unwrap_or(1)
+    }
+}
+
 impl Sample<Range<usize>> {
     /// The copy of the stack out of a batch's `bytes`, made in `joined` if it is in pieces.
     pub(crate) fn whole_stack<'a>(&self, bytes: &'a [u8], joined: &'a mut Vec<u8>) -> &'a [u8] {
@@ -151,6 +159,7 @@ impl<B> Record<B> {
                 counter: sample.counter,
                 period: sample.period,
                 is_extra: sample.is_extra,
+                thinned_weight: sample.thinned_weight,
                 of_wait: sample.of_wait,
                 allocation: sample.allocation,
                 read_format: sample.read_format,

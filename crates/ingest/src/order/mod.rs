@@ -10,6 +10,7 @@ pub(crate) mod oversampling;
 pub(crate) mod periods;
 pub(crate) mod processes;
 mod procfs;
+mod queue;
 mod remapped;
 pub(crate) mod resident;
 pub(crate) mod sequencer;

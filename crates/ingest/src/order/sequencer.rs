@@ -17,6 +17,7 @@ use super::module_table::ModuleTable;
 use super::oversampling::{Oversampler, Verdict};
 use super::periods::{Charge, Periods};
 use super::processes::{Context, Definition, Processes};
+use super::queue::Queue;
 use super::resident::ResidentMemory;
 use super::waits::{TimeCharge, UnwoundSite, WaitEvents, WaitTracker};
 use crate::decode::driver::{Quirks, times_throttled};
@@ -24,6 +25,7 @@ use crate::decode::record::{Record, Sample, Task};
 use crate::decode::scheduling::{OfWait, Scheduling};
 use crate::read::backlog::Buffer;
 use crate::read::feed::{Batch, Span};
+use crate::read::thinning::Thinned;
 
 /// The modules must stay open until the hot functions' code has been read from them.
 pub(crate) type Sequenced = (Vec<Loss>, Vec<Diagnostic>, Option<ModuleTable>);
@@ -76,7 +78,7 @@ enum Waiting {
 
 pub(crate) struct Sequencer {
     horizons: Vec<u64>,
-    waiting: Vec<(u64, Waiting)>,
+    waiting: Queue<Waiting>,
     modules: ModuleTable,
     processes: Processes,
     quirks: Arc<[Quirks]>,
@@ -92,6 +94,7 @@ pub(crate) struct Sequencer {
     /// As the records name them.
     losses: Vec<Loss>,
     losses_changed: bool,
+    thinned: Thinned,
     samples: Vec<PlacedSample>,
     charges: Vec<Charge>,
     time_charges: Vec<(u32, TimeCharge)>,
@@ -113,7 +116,7 @@ impl Sequencer {
     ) -> Self {
         Self {
             horizons: vec![0; source_count],
-            waiting: Vec::new(),
+            waiting: Queue::default(),
             modules,
             processes,
             losses: vec![Loss::default(); quirks.len()],
@@ -130,6 +133,7 @@ impl Sequencer {
             points: Vec::new(),
             charges: Vec::new(),
             losses_changed: false,
+            thinned: Thinned::default(),
             samples: Vec::new(),
             job_count: 0,
             jobs,
@@ -137,12 +141,12 @@ impl Sequencer {
         }
     }
 
-    pub fn run(mut self, batches: &Receiver<Batch>) -> Sequenced {
+    pub fn run(mut self, batches: &Receiver<Vec<Batch>>) -> Sequenced {
         let mut released = 0;
         loop {
             let timeout = self.oversampler.as_ref().and_then(Oversampler::timeout);
             match batches.recv_timeout(timeout.unwrap_or(Duration::MAX)) {
-                Ok(batch) => self.accept(batch),
+                Ok(batches) => batches.into_iter().for_each(|batch| self.accept(batch)),
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => break,
             }
@@ -181,7 +185,7 @@ impl Sequencer {
         let of_itt = self.itt.iter().flat_map(IttSpans::notes);
         let of_heap = self.heap.take().into_iter().flat_map(HeapTracker::finish);
         let notes = note.into_iter().chain(lost_switches).chain(of_itt);
-        let notes = notes.chain(of_heap).collect();
+        let notes = notes.chain(of_heap).chain(self.thinned.note()).collect();
         (self.losses(), notes, Some(self.modules))
     }
 
@@ -198,7 +202,7 @@ impl Sequencer {
         }));
         for (time, record) in batch.records {
             if let (Record::Map(map) | Record::DataMap(map), Some(_)) = (&record, &self.locator) {
-                (self.waiting).push((time, Waiting::Region(map.pid, Backing::of(map))));
+                (self.waiting).push(time, Waiting::Region(map.pid, Backing::of(map)));
             }
             let waiting = match record {
                 Record::DataMap(_) => continue,
@@ -208,7 +212,7 @@ impl Sequencer {
                 }
                 record => Waiting::Record(record, batch.buffer.clone()),
             };
-            self.waiting.push((time, waiting));
+            self.waiting.push(time, waiting);
         }
     }
 
@@ -219,18 +223,15 @@ impl Sequencer {
             pids.chain(lacking).for_each(|pid| lines.want(pid));
             lines.read(|reading| {
                 self.waiting
-                    .push((reading.time.end, Waiting::Command(Box::new(reading))))
+                    .push(reading.time.end, Waiting::Command(Box::new(reading)))
             });
         }
     }
 
     fn release(&mut self, horizon: u64) {
-        // Each ring is already in order, and this sort only merges such runs.
-        self.waiting.sort_by_key(|(time, _)| *time);
         let mut waiting = mem::take(&mut self.waiting);
-        let due = waiting.partition_point(|(time, _)| *time <= horizon);
         self.itt.iter_mut().for_each(IttSpans::read);
-        for (time, item) in waiting.drain(..due) {
+        for (time, item) in waiting.drain(horizon) {
             self.follow_itt(time);
             match item {
                 Waiting::Mapping(pid, mapping) => {
@@ -319,6 +320,17 @@ impl Sequencer {
         Some(for_previous)
     }
 
+    /// Makes the charges from `first` on stand for the samples that thinning left out.
+    fn weigh(&mut self, first: usize, weight: u32) {
+        self.thinned.add(weight);
+        if weight == 0 {
+            self.charges.truncate(first);
+        }
+        for charge in &mut self.charges[first..] {
+            charge.count = charge.count.saturating_mul(weight.into());
+        }
+    }
+
     fn latency_charge(&self, sample: &Sample<Span>, first: usize) -> Option<Charge> {
         let event = self.quirks.get(sample.event as usize)?.latency_event?;
         let own = (self.charges[first..].iter()).find(|own| own.event == sample.event)?;
@@ -393,8 +405,8 @@ impl Sequencer {
                 let (first, readings) = (self.charges.len(), sample.readings.clone());
                 match verdict {
                     Verdict::Usual => {
-                        self.periods
-                            .charge(&sample, &buffer.bytes[readings], &mut self.charges)
+                        (self.periods).charge(&sample, &buffer.bytes[readings], &mut self.charges);
+                        self.weigh(first, sample.weight());
                     }
                     Verdict::Kept(charge) => self.charges.push(charge),
                     Verdict::Dropped => {}
@@ -472,13 +484,14 @@ impl Sequencer {
     }
 
     fn send_job(&mut self) {
+        let (sample_count, charge_count) = (self.samples.len(), self.charges.len());
         let job = Job {
             number: self.job_count,
             definitions: mem::take(&mut self.processes.definitions),
             ended_threads: mem::take(&mut self.processes.ended_threads),
-            samples: mem::take(&mut self.samples),
+            samples: mem::replace(&mut self.samples, Vec::with_capacity(sample_count)),
             losses: mem::take(&mut self.losses_changed).then(|| self.losses()),
-            charges: mem::take(&mut self.charges),
+            charges: mem::replace(&mut self.charges, Vec::with_capacity(charge_count)),
             time_charges: mem::take(&mut self.time_charges),
             live_threads: (self.waits.as_ref()).map_or(0, |(tracker, _)| tracker.thread_count()),
             spans: (self.itt.as_mut()).map_or(Vec::new(), |itt| mem::take(&mut itt.ended)),

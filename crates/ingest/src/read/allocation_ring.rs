@@ -196,10 +196,10 @@ mod tests {
         prepare(&ring);
         let (sender, batches) = mpsc::channel();
         let backlog = Backlog::new(usize::MAX, 1);
-        let mut feed = Feed::new(0, Arch::X86_64, Arc::default(), backlog, sender);
+        let mut feed = Feed::new(0, Arch::X86_64, Default::default(), backlog, sender);
         ring.read(&mut feed, || 1);
         drop(feed);
-        let records = batches.iter().flat_map(|batch| batch.records);
+        let records = batches.iter().flatten().flat_map(|batch| batch.records);
         records.map(|(_, record)| record).collect()
     }
 

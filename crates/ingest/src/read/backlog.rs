@@ -5,6 +5,10 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
+const HALVINGS_PER_LIMIT: usize = 4;
+/// If even this is too many, the pipeline has stalled.
+pub(crate) const MAX_ONE_IN: u32 = 256;
+
 pub(crate) struct Backlog {
     bytes: AtomicUsize,
     limit: usize,
@@ -52,6 +56,14 @@ impl Backlog {
             1..4 => Pressure::ShedStacks,
             _ => Pressure::DropSamples,
         }
+    }
+
+    /// Of the samples that can stand for others, one in so many is kept. Beyond the limit the
+    /// rate halves again and again, so it settles at what the pipeline can do.
+    pub fn one_in(&self) -> u32 {
+        let excess = self.bytes().checked_sub(self.limit);
+        let halvings = excess.map_or(0, |excess| 1 + excess * HALVINGS_PER_LIMIT / self.limit);
+        MAX_ONE_IN.min(1 << halvings.min(31))
     }
 
     pub fn empty_buffer(&self) -> Vec<u8> {

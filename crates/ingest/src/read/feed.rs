@@ -7,9 +7,11 @@ use std::sync::{Arc, Weak};
 
 use pitot_unwind::{Arch, Registers};
 
-use super::backlog::{Backlog, Buffer, Pressure};
+use super::backlog::{Backlog, Buffer, MAX_ONE_IN, Pressure};
 use super::repeats::{self, Placed, Repeat};
+use super::thinning::Thinning;
 use crate::decode::decoder::{Decoded, Decoder};
+use crate::decode::driver::Quirks;
 use crate::decode::heap::HeapRecord;
 use crate::decode::record::{Record, Sample, StackCopy, Task};
 use crate::decode::scheduling::{BlockedStack, Look, OfWait, Scheduling};
@@ -41,10 +43,13 @@ pub struct Feed {
     source: usize,
     arch: Arch,
     decoder: Arc<Decoder>,
+    quirks: Arc<[Quirks]>,
     backlog: Arc<Backlog>,
-    batches: Sender<Batch>,
+    thinning: Thinning,
+    batches: Sender<Vec<Batch>>,
     horizon: u64,
     sent_horizon: u64,
+    ended: Vec<Batch>,
     records: Vec<(u64, Record<Span>)>,
     bytes: Vec<u8>,
     /// The last stack that was kept whole.
@@ -60,18 +65,21 @@ impl Feed {
     pub(crate) fn new(
         source: usize,
         arch: Arch,
-        decoder: Arc<Decoder>,
+        (decoder, quirks): (Arc<Decoder>, Arc<[Quirks]>),
         backlog: Arc<Backlog>,
-        batches: Sender<Batch>,
+        batches: Sender<Vec<Batch>>,
     ) -> Self {
         Self {
             source,
             arch,
             decoder,
+            quirks,
             backlog,
+            thinning: Thinning::default(),
             batches,
             horizon: 0,
             sent_horizon: 0,
+            ended: Vec::new(),
             records: Vec::new(),
             bytes: Vec::new(),
             model: 0..0,
@@ -92,24 +100,52 @@ impl Feed {
         else {
             return;
         };
-        match (&mut record, self.backlog.pressure()) {
+        let pressure = self.backlog.pressure();
+        match (&record, pressure) {
             (Record::Map(_), _) => self.is_urgent = true,
             (Record::Exit(_), _) if self.exits < URGENT_EXITS => {
                 (self.is_urgent, self.exits) = (true, self.exits + 1);
             }
             // The usual event's sample beside it is counted.
             (Record::Sample(Sample { is_extra: true, .. }), Pressure::DropSamples) => return,
-            (Record::Sample(sample), Pressure::ShedStacks) if !sample.stack.is_empty() => {
-                (sample.stack, sample.copy) = (&[], StackCopy::Shed);
-            }
-            (&mut Record::Sample(ref sample), Pressure::DropSamples) => {
+            (Record::Sample(sample), Pressure::DropSamples) => {
                 return self.count_dropped(time, sample.event);
             }
             _ => {}
         }
-        if self.keep(time, record) >= BATCH_BYTES {
-            self.send();
+        if let Record::Sample(sample) = &mut record
+            && !self.relieve(time, sample, pressure)
+        {
+            return;
         }
+        if self.keep(time, record) >= BATCH_BYTES {
+            self.end_full_batch();
+        }
+    }
+
+    /// Thins the samples, and sheds their stacks only where that cannot help. Says whether anything
+    /// of this one is needed.
+    fn relieve(&mut self, time: u64, sample: &mut Sample<&[u8]>, pressure: Pressure) -> bool {
+        // A period of 1 asks for every occurrence.
+        let can_thin = sample.period > 1 && sample.of_wait.is_none();
+        let one_in = self.backlog.one_in();
+        let weight = match can_thin {
+            true => (self.thinning).weigh((sample.event, sample.is_extra), time, one_in),
+            false => 1,
+        };
+        sample.thinned_weight = (weight != 1).then_some(weight);
+        if weight == 0 {
+            (sample.chain, sample.branches) = (&[], &[]);
+            (sample.registers, sample.stack) = (&[], &[]);
+            // The next sample's own count is worked out from this one.
+            let quirks = self.quirks.get(sample.event as usize);
+            return !sample.readings.is_empty() || quirks.is_some_and(|it| it.period_looks_ahead);
+        }
+        let must_shed = pressure == Pressure::ShedStacks && (!can_thin || one_in == MAX_ONE_IN);
+        if must_shed && !sample.stack.is_empty() {
+            (sample.stack, sample.copy) = (&[], StackCopy::Shed);
+        }
+        true
     }
 
     /// A switch that finds no room is lost, as one in a full ring is.
@@ -125,7 +161,7 @@ impl Feed {
             self.records.push((time, record));
         }
         if self.bytes.len() + self.records.len() * BYTES_PER_RECORD >= BATCH_BYTES {
-            self.send();
+            self.end_full_batch();
         }
     }
 
@@ -156,7 +192,7 @@ impl Feed {
             ..Sample::default()
         };
         if self.keep(time, Record::Sample(sample)) >= BATCH_BYTES {
-            self.send();
+            self.end_full_batch();
         }
     }
 
@@ -181,7 +217,7 @@ impl Feed {
         let registers = Registers::from_perf(self.arch, sample.register_mask, sample.registers);
         (sample.event, sample.ip) = (NO_EVENT, registers.map_or(0, |it| it.pc()));
         if self.keep(time, Record::Sample(sample)) >= BATCH_BYTES {
-            self.send();
+            self.end_full_batch();
         }
     }
 
@@ -205,7 +241,7 @@ impl Feed {
             }
         }
         if self.keep(time, Record::Heap(record)) >= BATCH_BYTES {
-            self.send();
+            self.end_full_batch();
         }
     }
 
@@ -295,23 +331,41 @@ impl Feed {
         self.send_watched();
     }
 
+    /// The sequencer can do nothing with it before the horizon moves, so it is not woken till then.
+    fn end_full_batch(&mut self) {
+        self.end_batch();
+        if self.is_urgent || self.horizon != self.sent_horizon {
+            self.send_ended();
+        }
+    }
+
     /// What comes back lives until the pipeline is done with the batch.
     pub(crate) fn send_watched(&mut self) -> Weak<Buffer> {
+        let watch = self.end_batch();
+        self.send_ended();
+        watch
+    }
+
+    fn end_batch(&mut self) -> Weak<Buffer> {
         let bytes = mem::replace(&mut self.bytes, self.backlog.empty_buffer());
         let buffer = self
             .backlog
             .hold(bytes, self.records.len() * BYTES_PER_RECORD);
-        let records = mem::take(&mut self.records);
-        (self.is_urgent, self.model, self.sent_horizon) = (false, 0..0, self.horizon);
         let watch = Arc::downgrade(&buffer);
-        // If the pipeline has died, finishing it reports that.
-        let _ = self.batches.send(Batch {
+        self.model = 0..0;
+        self.ended.push(Batch {
             source: self.source,
             horizon: self.horizon,
-            records,
+            records: mem::take(&mut self.records),
             buffer,
         });
         watch
+    }
+
+    fn send_ended(&mut self) {
+        (self.is_urgent, self.sent_horizon) = (false, self.horizon);
+        // If the pipeline has died, finishing it reports that.
+        let _ = self.batches.send(mem::take(&mut self.ended));
     }
 
     fn count_dropped(&mut self, time: u64, dropped_event: u32) {
@@ -353,7 +407,7 @@ mod tests {
 
     const SP_AND_PC: u64 = 0b11 << 7;
 
-    fn feed(backlog_limit: usize) -> (Feed, std::sync::mpsc::Receiver<Batch>) {
+    fn feed(backlog_limit: usize, period: u64) -> (Feed, std::sync::mpsc::Receiver<Vec<Batch>>) {
         let mut decoder = Decoder::default();
         let sample_type =
             sample_field::REQUIRED | sample_field::REGS_USER | sample_field::STACK_USER;
@@ -362,6 +416,7 @@ mod tests {
             Layout {
                 sample_type,
                 register_mask: SP_AND_PC,
+                period,
                 ..Layout::default()
             },
         );
@@ -370,7 +425,7 @@ mod tests {
             Feed::new(
                 0,
                 Arch::X86_64,
-                Arc::new(decoder),
+                (Arc::new(decoder), Arc::default()),
                 Backlog::new(backlog_limit, 1),
                 sender,
             ),
@@ -385,14 +440,14 @@ mod tests {
     }
 
     #[test]
-    fn a_stalled_pipeline_costs_stacks_before_it_costs_samples() {
-        let (mut feed, stalled) = feed(1000);
+    fn where_every_occurrence_counts_a_stall_costs_stacks_before_it_costs_samples() {
+        let (mut feed, stalled) = feed(1000, 1);
         let sample = sample(0, &[0xaa; 8]);
         for _ in 0..30 {
             feed.push(&sample);
             feed.send();
         }
-        let batches: Vec<Batch> = stalled.try_iter().collect();
+        let batches: Vec<Batch> = stalled.try_iter().flatten().collect();
         let mut fates: Vec<_> = (batches.iter().flat_map(|batch| &batch.records))
             .map(|(_, record)| match record {
                 Record::Sample(sample) => Some(sample.copy),
@@ -404,9 +459,37 @@ mod tests {
         assert_eq!(fates, [Some(StackCopy::Full), Some(StackCopy::Shed), None]);
     }
 
+    #[test]
+    fn a_slow_pipeline_gets_whole_samples_that_stand_for_all() {
+        let (mut feed, slow) = feed(100_000, 1000);
+        let (sample, mut weights) = (sample(0, &[0xaa; 8]), Vec::new());
+        let mut take = |batch: Batch| {
+            for (_, record) in batch.records {
+                let Record::Sample(sample) = record else {
+                    panic!("{record:?}")
+                };
+                assert_eq!(sample.copy, StackCopy::Full);
+                weights.push(sample.weight());
+            }
+            weights.len()
+        };
+        let mut taken = 0;
+        // It has time for one sample in ten.
+        for round in 0..200 {
+            (0..100).for_each(|_| feed.push(&sample));
+            feed.send();
+            while taken < 10 * round {
+                taken = take(slow.try_recv().unwrap().remove(0));
+            }
+        }
+        slow.try_iter().flatten().for_each(|batch| _ = take(batch));
+        assert!(weights.iter().sum::<u32>().abs_diff(20_000) < 32);
+        assert!(weights[0] == 1 && weights.len() < 3000);
+    }
+
     /// Checks that the stacks come out as they went in, and gives the bytes that they took.
     fn bytes_kept(batches: &[&[(u64, &[u8])]]) -> usize {
-        let (mut feed, sent) = feed(usize::MAX);
+        let (mut feed, sent) = feed(usize::MAX, 1);
         let mut kept = 0;
         for stacks in batches {
             for (sp, stack) in *stacks {
@@ -415,7 +498,7 @@ mod tests {
             feed.send();
             let Batch {
                 records, buffer, ..
-            } = sent.try_recv().unwrap();
+            } = sent.try_recv().unwrap().remove(0);
             assert_eq!(records.len(), stacks.len());
             for ((_, record), (_, stack)) in records.iter().zip(*stacks) {
                 let Record::Sample(sample) = record else {

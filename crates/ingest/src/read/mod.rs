@@ -7,3 +7,4 @@ pub(crate) mod file_feed;
 pub(crate) mod itt_ring;
 mod repeats;
 mod shared_ring;
+pub(crate) mod thinning;

@@ -6,6 +6,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 const MAX_CODE_BYTES: u64 = 2 << 20;
+const MAX_BYTES_PER_SAMPLE: u64 = 1024;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Function {
@@ -35,11 +36,13 @@ pub(crate) fn choose(functions: &FxHashMap<u32, Function>, leaf_samples: &[u64])
     }
     let total: u64 = leaf_samples.iter().sum();
     // Fewer samples say nothing about single instructions, unless the whole profile is small.
-    let is_hot =
-        |count: u64| count > 0 && (count * 100 >= total || (count >= 10 && count * 1000 >= total));
+    let is_hot = |function: &Function, count: u64| {
+        let is_dense = count >= (size(function) / MAX_BYTES_PER_SAMPLE).max(10);
+        count > 0 && (count * 100 >= total || (is_dense && count * 1000 >= total))
+    };
     let mut hot: Vec<_> = samples
         .into_iter()
-        .filter(|&(function, count)| function.is_outlined || is_hot(count))
+        .filter(|&(function, count)| function.is_outlined || is_hot(function, count))
         .collect();
     hot.sort_by_key(|&(function, count)| (Reverse(count), function.module, function.range.start));
     let mut room = MAX_CODE_BYTES;

@@ -12,12 +12,13 @@ use pitot_unwind::{
 };
 
 use super::data::{self, FindNode};
+use super::fingerprint::Fingerprint;
 use super::kernel_chain::{self, SharedSymbols};
 use super::recorded_chain::RecordedChain;
 use crate::decode::driver::Quirks;
 use crate::decode::record::{Sample, StackCopy};
 use crate::decode::scheduling::{OfWait, WaitKind, WaitObject};
-use crate::message::{Message, Unwound};
+use crate::message::{Message, Stack, Unwound};
 use crate::order::module_table::KERNEL;
 use crate::order::sequencer::{Job, PlacedSample};
 use crate::read::feed::Span;
@@ -74,9 +75,9 @@ impl Worker {
     }
 
     pub fn run(mut self, jobs: &Mutex<Receiver<Job>>, writer: &Sender<Message>) {
-        let (mut usual_frame_count, mut views, mut joined) = (0, Views::default(), Vec::new());
+        let (mut usual_depth, mut views, mut joined) = (0, Views::default(), Vec::new());
         for job in iter::from_fn(|| jobs.lock().ok()?.recv().ok()) {
-            let mut frames = Vec::with_capacity(usual_frame_count);
+            let mut frames = Vec::with_capacity(usual_depth * job.samples.len());
             let mut threads = Vec::new();
             let unwind = |placed: &PlacedSample| {
                 let stack = placed.sample.whole_stack(&placed.buffer.bytes, &mut joined);
@@ -88,11 +89,18 @@ impl Worker {
                 describe_wait(placed, stack, &frames[first..], &mut views);
                 let walked = self.unwinder.as_mut().map_or(0..0, Unwinder::take_walked);
                 let named = data::name(placed, walked, self.find_node.as_ref());
-                let cut = self.cut.take().map(Box::new);
-                ((first..frames.len(), end, cut), named)
+                let stack = Stack {
+                    range: first..frames.len(),
+                    end,
+                    cut: self.cut.take().map(Box::new),
+                    fingerprint: Fingerprint::of(&frames[first..], end),
+                };
+                (stack, named)
             };
             let (stacks, data) = job.samples.iter().map(unwind).unzip();
-            usual_frame_count = frames.len();
+            usual_depth = (frames.len() * 5 / 4)
+                .checked_div(job.samples.len())
+                .unwrap_or(usual_depth);
             views.forget_ended();
             if writer
                 .send(Message::Unwound(Box::new(Unwound {

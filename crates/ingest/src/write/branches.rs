@@ -46,7 +46,7 @@ impl Writer {
                     thread: placed.context.thread,
                     time_us: placed.time.saturating_sub(self.start_ns) / 1000,
                     cpu: sample.cpu,
-                    period,
+                    period: period * u64::from(sample.weight()),
                     stack,
                 };
                 log.add_sample_with(row, cells);

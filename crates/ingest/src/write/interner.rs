@@ -8,11 +8,15 @@ use pitot_runtimes::Context;
 use pitot_unwind::Frame;
 use rustc_hash::FxHashMap;
 
+use super::inference::Walked;
 use crate::order::address_space::AddressSpace;
 use crate::order::module_table::KERNEL;
+use crate::unwind::fingerprint::Fingerprint;
 
 /// Threads share this many remembered stacks, so that dead threads cost nothing.
 const RECENT_STACKS: usize = 256;
+/// What a table of 2^17 buckets holds: about 3 MiB.
+const MAX_FINGERPRINTS: usize = 114_688;
 
 /// A frame that the log has just met, for the namer.
 pub(crate) struct NewFrame {
@@ -30,6 +34,11 @@ pub(crate) enum Owner {
 #[derive(Clone, Copy)]
 struct Step {
     frame: Frame,
+    ids: Ids,
+}
+
+#[derive(Clone, Copy)]
+struct Ids {
     frame_id: u32,
     stack_id: u32,
 }
@@ -46,6 +55,7 @@ pub(crate) struct Interner {
     frames: FxHashMap<Frame, u32>,
     stacks: FxHashMap<(Caller, u32), u32>,
     recent: Vec<Recent>,
+    met: FxHashMap<Fingerprint, Ids>,
     placeholders: FxHashMap<&'static str, u32>,
     /// Where the kernel's text starts; `None` if that is hidden from this user.
     kernel_base: Option<u64>,
@@ -64,6 +74,7 @@ impl Interner {
             frames: FxHashMap::default(),
             stacks: FxHashMap::default(),
             recent: vec![Recent::default(); RECENT_STACKS],
+            met: FxHashMap::default(),
             placeholders: FxHashMap::default(),
             kernel_base,
             runtimes,
@@ -71,6 +82,33 @@ impl Interner {
             leaf_samples: Vec::new(),
             branches: Vec::new(),
         }
+    }
+
+    /// As [`Self::stack`], and quick for one that it has lately met.
+    pub fn sampled_stack(
+        &mut self,
+        log: &mut LogWriter,
+        walked: &Walked,
+        fingerprint: Fingerprint,
+    ) -> Option<u32> {
+        let leaf = match self.met.get(&fingerprint) {
+            Some(&leaf) => leaf,
+            None => {
+                let leaf = self.leaf(
+                    log,
+                    walked.thread,
+                    &walked.frames,
+                    walked.end,
+                    &walked.space,
+                )?;
+                if self.met.len() >= MAX_FINGERPRINTS {
+                    self.met.clear();
+                }
+                *self.met.entry(fingerprint).or_insert(leaf)
+            }
+        };
+        self.leaf_samples[leaf.frame_id as usize] += 1;
+        Some(leaf.stack_id)
     }
 
     /// `frames` is leaf first. `None` only if it is empty.
@@ -82,6 +120,19 @@ impl Interner {
         end: StackEnd,
         space: &AddressSpace,
     ) -> Option<u32> {
+        let leaf = self.leaf(log, thread, frames, end, space)?;
+        self.leaf_samples[leaf.frame_id as usize] += 1;
+        Some(leaf.stack_id)
+    }
+
+    fn leaf(
+        &mut self,
+        log: &mut LogWriter,
+        thread: u32,
+        frames: &[Frame],
+        end: StackEnd,
+        space: &AddressSpace,
+    ) -> Option<Ids> {
         let slot = thread as usize % RECENT_STACKS;
         let Recent {
             end: last_end,
@@ -96,18 +147,15 @@ impl Interner {
         for &frame in frames.iter().rev().skip(steps.len()) {
             let caller = steps
                 .last()
-                .map_or(Caller::End(end), |step| Caller::Stack(step.stack_id));
+                .map_or(Caller::End(end), |step| Caller::Stack(step.ids.stack_id));
             steps.push(self.step(log, caller, frame, space));
         }
-        let leaf = steps.last().copied();
+        let leaf = steps.last().map(|step| step.ids);
         self.recent[slot] = Recent {
             end: Some(end),
             steps,
         };
-        leaf.map(|leaf| {
-            self.leaf_samples[leaf.frame_id as usize] += 1;
-            leaf.stack_id
-        })
+        leaf
     }
 
     /// The stack for `count` records of the branch at `frame`, whose callers are unknown.
@@ -119,10 +167,10 @@ impl Interner {
         space: &AddressSpace,
     ) -> u32 {
         let step = self.step(log, Caller::End(StackEnd::NotRequested), frame, space);
-        let id = step.frame_id as usize;
+        let id = step.ids.frame_id as usize;
         self.branches.resize(self.branches.len().max(id + 1), 0);
         self.branches[id] += count;
-        step.stack_id
+        step.ids.stack_id
     }
 
     #[inline]
@@ -143,8 +191,7 @@ impl Interner {
             .or_insert_with(|| log.add_stack(caller, frame_id));
         Step {
             frame,
-            frame_id,
-            stack_id,
+            ids: Ids { frame_id, stack_id },
         }
     }
 
@@ -157,10 +204,10 @@ impl Interner {
         end: StackEnd,
         space: &AddressSpace,
     ) -> Option<u32> {
-        let stack = self.stack(log, thread, frames, end, space)?;
-        let count = &mut self.leaf_samples[*self.frames.get(frames.first()?)? as usize];
-        *count = (*count - 1).max(1);
-        Some(stack)
+        let leaf = self.leaf(log, thread, frames, end, space)?;
+        let count = &mut self.leaf_samples[leaf.frame_id as usize];
+        *count = 1.max(*count);
+        Some(leaf.stack_id)
     }
 
     /// A stack that stands for what has none.

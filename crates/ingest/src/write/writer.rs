@@ -19,11 +19,12 @@ use super::interner::Interner;
 use super::thread_names::ThreadNames;
 use super::waits::{FirstWaits, WaitWriter};
 use crate::decode::driver::Quirks;
-use crate::message::{Message, Request, Unwound};
+use crate::message::{Message, Request, Stack, Unwound};
 use crate::order::periods::Charge;
 use crate::order::processes::Definition;
 use crate::order::sequencer::{Job, PlacedSample};
 use crate::order::waits::WaitEvents;
+use crate::unwind::fingerprint::Fingerprint;
 
 /// With the readers' delay, a sample is in the log within a quarter of a second.
 const FLUSH_INTERVAL: Duration = Duration::from_millis(200);
@@ -126,7 +127,13 @@ impl Writer {
         self.threads.forget(&job.ended_threads);
         let mut changes = mem::take(&mut job.heap_changes).into_iter().peekable();
         let samples = job.samples.iter().zip(stacks).zip(data);
-        for (position, ((placed, (range, end, cut)), named)) in samples.enumerate() {
+        for (position, ((placed, stack), named)) in samples.enumerate() {
+            let Stack {
+                range,
+                end,
+                cut,
+                fingerprint,
+            } = stack;
             while let Some((_, time, change)) = changes.next_if(|change| change.0 <= position) {
                 self.heap.apply(time, change);
             }
@@ -173,7 +180,7 @@ impl Writer {
             let is_held = (self.inference.as_mut())
                 .is_some_and(|inference| inference.offer(placed, &walked, cut, first_frame));
             if !is_held
-                && let Some(stack) = self.write_sample(&walked)
+                && let Some(stack) = self.write_sample(&walked, fingerprint)
                 && self.wait_events.is_some()
             {
                 self.latest_stacks.insert(thread, stack);
@@ -253,10 +260,9 @@ impl Writer {
     }
 
     /// Gives its stack.
-    fn write_sample(&mut self, walked: &Walked) -> Option<u32> {
+    fn write_sample(&mut self, walked: &Walked, fingerprint: Fingerprint) -> Option<u32> {
         let (log, thread) = (&mut self.written.log, walked.thread);
-        let stack =
-            (self.interner).stack(log, thread, &walked.frames, walked.end, &walked.space)?;
+        let stack = self.interner.sampled_stack(log, walked, fingerprint)?;
         let data = walked.data.as_ref().map_or(&[][..], |cells| cells);
         self.write_charges(
             &walked.charges,
@@ -298,7 +304,7 @@ impl Writer {
     /// Writes the samples that inference has done with, and has every new frame named.
     fn release(&mut self, decide: fn(&mut Inference) -> Vec<Walked<'static>>) {
         for walked in self.inference.as_mut().map(decide).unwrap_or_default() {
-            self.write_sample(&walked);
+            self.write_sample(&walked, Fingerprint::of(&walked.frames, walked.end));
         }
         if !self.interner.new_frames.is_empty() {
             let frames = mem::take(&mut self.interner.new_frames);

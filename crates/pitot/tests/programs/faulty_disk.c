@@ -1,5 +1,6 @@
 /* Preloaded into pitot. Its FAULT_AT'th change to a result fails in the way that FAULT names:
- * `once`, `forever`, or `fatal`, which writes half and kills pitot. Leaves a file called `hit`. */
+ * `once`, `forever`, or `fatal`, which writes half and kills pitot. Leaves a file called `hit`.
+ * With `slow`, the thread that writes the samples waits until there is a file called `ended`. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
@@ -9,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #define REAL(name) ((__typeof__(&name))dlsym(RTLD_NEXT, #name))
@@ -19,6 +21,12 @@ static int is(const char *fault) { return !strcmp(getenv("FAULT"), fault); }
 
 static int strikes(const char *path) {
     if (!strstr(path, "/part-")) return 0;
+    if (is("slow")) {
+        char thread[16] = "";
+        prctl(PR_GET_NAME, thread);
+        while (!strcmp(thread, "pitot-write") && access("ended", F_OK)) usleep(10000);
+        return 0;
+    }
     int change = ++changes, at = atoi(getenv("FAULT_AT"));
     if (change == at) close(creat("hit", 0666));
     return change == at || (change > at && is("forever"));

@@ -23,6 +23,9 @@ pub(super) struct Layout {
 impl Layout {
     /// `None` unless the binary holds a V8 with whole 64-bit pointers.
     pub fn of(binary: &Binary) -> Option<Self> {
+        let [Some(_)] = binary.exported(["v8dbg_SmiShiftSize"]) else {
+            return None;
+        };
         let constants = binary.exported_integers("v8dbg_");
         let starting = |start: &str| {
             let found = constants.iter().find(|(name, _)| name.starts_with(start));

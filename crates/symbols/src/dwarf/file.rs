@@ -1,24 +1,22 @@
-//! The DWARF sections of one file. `.debug_info`, by far the largest, is read a unit at a time.
+//! The DWARF sections of one file. The largest are read a unit at a time.
 
 use std::cell::RefCell;
 use std::ops::Range;
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use gimli::{Reader as _, RunTimeEndian, SectionId};
+use gimli::{Abbreviations, AttributeValue, RunTimeEndian, Section as _, SectionId, UnitHeader};
 use rustc_hash::FxHashSet;
 
+use super::pieces::Pieces;
 use crate::Error;
-use crate::elf::{Elf, SectionData};
+use crate::elf::Elf;
 use crate::problems::Problems;
 use crate::range_map::RangeMap;
 
-/// What names and lines need besides `.debug_info`.
-pub(super) const NEEDED_SECTIONS: [SectionId; 9] = [
-    SectionId::DebugAbbrev,
+/// What names and lines need besides units, their abbreviations and their line programs.
+pub(super) const SHARED_SECTIONS: [SectionId; 7] = [
     SectionId::DebugAddr,
     SectionId::DebugAranges,
-    SectionId::DebugLine,
     SectionId::DebugLineStr,
     SectionId::DebugRanges,
     SectionId::DebugRngLists,
@@ -27,11 +25,11 @@ pub(super) const NEEDED_SECTIONS: [SectionId; 9] = [
 ];
 
 pub(super) struct DwarfFile {
-    path: PathBuf,
     pub byte_order: RunTimeEndian,
     pub sections: Arc<gimli::Dwarf<Reader>>,
-    /// A file of shared strings has none.
-    info: Option<RefCell<SectionData>>,
+    info: Pieces,
+    abbreviations: Pieces,
+    lines: Pieces,
     /// The offsets of the units found so far, and of the end of the last.
     boundaries: RefCell<Vec<u64>>,
 }
@@ -39,7 +37,7 @@ pub(super) struct DwarfFile {
 impl DwarfFile {
     pub fn load(elf: &Elf, shared: Option<&DwarfFile>) -> Result<DwarfFile, Error> {
         let mut sections = gimli::Dwarf::load(|id| -> Result<Reader, Error> {
-            let bytes = if NEEDED_SECTIONS.contains(&id) {
+            let bytes = if SHARED_SECTIONS.contains(&id) {
                 elf.read_named(id.name())?
             } else {
                 Arc::default()
@@ -47,29 +45,51 @@ impl DwarfFile {
             Ok(Reader::new(bytes, elf.byte_order()))
         })?;
         sections.sup = shared.map(|shared| Arc::clone(&shared.sections));
-        let info = elf
-            .section(".debug_info")
-            .map(|section| SectionData::new(elf, section))
-            .transpose()?;
         Ok(DwarfFile {
-            path: elf.path().to_owned(),
             byte_order: elf.byte_order(),
             sections: Arc::new(sections),
-            info: info.map(RefCell::new),
+            info: Pieces::new(elf, ".debug_info")?,
+            abbreviations: Pieces::new(elf, ".debug_abbrev")?,
+            lines: Pieces::new(elf, ".debug_line")?,
             boundaries: RefCell::new(vec![0]),
         })
     }
 
     pub fn malformed(&self, error: gimli::Error) -> Error {
-        Error::malformed(&self.path, format!("its DWARF is malformed ({error})"))
+        self.info.malformed(error)
     }
 
+    /// gimli wants whole sections. So it gets this unit's line program as the section, and a copy
+    /// of the unit that points to the start of that.
     pub fn read_unit(&self, offset: u64) -> Result<gimli::Unit<Reader>, Error> {
-        let bytes = self.read_info(offset, self.unit_size(offset)?)?;
-        let header = gimli::DebugInfo::from(bytes).header_from_offset(gimli::DebugInfoOffset(0));
-        header
-            .and_then(|header| self.sections.unit(header))
-            .map_err(|error| self.malformed(error))
+        let malformed = |error| self.malformed(error);
+        let header = |bytes: &Arc<[u8]>| {
+            let info = gimli::DebugInfo::from(Reader::new(bytes.clone(), self.byte_order));
+            (info.header_from_offset(gimli::DebugInfoOffset(0))).map_err(malformed)
+        };
+        let mut bytes = self.info.record(offset)?;
+        let table = header(&bytes)?.debug_abbrev_offset().0 as u64;
+        let abbreviations = self.abbreviations.abbreviations(table)?;
+        let pointer = line_pointer(&header(&bytes)?, &abbreviations).map_err(malformed)?;
+        let mut program = Arc::default();
+        if let Some((field, offset)) = pointer {
+            Arc::make_mut(&mut bytes)[field].fill(0);
+            program = self.lines.record(offset)?;
+        }
+        let (program, all) = (Reader::new(program, self.byte_order), &self.sections);
+        let mut own = gimli::Dwarf::load(|id| {
+            Ok(match id {
+                SectionId::DebugLine => program.clone(),
+                SectionId::DebugAddr => all.debug_addr.reader().clone(),
+                SectionId::DebugLineStr => all.debug_line_str.reader().clone(),
+                SectionId::DebugStr => all.debug_str.reader().clone(),
+                SectionId::DebugStrOffsets => all.debug_str_offsets.reader().clone(),
+                _ => program.range(0..0),
+            })
+        })?;
+        own.sup.clone_from(&all.sup);
+        gimli::Unit::new_with_abbreviations(&own, header(&bytes)?, abbreviations.into())
+            .map_err(malformed)
     }
 
     /// The offset of the unit that `offset` falls in.
@@ -139,42 +159,31 @@ impl DwarfFile {
             .last()
             .filter(|&&last| last <= offset && last < self.info_size())
         {
-            boundaries.push(last.saturating_add(self.unit_size(last)?));
+            boundaries.push(last.saturating_add(self.info.record_size(last)?));
         }
         Ok(())
     }
 
-    /// The size of a unit, with its length field.
-    fn unit_size(&self, offset: u64) -> Result<u64, Error> {
-        const MAX_LENGTH_FIELD_BYTES: u64 = 12;
-        let mut head = self.read_info(
-            offset,
-            MAX_LENGTH_FIELD_BYTES.min(self.info_size().saturating_sub(offset)),
-        )?;
-        match head.read_initial_length() {
-            Ok((0, _)) => Err(Error::malformed(
-                &self.path,
-                "its DWARF has a unit of length 0",
-            )),
-            Ok((length, format)) => {
-                Ok((length as u64).saturating_add(format.initial_length_size().into()))
-            }
-            Err(error) => Err(self.malformed(error)),
+    pub fn info_size(&self) -> u64 {
+        self.info.size()
+    }
+}
+
+/// Where in a unit the offset of its line program is written, and that offset.
+fn line_pointer(
+    header: &UnitHeader<Reader>,
+    abbreviations: &Abbreviations,
+) -> gimli::Result<Option<(Range<usize>, u64)>> {
+    let mut entries = header.entries_raw(abbreviations, None)?;
+    let root = entries.read_abbreviation()?;
+    for &specification in root.map_or(&[][..], |root| root.attributes()) {
+        let start = entries.next_offset().0;
+        if let AttributeValue::DebugLineRef(offset) = entries.read_attribute(specification)?.value()
+        {
+            return Ok(Some((start..entries.next_offset().0, offset.0 as u64)));
         }
     }
-
-    pub fn info_size(&self) -> u64 {
-        self.info.as_ref().map_or(0, |info| info.borrow().size())
-    }
-
-    fn read_info(&self, offset: u64, len: u64) -> Result<Reader, Error> {
-        let bytes = self
-            .info
-            .as_ref()
-            .map(|info| info.borrow_mut().read(offset, len))
-            .transpose()?;
-        Ok(Reader::new(bytes.unwrap_or_default(), self.byte_order))
-    }
+    Ok(None)
 }
 
 pub(super) fn code_ranges(

@@ -13,6 +13,7 @@ mod layout;
 mod lines;
 mod local_files;
 mod names;
+mod pieces;
 mod scopes;
 mod split;
 mod unit;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use gimli::{DwoId, SectionId};
 
 use super::context::Context;
-use super::file::{NEEDED_SECTIONS, Reader};
+use super::file::{Reader, SHARED_SECTIONS};
 use crate::Error;
 use crate::debug_files::directory_of;
 use crate::elf::Elf;
@@ -87,8 +87,9 @@ fn load_package(context: &Context) -> Option<gimli::DwarfPackage<Reader>> {
 
 /// A package's index refers to every section, so unneeded ones are left out only of a `.dwo`.
 fn read_section(file: &Elf, id: SectionId) -> Result<Reader, Error> {
-    let needed = id == SectionId::DebugInfo
-        || NEEDED_SECTIONS.contains(&id)
+    use SectionId::{DebugAbbrev, DebugInfo, DebugLine};
+    let needed = matches!(id, DebugInfo | DebugAbbrev | DebugLine)
+        || SHARED_SECTIONS.contains(&id)
         || file.section(".debug_cu_index").is_some();
     let bytes = id
         .dwo_name()

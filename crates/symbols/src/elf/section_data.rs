@@ -1,17 +1,25 @@
-//! Parts of a section's contents. A compressed section is inflated only as far as it is read.
+//! Parts of a section's contents. A compressed section is inflated only as far as it is read,
+//! and that much is kept for later runs.
 
-use std::io::{self, Cursor, Read};
+use std::io::{self, BufReader, Read};
+use std::ops::Range;
 use std::sync::Arc;
 
 use object::read::elf::{CompressionHeader, FileHeader};
 use object::{Endianness, elf};
 
 use super::{Elf, Header32, Header64, SectionHeader, records};
-use crate::Error;
+use crate::cache::{Cache, Entry, owner};
 use crate::source::{MAX_READ, Source};
+use crate::{Error, FileStamp};
 
 /// Beyond what deflate can reach, and far beyond what debug information does.
 const MAX_RATIO: u64 = 1100;
+const MAX_HEADER_BYTES: u64 = 24;
+const PIECE_BYTES: usize = 32 << 10;
+/// A smaller section inflates in a fraction of a millisecond.
+const MIN_CACHED_BYTES: u64 = 64 << 10;
+const MAX_BUILD_ID_BYTES: usize = 64;
 
 pub(crate) struct SectionData {
     source: Arc<Source>,
@@ -20,13 +28,17 @@ pub(crate) struct SectionData {
 }
 
 enum Storage {
-    Plain {
-        offset: u64,
-    },
-    Compressed {
-        decoder: Box<dyn Read + Send>,
-        inflated: Vec<u8>,
-    },
+    Plain { offset: u64 },
+    Compressed(Box<Inflater>),
+}
+
+struct Inflater {
+    decoder: Box<dyn Read + Send>,
+    inflated: Vec<u8>,
+    /// The cache and the key, if it is worth keeping.
+    store: Option<(&'static Cache, String)>,
+    /// The start of the section, as far as an earlier run inflated it.
+    cached: Option<Entry>,
 }
 
 struct Compression {
@@ -67,21 +79,25 @@ impl SectionData {
             elf.source
                 .malformed(format!("{} {what}", name.escape_ascii()))
         };
-        let bytes = source.read(section.offset, section.size)?;
+        let head = source.read(section.offset, section.size.min(MAX_HEADER_BYTES))?;
         let compression = match (section.compressed, elf.is_64) {
-            (true, true) => standard_header::<Header64>(&bytes, elf.endian),
-            (true, false) => standard_header::<Header32>(&bytes, elf.endian),
-            (false, _) => zdebug_header(&bytes),
+            (true, true) => standard_header::<Header64>(&head, elf.endian),
+            (true, false) => standard_header::<Header32>(&head, elf.endian),
+            (false, _) => zdebug_header(&head),
         };
         let compression = compression.ok_or_else(|| damaged("has no compression header"))?;
         let size = compression.inflated_size;
-        if size > MAX_READ.min(section.size * MAX_RATIO) {
+        if size > MAX_READ.min(section.size.min(source.size()) * MAX_RATIO) {
             return Err(damaged(
                 "claims to inflate past the limit of 4 GiB or 1,100 times its size",
             ));
         }
-        let mut input = Cursor::new(bytes);
-        input.set_position(compression.header_size as u64);
+        let input = Stream {
+            source: source.clone(),
+            left: section.offset + compression.header_size as u64
+                ..section.offset.saturating_add(section.size),
+        };
+        let input = BufReader::with_capacity(PIECE_BYTES, input);
         let decoder: Box<dyn Read + Send> = match compression.kind {
             elf::ELFCOMPRESS_ZLIB => Box::new(flate2::bufread::ZlibDecoder::new(input)),
             elf::ELFCOMPRESS_ZSTD => Box::new(ZstdFrames {
@@ -90,13 +106,18 @@ impl SectionData {
             }),
             _ => return Err(damaged("is compressed with neither zlib nor zstd")),
         };
+        let cache = Cache::of_user().filter(|_| size >= MIN_CACHED_BYTES);
+        let store = cache.and_then(|cache| Some((cache, cache_key(elf, section)?)));
+        let inflater = Inflater {
+            decoder,
+            inflated: Vec::new(),
+            cached: (store.as_ref()).and_then(|(cache, key)| cache.get(key)),
+            store,
+        };
         Ok(SectionData {
             source,
             size,
-            storage: Storage::Compressed {
-                decoder,
-                inflated: Vec::new(),
-            },
+            storage: Storage::Compressed(Box::new(inflater)),
         })
     }
 
@@ -113,17 +134,76 @@ impl SectionData {
         };
         match &mut self.storage {
             Storage::Plain { offset } => self.source.read(offset.saturating_add(start), len),
-            Storage::Compressed { decoder, inflated } => {
-                let missing = end.saturating_sub(inflated.len() as u64);
-                // A failure shows as too few bytes.
-                let _ = decoder.take(missing).read_to_end(inflated);
-                let part = inflated.get(start as usize..end as usize).map(Arc::from);
-                part.ok_or_else(|| {
-                    self.source
-                        .malformed("a compressed section does not inflate")
-                })
+            Storage::Compressed(inflater) => inflater.read(start..end).map_err(|error| {
+                let otherwise =
+                    |_| (self.source).malformed("a compressed section does not inflate");
+                error.downcast().unwrap_or_else(otherwise)
+            }),
+        }
+    }
+}
+
+impl Inflater {
+    fn read(&mut self, range: Range<u64>) -> io::Result<Arc<[u8]>> {
+        let missing = range.end.saturating_sub(self.inflated.len() as u64);
+        if let Some(entry) =
+            (self.cached.as_ref()).filter(|it| missing > 0 && range.end <= it.size())
+        {
+            match entry.read(range.clone()) {
+                Some(bytes) => return Ok(bytes),
+                None => self.cached = None,
             }
         }
+        let outcome = (self.decoder.by_ref().take(missing)).read_to_end(&mut self.inflated);
+        match self.inflated.get(range.start as usize..range.end as usize) {
+            Some(bytes) => Ok(bytes.into()),
+            None => outcome.and(Err(io::ErrorKind::UnexpectedEof.into())),
+        }
+    }
+}
+
+impl Drop for Inflater {
+    fn drop(&mut self) {
+        if let Some((cache, key)) = self.store.take() {
+            // A second run that had to inflate will not be the last.
+            if self.cached.is_some() && !self.inflated.is_empty() {
+                let missing = cache.max_entry_bytes().saturating_sub(self.inflated.len());
+                let _ =
+                    (self.decoder.by_ref().take(missing as u64)).read_to_end(&mut self.inflated);
+            }
+            let size = self.inflated.len().min(cache.max_entry_bytes());
+            if size as u64 > self.cached.as_ref().map_or(0, Entry::size) {
+                cache.put(&key, &self.inflated[..size]);
+            }
+        }
+    }
+}
+
+/// Tools such as dwz change a file and keep its build id, and anyone can give their own file
+/// another's build id. So the file's state and its owner count too.
+fn cache_key(elf: &Elf, section: &SectionHeader) -> Option<String> {
+    let build_id = (elf.build_id.as_ref()).filter(|id| id.len() <= MAX_BUILD_ID_BYTES)?;
+    let build_id = String::from_iter(build_id.iter().map(|byte| format!("{byte:02x}")));
+    let FileStamp {
+        size, modified_ns, ..
+    } = elf.source.stamp()?;
+    let (owner, offset) = (owner(&elf.source.metadata()?), section.offset);
+    Some(format!("{build_id}-{owner}-{size}-{modified_ns}-{offset}"))
+}
+
+/// Part of a file, as a stream.
+struct Stream {
+    source: Arc<Source>,
+    left: Range<u64>,
+}
+
+impl Read for Stream {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = (self.left.end.saturating_sub(self.left.start)).min(buffer.len() as u64);
+        let bytes = (self.source.read(self.left.start, length)).map_err(io::Error::other)?;
+        buffer[..bytes.len()].copy_from_slice(&bytes);
+        self.left.start += length;
+        Ok(bytes.len())
     }
 }
 
@@ -150,7 +230,7 @@ fn zdebug_header(bytes: &[u8]) -> Option<Compression> {
 
 /// Linkers that compress in parallel write a section as a series of frames.
 struct ZstdFrames {
-    input: Cursor<Arc<[u8]>>,
+    input: BufReader<Stream>,
     frame: ruzstd::decoding::FrameDecoder,
 }
 

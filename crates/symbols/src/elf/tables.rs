@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use object::read::elf::{Dyn, FileHeader, Rela, Sym};
-use object::{Endianness, elf};
+use object::{Endian, Endianness, elf};
 
 use super::{Elf, Header32, Header64, SectionHeader, Strings, records, string_at};
 use crate::Error;
@@ -108,6 +108,35 @@ impl Elf {
             is_64: self.is_64,
             endian: self.endian,
         }))
+    }
+
+    /// Whether the GNU hash table proves it. That takes a few bytes, where a large library has
+    /// megabytes of symbols.
+    pub fn is_not_exported(&self, name: &str) -> bool {
+        const MAX_CHAIN: u64 = 64;
+        let Some(table) = (self.sections.iter()).find(|it| it.kind == elf::SHT_GNU_HASH) else {
+            return false;
+        };
+        let words = |first: u64, count: u64| {
+            let length = table.size.checked_sub(4 * first)?.min(4 * count);
+            let bytes = (self.source).read(table.offset.checked_add(4 * first)?, length);
+            let word = |&bytes| u64::from(self.endian.read_u32(bytes));
+            Some(Vec::from_iter(bytes.ok()?.as_chunks().0.iter().map(word)))
+        };
+        let prove = || {
+            let hash = u64::from(elf::gnu_hash(name.as_bytes()));
+            let &[bucket_count, first_symbol, filter_size] = words(0, 3)?.first_chunk()?;
+            let buckets = 4 + filter_size * u64::from(self.address_size() / 4);
+            let symbol = *words(buckets + hash.checked_rem(bucket_count)?, 1)?.first()?;
+            if symbol == 0 {
+                return Some(true);
+            }
+            let start = buckets + bucket_count + symbol.checked_sub(first_symbol)?;
+            // The lowest bit ends a chain.
+            let mut chain = words(start, MAX_CHAIN)?.into_iter();
+            Some(chain.find(|own| own | 1 == hash | 1 || own & 1 == 1)? | 1 != hash | 1)
+        };
+        prove() == Some(true)
     }
 
     fn symbols_in_section(&self, kind: elf::SectionType) -> Result<Option<SymbolSection>, Error> {

@@ -1,6 +1,6 @@
 //! Lists in the form of /proc/kallsyms.
 
-use pitot_symbols::{Error, KernelSymbols};
+use pitot_symbols::{Cache, Error, KernelSymbols};
 
 const LIST: &str = "\
 0000000000000000 A fixed_percpu_data
@@ -70,4 +70,42 @@ fn hidden_addresses_are_explained() {
         .unwrap();
     assert!(error.to_string().contains("kptr_restrict"));
     assert!(open("").is_err());
+}
+
+#[test]
+fn a_later_boot_gets_the_same_names_from_the_cache_as_far_as_that_goes() {
+    let home = tempfile::tempdir().unwrap();
+    let boot = |base: u64, prefix: &str| {
+        let line = |n: u64| format!("{0:x} t __{n}\n{0:x} t {prefix}{n}\n", base + 16 * n);
+        let core = String::from_iter((0..1000).map(line));
+        let list = format!(
+            "{base:x} T _text\n{core}{:x} t {prefix}\t[xfs]\n",
+            base + 99_000
+        );
+        (open(&list).unwrap()).with_cache(Cache::new(home.path().into(), 1 << 20), "b1")
+    };
+    let name = |symbols: &mut KernelSymbols, offset| {
+        let symbol = symbols.lookup(symbols.base() + offset).unwrap();
+        assert_eq!(symbol.start, symbols.base() + offset / 16 * 16);
+        symbol.name.to_string()
+    };
+    // The lists differ in their names only to show which of them was read.
+    assert_eq!(name(&mut boot(0x1000, "a"), 16 * 600), "a600");
+    let mut second = boot(0x7000, "b");
+    for n in 0..700 {
+        let prefix = if n <= 600 { "a" } else { "b" };
+        assert_eq!(name(&mut second, 16 * n + 15), format!("{prefix}{n}"));
+    }
+    drop(second);
+    let mut third = boot(0x9000, "c");
+    assert_eq!(name(&mut third, 16 * 998), "b998");
+    assert_eq!(&*third.lookup(0x9000 + 99_001).unwrap().name, "c");
+    drop(third);
+
+    let file = home.path().join("b1-kernel");
+    let mut bytes = std::fs::read(&file).unwrap();
+    bytes[10] ^= 1;
+    std::fs::write(&file, bytes).unwrap();
+    assert_eq!(name(&mut boot(0x1000, "d"), 16), "d1");
+    assert_eq!(name(&mut boot(0x1000, "e"), 16), "d1");
 }

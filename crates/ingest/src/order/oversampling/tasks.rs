@@ -155,12 +155,12 @@ impl Tasks {
         let mut is_young = false;
         if let Some(task) = self.by_tid.get_mut(&sample.task.tid) {
             is_young = task.youth.is_some();
-            task.periods = task.periods.saturating_add((index == 0).into());
+            task.periods = (task.periods).saturating_add(sample.weight() * u32::from(index == 0));
             // A task that stands for others must not stand for much.
             task.youth
-                .take_if(|youth| task.periods * youth.one_in >= YOUNG_PERIODS);
+                .take_if(|youth| task.periods.saturating_mul(youth.one_in) >= YOUNG_PERIODS);
         }
-        self.work.all += f64::from(index == 0 && !is_young);
+        self.work.all += f64::from(sample.weight() * u32::from(index == 0 && !is_young));
         match is_young {
             true => Verdict::Dropped,
             false => Verdict::Usual,
@@ -184,7 +184,8 @@ impl Tasks {
         let began_unseen = event.is_user_only_clock && is_process && youth.started.is_empty();
         youth.started.extend(is_first.then_some(sample.counter));
         let own = sample.period.min(event.period);
-        let own = own + own / 2 * u64::from(is_first && !began_unseen);
+        let weight = u64::from(sample.weight());
+        let own = own.saturating_mul(weight) + own / 2 * u64::from(is_first && !began_unseen);
         if index == 0 {
             let periods = own as f64 / event.period as f64;
             youth.periods += periods;
@@ -193,10 +194,11 @@ impl Tasks {
         }
         let carried = &mut self.carried[index];
         *carried = carried.saturating_add(own.saturating_mul(youth.one_in.into()));
-        *carried = carried.checked_sub(event.period)?;
+        let count = event.period.saturating_mul(weight);
+        *carried = carried.checked_sub(count)?;
         Some(Charge {
             event: event.event,
-            count: event.period,
+            count,
         })
     }
 

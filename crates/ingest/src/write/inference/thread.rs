@@ -212,7 +212,8 @@ impl Thread {
 
     /// Walks the live stack from each new place, for a proof or for the pages to watch.
     fn probe(&mut self, round: &mut Round) {
-        let memory = LazyCell::new(|| procfs::memory(self.task.tid).ok());
+        let open = || procfs::memory(self.task.tid).ok().map(Arc::new);
+        let memory = LazyCell::new(|| self.memory.clone().or_else(open));
         let (snapshot, pages) = (
             RefCell::new(Snapshot::default()),
             RefCell::new(&mut self.pages),

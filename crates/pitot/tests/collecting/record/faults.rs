@@ -1,9 +1,10 @@
 //! A fault at each write, and a kill at any moment. Once the program has run, the result opens.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use nix::sys::signal::Signal;
-use pitot_testing::{Sandbox, sandbox};
+use pitot_testing::{Ran, Sandbox, sandbox};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -36,12 +37,44 @@ fn status(sandbox: &Sandbox) -> Option<String> {
     Some(report.status().into())
 }
 
+fn faulty_disk(sandbox: &Sandbox) -> PathBuf {
+    let flags = ["-shared", "-fPIC", "-ldl", "-U_FORTIFY_SOURCE"];
+    sandbox.path(sandbox.build("faulty_disk", &flags))
+}
+
+#[test]
+#[ignore = "needs 8 MiB of locked memory for each CPU"]
+fn while_the_disk_stalls_the_rate_falls_and_the_figures_hold() {
+    let sandbox = sandbox!();
+    // pitot allows a longer backlog for more CPUs.
+    let truth = 1.4 + 0.05 * std::thread::available_parallelism().unwrap().get() as f64;
+    let program = format!("{} {truth}; touch ended", sandbox.build("busy_stack", &[]));
+    let arguments = [
+        "record",
+        "-e",
+        "cpu-clock",
+        "-F",
+        "4000",
+        "sh",
+        "-c",
+        &program,
+    ];
+    let mut record = sandbox.pitot_command(&arguments);
+    record.env("LD_PRELOAD", faulty_disk(&sandbox));
+    Ran::of(record.env("FAULT", "slow"))
+        .ok()
+        .says("lowered its rate");
+    let report = sandbox.report(&[]);
+    let figure = |name: &str| report.0["events"][0][name].as_f64().unwrap();
+    let seconds = figure("count") / 1e9 + figure("lost") / 4000.0;
+    assert!((seconds / truth - 1.0).abs() < 0.15, "{seconds}");
+    assert!(figure("samples") < 0.7 * 4000.0 * truth);
+    assert!(!report.warnings().contains("truncated because"));
+}
+
 fn inject(fault: &str) {
     let workshop = sandbox!();
-    let library = workshop.path(workshop.build(
-        "faulty_disk",
-        &["-shared", "-fPIC", "-ldl", "-U_FORTIFY_SOURCE"],
-    ));
+    let library = faulty_disk(&workshop);
     for at in 1.. {
         let sandbox = sandbox!();
         let mut record = sandbox.pitot_command(&RECORD);

@@ -1,5 +1,6 @@
 mod accounting;
 mod allocations;
+mod cache;
 mod cleaning;
 mod commands;
 mod cpu_time;
