@@ -12,11 +12,17 @@ use crate::sys::process::{self, KILL_GRACE, KILL_POLL_INTERVAL};
 
 /// 0 while none is running.
 static PROGRAM: AtomicI32 = AtomicI32::new(0);
+static IS_EXITING: AtomicBool = AtomicBool::new(false);
 static KILLS_PROGRAM: AtomicBool = AtomicBool::new(false);
 
 /// Names the program that pitot must not exit before: its caller would take it to have ended.
 pub(crate) fn outlive(program: Option<Pid>) {
     PROGRAM.store(program.map_or(0, Pid::as_raw), SeqCst);
+}
+
+/// If this is false after [`outlive`], any exit will wait for that program.
+pub(crate) fn is_exiting() -> bool {
+    IS_EXITING.load(SeqCst)
 }
 
 /// For `--kill`, whose program may never end by itself.
@@ -26,8 +32,7 @@ pub(crate) fn kill_program_first() {
 
 /// Prints `message`, unless another thread has given its cause, and waits for the program.
 pub(crate) fn exit(message: &[&str]) -> ! {
-    static IS_SAID: AtomicBool = AtomicBool::new(false);
-    if !IS_SAID.swap(true, SeqCst) {
+    if !IS_EXITING.swap(true, SeqCst) {
         for piece in message {
             let _ = write(std::io::stderr(), piece.as_bytes());
         }

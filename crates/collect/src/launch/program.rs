@@ -88,6 +88,11 @@ impl Program {
         let Some((go, exec_errno)) = self.pipes.take() else {
             return Ok(());
         };
+        fatal::outlive(Some(self.pid));
+        if fatal::is_exiting() {
+            drop(go);
+            fatal::exit(&[]);
+        }
         let mut errno = [0; 4];
         // If the child has been killed meanwhile, its status says so.
         match write(&go, &[0]).and_then(|_| read(&exec_errno, &mut errno)) {
@@ -98,10 +103,7 @@ impl Program {
                     Errno::from_raw(i32::from_ne_bytes(errno)),
                 ))
             }
-            _ => {
-                fatal::outlive(Some(self.pid));
-                Ok(())
-            }
+            _ => Ok(()),
         }
     }
 

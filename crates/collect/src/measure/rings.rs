@@ -11,7 +11,7 @@ use pitot_result::Stacks;
 use crate::sys::heap;
 use crate::sys::perf::{PerfEvent, THIS_THREAD};
 use crate::sys::ring::Ring;
-use crate::{Failure, attr, diagnose, host};
+use crate::{Failure, attr, diagnose, host, limits};
 
 /// A record's size is 16 bits, and the copy a multiple of 8.
 const MAX_STACK_BYTES: u32 = 65_528;
@@ -162,6 +162,9 @@ impl Rings {
                 }
                 Err(Errno::EPERM | Errno::ENOMEM) if size > MIN_RING_BYTES.max(page_size) => {
                     size /= 2
+                }
+                Err(errno @ Errno::ENOMEM) if heap::is_exhausted() => {
+                    return Err(limits::exhausted("map the kernel's sample rings")(errno));
                 }
                 Err(errno @ (Errno::EPERM | Errno::ENOMEM)) => {
                     return Err(too_little_memory(errno, locked(size), load.sharers));

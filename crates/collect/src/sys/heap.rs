@@ -1,6 +1,8 @@
 //! pitot's own heap under a limit on address space, which batch systems often set.
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::fs::File;
+use std::io::Read;
 use std::panic;
 
 use nix::errno::Errno;
@@ -53,9 +55,25 @@ extern "C" fn explain_abort(_: libc::c_int) {
     let _ = raise(Signal::SIGABRT);
 }
 
-/// Whether a few more threads' stacks would be refused.
+/// Whether a few more threads' stacks would be refused, now or at pitot's largest: a step that
+/// fails gives its memory back. It does not allocate.
 pub(crate) fn is_exhausted() -> bool {
-    Mapping::stack(8 << 20).is_err_and(|errno| errno == Errno::ENOMEM)
+    const STACKS_BYTES: usize = 8 << 20;
+    let was_near = |limit: usize| peak_bytes().is_some_and(|peak| peak + STACKS_BYTES > limit);
+    Mapping::stack(STACKS_BYTES).is_err_and(|errno| errno == Errno::ENOMEM)
+        || address_space().is_some_and(was_near)
+}
+
+fn peak_bytes() -> Option<usize> {
+    let mut status = [0; 4096];
+    let length = File::open("/proc/self/status")
+        .ok()?
+        .read(&mut status)
+        .ok()?;
+    let mut lines = status[..length].split(|&byte| byte == b'\n');
+    let line = lines.find_map(|line| line.strip_prefix(b"VmPeak:"))?;
+    let kib = str::from_utf8(line).ok()?.split_whitespace().next()?;
+    Some(kib.parse::<usize>().ok()? << 10)
 }
 
 fn out_of_memory() -> ! {
