@@ -81,7 +81,7 @@ pub use share::{percent, percentage, share, share_in_prose};
 pub use spans::NamedSpan;
 pub use steady::SteadyState;
 pub use summary::{Bound, Gain, Sheet, Summary, seconds};
-pub use text::numbered;
+pub use text::{file_and_line, numbered};
 pub use time_point::{TimePoint, parse_time, parse_time_point};
 pub use tree_view::{Branch, Direction};
 pub use weight::{Cell, Figures, Weight};

@@ -88,6 +88,8 @@ pub struct EventOverview {
     pub weight: Weight,
     /// The part of `weight` whose outer callers are unknown. Any row's total may lack that much.
     pub truncated: Weight,
+    /// The parts of `weight` by how their stacks ended.
+    pub(crate) by_end: [Weight; StackEnd::ALL.len()],
     /// The counter's own total for whole runs, scaled where multiplexed. Absent if a recorder
     /// did not live to read it.
     pub counted: Option<u64>,
@@ -117,6 +119,7 @@ impl EventOverview {
             scale: None,
             weight: Weight::default(),
             truncated: Weight::default(),
+            by_end: Default::default(),
             counted: Some(0),
             share: None,
             loss: Loss::default(),

@@ -19,6 +19,11 @@ pub(crate) fn some_of(items: impl IntoIterator<Item = impl Display>, most: usize
     }
 }
 
+/// As `sim.c:23`, without the directories.
+pub fn file_and_line(path: &str, line: u32) -> String {
+    format!("{}:{line}", path.rsplit('/').next().unwrap_or(path))
+}
+
 /// Joins ascending numbers into ranges.
 pub(crate) fn ranges(numbers: impl IntoIterator<Item = u32>) -> Vec<RangeInclusive<u32>> {
     let mut ranges: Vec<RangeInclusive<u32>> = Vec::new();

@@ -1,5 +1,6 @@
 //! A function's instructions, blocks and loops, and the questions that are asked of them.
 
+use crate::chase::follows_pointers;
 use crate::graph::Graph;
 use crate::loops::Nest;
 use crate::{Arch, Block, Exits, Instruction, Loop, Part};
@@ -23,10 +24,11 @@ impl Function {
     /// It starts with the first of `parts`. `exits` are as a [`crate::Surveyor`] found them.
     pub fn new(arch: Arch, parts: &[Part], exits: Option<&Exits>) -> Self {
         let graph = Graph::new(arch, parts, exits);
-        Self {
-            nest: Nest::of(&graph),
-            graph,
+        let mut nest = Nest::of(&graph);
+        for own in &mut nest.loops {
+            own.follows_pointers = follows_pointers(arch, parts, &graph, own);
         }
+        Self { graph, nest }
     }
 
     /// By address.

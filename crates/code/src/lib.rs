@@ -5,6 +5,7 @@
 //! while reading     parts and exits ─ decode ─ graph ─ loops ─▶ Function ─ executions
 //! ```
 
+mod chase;
 mod decode;
 mod executions;
 mod function;

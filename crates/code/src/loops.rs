@@ -25,6 +25,8 @@ pub struct Loop {
     pub blocks: Vec<usize>,
     pub vectors: Vectors,
     pub has_call: bool,
+    /// Each round loads from an address that the round before loaded.
+    pub follows_pointers: bool,
 }
 
 #[derive(Debug, Default)]
@@ -78,6 +80,7 @@ impl Nest {
                     blocks: Vec::new(),
                     vectors: Vectors::default(),
                     has_call: false,
+                    follows_pointers: false,
                 });
                 parent.inspect(|&parent: &usize| loops[parent].is_innermost = false);
                 to_split

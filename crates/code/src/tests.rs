@@ -264,3 +264,55 @@ fn any_bytes_give_loops_that_nest() {
         }
     }
 }
+
+#[test]
+fn a_loop_follows_pointers_if_every_round_loads_the_next_ones_address() {
+    let x86 = |body: &[u8]| [body, &[0x75, 0xfe - body.len() as u8, 0xc3]].concat();
+    let arm = |body: &[u32]| {
+        let back = 0x5400_0001 | (0x8_0000 - body.len() as u32) << 5;
+        let words = body.iter().copied().chain([back, 0xd65f_03c0]);
+        Vec::from_iter(words.flat_map(u32::to_le_bytes))
+    };
+    for (what, arch, bytes, expected) in [
+        ("p = *p", Arch::X86_64, x86(&[0x48, 0x8b, 0x00]), true),
+        (
+            "i = a[2 * i]",
+            Arch::X86_64,
+            x86(&[0x48, 0xd1, 0xe0, 0x48, 0x63, 0x04, 0x87]),
+            true,
+        ),
+        (
+            "q = *p, p = q",
+            Arch::X86_64,
+            x86(&[0x48, 0x8b, 0x10, 0x48, 0x89, 0xd0]),
+            true,
+        ),
+        (
+            "sum += **p++",
+            Arch::X86_64,
+            x86(&[0x48, 0x8b, 0x10, 0x48, 0x03, 0x0a, 0x48, 0x83, 0xc0, 0x08]),
+            false,
+        ),
+        (
+            "if (c) p = *p",
+            Arch::X86_64,
+            x86(&[0x74, 0x03, 0x48, 0x8b, 0x00]),
+            false,
+        ),
+        ("pop, lodsb", Arch::X86_64, x86(&[0x58, 0xac]), false),
+        ("p = *p", Arch::Aarch64, arm(&[0xf940_0000]), true),
+        (
+            "sum += *p++",
+            Arch::Aarch64,
+            arm(&[0xf840_8401, 0x8b01_0042]),
+            false,
+        ),
+    ] {
+        let function = function(arch, &bytes, Some(&Exits::new()));
+        assert_eq!(
+            function.loops()[0].follows_pointers,
+            expected,
+            "{what} on {arch:?}"
+        );
+    }
+}

@@ -14,7 +14,7 @@ const LIBRARIES: [&str; 9] = [
     "python3",
     "libpitot-alloc",
 ];
-const SCOPES: [&str; 10] = [
+const SCOPES: [&str; 14] = [
     "operator new",
     "std::",
     "__gnu_cxx::",
@@ -25,6 +25,10 @@ const SCOPES: [&str; 10] = [
     "__rustc::",
     "__rdl_",
     "_gfortran_",
+    "xmalloc",
+    "xcalloc",
+    "xrealloc",
+    "xstrdup",
 ];
 
 fn is_allocator(name: &str) -> bool {

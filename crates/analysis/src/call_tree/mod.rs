@@ -112,8 +112,7 @@ impl CallTree {
 
     /// As `file:line`, without the directories.
     pub(crate) fn source(&self, (file, line): (u32, u32)) -> String {
-        let name = self.file(file).rsplit('/').next().unwrap_or_default();
-        format!("{name}:{line}")
+        crate::file_and_line(self.file(file), line)
     }
 
     pub fn function(&self, function: u32) -> &Function {

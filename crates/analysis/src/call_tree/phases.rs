@@ -212,9 +212,7 @@ impl Phases {
         launches.sort_unstable();
         launches.dedup();
         let with_line = |(host, line): (&str, Option<(&str, u32)>)| match line {
-            Some((file, line)) => {
-                format!("{host} {}:{line}", file.rsplit('/').next().unwrap_or(file))
-            }
+            Some((file, line)) => format!("{host} {}", crate::file_and_line(file, line)),
             None => host.into(),
         };
         let Some(host) = pitot_result::host_of_outlined(name) else {

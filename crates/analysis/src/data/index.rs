@@ -154,7 +154,6 @@ impl DataIndex {
                 size: case.size,
                 reads: case.access.is_some() && [read, update].contains(&case.access),
                 writes: case.access.is_some() && [write, update].contains(&case.access),
-                samples: seen.times_us.len() as u64,
                 times_us: seen.times_us.clone(),
             };
             let cost = |(_, case, seen): &(_, Case, Seen)| {

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 pub(crate) const LINE_BYTES: u64 = 64;
 pub(crate) const FALSE_SHARING: &str = "false-sharing";
 /// Fewer samples of a thread, or of one place in a line, may be there by chance.
-const MIN_SAMPLES: u64 = 3;
+const MIN_SAMPLES: usize = 3;
 /// Each pair of them is compared.
 const MAX_THREADS: usize = 64;
 /// Threads take turns if the line changes hands so many times more rarely than by chance, and the
@@ -23,11 +23,14 @@ pub(super) struct Spot {
     /// Neither, if it is not known how they were touched.
     pub reads: bool,
     pub writes: bool,
-    pub samples: u64,
     pub times_us: Vec<u64>,
 }
 
 impl Spot {
+    fn samples(&self) -> usize {
+        self.times_us.len()
+    }
+
     /// A bit for each of the line's bytes.
     fn bytes(&self) -> u64 {
         u64::MAX >> (64 - self.size.clamp(1, 64)) << self.offset
@@ -36,7 +39,6 @@ impl Spot {
 
 struct User {
     thread: u32,
-    samples: u64,
     touched: u64,
     written: u64,
     /// In order.
@@ -69,21 +71,34 @@ fn users(spots: &[Spot]) -> Vec<User> {
     for spot in spots {
         let user = all.entry(spot.thread).or_insert(User {
             thread: spot.thread,
-            samples: 0,
             touched: 0,
             written: 0,
             times_us: Vec::new(),
         });
-        user.samples += spot.samples;
         user.touched |= spot.bytes();
         user.written |= if spot.writes { spot.bytes() } else { 0 };
         user.times_us.extend(&spot.times_us);
     }
-    let mut all = Vec::from_iter(all.into_values().filter(|it| it.samples >= MIN_SAMPLES));
-    all.sort_by_key(|user| Reverse(user.samples));
+    let mut all = Vec::from_iter(
+        all.into_values()
+            .filter(|it| it.times_us.len() >= MIN_SAMPLES),
+    );
+    all.sort_by_key(|user| Reverse(user.times_us.len()));
     all.truncate(MAX_THREADS);
     all.iter_mut()
         .for_each(|user| user.times_us.sort_unstable());
+    all
+}
+
+/// For each user, the bytes that are touched and those that are written by the users that it meets.
+fn of_those_met(users: &[User]) -> Vec<[u64; 2]> {
+    let mut all = vec![[0; 2]; users.len()];
+    let pairs = (0..users.len()).flat_map(|one| (0..one).map(move |other| (one, other)));
+    for (one, other) in pairs.filter(|&(one, other)| users[one].meets(&users[other])) {
+        for (own, met) in [(one, &users[other]), (other, &users[one])] {
+            all[own] = [all[own][0] | met.touched, all[own][1] | met.written];
+        }
+    }
     all
 }
 
@@ -92,23 +107,20 @@ fn users(spots: &[Spot]) -> Vec<User> {
 pub(super) fn verdict(spots: &[Spot]) -> &'static str {
     let users = users(spots);
     let (mut truly, mut falsely, mut victims, mut is_concurrent) = (0, 0, 0, false);
-    for user in &users {
-        let meets = |other: &&User| other.thread != user.thread && user.meets(other);
-        let (touched, written) = (users.iter().filter(meets))
-            .fold((0, 0), |all, it| (all.0 | it.touched, all.1 | it.written));
+    for (user, [touched, written]) in users.iter().zip(of_those_met(&users)) {
         is_concurrent |= touched != 0;
         let before = falsely;
         for spot in spots.iter().filter(|spot| spot.thread == user.thread) {
             let contended = if spot.writes { touched } else { written };
             if contended & spot.bytes() != 0 {
-                truly += spot.samples;
-            } else if contended != 0 && spot.samples >= MIN_SAMPLES {
-                falsely += spot.samples;
+                truly += spot.samples();
+            } else if contended != 0 && spot.samples() >= MIN_SAMPLES {
+                falsely += spot.samples();
             }
         }
         victims += u32::from(falsely > before);
     }
-    let half = users.iter().map(|user| user.samples).sum::<u64>() / 2;
+    let half = users.iter().map(|user| user.times_us.len()).sum::<usize>() / 2;
     match () {
         () if falsely > half && victims > 1 => FALSE_SHARING,
         () if truly > half => "true-sharing",
@@ -131,7 +143,6 @@ mod tests {
             size: 8,
             reads: access == 'r',
             writes: access == 'w',
-            samples,
             times_us: Vec::from_iter((0..samples).map(|at| 1000 * at)),
         };
         all.iter().map(spot).collect()

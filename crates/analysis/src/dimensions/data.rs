@@ -11,19 +11,10 @@ use crate::data::{FALSE_SHARING, LINE_BYTES};
 use crate::{glob, names};
 
 impl Key {
-    pub const OF_DATA: [Self; 11] = [
-        Self::DATA,
-        Self::DATA_OBJECT,
-        Self::DATA_ADDRESS,
-        Self::DATA_NODE,
-        Self::FIRST_TOUCH,
-        Self::CACHE_LINE,
-        Self::OFFSET,
-        Self::SHARING,
-        Self::ACCESS,
-        Self::CACHE_LEVEL,
-        Self::LATENCY,
-    ];
+    pub const OF_DATA: [Self; 11] = match Self::ALL.last_chunk::<11>() {
+        Some(keys) if matches!(keys[0].name.as_bytes(), b"data") => *keys,
+        _ => panic!("the keys of data come last, from `data` on"),
+    };
 
     pub const DATA: Self = key(
         "data",
@@ -223,17 +214,19 @@ fn is_object(origin: &Origin, wanted: &str) -> bool {
         || matches!(origin.detail(Field::DATA.name), Value::Text(name) if glob::matches(wanted, &name) || is_part(&name))
 }
 
-/// As `variable.field`, which takes in the fields inside that one.
+/// As `variable.field` or `Type.field`, which takes in the fields inside that one.
 fn is_field(origin: &Origin, wanted: &str) -> bool {
-    let (Some((variable, wanted)), Value::Text(own)) =
+    let (Some((variable, field)), Value::Text(own)) =
         (wanted.split_once('.'), origin.detail(Field::FIELD.name))
     else {
         return false;
     };
-    let rest = own.strip_prefix(wanted);
-    is_object(origin, variable)
-        && (rest.is_some_and(|it| it.is_empty() || it.starts_with(['.', '[']))
-            || glob::matches(wanted, &own))
+    let is_within = |outer| {
+        let rest = own.strip_prefix(outer);
+        rest.is_some_and(|it: &str| it.is_empty() || it.starts_with(['.', '[']))
+            || glob::matches(outer, &own)
+    };
+    is_within(wanted) || (is_object(origin, variable) && is_within(field))
 }
 
 fn is_thread(name_and_id: &str, wanted: &str) -> bool {

@@ -7,7 +7,7 @@ use pitot_code::{Instruction, Width};
 use pitot_result::{CodeLine, CodeScope};
 
 use super::{KeptCode, KeptFunction, Place};
-use crate::CallTree;
+use crate::{CallTree, file_and_line};
 
 /// Of calls that are inlined into each other.
 const MAX_SCOPES: usize = 128;
@@ -26,6 +26,7 @@ pub struct Loop {
     pub vector_bits: Option<u32>,
     pub vector_share: f64,
     pub(crate) has_call: bool,
+    pub(crate) follows_pointers: bool,
     pub(crate) is_innermost: bool,
     /// The function that it is written in, if that is inlined.
     inlined: Option<Arc<str>>,
@@ -155,13 +156,7 @@ pub(super) fn describe(code: &KeptCode, entry: Place, flow: &pitot_code::Functio
         Loop {
             name: first.map_or_else(
                 || format!("{:#x}", own.address),
-                |it| {
-                    format!(
-                        "{}:{}",
-                        it.file.rsplit('/').next().unwrap_or_default(),
-                        it.line
-                    )
-                },
+                |it| file_and_line(&it.file, it.line),
             ),
             address: own.address,
             depth: own.depth,
@@ -174,6 +169,7 @@ pub(super) fn describe(code: &KeptCode, entry: Place, flow: &pitot_code::Functio
             },
             vector_share: own.vectors.share,
             has_call: own.has_call,
+            follows_pointers: own.follows_pointers,
             is_innermost: own.is_innermost,
             inlined: (scope.filter(|&scope| scope > 0))
                 .and_then(|scope| Some(scopes.get(scope as usize)?.function.clone())),

@@ -263,6 +263,7 @@ impl<'a> Merger<'a> {
                     let count = weight.count.saturating_mul(job.repeat.count);
                     self.tally.add(thread, node, event.measure, count, time_us);
                 }
+                event.by_end[end as usize] += weight;
                 if end.is_truncated() {
                     event.truncated += weight;
                 }

@@ -293,17 +293,12 @@ fn places<'a>(
     kind: Kind,
     count: f64,
 ) -> Vec<Place> {
-    let mut lines = BTreeMap::<u32, BTreeMap<Option<(u32, u32)>, f64>>::new();
-    let mut longest = FxHashMap::<u32, f64>::default();
+    let (mut all, mut longest) = (Vec::new(), FxHashMap::<u32, f64>::default());
     for thread in threads {
         let mut own = FxHashMap::<u32, f64>::default();
         for (&(_, site), seconds) in thread.places.iter().filter(|(place, _)| place.0 == kind) {
             let site = tree.site(site);
-            *lines
-                .entry(site.function)
-                .or_default()
-                .entry(site.line)
-                .or_default() += seconds / count;
+            all.push((site, seconds / count));
             let (own, most) = (
                 own.entry(site.function).or_default(),
                 longest.entry(site.function).or_default(),
@@ -312,31 +307,38 @@ fn places<'a>(
             *most = most.max(*own);
         }
     }
-    let place = |(function, lines): (u32, BTreeMap<_, f64>)| {
-        let line = lines.iter().max_by(|a, b| a.1.total_cmp(b.1));
-        let place = Place::new(
-            tree,
-            function,
-            line.and_then(|(line, _)| *line),
-            lines.values().sum(),
-        );
-        Place {
-            max_seconds: place.seconds.max(longest[&function]),
-            ..place
-        }
+    let with_longest = |(function, place): (u32, Place)| Place {
+        max_seconds: place.seconds.max(longest[&function]),
+        ..place
     };
-    let mut places = Vec::from_iter(lines.into_iter().map(place));
-    places.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
-    places
+    Place::by_function(tree, all).map(with_longest).collect()
 }
 
 impl Place {
-    pub(crate) fn new(
+    /// Each function with the sum of its figures and its line of the greatest, the greatest first.
+    pub(crate) fn by_function(
         tree: &CallTree,
-        function: u32,
-        line: Option<(u32, u32)>,
-        seconds: f64,
-    ) -> Self {
+        figures: impl IntoIterator<Item = (crate::Site, f64)>,
+    ) -> impl Iterator<Item = (u32, Self)> {
+        let mut all = BTreeMap::<u32, BTreeMap<_, f64>>::new();
+        for (site, figure) in figures {
+            *(all.entry(site.function).or_default().entry(site.line)).or_default() += figure;
+        }
+        let sum = |(function, lines): (u32, BTreeMap<_, f64>)| {
+            let greatest = lines.iter().max_by(|a, b| a.1.total_cmp(b.1));
+            (
+                function,
+                greatest.and_then(|(line, _)| *line),
+                lines.values().sum::<f64>(),
+            )
+        };
+        let mut all = Vec::from_iter(all.into_iter().map(sum));
+        all.sort_by(|a, b| b.2.total_cmp(&a.2));
+        all.into_iter()
+            .map(|(function, line, sum)| (function, Self::new(tree, function, line, sum)))
+    }
+
+    fn new(tree: &CallTree, function: u32, line: Option<(u32, u32)>, seconds: f64) -> Self {
         Self {
             function: tree.function(function).name.clone(),
             source: line.map(|line| tree.source(line)),

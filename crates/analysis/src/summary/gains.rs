@@ -1,8 +1,5 @@
 //! What could be changed, each with the most elapsed time that it would save.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
-
 use pitot_result::Measure;
 
 use super::{Gain, MAX_GAINS, seconds};
@@ -251,34 +248,17 @@ impl Profile {
     /// figures are counts of the event.
     fn places(&self, event: usize, is_wanted: impl Fn(u32) -> bool) -> Vec<(u32, Place)> {
         let tree = &self.tree;
-        let mut lines = BTreeMap::<u32, BTreeMap<_, u64>>::new();
-        for cell in
-            (self.cells.iter()).filter(|cell| cell.event as usize == event && is_wanted(cell.node))
-        {
-            let own = tree.programs_site(cell.node);
-            let site = tree.site(own.unwrap_or(tree.node(cell.node).site));
-            if &*tree.function(site.function).name != "[unknown]" {
-                let sum = lines
-                    .entry(site.function)
-                    .or_default()
-                    .entry(site.line)
-                    .or_default();
-                *sum = sum.saturating_add(cell.weight.count);
-            }
-        }
-        let total =
-            |lines: &BTreeMap<_, u64>| lines.values().map(|&count| u128::from(count)).sum::<u128>();
-        let mut lines = Vec::from_iter(lines);
-        lines.sort_by_cached_key(|(_, lines)| Reverse(total(lines)));
-        let place = |(function, lines): (u32, BTreeMap<_, u64>)| {
-            let longest = lines.iter().max_by_key(|(_, count)| **count);
-            let line = longest.and_then(|(line, _)| *line);
-            (
-                function,
-                Place::new(tree, function, line, total(&lines) as f64),
-            )
-        };
-        lines.into_iter().take(MAX_GAINS).map(place).collect()
+        let cells = self.cells.iter();
+        let counts = (cells.filter(|cell| cell.event as usize == event && is_wanted(cell.node)))
+            .map(|cell| {
+                let own = tree.programs_site(cell.node);
+                (
+                    tree.site(own.unwrap_or(tree.node(cell.node).site)),
+                    cell.weight.count as f64,
+                )
+            })
+            .filter(|(site, _)| &*tree.function(site.function).name != "[unknown]");
+        Place::by_function(tree, counts).take(MAX_GAINS).collect()
     }
 }
 

@@ -56,7 +56,7 @@ impl Profile {
             );
             Some(Gain {
                 kind,
-                seconds: self.seconds_of(saved * share),
+                seconds: saved.and_then(|saved| self.seconds_of(saved * share)),
                 source: own.lines.is_some().then(|| own.name.clone()),
                 finding: Finding {
                     text,
@@ -110,8 +110,13 @@ impl Profile {
 }
 
 /// The kind of finding, the most that a change could save of the loop's time, and its words.
-fn fault(own: LoopRef, cpu_bits: Option<u32>) -> Option<(&'static str, f64, String)> {
+fn fault(own: LoopRef, cpu_bits: Option<u32>) -> Option<(&'static str, Option<f64>, String)> {
     let bits = own.vector_bits?;
+    if own.follows_pointers {
+        let text = "and follows pointers: each round waits for a load of the round before, so wider vectors cannot help. \
+            Keep what it walks close together, as in one array, or walk several chains at once.";
+        return Some(("pointer-chase", None, text.into()));
+    }
     if own.vector_share >= MIN_VECTOR_SHARE {
         let widest = cpu_bits.filter(|&widest| widest > bits)?;
         let flag = if bits < 256 {
@@ -123,7 +128,7 @@ fn fault(own: LoopRef, cpu_bits: Option<u32>) -> Option<(&'static str, f64, Stri
             format!("and uses vectors of {bits} bits on a CPU that has {widest}. Try {flag}.");
         return Some((
             "narrow-vectors",
-            1.0 - f64::from(bits) / f64::from(widest),
+            Some(1.0 - f64::from(bits) / f64::from(widest)),
             text,
         ));
     }
@@ -136,5 +141,5 @@ fn fault(own: LoopRef, cpu_bits: Option<u32>) -> Option<(&'static str, f64, Stri
         "If its rounds are independent, gcc's -fopt-info-vec-missed or clang's -Rpass-analysis=loop-vectorize says why."
     };
     let scalar = if bits == 0 { "scalar" } else { "mostly scalar" };
-    Some(("scalar-loop", 1.0, format!("and is {scalar}. {why}")))
+    Some(("scalar-loop", Some(1.0), format!("and is {scalar}. {why}")))
 }

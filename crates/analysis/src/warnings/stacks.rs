@@ -1,18 +1,61 @@
 //! Stacks that do not reach their root, and code without names.
 
+use std::fmt::Display;
+
 use pitot_result::StackEnd::{
     CopyExhausted, NoFramePointer, NoUnwindInfo, RootByGuess, StackUnreadable,
 };
-use pitot_result::{Caller, Diagnostic, Module, StackEnd, Stacks, StoredResult, diagnostic};
+use pitot_result::{
+    Caller, Diagnostic, DiagnosticCode, Measure, Module, StackEnd, Stacks, StoredResult, diagnostic,
+};
 use rustc_hash::FxHashMap;
 
 use crate::text::percent;
-use crate::{Profile, StackCounts, Status};
+use crate::{EventOverview, Overview, Profile, StackCounts, Status, Weight};
 
 /// A smaller share of the samples changes no conclusion, and is left to the JSON.
 const MIN_SHARE: f64 = 0.01;
 /// The kernel copies little more than this.
 const WHOLE_COPY: u32 = 60 << 10;
+/// Of the stack of an allocation or of a waiting thread, pitot makes the copy.
+const OWN_COPY: u32 = 256 << 10;
+/// A C++ library takes less for itself as it starts.
+const MIN_UNNAMED_BYTES: u64 = 256 << 10;
+const INNER_ARE_RIGHT: &str = "the inner frames are right, and outer functions' totals are too low";
+
+/// What a share is of. A sample of allocations stands for any number of bytes, so each of those
+/// events goes by its own bytes, and all the others by their samples together.
+#[derive(Clone, Copy, PartialEq)]
+enum Whole {
+    Samples,
+    BytesOf(usize),
+}
+
+impl Whole {
+    fn all(overview: &Overview) -> impl Iterator<Item = Self> {
+        let events = overview.events.iter().enumerate();
+        let of_bytes = events.filter(|(_, event)| event.is_of_allocations());
+        (of_bytes.map(|(index, _)| Self::BytesOf(index))).chain([Self::Samples])
+    }
+
+    /// The share that `part` gives of each event, if it matters.
+    fn share(self, overview: &Overview, part: impl Fn(usize) -> Weight) -> Option<f64> {
+        let (own, all) = match self {
+            Self::BytesOf(event) => (part(event).count, overview.events[event].weight.count),
+            Self::Samples => (overview.events.iter().enumerate())
+                .filter(|(_, it)| !it.is_of_allocations() && !it.measure.is_from_branch_stacks())
+                .map(|(index, event)| (part(index).samples, event.weight.samples))
+                .fold((0, 0), |sums, one| (sums.0 + one.0, sums.1 + one.1)),
+        };
+        Some(own as f64 / all as f64).filter(|&share| own > 1 && share >= MIN_SHARE)
+    }
+
+    /// The one of which `part` is the greatest share.
+    fn worst(overview: &Overview, part: impl Fn(usize) -> Weight) -> Option<(Self, f64)> {
+        let shares = Self::all(overview).filter_map(|own| Some((own, own.share(overview, &part)?)));
+        shares.max_by(|a, b| a.1.total_cmp(&b.1))
+    }
+}
 
 pub(super) fn stack_ends(result: &StoredResult, profile: &Profile) -> Vec<Diagnostic> {
     let overview = &profile.overview;
@@ -24,14 +67,27 @@ pub(super) fn stack_ends(result: &StoredResult, profile: &Profile) -> Vec<Diagno
         .map(|run| run.run.stack_bytes)
         .max()
         .unwrap_or(0);
-    let is_size_chosen = (result.parts.iter())
+    let chosen_size = (result.parts.iter())
         .filter_map(|part| part.manifest.recipe.as_ref()?.stack_bytes)
-        .any(|chosen| chosen / 8 * 8 <= stack_bytes);
-    let total = overview.stacks.total() as f64;
+        .min();
+    let is_size_chosen = chosen_size.is_some_and(|chosen| chosen / 8 * 8 <= stack_bytes);
     let mut ends: Vec<_> = overview.stacks.ends().collect();
     ends.sort_by_key(|&(_, samples)| std::cmp::Reverse(samples));
     let note = |(end, samples): (StackEnd, u64)| {
-        let (what, help) = explain(end, stack_bytes)?;
+        let (mut what, help) = explain(end, stack_bytes)?;
+        let worst = Whole::worst(overview, |event| {
+            overview.events[event].by_end[end as usize]
+        });
+        let of_all = (
+            Whole::Samples,
+            samples as f64 / overview.stacks.total() as f64,
+        );
+        let (whole, share) = worst.or((end == StackEnd::ThirtyTwoBit).then_some(of_all))?;
+        let own_copy = match whole {
+            Whole::BytesOf(_) => explain_allocations(end, chosen_size),
+            Whole::Samples if end == CopyExhausted => explain_waits(overview, stack_bytes),
+            Whole::Samples => None,
+        };
         let runtime = (in_runtimes.iter())
             .find_map(|(runtime, ends)| (2 * ends.of(end) > samples).then_some(runtime));
         let only_in_copy = runtime.map(|runtime| {
@@ -39,7 +95,7 @@ pub(super) fn stack_ends(result: &StoredResult, profile: &Profile) -> Vec<Diagno
                 "{runtime} frames are walked only in the copy; the inner ones are right, and outer functions' totals are too low"
             )
         });
-        let help = match end {
+        let mut help = match end {
             _ if overview.is_imported => perf_remedy(end).unwrap_or(help),
             CopyExhausted | StackUnreadable if is_by_frame_pointer => "use `--stacks auto`",
             NoFramePointer if runtime.is_some() => "use `--stacks auto`",
@@ -50,14 +106,22 @@ pub(super) fn stack_ends(result: &StoredResult, profile: &Profile) -> Vec<Diagno
             CopyExhausted | StackUnreadable => only_in_copy.as_deref().unwrap_or(help),
             _ => help,
         };
-        let share = samples as f64 / total;
-        let matters = (share >= MIN_SHARE && samples > 1) || end == StackEnd::ThirtyTwoBit;
+        if let Some((own_what, own_help)) = own_copy {
+            (what, help) = (own_what, own_help.unwrap_or(help));
+        }
         let share = percent(share);
-        let warning = match end.is_truncated() {
-            true => diagnostic!(StacksTruncated, "{share} of the stacks {what}", share, what),
-            false => diagnostic!(StacksInferred, "{share} of the stacks {what}", share, what),
+        let stacks = match whole {
+            Whole::Samples => format!("{share} of the stacks"),
+            Whole::BytesOf(event) => {
+                format!("the stacks of {share} of {}", overview.events[event].name)
+            }
         };
-        matters.then(|| warning.with_help(help))
+        let code = match end.is_truncated() {
+            true => DiagnosticCode::StacksTruncated,
+            false => DiagnosticCode::StacksInferred,
+        };
+        let figures: [(_, &dyn Display); 2] = [("share", &share), ("what", &what)];
+        Some(Diagnostic::new(code, format!("{stacks} {what}"), &figures).with_help(help))
     };
     ends.into_iter().filter_map(note).collect()
 }
@@ -106,6 +170,63 @@ fn perf_remedy(end: StackEnd) -> Option<&'static str> {
     }
 }
 
+fn size(bytes: u32) -> String {
+    match bytes % 1024 {
+        1.. if bytes < WHOLE_COPY => format!("{bytes} bytes"),
+        _ => format!("{} KiB", bytes.div_ceil(1024)),
+    }
+}
+
+/// These two give other words than [`explain`], and perhaps another remedy, where the kernel made no copy.
+fn explain_allocations(
+    end: StackEnd,
+    chosen_size: Option<u32>,
+) -> Option<(String, Option<&'static str>)> {
+    let (what, help) = match (end, chosen_size) {
+        (CopyExhausted, Some(bytes)) => (
+            format!("are truncated: they are deeper than the {} that pitot copied", size(bytes)),
+            "raise --stack-size, or leave it out for a copy of up to 256 KiB",
+        ),
+        (CopyExhausted, None) => (
+            format!("are truncated: they are deeper than the {} that pitot copies, or the 32 KiB of a coroutine", size(OWN_COPY)),
+            INNER_ARE_RIGHT,
+        ),
+        (StackUnreadable, _) => (
+            "are truncated where pitot's copy stopped, at a guard page or because of the program's seccomp filter".into(),
+            INNER_ARE_RIGHT,
+        ),
+        (StackEnd::Overloaded, _) => (explain(end, 0)?.0, "leave pitot a free CPU"),
+        _ => return None,
+    };
+    Some((what, Some(help)))
+}
+
+/// Elapsed time has stacks of both kinds.
+fn explain_waits(overview: &Overview, stack_bytes: u32) -> Option<(String, Option<&'static str>)> {
+    let is_cut = |is_meant: fn(&EventOverview) -> bool| {
+        (overview.events.iter())
+            .any(|it| is_meant(it) && it.by_end[CopyExhausted as usize].samples > 0)
+    };
+    let waiting = is_cut(|it| it.measure == Measure::WaitTime);
+    let running = is_cut(|it| !it.is_from_switches() && !it.is_of_allocations());
+    let what = format!(
+        "are truncated: they are deeper than the {} that pitot copies of a waiting thread",
+        size(OWN_COPY)
+    );
+    match (waiting, running) {
+        _ if overview.is_imported => None,
+        (false, true) => None,
+        (true, false) => Some((what, Some(INNER_ARE_RIGHT))),
+        _ => Some((
+            format!(
+                "{what}, or the {} that the kernel copied of a running one",
+                size(stack_bytes)
+            ),
+            None,
+        )),
+    }
+}
+
 fn explain(end: StackEnd, stack_bytes: u32) -> Option<(String, &'static str)> {
     const FRAME_POINTERS: &str =
         "build with -fno-omit-frame-pointer, and pitot follows frame pointers from there";
@@ -116,10 +237,7 @@ fn explain(end: StackEnd, stack_bytes: u32) -> Option<(String, &'static str)> {
         // The last has rows of its own.
         StackEnd::Root | StackEnd::NotRequested | StackEnd::Unseen => return None,
         StackEnd::CopyExhausted => {
-            let size = match stack_bytes % 1024 {
-                1.. if stack_bytes < WHOLE_COPY => format!("{stack_bytes} bytes"),
-                _ => format!("{} KiB", stack_bytes.div_ceil(1024)),
-            };
+            let size = size(stack_bytes);
             let what =
                 format!("are truncated: they are deeper than the {size} that the kernel copied");
             let more = "allow more locked memory (`ulimit -l`) or lengthen --interval, for a copy of up to 64 KiB";
@@ -192,21 +310,39 @@ fn explain(end: StackEnd, stack_bytes: u32) -> Option<(String, &'static str)> {
 pub(super) fn unnamed(result: &StoredResult, profile: &Profile) -> Option<Diagnostic> {
     let tree = &profile.tree;
     let has_waits = profile.overview.has_waits();
-    let mut by_module = FxHashMap::<u32, u64>::default();
+    let (overview, mut by_module) = (&profile.overview, FxHashMap::<_, Weight>::default());
+    let mut by_event = vec![Weight::default(); overview.events.len()];
     for cell in &profile.cells {
         let function = tree.function(tree.function_at(cell.node));
         // The activity says all that the inner names of OpenMP and MPI would.
         let is_explained = has_waits && tree.is_in_runtime(cell.node);
-        let measure = profile.overview.events[cell.event as usize].measure;
-        if !function.has_name && !is_explained && !measure.is_from_branch_stacks() {
-            *by_module.entry(function.module).or_default() += cell.weight.samples;
+        let event = &overview.events[cell.event as usize];
+        if !function.has_name && !is_explained && !event.measure.is_from_branch_stacks() {
+            let of_bytes = event.is_of_allocations().then_some(cell.event as usize);
+            *by_module.entry((of_bytes, function.module)).or_default() += cell.weight;
+            by_event[cell.event as usize] += cell.weight;
         }
     }
-    let samples: u64 = by_module.values().sum();
-    let (module, _) = by_module
-        .into_iter()
-        .max_by_key(|&(module, samples)| (samples, tree.module_name(module)))?;
-    let share = samples as f64 / profile.overview.stacks.total() as f64;
+    let (whole, share) = {
+        let is_slight = |event: usize| {
+            overview.events[event].is_of_allocations() && by_event[event].count < MIN_UNNAMED_BYTES
+        };
+        Whole::worst(overview, |event| {
+            if is_slight(event) {
+                Weight::default()
+            } else {
+                by_event[event]
+            }
+        })?
+    };
+    let ((of_bytes, module), _) = (by_module.into_iter())
+        .filter(|((of_bytes, _), _)| whole == of_bytes.map_or(Whole::Samples, Whole::BytesOf))
+        .max_by_key(|&((of_bytes, module), weight)| {
+            (
+                of_bytes.map_or(weight.samples, |_| weight.count),
+                tree.module_name(module),
+            )
+        })?;
     let lacks_names = tree.modules_lacking_names.contains(&module);
     let resolve = format!(
         "install its debug symbols or put them in a directory, and run {}",
@@ -253,13 +389,23 @@ pub(super) fn unnamed(result: &StoredResult, profile: &Profile) -> Option<Diagno
         }
         _ => &resolve,
     };
-    let warning = diagnostic!(
-        UnnamedCode,
-        "{share} of the samples are in unnamed code, most in {module}",
-        share = percent(share),
-        module = tree.module_path(module)
-    );
-    (share >= MIN_SHARE && samples > 1).then(|| warning.with_help(help))
+    let (share, module) = (percent(share), tree.module_path(module));
+    let warning = match of_bytes.map(|event| &overview.events[event].name) {
+        None => diagnostic!(
+            UnnamedCode,
+            "{share} of the samples are in unnamed code, most in {module}",
+            share,
+            module
+        ),
+        Some(event) => diagnostic!(
+            UnnamedCode,
+            "{share} of {event} is from unnamed code, most in {module}",
+            share,
+            event,
+            module
+        ),
+    };
+    Some(warning.with_help(help))
 }
 
 /// Without a path, `resolve` would take whichever result is the newest.

@@ -143,6 +143,20 @@ fn general(operand: Operand) -> Option<Register> {
     }
 }
 
+/// A bit for each general register.
+fn registers_in(operand: &Operand) -> u32 {
+    let bit = |number: u16| u32::from(number < SP_OR_ZERO) << (number % 32);
+    match *operand {
+        Operand::RegRegOffset(base, index, ..) => bit(base) | bit(index),
+        Operand::Register(_, number)
+        | Operand::RegisterOrSP(_, number)
+        | Operand::RegShift(.., number)
+        | Operand::RegPreIndex(number, ..)
+        | Operand::RegPostIndex(number, _) => bit(number),
+        _ => 0,
+    }
+}
+
 /// The source of a `mov`.
 fn copied(it: &Decoded) -> Option<Register> {
     let is_move =
@@ -168,12 +182,18 @@ pub(super) fn effects(address: u64, bytes: &[u8]) -> Vec<Effect> {
             LDP | LDPSW | LDXP | LDAXP => 2,
             _ => usize::from(flow(address, &it) == Flow::Next),
         };
-        let written = it.operands[..written]
-            .iter()
-            .filter_map(|own| general(*own));
+        let (written, others) = it.operands.split_at(written);
+        let written = written.iter().filter_map(|own| general(*own));
+        let reads = others.iter().fold(0, |all, own| all | registers_in(own));
         let result = u32::from(matches!(flow(address, &it), Flow::Call(_)));
         Effect {
             writes: written.fold(result, |all, own| all | 1 << own),
+            reads,
+            loads_by: if touches_data(&it) == Some(true) {
+                reads
+            } else {
+                0
+            },
             step: step(address, &it),
         }
     };

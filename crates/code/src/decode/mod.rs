@@ -63,11 +63,14 @@ pub(crate) enum Work {
     Either(Width),
 }
 
-/// An instruction's part in working out where an indirect jump goes.
+/// What an instruction does with the general registers, and its part in working out where an
+/// indirect jump goes.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Effect {
-    /// A bit for each general register.
+    /// These have a bit for each register. The last are those of a load's address.
     pub writes: u32,
+    pub reads: u32,
+    pub loads_by: u32,
     pub step: Option<Step>,
 }
 

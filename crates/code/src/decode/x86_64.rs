@@ -146,17 +146,29 @@ fn general(register: Named) -> Option<Register> {
     (register.is_gpr()).then(|| register.full_register().number() as Register)
 }
 
+fn mask(registers: impl Iterator<Item = Named>) -> u32 {
+    (registers.filter_map(general)).fold(0, |all, own| all | 1u32.wrapping_shl(own.into()))
+}
+
 pub(super) fn effects(address: u64, bytes: &[u8]) -> Vec<Effect> {
     let mut factory = InstructionInfoFactory::new();
     let effect = |it: Decoded| {
-        let used = factory.info(&it).used_registers().iter();
-        let written =
-            used.filter(|own| !matches!(own.access(), OpAccess::Read | OpAccess::CondRead));
+        let info = factory.info(&it);
+        let used = |is_meant: fn(OpAccess) -> bool| {
+            let all = info.used_registers().iter();
+            all.filter(move |own| is_meant(own.access()))
+                .map(|own| own.register())
+        };
         let result = matches!(flow(&it), Flow::Call(_)).then_some(Named::RAX);
-        let written = written.map(|own| own.register()).chain(result);
+        let written = used(|access| !matches!(access, OpAccess::Read | OpAccess::CondRead));
+        // `pop` and the string instructions step their own registers.
+        let is_load = has_memory(&it) && !it.is_stack_instruction();
+        let loads =
+            (info.used_memory().iter()).filter(|own| is_load && own.access() == OpAccess::Read);
         Effect {
-            writes: (written.filter_map(general))
-                .fold(0, |all, own| all | 1u32.wrapping_shl(own.into())),
+            writes: mask(written.chain(result)),
+            reads: mask(used(|access| access != OpAccess::Write)),
+            loads_by: mask(loads.flat_map(|own| [own.base(), own.index()])),
             step: step(&it),
         }
     };

@@ -1,11 +1,14 @@
 //! The loops that compilers make, with a sample on every fourth byte of their code.
 
+use std::collections::BTreeMap;
+
+use pitot_ingest::sample_field::CALLCHAIN;
 use pitot_testing::{Report, Sandbox, sandbox};
 use serde_json::{Value, json};
 
 use crate::import;
 use crate::program::{PID, Program};
-use crate::writer::BASIC;
+use crate::writer::{BASIC, KERNEL_MARKER, USER_MARKER};
 
 const ARM: &str = "clang --target=aarch64-linux-gnu -fuse-ld=lld";
 
@@ -179,6 +182,18 @@ fn the_summary_names_hot_loops_that_are_scalar_or_narrower_than_the_cpu() {
     {
         recording.sample(1, 2, PID, program.at_run_time(address), &[]);
     }
+    let mut of_list = program.recording(BASIC);
+    for address in (0..4).flat_map(|_| program.function("walk")) {
+        of_list.sample(1, 2, PID, program.at_run_time(address), &[]);
+    }
+    import(&sandbox, &of_list.file(), &["-o", "list"]).ok();
+    let summary = sandbox.json(&["summary", "list"]);
+    let all = summary["findings"].as_array().unwrap().iter();
+    let of_loops = all.filter(|it| it["command"] == "pitot report list --by loop");
+    assert_eq!(
+        Vec::from_iter(of_loops.map(|it| &it["kind"])),
+        ["pointer-chase"]
+    );
     import(&sandbox, &recording.file(), &["-o", "r"]).ok();
     let [scalar, narrow] = [("scalar-loop", "scalar"), ("narrow-vectors", "vector")]
         .map(|(kind, mark)| format!("\"{kind}\" \"loops.c:{}\"", program.line(mark)));
@@ -200,4 +215,55 @@ fn the_summary_names_hot_loops_that_are_scalar_or_narrower_than_the_cpu() {
         found.sort();
         assert_eq!(Vec::from_iter(&found), wanted, "{summary}");
     }
+}
+
+#[test]
+fn vtunes_loop_modes_have_loops_in_the_place_of_functions() {
+    let sandbox = sandbox!();
+    let program = Program::build(&sandbox, "cc -O2", "loops.c");
+    let mut recording = program.recording(BASIC | CALLCHAIN);
+    let at = |address| program.at_run_time(address);
+    let (kernel, walk) = (0xffff_ffff_8100_0000, program.function("walk"));
+    for address in (0..10).flat_map(|_| walk.clone()).map(at) {
+        recording.sample(1, 2, PID, address, &[2, USER_MARKER, address]);
+        recording.sample(
+            1,
+            2,
+            PID,
+            kernel,
+            &[4, KERNEL_MARKER, kernel, USER_MARKER, address],
+        );
+    }
+    import(&sandbox, &recording.file(), &["-o", "r"]).ok();
+    let samples = |mode: &str| {
+        let report = "vtune -report hotspots -r r -format csv -show-as samples -loop-mode";
+        let ran = sandbox
+            .pitot(&Vec::from_iter(report.split(' ').chain([mode])))
+            .ok();
+        let row = |line: &str| {
+            let mut cells = line.split(',');
+            (
+                cells.next().unwrap().to_owned(),
+                cells.next().unwrap().parse::<u64>().unwrap(),
+            )
+        };
+        BTreeMap::from_iter(ran.stdout.lines().skip(1).map(row))
+    };
+    let (name, all) = (
+        format!("[Loop at line {} in walk]", program.line("list")),
+        10 * (walk.end - walk.start),
+    );
+    let both = samples("loop-and-function");
+    let inside = both[&name];
+    let expected = [
+        (name.clone(), inside),
+        ("walk".into(), all - inside),
+        ("[unknown]".into(), all),
+    ];
+    assert_eq!(both, expected.into());
+    let expected = [
+        (name, 2 * inside),
+        ("[Outside any loop]".into(), 2 * (all - inside)),
+    ];
+    assert_eq!(samples("loop-only"), expected.into());
 }

@@ -22,6 +22,15 @@ NOINLINE void scale(float *restrict to, const float *restrict from) {
         to[i] = 3 * from[i];
 }
 
+struct node { struct node *next; long value; };
+
+NOINLINE long walk(const struct node *node) {
+    long sum = 0;
+    for (; node; node = node->next) // list
+        sum += node->value;
+    return sum;
+}
+
 // With steady bounds, gcc would make further loops for the case that one is 0.
 NOINLINE void nest(long a, volatile long b, volatile long c) {
     for (long i = 0; i < a; i++) { // outer

@@ -128,7 +128,7 @@ fn whatever_has_no_effect_is_named() {
             "event-mux has no effect",
         ),
         ("hotspots -limit 3", "-limit has no effect with -collect"),
-        ("hotspots -loop-mode loop-only", "--by loop"),
+        ("hotspots -loop-mode loop-only", "give it with -report"),
         (
             "hotspots -analyze-system -target-pid 1",
             "no effect with -analyze-system",
@@ -145,7 +145,7 @@ fn whatever_has_no_effect_is_named() {
             "-csv-delimiter has no effect",
         ),
         ("-R hotspots -source-search-dir .", "without -source-object"),
-        ("-R hotspots -loop-mode loop-and-function", "--by loop"),
+        ("-R top-down -loop-mode loop-and-function", "no flat report"),
         (
             "-finalize -duration 1",
             "-duration has no effect with -finalize",
@@ -156,7 +156,6 @@ fn whatever_has_no_effect_is_named() {
             .says(warning);
     }
     for (words, cause) in [
-        ("-R hotspots -loop-mode loop-only", "--by loop"),
         (
             "-R hotspots -time-filter 0:1 -time-filter 2:3",
             "one -time-filter",

@@ -189,9 +189,9 @@ impl Sections<'_> {
                 previous = None;
             }
             let line = instruction.line.as_ref();
-            let place = line.filter(|_| line != previous).map(|(file, line)| {
-                format!("{}:{line}", file.rsplit('/').next().unwrap_or_default())
-            });
+            let place = line
+                .filter(|_| line != previous)
+                .map(|(file, line)| pitot_analysis::file_and_line(file, *line));
             previous = line;
             let last = [
                 format!("{:#x}", instruction.address),

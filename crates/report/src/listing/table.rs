@@ -131,7 +131,7 @@ impl Listing<'_> {
             // Whole paths are in the CSV and JSON.
             Value::Number(line) if field == Field::LINE => {
                 let path = self.profile.value(&Field::FILE, row).to_string();
-                format!("{}:{line}", path.rsplit('/').next().unwrap_or_default())
+                pitot_analysis::file_and_line(&path, line)
             }
             value => value.to_string(),
         }

@@ -40,9 +40,8 @@ pub fn run(options: &Options, runner: Runner, console: &mut Console) -> Result<u
         call.option("--skip-process", name);
     }
     if options.loop_mode()? != LoopMode::Functions {
-        console.warn(
-            "-loop-mode is passed over: the summary has only functions, and `pitot report --by loop` has the loops",
-        );
+        console
+            .warn("-loop-mode is passed over: every result has its loops, so give it with -report");
     }
     call.args(cpu_model.into_iter().flatten());
     call.args(

@@ -70,9 +70,14 @@ pub fn run(options: &Options, console: &mut Console) -> Result<(), Problem> {
             .map(|(name, _)| format!("{name}\n"));
         return print(&String::from_iter(names));
     }
-    check_loop_mode(options, console)?;
     let (mut query, format) = (query(kind, options, console)?, format(options, console)?);
     let object = SourceObject::of(options, &mut query, console)?;
+    show_loops(
+        options.loop_mode()?,
+        !kind.is_of_stacks() && object.is_none(),
+        &mut query,
+        console,
+    );
     if object.is_some() && (kind.is_of_stacks() || kind == Kind::Summary) {
         return Err(Problem::new(
             "this report cannot show a -source-object",
@@ -186,18 +191,22 @@ pub fn run(options: &Options, console: &mut Console) -> Result<(), Problem> {
     })
 }
 
-fn check_loop_mode(options: &Options, console: &mut Console) -> Result<(), Problem> {
-    match options.loop_mode()? {
-        LoopMode::Functions => {}
-        LoopMode::Both => console.warn("-loop-mode is passed over: a loop's time is in its function's row, and `pitot report --by loop` has the loops"),
-        LoopMode::Loops => {
-            return Err(Problem::new(
-                "pitot cannot do -loop-mode loop-only in VTune's layout",
-                "`pitot report --by loop` has the loops",
-            ));
+/// Loops take the place of functions.
+fn show_loops(mode: LoopMode, is_flat: bool, query: &mut Query, console: &mut Console) {
+    let functions = (query.groups.iter_mut()).find(|label| is_flat && **label == Label::FUNCTION);
+    match (mode, functions) {
+        (LoopMode::Functions, _) => {}
+        (_, None) => console.warn("-loop-mode is passed over, since this is no flat report by function; `-report hotspots` has the loops"),
+        (LoopMode::Both, Some(label)) => {
+            *label = Label::LOOP_OR_FUNCTION;
+            query.details.retain(|label| *label != Label::FUNCTION_FILE);
+        }
+        (LoopMode::Loops, Some(label)) => {
+            *label = Label::NEAREST_LOOP;
+            // They are the sampled frame's, which may be a callee.
+            (query.details).retain(|label| ![Label::FUNCTION_FILE, Label::MODULE].contains(label));
         }
     }
-    Ok(())
 }
 
 fn query(kind: Kind, options: &Options, console: &mut Console) -> Result<Query, Problem> {

@@ -1,6 +1,6 @@
 //! VTune's names for what a row stands for.
 
-use pitot_analysis::{Field, Key, Profile, Row, Source, Value};
+use pitot_analysis::{CallTree, Field, Key, Nesting, Profile, Read, Row, Site, Source, Value};
 use pitot_report::problem::Problem;
 
 use super::Cell;
@@ -18,6 +18,53 @@ const LINE_NUMBER: Key = Key {
     },
     ..Key::LINE
 };
+
+/// For `-loop-mode loop-and-function`: the sampled loop, or else the function.
+const LOOP_OR_FUNCTION: Field = Field {
+    read: Read::Frame(|tree, site| {
+        loop_name(tree, site).unwrap_or_else(|| Field::FUNCTION.of_frame(tree, site))
+    }),
+    ..Field::LOOP
+};
+const BY_LOOP_OR_FUNCTION: Key = Key {
+    fields: &[LOOP_OR_FUNCTION],
+    source: Source::Frame {
+        place: |tree, site| match loop_name(tree, site) {
+            Some(name) => (None, name),
+            None => (Some(site.function), Value::Null),
+        },
+        matches: |_, _, _| false,
+    },
+    ..Key::LOOP
+};
+
+/// For `-loop-mode loop-only`: the innermost loop on the stack.
+const NEAREST_LOOP: Field = Field {
+    read: Read::Stack(|tree, node, outer| {
+        let outside = (*outer == Value::Null).then(|| "[Outside any loop]".into());
+        loop_name(tree, tree.site(tree.node(node).site)).or(outside)
+    }),
+    ..Field::LOOP
+};
+const BY_NEAREST_LOOP: Key = Key {
+    fields: &[NEAREST_LOOP],
+    source: Source::Stack {
+        matches: |_, _| false,
+    },
+    ..Key::LOOP
+};
+
+fn loop_name(tree: &CallTree, site: Site) -> Option<Value<'static>> {
+    let Nesting::In(own) = tree.loop_at(site) else {
+        return None;
+    };
+    let function = own.function().map_or("[Unknown]", |name| name);
+    let name = match own.lines {
+        Some((_, line, _)) => format!("[Loop at line {line} in {function}]"),
+        None => format!("[Loop@{:#x} in {function}]", own.address),
+    };
+    Some(Value::Text(name.into()))
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Label {
@@ -39,6 +86,8 @@ const fn label(title: &'static str, key: Key, field: Field) -> Label {
 
 impl Label {
     pub const FUNCTION: Self = label("Function", Key::FUNCTION, Field::FUNCTION);
+    pub const LOOP_OR_FUNCTION: Self = label("Function", BY_LOOP_OR_FUNCTION, LOOP_OR_FUNCTION);
+    pub const NEAREST_LOOP: Self = label("Function", BY_NEAREST_LOOP, NEAREST_LOOP);
     pub const ADDRESS: Self = label("Address", Key::ADDRESS, Field::ADDRESS);
     pub const FILE: Self = label("Source File", Key::FILE, Field::FILE);
     /// A function's own, which does not split its row.
