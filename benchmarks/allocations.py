@@ -69,7 +69,7 @@ def pairs() -> None:
 def accuracy() -> None:
     """Three sites with 60, 30 and 10 % of the bytes, behind one wrapper."""
     program = prepare()
-    for rounds, kept in [(100_000, 2), (3_000_000, 2), (30_000_000, 20)]:
+    for rounds, kept in [(100_000, 2), (3_000_000, 2), (3_000_000, 20), (30_000_000, 20)]:
         errors: dict[str, list[float]] = {"allocated-bytes": [], "peak-bytes": []}
         for _ in range(TRIES):
             truth = own_figures(*ALLOCATIONS, program, "shares", str(rounds), str(kept))

@@ -185,6 +185,17 @@ def option_files() -> Seeds:
     yield from (text.encode(encoding) for encoding in ("utf-8-sig", "utf-16"))
 
 
+def allocation_ring() -> Seeds:
+    def event(what: int, start: int, size: int = 0, choice: int = 0) -> bytes:
+        return struct.pack("<7Q", 5, 7 << 32 | 7, what, start, size, choice, 4096)
+
+    copy = struct.pack("<11Q", 10, *[1] * 10)
+    for size, group, bits in (24, 3, 0), (24, 3, 12), (1 << 20, 130, 26):
+        block = [event(2 | 11 << 4, at << 20, size, size | group << 48 | bits << 56) for at in range(8)]
+        events = [event(0, 0), *block, event(3, 1 << 20), event(4, 2 << 20, 4096), event(3, 7 << 20)]
+        yield SEPARATOR.join([b"", copy, b"".join(events), b"".join(block)])
+
+
 def jit() -> Seeds:
     def record(kind: int, words: list[int], rest: bytes = b"") -> bytes:
         return struct.pack(f"<IIQ{len(words)}Q", kind, 16 + 8 * len(words) + len(rest), 7, *words) + rest

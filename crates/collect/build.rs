@@ -9,10 +9,12 @@ const ALLOCATIONS: (&str, &[&str]) = (
     "src/allocations/library",
     &[
         "hooks.c",
+        "locking.c",
         "marks.c",
         "new.c",
         "ring.c",
         "sampling.c",
+        "sandbox.c",
         "stack.c",
         "symbols.c",
     ],

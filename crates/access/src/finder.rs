@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::function::Function;
 use crate::replay;
-use crate::step::{Flow, Formula, Kind, Shape, Step, Values};
+use crate::step::{Flow, Formula, Kind, Part, Shape, Step, Values};
 
 /// How many instructions are read on each side of an access.
 const WINDOW: usize = 8;
@@ -22,6 +22,20 @@ pub struct Access {
     pub shape: Shape,
     /// It is addressed by the stack pointer.
     pub is_on_stack: bool,
+    /// The address is only an offset from the thread pointer.
+    pub is_of_thread: bool,
+}
+
+/// A register that an access's address counts from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Pointer {
+    /// An address at run time, within the instruction.
+    pub instruction: u64,
+    pub register: u8,
+    /// The instruction's constant; and that with its index.
+    pub displacement: u64,
+    pub offset: u64,
+    pub size: u32,
 }
 
 pub struct Finder {
@@ -61,11 +75,8 @@ impl Finder {
     ) -> Option<Access> {
         let (arch, bias) = (self.arch, region.bias);
         let site = self.site(region.module, registers.pc().wrapping_sub(bias));
-        let values: Values = std::array::from_fn(|register| registers.get(register as u8));
-        let is_under_way = |step: &Step| {
-            (step.repeats_by).is_some_and(|count| registers.get(count).is_some_and(|left| left > 0))
-        };
-        let (shape, formula, address) = match site.own.filter(is_under_way) {
+        let values = values(registers);
+        let (shape, formula, address) = match site.under_way(registers) {
             Some(step) => {
                 let (shape, formula) = step.operand?;
                 (shape, formula?, formula?.value(&values, bias)?)
@@ -80,7 +91,40 @@ impl Finder {
             address: arch.untagged(address),
             shape,
             is_on_stack: formula.sole_register() == Some(arch.sp()),
+            is_of_thread: formula.is_of_thread,
         })
+    }
+
+    /// Those of the instruction which an interrupt waited for. Their own values need not be known.
+    pub fn pointers_before(
+        &mut self,
+        region: &Region<impl Module>,
+        registers: &Registers,
+    ) -> Vec<Pointer> {
+        let (pc, bias) = (registers.pc(), region.bias);
+        let site = self.site(region.module, pc.wrapping_sub(bias));
+        let previous = site
+            .previous
+            .filter(|_| site.under_way(registers).is_none());
+        previous.map_or(Vec::new(), |operand| {
+            let value =
+                |rest: &Formula| replay::evaluate(rest, &site.steps, values(registers), bias);
+            pointers(pc.wrapping_sub(1), operand, value)
+        })
+    }
+
+    /// Those of the instruction at `pc`, if it has no index.
+    pub fn pointers_at(&mut self, region: &Region<impl Module>, pc: u64) -> Vec<Pointer> {
+        let step = self.site(region.module, pc.wrapping_sub(region.bias)).own;
+        match step
+            .filter(|it| it.repeats_by.is_none())
+            .and_then(|it| it.operand)
+        {
+            Some((shape, Some(formula))) => {
+                pointers(pc, (shape, formula), |rest| rest.value(&[None; 32], 0))
+            }
+            _ => Vec::new(),
+        }
     }
 
     /// That of the instruction at `pc`, for a sample that has the address already.
@@ -108,6 +152,32 @@ impl Finder {
     }
 }
 
+fn values(registers: &Registers) -> Values {
+    std::array::from_fn(|register| registers.get(register as u8))
+}
+
+/// Either term may be the pointer. `value` works out the rest of the address.
+fn pointers(
+    instruction: u64,
+    (shape, formula): (Shape, Formula),
+    value: impl Fn(&Formula) -> Option<u64>,
+) -> Vec<Pointer> {
+    let pointer = |[own, other]: [usize; 2]| {
+        let term = formula.terms[own].filter(|it| it.scale == 1 && it.part == Part::Whole)?;
+        (formula == Formula::sum(formula.terms, formula.constant)).then_some(Pointer {
+            instruction,
+            register: term.register,
+            displacement: formula.constant,
+            offset: value(&Formula::sum(
+                [formula.terms[other], None],
+                formula.constant,
+            ))?,
+            size: shape.size,
+        })
+    };
+    [[0, 1], [1, 0]].into_iter().filter_map(pointer).collect()
+}
+
 fn function_around(module: &impl Module, pc: u64) -> Option<Range<u64>> {
     (module.go_frame(pc).map(|frame| frame.function))
         .or_else(|| module.eh_frame()?.function(pc))
@@ -116,6 +186,12 @@ fn function_around(module: &impl Module, pc: u64) -> Option<Range<u64>> {
 }
 
 impl Site {
+    /// The instruction there, if it repeats and has not finished.
+    fn under_way(&self, registers: &Registers) -> Option<Step> {
+        let left = registers.get(self.own?.repeats_by?)?;
+        self.own.filter(|_| left > 0)
+    }
+
     fn new(function: &Function, index: usize) -> Self {
         let leads = (0..index).rev().take(WINDOW);
         let mut steps = (leads.take_while(|&before| function.only_follows(before + 1)))

@@ -21,5 +21,5 @@ mod step;
 mod tests;
 mod x86_64;
 
-pub use finder::{Access, Finder};
+pub use finder::{Access, Finder, Pointer};
 pub use step::{Kind, Shape};

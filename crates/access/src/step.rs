@@ -60,6 +60,8 @@ pub(crate) struct Formula {
     pub constant: u64,
     /// The constant is an address in the module, which moves with it.
     pub is_relative: bool,
+    /// It counts from the thread pointer, which no sample has.
+    pub is_of_thread: bool,
     pub terms: [Option<Term>; 2],
     pub mask: u64,
     pub shift: u32,
@@ -106,6 +108,7 @@ impl Formula {
         Self {
             constant,
             is_relative: false,
+            is_of_thread: false,
             terms,
             mask: u64::MAX,
             shift: 0,

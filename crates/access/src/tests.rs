@@ -148,7 +148,7 @@ fn x86_64_gives_the_address_from_before_the_instruction() {
         ("movabs rax, 0x078b480000000000", "48b80000000000488b07", None),
         ("lea rax, [rdi]", "488d07", None),
         ("prefetcht0 [rdi]", "0f180f", None),
-        ("mov rax, fs:[rdi]", "64488b07", None),
+        ("mov rax, gs:[rdi]", "65488b07", None),
         ("bts [rdi], rsi", "480fab37", None),
         ("vgatherdps ymm0, [rdi+4*ymm1], ymm2", "c4e26d92048f", None),
     ]);

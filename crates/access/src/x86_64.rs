@@ -92,7 +92,7 @@ fn operand(instruction: &Instruction, used: &UsedMemory) -> Option<(Shape, Optio
         size: size as u32,
     };
     // A sample has no segment's base, and a bit's number may reach beyond the operand.
-    let is_hidden = matches!(used.segment(), Register::FS | Register::GS)
+    let is_hidden = used.segment() == Register::GS
         || (matches!(instruction.mnemonic(), Bt | Btc | Btr | Bts)
             && instruction.op1_kind() == OpKind::Register);
     let address = match used.base() {
@@ -102,7 +102,11 @@ fn operand(instruction: &Instruction, used: &UsedMemory) -> Option<(Shape, Optio
         }
         base => sum(base, used.index(), used.scale(), used.displacement()),
     };
-    Some((shape, address))
+    let in_segment = |formula| Formula {
+        is_of_thread: used.segment() == Register::FS,
+        ..formula
+    };
+    Some((shape, address.map(in_segment)))
 }
 
 /// `None` for a vector of indices, and for registers of less than 64 bits.

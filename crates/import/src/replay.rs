@@ -84,6 +84,7 @@ pub(crate) fn replay(
         oversampling: None,
         waits,
         page_size: None,
+        find_robust_list: None,
         find_node: Some(Arc::new(move |_, _, physical| nodes.node_of(physical))),
         vdso: None,
         concurrency: Concurrency {

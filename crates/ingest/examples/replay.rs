@@ -122,6 +122,7 @@ fn start(
         waits: None,
         page_size: None,
         find_node: None,
+        find_robust_list: None,
         vdso: None,
         concurrency,
         on_write_failure: Box::new(|| {}),

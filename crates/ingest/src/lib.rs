@@ -37,12 +37,13 @@ pub use decode::scheduling::{
     BlockedStack, Look, OfWait, Scheduling, ThreadState, WaitKind, WaitObject,
 };
 pub use imported::{FindFile, FoundFile, Imported};
+pub use order::data::FindRobustList;
 pub use order::oversampling::{ExtraEvents, NotOpened, OversampledEvent, Oversampling};
 pub use order::sequencer::OnExit;
 pub use order::waits::WaitEvents;
 pub use pipeline::{Config, Ingest, Ingested};
 pub use pitot_unwind::Arch;
-pub use read::allocation_ring::AllocationRing;
+pub use read::allocations::AllocationRing;
 pub use read::feed::Feed;
 pub use read::file_feed::FileFeed;
 pub use read::itt_ring::IttRing;

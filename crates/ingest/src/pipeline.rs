@@ -73,6 +73,7 @@ pub struct Config {
     pub page_size: Option<u64>,
     /// For samples with data addresses.
     pub find_node: Option<FindNode>,
+    pub find_robust_list: Option<crate::FindRobustList>,
     pub vdso: Option<Vec<u8>>,
     pub concurrency: Concurrency,
     /// Called once, from another thread, when the log can no longer be written.
@@ -166,8 +167,8 @@ impl Ingest {
         );
         let mut processes = Processes::new(runtimes.clone());
         processes.follows_data = config.quirks.iter().any(|event| event.addresses.is_some());
-        let locator =
-            (processes.follows_data).then(|| Locator::new(config.arch, modules.is_live()));
+        let locator = (processes.follows_data)
+            .then(|| Locator::new(config.arch, modules.is_live(), config.find_robust_list));
         let (quirks, decoder) = (Arc::<[_]>::from(config.quirks), Arc::new(config.decoder));
         let mut sequencer = Sequencer::new(
             feed_count,
@@ -185,7 +186,8 @@ impl Ingest {
         sequencer.waits = config.waits.map(|events| (WaitTracker::default(), events));
         sequencer.itt = config.itt.map(IttSpans::new);
         sequencer.heap = config.allocations.map(|_| HeapTracker::default());
-        sequencer.resident_memory = config.page_size.map(ResidentMemory::new);
+        sequencer.resident_memory =
+            (config.page_size).map(|size| ResidentMemory::new(size, config.allocations.is_some()));
         let sequencer = spawn("order", move || sequencer.run(&batches))?;
 
         let jobs = Arc::new(Mutex::new(jobs));
@@ -220,6 +222,7 @@ impl Ingest {
             first_waits: FirstWaits::default(),
             allocation_events: config.allocations,
             heap: Heap::default(),
+            provisional_peak: Default::default(),
             latest_stacks: Default::default(),
             namer: to_namer,
             on_failure: Some(config.on_write_failure),

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use pitot_result::{Diagnostic, FileVersion, ModuleKind};
-use pitot_symbols::{Binary, Global, Globals};
+use pitot_symbols::{Binary, Globals};
 use pitot_unwind::{GoFrame, Section, Segment, Tables};
 
 /// Each piece of generated code has an id of its own, so the unwinder's cache survives reuse.
@@ -97,11 +97,11 @@ impl Module {
         }
     }
 
-    /// As [`Globals::find`].
-    pub fn global(&self, bytes: Range<u64>, user: Option<u64>) -> Option<Global> {
+    /// Asks about its variables.
+    pub fn with_globals<T>(&self, ask: impl FnOnce(&mut Globals) -> Option<T>) -> Option<T> {
         let binary = self.binary.as_ref()?;
         let globals = (self.globals).get_or_init(|| Globals::new(binary.clone()).into());
-        globals.lock().ok()?.find(bytes, user)
+        ask(&mut *globals.lock().ok()?)
     }
 }
 

@@ -41,6 +41,8 @@ struct Reader<'a> {
     log: Log,
     events: Cow<'a, [Event]>,
     latest_sample_us: u64,
+    /// The latest such chunk, after its event.
+    provisional: Option<(u32, Vec<u8>)>,
     module_ids: Renumbering,
     process_ids: Renumbering,
     thread_ids: Renumbering,
@@ -65,6 +67,9 @@ pub(crate) fn read(
     reader.log.read_error = source
         .and_then(|source| reader.read(source, on_batch))
         .err();
+    if let Some((_, bytes)) = reader.provisional.take().filter(|_| !reader.log.has_finish) {
+        reader.samples(&bytes, on_batch);
+    }
     let room = (reader.bytes_read.saturating_mul(MAX_EXPANSION)).saturating_add(FREE_LATE_BYTES);
     let room = room.try_into().unwrap_or(usize::MAX);
     reader.log.late_notes = late_names.apply(&mut reader.log.tables, room);
@@ -149,6 +154,10 @@ impl Reader<'_> {
                 self.log.has_finish = true;
             }
             payload::SAMPLES => self.samples(bytes, on_batch)?,
+            payload::PROVISIONAL => {
+                let (samples, _) = payload::Samples::decode(bytes)?;
+                self.provisional = Some((samples.first()?.event, bytes.into()));
+            }
             payload::SPANS => self.spans(bytes, on_batch)?,
             payload::SERIES => self.series(postcard::from_bytes(bytes).ok()?)?,
             payload::MODULES => {
@@ -210,6 +219,7 @@ impl Reader<'_> {
             }
             _ => Cells::default(),
         };
+        (self.provisional).take_if(|(event, _)| samples.iter().any(|it| it.event == *event));
         self.log.sample_count += samples.len() as u64;
         on_batch(Batch::Samples(&samples, &cells));
         Some(())

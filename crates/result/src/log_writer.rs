@@ -1,5 +1,6 @@
 //! Appends to a run's log. Ids count from 0 in the order in which things are added.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::mem;
@@ -17,6 +18,7 @@ use crate::{
 
 /// Bounds what one damaged chunk costs, and keeps chunks far below the format's limit.
 const ROWS_PER_CHUNK: usize = 16_384;
+const MAX_PROVISIONAL_ROWS: usize = 4 * ROWS_PER_CHUNK;
 const TEXT_PER_CHUNK: usize = 1 << 20;
 
 #[derive(Default)]
@@ -30,6 +32,7 @@ struct Pending {
     samples: Vec<Sample>,
     /// By event.
     wide_samples: BTreeMap<u32, Rows<Sample>>,
+    provisional: Vec<Sample>,
     spans: BTreeMap<SpanKind, Rows<Span>>,
     series: AllSeries,
     strings: payload::Strings,
@@ -199,6 +202,16 @@ impl LogWriter {
                 .push(sample, cells),
         };
         self.write_if_full(size);
+    }
+
+    /// Samples of one event, in the place of any that were set before. Readers take them only until
+    /// the event has other samples, or the log is finished.
+    pub fn set_provisional(&mut self, mut samples: Vec<Sample>) {
+        // They must fit in one chunk.
+        samples.sort_unstable_by_key(|sample| Reverse(sample.period));
+        samples.truncate(MAX_PROVISIONAL_ROWS);
+        samples.sort_unstable();
+        self.pending.provisional = samples;
     }
 
     /// `cells` are in the order of the kind's columns. Any that are missing are unknown.
@@ -389,6 +402,8 @@ fn encode(encoder: &mut chunk::Encoder, mut it: Pending) -> io::Result<Vec<u8>> 
     out.add_if_any(payload::FRAMES, it.frames.modules.len(), it.frames)?;
     out.add_if_any(payload::STACKS, it.stacks.links.len(), it.stacks)?;
     out.add_if_any(payload::STRINGS, it.strings.texts.len(), it.strings)?;
+    let provisional = payload::Samples::encode(it.provisional.iter().copied());
+    out.add_if_any(payload::PROVISIONAL, it.provisional.len(), provisional)?;
     it.samples.sort_unstable();
     let samples = payload::Samples::encode(it.samples.iter().copied());
     out.add_if_any(payload::SAMPLES, it.samples.len(), samples)?;

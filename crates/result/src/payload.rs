@@ -23,6 +23,8 @@ pub(crate) const MODULES: u32 = 13;
 pub(crate) const THREADS: u32 = 14;
 pub(crate) const SERIES: u32 = 15;
 pub(crate) const SPANS: u32 = 16;
+/// Samples of one event, which stand only in a log that has no others of it and no finish.
+pub(crate) const PROVISIONAL: u32 = 17;
 
 /// The most that a chunk's spans, or its samples' further columns, may take.
 const MAX_ROW_BYTES: usize = 4 << 20;

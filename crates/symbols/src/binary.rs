@@ -32,6 +32,7 @@ pub struct Binary {
     debug_frame: OnceLock<Option<Section>>,
     thread_base: OnceLock<Option<ThreadBase>>,
     variables: OnceLock<Option<Variables>>,
+    thread_local_bytes: OnceLock<Option<u64>>,
     pub(crate) go_table: OnceLock<Option<crate::GoTable>>,
 }
 
@@ -62,6 +63,7 @@ impl Binary {
             debug_frame: OnceLock::new(),
             thread_base: OnceLock::new(),
             variables: OnceLock::new(),
+            thread_local_bytes: OnceLock::new(),
             go_table: OnceLock::new(),
         })
     }
@@ -200,6 +202,20 @@ impl Binary {
         let loaded = self.elf.loaded_segments();
         let ranges = loaded.map(|it| it.address..it.address.saturating_add(it.memory_size));
         ranges.reduce(|all, one| all.start.min(one.start)..all.end.max(one.end))
+    }
+
+    /// For an x86-64 program: how far below the thread pointer its thread-local storage starts.
+    /// Only the loader knows where a library's is.
+    pub fn thread_local_bytes(&self) -> Option<u64> {
+        *self.thread_local_bytes.get_or_init(|| {
+            let (elf, linkage) = (&self.elf, self.elf.linkage().ok()?);
+            let is_run = elf.segment(elf::PT_INTERP).is_some() || linkage.needed.is_empty();
+            let is_program = is_run && elf.entry != 0 && linkage.soname.is_empty();
+            let own = (elf.segment(elf::PT_TLS))
+                .filter(|_| is_program && elf.machine == elf::EM_X86_64)?;
+            let end = own.address.checked_add(own.memory_size)?;
+            Some(end.checked_next_multiple_of(own.align.max(1))? - own.address)
+        })
     }
 
     /// The name of the variable that holds `address`.

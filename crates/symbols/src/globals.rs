@@ -1,4 +1,4 @@
-//! Names the global variable, and the field of it, that an access touched.
+//! Names the variable, and the field, that an access touched.
 
 use std::cell::OnceCell;
 use std::ops::Range;
@@ -7,11 +7,13 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::Binary;
-use crate::dwarf::{DebugInfo, Layout, VariableTypes};
+use crate::dwarf::{DebugInfo, Layout, Pointers, ThroughPointer, VariableTypes};
+use crate::variables::THREAD_LOCAL;
 
 pub struct Globals {
     binary: Arc<Binary>,
     types: OnceCell<Option<VariableTypes>>,
+    pointers: Option<Pointers>,
     /// By their starts.
     known: FxHashMap<u64, Known>,
 }
@@ -33,6 +35,7 @@ impl Globals {
         Self {
             binary,
             types: OnceCell::new(),
+            pointers: None,
             known: FxHashMap::default(),
         }
     }
@@ -45,14 +48,11 @@ impl Globals {
             name: variables.name(symbol).map(Into::into),
             layout: None,
         });
-        if known.layout.is_none() {
-            (self.types).get_or_init(|| DebugInfo::load(&self.binary).map(VariableTypes::new));
-            if let Some(Some(types)) = self.types.get_mut()
-                && types.find(start, user)
-            {
-                // A common block of Fortran's starts where its first variable does.
-                known.layout = Some(types.layout(start).filter(|it| it.size == end - start));
-            }
+        if known.layout.is_none()
+            && let Some(types) = loaded(&mut self.types, &self.binary)
+            && types.find(start, user)
+        {
+            known.layout = Some(types.layout(start..end));
         }
         let layout = known.layout.as_ref().and_then(Option::as_ref);
         Some(Global {
@@ -61,4 +61,23 @@ impl Globals {
                 .and_then(|it| it.field(bytes.start - start..bytes.end.max(start) - start)),
         })
     }
+
+    /// The same for `bytes` that count from the start of the module's thread-local storage.
+    pub fn find_thread_local(&mut self, bytes: Range<u64>, user: Option<u64>) -> Option<Global> {
+        self.find(bytes.start | THREAD_LOCAL..bytes.end | THREAD_LOCAL, user)
+    }
+
+    /// As `Type.member`, for memory of any kind.
+    pub fn field_through(&mut self, access: &ThroughPointer) -> Option<String> {
+        let info = &loaded(&mut self.types, &self.binary)?.info;
+        (self.pointers.get_or_insert_with(|| Pointers::new(info))).field(info, access)
+    }
+}
+
+fn loaded<'a>(
+    types: &'a mut OnceCell<Option<VariableTypes>>,
+    binary: &Arc<Binary>,
+) -> Option<&'a mut VariableTypes> {
+    types.get_or_init(|| DebugInfo::load(binary).map(VariableTypes::new));
+    types.get_mut()?.as_mut()
 }

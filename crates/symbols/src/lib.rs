@@ -38,6 +38,7 @@ mod variables;
 pub use binary::{Binary, Section};
 pub use cache::Cache;
 pub use debuginfod::debuginfod_cache;
+pub use dwarf::ThroughPointer;
 pub use error::Error;
 pub use globals::{Global, Globals};
 pub use go::{GoFunction, GoTable};

@@ -1,4 +1,4 @@
-//! A module's global and static variables.
+//! A module's global, static and thread-local variables.
 
 use std::ops::Range;
 
@@ -10,6 +10,8 @@ use crate::range_map::RangeMap;
 
 /// A larger variable may hold several locks, which their offsets tell apart.
 const MAX_LOCK_BYTES: u64 = 64;
+/// Tells an offset in the module's thread-local storage from an address.
+pub(crate) const THREAD_LOCAL: u64 = 1 << 63;
 
 pub(crate) struct Variables {
     strings: Strings,
@@ -20,8 +22,11 @@ pub(crate) struct Variables {
 impl Variables {
     pub fn new(section: &SymbolSection) -> Self {
         let variables = (section.iter())
-            .filter(|symbol| symbol.kind == elf::STT_OBJECT && symbol.section != 0)
-            .map(|it| (it.address..it.address.saturating_add(it.size), it.name));
+            .filter(|it| matches!(it.kind, elf::STT_OBJECT | elf::STT_TLS) && it.section != 0)
+            .map(|it| {
+                let start = it.address | (THREAD_LOCAL * u64::from(it.kind == elf::STT_TLS));
+                (start..start.saturating_add(it.size), it.name)
+            });
         Self {
             names: RangeMap::new(variables.collect()),
             strings: section.strings.clone(),

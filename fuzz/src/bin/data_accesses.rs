@@ -4,7 +4,7 @@
 
 use pitot_access::Finder;
 use pitot_process::Module;
-use pitot_symbols::Binary;
+use pitot_symbols::{Binary, ThroughPointer};
 use pitot_unwind::{Arch, Region, Registers};
 
 /// Of each segment.
@@ -30,8 +30,21 @@ fn read(input: &[u8]) {
             for address in start..start.saturating_add(size.min(MAX_BYTES)) {
                 let values = address.to_le_bytes().repeat(33);
                 let registers = Registers::from_perf(arch, arch.perf_register_mask(), &values);
-                finder.interrupted(&region, &registers.unwrap());
-                module.global(address..address.saturating_add(4), Some(address));
+                let registers = registers.unwrap();
+                finder.interrupted(&region, &registers);
+                finder.pointers_before(&region, &registers);
+                module.with_globals(|globals| {
+                    let (bytes, offset) = (address..address.saturating_add(4), address % 64);
+                    globals.find(bytes, Some(address));
+                    globals.find_thread_local(offset..offset + 4, None);
+                    globals.field_through(&ThroughPointer {
+                        instruction: address,
+                        register: (address % 8) as u16,
+                        displacement: offset,
+                        offset,
+                        size: 4,
+                    })
+                });
             }
         }
     }

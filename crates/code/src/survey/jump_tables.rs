@@ -139,7 +139,7 @@ impl Tracer<'_> {
             // A block may run from one part into the next.
             let unknown = Effect {
                 writes: u32::MAX,
-                step: None,
+                ..Effect::default()
             };
             effects.resize(instructions.len(), unknown);
             effects

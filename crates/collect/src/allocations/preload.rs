@@ -3,12 +3,12 @@
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
-use std::io;
+use std::io::{self, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::sync::Arc;
 
-use nix::fcntl::{FallocateFlags, FcntlArg, SealFlag, fallocate, fcntl};
+use nix::fcntl::{FcntlArg, SealFlag, fcntl};
 use nix::sys::memfd::{MFdFlags, memfd_create};
 use pitot_ingest::AllocationRing;
 
@@ -24,9 +24,12 @@ pub(crate) struct Preload {
 fn new_ring(name: &str) -> io::Result<File> {
     let flags = MFdFlags::MFD_CLOEXEC | MFdFlags::MFD_ALLOW_SEALING;
     let file = File::from(memfd_create(name, flags)?);
-    // If a page could not be had later, the program would get SIGBUS.
-    let length = AllocationRing::BYTES as libc::off_t;
-    fallocate(&file, FallocateFlags::empty(), 0, length)?;
+    // If a page could not be had later, the program would get SIGBUS. One that is only reserved
+    // would cost it a fault of its own.
+    let (zeros, length) = (vec![0; 256 << 10], AllocationRing::BYTES as usize);
+    for offset in (0..length).step_by(zeros.len()) {
+        (&file).write_all(&zeros[..zeros.len().min(length - offset)])?;
+    }
     fcntl(&file, FcntlArg::F_ADD_SEALS(SealFlag::F_SEAL_SHRINK))?;
     Ok(file)
 }
@@ -36,10 +39,11 @@ impl Preload {
     pub fn new(environment: &Environment) -> Result<Self, Failure> {
         let library = install()?;
         // The library checks the name, which no other user can learn.
-        let name = format!("pitot-heap-{:016x}", RandomState::new().hash_one(0));
+        let secret = RandomState::new().hash_one(0);
+        let name = format!("{}{secret:016x}", AllocationRing::NAME);
         let ring = new_ring(&name).map_err(|error| {
             Failure::new(format!("cannot make the ring for allocations: {error}"))
-                .help("it takes 42 MB; check `ulimit -f` and the free memory")
+                .help("it takes 44 MB; check `ulimit -f` and the free memory")
         })?;
         let (pid, fd) = (std::process::id(), ring.as_raw_fd());
         let given = |name: &str| environment.get(OsStr::new(name)).map(|it| it.as_bytes());

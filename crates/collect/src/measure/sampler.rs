@@ -102,6 +102,7 @@ impl Sampler {
             allocations: allocations::events::of(run),
             itt,
             page_size: is_inherited.then(|| host::page_size() as u64),
+            find_robust_list: Some(crate::sys::thread::robust_list),
             find_node: (events.iter().any(|it| it.addresses.is_some())).then(data::node_finder),
             concurrency,
             on_write_failure: Box::new(move || drop(messages.send(Message::WriteFailed))),

@@ -61,3 +61,18 @@ pub fn vdso() -> Option<Vec<u8>> {
     // SAFETY: the kernel maps this range readable and constant for the life of the process.
     Some(unsafe { std::slice::from_raw_parts(first, length) }.to_vec())
 }
+
+/// The address of any thread's list of robust futexes, if it has one and may be looked at.
+pub fn robust_list(tid: u32) -> Option<u64> {
+    let (mut head, mut length) = (0usize, 0usize);
+    // SAFETY: it writes one word to each place.
+    let outcome = unsafe {
+        libc::syscall(
+            libc::SYS_get_robust_list,
+            tid as libc::pid_t,
+            &raw mut head,
+            &raw mut length,
+        )
+    };
+    (outcome == 0 && head != 0).then_some(head as u64)
+}

@@ -1,5 +1,8 @@
 //! What the library that `--allocations` preloads tells of a program's heap.
 
+/// What is beyond doubt lies within so many standard errors of an estimate.
+const DOUBT: f64 = 3.0;
+
 /// A sampled block. Its stack comes in the sample that holds this.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Allocation {
@@ -7,6 +10,8 @@ pub struct Allocation {
     pub size: u64,
     /// The bytes that it stands for. They equal its size if it was sure to be reported.
     pub weight: u64,
+    /// The part of those that it stands for while it is held.
+    pub held: u64,
     /// The allocating function's return address.
     pub caller: u64,
 }
@@ -34,4 +39,39 @@ pub enum HeapRecord {
     AllocationsLost(u64),
     /// Any known block may have been released.
     ReleasesLost,
+}
+
+/// The bytes that some sampled blocks stand for.
+#[derive(Default, Clone, Copy)]
+pub(crate) struct Estimate {
+    pub bytes: u128,
+    variance: u128,
+}
+
+impl Estimate {
+    fn variance_of(size: u64, weight: u64) -> u128 {
+        u128::from(weight) * u128::from(weight.saturating_sub(size))
+    }
+
+    pub fn add(&mut self, size: u64, weight: u64) {
+        self.bytes += u128::from(weight);
+        self.variance += Self::variance_of(size, weight);
+    }
+
+    pub fn remove(&mut self, size: u64, weight: u64) {
+        self.bytes -= u128::from(weight);
+        self.variance -= Self::variance_of(size, weight);
+    }
+
+    pub fn error(self) -> f64 {
+        (self.variance as f64).sqrt()
+    }
+
+    pub fn least(self) -> f64 {
+        self.bytes as f64 - DOUBT * self.error()
+    }
+
+    pub fn most(self) -> f64 {
+        self.bytes as f64 + DOUBT * self.error()
+    }
 }

@@ -61,6 +61,13 @@ impl AddressSpace {
         })
     }
 
+    /// The program, and how far below a thread's pointer its thread-local storage starts.
+    pub fn thread_locals(&self) -> Option<(&Mapping, u64)> {
+        // As a rule, it comes first.
+        let mut mappings = self.pages.first()?.iter();
+        mappings.find_map(|own| Some((own, own.module.binary.as_ref()?.thread_local_bytes()?)))
+    }
+
     pub fn variable_at(&self, address: u64) -> Option<String> {
         let Mapping { module, bias, .. } = self.binary_around(address)?;
         (module.binary.as_ref()?).variable_at(address.wrapping_sub(*bias))

@@ -1,6 +1,6 @@
 //! The first stage: copies what matters out of rings and files.
 
-pub(crate) mod allocation_ring;
+pub(crate) mod allocations;
 pub(crate) mod backlog;
 pub(crate) mod feed;
 pub(crate) mod file_feed;

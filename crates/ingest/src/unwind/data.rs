@@ -3,7 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use pitot_access::Pointer;
+use pitot_process::Module;
 use pitot_result::DataColumn;
+use pitot_symbols::{Global, ThroughPointer};
 use pitot_unwind::AddressSpace as _;
 
 use crate::order::data::Backing;
@@ -31,20 +34,34 @@ pub(crate) fn name(
     find_node: Option<&FindNode>,
 ) -> Option<Box<Named>> {
     let (located, sample) = (placed.data.as_ref()?, &placed.sample);
-    let address = located.address;
-    let is_in_frames = (walked.start.saturating_sub(RED_ZONE_BYTES)..walked.end).contains(&address);
+    let (space, size) = (&placed.context.space, located.size.unwrap_or(1).into());
+    let code = space.region(sample.ip);
+    let user_in = |module: &Module| {
+        let own = code.as_ref().filter(|it| it.module.id == module.id);
+        own.map(|it| sample.ip.wrapping_sub(it.bias))
+    };
+    let frames = walked.start.saturating_sub(RED_ZONE_BYTES)..walked.end;
+    let is_in_frames = located.address.is_some_and(|it| frames.contains(&it));
     let mut field = None;
+    let mut variable = |global: Global| {
+        field = global.field;
+        global.name
+    };
     let (kind, name) = match (&located.module, &located.backing) {
+        _ if located.in_thread.is_some() => {
+            let found = space.thread_locals().and_then(|(program, bytes)| {
+                let start =
+                    Some(located.in_thread?.wrapping_add(bytes)).filter(|&start| start < bytes)?;
+                let (bytes, user) = (start..start.saturating_add(size), user_in(&program.module));
+                (program.module).with_globals(|all| all.find_thread_local(bytes, user))
+            });
+            (Some("thread-local"), found.map(variable))
+        }
         (Some((module, bias)), _) => {
-            let start = address.wrapping_sub(*bias);
-            let bytes = start..start.saturating_add(located.size.unwrap_or(1).into());
-            let code =
-                (placed.context.space.region(sample.ip)).filter(|it| it.module.id == module.id);
-            match module.global(bytes, code.map(|it| sample.ip.wrapping_sub(it.bias))) {
-                Some(global) => {
-                    field = global.field;
-                    (Some("global"), Some(global.name))
-                }
+            let start = located.address?.wrapping_sub(*bias);
+            let bytes = start..start.saturating_add(size);
+            match module.with_globals(|all| all.find(bytes, user_in(module))) {
+                Some(global) => (Some("global"), Some(variable(global))),
                 None => (Some("file"), Some(module.stored.path_text().into())),
             }
         }
@@ -56,11 +73,30 @@ pub(crate) fn name(
         (_, Some(Backing::Kernel)) => (Some("kernel"), None),
         (_, None) => (None, None),
     };
+    // A variable's own type tells more.
+    if kind != Some("global")
+        && located.in_thread.is_none()
+        && let Some(code) = &code
+    {
+        field =
+            (located.pointers.iter()).find_map(|own| field_through(code.module, code.bias, own));
+    }
     let physical = sample.memory.physical_address;
     Some(Box::new(Named {
         kind,
         name,
         field,
-        node: find_node.and_then(|find| find(sample.task.pid, address, physical)),
+        node: find_node.and_then(|find| find(sample.task.pid, located.address?, physical)),
     }))
+}
+
+fn field_through(module: &Module, bias: u64, pointer: &Pointer) -> Option<String> {
+    let access = ThroughPointer {
+        instruction: pointer.instruction.wrapping_sub(bias),
+        register: pointer.register.into(),
+        displacement: pointer.displacement,
+        offset: pointer.offset,
+        size: pointer.size.into(),
+    };
+    module.with_globals(|all| all.field_through(&access))
 }

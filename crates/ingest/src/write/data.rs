@@ -15,9 +15,9 @@ pub(crate) fn cells(
 ) -> Option<DataCells> {
     let (located, memory) = (placed.data.as_ref()?, &placed.sample.memory);
     // The kernel's addresses would give away where it was loaded.
-    let address = Some(located.address).filter(|address| address >> 63 == 0);
+    let address = located.address.filter(|address| address >> 63 == 0);
     let allocation = address
-        .filter(|_| named.name.is_none())
+        .filter(|_| named.name.is_none() && located.in_thread.is_none())
         .and_then(allocation);
     let kind = allocation.map(|_| DataColumn::HEAP).or(named.kind);
     let access = located.kind.map(|kind| match kind {
@@ -30,7 +30,7 @@ pub(crate) fn cells(
         DataColumn::Address => address,
         DataColumn::Size => located.size.map(u64::from),
         DataColumn::Access => text(access),
-        DataColumn::Source => text(Some(located.source.as_str())),
+        DataColumn::Source => text(located.source.map(|source| source.as_str())),
         DataColumn::Kind => text(kind),
         DataColumn::Name => text(named.name.as_deref()),
         DataColumn::Field => text(named.field.as_deref()),

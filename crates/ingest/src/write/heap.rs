@@ -30,7 +30,7 @@ type Blocks = [BTreeMap<u64, Held>; 2];
 pub(crate) struct Heap {
     by_pid: FxHashMap<u32, Blocks>,
     count: usize,
-    peak: Peak,
+    pub peak: Peak,
 }
 
 fn last_in(blocks: &Blocks, range: &Range<u64>) -> Option<Held> {
@@ -57,7 +57,7 @@ impl Heap {
         let &Allocation { start, size, .. } = new;
         // They were released by a call that the library does not see.
         while self.take_last_in(pid, &(start..start + size)).is_some() {}
-        self.insert(pid, Block { start, size, stack }, new.weight, thread);
+        self.insert(pid, Block { start, size, stack }, new.held, thread);
         self.peak.consider(time);
     }
 
@@ -85,6 +85,12 @@ impl Heap {
             }
             HeapChange::End { pid } => self.end(pid),
         }
+    }
+
+    /// The blocks of the peak so far.
+    pub fn at_peak(&self) -> impl Iterator<Item = &Held> {
+        let live = self.by_pid.values().flatten().flat_map(BTreeMap::values);
+        (live.filter(|held| self.peak.has(held))).chain(&self.peak.blocks)
     }
 
     pub fn finish(&mut self) -> Peak {
@@ -168,6 +174,7 @@ mod tests {
                 start,
                 size,
                 weight,
+                held: weight,
                 caller,
             },
             0,
@@ -176,7 +183,9 @@ mod tests {
     }
 
     fn at_peak(mut heap: Heap) -> Vec<(u32, u64)> {
+        let so_far = heap.at_peak().count();
         let blocks = heap.finish().blocks;
+        assert_eq!(so_far, blocks.len());
         let mut all = Vec::from_iter(blocks.iter().map(|held| (held.block.stack, held.weight)));
         all.sort_unstable();
         all

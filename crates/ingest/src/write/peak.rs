@@ -6,9 +6,8 @@
 use pitot_result::{Diagnostic, diagnostic};
 
 use super::heap::{Block, LARGE_BYTES};
+use crate::decode::heap::Estimate;
 
-/// What is beyond doubt lies so many standard errors below the estimate.
-const DOUBT: f64 = 3.0;
 /// Of a 95 % interval.
 const Z: f64 = 1.96;
 const MAX_MARGIN: f64 = 0.1;
@@ -23,12 +22,6 @@ pub(crate) struct Held {
     pub thread: u32,
     /// Counts the blocks that came before it.
     number: u64,
-}
-
-#[derive(Default, Clone, Copy)]
-struct Estimate {
-    bytes: u128,
-    variance: u128,
 }
 
 #[derive(Default)]
@@ -46,22 +39,6 @@ pub(crate) struct Peak {
     greatest: Option<(Estimate, u64)>,
 }
 
-impl Held {
-    fn variance(&self) -> u128 {
-        u128::from(self.weight) * u128::from(self.weight.saturating_sub(self.block.size))
-    }
-}
-
-impl Estimate {
-    fn error(self) -> f64 {
-        (self.variance as f64).sqrt()
-    }
-
-    fn least(self) -> f64 {
-        self.bytes as f64 - DOUBT * self.error()
-    }
-}
-
 impl Peak {
     pub fn hold(&mut self, block: Block, weight: u64, thread: u32) -> Held {
         let held = Held {
@@ -74,17 +51,24 @@ impl Peak {
         if weight > block.size && block.size >= LARGE_BYTES {
             self.largest_sampled = self.largest_sampled.max(block.size);
         }
-        self.now.bytes += u128::from(weight);
-        self.now.variance += held.variance();
+        self.now.add(block.size, weight);
         held
     }
 
     pub fn release(&mut self, held: Held) {
-        self.now.bytes -= u128::from(held.weight);
-        self.now.variance -= held.variance();
-        if held.weight > 0 && self.greatest.is_some_and(|(_, count)| held.number < count) {
+        self.now.remove(held.block.size, held.weight);
+        if self.has(&held) {
             self.blocks.push(held);
         }
+    }
+
+    /// For a block that is still held.
+    pub fn has(&self, held: &Held) -> bool {
+        held.weight > 0 && self.greatest.is_some_and(|(_, count)| held.number < count)
+    }
+
+    pub fn bytes(&self) -> u128 {
+        self.greatest.map_or(0, |(greatest, _)| greatest.bytes)
     }
 
     pub fn consider(&mut self, time: u64) {
@@ -107,11 +91,11 @@ impl Peak {
         if share > MAX_MARGIN / 10.0 {
             let warning = diagnostic!(
                 PeakUncertain,
-                "peak-bytes may lack blocks of up to {percent} % of it, because the program made too many large ones to record each",
+                "peak-bytes may lack blocks of up to {percent} % of it, because the program made large ones faster than pitot could take them",
                 percent = (100.0 * share).round()
             );
             return Some(
-                warning.with_help("compare it with `resident`; allocated-bytes is not affected"),
+                warning.with_help("leave pitot a free CPU, or compare it with `resident`; allocated-bytes is not affected"),
             );
         }
         let margin = Z * ERROR_OF_A_TENTH * greatest.error() / greatest.bytes as f64;

@@ -11,7 +11,7 @@ use pitot_result::{Cell, Diagnostic, LogWriter, Point, Sample, Span, SpanKind, S
 use pitot_unwind::Frame;
 use rustc_hash::FxHashMap;
 
-use super::allocations::AllocationEvents;
+use super::allocations::{AllocationEvents, ProvisionalPeak};
 use super::data;
 use super::heap::Heap;
 use super::inference::{Inference, Walked};
@@ -46,6 +46,7 @@ pub(crate) struct Writer {
     pub first_waits: FirstWaits,
     pub allocation_events: Option<AllocationEvents>,
     pub heap: Heap,
+    pub provisional_peak: ProvisionalPeak,
     /// With waits: by thread, the stack of its latest sample, unless inference holds that.
     pub latest_stacks: FxHashMap<u32, u32>,
     pub namer: Sender<Request>,
@@ -98,6 +99,7 @@ impl Writer {
             }
             if Instant::now() >= next_flush {
                 self.release(Inference::decide);
+                self.write_provisional_peak();
                 self.flush();
                 next_flush = Instant::now() + FLUSH_INTERVAL;
             }
@@ -223,6 +225,14 @@ impl Writer {
             if self.heap.is_on() {
                 self.written.add_bytes(sample, new.size);
             }
+        }
+    }
+
+    fn write_provisional_peak(&mut self) {
+        if let Some(AllocationEvents { peak, .. }) = self.allocation_events
+            && let Some(samples) = (self.provisional_peak).update(peak, &self.heap, self.start_ns)
+        {
+            self.written.log.set_provisional(samples);
         }
     }
 

@@ -190,6 +190,89 @@ fn spe_gives_each_operation_to_the_thread_that_had_its_cpu() {
     }
 }
 
+/// Two threads on two CPUs: in one line each has its own bytes, in the next both have the same,
+/// and the last two are each one's own.
+fn contended_recording() -> Recording {
+    let (load, store, l1, hitm) = (2, 4, 0x0a << 5, 0x42 << 5 | 0x10 << 19);
+    let mut recording = Recording::of(&[0], BASIC | ADDR | CPU | WEIGHT | DATA_SRC);
+    recording.attrs[0][5] |= 2 << 15;
+    let node = [&words(&[1, 0, 0])[..], &string("0-1")].concat();
+    recording.machine("6.1", "GenuineIntel,6,85,4");
+    recording.features.insert(1, (7, words(&[2 << 32 | 2])));
+    recording.features.push((14, node));
+    recording
+        .exec(1, 7, "sim")
+        .map(2, 7, 0x5000_0000, "/absent/table");
+    for (round, cpu) in (0..40).map(|round| (round, round % 2)) {
+        for (offset, level) in [(8 * cpu, hitm), (64, hitm), (128 + 64 * cpu, l1)] {
+            for source in [load | level, store | l1] {
+                let head = [
+                    0x5000_1000,
+                    (7 + cpu) << 32 | 7,
+                    1000 * (round + 1),
+                    0x5000_0000 + offset,
+                ];
+                let body = words(&[&head[..], &[1, cpu, 16, 100, source]].concat());
+                recording.records.push(record(9, USER, &body));
+            }
+        }
+    }
+    recording
+}
+
+/// Each offset and thread in the lines that `perf c2c` finds contended.
+fn contended_by_perf(sandbox: &Sandbox) -> Vec<String> {
+    let report = sandbox
+        .shell("perf c2c report -f --stdio --no-source --coalesce tid")
+        .ok();
+    let (_, table) = report.stdout.split_once("Distribution Pareto").unwrap();
+    let (mut line, mut all) = ("", Vec::new());
+    for row in table.lines() {
+        let word = |is_it: fn(&&str) -> bool| row.split_whitespace().find(is_it);
+        match (word(|it| it.starts_with("0x")), word(|it| it.contains(':'))) {
+            (Some(address), None) => line = address,
+            (Some(offset), Some(thread)) => {
+                let offset = u64::from_str_radix(&offset[2..], 16).unwrap();
+                all.push(format!(
+                    "{line} {offset} {}",
+                    thread.split(':').next().unwrap()
+                ));
+            }
+            _ => {}
+        }
+    }
+    all.sort();
+    all
+}
+
+#[test]
+#[ignore = "needs the public test data and perf"]
+fn shared_lines_are_those_of_perf_c2c() {
+    let sandbox = sandbox!();
+    let public = std::fs::read(shared_data("perf-data/quipper-weight_struct.data")).unwrap();
+    let verdicts = [
+        "false-sharing",
+        "false-sharing",
+        "true-sharing",
+        "true-sharing",
+    ];
+    for (bytes, expected) in [(public, &[][..]), (contended_recording().file(), &verdicts)] {
+        import(&sandbox, &bytes, &[]).ok();
+        let report = sandbox.report(&["--by=cache-line,offset,thread"]);
+        let shared = report
+            .rows()
+            .iter()
+            .filter(|row| !row["cache_line"].is_null());
+        let mut shared = Vec::from_iter(shared.map(|row| {
+            let place = format!("{} {} {}", row["cache_line"], row["offset"], row["tid"]);
+            (place.replace('"', ""), row["sharing"].as_str().unwrap())
+        }));
+        shared.sort();
+        let (places, found): (Vec<_>, Vec<_>) = shared.into_iter().unzip();
+        assert_eq!((places, &*found), (contended_by_perf(&sandbox), expected));
+    }
+}
+
 /// Each load as perf prints it, in the form of [`counts`].
 fn loads_by_perf(sandbox: &Sandbox, options: &str, period: u64) -> Vec<String> {
     let fields = "-F tid,addr,data_src,weight";

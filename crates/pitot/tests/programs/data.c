@@ -26,12 +26,17 @@ LINE struct { long first; LINE long second; } padded;
 LINE struct { long total; char rest[120]; } common;
 _Alignas(PAGE) char by_main[PAGES][PAGE], by_worker[PAGES][PAGE], by_both[PAGES][PAGE];
 pthread_barrier_t barrier;
+__thread struct { long id, count, words[64]; } own;
+struct order { long price, id; };
 
 KEEP void in_table(void) { REPEAT(ADD(&table[i])); }
 KEEP void in_particles(void) { REPEAT(ADD(&particles[i % 1024].at.y)); }
 KEEP void in_file(long *words) { REPEAT(ADD(&words[i])); }
 KEEP void in_heap(long *words) { REPEAT(ADD(&words[i % 512])); NO_TAIL_CALL(); }
 KEEP void in_stack(long *words) { REPEAT(ADD(&words[i % 64])); }
+
+KEEP void in_own(void) { REPEAT(ADD(&own.count)); }
+KEEP void in_order(struct order *order) { REPEAT(ADD(&order->price)); }
 
 KEEP long gathers_table(void) {
     unsigned long sum = 0, state = 1;
@@ -68,6 +73,8 @@ static void objects(void) {
     in_particles();
     in_file(mmap(NULL, sizeof table, PROT_READ | PROT_WRITE, MAP_PRIVATE, file, 0));
     in_heap(calloc(WORDS, sizeof(long)));
+    in_order(calloc(WORDS, sizeof(long)));
+    in_own();
     pthread_create(&thread, NULL, on_own_stack, NULL);
     pthread_join(thread, NULL);
     if (gathers_table() == 1) puts("");
@@ -113,7 +120,7 @@ static void replaced(void) {
     void *place = mmap(NULL, sizeof table, PROT_READ, MAP_PRIVATE, file, 0);
     long *moved = mremap(block, sizeof table, sizeof table, MREMAP_MAYMOVE | MREMAP_FIXED, place);
     close(open("ready", O_WRONLY | O_CREAT, 0600));
-    for (;;) in_heap(moved), in_table();
+    for (;;) in_heap(moved), in_table(), in_stack(own.words);
 }
 
 /* The second block is likely to take the place of the first. */

@@ -112,6 +112,29 @@ static void churn(int rounds) {
 static void busy(void) {
     for (int block = 0; block < 100000; block++) held();
     churn(300000);
+    // For a reading of its memory.
+    usleep(100000);
+}
+
+// One block of many like it stays.
+APART void *either(void) { return used(malloc(30000000)); }
+APART void passing(void) { free(either()); }
+APART void *kept_30000000(void) { return used(either()); }
+
+static void brief(void) {
+    for (int round = 0; round < 12000; round++) passing();
+    kept_30000000(), last_1000000();
+}
+
+// Prints whether it could lock its memory. A locked page cannot be dropped.
+static void lock(void) {
+    void *before = map(64 * KIB, PROT_READ | PROT_WRITE);
+    if (mlockall(MCL_CURRENT | MCL_FUTURE)) return (void)puts("refused");
+    CHECK(madvise(before, 64 * KIB, MADV_DONTNEED) && madvise(map(64 * KIB, PROT_READ), 64 * KIB, MADV_DONTNEED));
+    free(malloc_1001());
+    long pages;
+    CHECK(fscanf(used(fopen("/proc/self/statm", "r")), "%*d %ld", &pages) == 1 && pages * getpagesize() < 16 * MIB);
+    puts("locked");
 }
 
 static void *slots[256];
@@ -176,6 +199,39 @@ APART void covered_1016(void) { free(used(malloc(1016))); }
 APART void array_1017(void) { free(used(reallocarray(NULL, 9, 113))); }
 APART void pages_1018(void) { free(used(pvalloc(1018))); }
 APART void sandboxed_1015(void) { free(used(malloc(1015))); }
+APART void guarded_twice(void) { free(used(malloc(1019))); }
+APART void filtered_thread_1020(void) { free(used(malloc(1020))); }
+APART void filtered_child_1021(void) { free(used(malloc(1021))); }
+APART void filtered_2097152(void) { used(malloc(2 * MIB)); }
+
+// Past libc, and so past the library.
+static long raw_call(long number, long a, long b, long c, long d) {
+#ifdef __x86_64__
+    register long r10 __asm__("r10") = d, r8 __asm__("r8") = 0;
+    __asm__ volatile("syscall" : "+a"(number) : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8) : "rcx", "r11", "memory");
+    return number;
+#else
+    register long x0 __asm__("x0") = a, x1 __asm__("x1") = b, x2 __asm__("x2") = c, x3 __asm__("x3") = d;
+    register long x4 __asm__("x4") = 0, x8 __asm__("x8") = number;
+    __asm__ volatile("svc 0" : "+r"(x0) : "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x8) : "memory");
+    return x0;
+#endif
+}
+
+static void *make_guard(void *pages) {
+    CHECK(!raw_call(SYS_mprotect, (long)pages, 64 * KIB, PROT_NONE, 0));
+    return NULL;
+}
+
+// Another thread puts a guard in this one's frame.
+APART void *guard_frame(void *unused) {
+    char room[128 * KIB], *pages = (char *)((size_t)used(room) / (64 * KIB) * (64 * KIB) + 64 * KIB);
+    pthread_t thread;
+    CHECK(!pthread_create(&thread, NULL, make_guard, pages) && !pthread_join(thread, NULL));
+    guarded_twice();
+    CHECK(!mprotect(pages, 64 * KIB, PROT_READ | PROT_WRITE));
+    return unused;
+}
 
 // The stack ends at a page that cannot be read.
 static void run_on(char *stack, void (*function)(void)) {
@@ -196,14 +252,41 @@ APART void *carve(void *function) {
     return NULL;
 }
 
-static void forbid(int call) {
+enum way { BY_PRCTL, BY_SYSCALL, UNSEEN };
+
+static void forbid(int call, enum way way) {
     struct sock_filter rules[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
-    CHECK(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) && !prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, rules}));
+    struct sock_fprog filter = {4, rules};
+    CHECK(!raw_call(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1, 0, 0));
+    if (way == BY_PRCTL) CHECK(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
+    if (way == BY_SYSCALL) CHECK(!syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter));
+    if (way == UNSEEN) CHECK(!raw_call(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, (long)&filter, 0));
+}
+
+static void *filtered_thread(void *unused) { return filtered_thread_1020(), unused; }
+
+static void filters(void) {
+    mallopt(M_ARENA_MAX, 1), mallopt(M_MMAP_MAX, 0);
+    forbid(SYS_gettid, UNSEEN), forbid(SYS_getpid, UNSEEN), forbid(SYS_munmap, UNSEEN);
+    pthread_t thread;
+    CHECK(!pthread_create(&thread, NULL, filtered_thread, NULL) && !pthread_join(thread, NULL));
+    forbid(SYS_mmap, UNSEEN);
+    // The heap moves on to addresses that have no marks yet.
+    CHECK(sbrk(256 * MIB) != (void *)-1);
+    filtered_2097152();
+    pid_t child = fork();
+    if (!child) filtered_child_1021(), _exit(0);
+    succeeds(child);
+    // The first leaves the stacks whole.
+    forbid(SYS_process_vm_readv, BY_SYSCALL);
+    free(deep_1012(8));
+    forbid(SYS_futex, BY_SYSCALL);
+    free(deep_1012(9));
 }
 
 APART void stacks(char *self) {
@@ -212,10 +295,12 @@ APART void stacks(char *self) {
     carve(covered_1016);
     pthread_t thread;
     CHECK(!pthread_create(&thread, NULL, carve, carved_1014) && !pthread_join(thread, NULL));
+    guard_frame(NULL);
+    CHECK(!pthread_create(&thread, NULL, guard_frame, NULL) && !pthread_join(thread, NULL));
     array_1017(), pages_1018();
-    forbid(SYS_process_vm_readv);
+    forbid(SYS_process_vm_readv, BY_PRCTL);
     run_on(mapped, sandboxed_1015);
-    forbid(SYS_readlinkat);
+    forbid(SYS_readlinkat, BY_PRCTL);
     execl(self, self, "exec", NULL);
 }
 #endif
@@ -239,10 +324,17 @@ int main(int count, char **arguments) {
     if (!strcmp(mode, "exact")) exact(arguments[0]);
     if (!strcmp(mode, "exec")) exec_1011();
     if (!strcmp(mode, "busy")) busy();
+    if (!strcmp(mode, "brief")) brief();
+    if (!strcmp(mode, "half-deep")) {
+        free(deep_1012(8));
+        for (int block = 0; block < 11; block++) free(used(malloc(92)));
+    }
+    if (!strcmp(mode, "lock")) lock();
     if (!strcmp(mode, "churn")) churn(atoi(arguments[2]));
     if (!strcmp(mode, "crowd")) crowd();
 #ifdef __GLIBC__
     if (!strcmp(mode, "stacks")) stacks(arguments[0]);
+    if (!strcmp(mode, "filters")) filters();
 #endif
     if (!strcmp(mode, "plugin")) {
         void *plugin = used(dlopen(arguments[2], RTLD_NOW | RTLD_LOCAL));
@@ -262,6 +354,10 @@ int main(int count, char **arguments) {
         kill(pitot, SIGCONT);
     }
     if (!strcmp(mode, "kill-pitot")) {
+        const char *preload = getenv("LD_PRELOAD");
+        free(large_5000000());
+        CHECK(!unsetenv("LD_PRELOAD") && !system("until \"$PITOT\" report --event peak-bytes 2>&1 | grep -q large_; do sleep 0.05; done"));
+        CHECK(!setenv("LD_PRELOAD", preload, 1));
         kill(pitot, SIGKILL);
         while (getppid() == pitot) usleep(1000);
         flood();

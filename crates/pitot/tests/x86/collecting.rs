@@ -146,10 +146,20 @@ fn a_pinned_event_never_takes_turns_and_a_lack_of_precision_is_said() {
     let ran = guest.run(&format!(
         "pitot stat -o pinned -e branches:uD,{others} ./exact_shares 100
          pitot record -o lowered -e cycles:P true
+         pitot record -o again --branches -e cycles:u sh -c '[ -e seen ] || kill -SEGV $$' || touch seen
+         pitot retry again
          pitot record -e cycles:pp true || true"
     ));
     ran.says("offers no precise sampling");
     assert!(guest.report("lowered").warnings().contains("may land"));
+    // A run that is tried again asks for its branch stacks again.
+    let again = guest.report("again");
+    let names = [0, 1, 2].map(|event| &again.0["events"][event]["name"]);
+    assert_eq!(again.status(), "complete");
+    assert_eq!(
+        names,
+        ["cycles:u", "recorded-branches", "recorded-mispredictions"]
+    );
     let pinned = guest.report("pinned");
     let share = |event: usize| pinned.0["events"][event]["share"].as_f64();
     assert_eq!(share(0), Some(1.0));

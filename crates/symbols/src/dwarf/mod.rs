@@ -14,6 +14,7 @@ mod lines;
 mod local_files;
 mod names;
 mod pieces;
+mod pointers;
 mod scopes;
 mod split;
 mod unit;
@@ -28,6 +29,8 @@ use crate::{Binary, SourceFrame};
 use context::{Context, Origin};
 pub(crate) use layout::Layout;
 use names::{NameCache, Namer};
+pub(crate) use pointers::Pointers;
+pub use pointers::ThroughPointer;
 use unit::{Unit, Units};
 pub(crate) use variables::VariableTypes;
 

@@ -1,5 +1,7 @@
 //! Finds the entry of the variable at an address. No table leads there, so units are searched.
 
+use std::ops::Range;
+
 use gimli::{AttributeValue, Operation, UnitOffset};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -9,12 +11,13 @@ use super::die::Die;
 use super::functions::walk;
 use super::layout::Layout;
 use super::unit::{DieId, Unit, UnitId};
+use crate::variables::THREAD_LOCAL;
 
 /// About a second's reading. Of more, only the units of the code that uses a variable are searched.
 const MAX_SEARCHED_BYTES: u64 = 64 << 20;
 
 pub(crate) struct VariableTypes {
-    info: DebugInfo,
+    pub info: DebugInfo,
     entries: FxHashMap<u64, DieId>,
     searched: FxHashSet<UnitId>,
     has_searched_all: bool,
@@ -48,20 +51,39 @@ impl VariableTypes {
         self.entries.contains_key(&address)
     }
 
-    pub fn layout(&self, address: u64) -> Option<Layout> {
-        let (&(unit, offset), units) = (self.entries.get(&address)?, &self.info.units);
-        Layout::of_variable(Die::new(&units.get(unit)?, offset)?, units)
+    /// `bytes` are its symbol's.
+    pub fn layout(&self, bytes: Range<u64>) -> Option<Layout> {
+        let (&(unit, offset), units) = (self.entries.get(&bytes.start)?, &self.info.units);
+        let (die, size) = (
+            Die::new(&units.get(unit)?, offset)?,
+            bytes.end - bytes.start,
+        );
+        if die.tag() != gimli::DW_TAG_common_block {
+            return Layout::of_variable(die, units).filter(|it| it.size == size);
+        }
+        let members = die.children().into_iter().filter_map(|member| {
+            let address = fixed_address(&member.unit, member.id().1)?;
+            Some((address.checked_sub(bytes.start)?, member))
+        });
+        Some(Layout::of_block(size, members, units))
     }
 
     fn search(&mut self, unit: &Unit) {
         if !self.searched.insert(unit.id) {
             return;
         }
+        // A common block of Fortran's starts where its first variable does, and stands for that.
+        let mut block = None;
         // Damage is reported where code is named.
-        let _ = walk(unit.entries(), None, |_, offset, abbreviation| {
-            if abbreviation.tag() == gimli::DW_TAG_variable {
-                let found = fixed_address(unit, offset).map(|at| (at, (unit.id, offset)));
-                self.entries.extend(found);
+        let _ = walk(unit.entries(), None, |depth, offset, abbreviation| {
+            block.take_if(|(open, _)| *open >= depth);
+            if abbreviation.tag() == gimli::DW_TAG_common_block {
+                block = Some((depth, offset));
+            } else if abbreviation.tag() == gimli::DW_TAG_variable
+                && let Some(address) = fixed_address(unit, offset)
+            {
+                let entry = block.map_or(offset, |(_, block)| block);
+                self.entries.entry(address).or_insert((unit.id, entry));
             }
             Ok(())
         });
@@ -75,9 +97,17 @@ fn fixed_address(unit: &Unit, offset: UnitOffset) -> Option<u64> {
         return None;
     };
     let mut operations = expression.operations(unit.encoding());
-    let address = match operations.next().ok()?? {
-        Operation::Address { address } => address,
-        Operation::AddressIndex { index } => unit.address(index).ok()?,
+    let (value, is_address) = match operations.next().ok()?? {
+        Operation::Address { address } => (address, true),
+        Operation::AddressIndex { index } => (unit.address(index).ok()?, true),
+        Operation::UnsignedConstant { value } => (value, false),
+        Operation::ConstantIndex { index } => (unit.address(index).ok()?, false),
+        _ => return None,
+    };
+    let address = match operations.next().ok()? {
+        None if is_address => value,
+        Some(Operation::TLS) => value | THREAD_LOCAL,
+        Some(Operation::PlusConstant { value: more }) if is_address => value.checked_add(more)?,
         _ => return None,
     };
     operations.next().ok()?.is_none().then_some(address)

@@ -42,7 +42,7 @@ pub(crate) struct Segment {
     pub address: u64,
     pub file_size: u64,
     pub memory_size: u64,
-    align: u64,
+    pub align: u64,
 }
 
 pub(crate) struct SectionHeader {

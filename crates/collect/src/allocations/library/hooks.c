@@ -2,37 +2,29 @@
 #include "library.h"
 
 #include <errno.h>
-#include <malloc.h>
 #include <stdarg.h>
-#include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
 
 #undef mmap64
 
 __thread struct thread thread;
 
-#define FUNCTIONS(each) \
-    each(calloc) each(realloc) each(memalign) each(aligned_alloc) each(posix_memalign) each(valloc) each(pvalloc) \
-    each(mmap) each(munmap) each(mremap) each(mprotect) each(madvise) each(prctl) each(malloc) each(free)
-#define DECLARE(name) __typeof__(name) *name;
-#define FIND(name) next.name = (__typeof__(name) *)next_function(#name);
+static void first_free(void *block) {
+    start();
+    next.free(block);
+}
 
-static struct { FUNCTIONS(DECLARE) } next;
+struct functions next = {.free = first_free};
 
 /* The first call of any hook may come before this runs as a constructor, but not from two threads:
  * starting one allocates. */
 __attribute__((constructor)) void start(void) {
-    if (!next.free) {
+    if (!next.malloc) {
+#define FIND(name) next.name = (__typeof__(name) *)next_function(#name);
         FUNCTIONS(FIND)
         find_allocators();
         find_operators();
     }
     open_ring();
-}
-
-INLINE void start_once(void) {
-    if (UNLIKELY(!next.free)) start();
 }
 
 /* An allocator may build one of its functions on another. Gives what `leave` needs. */
@@ -56,7 +48,7 @@ INLINE void *leave(int was_inside, void *block, size_t size, uintptr_t caller) {
     void *new_block = call; \
     return leave(was_inside, new_block, size, CALLER)
 
-static __attribute__((noinline)) void *sampled_malloc(size_t size, uintptr_t caller) {
+__attribute__((noinline)) void *sampled_malloc(size_t size, uintptr_t caller) {
     int was_inside = enter();
     void *block = next.malloc(size);
     sample(was_inside || is_in_new(caller) ? NULL : block, size, caller);
@@ -64,21 +56,13 @@ static __attribute__((noinline)) void *sampled_malloc(size_t size, uintptr_t cal
     return block;
 }
 
-/* A thread's first call is always due. */
-EXPORT void *malloc(size_t size) {
-    return UNLIKELY(is_due(size, CALLER)) ? sampled_malloc(size, CALLER) : next.malloc(size);
-}
-
-static __attribute__((noinline)) void sampled_free(void *block) {
-    start_once();
-    if (is_marked(block)) report_free(block);
+__attribute__((noinline)) void sampled_free(void *block) {
+    report_free(block);
     next.free(block);
 }
 
-EXPORT void free(void *block) {
-    if (UNLIKELY(is_marked(block) || !next.free)) sampled_free(block);
-    else next.free(block);
-}
+EXPORT void *malloc(size_t size) { return pass_to_malloc(size, CALLER); }
+EXPORT void free(void *block) { pass_to_free(block); }
 
 EXPORT void *calloc(size_t count, size_t size) { ALLOCATE(next.calloc(count, size), count * size); }
 EXPORT void *memalign(size_t alignment, size_t size) { ALLOCATE(next.memalign(alignment, size), size); }
@@ -124,7 +108,6 @@ static void sample_mapping(void *start, size_t size, uintptr_t caller) {
 
 INLINE void *map(void *wanted, size_t size, int protection, int flags, int fd, off_t offset, uintptr_t caller) {
     start_once();
-    if (flags & MAP_FIXED) note_unreadable(wanted, size);
     void *start = next.mmap(wanted, size, protection, flags, fd, offset);
     if (start == MAP_FAILED || !is_programs(caller)) return start;
     if (flags & MAP_FIXED) report_unmap(start, size);
@@ -143,7 +126,6 @@ EXPORT void *mmap64(void *wanted, size_t size, int protection, int flags, int fd
 EXPORT int munmap(void *start, size_t size) {
     start_once();
     int is_valid = (uintptr_t)start % MIN_PAGE == 0 && size >> 48 == 0;
-    if (is_valid) note_unreadable(start, size);
     if (is_valid && is_programs(CALLER)) report_unmap(start, size);
     return next.munmap(start, size);
 }
@@ -156,39 +138,10 @@ EXPORT void *mremap(void *old, size_t old_size, size_t size, int flags, ...) {
     void *wanted = va_arg(more, void *);
     va_end(more);
     int was_sampled = is_marked(old);
-    note_unreadable(old, old_size);
     void *start = next.mremap(old, old_size, size, flags, wanted);
     if (start == MAP_FAILED || !is_programs(CALLER)) return start;
     if (old_size) report_unmap(old, old_size);
     if (flags & MREMAP_FIXED) report_unmap(start, size);
     if (was_sampled) sample_mapping(start, size, CALLER);
     return start;
-}
-
-EXPORT int mprotect(void *start, size_t size, int protection) {
-    start_once();
-    if (!(protection & PROT_READ)) note_unreadable(start, size);
-    return next.mprotect(start, size, protection);
-}
-
-EXPORT int madvise(void *start, size_t size, int advice) {
-    enum { GUARD_INSTALL = 102 };
-    start_once();
-    if (advice == GUARD_INSTALL) note_unreadable(start, size);
-    return next.madvise(start, size, advice);
-}
-
-EXPORT int prctl(int option, ...) {
-    enum { SECCOMP_STRICT = 1 };
-    start_once();
-    va_list more;
-    va_start(more, option);
-    unsigned long given[4];
-    for (int index = 0; index < 4; index++) given[index] = va_arg(more, unsigned long);
-    va_end(more);
-    if (option == PR_SET_NO_NEW_PRIVS || option == PR_SET_SECCOMP) STORE(&is_sandboxed, 1);
-    /* Reading the clock would then kill the program. */
-    if ((option == PR_SET_SECCOMP && (int)given[0] == SECCOMP_STRICT) || (option == PR_SET_TSC && (int)given[0] != PR_TSC_ENABLE))
-        stop_reporting();
-    return next.prctl(option, given[0], given[1], given[2], given[3]);
 }

@@ -3,12 +3,17 @@
  *
  * It may run in a signal handler, in the child of a `fork` or a `vfork`, and before any
  * constructor. So it takes no lock, never waits, allocates nothing from the program's heap, keeps
- * no descriptor, starts no thread and leaves `errno` alone. */
+ * no descriptor, starts no thread and leaves `errno` alone. Once started, it makes a system call
+ * only if sandbox.c allows that. */
 #define _GNU_SOURCE
+#include <malloc.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
-#include <sys/types.h>
+#include <unistd.h>
 
 #define EXPORT __attribute__((visibility("default")))
 #define INLINE static inline __attribute__((always_inline))
@@ -32,6 +37,7 @@ extern __thread struct thread {
     uint8_t is_inside;
     /* In an allocator's `new`, unless an exception has left that. */
     uint8_t may_be_in_new, has_sought_stack;
+    uint32_t libc_tid;
     uint64_t ids, random;
     uintptr_t stack_start, stack_end;
 } thread;
@@ -60,7 +66,26 @@ static inline const char *after(const char *text, const char *prefix) {
 }
 
 /* hooks.c */
+#define FUNCTIONS(each) \
+    each(calloc) each(realloc) each(memalign) each(aligned_alloc) each(posix_memalign) each(valloc) each(pvalloc) \
+    each(mmap) each(munmap) each(mremap) each(mlockall) each(prctl) each(syscall) each(free) each(malloc)
+#define DECLARE_NEXT(name) __typeof__(name) *name;
+
+/* What the program would have called. */
+extern struct functions { FUNCTIONS(DECLARE_NEXT) } next;
+
 void start(void);
+void *sampled_malloc(size_t size, uintptr_t caller);
+void sampled_free(void *block);
+
+INLINE void start_once(void) {
+    if (UNLIKELY(!next.malloc)) start();
+}
+
+/* sandbox.c */
+enum call { PROBE_PAGE = 1, MAP_REGION = 2, ASK_IDS = 4, ANY_OTHER = 8 };
+int may_call(enum call call);
+void forbid(int calls);
 
 /* new.c */
 void find_operators(void);
@@ -70,47 +95,63 @@ int is_call_from_new(uintptr_t caller);
 void *next_function(const char *name);
 void *any_function(const char *name);
 int is_defined_earlier(const char *name);
+int is_next_in(const char *name, const char *library);
 void find_allocators(void);
 /* From 1, or 0 outside them all. */
 int allocator_at(uintptr_t address);
 int is_in_own_library(uintptr_t address);
 void withdraw_symbols(const char *prefix);
 
-/* ring.c, whose layout `ingest/src/read/allocation_ring.rs` shares. */
-enum { EVENTS = 1 << 17, STACK_WORDS = 1 << 22, MAX_COPY_WORDS = 1 << 15 };
+/* ring.c, whose layout `ingest/src/read/allocations/ring.rs` shares. */
+enum { EVENTS = 1 << 17, STACK_WORDS = 1 << 22, HOT_WORDS = 1 << 17, MAX_COPY_WORDS = 1 << 15 };
 enum kind { STARTED, STARTED_BEHIND_ANOTHER, ALLOCATED, FREED, UNMAPPED };
 
 extern struct ring {
-    /* pitot writes these. Its backlog is in eighths of what it can hold. */
-    uint64_t is_recording, max_copy_bytes, event_tail, stack_tail, backlog, unused[3];
-    uint64_t event_head, stack_head, lost_allocations, lost_frees;
+    /* pitot writes these. Its backlog is in eighths of what it can hold. A large block of
+     * `sure_bytes` matters to the peak by itself. */
+    uint64_t is_recording, max_copy_bytes, event_tail, stack_tail, backlog, hot_tail, sure_bytes, unused;
+    uint64_t event_head, stack_head, lost_allocations, lost_frees, hot_head;
     /* What sampling.c shares among all the processes. */
     uint64_t repaid_at, finer_repaid_at, recent_bytes, recent_small[GROUPS], recent_large[GROUPS];
-    /* The time, the ids, the kind and the copy, the address, size, weight and caller, and a check. */
+    /* For the small groups and then the large: the period that pitot needs for the peak, as its
+     * logarithm plus 1, or 0 for any. */
+    _Alignas(64) uint8_t wanted_period[2 * GROUPS];
+    /* The time, the ids, the kind and the copy, the address, size, choice and caller, and a check. */
     _Alignas(MIN_PAGE) uint64_t events[EVENTS][8];
-    /* A copy that starts near the end runs on past it. */
-    uint64_t stacks[STACK_WORDS + MAX_COPY_WORDS];
+    /* Two rings of stacks. The small one is tried first, and stays in the caches. A copy that
+     * starts near the end of one runs on past it. */
+    uint64_t stacks[STACK_WORDS + MAX_COPY_WORDS], hot_stacks[HOT_WORDS + MAX_COPY_WORDS];
 } *ring;
 
-/* Where a stack is in the ring, in words. A length of 0 is no copy. */
+/* Where a stack is, in words. The highest of its position's 44 bits stands for the small ring. A
+ * length of 0 is no copy. */
 struct copy { uint64_t position, words, is_cut; };
+
+/* The bytes that a block stands for, its group among the small and the large, and the logarithm
+ * of the period that it would have had if pitot had wanted none. */
+struct choice { uint64_t weight : 48, group : 8, usual_bits : 8; };
+
+/* Before a write to the ring. A fault on a read maps the pages nearby too, and one on a write does not. */
+INLINE void map_around(const uint64_t *word) { (void)*(const volatile uint64_t *)word; }
 
 void open_ring(void);
 void stop_reporting(void);
 int is_reporting(void);
 uint64_t now(void);
-void report_allocation(uint64_t time, void *block, uint64_t size, uint64_t weight, uintptr_t caller, struct copy copy);
+uint64_t own_ids(void);
+void report_allocation(uint64_t time, void *block, uint64_t size, struct choice choice, uintptr_t caller, struct copy copy);
 void report_release(enum kind kind, void *start, uint64_t size);
 
 /* stack.c */
-extern int is_sandboxed;
+enum { PROBE_OPERATION = 128 /* FUTEX_WAIT_PRIVATE */, PROBE_VALUE = 0x3c6ef372 };
 void find_main_stack(void);
 struct copy copy_stack(void);
-void note_unreadable(void *pages, size_t size);
 
 /* marks.c: a bit for each 8 bytes of address space, set where a sampled block starts. */
 enum { REGION_BITS = 28, REGIONS = 1 << (48 - REGION_BITS), REGION_WORDS = 1 << (REGION_BITS - 9) };
-extern uint64_t *regions[REGIONS];
+enum { REGION_BYTES = 8 * REGION_WORDS, REGION_FLAGS = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, FIRST_REGIONS = 4 };
+/* The first regions need no system call. */
+extern struct marks { _Alignas(MIN_PAGE) uint64_t *regions[REGIONS], first[FIRST_REGIONS][REGION_WORDS]; } marks;
 extern int64_t marked_count;
 
 void prepare_marks(void);
@@ -119,12 +160,17 @@ void unmark(void *block);
 
 INLINE int is_marked(void *block) {
     uintptr_t address = (uintptr_t)block;
-    uint64_t *words = LOAD(&regions[(address >> REGION_BITS) % REGIONS]);
+    uint64_t *words = LOAD(&marks.regions[(address >> REGION_BITS) % REGIONS]);
     return words && LOAD(&words[(address >> 9) % REGION_WORDS]) >> (address >> 3) % 64 & 1;
 }
 
 /* Before the allocator has the block back, and could give it to another thread. */
 void report_free(void *block);
+
+INLINE void pass_to_free(void *block) {
+    if (UNLIKELY(is_marked(block))) sampled_free(block);
+    else next.free(block);
+}
 
 /* sampling.c */
 
@@ -148,5 +194,10 @@ INLINE int is_due(size_t size, uintptr_t caller) {
 /* `block` is NULL if there is nothing to report. */
 void sample(void *block, size_t size, uintptr_t caller);
 void sample_large(void *block, size_t size, uintptr_t caller);
+
+/* A thread's first call is always due. */
+INLINE void *pass_to_malloc(size_t size, uintptr_t caller) {
+    return UNLIKELY(is_due(size, caller)) ? sampled_malloc(size, caller) : next.malloc(size);
+}
 
 #pragma GCC visibility pop

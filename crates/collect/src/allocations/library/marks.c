@@ -2,26 +2,31 @@
  * each other share a cache line of marks, and a child has its parent's. */
 #include "library.h"
 
-#include <sys/mman.h>
-
-enum { REGION_BYTES = 8 * REGION_WORDS };
-
-_Alignas(MIN_PAGE) uint64_t *regions[REGIONS];
+struct marks marks;
 int64_t marked_count;
 
 /* Little of these tables is ever touched, and huge pages would make them all resident. */
 static void keep_sparse(void *start, size_t size) { SYSTEM_CALL(SYS_madvise, start, size, MADV_NOHUGEPAGE); }
 
-void prepare_marks(void) { keep_sparse(regions, sizeof regions); }
+void prepare_marks(void) { keep_sparse(&marks, sizeof marks); }
+
+static uint64_t *new_region(void) {
+    static uint64_t count;
+    uint64_t index = ADD(&count, 1);
+    if (index < FIRST_REGIONS) return marks.first[index];
+    long mapped = may_call(MAP_REGION) ? SYSTEM_CALL(SYS_mmap, 0, REGION_BYTES, PROT_READ | PROT_WRITE, REGION_FLAGS, -1) : -1;
+    if (mapped < 0) return NULL;
+    if (may_call(ANY_OTHER)) keep_sparse((void *)mapped, REGION_BYTES);
+    return (uint64_t *)mapped;
+}
 
 static uint64_t *word_of(uintptr_t address) {
-    uint64_t **region = &regions[(address >> REGION_BITS) % REGIONS], *words = LOAD(region);
+    uint64_t **region = &marks.regions[(address >> REGION_BITS) % REGIONS], *words = LOAD(region);
     if (!words) {
-        long mapped = SYSTEM_CALL(SYS_mmap, 0, REGION_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
-        if (mapped < 0) return NULL;
-        if (!LOAD(&is_sandboxed)) keep_sparse((void *)mapped, REGION_BYTES);
-        if (SWAP(region, &words, (uint64_t *)mapped)) words = (uint64_t *)mapped;
-        else SYSTEM_CALL(SYS_munmap, mapped, REGION_BYTES);
+        uint64_t *new = new_region();
+        if (!new) return NULL;
+        /* If another thread came first, this one is never touched. */
+        if (SWAP(region, &words, new)) words = new;
     }
     return &words[(address >> 9) % REGION_WORDS];
 }

@@ -4,10 +4,7 @@
 
 #include <fcntl.h>
 #include <pthread.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
 #include <time.h>
-#include <unistd.h>
 
 struct ring *ring;
 
@@ -25,29 +22,37 @@ uint64_t now(void) {
     return time.tv_sec * 1000000000ull + time.tv_nsec;
 }
 
-/* libc knows another id after `vfork` and after a raw `clone`. A thread's clock is named after it. */
-static int is_known_to_libc(uint32_t tid) {
+/* As libc knows it, or 0. A thread's clock is named after it. */
+static uint32_t own_tid(void) {
     clockid_t clock;
-    return !clock_of_thread || clock_of_thread(pthread_self(), &clock) || (uint32_t)(~clock >> 3) == tid;
+    return clock_of_thread && !clock_of_thread(pthread_self(), &clock) ? ~clock >> 3 : 0;
 }
 
-/* The process and the thread. The child of a `vfork` uses its parent's heap, and so its ids. */
-static uint64_t own_ids(void) {
+/* The process and the thread, or 0. The child of a `vfork` uses its parent's heap, and so its ids. */
+uint64_t own_ids(void) {
     uint64_t pid = LOAD(known_pid);
     if (pid && thread.ids >> 32 == pid) return thread.ids;
-    uint32_t tid = SYSTEM_CALL(SYS_gettid);
-    if (!is_known_to_libc(tid)) return pid ? pid << 32 | pid : (uint64_t)SYSTEM_CALL(SYS_getpid) << 32 | tid;
-    if (!pid) STORE(known_pid, pid = SYSTEM_CALL(SYS_getpid));
-    return thread.ids = pid << 32 | tid;
+    /* A thread that had other ids has forked, and leads the child. After a raw `clone`, libc does
+     * not know that. */
+    uint32_t tid = own_tid(), has_forked = thread.ids != 0;
+    if (!pid) {
+        if (has_forked && tid && tid != thread.libc_tid) pid = tid;
+        else if (may_call(ASK_IDS)) pid = SYSTEM_CALL(SYS_getpid), has_forked |= SYSTEM_CALL(SYS_gettid) != tid;
+        else return 0;
+        STORE(known_pid, pid);
+    }
+    thread.libc_tid = tid;
+    return thread.ids = pid << 32 | (has_forked || !tid ? pid : tid);
 }
 
-static int put(int64_t room, uint64_t time, uint64_t what, void *address, uint64_t size, uint64_t weight, uintptr_t caller) {
-    uint64_t words[7] = {time, own_ids(), what, (uintptr_t)address, size, weight, caller};
+static int put(int64_t room, uint64_t time, uint64_t what, void *address, uint64_t size, uint64_t choice, uintptr_t caller) {
+    uint64_t words[7] = {time, own_ids(), what, (uintptr_t)address, size, choice, caller};
     uint64_t index = LOAD(&ring->event_head);
     do {
         if ((int64_t)(index - LOAD(&ring->event_tail)) >= room) return 0;
     } while (!SWAP(&ring->event_head, &index, index + 1));
     uint64_t *event = ring->events[index % EVENTS], check = index + 1;
+    map_around(event);
     for (int word = 0; word < 7; word++) {
         STORE(event + word, words[word]);
         check = (check ^ check >> 32) * 0x9e3779b97f4a7c15 + words[word];
@@ -65,9 +70,10 @@ void stop_reporting(void) {
 }
 
 /* Half of the ring is kept for releases: a block whose release is lost would stay for ever. */
-void report_allocation(uint64_t time, void *block, uint64_t size, uint64_t weight, uintptr_t caller, struct copy copy) {
+void report_allocation(uint64_t time, void *block, uint64_t size, struct choice choice, uintptr_t caller, struct copy copy) {
     uint64_t what = ALLOCATED | copy.is_cut << 3 | copy.words << 4 | copy.position << 20;
-    if (mark(block) && put(EVENTS / 2, time, what, block, size, weight, caller)) return;
+    uint64_t how = choice.weight | (uint64_t)choice.group << 48 | (uint64_t)choice.usual_bits << 56;
+    if (mark(block) && put(EVENTS / 2, time, what, block, size, how, caller)) return;
     unmark(block);
     ADD(&ring->lost_allocations, 1);
 }
@@ -135,13 +141,14 @@ void open_ring(void) {
     long page = SYSTEM_CALL(SYS_mmap, 0, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
     if (page < 0 || SYSTEM_CALL(SYS_madvise, page, 1, MADV_WIPEONFORK)) return;
     known_pid = (uint32_t *)page;
+    *known_pid = SYSTEM_CALL(SYS_getpid);
 #if defined(__x86_64__)
     read_clock = any_function("__vdso_clock_gettime");
 #else
     read_clock = any_function("__kernel_clock_gettime");
 #endif
     clock_of_thread = next_function("pthread_getcpuclockid");
-    is_sandboxed |= SYSTEM_CALL(SYS_prctl, PR_GET_NO_NEW_PRIVS) != 0;
+    if (SYSTEM_CALL(SYS_prctl, PR_GET_NO_NEW_PRIVS)) forbid(ANY_OTHER);
     prepare_marks();
     find_main_stack();
     ring = shared;

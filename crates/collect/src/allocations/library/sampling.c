@@ -7,10 +7,9 @@
  *   |------x---|--x-------|--------x-|      left: up to the next x      rest: from x to the next |
  *
  * A period is a fixed share of what was allocated lately, so a small program is recorded exactly,
- * and a busy one at a few thousand samples a second. */
+ * and a busy one at a few thousand samples a second. The peak may need more: pitot then asks for a
+ * shorter period, and itself thins out the blocks that are soon freed. */
 #include "library.h"
-
-#include <unistd.h>
 
 enum {
     /* A period is at most one part in 2^12 of all recent bytes, which gives a site with a tenth of
@@ -19,10 +18,12 @@ enum {
     /* Recent bytes are halved every 2^30 ns. */
     EPOCH_BITS = 30, RECENT_BITS = 48,
     /* A sample is taken to cost this, and 1 ns more for each word of its stack. */
-    SAMPLE_NS = 300,
+    SAMPLE_NS = 400,
     /* Samples may take one part in so many of the time. Periods double for each 2^DEBT_BITS ns that
      * it would take to earn what has been spent beyond that. */
-    TIME_SHARE = 32, FINER_TIME_SHARE = 256, DEBT_BITS = 29, MAX_DEBT_STEPS = 12,
+    TIME_SHARE = 32, DEBT_BITS = 29, MAX_DEBT_STEPS = 12,
+    /* The same for a group's own share, after enough for a small program. */
+    FINER_TIME_SHARE = 512, FINER_DEBT_BITS = 27, FREE_FINER_STEPS = 12,
     /* The least period doubles with each so many sampled blocks that are held, up to LARGE. */
     EXACT_BLOCKS = 4096, BLOCKS_PER_DOUBLING = 8192, FIRST_LEAST_PERIOD_BITS = 6, LAST_LEAST_PERIOD_BITS = 16,
 };
@@ -50,8 +51,8 @@ static uint64_t recent(uint64_t *counter, uint64_t time, uint64_t added) {
     return bytes;
 }
 
-static int debt_steps(uint64_t *repaid_at, uint64_t time) {
-    return clamp((int64_t)(LOAD(repaid_at) - time) >> DEBT_BITS, 0, MAX_DEBT_STEPS);
+static int debt_steps(uint64_t *repaid_at, uint64_t time, int bits, int free_steps) {
+    return clamp(((int64_t)(LOAD(repaid_at) - time) >> bits) - free_steps, 0, MAX_DEBT_STEPS);
 }
 
 static void spend(uint64_t *repaid_at, uint64_t time, uint64_t ns) {
@@ -60,13 +61,21 @@ static void spend(uint64_t *repaid_at, uint64_t time, uint64_t ns) {
     else ADD(repaid_at, ns);
 }
 
-/* How often periods are doubled, for the program's sake or because pitot is behind. */
-static int doublings(uint64_t time) {
+/* How often periods are doubled because pitot is behind. */
+static int backlog_steps(void) {
     static const uint8_t BY_EIGHTHS_TAKEN[9] = {0, 0, 0, 0, 0, 1, 2, 4, 5};
     int64_t stacks = (int64_t)(LOAD(&ring->stack_head) - LOAD(&ring->stack_tail)) / (STACK_WORDS / 8);
     int64_t events = (int64_t)(LOAD(&ring->event_head) - LOAD(&ring->event_tail)) / (EVENTS / 16);
-    int debt = debt_steps(&ring->repaid_at, time);
-    return max(BY_EIGHTHS_TAKEN[clamp(max(max(stacks, events), LOAD(&ring->backlog)), 0, 8)], debt);
+    return BY_EIGHTHS_TAKEN[clamp(max(max(stacks, events), LOAD(&ring->backlog)), 0, 8)];
+}
+
+/* The same, or for the program's sake. */
+static int doublings(uint64_t time) { return max(backlog_steps(), debt_steps(&ring->repaid_at, time, DEBT_BITS, 0)); }
+
+/* The usual period's logarithm, or that of a shorter one that pitot wants. */
+static int wanted_bits(unsigned group, int usual_bits) {
+    int wanted = LOAD(&ring->wanted_period[group]);
+    return wanted && wanted <= usual_bits && !backlog_steps() ? wanted - 1 : usual_bits;
 }
 
 static int least_period_bits(void) {
@@ -74,22 +83,27 @@ static int least_period_bits(void) {
     return beyond < 0 ? 0 : clamp(FIRST_LEAST_PERIOD_BITS + beyond / BLOCKS_PER_DOUBLING, 0, LAST_LEAST_PERIOD_BITS);
 }
 
-/* Gives its cost in nanoseconds. */
-static uint64_t report(uint64_t time, void *block, size_t size, uint64_t weight, uintptr_t caller) {
+/* Gives its cost in nanoseconds, less the part that is due to pitot's wishes. */
+static uint64_t report(uint64_t time, void *block, size_t size, struct choice choice, uintptr_t caller) {
     struct copy copy = copy_stack();
-    report_allocation(time, block, size, weight, caller, copy);
-    recent(&ring->recent_bytes, time, weight);
-    spend(&ring->repaid_at, time, (SAMPLE_NS + copy.words) * TIME_SHARE);
-    return SAMPLE_NS + copy.words;
+    report_allocation(time, block, size, choice, caller, copy);
+    recent(&ring->recent_bytes, time, choice.weight);
+    uint64_t weight = choice.weight, cost = SAMPLE_NS + copy.words;
+    if (!(weight >> choice.usual_bits)) cost = cost * weight >> choice.usual_bits;
+    spend(&ring->repaid_at, time, cost * TIME_SHARE);
+    return cost;
 }
 
-/* Each is reported, until their group has had thousands in a second. */
+/* Each is reported, until their group has had thousands in a second. Then those that matter are. */
 void sample_large(void *block, size_t size, uintptr_t caller) {
     if (!is_reporting()) return;
-    uint64_t time = now(), *counter = &ring->recent_large[group_of(size / MIN_PAGE | 1, caller)];
-    uint64_t period = recent(counter, time, size) >> clamp(SHARE_BITS - doublings(time), 0, SHARE_BITS);
-    if (period <= size) report(time, block, size, size, caller);
-    else if (random_bits(time) % period < size) report(time, block, size, period, caller);
+    unsigned group = group_of(size / MIN_PAGE | 1, caller);
+    uint64_t time = now(), bytes = recent(&ring->recent_large[group], time, size);
+    int usual_bits = clamp(log2_of(bytes) - clamp(SHARE_BITS - doublings(time), 0, SHARE_BITS), 0, RECENT_BITS - 1);
+    int is_sure = size >= LOAD(&ring->sure_bytes) && !backlog_steps();
+    uint64_t weight = is_sure ? size : (uint64_t)max(size, 1ll << wanted_bits(GROUPS + group, usual_bits));
+    if (weight == size || random_bits(time) % weight < size)
+        report(time, block, size, (struct choice){weight, GROUPS + group, usual_bits}, caller);
 }
 
 /* Moves the group on to the first picked byte after a block of which it has counted the bytes,
@@ -124,15 +138,15 @@ void sample(void *block, size_t size, uintptr_t caller) {
         return;
     }
     uint64_t time = now(), *own = &ring->recent_small[group];
-    int slower = doublings(time), finer_share = SHARE_BITS - debt_steps(&ring->finer_repaid_at, time);
+    int finer_share = SHARE_BITS - debt_steps(&ring->finer_repaid_at, time, FINER_DEBT_BITS, FREE_FINER_STEPS);
     int of_all = log2_of(recent(&ring->recent_bytes, time, 0)) - SHARE_BITS;
     int of_own = log2_of(recent(own, time, 0)) - clamp(finer_share, MIN_FINER_SHARE_BITS, SHARE_BITS);
-    int bits = clamp((of_own < of_all ? of_own : of_all) + slower, least_period_bits(), MAX_PERIOD_BITS);
+    int least = least_period_bits(), usual_bits = clamp((of_own < of_all ? of_own : of_all) + doublings(time), least, MAX_PERIOD_BITS);
+    int bits = max(wanted_bits(group, usual_bits), least);
     /* Every block of this size is reported then, and may as well be exact. */
     uint64_t weight = advance(group, bits <= log2_of(size) ? 0 : bits, time);
     if (!block || !weight) return;
-    uint64_t cost = report(time, block, size, weight, caller);
+    uint64_t cost = report(time, block, size, (struct choice){weight, group, usual_bits}, caller);
     recent(own, time, weight);
-    /* One group with nearly all the bytes is sampled as finely in any case. */
-    if (of_own < of_all - 1) spend(&ring->finer_repaid_at, time, cost * FINER_TIME_SHARE);
+    if (of_own < of_all) spend(&ring->finer_repaid_at, time, cost * FINER_TIME_SHARE);
 }

@@ -1,19 +1,17 @@
 /* Copies a thread's registers and stack into the ring, as the kernel does for any other sample.
- * pitot unwinds the copy and drops it. A read past the stack's end could kill the program, so only
- * a stack with known bounds is read directly. */
+ * pitot unwinds the copy and drops it. Any page but the one in use may be a guard, whose reading
+ * would kill the program, so the kernel is asked about each. */
 #include "library.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <sys/auxv.h>
 #include <sys/resource.h>
 #include <sys/uio.h>
-#include <unistd.h>
 
-enum { MAX_FOREIGN_BYTES = 32 << 10, MAX_TLS_BYTES = 1 << 20 };
-static const uint64_t MAX_STACK_BYTES = 1ull << 32;
+enum { MAX_FOREIGN_BYTES = 32 << 10, MAX_TLS_BYTES = 1 << 20, PREFETCHED_WORDS = 128 };
+static const uint64_t MAX_STACK_BYTES = 1ull << 32, IS_HOT = 1ull << 43;
 
-/* A filter of system calls may kill for one that the program itself never makes. */
-int is_sandboxed;
 static uintptr_t main_start, main_end;
 
 void find_main_stack(void) {
@@ -49,17 +47,9 @@ static void find_thread_stack(void) {
 
 /* 0 on a stack that the program made itself, as for a coroutine or a signal handler. */
 static uintptr_t end_of_stack(uintptr_t sp) {
-    if (LOAD(&main_start) <= sp && sp < main_end) return main_end;
+    if (main_start <= sp && sp < main_end) return main_end;
     if (!thread.has_sought_stack) find_thread_stack();
     return thread.stack_start <= sp && sp < thread.stack_end ? thread.stack_end : 0;
-}
-
-/* A program may carve stacks with guard pages out of its own. Only what lies above stays known. */
-void note_unreadable(void *pages, size_t size) {
-    uintptr_t start = (uintptr_t)pages, end = start + size + -size % MIN_PAGE, known = LOAD(&main_start);
-    while (start < main_end && end > known && !SWAP(&main_start, &known, end)) {}
-    if (!thread.has_sought_stack) find_thread_stack();
-    if (start < thread.stack_end && end > thread.stack_start) thread.stack_start = end;
 }
 
 /* The registers that a call preserves, the stack pointer and the pc, in perf's order. */
@@ -85,11 +75,42 @@ static uint64_t copy_words(uint64_t *to, const uint64_t *from, size_t count) {
     return sums[0] + sums[1] + (index < count ? to[index] = from[index] : 0);
 }
 
-/* The kernel stops at the first page that cannot be read. */
-static size_t read_by_kernel(uint64_t *to, uintptr_t from, size_t count) {
+/* By a call that any filter allows in a program with threads. It finds another value there. */
+static int is_readable(uintptr_t page) {
+    static const struct timespec NO_TIME;
+    return may_call(PROBE_PAGE) && SYSTEM_CALL(SYS_futex, page, PROBE_OPERATION, PROBE_VALUE, &NO_TIME) == -EAGAIN;
+}
+
+/* These two stop at the first page that cannot be read, and give the words before it. */
+static size_t read_directly(uint64_t *to, uintptr_t from, size_t count, uint64_t *sum) {
+    size_t done = 0;
+    do {
+        size_t part = (MIN_PAGE - (from + 8 * done) % MIN_PAGE) / 8;
+        if (part > count - done) part = count - done;
+        map_around(to + done + part - 1);
+        *sum += copy_words(to + done, (const uint64_t *)from + done, part);
+        done += part;
+    } while (done < count && is_readable(from + 8 * done));
+    return done;
+}
+
+/* For memory that another thread may unmap at any moment. */
+static size_t read_by_kernel(uint64_t *to, uintptr_t from, size_t count, uint64_t *sum) {
     struct iovec own = {to, 8 * count}, other = {(void *)from, 8 * count};
-    long bytes = SYSTEM_CALL(SYS_process_vm_readv, SYSTEM_CALL(SYS_gettid), &own, 1, &other, 1);
-    return bytes > 0 ? (size_t)bytes / 8 : 0;
+    long bytes = SYSTEM_CALL(SYS_process_vm_readv, (uint32_t)own_ids(), &own, 1, &other, 1);
+    size_t done = bytes > 0 ? (size_t)bytes / 8 : 0;
+    *sum += copy_words(to, to, done);
+    return done;
+}
+
+/* False if the ring has no room. */
+static int reserve(uint64_t *head, const uint64_t *tail, int64_t room, size_t words, uint64_t *position) {
+    uint64_t start = LOAD(head);
+    do {
+        if ((int64_t)(start + words - LOAD(tail)) > room) return 0;
+    } while (!SWAP(head, &start, start + words));
+    *position = start % IS_HOT;
+    return 1;
 }
 
 /* A copy is its position plus the sum of its other words, then the registers, then the stack. */
@@ -97,23 +118,22 @@ __attribute__((noinline)) struct copy copy_stack(void) {
     uint64_t registers[REGISTERS];
     SAVE_REGISTERS(registers);
     uintptr_t sp = registers[SP], end = end_of_stack(sp);
-    int asks_kernel = !end && !LOAD(&is_sandboxed);
+    int asks_kernel = !end && may_call(ANY_OTHER);
     size_t wanted = (end ? end - sp : asks_kernel ? MAX_FOREIGN_BYTES : MIN_PAGE - sp % MIN_PAGE) / 8;
     size_t count = wanted, most = LOAD(&ring->max_copy_bytes) / 8, head = 1 + REGISTERS;
     if (count > most) count = most;
     if (count > MAX_COPY_WORDS - head) count = MAX_COPY_WORDS - head;
 
-    uint64_t position = LOAD(&ring->stack_head);
-    do {
-        if (!most || (int64_t)(position + head + count - LOAD(&ring->stack_tail)) > STACK_WORDS) return (struct copy){0, 0, 0};
-    } while (!SWAP(&ring->stack_head, &position, position + head + count));
-    uint64_t *to = ring->stacks + position % STACK_WORDS;
-    const uint64_t *from = (const uint64_t *)sp;
-    int is_cut = count < wanted;
-    if (asks_kernel) {
-        size_t read = read_by_kernel(to + head, sp, count);
-        is_cut = read == count, count = read, from = to + head;
-    }
-    *to = position % (1ull << 44) + copy_words(to + 1, registers, REGISTERS) + copy_words(to + head, from, count);
-    return (struct copy){position, head + count, is_cut};
+    uint64_t position, *to;
+    if (most && reserve(&ring->hot_head, &ring->hot_tail, HOT_WORDS, head + count, &position))
+        to = ring->hot_stacks + position % HOT_WORDS, position |= IS_HOT;
+    else if (most && reserve(&ring->stack_head, &ring->stack_tail, STACK_WORDS, head + count, &position))
+        to = ring->stacks + position % STACK_WORDS;
+    else return (struct copy){0, 0, 0};
+    map_around(to);
+    uint64_t sum = position + copy_words(to + 1, registers, REGISTERS);
+    size_t read = asks_kernel ? read_by_kernel(to + head, sp, count, &sum) : read_directly(to + head, sp, count, &sum);
+    *to = sum;
+    for (size_t word = 0; word < PREFETCHED_WORDS; word += 8) __builtin_prefetch(to + head + count + word, 1);
+    return (struct copy){position, head + read, read == count && (count < wanted || asks_kernel)};
 }

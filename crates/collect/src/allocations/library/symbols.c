@@ -4,7 +4,6 @@
 
 #include <link.h>
 #include <sys/auxv.h>
-#include <sys/mman.h>
 
 /* The loader's list for debuggers, as glibc and as musl offer it. */
 #pragma weak _r_debug
@@ -78,6 +77,15 @@ void *any_function(const char *name) { return function_from(first_module(), name
 int is_defined_earlier(const char *name) {
     for (const struct link_map *module = first_module(); module->l_ld != _DYNAMIC; module = module->l_next)
         if (definition(module, name)) return 1;
+    return 0;
+}
+
+/* Whether, without this library, a library whose file's name starts so would define it. */
+int is_next_in(const char *name, const char *library) {
+    const struct link_map *module = first_module();
+    while (module && (module->l_ld == _DYNAMIC || !definition(module, name))) module = module->l_next;
+    for (const char *rest = module ? module->l_name : ""; *rest; rest++)
+        if (*rest == '/' && after(rest + 1, library)) return 1;
     return 0;
 }
 

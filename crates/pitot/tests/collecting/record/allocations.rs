@@ -40,13 +40,16 @@ fn a_small_program_is_exact_in_every_way_that_it_allocates() {
         let report = sandbox.report(&["r", "--event", "allocated-bytes"]);
         report.assert_complete(100.0);
         assert_eq!(report.sum("module", "libpitot-alloc.so", "total_count"), 0);
+        let alone = sandbox.shell("./heap lock").ok().stdout;
+        assert_eq!(record(&sandbox, "lock", &[&heap, "lock"]).stdout, alone);
     }
 }
 
 #[test]
 fn a_busy_program_has_its_shares_and_only_what_it_holds_is_in_the_peak() {
     let sandbox = sandbox!();
-    record(&sandbox, "r", &[&sandbox.build("heap", &["-ldl"]), "busy"]);
+    let heap = sandbox.build("heap", &["-ldl"]);
+    record(&sandbox, "r", &[&heap, "busy"]);
     let allocated = sandbox.bytes("r", "allocated-bytes");
     // Each site has a group of its own, so a period bounds its error, and no chance does.
     for (function, bytes) in [
@@ -61,6 +64,27 @@ fn a_busy_program_has_its_shares_and_only_what_it_holds_is_in_the_peak() {
     assert_near("held", peak["held"] as f64, 2e7, 10.0);
     assert_near("all", peak.values().sum::<u64>() as f64, 2e7, 10.0);
     assert!(sandbox.report(&["r"]).samples() < 200_000);
+    // It holds 21 MB, and has written as much again to the ring.
+    let info = sandbox.json(&["info", "r"]);
+    let series = info["runs"][0]["series"].as_array().unwrap().iter();
+    let resident = series.filter(|it| it["name"] == "resident");
+    for point in resident.flat_map(|it| it["points"].as_array().unwrap()) {
+        assert!(point[1].as_f64().unwrap() < 27e6, "{point}");
+    }
+
+    record(&sandbox, "brief", &[&heap, "brief"]);
+    let peak = sandbox.bytes("brief", "peak-bytes");
+    assert_eq!(
+        (peak["either"], peak["last_1000000"]),
+        (30_000_000, 1_000_000)
+    );
+    assert_near(
+        "either",
+        sandbox.bytes("brief", "allocated-bytes")["either"] as f64,
+        3.6e11,
+        1.0,
+    );
+    assert_eq!(warnings(&sandbox, "brief"), "");
 }
 
 #[test]
@@ -75,6 +99,31 @@ fn forks_signals_and_strange_stacks_do_no_harm() {
         "coroutine_1013 carved_1014 covered_1016 sandboxed_1015 array_1017 pages_1018",
     );
     assert!(warnings(&sandbox, "stacks").contains("the allocations of heap are missing"));
+    assert_eq!(
+        sandbox.bytes("stacks", "allocated-bytes")["guarded_twice"],
+        2 * 1019
+    );
+
+    record(&sandbox, "filters", &[&heap, "filters"]);
+    sandbox.assert_allocated(
+        "filters",
+        "filtered_thread_1020 filtered_child_1021 filtered_2097152",
+    );
+    let stacks = sandbox.stacks(&["filters"]);
+    let deep = stacks
+        .iter()
+        .filter(|(stack, _)| stack.last().unwrap() == "deep_1012");
+    let mut are_whole = Vec::from_iter(deep.map(|(stack, _)| stack.contains(&"main".into())));
+    are_whole.sort_unstable();
+    assert_eq!(are_whole, [false, true]);
+
+    // One block of a dozen has a deep stack, and half of the bytes.
+    record(&sandbox, "cut", &["--stack-size=2048", &heap, "half-deep"]);
+    let told = sandbox
+        .report(&["cut", "--event=allocated-bytes"])
+        .warnings();
+    let expected = "the stacks of 50.0 % of allocated-bytes are truncated: they are deeper than the 2 KiB that pitot copied";
+    assert!(told.contains(expected), "{told}");
 
     record(&sandbox, "none", &["--stacks=none", &heap, "exact"]);
     sandbox.assert_allocated("none", "malloc_1001 mmap_4194304 deep_1012");
@@ -103,6 +152,10 @@ fn the_program_goes_on_while_pitot_is_stopped_and_after_it_is_killed() {
     assert_eq!(
         (ran.status, &*ran.stdout, &*ran.stderr),
         (137, "done\n", "")
+    );
+    assert_eq!(
+        sandbox.bytes("pitot-000", "peak-bytes")["large_5000000"],
+        5_000_000
     );
 }
 
@@ -135,6 +188,18 @@ fn programs_that_the_library_cannot_see_run_as_ever_and_are_named() {
 
     let ran = sandbox.pitot(&["record", "--allocations", "-p", "1"]);
     assert!(ran.says("cannot be used with").status != 0);
+}
+
+#[test]
+fn a_run_that_is_tried_again_has_its_own_bytes_alone() {
+    let sandbox = sandbox!();
+    sandbox.build("heap", &["-ldl"]);
+    let script = "./heap exact; [ -e again ] || kill -SEGV $$";
+    let ran = sandbox.pitot(&["record", "--allocations", "-o", "r", "sh", "-c", script]);
+    ran.exits(139);
+    sandbox.shell("touch again; $PITOT retry r").ok();
+    assert_eq!(sandbox.report(&["r"]).status(), "complete");
+    sandbox.assert_exact_heap("r");
 }
 
 #[test]

@@ -42,9 +42,17 @@ fn a_clock_names_what_each_function_touches_and_nothing_else() {
             ("in_file", &format!("file {} null", file.display())),
             ("in_heap", "anonymous null null"),
             ("in_stack", "stack stack null"),
+            ("in_order", "anonymous null order.price"),
+            #[cfg(target_arch = "x86_64")]
+            ("in_own", "thread-local own count"),
         ] {
             assert_eq!(touched(&sandbox, function), [data], "{function}");
         }
+        let report = sandbox.report(&["--data=order.price"]);
+        assert_eq!(
+            Vec::from_iter(rows(&report, &["function"]).into_keys()),
+            ["in_order"]
+        );
         // Where samples land after an ordinary load depends on the CPU.
         let gathered = touched(&sandbox, "gathers_table");
         assert!(gathered.iter().all(|data| data == "global table null"));
@@ -115,6 +123,8 @@ fn watchpoints_and_page_faults_are_exact() {
 fn memory_that_took_the_place_of_a_file_is_not_named_after_it() {
     let sandbox = sandbox!(User::Unprivileged);
     let program = sandbox.build("data", &[]);
+    // Yama may keep pitot from reading a process that it did not start.
+    let names_own = |result: &str| cfg!(target_arch = "x86_64") && result == "launched";
     let check = |result: &str| {
         let report = sandbox.report(&[result, "--by=data,function"]);
         let all = rows(&report, &["function", "data_kind", "data"]);
@@ -124,6 +134,10 @@ fn memory_that_took_the_place_of_a_file_is_not_named_after_it() {
             "{all:?}"
         );
         assert!(!has("in_heap file"), "{all:?}");
+        assert!(
+            has("in_stack thread-local own") || !names_own(result),
+            "{all:?}"
+        );
     };
     let options = ["record", "-e", "cpu-clock", "--data", "-F4000", "-o"];
     let launch = ["launched", "--kill", &program, "replaced", "0.005"];
@@ -133,7 +147,8 @@ fn memory_that_took_the_place_of_a_file_is_not_named_after_it() {
         let report = sandbox
             .pitot(&["report", result, "--by=data,function"])
             .stdout;
-        report.contains("anonymous") && report.contains("global")
+        let has_own = report.contains("thread-local  own") || !names_own(result);
+        report.contains("anonymous") && report.contains("global") && has_own
     };
     wait_until("samples", || has_both("launched"));
     let report = sandbox.report(&["launched", "--by=process"]);

@@ -5,7 +5,7 @@ struct grid {
     long id;                                         /* 0 */
     struct { point at; long visits; } cells[2][2];   /* 8 */
     union { int whole; char bytes[4]; } either;      /* 72 */
-    unsigned low : 4, high : 4;                      /* 76 */
+    unsigned low : 4, high : 4, wide : 12;           /* 76 */
     struct { long value; } wrapped;                  /* 80 */
 } grid = {1};
 
@@ -21,3 +21,14 @@ struct Derived : Empty, Base { static int count; long third; } derived = {{}, {1
 #endif
 
 int use(int i) { return points[i].x; }
+
+__thread point cursor = {1};
+struct node { struct node *next; point at; };
+
+int sum(const struct node *list) {
+    int all = 0;
+    for (; list; list = list->next) all += list->at.x;
+    return all;
+}
+
+int main(void) { return cursor.y; }

@@ -8,19 +8,26 @@ use std::sync::Arc;
 use pitot_process::files::{read_at, write_at};
 use pitot_unwind::Arch;
 
-use super::feed::Feed;
-use super::shared_ring::{Geometry, SharedRing};
+use super::event::{Event, Sampled, StackPlace};
+use super::live::LiveBlocks;
+use super::steering::Steering;
+use super::thinning::Thinning;
 use crate::decode::decoder::UNKNOWN_CPU;
-use crate::decode::heap::{Allocation, HeapRecord};
-use crate::decode::record::{Sample, StackCopy, Task};
+use crate::decode::heap::HeapRecord;
+use crate::decode::record::{Sample, StackCopy};
+use crate::read::feed::Feed;
+use crate::read::shared_ring::{Geometry, SharedRing};
 
 /// Offsets in the header.
 const IS_RECORDING: u64 = 0;
 const MAX_COPY_BYTES: u64 = 8;
 const TAILS: u64 = 16;
-const STACK_HEAD: u64 = 72;
+const SURE_BYTES: u64 = 48;
+/// Of the large ring of stacks, and of the small.
+const STACK_HEADS: [u64; 2] = [72, 96];
 const LOST: [u64; 2] = [80, 88];
-const RECENT: u64 = 96;
+const RECENT: u64 = 104;
+const WANTED_PERIODS: u64 = 2176;
 
 const EVENTS: Geometry = Geometry {
     head_offset: 64,
@@ -30,11 +37,10 @@ const EVENTS: Geometry = Geometry {
 const STACKS_OFFSET: u64 = EVENTS.offset + 64 * EVENTS.records;
 const STACK_WORDS: u64 = 1 << 22;
 const MAX_COPY_WORDS: u64 = 1 << 15;
-
-/// No block is as large.
-const MAX_BYTES: u64 = 1 << 48;
-/// An allocator may keep a tag in a pointer's highest byte.
-const ADDRESS_MASK: u64 = (1 << 56) - 1;
+const HOT_OFFSET: u64 = STACKS_OFFSET + 8 * (STACK_WORDS + MAX_COPY_WORDS);
+const HOT_WORDS: u64 = 1 << 17;
+/// In a position, for the small ring.
+const IS_HOT: u64 = 1 << 43;
 
 /// The program reports its blocks until this is dropped.
 pub struct AllocationRing {
@@ -46,6 +52,9 @@ pub struct AllocationRing {
     lost: [u64; 2],
     /// Of the latest event.
     time: u64,
+    live: LiveBlocks,
+    steering: Steering,
+    thinning: Thinning,
 }
 
 /// The registers that a call preserves, the stack pointer and the pc.
@@ -57,7 +66,9 @@ fn register_mask(arch: Arch) -> u64 {
 }
 
 impl AllocationRing {
-    pub const BYTES: u64 = STACKS_OFFSET + 8 * (STACK_WORDS + MAX_COPY_WORDS);
+    pub const BYTES: u64 = HOT_OFFSET + 8 * (HOT_WORDS + MAX_COPY_WORDS);
+    /// How the name of its file starts.
+    pub const NAME: &str = "pitot-heap-";
     pub const MAX_STACK_BYTES: u32 = 8 * MAX_COPY_WORDS as u32;
 
     pub fn new(file: Arc<File>, arch: Arch, stack_bytes: u32, clock_offset_ns: i64) -> Self {
@@ -68,10 +79,14 @@ impl AllocationRing {
             arch,
             clock_offset_ns,
             time: 0,
+            live: LiveBlocks::new(),
+            steering: Steering::new(),
+            thinning: Thinning::new(),
         };
         ring.write(RECENT, &[0; (EVENTS.offset - RECENT) as usize / 8]);
-        let stack_head = ring.events.word_at(STACK_HEAD);
-        ring.write(TAILS, &[ring.events.next, stack_head, 0]);
+        let [head, hot_head] = STACK_HEADS.map(|offset| ring.events.word_at(offset));
+        ring.write(TAILS, &[ring.events.next, head, 0, hot_head]);
+        ring.write(SURE_BYTES, &[0]);
         ring.write(MAX_COPY_BYTES, &[stack_bytes.into()]);
         ring.write(IS_RECORDING, &[1]);
         ring
@@ -85,15 +100,20 @@ impl AllocationRing {
 
     /// Says whether there was anything new. `now` reads the records' clock.
     pub fn read(&mut self, feed: &mut Feed, now: impl Fn() -> u64) -> bool {
-        let (stack_head, mut events) = (self.events.word_at(STACK_HEAD), Vec::new());
-        let spoilt = self.events.read(&mut |event| events.push(event));
+        let [head, hot_head] = STACK_HEADS.map(|offset| self.events.word_at(offset));
+        let mut stored = Vec::new();
+        let spoilt = self.events.read(&mut |event| stored.push(event));
+        let mut events = Vec::from_iter(stored.iter().copied().map(Event::decode));
+        self.steer_and_thin(&mut events);
         let (now, mut copy) = (now(), Vec::new());
-        for &event in &events {
+        for (event, [time, ..]) in events.iter().zip(&stored) {
             // A child may have a clock of its own, and its events must not wait for that time.
-            self.time = event[0]
-                .saturating_sub_signed(self.clock_offset_ns)
-                .min(now);
-            self.push(event, &mut copy, feed);
+            self.time = time.saturating_sub_signed(self.clock_offset_ns).min(now);
+            match event {
+                Event::Allocated(sampled) => self.push(sampled, &mut copy, feed),
+                Event::Other(record) => feed.push_heap(self.time, *record),
+                Event::Nothing => {}
+            }
         }
         let lost = LOST.map(|offset| self.events.word_at(offset));
         let before = mem::replace(&mut self.lost, lost);
@@ -105,56 +125,54 @@ impl AllocationRing {
             feed.push_heap(self.time, HeapRecord::ReleasesLost);
         }
         let eighths = (8.0 * feed.backlog_share()) as u64;
-        self.write(TAILS, &[self.events.next, stack_head, eighths]);
-        !events.is_empty()
+        self.write(TAILS, &[self.events.next, head, eighths, hot_head]);
+        !stored.is_empty()
     }
 
-    fn push(&self, event: [u64; 8], copy: &mut Vec<u8>, feed: &mut Feed) {
-        let [_, ids, what, start, size, weight, caller, _] = event;
-        let (pid, tid, start) = ((ids >> 32) as u32, ids as u32, start & ADDRESS_MASK);
-        let record = match what & 7 {
-            _ if size > MAX_BYTES || weight > MAX_BYTES => return,
-            kind @ (0 | 1) => HeapRecord::Started {
-                pid,
-                is_bypassed: kind == 1,
+    fn steer_and_thin(&mut self, events: &mut [Event]) {
+        if events.is_empty() {
+            return;
+        }
+        let changes = self.live.follow(events);
+        let wishes = self.steering.update(events, &changes);
+        self.write(SURE_BYTES, &[wishes.sure_bytes]);
+        write_at(&self.events.file, WANTED_PERIODS, &wishes.periods);
+        self.thinning.apply(events, &changes.brief);
+    }
+
+    fn push(&self, sampled: &Sampled, copy: &mut Vec<u8>, feed: &mut Feed) {
+        let (registers, stack) = self.read_copy(sampled.copy, copy).unwrap_or_default();
+        let sample = Sample {
+            task: sampled.task,
+            cpu: UNKNOWN_CPU,
+            allocation: Some(Box::new(sampled.block)),
+            in_user_mode: true,
+            register_mask: register_mask(self.arch),
+            registers,
+            stack,
+            copy: match sampled.copy.is_cut {
+                _ if registers.is_empty() => StackCopy::Shed,
+                false => StackCopy::Short,
+                true => StackCopy::Full,
             },
-            2 if size > 0 => {
-                let (registers, stack) = self.read_copy(what, copy).unwrap_or_default();
-                let sample = Sample {
-                    task: Task { pid, tid },
-                    cpu: UNKNOWN_CPU,
-                    allocation: Some(Box::new(Allocation {
-                        start,
-                        size,
-                        weight,
-                        caller,
-                    })),
-                    in_user_mode: true,
-                    register_mask: register_mask(self.arch),
-                    registers,
-                    stack,
-                    copy: match what & 8 {
-                        _ if registers.is_empty() => StackCopy::Shed,
-                        0 => StackCopy::Short,
-                        _ => StackCopy::Full,
-                    },
-                    wants_callers: true,
-                    ..Sample::default()
-                };
-                return feed.push_allocation(self.time, sample);
-            }
-            3 => HeapRecord::Freed { pid, start },
-            4 => HeapRecord::Unmapped { pid, start, size },
-            _ => return,
+            wants_callers: true,
+            ..Sample::default()
         };
-        feed.push_heap(self.time, record);
+        feed.push_allocation(self.time, sample);
     }
 
     /// The registers and the stack, unless there is no copy or it has been overwritten.
-    fn read_copy<'a>(&self, what: u64, bytes: &'a mut Vec<u8>) -> Option<(&'a [u8], &'a [u8])> {
-        let (position, words) = (what >> 20, what >> 4 & 0xffff);
-        bytes.resize(8 * words as usize, 0);
-        let offset = STACKS_OFFSET + 8 * (position % STACK_WORDS);
+    fn read_copy<'a>(
+        &self,
+        place: StackPlace,
+        bytes: &'a mut Vec<u8>,
+    ) -> Option<(&'a [u8], &'a [u8])> {
+        let position = place.position;
+        bytes.resize(8 * place.length as usize, 0);
+        let offset = match position & IS_HOT {
+            0 => STACKS_OFFSET + 8 * (position % STACK_WORDS),
+            _ => HOT_OFFSET + 8 * (position % HOT_WORDS),
+        };
         read_at(&self.events.file, offset, bytes).then_some(())?;
         let (check, rest) = bytes.split_first_chunk()?;
         let words = rest.as_chunks().0.iter().copied().map(u64::from_ne_bytes);
@@ -177,11 +195,12 @@ mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
-    use super::super::backlog::Backlog;
-    use super::super::feed::Span;
-    use super::super::shared_ring::check;
+    use super::super::event::MAX_BYTES;
     use super::*;
     use crate::decode::record::Record;
+    use crate::read::backlog::Backlog;
+    use crate::read::feed::Span;
+    use crate::read::shared_ring::check;
 
     /// The records of a ring in which `prepare` and then the events have been written.
     fn read(events: &[[u64; 7]], prepare: impl Fn(&AllocationRing)) -> Vec<Record<Span>> {
@@ -229,13 +248,13 @@ mod tests {
 
         #[test]
         fn a_program_that_spoils_the_ring_gives_no_impossible_block(
-            events in prop::collection::vec(prop::array::uniform7(prop_oneof![0..9u64, any::<u64>()]), 200),
+            events in prop::collection::vec(prop::array::uniform7(prop_oneof![4 => 0..5u64, 1 => (0..64u64).prop_map(|bits| bits << 56 | 3), 1 => any::<u64>()]), 200),
             header in prop::option::of(any::<[u64; 12]>()),
         ) {
             for record in read(&events, |ring| header.iter().for_each(|words| ring.write(0, words))) {
                 if let Record::Sample(Sample { allocation: Some(block), stack, .. }) = record {
                     prop_assert!(block.size > 0 && block.start.checked_add(block.size).is_some());
-                    prop_assert!(block.weight <= MAX_BYTES && stack.is_empty());
+                    prop_assert!(block.weight <= 2 * MAX_BYTES && stack.is_empty());
                 }
             }
         }
