@@ -53,7 +53,7 @@ def time_commands(name: str, shape: str, others: list[str], most_seconds: float,
 def samples() -> None:
     reports = ["--format json", "--by line", "--by thread,function", "--tree", "--callers main", "--steady"]
     others = [*(f"report {options}" for options in reports), "annotate main", "diff pitot-000 pitot-000"]
-    time_commands("10 million samples", "samples=10000000", others, 2, 500)
+    time_commands("10 million samples", "samples=10000000", others, 0.5, 500)
 
 
 def ranks() -> None:

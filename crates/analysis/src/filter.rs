@@ -9,7 +9,7 @@ use crate::call_tree::Set;
 use crate::dimensions::is_module;
 use crate::{
     CallTree, Field, FieldReader, Key, Origin, QueryError, Ranks, Read, SampleColumn, Site, Source,
-    TimePoint, UnknownEvent, glob, text,
+    SteadyState, TimePoint, UnknownEvent, glob, text,
 };
 
 /// A sample must fit each field that is set, and each condition.
@@ -66,8 +66,9 @@ pub(crate) type ThreadId = (Option<u32>, u32);
 /// An exact choice, as the viewer makes it, within what the other fields keep.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Subset {
-    /// It does not move the steady state.
-    pub time_us: Option<Range<u64>>,
+    /// These two do not move the steady state.
+    pub since: Option<TimePoint>,
+    pub until: Option<TimePoint>,
     pub threads: Option<BTreeSet<ThreadId>>,
     /// Paths.
     pub modules: Option<BTreeSet<String>>,
@@ -154,35 +155,38 @@ impl Filter {
             }
     }
 
-    /// A mark that the run never reached lies beyond its end.
+    /// From `since` to `until`.
     pub(crate) fn time_us(&self, run: &Run) -> Range<u64> {
-        let start =
-            (self.since.as_ref()).map_or(0, |since| since.time_us(run, 0).unwrap_or(u64::MAX));
-        let earliest_end = if self.since.is_some() {
-            start.saturating_add(1)
-        } else {
-            0
-        };
-        let end = self
-            .until
-            .as_ref()
-            .and_then(|until| until.time_us(run, earliest_end).or(until.time_us(run, 0)));
-        start..end.unwrap_or(u64::MAX)
+        TimePoint::range_us(&self.since, &self.until, run)
+    }
+
+    /// What is left of that within the subset's range and the steady state.
+    pub fn kept_time_us(&self, run: &Run, steady: Option<&SteadyState>) -> Range<u64> {
+        let chosen = TimePoint::range_us(&self.subset.since, &self.subset.until, run);
+        let steady = steady.map(|steady| steady.window_in(run));
+        let narrowed =
+            |kept: Range<u64>, own: Range<u64>| kept.start.max(own.start)..kept.end.min(own.end);
+        (steady.into_iter().chain([chosen])).fold(self.time_us(run), narrowed)
     }
 
     pub(crate) fn marks(&self) -> impl Iterator<Item = &str> {
-        [&self.since, &self.until]
-            .into_iter()
-            .filter_map(|moment| match moment {
-                Some(TimePoint::Mark(label)) => Some(label.as_str()),
-                _ => None,
-            })
+        [
+            &self.since,
+            &self.until,
+            &self.subset.since,
+            &self.subset.until,
+        ]
+        .into_iter()
+        .filter_map(|moment| match moment {
+            Some(TimePoint::Mark(label)) => Some(label.as_str()),
+            _ => None,
+        })
     }
 
     pub(crate) fn check_time_range(&self, result: &StoredResult) -> Result<(), QueryError> {
-        if let (Some(TimePoint::Time(since)), Some(TimePoint::Time(until))) =
-            (&self.since, &self.until)
-            && until <= since
+        let is_reversed = |since: &_, until: &_| matches!((since, until), (Some(TimePoint::Time(since)), Some(TimePoint::Time(until))) if until <= since);
+        if is_reversed(&self.since, &self.until)
+            || is_reversed(&self.subset.since, &self.subset.until)
         {
             return Err(QueryError::new(
                 "--until must be later than --since",

@@ -39,8 +39,9 @@ pub struct Finding {
 /// The view that follows a finding up.
 #[derive(Debug, Clone, PartialEq)]
 pub enum NextStep {
-    Annotate(Arc<str>),
-    Callers(Arc<str>),
+    /// These two have a function's name and its id, since several modules may have the name.
+    Annotate(Arc<str>, u32),
+    Callers(Arc<str>, u32),
     Tree,
     ByRank,
     ByWait,
@@ -86,7 +87,7 @@ impl Profile {
         }
         if !self.overview.stacks.has_callers() {
             let needs_callers = |finding: &&mut Finding| {
-                matches!(finding.next, Some(NextStep::Tree | NextStep::Callers(_)))
+                matches!(finding.next, Some(NextStep::Tree | NextStep::Callers(..)))
             };
             for finding in findings.iter_mut().filter(needs_callers) {
                 finding.text += " That needs a recording with call stacks.";
@@ -146,7 +147,7 @@ impl Profile {
                 );
                 Finding {
                     text,
-                    next: Some(NextStep::Annotate(function.name.clone())),
+                    next: Some(NextStep::Annotate(function.name.clone(), id)),
                 }
             }
             _ => {
@@ -156,7 +157,7 @@ impl Profile {
                 );
                 Finding {
                     text,
-                    next: Some(NextStep::Callers(function.name.clone())),
+                    next: Some(NextStep::Callers(function.name.clone(), id)),
                 }
             }
         };
@@ -166,11 +167,12 @@ impl Profile {
     fn largest_part(&self, rows: &[Row], table: &MetricTable) -> Option<Finding> {
         let count = |row| self.lead_weight(table, row).count;
         let row = rows.iter().rev().max_by_key(|row| count(Some(row)))?;
-        let name = &self.tree.function(row.site?.function).name;
+        let id = row.site?.function;
+        let name = &self.tree.function(id).name;
         let share = percent(count(Some(row)) as f64 / count(None).max(1) as f64);
         (&**name != "[unknown]").then(|| Finding {
             text: format!("{} has {share} of {}.", short(name), self.lead_name(table)),
-            next: Some(NextStep::Annotate(name.clone())),
+            next: Some(NextStep::Annotate(name.clone(), id)),
         })
     }
 

@@ -14,6 +14,7 @@ const TOP: u32 = 0;
 struct Entry {
     node: u32,
     site: u32,
+    place: u32,
     parent: u32,
     first_child: u32,
     next_sibling: u32,
@@ -41,11 +42,11 @@ impl InclusiveTotals {
         place_of: impl Fn(u32) -> u32,
         mut credit: impl FnMut(u32, Weight),
     ) {
-        self.gather(tree, cells);
+        self.gather(tree, cells, place_of);
         let mut at = self.entries[TOP as usize].first_child;
         while at != TOP {
             let entry = self.entries[at as usize];
-            let place = place_of(entry.site) as usize;
+            let place = entry.place as usize;
             if place >= self.open.len() {
                 self.open.resize(place + 1, 0);
             }
@@ -60,17 +61,17 @@ impl InclusiveTotals {
             );
             self.open[place] += 1;
             at = match entry.first_child {
-                TOP => self.leave(at, &place_of),
+                TOP => self.leave(at),
                 child => child,
             };
         }
     }
 
     /// Closes `at` and each parent that it was the last child of, and gives the next to visit.
-    fn leave(&mut self, mut at: u32, place_of: impl Fn(u32) -> u32) -> u32 {
+    fn leave(&mut self, mut at: u32) -> u32 {
         while at != TOP {
             let entry = self.entries[at as usize];
-            self.open[place_of(entry.site) as usize] -= 1;
+            self.open[entry.place as usize] -= 1;
             self.positions[entry.node as usize] = TOP;
             if entry.next_sibling != TOP {
                 return entry.next_sibling;
@@ -80,7 +81,7 @@ impl InclusiveTotals {
         TOP
     }
 
-    fn gather(&mut self, tree: &CallTree, cells: &[Cell]) {
+    fn gather(&mut self, tree: &CallTree, cells: &[Cell], place_of: impl Fn(u32) -> u32) {
         self.positions.resize(tree.node_count(), TOP);
         self.entries.clear();
         self.entries.push(Entry::default());
@@ -103,6 +104,7 @@ impl InclusiveTotals {
                 self.entries.push(Entry {
                     node,
                     site,
+                    place: place_of(site),
                     parent,
                     next_sibling,
                     ..Entry::default()

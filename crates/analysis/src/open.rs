@@ -2,11 +2,18 @@
 
 use pitot_result::StoredResult;
 
-use crate::{Profile, Query, QueryError, Samples, load, steady};
+use crate::{Profile, Query, QueryError, Samples, SteadyState, load, steady};
 
 impl Profile {
     pub fn load(result: &StoredResult, query: &Query) -> Result<Self, QueryError> {
         load::load(result, query, steady::find(result, query)?, &mut |_| {})
+    }
+}
+
+impl SteadyState {
+    /// Absent unless the filter asks for it, and there is one.
+    pub fn find(result: &StoredResult, query: &Query) -> Result<Option<Self>, QueryError> {
+        steady::find(result, query)
     }
 }
 

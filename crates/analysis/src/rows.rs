@@ -3,7 +3,7 @@
 use crate::call_tree::{Set, intern};
 use crate::inclusive::InclusiveTotals;
 use crate::{
-    CallTree, Field, Figures, Imbalance, Key, Profile, Read, Site, Source, TRUNCATED, Value,
+    CallTree, Field, Figures, Imbalance, Key, Profile, Read, Site, Source, TRUNCATED, Value, Weight,
 };
 
 #[derive(Debug)]
@@ -128,6 +128,9 @@ impl Profile {
         let (mut rows, mut inclusive) = (Vec::<Row>::new(), InclusiveTotals::default());
         // For each place, its row in the latest context that had it.
         let mut latest = vec![usize::MAX; place_count];
+        // For each place, a function that its row has taken in and its total, in one group of
+        // cells. These are small, so that a walk over a million nodes stays in the cache.
+        let (mut sums, mut touched) = (vec![(None, Weight::default()); place_count], Vec::new());
         let mut kept = 0;
         for cells in self
             .cells
@@ -143,7 +146,15 @@ impl Profile {
             }
             let place_of = |site: u32| places[site as usize];
             inclusive.totals(tree, cells, place_of, |site, total| {
-                let (index, site) = (&mut latest[place_of(site) as usize], tree.site(site));
+                let place = place_of(site) as usize;
+                let (function, sum) = &mut sums[place];
+                *sum += total;
+                match function.replace(tree.function_of(site)) {
+                    None => touched.push(place),
+                    earlier if earlier == *function && !is_by_address => return,
+                    Some(_) => {}
+                }
+                let (index, site) = (&mut latest[place], tree.site(site));
                 if rows.get(*index).is_none_or(|row| row.context != context) {
                     *index = rows.len();
                     rows.push(Row::new(Some(site), context, self.overview.events.len()));
@@ -152,8 +163,10 @@ impl Profile {
                 if is_by_address || !is_by_loop {
                     rows[*index].take_in(site, tree, is_by_address);
                 }
-                rows[*index].figures[event].total += total;
             });
+            for place in touched.drain(..) {
+                rows[latest[place]].figures[event].total += std::mem::take(&mut sums[place]).1;
+            }
             for cell in cells {
                 let index = latest[place_of(tree.node(cell.node).site) as usize];
                 rows[index].figures[event].own += cell.weight;

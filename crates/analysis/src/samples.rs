@@ -133,6 +133,7 @@ impl<'a> Samples<'a> {
         })
     }
 
+    #[inline]
     fn keeps(&self, sample: &Sample) -> bool {
         let origin = || self.origin_of(sample);
         (self.conditions.iter())
@@ -156,8 +157,12 @@ impl<'a> Samples<'a> {
                 let batch = &batch[..left.min(batch.len() as u64) as usize];
                 left -= batch.len() as u64;
                 if outcome.is_ok() {
+                    // In a loop of its own, the CPU waits for many cache misses at once.
+                    let leaf =
+                        |own: &pitot_result::Sample| *index.leaves.get(own.stack as usize)?;
+                    let leaves = Vec::from_iter(batch.iter().map(leaf));
                     let translate = |(row, stored): (usize, &pitot_result::Sample)| {
-                        let sample = index.translate(run, stored, &mut selection)?;
+                        let sample = index.translate(run, stored, leaves[row], &mut selection)?;
                         let details = cell_rows.id(&overview.run.events, stored, cells, row);
                         // A log that was replaced since the first pass may have others.
                         ((details as usize) < index.details.len()).then_some(Sample {
@@ -226,10 +231,12 @@ impl RunIndex {
         }
     }
 
+    #[inline]
     fn translate(
         &self,
         run: u32,
         stored: &pitot_result::Sample,
+        leaf: Option<u32>,
         selection: &mut Selection,
     ) -> Option<Sample> {
         let (event, period) = selection.admit(stored)?;
@@ -242,7 +249,7 @@ impl RunIndex {
             period,
             details: CellRows::NONE,
             data_address: None,
-            node: (*self.leaves.get(stored.stack as usize)?)?,
+            node: leaf?,
         })
     }
 }

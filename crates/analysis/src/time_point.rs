@@ -1,5 +1,6 @@
 //! A point in a run, and times as users write them.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use pitot_result::Run;
@@ -13,6 +14,15 @@ pub enum TimePoint {
 }
 
 impl TimePoint {
+    /// A mark that the run never reached lies beyond its end.
+    pub(crate) fn range_us(since: &Option<Self>, until: &Option<Self>, run: &Run) -> Range<u64> {
+        let start = (since.as_ref()).map(|since| since.time_us(run, 0).unwrap_or(u64::MAX));
+        let earliest_end = start.map_or(0, |start| start.saturating_add(1));
+        let end = (until.as_ref())
+            .and_then(|until| until.time_us(run, earliest_end).or(until.time_us(run, 0)));
+        start.unwrap_or(0)..end.unwrap_or(u64::MAX)
+    }
+
     /// Of the marks with the label, the first from `earliest_us` on.
     pub(crate) fn time_us(&self, run: &Run, earliest_us: u64) -> Option<u64> {
         match self {

@@ -37,11 +37,11 @@ pub fn command(next: &NextStep, stored: &StoredResult) -> String {
         )
     };
     match next {
-        NextStep::Annotate(name) if name.starts_with('-') => {
+        NextStep::Annotate(name, _) if name.starts_with('-') => {
             format!("pitot annotate -- {} {result}", shell::quoted(name))
         }
-        NextStep::Annotate(name) => format!("pitot annotate {} {result}", shell::quoted(name)),
-        NextStep::Callers(name) => with("callers", name),
+        NextStep::Annotate(name, _) => format!("pitot annotate {} {result}", shell::quoted(name)),
+        NextStep::Callers(name, _) => with("callers", name),
         NextStep::Tree => format!("pitot report {result} --tree"),
         NextStep::Summary => format!("pitot summary {result}"),
         NextStep::ByWait => format!("pitot report {result} --by wait,object"),

@@ -119,7 +119,7 @@ impl Archive {
 
     /// Leaves the zip's checksum aside: a result's files have finer ones of their own, with which
     /// damage costs a chunk and not the file.
-    pub fn read(&self, name: &str) -> io::Result<Box<dyn Read + '_>> {
+    pub fn read(&self, name: &str) -> io::Result<Box<dyn Read + Send + '_>> {
         let Entry { place, is_deflated } = self.entry(name)?;
         let stored = self
             .zip

@@ -47,7 +47,7 @@ impl Folder {
         }
     }
 
-    pub fn open(&self, name: &str) -> io::Result<Box<dyn Read + '_>> {
+    pub fn open(&self, name: &str) -> io::Result<Box<dyn Read + Send + '_>> {
         match &self.packed {
             Some((archive, prefix)) => archive.read(&format!("{prefix}{name}")),
             None => Ok(Box::new(open_regular(&self.path.join(name))?)),

@@ -31,6 +31,7 @@ mod part_writer;
 mod payload;
 mod portable_names;
 mod ranks;
+mod read_ahead;
 mod recipe;
 mod renumber;
 mod rows;
@@ -40,6 +41,7 @@ mod series;
 mod sources;
 mod stored;
 mod tables;
+mod varints;
 mod version_1;
 
 pub use command::{Command, OsText};

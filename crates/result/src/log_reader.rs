@@ -4,22 +4,26 @@ mod tail;
 
 use std::borrow::Cow;
 use std::io::{self, Read};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 pub use self::tail::LogTail;
 use crate::chunk::{Found, MAX_EXPANSION, Scanner};
 use crate::late_names::{LateNames, LateNotes};
+use crate::payload::SampleRows;
 use crate::renumber::Renumbering;
 use crate::{
     AllSeries, Batch, Caller, Cells, Code, CodeLine, CodeScope, Column, ColumnType, DAMAGED, Event,
     Frame, FrameName, Module, Process, Run, SourceFrame, Stack, StackEnd, Subject, Tables, Thread,
-    payload, version_1,
+    payload, read_ahead, version_1,
 };
 
 /// The tables are kept, at up to fifty times their size, so they get less for free than samples.
 const FREE_TABLE_BYTES: u64 = 8 << 20;
 /// For the late names that a run takes, as they lie in memory.
 const FREE_LATE_BYTES: u64 = 64 << 20;
+/// Several chunks of samples are decoded ahead, at five times their size. Real ones are far smaller.
+const MAX_BYTES_DECODED_AHEAD: usize = 1 << 20;
+const MAX_SPARE_LISTS: usize = 8;
 
 #[derive(Default)]
 pub(crate) struct Log {
@@ -55,7 +59,7 @@ struct Reader<'a> {
 
 /// `on_batch` sees only samples of `events`.
 pub(crate) fn read(
-    source: io::Result<impl Read>,
+    source: io::Result<impl Read + Send>,
     events: &[Event],
     late_names: &LateNames,
     on_batch: &mut dyn FnMut(Batch),
@@ -68,7 +72,7 @@ pub(crate) fn read(
         .and_then(|source| reader.read(source, on_batch))
         .err();
     if let Some((_, bytes)) = reader.provisional.take().filter(|_| !reader.log.has_finish) {
-        reader.samples(&bytes, on_batch);
+        reader.chunk(payload::SAMPLES, &bytes, on_batch);
     }
     let room = (reader.bytes_read.saturating_mul(MAX_EXPANSION)).saturating_add(FREE_LATE_BYTES);
     let room = room.try_into().unwrap_or(usize::MAX);
@@ -80,7 +84,7 @@ pub(crate) fn read(
 }
 
 /// Reads a file of late names. All such files are kept at once, so they get nothing for free.
-pub(crate) fn read_names(source: io::Result<impl Read>) -> Log {
+pub(crate) fn read_names(source: io::Result<impl Read + Send>) -> Log {
     let mut reader = Reader {
         table_bytes: FREE_TABLE_BYTES,
         ..Reader::default()
@@ -90,24 +94,47 @@ pub(crate) fn read_names(source: io::Result<impl Read>) -> Log {
 }
 
 impl Reader<'_> {
-    fn read(&mut self, source: impl Read, on_batch: &mut dyn FnMut(Batch)) -> io::Result<()> {
-        let mut scanner = Scanner::new(source)?;
+    fn read(
+        &mut self,
+        source: impl Read + Send,
+        on_batch: &mut dyn FnMut(Batch),
+    ) -> io::Result<()> {
         let mut in_damage = false;
-        loop {
-            let offset = scanner.offset();
-            let found = scanner.next()?;
-            self.bytes_read = scanner.offset();
-            let understood = match found {
-                Found::Chunk { kind, payload } => {
+        // Fresh memory for each chunk would cost a page fault for every hundred samples.
+        let spare = Mutex::new(Vec::new());
+        let decode = |found: &Found| match found {
+            Found::Chunk {
+                kind: payload::SAMPLES,
+                payload,
+            } if payload.len() <= MAX_BYTES_DECODED_AHEAD => {
+                let memory = spare.lock().ok().and_then(|mut all| all.pop());
+                payload::Samples::decode(payload, memory.unwrap_or_default())
+            }
+            _ => None,
+        };
+        read_ahead::scan(Scanner::new(source)?, decode, |scanned| {
+            let offset = scanned.bytes.start;
+            self.bytes_read = scanned.bytes.end;
+            let understood = match (scanned.found, scanned.prepared) {
+                (Found::Chunk { payload, .. }, Some(mut decoded)) => {
+                    let understood = self.samples(&mut decoded, &payload, on_batch);
+                    if let Ok(mut all) = spare.lock()
+                        && all.len() < MAX_SPARE_LISTS
+                    {
+                        all.push(decoded.rows);
+                    }
+                    understood
+                }
+                (Found::Chunk { kind, payload }, None) => {
                     if payload::is_kept(kind) {
                         self.grow_tables(payload.len() as u64)?;
                     }
                     version_1::upgrade_chunk(kind, payload, self.latest_sample_us)
                         .and_then(|(kind, payload)| self.chunk(kind, &payload, on_batch))
                 }
-                Found::Cut if self.log.finished.is_none() => Some(()),
-                Found::Damage | Found::Cut => None,
-                Found::End => {
+                (Found::Cut, _) if self.log.finished.is_none() => Some(()),
+                (Found::Damage | Found::Cut, _) => None,
+                (Found::End, _) => {
                     self.log.size = offset;
                     return Ok(());
                 }
@@ -116,7 +143,8 @@ impl Reader<'_> {
                 self.log.damage_offsets.push(offset);
             }
             in_damage = understood.is_none();
-        }
+            Ok(())
+        })
     }
 
     fn grow_tables(&mut self, bytes: u64) -> io::Result<()> {
@@ -153,10 +181,14 @@ impl Reader<'_> {
                 self.log.finished = serde_json::from_slice(bytes).ok()?;
                 self.log.has_finish = true;
             }
-            payload::SAMPLES => self.samples(bytes, on_batch)?,
+            payload::SAMPLES => {
+                let mut decoded = payload::Samples::decode(bytes, Vec::new())?;
+                self.samples(&mut decoded, bytes, on_batch)?;
+            }
             payload::PROVISIONAL => {
-                let (samples, _) = payload::Samples::decode(bytes)?;
-                self.provisional = Some((samples.first()?.event, bytes.into()));
+                let decoded = payload::Samples::decode(bytes, Vec::new())?;
+                decoded.further(bytes)?;
+                self.provisional = Some((decoded.rows.first()?.event, bytes.into()));
             }
             payload::SPANS => self.spans(bytes, on_batch)?,
             payload::SERIES => self.series(postcard::from_bytes(bytes).ok()?)?,
@@ -201,14 +233,21 @@ impl Reader<'_> {
         Some(())
     }
 
-    fn samples(&mut self, bytes: &[u8], on_batch: &mut dyn FnMut(Batch)) -> Option<()> {
-        let (mut samples, further) = payload::Samples::decode(bytes)?;
-        for sample in &mut samples {
+    fn samples(
+        &mut self,
+        decoded: &mut SampleRows,
+        bytes: &[u8],
+        on_batch: &mut dyn FnMut(Batch),
+    ) -> Option<()> {
+        let (further, samples) = (decoded.further(bytes)?, &mut decoded.rows);
+        let (thread, stack) = (self.thread_ids.positions(), self.stack_ids.positions());
+        let mut latest_us = self.latest_sample_us;
+        for sample in &mut *samples {
             self.events.get(sample.event as usize)?;
-            sample.thread = self.thread_ids.position(sample.thread);
-            sample.stack = self.stack_ids.position(sample.stack);
-            self.latest_sample_us = self.latest_sample_us.max(sample.time_us);
+            (sample.thread, sample.stack) = (thread(sample.thread), stack(sample.stack));
+            latest_us = latest_us.max(sample.time_us);
         }
+        self.latest_sample_us = latest_us;
         let cells = match samples.first().map(|first| first.event) {
             Some(event) if !further.is_empty() => {
                 if samples.iter().any(|sample| sample.event != event) {
@@ -221,7 +260,7 @@ impl Reader<'_> {
         };
         (self.provisional).take_if(|(event, _)| samples.iter().any(|it| it.event == *event));
         self.log.sample_count += samples.len() as u64;
-        on_batch(Batch::Samples(&samples, &cells));
+        on_batch(Batch::Samples(samples, &cells));
         Some(())
     }
 
@@ -309,17 +348,14 @@ impl Reader<'_> {
     }
 
     fn names(&mut self, bytes: &[u8]) -> Option<()> {
-        let (names, local_files): (Vec<payload::Name>, Vec<Option<u32>>) =
-            payload::decode_extended(bytes)?;
-        let mut local_files = local_files.into_iter();
+        let names = payload::Names::decode(bytes)?;
+        let mut functions = names.functions.into_iter();
+        let mut local_files = names.local_files.into_iter();
         let mut id = 0u32;
-        for name in names {
-            id = i64::from(id)
-                .checked_add(name.frame_step)?
-                .try_into()
-                .ok()?;
+        for (frame_step, function_offset, count) in names.heads {
+            id = i64::from(id).checked_add(frame_step)?.try_into().ok()?;
             let position = self.frame_ids.position(id);
-            let source = (name.source.into_iter())
+            let source = (functions.by_ref().take(count))
                 .map(|(function, file, line)| SourceFrame {
                     function: self.string(function),
                     file: file.map(|file| self.string(file)),
@@ -331,9 +367,7 @@ impl Reader<'_> {
                 continue;
             }
             let address = self.log.tables.frames[position as usize].address;
-            let function_start = name
-                .function_offset
-                .map(|offset| address.wrapping_sub(offset));
+            let function_start = function_offset.map(|offset| address.wrapping_sub(offset));
             self.log.tables.names[position as usize] = Some(FrameName {
                 function_start,
                 source,

@@ -149,7 +149,7 @@ impl StackEnd {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Sample {
     /// A position in the run's events.
     pub event: u32,

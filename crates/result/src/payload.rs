@@ -3,6 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::varints::Varints;
 use crate::{
     AllSeries, Caller, Cell, CodeFlow, Point, Sample, Span, SpanKind, StackEnd, Subject, Unit,
 };
@@ -84,14 +85,43 @@ pub(crate) struct Strings {
     pub texts: Vec<String>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize)]
 pub(crate) struct Name {
     /// The frame's id, less that of the entry before.
     pub frame_step: i64,
     /// The frame's address, less the function's.
     pub function_offset: Option<u64>,
-    /// Function string, file string, line.
-    pub source: Vec<(u32, Option<u32>, Option<u32>)>,
+    pub source: Vec<NamedFunction>,
+}
+
+/// Function string, file string, line.
+pub(crate) type NamedFunction = (u32, Option<u32>, Option<u32>);
+
+/// A chunk's [`Name`]s as they are read, without a list for each.
+#[derive(Default)]
+pub(crate) struct Names {
+    /// Each one's frame step, function offset and number of functions.
+    pub heads: Vec<(i64, Option<u64>, usize)>,
+    pub functions: Vec<NamedFunction>,
+    /// For each of those. An older log has none.
+    pub local_files: Vec<Option<u32>>,
+}
+
+impl Names {
+    pub fn decode(bytes: &[u8]) -> Option<Self> {
+        let (mut names, mut stored) = (Self::default(), postcard::Deserializer::from_bytes(bytes));
+        for _ in 0..usize::deserialize(&mut stored).ok()? {
+            let head @ (_, _, count) = Deserialize::deserialize(&mut stored).ok()?;
+            names.heads.push(head);
+            for _ in 0..count {
+                names
+                    .functions
+                    .push(Deserialize::deserialize(&mut stored).ok()?);
+            }
+        }
+        ((), names.local_files) = decode_extended(stored.finalize().ok()?)?;
+        Some(names)
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -117,7 +147,7 @@ pub(crate) struct CodeDetails {
 pub(crate) type InlinedCall = (u32, u32, u32, u32);
 
 /// Sorted by event, thread and time, so that most steps repeat.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default, Serialize)]
 pub(crate) struct Samples {
     events: Vec<u32>,
     threads: Vec<u32>,
@@ -147,45 +177,51 @@ impl Samples {
         columns
     }
 
-    /// Also gives the further columns, which follow only if the samples' event has any.
-    pub fn decode(bytes: &[u8]) -> Option<(Vec<Sample>, Further<'_>)> {
-        let (own, rest): (Self, _) = postcard::take_from_bytes(bytes).ok()?;
-        let further = match rest.len() {
-            0 => Vec::new(),
-            1..=MAX_ROW_BYTES => postcard::from_bytes(rest).ok()?,
-            _ => return None,
-        };
-        Some((own.rows()?, further))
+    /// `memory` is a list to use again.
+    pub fn decode(bytes: &[u8], mut memory: Vec<Sample>) -> Option<SampleRows> {
+        const COLUMNS: usize = 6;
+        let count = usize::try_from(Varints(bytes).take::<u64>()?).ok();
+        let rows = &mut memory;
+        rows.resize(
+            count.filter(|&count| count <= bytes.len() / COLUMNS)?,
+            Sample::default(),
+        );
+        let (mut columns, mut time_us, mut period) = (Varints(bytes), 0u64, 0u64);
+        columns.column(rows, |row, event| row.event = event)?;
+        columns.column(rows, |row, thread| row.thread = thread)?;
+        columns.column(rows, |row, cpu| row.cpu = cpu)?;
+        columns.column(rows, |row, step| {
+            time_us = time_us.wrapping_add_signed(step);
+            row.time_us = time_us;
+        })?;
+        columns.column(rows, |row, step| {
+            period = period.wrapping_add_signed(step);
+            row.period = period;
+        })?;
+        columns.column(rows, |row, stack| row.stack = stack)?;
+        Some(SampleRows {
+            rows: memory,
+            further_bytes: columns.0.len(),
+        })
     }
+}
 
-    /// `None` if the columns differ in length.
-    fn rows(&self) -> Option<Vec<Sample>> {
-        let count = self.events.len();
-        let lengths = [
-            self.threads.len(),
-            self.cpus.len(),
-            self.time_steps.len(),
-            self.period_steps.len(),
-            self.stacks.len(),
-        ];
-        let (mut time_us, mut period) = (0u64, 0u64);
-        let sample = |row: usize| {
-            time_us = time_us.wrapping_add_signed(self.time_steps[row]);
-            period = period.wrapping_add_signed(self.period_steps[row]);
-            let (event, thread) = (self.events[row], self.threads[row]);
-            Sample {
-                event,
-                thread,
-                time_us,
-                cpu: self.cpus[row],
-                period,
-                stack: self.stacks[row],
+/// In the log's own ids.
+pub(crate) struct SampleRows {
+    pub rows: Vec<Sample>,
+    further_bytes: usize,
+}
+
+impl SampleRows {
+    /// These end the chunk's payload, if the samples' event has any.
+    pub fn further<'a>(&self, payload: &'a [u8]) -> Option<Further<'a>> {
+        match self.further_bytes {
+            0 => Some(Vec::new()),
+            1..=MAX_ROW_BYTES => {
+                postcard::from_bytes(&payload[payload.len() - self.further_bytes..]).ok()
             }
-        };
-        lengths
-            .iter()
-            .all(|&length| length == count)
-            .then(|| (0..count).map(sample).collect())
+            _ => None,
+        }
     }
 }
 

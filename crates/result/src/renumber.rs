@@ -16,7 +16,24 @@ pub(crate) struct Renumbering {
 
 impl Renumbering {
     /// The position of an id, or [`DAMAGED`] if its definition was lost.
+    #[inline]
     pub fn position(&self, id: u32) -> u32 {
+        self.positions()(id)
+    }
+
+    /// The same, for many ids. Those before any damage need no search.
+    #[inline]
+    pub fn positions(&self) -> impl Fn(u32) -> u32 {
+        let first = self.stretches.first().filter(|first| first.first_id == 0);
+        let (start, length) = first.map_or((0, 0), |first| (first.first_position, first.length));
+        move |id| match id < length {
+            true => start + id,
+            false => self.search(id),
+        }
+    }
+
+    #[cold]
+    fn search(&self, id: u32) -> u32 {
         let after = self
             .stretches
             .partition_point(|stretch| stretch.first_id <= id);

@@ -8,9 +8,10 @@
 
 import { readFileSync } from "node:fs";
 
-import { launch, serve } from "../browser-tests/chromium.js";
+import { launch } from "../browser-tests/chromium.js";
+import { serve } from "../browser-tests/server.js";
 
-const TARGETS_MS = { paint: 3000, filter: 300 };
+const TARGETS_MS = { paint: 1000, filter: 150 };
 const REPEATS = 5;
 const MS_PER_TICK = 10;
 
@@ -73,7 +74,7 @@ for (let repeat = 0; repeat < REPEATS; repeat++) {
 report("command to first paint", paints, TARGETS_MS.paint);
 report("command to timeline", timelines, Infinity);
 
-const seconds = Number(await page.getByLabel("To, in seconds").getAttribute("placeholder"));
+const seconds = parseFloat(await page.getByLabel("To", { exact: true }).getAttribute("placeholder"));
 const filters = {
   "most of the time": (repeat) => `since=${(seconds * (repeat + 1)) / 100}`,
   "a thread": (repeat) => `threads=${repeat}`,

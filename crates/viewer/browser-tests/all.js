@@ -2,13 +2,16 @@
 
 import { describe } from "node:test";
 
+import { testCompare } from "./compare.js";
 import { testData } from "./data.js";
 import { testFilters } from "./filters.js";
 import { testLoops } from "./loops.js";
 import { testOddResults } from "./odd-results.js";
 import { testOwnWays } from "./own-ways.js";
 import { testRanks } from "./ranks.js";
+import { testSelection } from "./selection.js";
 import { testSpans } from "./spans.js";
+import { testTimes } from "./times.js";
 import { testViews } from "./views.js";
 import { testWaits } from "./waits.js";
 
@@ -16,6 +19,8 @@ for (const way of ["the server", "a file"]) {
   describe(`from ${way}`, () => {
     testViews(way);
     testFilters(way);
+    testCompare(way);
+    testTimes(way);
     testWaits(way);
     testData(way);
     testLoops(way);
@@ -24,4 +29,5 @@ for (const way of ["the server", "a file"]) {
     testOddResults(way);
   });
 }
+describe("in either way", testSelection);
 describe("the ways", testOwnWays);

@@ -6,7 +6,8 @@ import { resolve } from "node:path";
 import { after } from "node:test";
 import { pathToFileURL } from "node:url";
 
-import { launch, serve } from "./chromium.js";
+import { launch } from "./chromium.js";
+import { serve } from "./server.js";
 
 const browser = await launch();
 const page = await browser.newPage({ viewport: { width: 1400, height: 900 } });
@@ -73,6 +74,15 @@ export async function choose(label, value) {
 
 export function text(selector) {
   return page.locator(selector).first().innerText();
+}
+
+export function highlighted(label) {
+  return text(`.grid[aria-label="${label}"] [aria-selected=true]`);
+}
+
+/** How many pass the filters. */
+export async function samples() {
+  return parseInt((await text(".filters .status")).replace(",", ""));
 }
 
 /** The rows of a list as objects by column title. Of a bar they have the share, and of a name the name. */

@@ -3,10 +3,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { click, drag, lines, open, page, pitot, press, settle, text } from "./driver.js";
+import { click, drag, lines, open, page, pitot, press, samples, settle, text } from "./driver.js";
 import { KNOWN } from "./views.js";
-
-const samples = async () => parseInt((await text(".filters .status")).replace(",", ""));
 
 /** Each cell's tooltip, which has the samples or the interval, by function and column. */
 function tooltips() {
@@ -53,7 +51,7 @@ export function testFilters(way) {
     assert.equal(await samples(), 600);
     await press("r", "w", "ArrowRight", "Shift+ArrowRight");
     assert.equal(await samples(), 200);
-    await page.getByLabel("To, in seconds").fill("50 MS");
+    await page.getByLabel("To", { exact: true }).fill("50 MS");
     await press("Enter");
     assert.equal(await samples(), 100);
     await open(way, KNOWN, "view=table&by=module");

@@ -11,8 +11,8 @@ const VIEW_KEYS = [..."12345678"];
 
 export function testOddResults(way) {
   test("a hostile name stays text in every view", async () => {
-    await open(way, ["<i>hostile", "--baseline", "<i>hostile"]);
     for (const key of VIEW_KEYS) {
+      await open(way, ["<i>hostile", "--baseline", "<i>hostile"]);
       await press(key, "ArrowDown", "ArrowDown");
       assert.ok((await page.locator("main").textContent()).includes(MARKUP), `view ${key}`);
       assert.equal(await page.locator("body :is(img, script, b, i, u)").count(), 0);

@@ -13,7 +13,7 @@ export function testSpans(way) {
       const band = page.getByRole("img", { name });
       await band.click({ position: { x: part * (await band.boundingBox()).width, y } });
       await settle();
-      return [await page.getByLabel("From, in seconds").inputValue(), await page.getByLabel("To, in seconds").inputValue()];
+      return [await page.getByLabel("From", { exact: true }).inputValue(), await page.getByLabel("To", { exact: true }).inputValue()];
     };
     assert.deepEqual(await pick("Frames of sim", 0.7, 7), ["0.5", "1"]);
     assert.deepEqual(await pick("Tasks of sim 100", 0.2, 7), ["0", "0.4"]);

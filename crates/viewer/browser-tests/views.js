@@ -127,14 +127,6 @@ export function testViews(way) {
     assert.match(await text("main"), /\.\/sim.*Run 1\s*complete.*cycles\s+1 in 1000000\s+1,000.*loaded\s+200 ms.*the program was launched/s);
   });
 
-  test("the comparison tells change from noise", async () => {
-    await open(way, KNOWN, "view=compare");
-    const found = await lines("Changes", "Function", "Change", "Relative", "Verdict");
-    assert.equal(found[0], "solve +200 M ± 48.0 M +100.0% significant");
-    assert.ok(found.length === 5 && found.slice(1).every((line) => line.endsWith("within noise")));
-    assert.match(await text("main"), /\+25\.0%.*one run of each/s);
-  });
-
   test("the theme follows the system until it is chosen", async () => {
     await open(way, KNOWN);
     const isPaper = (colour) => page.waitForFunction((wanted) => getComputedStyle(document.body).backgroundColor === wanted, colour);

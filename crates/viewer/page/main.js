@@ -13,7 +13,7 @@ async function start() {
     source.json("names"),
     source.bytes("stacks"),
   ]);
-  await new App(source, result, new Stacks(names, bytes, result.events.length)).render();
+  await new App(source, result, new Stacks(names, bytes, result.events.length)).start();
 }
 
 addEventListener("error", (event) => event.error && showFailure(event.error));

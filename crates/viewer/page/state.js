@@ -4,9 +4,10 @@ const DEFAULTS = {
   view: "summary",
   /** By name. Empty for the result's lead event. */
   event: "",
-  /** In seconds from the start of the run, or -1. */
-  since: -1,
-  until: -1,
+  /** These three are as the options of their names. The server says what time they keep. */
+  since: "",
+  until: "",
+  steady: false,
   threads: /** @type {number[]} */ ([]),
   modules: /** @type {number[]} */ ([]),
   /** What a sample must be a wait for. */
@@ -16,8 +17,12 @@ const DEFAULTS = {
   /** Functions that a sample's stack must have, and must not have. */
   within: /** @type {number[]} */ ([]),
   without: /** @type {number[]} */ ([]),
-  /** The selected function, or -1. */
+  /** The selection: a function in one module, or -1. Views highlight what they have of it. */
   function: -1,
+  /** Its line, as `path:number`, if one is selected. */
+  line: "",
+  /** A selected row that those two do not identify, such as a thread's or a loop's. */
+  row: "",
   /** The selected object of waits, or -1. */
   object: -1,
   /** The key that the view of data is by, and its selected row or -1. */
@@ -36,7 +41,10 @@ const DEFAULTS = {
   inverted: false,
   /** The functions from the flame graph's root to the box that fills its width. */
   zoom: /** @type {number[]} */ ([]),
-  /** The timeline's start and end in microseconds, if it is magnified. */
+  /** What Compare shows, and the zoom of its flame graph. */
+  changes: "self",
+  changesZoom: /** @type {number[]} */ ([]),
+  /** The timeline's start and end in microseconds, if it is zoomed. */
   span: /** @type {number[]} */ ([]),
   colour: "auto",
   /** The one colour that the picture of ranks shows, or -1, and whether it fits the window. */
@@ -49,8 +57,27 @@ const DEFAULTS = {
 
 /** @typedef {typeof DEFAULTS} State */
 
+export const FILTERS = /** @type {const} */ (["since", "until", "steady", "threads", "modules", "objects", "data", "within", "without"]);
+
 /** @type {Partial<State>} */
-export const NO_FILTERS = { since: -1, until: -1, threads: [], modules: [], objects: [], data: [], within: [], without: [], span: [] };
+export const NO_FILTERS = { ...Object.fromEntries(FILTERS.map((key) => [key, DEFAULTS[key]])), span: [] };
+
+/** @param {number[] | null} edgesUs Absent for all of the time. */
+export function timeRange(edgesUs) {
+  const [since, until] = edgesUs?.map((us) => String(Math.round(us) / 1e6)) ?? ["", ""];
+  return { since, until, steady: false };
+}
+
+/**
+ * A new function takes the whole selection's place.
+ * @param {State} state
+ * @param {Partial<State>} changes
+ * @returns {State}
+ */
+export function changed(state, changes) {
+  const isOther = (changes.function ?? state.function) !== state.function;
+  return { ...state, ...(isOther && { line: "", row: "" }), ...changes };
+}
 
 /**
  * @param {string} text
@@ -85,12 +112,23 @@ export function fragmentOf(state) {
 
 /**
  * Writes to the history. Browsers refuse more than a few writes a second, which a held key would
- * make, so small changes wait for a pause.
+ * make, so small changes wait for a pause. Each entry also keeps how far its view is scrolled.
  */
 export class Address {
   #timer = 0;
   /** @type {State | null} */
   #unwritten = null;
+  #offsets;
+
+  /** @param {() => number[][]} offsets */
+  constructor(offsets) {
+    this.#offsets = offsets;
+  }
+
+  /** @returns {number[][] | null} */
+  get savedOffsets() {
+    return history.state;
+  }
 
   /** @param {State} state */
   push(state) {
@@ -111,7 +149,9 @@ export class Address {
   }
 
   #flush() {
-    if (this.#unwritten) history.replaceState(null, "", fragmentOf(this.#unwritten));
+    const offsets = this.#offsets();
+    if (this.#unwritten) history.replaceState(offsets, "", fragmentOf(this.#unwritten));
+    else if (String(offsets) !== String(this.savedOffsets)) history.replaceState(offsets, "");
     this.forget();
   }
 }

@@ -5,9 +5,8 @@ use std::io::{self, Write};
 
 use pitot_analysis::Key;
 
-use crate::answers::DOCUMENTS;
-use crate::answers::comparison::{self, Scope};
 use crate::answers::listing::Listing;
+use crate::answers::{DOCUMENTS, comparison};
 use crate::{Viewer, page};
 
 /// A browser holds them all in memory, and as text before that.
@@ -26,15 +25,7 @@ impl FileContents {
         let document = |name| Some((name, viewer.answer(name, &[])?));
         let mut answers = Vec::from_iter(DOCUMENTS.into_iter().filter_map(document));
         answers.push(("samples", viewer.index().encode()));
-        let compare = |event| {
-            comparison::of(
-                viewer,
-                Scope {
-                    event,
-                    ..Scope::default()
-                },
-            )
-        };
+        let compare = |event| comparison::of_whole(viewer, event);
         let comparisons =
             serde_json::Value::from_iter((0..viewer.overview().events.len()).map(compare));
         answers.push(("comparisons", comparisons.to_string().into()));

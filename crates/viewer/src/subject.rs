@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use pitot_analysis::{Filter, Key, Query};
+use pitot_analysis::{Filter, Key, Query, QueryError};
 use pitot_result::{StoredResult, Tables};
 
 #[derive(Clone, Copy)]
@@ -19,6 +19,11 @@ pub struct Subject<'a> {
 }
 
 impl<'a> Subject<'a> {
+    /// Fails if the filter does not fit the result.
+    pub fn check(&self) -> Result<(), QueryError> {
+        self.query().check(self.result)
+    }
+
     pub(crate) fn query(&self) -> Query<'a> {
         Query {
             filter: self.filter,

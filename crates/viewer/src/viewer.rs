@@ -3,10 +3,8 @@
 use std::sync::OnceLock;
 
 use pitot_analysis::{Overview, QueryError, Samples};
-use serde_json::Value;
 
 use crate::Subject;
-use crate::answers::summary;
 use crate::index::Index;
 use crate::stacks::Stacks;
 
@@ -16,7 +14,6 @@ pub struct Viewer<'a> {
     pub(crate) samples: Samples<'a>,
     stacks: OnceLock<Stacks>,
     index: OnceLock<Index>,
-    steady: OnceLock<Value>,
 }
 
 impl<'a> Viewer<'a> {
@@ -26,7 +23,6 @@ impl<'a> Viewer<'a> {
             subject,
             stacks: OnceLock::new(),
             index: OnceLock::new(),
-            steady: OnceLock::new(),
         })
     }
 
@@ -41,9 +37,5 @@ impl<'a> Viewer<'a> {
 
     pub(crate) fn index(&self) -> &Index {
         self.index.get_or_init(|| Index::new(&self.samples))
-    }
-
-    pub(crate) fn steady(&self) -> &Value {
-        self.steady.get_or_init(|| summary::steady(&self.subject))
     }
 }

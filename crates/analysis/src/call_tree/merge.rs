@@ -4,11 +4,26 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use pitot_code::Nesting;
-use pitot_result::{Caller, Module, Tables};
+use pitot_result::{Caller, Module, SourceFrame, Tables};
 use rustc_hash::FxHashMap;
 
 use super::frame_cache::FrameCache;
 use super::{CallTree, Function, Node, Site, intern};
+
+/// What a run's own ids and texts stand for in the tree. Texts go by their addresses, which are
+/// equal for all uses of one in a log, so that each is hashed once.
+#[derive(Default)]
+struct RunIds {
+    modules: Vec<u32>,
+    binaries: Vec<Option<u32>>,
+    /// By name, the file that it is local to, and module.
+    functions: FxHashMap<(usize, Option<usize>, u32), u32>,
+    files: FxHashMap<usize, u32>,
+}
+
+fn address(text: &Arc<str>) -> usize {
+    text.as_ptr().addr()
+}
 
 impl CallTree {
     /// Merges a run's stacks, and gives the leaf node of each.
@@ -17,20 +32,33 @@ impl CallTree {
         let binaries: Vec<Option<u32>> = tables
             .modules
             .iter()
-            .map(|module| self.frame_cache.binary(module))
+            .map(|module| {
+                self.frame_cache
+                    .binary(module)
+                    .filter(|_| !self.has_one_run)
+            })
             .collect();
+        let mut ids = RunIds {
+            modules,
+            binaries,
+            ..RunIds::default()
+        };
         let mut sites = Vec::new();
-        let frames: Vec<Range<usize>> = (0..tables.frames.len())
-            .map(|frame| self.sites_of(tables, frame, &modules, &binaries, &mut sites))
+        let frames: Vec<Range<u32>> = (0..tables.frames.len())
+            .map(|frame| self.sites_of(tables, frame, &mut ids, &mut sites))
             .collect();
         self.functions.label();
+        self.nodes
+            .all
+            .reserve(tables.stacks.len().saturating_sub(self.nodes.all.len()));
         let mut leaves: Vec<u32> = Vec::with_capacity(tables.stacks.len());
         for stack in &tables.stacks {
             let mut caller = stack.caller.map_or(Caller::End(stack.end), |caller| {
                 Caller::Stack(leaves[caller as usize])
             });
             let mut leaf = 0;
-            for &site in sites[frames[stack.frame as usize].clone()].iter().rev() {
+            let Range { start, end } = frames[stack.frame as usize];
+            for &site in sites[start as usize..end as usize].iter().rev() {
                 leaf = self.nodes.intern(Node { site, caller });
                 caller = Caller::Stack(leaf);
             }
@@ -67,30 +95,35 @@ impl CallTree {
         &mut self,
         tables: &Tables,
         position: usize,
-        modules: &[u32],
-        binaries: &[Option<u32>],
+        ids: &mut RunIds,
         sites: &mut Vec<u32>,
-    ) -> Range<usize> {
+    ) -> Range<u32> {
         let (frame, start) = (tables.frames[position], sites.len());
-        let key = binaries[frame.module as usize].zip(tables.names[position].as_ref());
+        let key = ids.binaries[frame.module as usize].zip(tables.names[position].as_ref());
         let key = key.map(|(binary, name)| (frame.address, binary, name.source.len() as u32));
         match key.and_then(|key| self.frame_cache.sites(key)) {
             Some(known) => sites.extend_from_slice(known),
             None => {
-                sites.extend(self.add_frame(tables, position, modules));
+                self.add_frame(tables, position, ids, sites);
                 if let Some(key) = key {
                     self.frame_cache.remember(key, &sites[start..]);
                 }
             }
         }
-        start..sites.len()
+        start as u32..sites.len() as u32
     }
 
-    /// Innermost first, and never empty.
-    fn add_frame(&mut self, tables: &Tables, position: usize, modules: &[u32]) -> Vec<u32> {
+    /// Appends at least one site, the innermost first.
+    fn add_frame(
+        &mut self,
+        tables: &Tables,
+        position: usize,
+        ids: &mut RunIds,
+        sites: &mut Vec<u32>,
+    ) {
         let (frame, name) = (tables.frames[position], tables.names[position].as_ref());
         let (module, stored) = (
-            modules[frame.module as usize],
+            ids.modules[frame.module as usize],
             &tables.modules[frame.module as usize],
         );
         self.modules_lacking_names
@@ -103,22 +136,39 @@ impl CallTree {
         });
         let add = |depth: usize| {
             let named = source.get(depth);
-            let name: Arc<str> = match (named, start) {
-                (Some(named), _) => named.function.clone(),
-                (None, Some(start)) => format!("{}+{start:#x}", stored.name()).into(),
-                (None, None) => "[unknown]".into(),
-            };
-            let line = named.and_then(|named| named.file.clone().zip(named.line));
-            let mut site = Site {
-                function: self.functions.intern(Function {
+            let mut function = |name: Arc<str>| {
+                self.functions.intern(Function {
                     source_name: name.clone(),
                     name,
                     local_to: named.and_then(|named| named.local_to.clone()),
                     module,
                     has_name: named.is_some(),
-                }),
+                })
+            };
+            let function = match (named, start) {
+                (
+                    Some(SourceFrame {
+                        function: name,
+                        local_to,
+                        ..
+                    }),
+                    _,
+                ) => {
+                    let key = (address(name), local_to.as_ref().map(address), module);
+                    *(ids.functions.entry(key)).or_insert_with(|| function(name.clone()))
+                }
+                (None, Some(start)) => function(format!("{}+{start:#x}", stored.name()).into()),
+                (None, None) => function("[unknown]".into()),
+            };
+            let mut file = |name: &Arc<str>| {
+                *(ids.files.entry(address(name)))
+                    .or_insert_with(|| intern(&mut self.files, name.clone()))
+            };
+            let line = named.and_then(|named| named.file.as_ref().zip(named.line));
+            let mut site = Site {
+                function,
                 address: frame.address,
-                line: line.map(|(file, line)| (intern(&mut self.files, file), line)),
+                line: line.map(|(name, line)| (file(name), line)),
                 is_inlined: depth + 1 < source.len(),
                 module_kind: stored.kind,
                 tier,
@@ -130,7 +180,7 @@ impl CallTree {
             }
             self.add_site(site)
         };
-        let mut sites = Vec::from_iter((0..source.len().max(1)).map(add));
+        sites.extend((0..source.len().max(1)).map(add));
         let site = self.site(sites[sites.len() - 1]);
         if self.nests_loops
             && let Nesting::In(own) = self.loop_at(site)
@@ -139,7 +189,6 @@ impl CallTree {
                 sites.push(self.add_site(site.at(address)));
             }
         }
-        sites
     }
 
     fn add_site(&mut self, site: Site) -> u32 {

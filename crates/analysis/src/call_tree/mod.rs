@@ -57,6 +57,8 @@ pub struct CallTree {
     site_functions: Vec<u32>,
     nodes: Nodes,
     frame_cache: FrameCache,
+    /// Then no frame comes twice, and none need be cached.
+    has_one_run: bool,
     phases: Phases,
 }
 
@@ -64,6 +66,7 @@ impl CallTree {
     pub(crate) fn new(result: &StoredResult, keys: &[Key]) -> Self {
         Self {
             code: KeptCode::for_result(result),
+            has_one_run: matches!(&result.parts[..], [part] if part.manifest.runs.len() == 1),
             nests_loops: keys.contains(&Key::LOOP),
             ..Self::default()
         }

@@ -12,12 +12,14 @@ pub struct DiffRow {
     /// These two are empty unless the rows are by function.
     pub function: String,
     pub module: String,
+    /// The later profile's functions that have samples in it, the heaviest first.
+    pub later_functions: Vec<u32>,
     /// One for each of the diff's `fields`.
     pub values: Vec<Option<String>>,
     pub change: Change,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Change {
     pub before: Weight,
     pub after: Weight,

@@ -1,5 +1,8 @@
 //! Pairs the functions of two builds, and what they waited for.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
 use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -20,6 +23,16 @@ pub(super) struct Pair {
     /// Before and after.
     pub sums: [Sums; 2],
     pub values: Vec<Option<String>>,
+    /// By the later profile's function.
+    later_weights: BTreeMap<u32, Weight>,
+}
+
+impl Pair {
+    pub fn later_functions(&self) -> Vec<u32> {
+        let mut functions = Vec::from_iter(self.later_weights.keys().copied());
+        functions.sort_by_key(|function| Reverse(self.later_weights[function]));
+        functions
+    }
 }
 
 /// A pipe's number and a lock's address differ in every run.
@@ -98,13 +111,21 @@ fn add_side<'a>(
                         module: String::new(),
                         sums: Default::default(),
                         values: values.clone(),
+                        later_weights: BTreeMap::new(),
                     });
                     if code != Code::Ignored {
                         pair.module = tree.module_name(tree.module_of(tree.site(site))).into();
                     }
                     position
                 });
-                pairs[position].sums[index].add(weight, group.is_exact);
+                let pair = &mut pairs[position];
+                pair.sums[index].add(weight, group.is_exact);
+                if index == 1 && code != Code::Ignored {
+                    *pair
+                        .later_weights
+                        .entry(tree.function_of(site))
+                        .or_default() += weight;
+                }
             };
             match code {
                 Code::Total => inclusive.totals(tree, group.cells, place_of, credit),

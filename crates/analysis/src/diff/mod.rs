@@ -140,6 +140,7 @@ fn common_event<'a>(before: &'a Profile, after: &'a Profile) -> Result<[Side<'a>
 fn rows(sides: [Side; 2], pairs: Vec<matching::Pair>) -> Vec<DiffRow> {
     let changes = sums::changes(sides, &Vec::from_iter(pairs.iter().map(|pair| pair.sums)));
     let row = |(pair, change): (matching::Pair, Change)| DiffRow {
+        later_functions: pair.later_functions(),
         function: pair.function,
         module: pair.module,
         values: pair.values,

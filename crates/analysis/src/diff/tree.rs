@@ -19,6 +19,8 @@ pub struct DiffTree {
 
 pub struct DiffNode {
     pub name: String,
+    /// Its function in the later profile, if that has the stack.
+    pub later_function: Option<u32>,
     pub parent: usize,
     /// Those that have samples, in the order of their names.
     pub children: Vec<usize>,
@@ -107,12 +109,16 @@ impl DiffTree {
         let changes = sums::changes(sides, &distinct);
         let node = |(node, &(parent, name)): (usize, &(usize, u32))| DiffNode {
             name: shape.names[name as usize].into(),
+            later_function: None,
             parent,
             children: Vec::new(),
             own: [old_own[node], new_own[node]],
             change: changes[positions[node]],
         };
         let mut nodes = Vec::from_iter(shape.nodes.iter().enumerate().map(node));
+        for (node, &place) in (0..).zip(&places[1]) {
+            (nodes[place].later_function).get_or_insert(after.tree.function_at(node));
+        }
         let mut sampled = Vec::from_iter(1..nodes.len());
         sampled.retain(|&node| old[node].weight.samples + new[node].weight.samples > 0);
         sampled.sort_by_key(|&node| &nodes[node].name);

@@ -32,6 +32,11 @@ impl CellRows {
         }
     }
 
+    /// Whether the event's samples all have the id [`Self::NONE`], and no data address.
+    pub fn is_plain(&self, event: &Event) -> bool {
+        event.columns.is_empty() && self.spans.is_none() && self.data.is_none()
+    }
+
     /// `index` is the sample's position in its batch.
     #[inline]
     pub fn id(&mut self, events: &[Event], sample: &Sample, cells: &Cells, index: usize) -> u32 {

@@ -1,12 +1,12 @@
 //! Merges summed runs, one at a time and in order, into one profile.
 
 use pitot_result::{Manifest, Measure, RunContents, Scope, StoredResult, Tables};
-use rustc_hash::FxHashMap;
 
+use super::buckets::{Bucket, Buckets, Case};
 use super::classifier::Classifier;
 use super::details::CellRows;
 use super::event_totals::EventTotals;
-use super::run_reader::{Bucket, Job, Sum, SummedRun};
+use super::run_reader::{Job, SummedRun};
 use super::selection::Selection;
 use super::task_ids::TaskIds;
 use crate::call_tree::Set;
@@ -148,7 +148,7 @@ impl<'a> Merger<'a> {
         let all_leaves = leaves;
         let leaves = self.classifier.begin_run(&self.tree, &all_leaves);
         self.add_branches(job, &tables, &all_leaves, &details, &summed.buckets);
-        self.add_buckets(job, &tables, &leaves, &details, summed.buckets);
+        self.add_buckets(job, &tables, &leaves, &details, &summed.buckets);
         let rank = job.part.manifest.rank.map(|rank| rank.index);
         self.damage
             .extend(damage.into_iter().map(|note| (rank, note)));
@@ -195,31 +195,31 @@ impl<'a> Merger<'a> {
         tables: &Tables,
         leaves: &[u32],
         details: &[Details],
-        buckets: &FxHashMap<Bucket, Sum>,
+        buckets: &Buckets,
     ) {
         let is_it = |event: &EventOverview| event.measure == Measure::BranchRecords;
         let Some(event) = self.overview.events.iter().position(is_it) else {
             return;
         };
-        for (bucket, sum) in buckets.iter().filter(|(it, _)| it.event as usize == event) {
+        for bucket in buckets.iter().filter(|it| it.case.event as usize == event) {
             let (node, origin) = (
                 leaves[bucket.stack as usize],
-                bucket.origin(job, tables, details),
+                bucket.case.origin(job, tables, details),
             );
-            let ids = [bucket.thread, bucket.cells];
+            let ids = [bucket.case.thread, bucket.case.cells];
             if (self.classifier.context(&self.tree, node, ids, &origin)).is_some() {
                 let site = self.tree.site(self.tree.node(node).site);
                 let branch = (self.tree.module_of(site), site.address);
-                (self.tree.code.branches).add(branch, &origin, sum.weight.count);
+                (self.tree.code.branches).add(branch, &origin, bucket.weight.count);
             }
         }
     }
 
     /// An allocation's stack ends within a call, so no other kind of sample has the same.
-    fn find_allocation_sites(&self, leaves: &mut [u32], buckets: &FxHashMap<Bucket, Sum>) {
+    fn find_allocation_sites(&self, leaves: &mut [u32], buckets: &Buckets) {
         let mut known = Vec::new();
-        for bucket in buckets.keys() {
-            if self.overview.events[bucket.event as usize].is_of_allocations() {
+        for bucket in buckets.iter() {
+            if self.overview.events[bucket.case.event as usize].is_of_allocations() {
                 let leaf = &mut leaves[bucket.stack as usize];
                 *leaf = self.tree.allocation_site(*leaf, &mut known);
             }
@@ -232,21 +232,26 @@ impl<'a> Merger<'a> {
         tables: &Tables,
         leaves: &[Option<u32>],
         details: &[Details],
-        buckets: FxHashMap<Bucket, Sum>,
+        buckets: &Buckets,
     ) {
         let is_tallied = job.is_tallied(self.query.filter);
-        for (bucket, Sum { weight, time_us }) in buckets {
-            let Bucket {
+        for Bucket {
+            case,
+            stack,
+            weight,
+            time_us,
+        } in buckets.iter()
+        {
+            let Case {
                 event,
-                stack,
                 thread,
                 cells,
                 ..
-            } = bucket;
+            } = case;
             let Some(node) = leaves[stack as usize] else {
                 continue;
             };
-            let origin = bucket.origin(job, tables, details);
+            let origin = case.origin(job, tables, details);
             let ids = [thread, cells];
             if let Some(context) = self.classifier.context(&self.tree, node, ids, &origin) {
                 self.cells.push(Cell {

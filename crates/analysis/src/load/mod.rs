@@ -1,6 +1,7 @@
 //! Streams a result's samples into a [`Profile`]. Memory follows the number of distinct stacks,
 //! not of samples.
 
+mod buckets;
 mod classifier;
 mod details;
 mod event_totals;
@@ -23,6 +24,14 @@ pub(crate) use self::selection::Selection;
 pub(crate) use self::workers::time_events;
 use crate::call_tree::Set;
 use crate::{Key, Profile, Query, QueryError, SteadyState};
+
+impl Query<'_> {
+    /// Fails if loading would, and reads no log.
+    pub fn check(&self, result: &StoredResult) -> Result<(), QueryError> {
+        self.filter.check_time_range(result)?;
+        Ok(self.filter.choose_events(event_names(result)).map(drop)?)
+    }
+}
 
 pub(crate) fn load(
     result: &StoredResult,
@@ -51,18 +60,13 @@ pub(crate) fn load(
             .zip(selection::sources(part, &repeats, &shown))
             .zip(&repeats)
         {
-            let mut time_us = query.filter.time_us(run);
-            let steady = steady.as_ref().map(|steady| steady.window_in(run));
-            for window in steady.iter().chain(&query.filter.subset.time_us) {
-                time_us = time_us.start.max(window.start)..time_us.end.min(window.end);
-            }
             jobs.push(Job {
                 position,
                 part,
                 run,
                 sources,
                 repeat,
-                time_us,
+                time_us: query.filter.kept_time_us(run, steady.as_ref()),
             });
         }
     }

@@ -4,9 +4,9 @@ use std::num::NonZeroU64;
 use std::ops::Range;
 use std::sync::Arc;
 
-use pitot_result::{Batch, DAMAGED, Measure, Part, Run, RunContents, Tables};
-use rustc_hash::FxHashMap;
+use pitot_result::{Batch, DAMAGED, Measure, Part, Run, RunContents, Sample, Tables};
 
+use super::buckets::{Buckets, Case};
 use super::details::CellRows;
 use super::repeats::Repeat;
 use super::selection::Selection;
@@ -27,18 +27,7 @@ pub(super) struct Job<'a> {
     pub time_us: Range<u64>,
 }
 
-/// What tells samples apart. The event is a shown one.
-#[derive(PartialEq, Eq, Hash)]
-pub(super) struct Bucket {
-    pub event: u32,
-    pub stack: u32,
-    pub thread: u32,
-    pub cpu: u32,
-    pub cells: u32,
-    pub data_address: Option<NonZeroU64>,
-}
-
-impl Bucket {
+impl Case {
     pub fn origin<'a>(
         &self,
         job: &Job<'a>,
@@ -54,15 +43,9 @@ impl Bucket {
     }
 }
 
-pub(super) struct Sum {
-    pub weight: Weight,
-    /// From its first sample to its last.
-    pub time_us: Range<u64>,
-}
-
 pub(super) struct SummedRun {
     pub contents: RunContents,
-    pub buckets: FxHashMap<Bucket, Sum>,
+    pub buckets: Buckets,
     pub cell_rows: CellRows,
     /// These two are for each of the run's events, whatever the filter.
     pub sampled: Vec<Weight>,
@@ -116,7 +99,7 @@ impl Job<'_> {
         let (mut selection, mut busy) = (self.selection(run), BusyThreads::new(run));
         let mut sampled = vec![Weight::default(); run.events.len()];
         let mut random_periods = vec![[0.0; 2]; run.events.len()];
-        let (mut buckets, mut last_sample_us) = (FxHashMap::<Bucket, Sum>::default(), 0);
+        let (mut buckets, mut last_sample_us) = (Buckets::new(self.is_tallied(filter)), 0);
         let needs_address = needs(SampleColumn::DataAddress);
         let has_branches = (run.events.iter()).any(|it| it.measures == Measure::BranchRecords);
         let needs_cells = has_branches || needs(SampleColumn::Further);
@@ -129,44 +112,47 @@ impl Job<'_> {
                 }
                 Batch::Spans(..) => return,
             };
-            for (index, sample) in samples.iter().enumerate() {
-                sampled[sample.event as usize] += Weight {
-                    count: sample.period,
-                    samples: 1,
-                };
-                let is_exact = run.events[sample.event as usize].is_of_allocations()
-                    && cells.get(0, index).is_some();
-                if !is_exact {
-                    let [sum, squares] = &mut random_periods[sample.event as usize];
-                    *sum += sample.period as f64;
-                    *squares += (sample.period as f64).powi(2);
-                }
-                last_sample_us = sample.time_us.max(last_sample_us);
-                if self.time_us.contains(&sample.time_us) {
-                    busy.add(sample);
-                }
-                if let Some((event, count)) = selection.admit(sample) {
-                    let address = cell_rows.data_address(sample, cells, index);
-                    // Every row is kept, for those who go on to read each sample.
-                    let cells = cell_rows.id(&run.events, sample, cells, index);
-                    let bucket = Bucket {
-                        cells: if needs_cells { cells } else { CellRows::NONE },
-                        data_address: address.filter(|_| needs_address).and_then(NonZeroU64::new),
+            let mut rows = 0..0;
+            for stretch in samples.chunk_by(|a, b| (a.event, a.thread) == (b.event, b.thread)) {
+                rows = rows.end..rows.end + stretch.len();
+                let own = stretch[0].event as usize;
+                let is_of_allocations = run.events[own].is_of_allocations();
+                let is_random =
+                    |row| !is_of_allocations || cells.get(0, rows.start + row).is_none();
+                add_periods(
+                    stretch,
+                    is_random,
+                    &mut sampled[own],
+                    &mut random_periods[own],
+                );
+                last_sample_us =
+                    (stretch.iter()).fold(last_sample_us, |last, it| last.max(it.time_us));
+                busy.add(stretch, &self.time_us);
+                let is_plain = cell_rows.is_plain(&run.events[own]);
+                for (index, sample) in rows.clone().zip(stretch) {
+                    let Some((event, count)) = selection.admit(sample) else {
+                        continue;
+                    };
+                    let mut case = Case {
                         event,
-                        stack: sample.stack,
                         thread: if needs_thread { sample.thread } else { DAMAGED },
                         cpu: if needs_cpu { sample.cpu } else { 0 },
+                        cells: CellRows::NONE,
+                        data_address: None,
                     };
-                    let time = sample.time_us;
-                    let Sum { weight, time_us } = buckets.entry(bucket).or_insert(Sum {
-                        weight: Weight::default(),
-                        time_us: time..time,
-                    });
-                    *weight += Weight { count, samples: 1 };
-                    *time_us = time_us.start.min(time)..time_us.end.max(time);
+                    if !is_plain {
+                        let address = cell_rows.data_address(sample, cells, index);
+                        case.data_address =
+                            address.filter(|_| needs_address).and_then(NonZeroU64::new);
+                        // Every row is kept, for those who go on to read each sample.
+                        let id = cell_rows.id(&run.events, sample, cells, index);
+                        case.cells = if needs_cells { id } else { CellRows::NONE };
+                    }
+                    buckets.add(case, sample.stack, count, sample.time_us);
                 }
             }
         });
+        buckets.flush();
         SummedRun {
             workers: busy.count(&contents.tables),
             contents,
@@ -178,4 +164,24 @@ impl Job<'_> {
             spans,
         }
     }
+}
+
+/// `is_random` takes a position in `samples`.
+fn add_periods(
+    samples: &[Sample],
+    is_random: impl Fn(usize) -> bool,
+    sampled: &mut Weight,
+    random_periods: &mut [f64; 2],
+) {
+    let (mut count, [mut sum, mut squares]) = (0u64, *random_periods);
+    for (position, &Sample { period, .. }) in samples.iter().enumerate() {
+        count = count.saturating_add(period);
+        if is_random(position) {
+            sum += period as f64;
+            squares += (period as f64).powi(2);
+        }
+    }
+    let samples = samples.len() as u64;
+    *sampled += Weight { count, samples };
+    *random_periods = [sum, squares];
 }

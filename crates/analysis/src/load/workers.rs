@@ -1,5 +1,7 @@
 //! Counts a run's workers: the most threads that were busy at once, as far as samples tell.
 
+use std::ops::Range;
+
 use pitot_result::{Measure, Rate, Run, Sample, Tables};
 
 use crate::split_core_type;
@@ -54,27 +56,37 @@ impl BusyThreads {
         }
     }
 
-    #[inline]
-    pub fn add(&mut self, sample: &Sample) {
-        if !self.events.contains(&(sample.event as usize)) {
+    /// The samples are of one event and one thread. Only those within `kept_us` count.
+    pub fn add(&mut self, samples: &[Sample], kept_us: &Range<u64>) {
+        let (event, thread) = (samples[0].event as usize, samples[0].thread as usize);
+        if !self.events.contains(&event) {
             return;
         }
-        let (thread, time_us) = (sample.thread as usize, sample.time_us);
         if thread >= self.stretches.len() {
             self.stretches.resize(thread + 1, Vec::new());
         }
-        // A cycle is near enough to a nanosecond.
-        let max_gap_us = MAX_GAP_US.max(sample.period / 1000 * MAX_GAP_PERIODS);
-        match self.stretches[thread].last_mut() {
-            Some(last) if time_us.saturating_sub(last.end_us) <= max_gap_us => {
-                (last.end_us, last.samples) = (last.end_us.max(time_us), last.samples + 1);
+        let stretches = &mut self.stretches[thread];
+        let mut latest = stretches.pop();
+        for &Sample {
+            time_us, period, ..
+        } in samples.iter().filter(|it| kept_us.contains(&it.time_us))
+        {
+            let gap_us = |last: &Stretch| time_us.saturating_sub(last.end_us);
+            // A cycle is near enough to a nanosecond.
+            let is_short =
+                |gap_us| gap_us <= MAX_GAP_US || gap_us <= period / 1000 * MAX_GAP_PERIODS;
+            match &mut latest {
+                Some(last) if is_short(gap_us(last)) => {
+                    (last.end_us, last.samples) = (last.end_us.max(time_us), last.samples + 1);
+                }
+                _ => stretches.extend(latest.replace(Stretch {
+                    start_us: time_us,
+                    end_us: time_us,
+                    samples: 1,
+                })),
             }
-            _ => self.stretches[thread].push(Stretch {
-                start_us: time_us,
-                end_us: time_us,
-                samples: 1,
-            }),
         }
+        stretches.extend(latest);
     }
 
     /// A runtime's own threads, such as its compilers, are no workers.

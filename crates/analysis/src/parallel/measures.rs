@@ -341,6 +341,7 @@ impl Place {
     fn new(tree: &CallTree, function: u32, line: Option<(u32, u32)>, seconds: f64) -> Self {
         Self {
             function: tree.function(function).name.clone(),
+            function_id: function,
             source: line.map(|line| tree.source(line)),
             seconds,
             max_seconds: seconds,
@@ -379,6 +380,7 @@ fn mpi_calls(tree: &CallTree, teams: &[Team]) -> Vec<MpiCall> {
         let seconds = by_team.values().sum::<f64>() / teams.len() as f64;
         Some(MpiCall {
             call: tree.function(call).name.clone(),
+            call_id: call,
             caller: Place::new(tree, function, line, seconds),
             max_seconds,
             awaited: text::ranges(awaited),

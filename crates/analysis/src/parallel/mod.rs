@@ -68,6 +68,7 @@ pub struct Region {
 #[derive(Debug, Clone)]
 pub struct Place {
     pub function: Arc<str>,
+    pub(crate) function_id: u32,
     /// As `file:line`.
     pub source: Option<String>,
     pub seconds: f64,
@@ -78,6 +79,7 @@ pub struct Place {
 #[derive(Debug, Clone)]
 pub struct MpiCall {
     pub call: Arc<str>,
+    pub(crate) call_id: u32,
     pub caller: Place,
     /// Of one rank.
     pub max_seconds: f64,

@@ -222,9 +222,11 @@ impl Profile {
                 format!(", and {source} has most of that.")
             });
             let next = match place.source {
-                Some(_) => NextStep::Annotate(place.function),
-                None if self.overview.stacks.has_callers() => NextStep::Callers(place.function),
-                None => NextStep::Annotate(place.function),
+                Some(_) => NextStep::Annotate(place.function, function),
+                None if self.overview.stacks.has_callers() => {
+                    NextStep::Callers(place.function, function)
+                }
+                None => NextStep::Annotate(place.function, function),
             };
             let longest = (self.parallel.as_ref()).and_then(|it| it.longest_work.get(&function));
             let mean = self.seconds_of(share).filter(|_| is_time);
@@ -286,7 +288,7 @@ impl Parallel {
             format!(", for {} in {}.", seconds(it.seconds), at(it))
         });
         let next = longest.map_or(NextStep::By(Key::THREAD), |it| {
-            NextStep::Callers(it.function.clone())
+            NextStep::Callers(it.function.clone(), it.function_id)
         });
         gains.push(gain(
             "serial",
@@ -367,6 +369,7 @@ fn of_region(region: &Region) -> Gain {
 fn of_call(
     MpiCall {
         call,
+        call_id,
         caller,
         awaited,
         ..
@@ -377,7 +380,7 @@ fn of_call(
         true => (
             "mpi",
             format!("{call} in {place} takes time, and no rank is clearly the cause."),
-            NextStep::Callers(called.clone()),
+            NextStep::Callers(called.clone(), *call_id),
         ),
         false => (
             "rank-imbalance",

@@ -103,7 +103,7 @@ impl Profile {
             source: Some(source),
             finding: Finding {
                 text,
-                next: Some(NextStep::Annotate(function.clone())),
+                next: Some(NextStep::Annotate(function.clone(), site.function)),
             },
         })
     }

@@ -68,7 +68,7 @@ impl Profile {
     }
 
     /// The event that stands for time on a CPU.
-    pub(crate) fn work_event(&self) -> usize {
+    pub fn work_event(&self) -> usize {
         let (events, lead) = (&self.overview.events, self.overview.lead_event());
         let clock = (events.iter())
             .position(|it| it.measure == pitot_result::Measure::CpuTime && it.is_sampled);

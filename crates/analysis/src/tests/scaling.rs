@@ -109,7 +109,7 @@ fn an_event_in_several_runs_has_the_figures_of_the_best_one() {
         (NewPart::create(result, None).counts(&[("cycles", 5)]))
             .run(&["cycles"], failed)
             .run(&["cycles"], sampled(3, 10, None))
-            .run(&["cycles"], sampled(4, 10, None))
+            .run(&["cycles", "instructions"], sampled(4, 10, None))
             .finish()
     });
     assert_eq!((event.weight.count, event.counted), (30, Some(30)));

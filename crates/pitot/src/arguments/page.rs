@@ -6,7 +6,7 @@ use pitot_analysis::Filter;
 use pitot_report::problem::Problem;
 use pitot_report::{heading, load};
 use pitot_result::StoredResult;
-use pitot_viewer::{Subject, Viewer};
+use pitot_viewer::Subject;
 
 #[derive(Default, PartialEq, clap::Args)]
 pub struct PageArgs {
@@ -19,11 +19,11 @@ pub struct PageArgs {
 }
 
 impl PageArgs {
-    pub fn with_viewer(
+    pub fn with_subject(
         &self,
         result: &StoredResult,
         filter: &Filter,
-        show: impl FnOnce(Viewer) -> Result<(), Problem>,
+        show: impl FnOnce(Subject) -> Result<(), Problem>,
     ) -> Result<(), Problem> {
         if let Some(missing) = self.source_dir.iter().find(|path| !path.is_dir()) {
             let what = format!("--source-dir {} is not a directory", missing.display());
@@ -33,13 +33,13 @@ impl PageArgs {
             ));
         }
         let baseline = self.baseline.as_deref().map(|path| load::open(Some(path)));
-        show(Viewer::open(Subject {
+        show(Subject {
             result,
             baseline: baseline.transpose()?.as_ref(),
             title: &heading::subject(&result.parts[0].manifest),
             filter,
             recover_names: load::query(filter, &[]).recover_names,
             source_directories: &self.source_dir,
-        })?)
+        })
     }
 }

@@ -33,10 +33,9 @@ pub fn run(args: Args) -> Result<(), Problem> {
         let help = "choose another with --port, or leave that out to get any that is free";
         Problem::new(format!("cannot listen on port {port}: {error}"), help)
     })?;
-    (args.page).with_viewer(&result, &args.filter.into(), |viewer| {
+    (args.page).with_subject(&result, &args.filter.into(), |subject| {
+        subject.check()?;
         output::to_stdout(|out| writeln!(out, "{}", server.url()))?;
-        load::tell_steady_state(&result, viewer.overview());
-        message::warnings(&viewer.overview().warnings);
         match (!args.no_open)
             .then(|| open_browser(&server.url_for_one_visit()))
             .flatten()
@@ -50,8 +49,11 @@ pub fn run(args: Args) -> Result<(), Problem> {
                 server.port()
             )),
         }
-        message::note("Ctrl-C ends the viewer");
-        server.serve(&viewer);
+        server.serve(subject, |overview| {
+            load::tell_steady_state(&result, overview);
+            message::warnings(&overview.warnings);
+            message::note("Ctrl-C ends the viewer");
+        });
         Ok(())
     })
 }

@@ -49,7 +49,7 @@ fn totals(compared: &Value) -> [u64; 2] {
 }
 
 fn compare(served: &Served, mut scope: Value) -> [u64; 2] {
-    scope["event"] = json!(0);
+    (scope["event"], scope["kind"]) = (json!(0), json!("self"));
     totals(&answer(served, "comparison", scope))
 }
 
@@ -104,10 +104,9 @@ fn one_thread_of_a_pool_that_has_grown_is_not_compared_with_all() {
 #[test]
 fn each_result_has_its_own_steady_state() {
     let served = Served::of(builds("sim"), &BASELINE);
-    let window = answer(&served, "steady", json!(null));
     let steady = diff(&served.sandbox, &["--steady"]);
     assert!(steady[0] > 900, "{steady:?}");
-    assert_eq!(compare(&served, json!({"timeUs": window})), steady);
+    assert_eq!(compare(&served, json!({"steady": true})), steady);
 }
 
 #[test]
@@ -121,6 +120,60 @@ fn a_window_lies_within_the_commands_own() {
             diff(&served.sandbox, &["--since", since, "--until", "0.4"]),
             expected
         );
-        assert_eq!(compare(&served, json!({"timeUs": [0, 400_000]})), expected);
+        assert_eq!(
+            compare(&served, json!({"since": "0", "until": "0.4"})),
+            expected
+        );
     }
+}
+
+#[test]
+fn every_row_is_that_of_diff_and_leads_to_the_results_own_function() {
+    let served = Served::of(builds("renamed"), &BASELINE);
+    let names = answer(&served, "names", json!(null));
+    for (kind, flags) in [("self", &[][..]), ("total", &["--total"])] {
+        let question = json!({"event": 0, "kind": kind, "since": "loaded"});
+        let shown = answer(&served, "comparison", question);
+        let command = [&["diff", "before", "known", "--since", "loaded"], flags].concat();
+        let printed = served.sandbox.json(&command);
+        let [shown, printed] = [&shown, &printed].map(|own| own["rows"].as_array().unwrap());
+        assert_eq!([shown.len(), printed.len()], [2, 2]);
+        for (shown, printed) in shown.iter().zip(printed) {
+            let id = shown["ids"][0].as_u64().unwrap() as usize;
+            assert_eq!(names["functions"][id], printed["function"]);
+            for (own, field) in [
+                ("before", "before"),
+                ("after", "after"),
+                ("isSignificant", "significant"),
+            ] {
+                assert_eq!(shown["change"][own], printed[field]);
+            }
+        }
+    }
+}
+
+#[test]
+fn the_flame_graph_sums_calls_that_are_too_small_to_draw() {
+    let sandbox = sandbox!();
+    for (name, callee) in [("before", "main;old"), ("known", "main;new")] {
+        NewPart::only_run(&sandbox.path(name), &["cycles"], |run| {
+            run.add("main;tiny;leaf", 1).add(callee, 20_000);
+        });
+    }
+    let served = Served::of(sandbox, &BASELINE);
+    let shown = answer(&served, "comparison", json!({"event": 0, "kind": "flame"}));
+    let describe = |call: &Value| {
+        let [before, after] = totals(&json!({"total": call["change"]}));
+        let (name, ids) = (&call["function"], call["ids"].as_array().unwrap().len());
+        format!("{name} in {}: {before} to {after}, {ids}", call["parent"])
+    };
+    assert_eq!(
+        Vec::from_iter(shown["calls"].as_array().unwrap()[1..].iter().map(describe)),
+        [
+            r#""main" in 0: 20001 to 20001, 1"#,
+            r#""[small calls]" in 1: 1 to 1, 0"#,
+            r#""old" in 1: 20000 to 0, 0"#,
+            r#""new" in 1: 0 to 20000, 1"#,
+        ]
+    );
 }

@@ -3,7 +3,7 @@
 use std::fs;
 
 use pitot_result::{
-    Event, JournalEntry, Measure, Metric, OsText, Point, Rank, Series, Unit, diagnostic,
+    Event, Exit, JournalEntry, Measure, Metric, OsText, Point, Rank, Series, Unit, diagnostic,
 };
 use pitot_synthetic::{MILLION, NewPart, NewRun, event, wait_columns};
 use pitot_testing::Sandbox;
@@ -261,4 +261,60 @@ pub fn unusual(sandbox: &Sandbox) {
             })
             .finish();
     }
+}
+
+/// Names that are alike, and more rows than fit. The program computes for 0.7 s, sleeps until
+/// 2 s, and is killed.
+pub fn alike(sandbox: &Sandbox) {
+    let source = sandbox.path("alike.c");
+    let line = |number| {
+        format!(
+            "line_{number}({}end);\n",
+            "argument, ".repeat(20 * usize::from(number == 9))
+        )
+    };
+    fs::write(&source, String::from_iter((1..=100).map(line))).unwrap();
+    let init = |line: u32| format!("main;init@{}:{line}", source.display());
+    let template =
+        |of: &str| format!("main;numerics::solve<numerics::Matrix<double, {of}>>(numerics::Grid&)");
+    NewPart::only_run(&sandbox.path("alike"), &["cpu-clock"], |run| {
+        run.add("main;libother.so!init", 20)
+            .add(&init(10), 120)
+            .add(&init(100), 50)
+            .add(&init(9), 30)
+            .add("main;[c2]!com.example.app.Parser.run", 75)
+            .add("main;[interpreted]!com.example.app.Parser.run", 25)
+            .add("main;[c2]!com.example.app.Writer.run", 90)
+            .add(&template("Dense"), 60)
+            .add(&template("Sparse"), 40)
+            .add("main;seek_outer;between;seek_inner;leaf", 10);
+        for number in 1..=90 {
+            run.add(&format!("main;filler_{number}"), 2);
+        }
+        run.time_us = 2_000_000;
+        run.run.outcome.as_mut().unwrap().exit = Some(Exit::Signal {
+            number: 11,
+            name: "SIGSEGV".into(),
+        });
+    });
+}
+
+/// Two launches, the second at half the pace. Its worker warms up for longer than its first thread.
+pub fn paced(sandbox: &Sandbox) {
+    let launch = |pace: u64| {
+        move |run: &mut NewRun| {
+            run.on(("sim", 100), ("sim", 100))
+                .add("main;load", 200 * pace)
+                .mark("loaded")
+                .add("main;solve", 1000 * pace)
+                .time_us = 0;
+            run.on(("sim", 100), ("worker", 101))
+                .add("work;warm", 400 * pace)
+                .add("work;serve", 800 * pace);
+        }
+    };
+    NewPart::create(&sandbox.path("paced"), None)
+        .run(&["cycles"], launch(1))
+        .run(&["instructions"], launch(2))
+        .finish();
 }

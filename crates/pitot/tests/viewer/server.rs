@@ -187,22 +187,29 @@ fn bad_requests_are_refused_and_the_server_goes_on() {
         413
     );
     assert_eq!(served.send(&format!("{post} -1\r\n\r\n"), b"").0, 400);
-    // Since, until, the tracks' and the cells' groups, and the bins.
+    // The number of ranges and their ends, the tracks' and the cells' groups, and the bins.
     let most = [[0xff; 9].as_slice(), &[1]].concat();
     assert_eq!(
         served
-            .ask("timeline", &[&[0, 9, 0, 0], &most[..]].concat())
+            .ask("timeline", &[&[1, 0, 9, 0, 0], &most[..]].concat())
             .0,
         404
     );
-    assert_eq!(served.ask("timeline", &[0, 9, 0, 0, 0]).0, 404);
-    assert_eq!(served.ask("timeline", &[9, 0, 1, 0, 1, 200, 1]).0, 200);
-    assert_eq!(served.ask("weights", &[&[0, 9], &most[..]].concat()).0, 404);
+    assert_eq!(served.ask("timeline", &[1, 0, 9, 0, 0, 0]).0, 404);
+    assert_eq!(served.ask("timeline", &[1, 9, 0, 1, 0, 1, 200, 1]).0, 200);
     assert_eq!(
-        served
-            .ask("comparison", br#"{"event":0,"threads":[7],"modules":[]}"#)
-            .0,
+        served.ask("weights", &[&[1, 0, 9], &most[..]].concat()).0,
         404
+    );
+    assert_eq!(served.ask("weights", &[&most[..], &[0, 9]].concat()).0, 404);
+    assert_eq!(
+        served.ask("comparison", br#"{"event":7,"kind":"self"}"#).0,
+        404
+    );
+    let (_, reply) = served.ask("ranges", br#"{"threads":[7]}"#);
+    assert!(
+        reply.contains("a thread that is not in this result"),
+        "{reply}"
     );
     assert_eq!(served.get("/?token=TOKEN").0, 200);
     assert!(!served.running.has_ended() && !served.running.stderr().contains("panicked"));
@@ -251,4 +258,14 @@ fn the_kernel_and_a_runtimes_tiers_have_colours_of_their_own() {
     let (_, names) = Served::of(sandbox, &["--no-open"]).ask("names", b"");
     let kinds = r#""kinds":[null,"Java, interpreted","Java, optimised","kernel"]"#;
     assert!(names.contains(kinds), "{names}");
+}
+
+#[test]
+fn a_filter_that_does_not_fit_is_refused_before_any_url() {
+    let sandbox = sandbox!();
+    results::known(&sandbox);
+    for (flag, why) in [("--since", "neither a time"), ("--event", "has no event")] {
+        let ran = sandbox.pitot(&["view", "known", "--no-open", flag, "nothing"]);
+        assert_eq!(ran.exits(1).says(why).stdout, "");
+    }
 }

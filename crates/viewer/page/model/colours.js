@@ -2,6 +2,7 @@
 
 import { memo } from "#page/model/memo.js";
 import { placesBy } from "#page/model/places.js";
+import { heaviest } from "#page/model/weights.js";
 
 /** @import { Stacks } from "#page/model/stacks.js" */
 /** @import { Weights } from "#page/model/weights.js" */
@@ -29,13 +30,15 @@ export function chooseColours(whole, event, by, showsInlined) {
       ? stacks.functions[siteFunction[site]]
       : (stacks.kinds[siteKind[site]] ?? stacks.moduleName(siteFunction[site]));
   const { places, sites } = placesBy(stacks, (site) => (showsInlined || !siteIsInlined[site] ? nameOf(site) : null));
-  const { count } = places.figures(whole).own(event);
-  const hottest = [...sites.keys()].filter((place) => count[place] > 0).sort((a, b) => count[b] - count[a]);
-  if (by !== "function" && by !== "module" && count[hottest[0]] > DOMINANT_SHARE * whole.sum(event).count) {
+  const own = places.figures(whole).own(event);
+  const hottest = heaviest(own, COLOURS);
+  if (by !== "function" && by !== "module" && own.count[hottest[0]] > DOMINANT_SHARE * whole.sum(event).count) {
     return chooseColours(whole, event, "function", showsInlined);
   }
   const coloured = hottest.slice(0, REST);
-  const ofSite = Uint8Array.from(places.ofSite, (place) => (coloured.includes(place) ? coloured.indexOf(place) : REST));
+  const ofPlace = new Uint8Array(sites.length).fill(REST);
+  coloured.forEach((place, colour) => (ofPlace[place] = colour));
+  const ofSite = siteIsInlined.map((_, site) => ofPlace[places.ofSite[site]] ?? REST);
   const names = coloured.map((place) => nameOf(sites[place]));
   if (hottest.length > REST) names.push("others");
   return { by: by === "function" ? by : "module", names, ofSite };

@@ -38,7 +38,38 @@ export class Branch {
   }
 }
 
-export class Outline {
+export class Tree {
+  isUpward = false;
+
+  /** @param {Branch} root */
+  constructor(root) {
+    this.root = root;
+  }
+
+  /**
+   * Heaviest first.
+   * @param {Branch} branch
+   */
+  children(branch) {
+    return branch.children ?? [];
+  }
+
+  /**
+   * As far along the path as there are samples.
+   * @param {number[]} path
+   */
+  follow(path) {
+    let at = this.root;
+    for (const id of path) {
+      const next = this.children(at).find((child) => child.id === id);
+      if (!next) break;
+      at = next;
+    }
+    return at;
+  }
+}
+
+export class Outline extends Tree {
   /**
    * @param {Weights} weights
    * @param {number} event
@@ -48,31 +79,21 @@ export class Outline {
    * @param {boolean} showsRecursion Otherwise a function that calls itself stays one branch.
    */
   constructor(weights, event, from, isUpward, showsInlined, showsRecursion) {
+    super(new Branch(from, null));
     /** @type {Stacks} */
     this.stacks = weights.stacks;
-    this.before = weights.before(event);
+    this.totals = weights.totals(event);
     this.isUpward = isUpward;
     this.showsInlined = showsInlined;
     this.showsRecursion = showsRecursion;
-    this.root = new Branch(from, null);
     if (from < 0) {
       Object.assign(this.root, weights.sum(event)).nodes.push(-1);
       return;
     }
-    const { nodeSite, nodeEnd, siteFunction } = this.stacks;
-    const { samples, count } = this.before;
-    for (let node = 0; node < nodeSite.length; node++) {
-      if (siteFunction[nodeSite[node]] !== from) continue;
-      const end = nodeEnd[node];
-      this.#add(this.root, node, samples[end] - samples[node], count[end] - count[node]);
-      node = end - 1;
-    }
+    for (const node of this.stacks.callsOf(from)) this.#add(this.root, node, this.totals.samplesUnder(node), this.totals.countUnder(node));
   }
 
-  /**
-   * Heaviest first.
-   * @param {Branch} branch
-   */
+  /** @param {Branch} branch */
   children(branch) {
     if (branch.children) return branch.children;
     /** @type {Map<number, Branch>} */
@@ -96,17 +117,54 @@ export class Outline {
   }
 
   /**
-   * As far along the path as there are samples.
-   * @param {number[]} path
+   * The branch that has a function's heaviest call, in a tree of all samples.
+   * @param {number} id
    */
-  follow(path) {
-    let at = this.root;
-    for (const id of path) {
-      const next = this.children(at).find((child) => child.id === id);
-      if (!next) break;
-      at = next;
+  find(id) {
+    if (id < 0) return null;
+    const { totals, stacks: { leafNode, leavesBefore, nodeEnd } } = this;
+    const calls = this.stacks.callsOf(id).filter((node) => !this.#isPassedOver(node, -1));
+    if (calls.length === 0) return null;
+    const call = calls.reduce((best, node) => (totals.countUnder(node) > totals.countUnder(best) ? node : best));
+    let found = this.follow(this.isUpward ? [id] : this.#functionsAbove(call, 0).reverse());
+    if (this.isUpward && found.id !== id) {
+      // Without samples of its own, it is among the callers of its heaviest leaf.
+      const own = (/** @type {number} */ leaf) => totals.count[leaf + 1] - totals.count[leaf];
+      let best = leavesBefore[call];
+      for (let leaf = best; leaf < leavesBefore[nodeEnd[call]]; leaf++) if (own(leaf) > own(best)) best = leaf;
+      found = this.follow(this.#functionsAbove(leafNode[best], call));
     }
-    return at;
+    return found.id === id ? found : null;
+  }
+
+  /**
+   * The branches' functions from one node up to another.
+   * @param {number} first
+   * @param {number} last
+   */
+  #functionsAbove(first, last) {
+    const { nodeSite, nodeParent, siteFunction } = this.stacks;
+    /** @type {number[]} */
+    const ids = [];
+    for (let node = first; node >= last; node = nodeParent[node]) {
+      if (!this.#isPassedOver(node, ids.at(-1) ?? -1)) ids.push(siteFunction[nodeSite[node]]);
+    }
+    return ids;
+  }
+
+  /**
+   * A branch's count by the kind of its code, such as interpreted, the heaviest first.
+   * @param {Branch} branch
+   */
+  kinds({ nodes, shares }) {
+    const { kinds, siteKind, nodeSite } = this.stacks;
+    /** @type {Map<string, number>} */
+    const counts = new Map();
+    nodes.forEach((node, index) => {
+      const kind = kinds[siteKind[nodeSite[node]]];
+      if (kind) counts.set(kind, (counts.get(kind) ?? 0) + (this.isUpward ? shares[2 * index + 1] : this.totals.countUnder(node)));
+    });
+    return [...counts].sort((a, b) => b[1] - a[1]);
   }
 
   /**
@@ -114,20 +172,19 @@ export class Outline {
    * @param {Map<number, Branch>} found
    */
   #findCallees(branch, found) {
-    const { nodeEnd } = this.stacks;
-    const { samples, count } = this.before;
+    const { totals, stacks: { nodeEnd } } = this;
     for (const parent of branch.nodes) {
       const last = parent < 0 ? nodeEnd.length : nodeEnd[parent];
       for (let node = parent + 1; node < last; ) {
-        const end = nodeEnd[node];
-        if (samples[end] > samples[node]) {
-          if (this.#isPassedOver(node, branch)) {
+        const samples = totals.samplesUnder(node);
+        if (samples > 0) {
+          if (this.#isPassedOver(node, branch.id)) {
             node++;
             continue;
           }
-          this.#add(this.#child(branch, found, node), node, samples[end] - samples[node], count[end] - count[node]);
+          this.#add(this.#child(branch, found, node), node, samples, totals.countUnder(node));
         }
-        node = end;
+        node = nodeEnd[node];
       }
     }
   }
@@ -137,11 +194,11 @@ export class Outline {
    * @param {Map<number, Branch>} found
    */
   #findLeaves(branch, found) {
-    const { samples, count } = this.before;
-    for (let node = 0; node + 1 < samples.length; node++) {
-      const own = samples[node + 1] - samples[node];
-      if (own > 0) this.#climb(branch, found, node, own, count[node + 1] - count[node]);
-    }
+    const { samples, count } = this.totals;
+    this.stacks.leafNode.forEach((node, leaf) => {
+      const own = samples[leaf + 1] - samples[leaf];
+      if (own > 0) this.#climb(branch, found, node, own, count[leaf + 1] - count[leaf]);
+    });
   }
 
   /**
@@ -163,18 +220,18 @@ export class Outline {
    * @param {number} count
    */
   #climb(branch, found, node, samples, count) {
-    while (node >= 0 && this.#isPassedOver(node, branch)) node = this.stacks.nodeParent[node];
+    while (node >= 0 && this.#isPassedOver(node, branch.id)) node = this.stacks.nodeParent[node];
     if (node >= 0) this.#add(this.#child(branch, found, node), node, samples, count);
   }
 
   /**
    * @param {number} node
-   * @param {Branch} branch
+   * @param {number} id The function of the branch that it would be a child of.
    */
-  #isPassedOver(node, branch) {
+  #isPassedOver(node, id) {
     const site = this.stacks.nodeSite[node];
     if (!this.showsInlined && this.stacks.siteIsInlined[site]) return true;
-    return !this.showsRecursion && this.stacks.siteFunction[site] === branch.id;
+    return !this.showsRecursion && this.stacks.siteFunction[site] === id;
   }
 
   /**

@@ -12,11 +12,19 @@ import { weightList } from "#page/source/numbers.js";
  * @typedef {{own: (event: number) => WeightList, total: (event: number) => WeightList}} Figures
  */
 
+/** @param {Int32Array} list */
+function doubled(list) {
+  const longer = new Int32Array(2 * list.length);
+  longer.set(list);
+  return longer;
+}
+
 export class Places {
-  /** By node, the place that has its own samples, or -1. */
+  /** By leaf, the place that has its own samples, or -1. */
   #owner;
-  /** Pairs of a node and a place that no node above it has, so that recursion counts once. */
-  #outermost;
+  #parents;
+  /** @type {Int32Array | undefined} */
+  #spans;
 
   /**
    * @param {Stacks} stacks
@@ -29,20 +37,31 @@ export class Places {
     this.stacks = stacks;
     this.ofSite = ofSite;
     this.length = length;
-    const { nodeSite, nodeParent, nodeEnd, siteIsInlined } = stacks;
-    const [owner, openUntil] = [new Int32Array(nodeSite.length), new Int32Array(length)];
-    /** @type {number[]} */
-    const outermost = [];
-    for (let node = 0; node < owner.length; node++) {
-      const place = ofSite[nodeSite[node]];
-      owner[node] = place < 0 && siteIsInlined[nodeSite[node]] ? owner[nodeParent[node]] : place;
-      for (let outer = place; outer >= 0 && node >= openUntil[outer]; outer = outer < parents.length ? parents[outer] : -1) {
-        openUntil[outer] = nodeEnd[node];
-        outermost.push(node, outer);
+    this.#parents = parents;
+    const { nodeSite, nodeParent, siteIsInlined, leafNode } = stacks;
+    this.#owner = leafNode.map((node) => {
+      while (ofSite[nodeSite[node]] < 0 && siteIsInlined[nodeSite[node]]) node = nodeParent[node];
+      return ofSite[nodeSite[node]];
+    });
+  }
+
+  /**
+   * Triples of a place, a first leaf and an end. They cover each leaf under a place once, so that
+   * recursion counts once.
+   */
+  #findSpans() {
+    const { ofSite, stacks: { nodeSite, nodeEnd, leavesBefore } } = this;
+    const [parents, openUntil] = [this.#parents, new Int32Array(this.length)];
+    let [spans, length] = [new Int32Array(3 * nodeSite.length), 0];
+    for (let node = 0; node < nodeSite.length; node++) {
+      for (let place = ofSite[nodeSite[node]]; place >= 0 && node >= openUntil[place]; place = place < parents.length ? parents[place] : -1) {
+        if (length === spans.length) spans = doubled(spans);
+        spans[length++] = place;
+        spans[length++] = leavesBefore[node];
+        spans[length++] = leavesBefore[(openUntil[place] = nodeEnd[node])];
       }
     }
-    this.#owner = owner;
-    this.#outermost = Int32Array.from(outermost);
+    return spans.subarray(0, length);
   }
 
   /** @type {(weights: Weights) => Figures} */
@@ -56,10 +75,10 @@ export class Places {
    * @param {number} event
    */
   #own({ cells }, event) {
-    const { cellNode, eventStart } = this.stacks;
+    const { cellLeaf, eventStart } = this.stacks;
     const [sums, owner] = [weightList(this.length), this.#owner];
     for (let cell = eventStart[event]; cell < eventStart[event + 1]; cell++) {
-      const place = owner[cellNode[cell]];
+      const place = owner[cellLeaf[cell]];
       if (place < 0) continue;
       sums.samples[place] += cells.samples[cell];
       sums.count[place] += cells.count[cell];
@@ -72,14 +91,11 @@ export class Places {
    * @param {number} event
    */
   #total(weights, event) {
-    const { nodeEnd } = this.stacks;
-    const { samples, count } = weights.before(event);
-    const [sums, outermost] = [weightList(this.length), this.#outermost];
-    for (let index = 0; index < outermost.length; index += 2) {
-      const node = outermost[index];
-      const place = outermost[index + 1];
-      sums.samples[place] += samples[nodeEnd[node]] - samples[node];
-      sums.count[place] += count[nodeEnd[node]] - count[node];
+    const { samples, count } = weights.totals(event);
+    const [sums, spans] = [weightList(this.length), (this.#spans ??= this.#findSpans())];
+    for (let index = 0; index < spans.length; index += 3) {
+      sums.samples[spans[index]] += samples[spans[index + 2]] - samples[spans[index + 1]];
+      sums.count[spans[index]] += count[spans[index + 2]] - count[spans[index + 1]];
     }
     return sums;
   }
@@ -98,8 +114,9 @@ export function placesBy(stacks, keyOf) {
   const ofSite = stacks.siteFunction.map((_, site) => {
     const key = keyOf(site);
     if (key === null) return -1;
-    if (!ids.has(key)) ids.set(key, sites.push(site) - 1);
-    return /** @type {number} */ (ids.get(key));
+    let id = ids.get(key);
+    if (id === undefined) ids.set(key, (id = sites.push(site) - 1));
+    return id;
   });
   return { places: new Places(stacks, ofSite, sites.length), sites, ids };
 }

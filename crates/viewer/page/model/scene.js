@@ -4,11 +4,13 @@ import { chooseColours } from "#page/model/colours.js";
 import { memo } from "#page/model/memo.js";
 import { usesDuration } from "#page/model/metrics.js";
 import { Places } from "#page/model/places.js";
+import { find, matcher } from "#page/model/search.js";
 import { isFiltered } from "#page/model/selector.js";
 
 /** @import { App } from "#page/app.js" */
 /** @import { Stacks } from "#page/model/stacks.js" */
 /** @import { Weights } from "#page/model/weights.js" */
+/** @import { Ranges, Threads } from "#page/source/answers.js" */
 /** @import { State } from "#page/state.js" */
 
 const colours = memo(chooseColours);
@@ -18,25 +20,17 @@ const functionPlaces = memo((/** @type {Stacks} */ stacks, /** @type {boolean} *
   return new Places(stacks, ofSite, stacks.functions.length);
 });
 
-const matcher = memo((/** @type {string} */ search) => {
-  const words = search.toLowerCase().split(/\s+/).filter(Boolean);
-  if (words.length === 0) return null;
-  return (/** @type {string} */ text) => {
-    const lower = text.toLowerCase();
-    return words.every((word) => lower.includes(word));
-  };
-});
+const nodesUnder = memo((/** @type {Stacks} */ stacks, /** @type {number} */ id) => stacks.nodesUnder(stacks.callsOf(id)));
 
-const found = memo((/** @type {Stacks} */ stacks, /** @type {string} */ search) => {
-  const matches = matcher(search);
-  if (!matches) return null;
-  const functions = stacks.functions.map((name, id) => matches(`${name} ${stacks.moduleName(id)}`));
-  return { functions, nodes: stacks.nodesUnder((id) => functions[id]) };
+/**
+ * From the first start to the last end, among the runs that have samples of the event.
+ * @type {(ranges: Ranges, all: Threads, event: number) => number[] | null}
+ */
+const rangeOfEvent = memo(({ runs }, { tracks }, event) => {
+  const own = [...new Set(tracks.flatMap((track) => (track.event === event ? track.run : [])))].map((run) => runs[run] ?? [0, 0]);
+  const kept = own.filter(([start, end]) => start < end);
+  return kept.length > 0 ? kept.reduce((all, [start, end]) => [Math.min(all[0], start), Math.max(all[1], end)]) : null;
 });
-
-const nodesUnder = memo((/** @type {Stacks} */ stacks, /** @type {number} */ wanted) =>
-  stacks.nodesUnder((id) => id === wanted),
-);
 
 export class Scene {
   /**
@@ -55,6 +49,8 @@ export class Scene {
     this.event = named < 0 ? leadEvent : named;
     this.sum = weights.sum(this.event);
     this.isFiltered = isFiltered(state);
+    /** The microseconds that the filters keep, if they cut any. */
+    this.range = weights.ranges && app.threads && rangeOfEvent(weights.ranges, app.threads, this.event);
     /** Those that rows have. */
     this.metrics = metrics.filter((metric) => metric.hasRows && !(this.isFiltered && usesDuration(metric)));
   }
@@ -75,7 +71,7 @@ export class Scene {
 
   /** The functions that the search finds, and the nodes under them. */
   get found() {
-    return found(this.stacks, this.state.search);
+    return find(this.stacks, this.state.search, this.state.inlined);
   }
 
   /** The selected function, or else the hottest, or -1 without samples. */
@@ -83,6 +79,12 @@ export class Scene {
     if (this.state.function >= 0 || this.sum.samples === 0) return this.state.function;
     const { count } = this.figures.own(this.event);
     return count.reduce((best, own, id) => (own > count[best] ? id : best), 0);
+  }
+
+  /** @param {Threads} all The part of the range that the timeline has, or else all of that. */
+  span({ startUs, endUs }) {
+    const [start, end] = this.range ? [Math.max(this.range[0], startUs), Math.min(this.range[1], endUs)] : [0, 0];
+    return start < end ? [start, end] : [startUs, endUs];
   }
 
   /** @param {number} id */
@@ -93,7 +95,7 @@ export class Scene {
   /** Why a view has nothing to show. */
   get whyEmpty() {
     const name = this.events[this.event]?.name ?? "any event";
-    if (this.sum.samples > 0) return "Nothing matches the search.";
+    if (this.sum.samples > 0) return `Nothing matches the search.${this.state.inlined ? "" : " Inlined functions are turned off."}`;
     return this.isFiltered ? `No sample of ${name} passes the filters.` : `There are no samples of ${name}.`;
   }
 }

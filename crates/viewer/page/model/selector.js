@@ -2,9 +2,10 @@
 
 import { cached, memo } from "#page/model/memo.js";
 import { Weights } from "#page/model/weights.js";
+import { FILTERS, NO_FILTERS } from "#page/state.js";
 
 /** @import { Stacks } from "#page/model/stacks.js" */
-/** @import { Source, Threads, Track } from "#page/source/answers.js" */
+/** @import { Scope, Source, Threads, Track } from "#page/source/answers.js" */
 /** @import { State } from "#page/state.js" */
 
 export const EVERYTHING = new Uint8Array();
@@ -27,8 +28,8 @@ export function withValidIds(state, stacks) {
 }
 
 /** @param {State} state */
-export function isFiltered({ since, until, threads, modules, objects, data, within, without }) {
-  return since >= 0 || until >= 0 || [threads, modules, objects, data, within, without].some((ids) => ids.length > 0);
+export function isFiltered(state) {
+  return FILTERS.some((key) => String(state[key]) !== String(NO_FILTERS[key]));
 }
 
 /**
@@ -39,12 +40,6 @@ export function trackFilters({ objects, data }) {
   return JSON.stringify({ objects, data });
 }
 
-/** @param {State} state */
-export function windowUs({ since, until }) {
-  const micros = (/** @type {number} */ seconds) => Math.min(Math.round(seconds * 1e6), Number.MAX_SAFE_INTEGER);
-  return [micros(Math.max(since, 0)), micros(until < 0 ? Infinity : until)];
-}
-
 export class Selector {
   /**
    * @param {Source} source
@@ -53,7 +48,7 @@ export class Selector {
   constructor(source, stacks) {
     this.source = source;
     this.stacks = stacks;
-    this.whole = new Weights(stacks, stacks.cellWeights, null);
+    this.whole = new Weights(stacks, stacks.cellWeights, null, null);
   }
 
   /**
@@ -62,8 +57,22 @@ export class Selector {
    */
   async weigh(state, lacking) {
     if (!isFiltered(state) && !lacking) return this.whole;
-    const { since, until, threads, modules, objects, data, within, without } = state;
-    return this.#weigh(JSON.stringify({ since, until, threads, modules, objects, data, within, without, lacking }));
+    return this.#weigh(JSON.stringify({ ...state, lacking }, [...FILTERS, "lacking"]));
+  }
+
+  /**
+   * The filters in the terms of the command line.
+   * @param {State} state
+   * @returns {Scope}
+   */
+  scope({ since, until, steady, threads, modules }) {
+    return { since, until, steady, threads, modules: modules.map((id) => this.stacks.modules[id].path) };
+  }
+
+  /** @param {State} state Only the steady state depends on the threads. */
+  #ranges(state) {
+    const { since, until, steady } = state;
+    return since || until || steady ? this.source.ranges(this.scope({ ...state, threads: steady ? state.threads : [], modules: [] })) : null;
   }
 
   /**
@@ -92,15 +101,15 @@ export class Selector {
 
   #weigh = cached(async (/** @type {string} */ filters) => {
     const state = /** @type {State & {lacking?: string}} */ (JSON.parse(filters));
-    const [sinceUs, untilUs] = windowUs(state);
+    const ranges = await this.#ranges(state);
     const chosen = new Set(state.threads);
     const all = chosen.size + state.objects.length + state.data.length > 0 || state.lacking ? await this.source.json("threads") : null;
     const kept = all ? this.tracks(all, state, ({ thread }) => +(chosen.size === 0 || chosen.has(thread))) : EVERYTHING;
     const grouping = all?.groupings[state.lacking ?? ""];
     grouping?.rows.forEach((row, track) => (kept[track] &= +(row === grouping.nullRow)));
-    const selection = { sinceUs, untilUs, tracks: kept, cells: this.cells(state) };
+    const selection = { ranges: ranges?.error ? [[0, 0]] : (ranges?.runs ?? [[0, Number.MAX_SAFE_INTEGER]]), tracks: kept, cells: this.cells(state) };
     const { cells, tracks } = await this.source.weigh(selection, this.stacks.cellNode.length);
-    return new Weights(this.stacks, cells, tracks);
+    return new Weights(this.stacks, cells, tracks, ranges);
   }, 2);
 
   #cells = memo((/** @type {string} */ filters) => {
@@ -113,7 +122,7 @@ export class Selector {
     };
     if (modules.length) keep((node) => modules.includes(functionModule[siteFunction[nodeSite[node]]]));
     for (const id of [...within, ...without]) {
-      const under = this.stacks.nodesUnder((other) => other === id);
+      const under = this.stacks.nodesUnder(this.stacks.callsOf(id));
       if (within.includes(id)) keep((node) => under[node]);
       if (without.includes(id)) keep((node) => !under[node]);
     }

@@ -5,16 +5,21 @@ import { weightAt } from "#page/model/weights.js";
 import { el } from "#page/parts/dom.js";
 import * as format from "#page/parts/format.js";
 
+/** @import { Branch, Outline } from "#page/model/outline.js" */
 /** @import { Figures } from "#page/model/places.js" */
 /** @import { Scene } from "#page/model/scene.js" */
+/** @import { Stacks } from "#page/model/stacks.js" */
 /** @import { Column } from "#page/parts/grid.js" */
 /** @import { Estimate, EventInfo, Metric, Weight } from "#page/source/answers.js" */
 
 export const BAR_WIDTH = 128;
 
-/** @param {string} name */
-export function functionName(name) {
-  const [scope, own] = format.splitName(name);
+/**
+ * @param {Stacks} stacks
+ * @param {string} name
+ */
+export function functionName(stacks, name) {
+  const [scope, own] = stacks.labels.of(name);
   return el("span", { class: "name", title: name }, scope && el("span", { class: "scope" }, scope), el("span", {}, own));
 }
 
@@ -24,6 +29,16 @@ export function functionName(name) {
  */
 export function describeWeight({ samples, count }, event) {
   return `${format.amount(count, event)}, ${format.plural(samples, "sample")}`;
+}
+
+/**
+ * Such as how far Java's code was compiled. Empty for a program's or a library's native code.
+ * @param {Outline} outline
+ * @param {Branch} branch
+ */
+export function describeKinds(outline, branch) {
+  const kinds = outline.kinds(branch);
+  return kinds.map(([kind, count]) => (kinds.length > 1 ? `${kind} ${format.percent(count, branch.count)}` : kind)).join("; ");
 }
 
 /**

@@ -3,7 +3,7 @@
 import { estimate } from "#page/model/metrics.js";
 import { Outline } from "#page/model/outline.js";
 import { weightAt } from "#page/model/weights.js";
-import { bar, describeWeight, functionName, metricValue } from "#page/parts/cells.js";
+import { bar, describeKinds, describeWeight, functionName, metricValue } from "#page/parts/cells.js";
 import { button, el, fill, table } from "#page/parts/dom.js";
 import { percent } from "#page/parts/format.js";
 import { filterByFunction } from "#page/parts/keys.js";
@@ -15,23 +15,16 @@ const MAX_NEIGHBOURS = 5;
 
 export class Details {
   element = el("aside", { "aria-label": "Selected function" });
-  /** @type {Scene | null} */
-  #scene = null;
 
   /** @param {App} app */
   constructor(app) {
     this.app = app;
   }
 
-  get subject() {
-    return this.#scene?.subject ?? -1;
-  }
-
   /** @param {Scene} scene */
   update(scene) {
-    this.#scene = scene;
     const { app } = this;
-    const id = scene.state.details && app.view.hasDetails ? scene.subject : -1;
+    const id = scene.state.details && app.view.hasDetails ? app.subject : -1;
     this.element.hidden = id < 0;
     if (id < 0) return;
     const { stacks, weights, figures } = scene;
@@ -52,10 +45,13 @@ export class Details {
     ]);
     const lead = (/** @type {string} */ title, /** @type {"own" | "total"} */ kind) =>
       el("div", {}, el("h3", {}, title), bar(scene, kind === "own" ? own(scene.event) : totals[scene.event], scene.sum, kind) ?? "none");
+    const [callers, callees] = [true, false].map((isUpward) => new Outline(weights, scene.event, id, isUpward, scene.state.inlined, false));
     fill(
       this.element,
+      scene.state.function < 0 && el("h3", {}, "Hottest function, as none is selected"),
       el("h2", {}, stacks.functions[id]),
       el("p", { class: "dim", title: stacks.modules[stacks.functionModule[id]]?.path }, stacks.moduleName(id)),
+      el("p", { class: "dim kinds" }, describeKinds(callees, callees.root)),
       el("div", { class: "pair" }, lead("Self", "own"), lead("Total", "total")),
       el(
         "div",
@@ -65,23 +61,21 @@ export class Details {
         button("Only", () => filterByFunction(app, "within", id), { title: "Keep only the samples under it (f)" }),
         button("Leave out", () => filterByFunction(app, "without", id), { title: "Leave out the samples under it (x)" }),
       ),
-      this.#neighbours(scene, id, "Called by", true),
-      this.#neighbours(scene, id, "Calls", false),
+      this.#neighbours("Called by", callers),
+      this.#neighbours("Calls", callees),
       metricRows.length > 0 && table(["Metric", "Self", "Total"], metricRows),
       sampled.length > 1 && table(["Event", "Self", "Total"], sampled.map(eventRow)),
     );
   }
 
   /**
-   * @param {Scene} scene
-   * @param {number} id
    * @param {string} title
-   * @param {boolean} isUpward
+   * @param {Outline} outline
    */
-  #neighbours({ weights, event, state, stacks }, id, title, isUpward) {
-    const outline = new Outline(weights, event, id, isUpward, state.inlined, false);
+  #neighbours(title, outline) {
+    const { stacks } = outline;
     const rows = outline.children(outline.root).slice(0, MAX_NEIGHBOURS).map((branch) => [
-      button(functionName(stacks.functions[branch.id]), () => this.app.go({ function: branch.id }), { class: "link" }),
+      button(functionName(stacks, stacks.functions[branch.id]), () => this.app.go({ function: branch.id }), { class: "link" }),
       percent(branch.count, outline.root.count),
     ]);
     return rows.length > 0 && table([title, "Share"], rows);

@@ -77,6 +77,11 @@ export class Grid {
     });
   }
 
+  /** @returns {T | undefined} */
+  get highlighted() {
+    return this.#contents.rows[this.#cursor];
+  }
+
   /** @param {Contents<T>} contents */
   show(contents) {
     const old = this.#contents;
@@ -117,7 +122,7 @@ export class Grid {
 
   /** @param {string} key */
   #press(key) {
-    const row = this.#contents.rows[this.#cursor];
+    const row = this.highlighted;
     if (row !== undefined && this.actions.press?.(key, row)) return true;
     if (key === "Enter" && row !== undefined) this.actions.open?.(row);
     const page = Math.floor(this.#room() / ROW_HEIGHT) - 1;
@@ -179,15 +184,21 @@ export class Grid {
   }
 }
 
+/** @param {number | string} value A text's numbers go by their size, so that line 9 comes before line 10. */
+function sortKey(value) {
+  return typeof value === "string" ? value.toLowerCase().replace(/0x[\da-f]+|\d+/g, (number) => number.replace("0x", "").padStart(20, "0")) : value;
+}
+
 /**
  * @template T
  * @param {T[]} rows
  * @param {Column<T>} column
  * @param {boolean} isAscending
+ * @param {(a: T, b: T) => number} breakTie
  */
-export function sortedBy(rows, column, isAscending) {
-  const values = rows.map(column.order?.() ?? (() => 0));
+export function sortedBy(rows, column, isAscending, breakTie = () => 0) {
+  const values = rows.map(column.order?.() ?? (() => 0)).map(sortKey);
   const sign = isAscending ? 1 : -1;
-  const positions = [...rows.keys()].sort((a, b) => (values[a] < values[b] ? -sign : values[a] > values[b] ? sign : 0));
+  const positions = [...rows.keys()].sort((a, b) => (values[a] < values[b] ? -sign : values[a] > values[b] ? sign : breakTie(rows[a], rows[b])));
   return positions.map((position) => rows[position]);
 }

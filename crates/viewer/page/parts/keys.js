@@ -13,10 +13,10 @@ const KEYS = [
   ["↑ ↓ ← →", "Move through a list, a tree or the flame graph"],
   ["Enter", "Open a row, or zoom in on a box"],
   ["Esc", "Zoom out of the flame graph"],
-  ["n  N", "Next or previous hottest line"],
+  ["n  N", "In Source, the next or previous hottest line"],
   ["c  s", "Callers, or source, of the selected function"],
   ["f  x", "Keep only, or leave out, the samples under the selected function"],
-  ["w", "Go to the timeline, where ← → move the window and Shift resizes it"],
+  ["w", "Go to the timeline, where ← → move the range and Shift resizes it"],
   ["r", "Remove all filters"],
   ["t  d", "Hide or show the timeline, or the details"],
   ["Alt ←", "Undo, as the browser's Back does"],
@@ -49,16 +49,17 @@ export function listenForKeys(app) {
     const at = app.header.event.select.selectedIndex;
     if (at >= 0) app.go({ event: events[(at + step + events.length) % events.length].name });
   };
+  const show = (/** @type {string} */ view) => app.subject >= 0 && app.go({ view, function: app.subject });
   /** @type {Record<string, () => void>} */
   const actions = {
     "/": () => app.tabs.search.select(),
     "?": showKeys,
     e: () => stepEvent(1),
     E: () => stepEvent(-1),
-    c: () => app.go({ view: "callers" }),
-    s: () => app.go({ view: "source" }),
-    f: () => filterByFunction(app, "within", app.details.subject),
-    x: () => filterByFunction(app, "without", app.details.subject),
+    c: () => show("callers"),
+    s: () => show("source"),
+    f: () => filterByFunction(app, "within", app.subject),
+    x: () => filterByFunction(app, "without", app.subject),
     w: () => app.timeline.plot.focus(),
     r: () => app.go(NO_FILTERS),
     t: () => app.adjust({ timeline: !app.state.timeline }),
@@ -74,8 +75,9 @@ export function listenForKeys(app) {
   });
   addEventListener("keydown", (event) => {
     const isTyping = event.target instanceof Element && event.target.closest("input:not([type=checkbox]), select, dialog");
-    if (isTyping || event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(actions, event.key)) return;
+    const all = { ...actions, ...app.view.keys };
+    if (isTyping || event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(all, event.key)) return;
     event.preventDefault();
-    actions[event.key]();
+    all[event.key]();
   });
 }

@@ -4,6 +4,7 @@ import { COLOURS, palette } from "#page/model/colours.js";
 import { cached } from "#page/model/memo.js";
 import { el, freshCanvas, fill } from "#page/parts/dom.js";
 import { plural, printable, threadName, time } from "#page/parts/format.js";
+import { timeRange } from "#page/state.js";
 
 /** @import { App } from "#page/app.js" */
 /** @import { Scene } from "#page/model/scene.js" */
@@ -97,7 +98,7 @@ export class SpanBands {
     });
     canvas.addEventListener("click", (event) => {
       const index = at(event);
-      if (index >= 0) this.app.go({ since: band.starts[index] / 1e6, until: band.ends[index] / 1e6 });
+      if (index >= 0) this.app.go(timeRange([band.starts[index], Math.max(band.ends[index], band.starts[index] + 1)]));
     });
     const title = `${label}\nChoose a thread to see its own${leftOut > 0 ? `\nThe ${plural(leftOut, "shortest span")} of the result are not drawn` : ""}`;
     return el("div", { class: "all" }, el("span", { class: "dim", title }, label), canvas);

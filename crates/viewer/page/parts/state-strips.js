@@ -2,7 +2,6 @@
 
 import { palette } from "#page/model/colours.js";
 import { cached } from "#page/model/memo.js";
-import { windowUs } from "#page/model/selector.js";
 import { STATES, timeEvents } from "#page/model/waits.js";
 import { during } from "#page/parts/activity.js";
 import { el } from "#page/parts/dom.js";
@@ -25,15 +24,13 @@ export class StateStrips {
    * @param {Threads} all
    * @param {number[]} rows The threads, in the order of the list.
    */
-  constructor(app, { state }, all, rows) {
+  constructor(app, scene, all, rows) {
     this.app = app;
-    this.state = state;
+    this.state = scene.state;
     this.all = all;
     this.rows = rows;
-    const [sinceUs, untilUs] = windowUs(state);
-    const window = [Math.max(sinceUs, all.startUs), Math.min(untilUs, all.endUs)];
     /** The chosen range of time fills the strips. */
-    this.span = window[0] < window[1] ? window : [all.startUs, all.endUs];
+    this.span = scene.span(all);
     const { read } = palette();
     this.pixels = STATES.map((name) => pixelOf(read(name), 1));
   }
@@ -58,8 +55,7 @@ export class StateStrips {
     const tracks = app.selector.tracks(all, state, ({ thread, event }) =>
       places[thread] < 0 || !ofStates.includes(event) ? 0 : 1 + places[thread] * STATES.length + ofStates.indexOf(event),
     );
-    const [sinceUs, untilUs] = this.span;
-    return app.source.timeline({ sinceUs, untilUs, tracks, cells: app.selector.cells(state) }, BINS);
+    return app.source.timeline({ ranges: [this.span], tracks, cells: app.selector.cells(state) }, BINS);
   }, KEPT_ANSWERS);
 
   /**

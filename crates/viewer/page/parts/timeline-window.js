@@ -1,8 +1,8 @@
 /** @file Chooses the window of time, by dragging or by keys. */
 
-import { windowUs } from "#page/model/selector.js";
 import { el, fill } from "#page/parts/dom.js";
 import { time } from "#page/parts/format.js";
+import { timeRange } from "#page/state.js";
 
 /** @import { App } from "#page/app.js" */
 
@@ -14,6 +14,8 @@ export class TimeWindow {
   #length = el("span");
   element = el("div", { class: "window", hidden: "" }, el("div", {}, this.#length));
   #span = [0, 1];
+  /** @type {number[] | null} */
+  #range = null;
   /** @type {number[]} */
   #marks = [];
 
@@ -35,15 +37,15 @@ export class TimeWindow {
   /**
    * @param {number[]} span
    * @param {number[]} marks
+   * @param {number[] | null} range
    */
-  update(span, marks) {
-    [this.#span, this.#marks] = [span, marks];
+  update(span, marks, range) {
+    [this.#span, this.#marks, this.#range] = [span, marks, range];
     this.#show(this.#chosen());
   }
 
   #chosen() {
-    const { state } = this.app;
-    return state.since < 0 && state.until < 0 ? null : windowUs(state).map((us) => this.#clamp(us));
+    return this.#range?.map((us) => this.#clamp(us)) ?? null;
   }
 
   /** @param {number} us */
@@ -63,8 +65,9 @@ export class TimeWindow {
 
   /** @param {number[] | null} edges */
   #choose(edges, change = this.app.go) {
-    const [since, until] = edges?.map((us) => Math.round(us) / 1e6) ?? [-1, -1];
-    change.call(this.app, { since, until });
+    // A held key goes on from here, without waiting for the answer.
+    this.#range = edges && edges[1] - edges[0] >= 1 ? edges : null;
+    change.call(this.app, timeRange(this.#range));
   }
 
   #usPerPixel() {

@@ -70,7 +70,7 @@ export class Timeline {
     const { by, names } = scene.colours;
     this.colour.select.value = by;
     const entry = (/** @type {string} */ name, /** @type {number} */ index) =>
-      el("span", { "--colour": `var(--strong${index})`, title: name }, by === "function" ? functionName(name) : el("span", {}, name));
+      el("span", { "--colour": `var(--strong${index})`, title: name }, by === "function" ? functionName(scene.stacks, name) : el("span", {}, name));
     fill(this.#legend, names.map(entry));
     const { threads } = this.app;
     if (!threads) return;
@@ -84,7 +84,7 @@ export class Timeline {
         .filter(({ timeUs }) => timeUs >= span[0] && timeUs <= span[1])
         .map(({ timeUs, label }) => el("span", { class: "mark", title: label, ...left(timeUs) }, label)),
     );
-    this.window.update(span, marks.map((mark) => mark.timeUs));
+    this.window.update(span, marks.map((mark) => mark.timeUs), scene.range);
     this.#label(scene, threads);
     during(this.#draw());
   }
@@ -120,6 +120,13 @@ export class Timeline {
     fill(this.#labels, lanes.map(label));
   }
 
+  /** @param {Scene} scene Its weights do not matter, so the server can work on both at once. */
+  askAhead(scene) {
+    const { threads } = this.app;
+    // Drawing reports a failure.
+    if (threads && !this.#isDrawing && !this.element.hidden && scene.state.timeline) this.#ask(scene, threads).answer.catch(() => {});
+  }
+
   /** One question at a time, and then only the latest. */
   async #draw() {
     if (this.#isDrawing) return;
@@ -139,9 +146,8 @@ export class Timeline {
    * @param {Scene} scene
    * @param {Threads} threads
    */
-  async #drawScene(scene, threads) {
+  #ask(scene, threads) {
     const { state, event } = scene;
-    const { lanes } = lanesOf(threads, event);
     const [width, [sinceUs, untilUs]] = [this.plot.clientWidth, this.#span(scene, threads)];
     const samples = new Float64Array(threads.threads.length);
     for (const track of threads.tracks) if (track.event === event) samples[track.thread] += track.samples;
@@ -150,19 +156,31 @@ export class Timeline {
     const bins = Math.ceil(Math.max(MIN_BINS, Math.min(width / 3, inSight / MIN_SAMPLES_IN_A_BIN)));
     const stressed = scene.found?.nodes ?? (state.function < 0 ? null : scene.nodesUnder(state.function));
     const cells = coloursOfCells(this.app.stacks, state.inlined, scene.colours, event, this.app.selector.cells(state), stressed);
-    const found = await this.#counts(sinceUs, untilUs, this.#lanesOfTracks(threads, event, trackFilters(state)), cells, bins);
+    const answer = this.#counts(sinceUs, untilUs, this.#lanesOfTracks(threads, event, trackFilters(state)), cells, bins);
+    return { answer, bins, colours: groupCount(cells), width };
+  }
+
+  /**
+   * @param {Scene} scene
+   * @param {Threads} threads
+   */
+  async #drawScene(scene, threads) {
+    const { state, event } = scene;
+    const { lanes } = lanesOf(threads, event);
+    const { answer, bins, colours, width } = this.#ask(scene, threads);
+    const found = await answer;
     const chosen = new Set(state.threads);
     const isChosen = lanes.map(({ ids }) => chosen.size === 0 || ids.some((id) => chosen.has(id)));
     // Lanes at the end are absent if the filters leave them no track.
-    const counts = new Float64Array(Math.max(lanes.length, 1) * bins * groupCount(cells));
+    const counts = new Float64Array(Math.max(lanes.length, 1) * bins * colours);
     counts.set(found);
-    const [colours, threadsInLastLane, fills] = [groupCount(cells), lanes.at(-1)?.ids.length ?? 1, palette().strong];
+    const [threadsInLastLane, fills] = [lanes.at(-1)?.ids.length ?? 1, palette().strong];
     drawBars(this.#top, this.#lanes, { counts, bins, colours, isChosen, threadsInLastLane, width, fills });
-    await this.bands.draw(scene, threads, [sinceUs, untilUs], width);
+    await this.bands.draw(scene, threads, this.#span(scene, threads), width);
   }
 
   /** @type {(sinceUs: number, untilUs: number, tracks: Uint8Array, cells: Uint8Array, bins: number) => Promise<Float64Array>} */
-  #counts = memo((sinceUs, untilUs, tracks, cells, bins) => this.app.source.timeline({ sinceUs, untilUs, tracks, cells }, bins));
+  #counts = memo((sinceUs, untilUs, tracks, cells, bins) => this.app.source.timeline({ ranges: [[sinceUs, untilUs]], tracks, cells }, bins));
 
   /** @type {(threads: Threads, event: number, filters: string) => Uint8Array} */
   #lanesOfTracks = memo((threads, event, filters) => {

@@ -45,7 +45,7 @@ export class Toolbar {
   }
 
   /**
-   * @param {"by" | "dataBy" | "show"} key
+   * @param {"by" | "changes" | "dataBy" | "show"} key
    * @param {string} label
    * @param {[string, string][]} options
    */

@@ -1,6 +1,7 @@
 /** @file An outline as rows that open and close. */
 
-import { BAR_WIDTH, bar, functionName } from "#page/parts/cells.js";
+import { leadsToMatch } from "#page/model/search.js";
+import { BAR_WIDTH, bar, describeKinds, functionName } from "#page/parts/cells.js";
 import { el } from "#page/parts/dom.js";
 import { Grid } from "#page/parts/grid.js";
 
@@ -56,6 +57,7 @@ export class TreeGrid {
    */
   show(scene, outline, empty) {
     const old = this.#shown?.outline;
+    if (this.#shown?.scene.state.search !== scene.state.search) this.#choices.clear();
     if (old !== outline) {
       // The same tree under other filters keeps its shape.
       const isAlike = old?.root.id === outline.root.id && old.isUpward === outline.isUpward;
@@ -68,6 +70,15 @@ export class TreeGrid {
     }
     this.#shown = { scene, outline };
     this.empty = empty;
+    const hasMoved = outline.root.id < 0 && (this.#cursor?.id ?? -1) !== scene.state.function;
+    if (hasMoved) this.#cursor = outline.find(scene.state.function);
+    for (let above = hasMoved ? this.#cursor?.parent : null; above; above = above.parent) this.#choices.set(above, true);
+    this.#layOut();
+    if (hasMoved && this.#cursor) this.grid.reveal(undefined, true);
+  }
+
+  removeHighlight() {
+    this.#cursor = null;
     this.#layOut();
   }
 
@@ -75,14 +86,16 @@ export class TreeGrid {
     if (!this.#shown) return;
     const { scene, outline } = this.#shown;
     const { root } = outline;
-    const leadsToMatch = this.#searchTest(scene, outline);
+    // In the whole tree, a search keeps the paths to the functions that it finds, and all beyond those.
+    const found = root.id < 0 && scene.found;
+    const leadsOn = found && leadsToMatch(outline, found);
     [this.#rows, this.#open] = [[], new Set()];
     const toVisit = outline.children(root).toReversed();
     for (let branch; (branch = toVisit.pop()); ) {
-      if (leadsToMatch && !leadsToMatch(branch)) continue;
+      if (leadsOn && !leadsOn(branch) && !branch.path().some((id) => found.functions[id])) continue;
       this.#rows.push(branch);
-      const startsOpen = leadsToMatch
-        ? !scene.found?.functions[branch.id] && this.#rows.length < MAX_ROWS_OPENED_BY_SEARCH && !outline.isUpward
+      const startsOpen = leadsOn
+        ? this.#rows.length < MAX_ROWS_OPENED_BY_SEARCH && leadsOn(branch)
         : branch.count >= HOT_SHARE * root.count && branch.parent?.children?.[0] === branch;
       if (!(this.#choices.get(branch) ?? startsOpen)) continue;
       this.#open.add(branch);
@@ -102,23 +115,6 @@ export class TreeGrid {
   }
 
   /**
-   * In the whole tree, a search keeps the paths through the functions that it finds.
-   * @param {Scene} scene
-   * @param {Outline} outline
-   * @returns {((branch: Branch) => boolean) | null}
-   */
-  #searchTest({ found, stacks }, outline) {
-    if (!found || outline.root.id >= 0) return null;
-    if (outline.isUpward) return (branch) => branch.depth > 1 || found.functions[branch.id];
-    const { samples } = outline.before;
-    const foundBefore = new Int32Array(samples.length);
-    found.nodes.forEach((isFound, node) => {
-      foundBefore[node + 1] = foundBefore[node] + (samples[node + 1] > samples[node] ? isFound : 0);
-    });
-    return ({ nodes }) => nodes.some((node) => foundBefore[stacks.nodeEnd[node]] > foundBefore[node]);
-  }
-
-  /**
    * @param {Scene} scene
    * @param {Outline} outline
    * @returns {Column<Branch>[]}
@@ -133,8 +129,8 @@ export class TreeGrid {
         event.stopPropagation();
         this.#setOpen(branch, !this.#open.has(branch));
       });
-      const remark = stacks.siteIsInlined[branch.site] ? "inlined" : stacks.moduleName(branch.id);
-      return [twisty, functionName(stacks.functions[branch.id]), el("span", { class: "remark" }, remark)];
+      const remark = stacks.siteIsInlined[branch.site] ? "inlined" : describeKinds(outline, branch) || stacks.moduleName(branch.id);
+      return [twisty, functionName(stacks, stacks.functions[branch.id]), el("span", { class: "remark" }, remark)];
     };
     const deepest = this.#rows.reduce((most, branch) => Math.max(most, branch.depth), 0);
     /** @type {Column<Branch>[]} */

@@ -41,6 +41,7 @@
  * @property {number | null} startedMs
  * @property {number} durationUs
  * @property {string | null} exit
+ * @property {boolean} hasFailedExit
  * @property {string | null} error
  * @property {Diagnostic[]} notes
  * @property {{name: string, rate: string, samples: number, lost: number, share: number | null}[]} events
@@ -82,9 +83,9 @@
  * @property {string} truncated
  *
  * @typedef {{name: string, process: string, command: string | null, rank: number | null, pid: number, tid: number}} Thread
- * @typedef {Weight & {thread: number, event: number, extent: "point" | "before" | "around"}} Track
+ * @typedef {Weight & {thread: number, run: number, event: number, extent: "point" | "before" | "around"}} Track
  * @typedef {{threads: Thread[], tracks: Track[], groupings: Record<string, Grouping>, dataKeys: string[], waits: Waits | null, startUs: number, endUs: number}} Threads
- * @typedef {{text: string, next: string, name: string, amount: string | null}} Finding
+ * @typedef {{text: string, next: string, name: string, event: string, function: number | null, line: string | null, amount: string | null}} Finding
  * @typedef {{title: string, columns: string[], figureColumns: number, rows: string[][]}} Sheet
  * @typedef {{verdict: string, findings: Finding[], sheets: Sheet[]}} Summary
  *
@@ -104,9 +105,11 @@
  * @typedef {{files: {path: string, lines: [number, string | null][]}[], instructions: Instruction[], warnings: Diagnostic[]}} Listing
  *
  * @typedef {{before: number, after: number, margin: number | null, isSignificant: boolean}} Change
- * @typedef {{function: string, module: string, change: Change}} ChangedFunction
- * @typedef {{total: Change | null, rows: ChangedFunction[], warnings: Diagnostic[]}} Comparison
- * @typedef {{event: number, timeUs: number[] | null, threads: number[], modules: string[]}} Scope
+ * @typedef {{function: string, module: string, ids: number[], change: Change}} ChangedFunction The ids are of this result's functions in it.
+ * @typedef {{function: string, module?: undefined, ids: number[], parent: number, change: Change}} ChangedCall
+ * @typedef {{total: Change | null, rows: ChangedFunction[], calls: ChangedCall[], warnings: Diagnostic[]}} Comparison
+ * @typedef {{since: string, until: string, steady: boolean, threads: number[], modules: string[]}} Scope
+ * @typedef {{runs: number[][], isSteady: boolean, error: Diagnostic | null}} Ranges Each run's start and end.
  *
  * @typedef {object} Grouping A key's rows.
  * @property {string} title
@@ -122,11 +125,10 @@
  *
  * @typedef {{title: string, isText: boolean, cells: string[]}} GivenColumn
  *
- * @typedef {{result: Result, names: Names, threads: Threads, groupings: Record<string, Grouping>, findings: Summary, spans: Spans, steady: number[] | null}} Documents
+ * @typedef {{result: Result, names: Names, threads: Threads, groupings: Record<string, Grouping>, findings: Summary, spans: Spans, steady: Ranges}} Documents
  *
  * @typedef {object} Selection As in `src/index/selection.rs`.
- * @property {number} sinceUs
- * @property {number} untilUs
+ * @property {number[][]} ranges In microseconds: by run, or one for all.
  * @property {Uint8Array} tracks
  * @property {Uint8Array} cells
  *
@@ -136,10 +138,11 @@
  * @property {boolean} isFile
  * @property {<K extends keyof Documents>(name: K) => Promise<Documents[K]>} json
  * @property {(name: string) => Promise<Uint8Array>} bytes
+ * @property {(scope: Scope) => Promise<Ranges>} ranges
  * @property {(selection: Selection, cellCount: number) => Promise<{tracks: WeightList, cells: WeightList}>} weigh
  * @property {(selection: Selection, bins: number) => Promise<Float64Array>} timeline By lane, bin and colour.
  * @property {(id: number) => Promise<Listing | null>} listing
- * @property {(scope: Scope) => Promise<Comparison>} compare
+ * @property {(scope: Scope, event: number, kind: string) => Promise<Comparison>} compare
  */
 
 export {};

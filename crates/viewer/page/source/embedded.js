@@ -2,6 +2,7 @@
 
 import { cached } from "#page/model/memo.js";
 import { Reader, groupCount, weightList } from "#page/source/numbers.js";
+import { rangesOf } from "#page/source/times.js";
 
 /** @import { Scope, Selection, Source, Threads } from "#page/source/answers.js" */
 
@@ -42,11 +43,11 @@ export class EmbeddedSource {
 
   #tracks = cached(async () => {
     const reader = new Reader(await unpack("samples"));
-    return /** @type {Threads} */ (await this.json("threads")).tracks.map(({ extent, samples }) => {
+    return /** @type {Threads} */ (await this.json("threads")).tracks.map(({ run, extent, samples }) => {
       const times = reader.fill(new Float64Array(samples));
       for (let index = 1; index < samples; index++) times[index] += times[index - 1];
       const periods = reader.fill(new Float64Array(samples));
-      return { extent, times, periods, cells: reader.fill(new Int32Array(samples)) };
+      return { run, extent, times, periods, cells: reader.fill(new Int32Array(samples)) };
     });
   });
 
@@ -57,10 +58,11 @@ export class EmbeddedSource {
   async weigh(selection, cellCount) {
     const all = await this.#tracks(null);
     const sums = { tracks: weightList(all.length), cells: weightList(cellCount) };
-    all.forEach(({ times, periods, cells }, track) => {
+    all.forEach(({ run, times, periods, cells }, track) => {
       if (!group(selection.tracks, track)) return;
-      for (let index = 0; index < times.length && times[index] < selection.untilUs; index++) {
-        if (times[index] < selection.sinceUs || !group(selection.cells, cells[index])) continue;
+      const [sinceUs, untilUs] = selection.ranges[run] ?? selection.ranges[0];
+      for (let index = 0; index < times.length && times[index] < untilUs; index++) {
+        if (times[index] < sinceUs || !group(selection.cells, cells[index])) continue;
         sums.cells.samples[cells[index]]++;
         sums.cells.count[cells[index]] += periods[index];
         sums.tracks.samples[track]++;
@@ -75,7 +77,7 @@ export class EmbeddedSource {
    * @param {number} bins
    */
   async timeline(selection, bins) {
-    const { sinceUs, untilUs } = selection;
+    const [sinceUs, untilUs] = selection.ranges[0];
     const [colours, binsPerUs] = [groupCount(selection.cells), bins / (untilUs - sinceUs)];
     const counts = new Float64Array(groupCount(selection.tracks) * bins * colours);
     (await this.#tracks(null)).forEach(({ extent, times, periods, cells }, track) => {
@@ -104,8 +106,17 @@ export class EmbeddedSource {
     return (await this.json("listings"))[id] ?? null;
   }
 
-  /** @param {Scope} scope The file has only the comparisons of the whole results. */
-  async compare({ event }) {
-    return (await this.json("comparisons"))[event];
+  /** @param {Scope} scope The file has only the steady state of all threads. */
+  async ranges(scope) {
+    return rangesOf(scope, (await this.json("result")).runs, scope.steady ? await this.json("steady") : null);
+  }
+
+  /**
+   * @param {Scope} _scope The file has only the comparisons of the whole results.
+   * @param {number} event
+   * @param {string} kind
+   */
+  async compare(_scope, event, kind) {
+    return (await this.json("comparisons"))[event][kind];
   }
 }

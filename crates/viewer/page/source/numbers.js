@@ -21,7 +21,9 @@ export class Reader {
   take() {
     let byte = this.bytes[this.at++];
     let number = byte & 0x7f;
-    for (let scale = 0x80; byte >= 0x80; scale *= 0x80) {
+    // Up to 28 bits it stays a small integer, which is several times as fast.
+    for (let shift = 7; byte >= 0x80 && shift < 28; shift += 7) number |= ((byte = this.bytes[this.at++]) & 0x7f) << shift;
+    for (let scale = 2 ** 28; byte >= 0x80; scale *= 0x80) {
       byte = this.bytes[this.at++];
       number += (byte & 0x7f) * scale;
     }

@@ -21,8 +21,8 @@ async function ask(question, body) {
  * @param {string} question
  * @param {Selection} selection
  */
-async function askAbout(question, { sinceUs, untilUs, tracks, cells }, bins = 0) {
-  const response = await ask(question, encode([sinceUs, untilUs, tracks, cells, bins]));
+async function askAbout(question, { ranges, tracks, cells }, bins = 0) {
+  const response = await ask(question, encode([ranges.length, ...ranges.flat(), tracks, cells, bins]));
   return new Reader(new Uint8Array(await response.arrayBuffer()));
 }
 
@@ -31,6 +31,7 @@ export class ServerSource {
   isFile = false;
   json = cached(async (/** @type {string} */ name) => (await ask(name)).json());
   listing = cached(async (/** @type {number} */ id) => (await ask("listing", String(id))).json());
+  #ranges = cached(async (/** @type {string} */ scope) => (await ask("ranges", scope)).json());
   #compare = cached(async (/** @type {string} */ scope) => (await ask("comparison", scope)).json());
 
   /** @param {string} name */
@@ -57,7 +58,16 @@ export class ServerSource {
   }
 
   /** @param {Scope} scope */
-  compare(scope) {
-    return this.#compare(JSON.stringify(scope));
+  ranges(scope) {
+    return this.#ranges(JSON.stringify(scope));
+  }
+
+  /**
+   * @param {Scope} scope
+   * @param {number} event
+   * @param {string} kind
+   */
+  compare(scope, event, kind) {
+    return this.#compare(JSON.stringify({ ...scope, event, kind }));
   }
 }

@@ -25,6 +25,8 @@ import { WaitsView } from "#page/views/waits.js";
  * @property {boolean} [hasDetails]
  * @property {boolean} [isSearchable]
  * @property {string} [searches] What the search finds, if not functions.
+ * @property {(scene: Scene) => number} [subjectOf] The function of its highlighted row, or -1, if that may not be the scene's.
+ * @property {Record<string, () => void>} [keys] Its own, which work wherever the focus is.
  * @property {(scene: Scene) => void | Promise<void>} update
  */
 

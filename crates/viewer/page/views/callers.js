@@ -18,13 +18,20 @@ export class CallersView {
 
   /** @param {App} app */
   constructor(app) {
-    const actions = { open: (/** @type {number} */ id) => app.go({ function: id }) };
-    this.callers = new TreeGrid("Callers", actions);
-    this.callees = new TreeGrid("Callees", actions);
+    const open = (/** @type {number} */ id) => app.go({ function: id });
+    /** @type {TreeGrid} */
+    this.callers = new TreeGrid("Callers", { open, select: () => this.callees.removeHighlight() });
+    /** @type {TreeGrid} */
+    this.callees = new TreeGrid("Callees", { open, select: () => this.callers.removeHighlight() });
     this.toolbar = new Toolbar(app).add(this.#subject).switches("inlined", "recursion");
     fill(this.toolbar.status, "Enter or a double click follows a row");
     const halves = el("div", { class: "halves" }, this.callers.element, this.callees.element);
     this.element = el("div", { class: "view" }, this.toolbar.element, halves);
+  }
+
+  /** @param {Scene} scene */
+  subjectOf(scene) {
+    return (this.callers.grid.highlighted ?? this.callees.grid.highlighted)?.id ?? scene.subject;
   }
 
   /** @param {Scene} scene */
@@ -35,7 +42,7 @@ export class CallersView {
     const down = this.#downwards(weights, event, id, false, state.inlined, state.recursion);
     const why = (/** @type {string} */ reason) => (up.root.samples > 0 ? reason : "No sample of this selection is in the function.");
     this.toolbar.update(state);
-    fill(this.#subject, scene.subject >= 0 && [bar(scene, up.root, scene.sum, "total"), functionName(stacks.functions[id])]);
+    fill(this.#subject, scene.subject >= 0 && [bar(scene, up.root, scene.sum, "total"), functionName(stacks, stacks.functions[id])]);
     this.callers.show(scene, up, why("Nothing calls it: it is a root."));
     this.callees.show(scene, down, why("No sample is in anything that it calls."));
   }

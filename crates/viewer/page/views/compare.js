@@ -1,67 +1,44 @@
-/** @file The result against its baseline, function by function, with error bars. */
+/** @file The result against its baseline: function by function, or as a differential flame graph. */
 
-import { windowUs } from "#page/model/selector.js";
-import { functionName } from "#page/parts/cells.js";
-import { el, fill, notes } from "#page/parts/dom.js";
-import * as format from "#page/parts/format.js";
+import { ChangeTree } from "#page/model/change-tree.js";
+import { memo } from "#page/model/memo.js";
+import { button, el, fill, notes } from "#page/parts/dom.js";
+import { FlameGraph } from "#page/parts/flame-graph.js";
+import { count } from "#page/parts/format.js";
 import { Grid, sortedBy } from "#page/parts/grid.js";
+import { Toolbar } from "#page/parts/toolbar.js";
+import { absolute, columnsFor, relative, verdict, verdictText } from "#page/views/compare-cells.js";
 
 /** @import { App } from "#page/app.js" */
+/** @import { Branch } from "#page/model/outline.js" */
 /** @import { Scene } from "#page/model/scene.js" */
-/** @import { Column } from "#page/parts/grid.js" */
-/** @import { Change, ChangedFunction, EventInfo } from "#page/source/answers.js" */
+/** @import { ChangedCall, ChangedFunction } from "#page/source/answers.js" */
+/** @import { State } from "#page/state.js" */
 
 const NO_BASELINE = {
   message: "there is nothing to compare this result with",
   help: "name an earlier one: `pitot view AFTER --baseline BEFORE`, or the same with `pitot export --to html`",
 };
 
-const difference = (/** @type {Change} */ { before, after }) => after - before;
-const sign = (/** @type {Change} */ change) => ["−", "", "+"][Math.sign(difference(change)) + 1];
-const verdict = (/** @type {Change} */ change) => (change.isSignificant ? (difference(change) > 0 ? "high" : "good") : "dim");
+/** @type {[string, string][]} */
+const KINDS = [["self", "Self"], ["total", "Total"], ["flame", "flame graph"]];
+const LEGEND = { grown: "More", shrunk: "Less", soft7: "Within noise" };
+const NOTHING = "There are no samples to compare by function.";
 
-/** @param {Change} change */
-function relative(change) {
-  if (change.before === 0 || change.after === 0) return difference(change) > 0 ? "new" : difference(change) < 0 ? "gone" : "";
-  return sign(change) + format.percent(Math.abs(difference(change)), change.before);
+/**
+ * A function that only the baseline has is selected by its name.
+ * @param {ChangedFunction | ChangedCall} row
+ */
+function selectionOf({ function: name, module = "", ids }) {
+  return { function: ids[0] ?? -1, row: ids.length > 0 ? "" : `gone ${name} ${module}` };
 }
 
 /**
- * @param {Change} change
- * @param {EventInfo} event
+ * @param {ChangedFunction | ChangedCall} row
+ * @param {State} state
  */
-function absolute(change, event) {
-  const margin = change.margin === null ? "" : ` ± ${format.count(change.margin, event)}`;
-  return sign(change) + format.count(Math.abs(difference(change)), event) + margin;
-}
-
-/**
- * @param {ChangedFunction[]} rows
- * @param {EventInfo} event
- * @returns {Column<ChangedFunction>[]}
- */
-function columnsFor(rows, event) {
-  const reach = rows.reduce((most, { change }) => Math.max(most, Math.abs(difference(change)) + (change.margin ?? 0)), 1);
-  const plot = (/** @type {ChangedFunction} */ { change }) =>
-    el("span", { class: `whisker ${verdict(change)}`, "--at": difference(change) / reach, "--margin": (change.margin ?? 0) / reach });
-  /** @type {(key: string, title: string, width: number, text: (change: Change) => string, order: (change: Change) => number) => Column<ChangedFunction>} */
-  const figure = (key, title, width, text, order) => ({
-    key,
-    title,
-    width,
-    cell: ({ change }) => el("span", { class: !["before", "after"].includes(key) && verdict(change) }, text(change)),
-    order: () => (row) => order(row.change),
-  });
-  return [
-    figure("before", "Before", 84, ({ before }) => format.count(before, event), ({ before }) => before),
-    figure("after", "After", 84, ({ after }) => format.count(after, event), ({ after }) => after),
-    figure("change", "Change", 170, (change) => absolute(change, event), difference),
-    figure("ratio", "Relative", 84, relative, ({ before, after }) => after / before),
-    { key: "plot", title: "95% interval", width: 220, isText: true, cell: plot },
-    { ...figure("verdict", "Verdict", 104, (change) => (change.isSignificant ? "significant" : "within noise"), () => 0), order: undefined },
-    { key: "name", title: "Function", width: 280, grows: true, isText: true, cell: (row) => functionName(row.function), order: () => (row) => row.function },
-    { key: "context", title: "Module", width: 180, isText: true, cell: (row) => el("span", { class: "dim" }, row.module), order: () => (row) => row.module },
-  ];
+function isSelected(row, state) {
+  return row.ids.length > 0 ? row.ids.includes(state.function) : state.row === selectionOf(row).row;
 }
 
 export class CompareView {
@@ -69,41 +46,48 @@ export class CompareView {
   title = "Compare";
   isSearchable = true;
   #heading = el("div", { class: "notes" });
-  /** @type {Scene | null} */
-  #latest = null;
+  #legend = el("div", { class: "legend" }, Object.entries(LEGEND).map(([colour, text]) => el("span", { "--colour": `var(--${colour})` }, text)));
+  #treeOf = memo((/** @type {ChangedCall[]} */ calls) => new ChangeTree(calls));
+  /** @type {ChangeTree | null} */
+  #tree = null;
+  #hasHighlight = false;
+  #revealed = -1;
 
   /** @param {App} app */
   constructor(app) {
     this.app = app;
     /** @type {Grid<ChangedFunction>} */
     this.grid = new Grid("Changes", {
-      open: (row) => {
-        const { stacks } = app;
-        const id = stacks.functions.findIndex((name, id) => name === row.function && stacks.moduleName(id) === row.module);
-        if (id >= 0) app.go({ view: "source", function: id });
-      },
+      select: (row) => app.adjust(selectionOf(row)),
+      open: (row) => row.ids.length > 0 && app.go({ view: "source" }),
       sort: (sort) => app.go({ sort, reversed: sort === app.state.sort && !app.state.reversed }),
     });
-    this.element = el("div", { class: "view" }, this.#heading, app.result.baseline !== null && this.grid.element);
+    this.graph = new FlameGraph("Differential flame graph", {
+      select: (branch) => {
+        const call = branch?.parent && this.#tree?.calls.get(branch);
+        app.adjust(call ? selectionOf(call) : { function: -1, row: "" });
+      },
+      zoom: (changesZoom) => app.go({ changesZoom }),
+    });
+    this.zoomOut = button("Zoom out", () => app.go({ changesZoom: [] }));
+    this.toolbar = new Toolbar(app).choice("changes", "Show", KINDS).add(this.#legend).add(this.zoomOut);
+    const parts = app.result.baseline === null ? [] : [this.toolbar.element, this.grid.element, this.graph.element];
+    this.element = el("div", { class: "view" }, this.#heading, parts);
+  }
+
+  /** @param {Scene} scene */
+  subjectOf({ state }) {
+    return this.#hasHighlight ? state.function : -1;
   }
 
   /** @param {Scene} scene */
   async update(scene) {
-    const { result, source } = this.app;
-    const { state, stacks, matches } = (this.#latest = scene);
+    const { result, source, selector } = this.app;
+    const { state } = scene;
     if (result.baseline === null) return void fill(this.#heading, notes([NO_BASELINE]));
-    const { threads } = await source.json("threads");
-    if (state.threads.some((id) => !(id in threads))) {
-      fill(this.#heading);
-      return this.grid.show({ rows: [], columns: [], empty: "The filter has a thread that is not in this result." });
-    }
-    const { total, rows, warnings } = await source.compare({
-      event: scene.event,
-      timeUs: state.since < 0 && state.until < 0 ? null : windowUs(state),
-      threads: state.threads,
-      modules: state.modules.map((id) => stacks.modules[id].path),
-    });
-    if (this.#latest !== scene) return;
+    const [kind] = KINDS.find(([key]) => key === state.changes) ?? KINDS[0];
+    const { total, rows, calls, warnings } = await source.compare(selector.scope(state), scene.event, kind);
+    if (state !== this.app.state) return;
     const event = scene.events[scene.event];
     const ignored = source.isFile
       ? scene.isFiltered && { message: "the filters do not apply here", help: "a file compares the results as they were exported; `pitot view` follows the filters" }
@@ -114,21 +98,69 @@ export class CompareView {
         el(
           "h2",
           { class: "verdict" },
-          `${event.name}: ${format.count(total.before, event)} in ${result.baseline}, ${format.count(total.after, event)} in ${result.path}. `,
+          `${event.name}: ${count(total.before, event)} in ${result.baseline}, ${count(total.after, event)} in ${result.path}. `,
           el("span", { class: verdict(total) }, `${relative(total)} (${absolute(total, event)})`),
-          total.margin !== null && (total.isSignificant ? ", significant" : ", within noise"),
+          total.margin !== null && `, ${verdictText(total)}`,
         ),
       notes([...(ignored ? [ignored] : []), ...warnings]),
     );
-    const columns = columnsFor(rows, event);
+    const isFlame = kind === "flame";
+    [this.grid.element.hidden, this.graph.element.hidden, this.#legend.hidden] = [isFlame, !isFlame, !isFlame];
+    if (isFlame) this.#showCalls(scene, calls);
+    else this.#showRows(scene, rows);
+    this.zoomOut.hidden = !isFlame || !this.graph.isZoomed;
+    this.toolbar.update(state);
+    fill(this.toolbar.status, isFlame && "A box is as wide as its totals before and after, together");
+  }
+
+  /**
+   * @param {Scene} scene
+   * @param {ChangedFunction[]} all
+   */
+  #showRows({ state, stacks, matches, events, event }, all) {
+    const columns = columnsFor(stacks, all, events[event]);
     const column = columns.find(({ key }) => key === state.sort);
     const isAscending = Boolean(column?.isText) !== state.reversed;
-    const found = rows.filter((row) => !matches || matches(`${row.function} ${row.module}`));
-    this.grid.show({
-      rows: column ? sortedBy(found, column, isAscending) : found,
-      columns,
-      sorted: column && { key: column.key, isAscending },
-      empty: rows.length > 0 ? "Nothing matches the search." : "There are no samples to compare by function.",
+    const found = all.filter((row) => !matches || matches(`${row.function} ${row.module}`));
+    const rows = column ? sortedBy(found, column, isAscending) : found;
+    const cursor = rows.findIndex((row) => isSelected(row, state));
+    this.grid.show({ rows, columns, cursor, sorted: column && { key: column.key, isAscending }, empty: all.length > 0 ? "Nothing matches the search." : NOTHING });
+    this.#hasHighlight = cursor >= 0;
+    if (this.#hasHighlight && this.#revealed !== state.function) this.grid.reveal(cursor, true);
+    this.#revealed = state.function;
+  }
+
+  /**
+   * @param {Scene} scene
+   * @param {ChangedCall[]} calls
+   */
+  #showCalls({ state, stacks, matches, events, event }, calls) {
+    const tree = (this.#tree = this.#treeOf(calls));
+    const callOf = (/** @type {Branch} */ branch) => tree.calls.get(branch) ?? { function: "", ids: [], parent: 0, change: { before: 0, after: 0, margin: null, isSignificant: false } };
+    const found = new Set(matches && tree.filter((call) => matches(`${call.function} ${stacks.moduleName(call.ids[0])}`)));
+    const above = new Set();
+    for (const branch of found) for (let own = branch.parent; own && !above.has(own); own = own.parent) above.add(own);
+    const selected = tree.filter((call) => isSelected(call, state));
+    this.#hasHighlight = selected.length > 0;
+    this.graph.show({
+      tree,
+      zoom: state.changesZoom,
+      labels: stacks.labels,
+      nameOf: (branch) => (branch.parent ? callOf(branch).function : "all samples"),
+      fillOf: (branch) => {
+        const { before, after, isSignificant } = callOf(branch).change;
+        // A doubling or a halving has the full colour.
+        return isSignificant ? [after > before ? "grown" : "shrunk", Math.min(0.35 + (2 * Math.abs(after - before)) / branch.count, 1)] : ["soft7", 1];
+      },
+      factsOf: (branch) => {
+        const { change, ids } = callOf(branch);
+        const [before, after] = [change.before, change.after].map((own) => count(own, events[event]));
+        return [`${before} to ${after}`, relative(change), absolute(change, events[event]), change.margin !== null && verdictText(change), stacks.moduleName(ids[0])];
+      },
+      isSelected: (branch) => (branch.parent ? isSelected(callOf(branch), state) : selected.length === 0),
+      findSelected: () => selected[0] ?? null,
+      search: matches && { isFound: (branch) => found.has(branch), leadsOn: (branch) => above.has(branch) },
+      whyEmpty: tree.root.count === 0 && NOTHING,
     });
   }
 }

@@ -22,6 +22,7 @@ export class DataView {
   title = "Data";
   isSearchable = true;
   searches = "data";
+  subjectOf = () => -1;
   #column = "";
   #by = 0;
   #aside = el("aside", { class: "wide", "aria-label": "Selected data" });
@@ -30,7 +31,6 @@ export class DataView {
   constructor(app) {
     this.app = app;
     this.toolbar = new Toolbar(app).choice("dataBy", "By", app.result.dataKeys.map((key) => [key, key]));
-    this.toolbar.add(el("span", { class: "dim" }, "Enter or a double click keeps a row's samples, and shows their lines"));
     /** @type {Grid<number>} */
     this.grid = new Grid("Data", {
       select: (dataRow) => app.adjust({ dataRow }),
@@ -57,15 +57,15 @@ export class DataView {
     const grouping = all.groupings[all.dataKeys[this.#by]];
     const { figures } = givenRows(scene, grouping, all);
     const { samples, count } = figures.own(scene.event);
-    const columns = [leadColumns(scene, figures, (/** @type {number} */ row) => row)[0], ...grouping.fields.map(textColumn)];
+    const found = [...grouping.names.keys()].filter((row) => samples[row] > 0 && (!matches || matches(grouping.names[row])));
+    const columns = [leadColumns(scene, figures, (/** @type {number} */ row) => row)[0], ...grouping.fields.map((field) => textColumn(field, found))];
     const column = columns.find(({ key }) => key === state.sort) ?? columns[0];
     const isAscending = Boolean(column.isText) !== state.reversed;
-    const found = [...grouping.names.keys()].filter((row) => samples[row] > 0 && (!matches || matches(grouping.names[row])));
     const rows = sortedBy(found.sort((a, b) => count[b] - count[a]), column, isAscending);
     const cursor = Math.max(rows.indexOf(state.dataRow), 0);
     this.#column = column.key;
     this.toolbar.update(state);
-    fill(this.toolbar.status, plural(rows.length, "row"));
+    fill(this.toolbar.status, `${plural(rows.length, "row")}. Enter or a double click shows a row's lines.`);
     this.grid.show({ rows, columns, cursor, empty: matches ? "No data matches the search." : scene.whyEmpty, sorted: { key: column.key, isAscending } });
     this.grid.reveal(cursor, true);
     this.#aside.hidden = !state.details || rows.length === 0;
@@ -111,11 +111,12 @@ export class DataView {
 
 /**
  * @param {{title: string, values: string[]}} field
+ * @param {number[]} rows
  * @returns {Column<number>}
  */
-function textColumn({ title, values }) {
+function textColumn({ title, values }, rows) {
   const cell = (/** @type {number} */ row) => el("span", { class: !values[row] && "dim", title: values[row] }, values[row] || "-");
-  const longest = values.reduce((most, value) => Math.max(most, value.length), title.length);
+  const longest = rows.reduce((most, row) => Math.max(most, values[row].length), title.length);
   const width = Math.min(28 + 8 * longest, 260);
-  return { key: title, title, width, grows: WIDE_COLUMNS.includes(title), isText: true, cell, order: () => (row) => values[row].padStart(/^\d/.test(values[row]) ? 20 : 0) };
+  return { key: title, title, width, grows: WIDE_COLUMNS.includes(title), isText: true, cell, order: () => (row) => values[row] };
 }

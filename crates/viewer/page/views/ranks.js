@@ -3,7 +3,7 @@
 import { COLOURS, coloursOfCells } from "#page/model/colours.js";
 import { memo } from "#page/model/memo.js";
 import { compareRows, oddRuns, rankRows, ranksName } from "#page/model/ranks.js";
-import { trackFilters, windowUs } from "#page/model/selector.js";
+import { trackFilters } from "#page/model/selector.js";
 import { button, checkbox, choice, el, fill, table } from "#page/parts/dom.js";
 import { amount, plural, printable, time } from "#page/parts/format.js";
 import { drawRanks, drawTotals, linesOf } from "#page/parts/rank-picture.js";
@@ -61,9 +61,7 @@ export class RanksView {
     const { app } = this;
     const { state, event, colours } = scene;
     const all = await app.source.json("threads");
-    const [sinceUs, untilUs] = windowUs(state);
-    const window = [Math.max(sinceUs, all.startUs), Math.min(untilUs, all.endUs)];
-    const span = window[0] < window[1] ? window : [all.startUs, all.endUs];
+    const span = scene.span(all);
     const stressed = state.function < 0 ? null : scene.nodesUnder(state.function);
     const cells = coloursOfCells(app.stacks, state.inlined, colours, event, app.selector.cells(state), stressed);
     const picture = await this.#picture(all, event, span[0], span[1], cells, trackFilters(state));
@@ -95,7 +93,7 @@ export class RanksView {
         const lane = (rowOfRank.get(all.threads[track.thread].rank) ?? -1) - first;
         return track.event === event && lane >= 0 && lane < ROWS_IN_A_QUESTION ? lane + 1 : 0;
       });
-      counts.set(await app.source.timeline({ sinceUs, untilUs, tracks, cells }, bins), first * bins * colours);
+      counts.set(await app.source.timeline({ ranges: [[sinceUs, untilUs]], tracks, cells }, bins), first * bins * colours);
     }
     const totals = rows.map(({ present }, row) => {
       const own = Array(colours).fill(0);

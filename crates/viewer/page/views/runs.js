@@ -12,12 +12,18 @@ const MAX_RUNS = 200;
 const MAX_LOG_ENTRIES = 2000;
 
 /** @param {Run} run */
+function wentWell({ status, hasFailedExit }) {
+  return status === "complete" && !hasFailedExit;
+}
+
+/** @param {Run} run */
 function describeRun(run) {
   const samples = run.events.reduce((sum, event) => sum + event.samples, 0);
+  const isExitTheNews = run.status === "complete" && run.hasFailedExit;
   const facts = [
     run.attempt > 0 && format.time(1000 * run.durationUs),
     format.plural(samples, "sample"),
-    run.exit,
+    !isExitTheNews && run.exit,
     run.attempt > 1 && `attempt ${run.attempt}`,
     run.events.map((event) => event.name).join(", "),
   ];
@@ -30,12 +36,12 @@ function describeRun(run) {
   ]);
   return el(
     "details",
-    { open: run.status !== "complete" },
+    { open: !wentWell(run) },
     el(
       "summary",
       {},
       el("strong", {}, `${run.rank === null ? "Run" : `Rank ${run.rank}, run`} ${run.id}`),
-      el("span", { class: run.status === "complete" ? "good" : "high" }, run.status),
+      el("span", { class: wentWell(run) ? "good" : "high" }, isExitTheNews ? `the program ${run.exit}` : run.status),
       el("span", { class: "dim" }, facts.filter(Boolean).join(" · ")),
     ),
     notes([...(run.error ? [{ message: run.error, help: "`pitot retry` does this run again" }] : []), ...run.notes]),
@@ -66,7 +72,7 @@ export class RunsView {
       ["Kernel", `${machine.kernel} ${machine.arch}`.trim()],
       ["CPU", machine.cpus ? `${machine.cpus} × ${machine.cpu}` : machine.cpu],
     ].filter(([, value]) => value);
-    const shown = runs.filter((run, index) => index < MAX_RUNS || run.status !== "complete");
+    const shown = runs.filter((run, index) => index < MAX_RUNS || !wentWell(run));
     const described = shown.map(describeRun);
     if (runs.length === 1) described[0].open = true;
     const rest = (/** @type {number} */ more, /** @type {string} */ noun) =>

@@ -25,9 +25,8 @@ import { Places, placesBy } from "#page/model/places.js";
  * @returns {{lines: Pane, instructions: Pane, whole: Places}}
  */
 export function rowsOfListing(stacks, id, listing) {
-  const { siteFunction, siteFile, siteLine } = stacks;
-  const lineOf = (/** @type {number} */ site) => `${stacks.files[siteFile[site]]}:${siteLine[site]}`;
-  const byLine = placesBy(stacks, (site) => (siteFunction[site] === id ? lineOf(site) : null));
+  const { siteFunction } = stacks;
+  const byLine = placesBy(stacks, (site) => (siteFunction[site] === id ? stacks.lineOf(site) : null));
   /** @type {Row[]} */
   const lines = listing.files.flatMap(({ path, lines }) => [
     { place: -1, label: "", text: path, line: "", style: "file" },
@@ -45,7 +44,7 @@ export function rowsOfListing(stacks, id, listing) {
     for (const site of sites) ofSite[site] = place;
     const origin = line?.join(":") ?? "";
     const style = place > 0 && followsGap ? "gap" : "";
-    return { place, label: address, text: text ?? "", line: sites.length ? lineOf(sites[0]) : origin, origin, style };
+    return { place, label: address, text: text ?? "", line: sites.length ? stacks.lineOf(sites[0]) : origin, origin, style };
   });
   return {
     lines: { rows: lines, places: byLine.places },

@@ -2,7 +2,7 @@
 
 import { estimate, usesDuration } from "#page/model/metrics.js";
 import { objectName, objectSums, timeEvents } from "#page/model/waits.js";
-import { weightAt } from "#page/model/weights.js";
+import { heaviest, weightAt } from "#page/model/weights.js";
 import { during } from "#page/parts/activity.js";
 import { bar, functionName, metricValue } from "#page/parts/cells.js";
 import { cpusInUse, residentMemory } from "#page/parts/charts.js";
@@ -98,18 +98,18 @@ export class SummaryView {
   }
 
   /** @param {Finding} finding */
-  #finding({ text, next, name, amount }) {
-    const { stacks, result } = this.app;
-    const lead = { event: "", function: stacks.functions.indexOf(name) };
+  #finding({ text, next, name, event, function: id, line, amount }) {
+    const { result } = this.app;
+    const lead = { event, function: id ?? -1, line: line ?? "" };
     /** @type {Record<string, [string, Partial<State>]>} */
     const steps = {
       source: ["See its source", { view: "source", ...lead }],
       callers: ["See its callers", { view: "callers", ...lead }],
       flame: ["See the flame graph", { view: "flame", event: "" }],
       waits: ["See the waits", { view: "waits", sort: "self", reversed: false }],
-      data: ["See the data", { view: "data", dataBy: name, event: "", sort: "self", reversed: false }],
+      data: ["See the data", { view: "data", dataBy: name, event, sort: "self", reversed: false }],
       ranks: ["See the ranks", { view: "table", by: "rank", event: "" }],
-      table: [`See it by ${name}`, { view: "table", by: name, event: "" }],
+      table: [`See it by ${name}`, { view: "table", by: name, event }],
       sort: ["See where", { view: "table", by: "function", reversed: false, sort: `${result.metrics.some((own) => own.name === name) ? "metric" : "event"}:${name}` }],
     };
     const step = steps[next];
@@ -133,10 +133,10 @@ export class SummaryView {
     const rows = by === "thread" ? threads && givenRows(scene, threads.groupings.thread, threads) : codeRows(scene, by);
     if (!rows) return null;
     const [own, total] = [rows.figures.own(scene.event), rows.figures.total(scene.event)];
-    const hot = [...own.count.keys()].filter((row) => own.samples[row] > 0).sort((a, b) => own.count[b] - own.count[a]);
+    const hot = heaviest(own, most + 1);
     if (by === "thread" && hot.length < 2) return null;
     const line = (/** @type {number} */ row) => [
-      button(rows.isCode ? functionName(rows.name(row)) : rows.name(row), () => this.app.go(rows.open(row)), { class: "link" }),
+      button(rows.isCode ? functionName(scene.stacks, rows.name(row)) : rows.name(row), () => this.app.go({ ...rows.select?.(row), ...rows.open(row) }), { class: "link" }),
       bar(scene, weightAt(own, row)),
       ...(by === "thread" ? [] : [bar(scene, weightAt(total, row), scene.sum, "total")]),
     ];

@@ -22,7 +22,9 @@ import { weightList } from "#page/source/numbers.js";
  * @property {(row: number) => string} name
  * @property {{title: string, of: (row: number) => string}} [context]
  * @property {GivenColumn[]} [columns]
- * @property {(row: number) => number} [functionOf]
+ * @property {(row: number) => string} [searchedText] What the search looks in, beside the name and the context.
+ * @property {(row: number) => Partial<State>} [select] The function and the line that a row stands for.
+ * @property {(rows: number[], state: State) => number} [find] The position of the row that has those. Without it, rows go by their numbers.
  * @property {(row: number) => Partial<State>} open
  */
 
@@ -35,13 +37,27 @@ const codePlaces = memo((/** @type {Stacks} */ stacks, /** @type {boolean} */ sh
       if (by === "line") return siteFile[site] < 0 ? siteFunction[site] : `${siteFile[site]} ${siteLine[site]}`;
       return siteKind[site] < 0 ? null : functionModule[siteFunction[site]];
     });
-    const hasSeveralFunctions = new Uint8Array(found.sites.length);
+    /** @type {Map<number, Set<number>>} For a line that several functions share, all but the first. */
+    const others = new Map();
     found.places.ofSite.forEach((row, site) => {
-      if (row >= 0 && siteFunction[site] !== siteFunction[found.sites[row]]) hasSeveralFunctions[row] = 1;
+      if (by === "line" && row >= 0 && siteFunction[site] !== siteFunction[found.sites[row]]) others.set(row, (others.get(row) ?? new Set()).add(siteFunction[site]));
     });
-    return { ...found, hasSeveralFunctions };
+    return { ...found, others };
   }),
 );
+
+/**
+ * The function and the line of the site that has most samples of its own, or else of the first.
+ * @param {Scene} scene
+ * @param {(site: number) => boolean} isWanted
+ */
+function hottestSite({ stacks, weights, event }, isWanted) {
+  const { cellNode, nodeSite, eventStart, siteFunction } = stacks;
+  const counts = Float64Array.from(siteFunction, (_, site) => (isWanted(site) ? 0 : -Infinity));
+  for (let cell = eventStart[event]; cell < eventStart[event + 1]; cell++) counts[nodeSite[cellNode[cell]]] += weights.cells.count[cell];
+  const site = counts.reduce((best, count, own) => (count > counts[best] ? own : best), 0);
+  return { function: siteFunction[site], line: stacks.lineOf(site) };
+}
 
 const sitePlaces = memo((/** @type {Stacks} */ stacks, /** @type {Grouping} */ { rows, names, parents }, /** @type {boolean} */ showsInlined) => {
   const ofSite = stacks.siteFunction.map((_, site) => (showsInlined || !stacks.siteIsInlined[site] ? (rows[site] ?? -1) : -1));
@@ -92,17 +108,16 @@ const layeredRows = memo((ofTracks, ofCells, all, weights, rest) => {
  * @param {Threads} all
  * @returns {Rows}
  */
-export function givenRows({ stacks, weights, state }, grouping, all) {
+export function givenRows(scene, grouping, all) {
+  const { stacks, weights, state } = scene;
   const { title, over, rows, names, isOfThreads, functions, columns } = grouping;
   const figures = over === "sites" ? sitePlaces(stacks, grouping, state.inlined).figures(weights) : summedRows(grouping, all, weights);
   const threadsOf = (/** @type {number} */ row) => [...new Set(all.tracks.filter((_, track) => rows[track] === row).map((track) => track.thread))];
   /** @type {Rows} */
   const given = { title, figures, columns, name: (row) => names[row], open: (row) => (isOfThreads ? { threads: threadsOf(row), view: "table", by: "function" } : {}) };
   if (functions) {
-    given.open = (row) => {
-      const id = functions[row];
-      return id === null ? {} : { view: "source", function: id };
-    };
+    given.select = (row) => (functions[row] === null ? {} : hottestSite(scene, (site) => rows[site] === row && stacks.siteFunction[site] === functions[row]));
+    given.open = (row) => (functions[row] === null ? {} : { view: "source" });
   }
   const { waits } = all;
   if (waits && [all.groupings.wait, all.groupings.object].includes(grouping)) {
@@ -145,11 +160,12 @@ export function codeRows(scene, by) {
       isCode: true,
       name: (row) => stacks.functions[row],
       context: { title: "Module", of: (row) => stacks.moduleName(row) },
-      functionOf: (row) => row,
-      open: (row) => ({ view: "source", function: row }),
+      select: (row) => ({ function: row }),
+      find: (rows, { function: id }) => rows.indexOf(id),
+      open: () => ({ view: "source" }),
     };
   }
-  const { places, sites, hasSeveralFunctions } = codePlaces(stacks, state.inlined)(by);
+  const { places, sites, others } = codePlaces(stacks, state.inlined)(by);
   const figures = places.figures(weights);
   const functionOf = (/** @type {number} */ row) => stacks.siteFunction[sites[row]];
   if (by === "module") {
@@ -160,13 +176,19 @@ export function codeRows(scene, by) {
     const file = stacks.files[stacks.siteFile[sites[row]]];
     return file === undefined ? "" : `${fileName(file)}:${stacks.siteLine[sites[row]]}`;
   };
+  const functionsOf = (/** @type {number} */ row) => [functionOf(row), ...(others.get(row) ?? [])];
   return {
     title: "Function",
     figures,
     isCode: true,
-    name: (row) => (hasSeveralFunctions[row] ? "(several)" : stacks.functions[functionOf(row)]),
+    name: (row) => (others.has(row) ? "(several)" : stacks.functions[functionOf(row)]),
     context: { title: "Line", of: line },
-    functionOf,
-    open: (row) => ({ view: "source", function: functionOf(row) }),
+    searchedText: (row) => functionsOf(row).map((id) => `${stacks.functions[id]} ${stacks.moduleName(id)}`).join(" "),
+    select: (row) => (others.has(row) ? hottestSite(scene, (site) => places.ofSite[site] === row) : { function: functionOf(row), line: stacks.lineOf(sites[row]) }),
+    find: (rows, { function: id, line }) => {
+      const own = id < 0 ? [] : rows.filter((row) => functionOf(row) === id || others.get(row)?.has(id));
+      return rows.indexOf(own.find((row) => stacks.lineOf(sites[row]) === line) ?? own[0]);
+    },
+    open: () => ({ view: "source" }),
   };
 }

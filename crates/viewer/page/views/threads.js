@@ -9,6 +9,7 @@ import { Grid, sortedBy } from "#page/parts/grid.js";
 import { StateStrips } from "#page/parts/state-strips.js";
 import { ticks } from "#page/parts/timeline-bars.js";
 import { Toolbar } from "#page/parts/toolbar.js";
+import { timeRange } from "#page/state.js";
 
 /** @import { App } from "#page/app.js" */
 /** @import { Scene } from "#page/model/scene.js" */
@@ -38,6 +39,7 @@ export class ThreadsView {
   title = "Threads";
   isSearchable = true;
   searches = "threads";
+  subjectOf = () => -1;
   /** Gives a new, empty slot when anything that the order depends on has changed. */
   #sorted = memo((/** @type {unknown[]} */ ..._inputs) => /** @type {{rows?: number[]}} */ ({}));
   #times = memo(timesOf);
@@ -66,7 +68,7 @@ export class ThreadsView {
     const { state, weights, matches } = scene;
     const all = await this.app.source.json("threads");
     // A range may lie within one piece of a thread's wait, so it does not decide which threads have rows.
-    const ofWholeRun = await this.app.selector.weigh({ ...state, since: -1, until: -1 });
+    const ofWholeRun = await this.app.selector.weigh({ ...state, ...timeRange(null) });
     if (state !== this.app.state) return;
     this.#aside.hidden = !state.details;
     const times = this.#times(this.app.result, all, weights);
@@ -82,7 +84,7 @@ export class ThreadsView {
     const strips = new StateStrips(this.app, scene, all, rows);
     const [start, end] = strips.span;
     const axis = el("div", { class: "axis" }, ticks(strips.span).map(({ us, text }) => el("span", { "--at": (us - start) / (end - start) }, text)));
-    columns.push({ key: "states", title: "States", heading: axis, width: 300, grows: true, cell: (id) => strips.of(id) });
+    columns.push({ key: "states", title: "States", heading: axis, width: 200, grows: true, cell: (id) => strips.of(id) });
     fill(this.toolbar.status, `${plural(rows.length, "thread")}. Enter or a double click shows what one waited for.`);
     if (isNew) this.grid.element.scrollTop = 0;
     const empty = matches ? "No thread matches the search." : "No thread's time passes the filters.";
@@ -104,7 +106,7 @@ export class ThreadsView {
       };
       return { key, title, hint, width: 78, cell, order: () => (/** @type {number} */ id) => own[id] };
     });
-    const order = () => (/** @type {number} */ id) => `${threads[id].name.toLowerCase()} ${String(threads[id].tid).padStart(10)}`;
-    return [{ key: "name", title: "Thread", width: 190, isText: true, cell: name, order }, ...ofState];
+    const order = () => (/** @type {number} */ id) => threadName(threads[id]);
+    return [{ key: "name", title: "Thread", width: 160, isText: true, cell: name, order }, ...ofState];
   }
 }

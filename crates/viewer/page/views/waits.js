@@ -23,6 +23,7 @@ export class WaitsView {
   title = "Waits";
   isSearchable = true;
   searches = "objects";
+  subjectOf = () => -1;
   #column = "";
   #aside = el("aside", { class: "wide", "aria-label": "Selected object" });
 
@@ -30,7 +31,7 @@ export class WaitsView {
   constructor(app) {
     this.app = app;
     this.events = timeEvents(app.result);
-    this.toolbar = new Toolbar(app).add(el("span", { class: "dim" }, "Enter or a double click keeps an object's waits, and shows where they are"));
+    this.toolbar = new Toolbar(app);
     /** @type {Grid<number>} */
     this.grid = new Grid("Objects", {
       select: (object) => app.adjust({ object }),
@@ -64,7 +65,7 @@ export class WaitsView {
     const cursor = Math.max(rows.indexOf(state.object), 0);
     const empty = matches ? "No object matches the search." : scene.isFiltered ? "No wait passes the filters." : "No thread waited.";
     this.#column = column.key;
-    fill(this.toolbar.status, plural(rows.length, "object"));
+    fill(this.toolbar.status, `${plural(rows.length, "object")}. Enter or a double click shows where threads waited for one.`);
     this.grid.show({ rows, columns, cursor, empty, sorted: { key: column.key, isAscending } });
     this.grid.reveal(cursor, true);
     this.#aside.hidden = !state.details || rows.length === 0;
@@ -92,7 +93,7 @@ export class WaitsView {
       ofTime("blocked", "Blocked", "Summed over the threads", "total"),
       { key: "threads", title: "Threads", width: 76, cell: (row) => grouped(sums.threads[row]), order: () => (row) => sums.threads[row] },
       { key: "kind", title: "Kind", width: 84, isText: true, cell: kind, order: () => kind },
-      { key: "name", title: "Object", width: 200, grows: true, isText: true, cell: nameCell, order: () => (row) => name(row).toLowerCase() },
+      { key: "name", title: "Object", width: 200, grows: true, isText: true, cell: nameCell, order: () => (row) => name(row) },
     ];
   }
 
@@ -146,15 +147,15 @@ export class WaitsView {
    */
   #waker(scene, frames, share) {
     const place = (/** @type {Frame} */ { line }) => line && el("span", { class: "remark", title: line[0] }, `${fileName(line[0])}:${line[1]}`);
-    const link = (/** @type {Frame} */ { name, function: id }) =>
-      id === null ? functionName(name) : button(functionName(name), () => this.#follow(scene, id, "source"), { class: "link" });
+    const link = (/** @type {Frame} */ frame) =>
+      frame.function === null ? functionName(scene.stacks, frame.name) : button(functionName(scene.stacks, frame.name), () => this.#follow(scene, frame, "source"), { class: "link" });
     const { name, function: id } = frames[0];
     const step = (/** @type {string} */ title, /** @type {string} */ view) =>
-      button(title, () => id !== null && this.#follow(scene, id, view), { disabled: id === null && "", title: id === null && "No sample is in this function" });
+      button(title, () => this.#follow(scene, frames[0], view), { disabled: id === null && "", title: id === null && "No sample is in this function" });
     return el(
       "section",
       { "aria-label": name },
-      el("div", { class: "waker" }, el("strong", {}, functionName(name)), share),
+      el("div", { class: "waker" }, el("strong", {}, functionName(scene.stacks, name)), share),
       el("ol", { title: "The stack that ended most of this time" }, frames.map((frame) => el("li", {}, link(frame), place(frame)))),
       el("div", { class: "actions" }, step("Source", "source"), step("Callers", "callers")),
     );
@@ -163,12 +164,13 @@ export class WaitsView {
   /**
    * The waker's samples are in another thread, and may be of any event.
    * @param {Scene} scene
-   * @param {number} id
+   * @param {Frame} frame
    * @param {string} view
    */
-  #follow(scene, id, view) {
+  #follow(scene, { function: id, line }, view) {
+    if (id === null) return;
     const under = scene.nodesUnder(id);
     const event = [this.app.result.leadEvent, ...scene.events.keys()].find((own) => scene.whole.sumOf(own, under).samples > 0);
-    this.app.go({ ...NO_FILTERS, view, function: id, event: scene.events[event ?? scene.event].name, search: "" });
+    this.app.go({ ...NO_FILTERS, view, function: id, line: line?.join(":") ?? "", event: scene.events[event ?? scene.event].name, search: "" });
   }
 }

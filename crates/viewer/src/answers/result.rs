@@ -88,7 +88,8 @@ fn run(overview: &RunOverview) -> Value {
     json!({
         "id": run.id, "rank": overview.rank, "status": run.status, "attempt": run.attempt,
         "startedMs": run.started_unix_ms, "durationUs": overview.duration_us,
-        "exit": exit.map(Exit::to_string), "error": run.error, "notes": run.notes,
+        "exit": exit.map(Exit::to_string), "hasFailedExit": overview.failed_exit().is_some(),
+        "error": run.error, "notes": run.notes,
         "events": Vec::from_iter(run.events.iter().enumerate().map(event)),
         "marks": Vec::from_iter(run.marks.iter().map(mark)),
         "logBytes": overview.log_size,

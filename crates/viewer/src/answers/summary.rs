@@ -1,16 +1,37 @@
 //! What pitot makes of the result as a whole.
 
-use pitot_analysis::{Filter, Finding, Key, NextStep, Profile, Query, Sheet};
+use pitot_analysis::{Finding, Gain, Key, NextStep, Profile, Sheet};
+use pitot_result::Measure;
 use serde_json::{Value, json};
 
-use crate::Subject;
+use crate::stacks::Stacks;
 
 /// Each finding has the view that follows it up, and the function, key or column that this is about.
-pub(crate) fn findings(profile: &Profile) -> Value {
-    let describe = |Finding { text, next }: &Finding, seconds: Option<f64>| {
+/// Its event is empty if that is the lead.
+pub(crate) fn findings(profile: &Profile, stacks: &Stacks) -> Value {
+    let describe = |Finding { text, next }: &Finding, gain: Option<&Gain>| {
+        let function = match next {
+            Some(NextStep::Annotate(_, id) | NextStep::Callers(_, id)) => {
+                stacks.functions.get_index_of(id)
+            }
+            _ => None,
+        };
+        let events = &profile.overview.events;
+        let event = match gain.map(|gain| gain.kind) {
+            Some("mispredicted-branch") => events
+                .iter()
+                .position(|own| own.measure == Measure::MispredictionRecords),
+            Some("hot-function" | "false-sharing" | "scalar-loop" | "narrow-vectors") => {
+                Some(profile.work_event())
+            }
+            _ => None,
+        };
+        let event = event
+            .and_then(|event| events.get(event))
+            .map_or("", |event| &event.name);
         let (next, name) = match next {
-            Some(NextStep::Annotate(function)) => ("source", &**function),
-            Some(NextStep::Callers(function)) => ("callers", &**function),
+            Some(NextStep::Annotate(..)) => ("source", ""),
+            Some(NextStep::Callers(..)) => ("callers", ""),
             Some(NextStep::Tree) => ("flame", ""),
             Some(NextStep::ByRank) => ("ranks", ""),
             Some(NextStep::ByWait) => ("waits", ""),
@@ -23,11 +44,14 @@ pub(crate) fn findings(profile: &Profile) -> Value {
             Some(NextStep::Record(options)) => ("record", &**options),
             Some(NextStep::Summary) | None => ("", ""),
         };
-        let amount = seconds.map(pitot_analysis::seconds);
-        json!({"text": text, "next": next, "name": name, "amount": amount})
+        let amount = gain
+            .and_then(|gain| gain.seconds)
+            .map(pitot_analysis::seconds);
+        let line = gain.and_then(|gain| gain.source.as_ref());
+        json!({"text": text, "next": next, "name": name, "event": event, "function": function, "line": line, "amount": amount})
     };
     let summary = profile.summary();
-    let gains = (summary.gains.iter()).map(|gain| describe(&gain.finding, gain.seconds));
+    let gains = (summary.gains.iter()).map(|gain| describe(&gain.finding, Some(gain)));
     let advice = summary.advice.iter().map(|finding| describe(finding, None));
     let sheet = |it: &Sheet| json!({"title": it.title, "columns": it.columns, "figureColumns": it.figure_columns, "rows": it.rows});
     json!({
@@ -35,20 +59,4 @@ pub(crate) fn findings(profile: &Profile) -> Value {
         "findings": Vec::from_iter(gains.chain(advice)),
         "sheets": Vec::from_iter(summary.sheets.iter().map(sheet)),
     })
-}
-
-/// Null if there is no steady state.
-pub(crate) fn steady(subject: &Subject) -> Value {
-    let filter = &Filter {
-        steady: true,
-        ..subject.filter.clone()
-    };
-    let query = Query {
-        filter,
-        keys: &[],
-        ..subject.query()
-    };
-    let profile = Profile::load(subject.result, &query).ok();
-    let window = profile.and_then(|profile| Some(profile.overview.steady?.window_us));
-    json!(window.map(|window| [window.start, window.end]))
 }

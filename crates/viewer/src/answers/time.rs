@@ -1,10 +1,36 @@
-//! The program's CPU time and memory. No filter applies to them.
+//! The program's time and memory. None of the page's filters applies to them.
 
-use pitot_analysis::{Overview, RunOverview, TimeAccount};
+use std::ops::Range;
+
+use pitot_analysis::{Filter, Overview, RunOverview, TimeAccount};
 use pitot_result::Series;
 use serde_json::{Value, json};
 
 const RESIDENT_BINS: usize = 240;
+
+/// All the time in which events were on and that the filter keeps, since a program may begin or
+/// end asleep. A wait that is `sampled` may reach beyond that.
+pub(crate) fn span_us(
+    filter: &Filter,
+    overview: &Overview,
+    sampled: Option<Range<u64>>,
+) -> Range<u64> {
+    let of_run = |run: &RunOverview| {
+        let (kept, windows) = (
+            filter.kept_time_us(&run.run, overview.steady.as_ref()),
+            run.windows(),
+        );
+        let end = windows
+            .last()?
+            .end_us
+            .unwrap_or(u64::MAX)
+            .min(run.duration_us);
+        Some(windows.first()?.start_us.max(kept.start)..end.min(kept.end))
+    };
+    let all = overview.runs.iter().filter_map(of_run).chain(sampled);
+    let joined = |all: Range<u64>, own: Range<u64>| all.start.min(own.start)..all.end.max(own.end);
+    (all.filter(|own| !own.is_empty()).reduce(joined)).unwrap_or(0..1)
+}
 
 /// In seconds.
 pub(crate) fn account(overview: &Overview) -> Option<Value> {

@@ -1,8 +1,11 @@
 //! Every sample in memory, by thread and event and in order of time, so that a selection is a few
 //! slices.
 
+mod entries;
 mod extent;
 mod selection;
+
+use std::ops::Range;
 
 use indexmap::IndexSet;
 use pitot_analysis::{Origin, Samples, Task, Weight};
@@ -10,6 +13,7 @@ use pitot_result::{Caller, StackEnd};
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
+use self::entries::Entries;
 use self::extent::Extent;
 pub(crate) use self::selection::Selection;
 use crate::numbers::Writer;
@@ -35,6 +39,8 @@ struct Track {
     /// A position in the index's threads, and one in those of the samples.
     thread: u32,
     run_thread: u32,
+    /// A position in the overview's runs.
+    run: u32,
     cpu: u32,
     details: u32,
     event: u32,
@@ -43,26 +49,7 @@ struct Track {
     extent: Extent,
     /// The longest of the entries' periods.
     max_period: u64,
-    entries: Vec<Entry>,
-}
-
-/// Packed, as there are millions.
-#[derive(Clone, Copy)]
-#[repr(Rust, packed(4))]
-struct Entry {
-    time_us: u64,
-    period: u64,
-    /// A position in the profile's cells.
-    cell: u32,
-}
-
-impl Entry {
-    fn weight(&self) -> Weight {
-        Weight {
-            count: self.period,
-            samples: 1,
-        }
-    }
+    entries: Entries,
 }
 
 impl Index {
@@ -85,27 +72,26 @@ impl Index {
                     tracks.push(Track {
                         thread,
                         run_thread: thread,
+                        run: sample.run,
                         cpu,
                         details,
                         event,
                         placeholder,
                         extent: Extent::new(overview, event, is_piece),
                         max_period: 0,
-                        entries: Vec::new(),
+                        entries: Entries::default(),
                     });
                     tracks.len() - 1
                 });
                 latest = (Some(case), *position);
             }
-            tracks[latest.1].entries.push(Entry {
-                time_us: sample.time_us,
-                period: sample.period,
-                cell: sample.node,
-            });
+            tracks[latest.1]
+                .entries
+                .push(sample.time_us, sample.node, sample.period);
         });
         tracks.sort_by_key(|track| (track.event, track.thread));
         turn_nodes_into_cells(&mut tracks, samples);
-        tracks.retain(|track| !track.entries.is_empty());
+        tracks.retain(|track| track.entries.len() > 0);
         let mut threads = IndexSet::new();
         for track in &mut tracks {
             let in_run = &samples.threads[track.thread as usize];
@@ -116,12 +102,7 @@ impl Index {
                 own: in_run.thread.clone(),
             };
             track.thread = threads.insert_full(thread).0 as u32;
-            let periods = track.entries.iter().map(|entry| entry.period);
-            track.max_period = periods.max().unwrap_or(0);
-            // Waits are written late.
-            if !track.entries.is_sorted_by_key(|entry| entry.time_us) {
-                track.entries.sort_by_key(|entry| entry.time_us);
-            }
+            track.max_period = track.entries.max_period();
         }
         tracks.sort_by_key(|track| (track.event, track.thread));
         Self {
@@ -152,11 +133,31 @@ impl Index {
         Some((thread.rank, thread.own.id))
     }
 
+    /// The time that the samples stand for.
+    pub fn span_us(&self) -> Option<Range<u64>> {
+        let start = |Track {
+                         entries, extent, ..
+                     }: &Track| {
+            let (before, _) = extent.reach_us(entries.period(0));
+            entries.times_us[0].saturating_sub(before as u64)
+        };
+        let end = |Track {
+                       entries, extent, ..
+                   }: &Track| {
+            let last = entries.len() - 1;
+            let (_, after) = extent.reach_us(entries.period(last));
+            entries.times_us[last].saturating_add((after as u64).max(1))
+        };
+        Some(self.tracks.iter().map(start).min()?..self.tracks.iter().map(end).max()?)
+    }
+
     pub fn describe(&self, groupings: Value, waits: Value) -> Value {
         let track = |track: &Track| {
-            let mut weight = Weight::default();
-            (track.entries.iter()).for_each(|entry| weight += entry.weight());
-            json!({"thread": track.thread, "event": track.event, "extent": track.extent, "samples": weight.samples, "count": weight.count})
+            let (entries, mut weight) = (&track.entries, Weight::default());
+            entries.for_each(0..entries.len(), |_, count| {
+                weight += Weight { count, samples: 1 }
+            });
+            json!({"thread": track.thread, "run": track.run, "event": track.event, "extent": track.extent, "samples": weight.samples, "count": weight.count})
         };
         let thread = |Thread {
                           rank,
@@ -164,21 +165,7 @@ impl Index {
                           command,
                           own,
                       }: &Thread| json!({"name": *own.name, "tid": own.id, "process": *process.name, "command": command.as_deref(), "pid": process.id, "rank": rank});
-        let start = |track: &Track| {
-            let first = track.entries.first()?;
-            let (before, _) = track.extent.reach_us(first.period);
-            Some(first.time_us.saturating_sub(before as u64))
-        };
-        let end = |track: &Track| {
-            let last = track.entries.last()?;
-            let (_, after) = track.extent.reach_us(last.period);
-            Some(last.time_us.saturating_add((after as u64).max(1)))
-        };
-        let mut all = json!({
-            "threads": Vec::from_iter(self.threads.iter().map(thread)),
-            "startUs": self.tracks.iter().filter_map(start).min().unwrap_or(0),
-            "endUs": self.tracks.iter().filter_map(end).max().unwrap_or(1),
-        });
+        let mut all = json!({"threads": Vec::from_iter(self.threads.iter().map(thread))});
         // The macro would copy these.
         all["tracks"] = self.tracks.iter().map(track).collect();
         (all["groupings"], all["waits"]) = (groupings, waits);
@@ -190,12 +177,11 @@ impl Index {
         let mut out = Writer::default();
         for Track { entries, .. } in &self.tracks {
             let mut previous = 0;
-            for entry in entries {
-                out.put(entry.time_us - previous);
-                previous = entry.time_us;
+            for &time_us in &entries.times_us {
+                out.put(time_us - std::mem::replace(&mut previous, time_us));
             }
-            entries.iter().for_each(|entry| out.put(entry.period));
-            entries.iter().for_each(|entry| out.put(entry.cell));
+            entries.for_each(0..entries.len(), |_, period| out.put(period));
+            entries.cells.iter().for_each(|&cell| out.put(cell));
         }
         out.0
     }
@@ -212,12 +198,11 @@ fn turn_nodes_into_cells(tracks: &mut [Track], samples: &Samples) {
         for cell in of_event.clone() {
             cell_of_node[cells[cell].node as usize] = cell as u32;
         }
-        for track in tracks {
-            // A log that was replaced since the first pass may have other stacks.
-            track.entries.retain_mut(|entry| {
-                entry.cell = cell_of_node[entry.cell as usize];
-                entry.cell != NONE
-            });
+        for Track { entries, .. } in tracks {
+            (entries.cells.iter_mut()).for_each(|cell| *cell = cell_of_node[*cell as usize]);
+            // Waits are written late, and a log that was replaced since the first pass may have
+            // other stacks.
+            entries.tidy(NONE);
         }
         of_event.for_each(|cell| cell_of_node[cells[cell].node as usize] = NONE);
     }

@@ -5,18 +5,26 @@ mod http;
 
 use std::io;
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
+use std::ops::Deref;
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread;
 use std::time::Duration;
 
+use pitot_analysis::{Overview, QueryError};
+
 use self::guard::{Guard, Pass};
 use self::http::{Connection, Refusal, Reply};
-use crate::{Viewer, page};
+use crate::{Subject, Viewer, page};
 
 /// Each has a thread. A browser opens six.
 const MAX_CONNECTIONS: usize = 64;
 /// While there are no descriptors or threads to be had.
 const PAUSE: Duration = Duration::from_millis(20);
+/// With fewer, the index would take one from the browser before its first paint.
+const MIN_CPUS_TO_INDEX_AT_ONCE: usize = 4;
+
+type Loaded<'a> = Result<Viewer<'a>, QueryError>;
 
 pub struct Server {
     listener: TcpListener,
@@ -56,12 +64,21 @@ impl Server {
         )
     }
 
-    /// Until the process is ended.
-    pub fn serve(&self, viewer: &Viewer) {
+    /// Until the process is ended. The browser starts and gets the page while the result loads.
+    pub fn serve(&self, subject: Subject, on_load: impl FnOnce(&Overview) + Send) {
         let open = &AtomicUsize::new(0);
+        let viewer =
+            &LazyLock::new(|| Viewer::open(subject).inspect(|own| on_load(own.overview())));
+        let prepare = || {
+            let cpus = thread::available_parallelism().map_or(1, usize::from);
+            if let Ok(viewer) = &**viewer {
+                viewer.stacks();
+                (cpus >= MIN_CPUS_TO_INDEX_AT_ONCE).then(|| viewer.index());
+            }
+        };
         thread::scope(|scope| {
-            // If there is no thread for it, the first question that needs the index makes it.
-            let _ = thread::Builder::new().spawn_scoped(scope, || viewer.index());
+            // If there is no thread for this, the first question that needs a part makes it.
+            let _ = thread::Builder::new().spawn_scoped(scope, prepare);
             loop {
                 let accepted =
                     (open.load(Relaxed) < MAX_CONNECTIONS).then(|| self.listener.accept());
@@ -84,7 +101,7 @@ impl Server {
         });
     }
 
-    fn converse(&self, stream: TcpStream, viewer: &Viewer) {
+    fn converse<'a>(&self, stream: TcpStream, viewer: &impl Deref<Target = Loaded<'a>>) {
         let mut connection = Connection::new(stream);
         match self.reply(&mut connection, viewer) {
             Ok(reply) => connection.send(&reply),
@@ -93,7 +110,11 @@ impl Server {
         }
     }
 
-    fn reply(&self, connection: &mut Connection, viewer: &Viewer) -> Result<Reply, Refusal> {
+    fn reply<'a>(
+        &self,
+        connection: &mut Connection,
+        viewer: &impl Deref<Target = Loaded<'a>>,
+    ) -> Result<Reply, Refusal> {
         let request = connection.read_head()?;
         if self.guard.admit(&request)? == Pass::Ticket {
             return Ok(Reply::redirect(&format!("/?token={}", self.guard.token())));
@@ -109,6 +130,12 @@ impl Server {
                 Ok(Reply::ok("text/html; charset=utf-8", html))
             }
             ("GET" | "POST", Some(question)) => {
+                let viewer = match &**viewer {
+                    Ok(viewer) => viewer,
+                    Err(error) => {
+                        return Ok(Reply::text("500 Internal Server Error", &error.message));
+                    }
+                };
                 let argument = connection.read_body(&request, viewer.max_argument(question))?;
                 let answer = viewer.answer(question, &argument).ok_or(missing)?;
                 Ok(Reply::ok("application/octet-stream", answer))

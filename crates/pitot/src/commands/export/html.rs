@@ -6,7 +6,7 @@ use pitot_analysis::Filter;
 use pitot_report::problem::{Problem, USAGE};
 use pitot_report::{load, message, numbers, output};
 use pitot_result::StoredResult;
-use pitot_viewer::{FileContents, MAX_FILE_SAMPLES};
+use pitot_viewer::{FileContents, MAX_FILE_SAMPLES, Viewer};
 
 use crate::arguments::page::PageArgs;
 
@@ -27,7 +27,8 @@ impl HtmlArgs {
         filter: &Filter,
         path: Option<&Path>,
     ) -> Result<(), Problem> {
-        self.page.with_viewer(result, filter, |viewer| {
+        self.page.with_subject(result, filter, |subject| {
+            let viewer = Viewer::open(subject)?;
             let samples = viewer.overview().stacks.total();
             if samples > MAX_FILE_SAMPLES {
                 let (samples, most) = (
