@@ -53,6 +53,10 @@ fn everyday_lines_become_ones_that_pitot_parses() {
             "report --sort comm,dso,sym --children",
             "report --by=program,module,function --sort=total",
         ),
+        (
+            "report --comm a --dso b --symbol c",
+            "report --thread=a --module=b --function=c",
+        ),
         ("report -s CPI r", "report --sort=CPI r"),
         ("report -g r -G", "report --tree r"),
         (

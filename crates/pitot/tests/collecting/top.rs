@@ -94,8 +94,9 @@ impl<'a> Terminal<'a> {
         terminal
             .tmux(&["new-session", "-d", "-x", "100", "-y", "24", shell])
             .ok();
+        terminal.expect("prompt>");
         terminal.enter("stty -g > modes; echo before-top");
-        terminal.expect("\nbefore-top\n");
+        terminal.expect("\nbefore-top\nprompt>");
         terminal
     }
 

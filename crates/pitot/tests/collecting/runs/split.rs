@@ -137,7 +137,8 @@ fn csv_is_one_table_and_a_count_of_intervals_ends_the_program() {
     let ran = sandbox!()
         .shell("$PITOT stat -x, -e page-faults -I 20 --interval-count 3 sleep 600")
         .ok();
-    let lines = Vec::from_iter(ran.stderr.lines());
+    let is_data = |line: &&str| !line.starts_with("warning:") && !line.starts_with(' ');
+    let lines = Vec::from_iter(ran.stderr.lines().filter(is_data));
     assert_eq!(lines[0], "until,kind,name,value,unit,share");
     // A busy machine may pass over an interval's end.
     assert!([4, 7, 10].contains(&lines.len()), "{lines:?}");
