@@ -66,7 +66,13 @@ for (let repeat = 0; repeat < REPEATS; repeat++) {
   const served = await serve(pitot, [result]);
   server = served.server;
   await page.goto(served.url);
-  await page.locator("[aria-label='Hottest functions'] .bar").first().waitFor();
+  // Playwright's own wait looks only every half second.
+  await page.evaluate(async () => {
+    while (!document.querySelector("[aria-label='Hottest functions'] .bar")) {
+      await new Promise((changed) => new MutationObserver(changed).observe(document.body, { childList: true, subtree: true }));
+    }
+    await new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)));
+  });
   paints.push(since(start, await clocks()));
   await settle();
   timelines.push(since(start, await clocks()));
