@@ -52,6 +52,11 @@ def maps() -> None:
     cost("maps", 50_000, 5)
 
 
+def long_maps() -> None:
+    """Long enough that the samples of the first moments count for little."""
+    cost("maps", 250_000, 5)
+
+
 def deep() -> None:
     """The same under 150 frames."""
     cost("deep", 50_000, None)
@@ -80,4 +85,4 @@ def accuracy() -> None:
             show(f"{rounds:,} blocks, 1 in {kept} kept: {event} % off at worst", 100 * max(map(abs, own)), at_most=10)
 
 
-main([accuracy, maps, deep, threads, pairs], [])
+main([accuracy, maps, deep, threads, pairs], [long_maps])

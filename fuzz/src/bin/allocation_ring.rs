@@ -19,7 +19,7 @@ use pitot_result::{Command, Machine, Manifest, PartWriter, Run, Stacks, StoredRe
 
 const EVENT_HEAD: u64 = 64;
 const EVENTS: u64 = 4096;
-const STACKS: u64 = EVENTS + (64 << 17);
+const STACKS: u64 = EVENTS + (64 << 18);
 
 pitot_fuzz::target!(read);
 

@@ -43,7 +43,7 @@ impl Preload {
         let name = format!("{}{secret:016x}", AllocationRing::NAME);
         let ring = new_ring(&name).map_err(|error| {
             Failure::new(format!("cannot make the ring for allocations: {error}"))
-                .help("it takes 44 MB; check `ulimit -f` and the free memory")
+                .help("it takes 52 MB; check `ulimit -f` and the free memory")
         })?;
         let (pid, fd) = (std::process::id(), ring.as_raw_fd());
         let given = |name: &str| environment.get(OsStr::new(name)).map(|it| it.as_bytes());

@@ -103,7 +103,7 @@ int is_in_own_library(uintptr_t address);
 void withdraw_symbols(const char *prefix);
 
 /* ring.c, whose layout `ingest/src/read/allocations/ring.rs` shares. */
-enum { EVENTS = 1 << 17, STACK_WORDS = 1 << 22, HOT_WORDS = 1 << 17, MAX_COPY_WORDS = 1 << 15 };
+enum { EVENTS = 1 << 18, STACK_WORDS = 1 << 22, HOT_WORDS = 1 << 17, MAX_COPY_WORDS = 1 << 15 };
 enum kind { STARTED, STARTED_BEHIND_ANOTHER, ALLOCATED, FREED, UNMAPPED };
 
 extern struct ring {

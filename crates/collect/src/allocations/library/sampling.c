@@ -61,21 +61,27 @@ static void spend(uint64_t *repaid_at, uint64_t time, uint64_t ns) {
     else ADD(repaid_at, ns);
 }
 
-/* How often periods are doubled because pitot is behind. */
-static int backlog_steps(void) {
-    static const uint8_t BY_EIGHTHS_TAKEN[9] = {0, 0, 0, 0, 0, 1, 2, 4, 5};
+static int eighths_taken(void) {
     int64_t stacks = (int64_t)(LOAD(&ring->stack_head) - LOAD(&ring->stack_tail)) / (STACK_WORDS / 8);
     int64_t events = (int64_t)(LOAD(&ring->event_head) - LOAD(&ring->event_tail)) / (EVENTS / 16);
-    return BY_EIGHTHS_TAKEN[clamp(max(max(stacks, events), LOAD(&ring->backlog)), 0, 8)];
+    return clamp(max(stacks, events), 0, 8);
+}
+
+/* How often periods are doubled because pitot is behind. */
+static int backlog_steps(void) {
+    static const uint8_t BY_EIGHTHS[9] = {0, 0, 0, 0, 0, 1, 2, 4, 5};
+    return BY_EIGHTHS[clamp(max(eighths_taken(), LOAD(&ring->backlog)), 0, 8)];
 }
 
 /* The same, or for the program's sake. */
 static int doublings(uint64_t time) { return max(backlog_steps(), debt_steps(&ring->repaid_at, time, DEBT_BITS, 0)); }
 
-/* The usual period's logarithm, or that of a shorter one that pitot wants. */
-static int wanted_bits(unsigned group, int usual_bits) {
+/* The usual period's logarithm, or that of a shorter one that pitot wants. That doubles with each
+ * eighth of the ring but the first, so that the ring lasts through a pause of pitot's. */
+static int wanted_bits(unsigned group, int usual_bits, int least_bits) {
     int wanted = LOAD(&ring->wanted_period[group]);
-    return wanted && wanted <= usual_bits && !backlog_steps() ? wanted - 1 : usual_bits;
+    if (!wanted || backlog_steps()) return usual_bits;
+    return clamp(max(wanted - 1, least_bits) + max(eighths_taken() - 1, 0), 0, usual_bits);
 }
 
 static int least_period_bits(void) {
@@ -101,7 +107,7 @@ void sample_large(void *block, size_t size, uintptr_t caller) {
     uint64_t time = now(), bytes = recent(&ring->recent_large[group], time, size);
     int usual_bits = clamp(log2_of(bytes) - clamp(SHARE_BITS - doublings(time), 0, SHARE_BITS), 0, RECENT_BITS - 1);
     int is_sure = size >= LOAD(&ring->sure_bytes) && !backlog_steps();
-    uint64_t weight = is_sure ? size : (uint64_t)max(size, 1ll << wanted_bits(GROUPS + group, usual_bits));
+    uint64_t weight = is_sure ? size : (uint64_t)max(size, 1ll << wanted_bits(GROUPS + group, usual_bits, 0));
     if (weight == size || random_bits(time) % weight < size)
         report(time, block, size, (struct choice){weight, GROUPS + group, usual_bits}, caller);
 }
@@ -142,7 +148,7 @@ void sample(void *block, size_t size, uintptr_t caller) {
     int of_all = log2_of(recent(&ring->recent_bytes, time, 0)) - SHARE_BITS;
     int of_own = log2_of(recent(own, time, 0)) - clamp(finer_share, MIN_FINER_SHARE_BITS, SHARE_BITS);
     int least = least_period_bits(), usual_bits = clamp((of_own < of_all ? of_own : of_all) + doublings(time), least, MAX_PERIOD_BITS);
-    int bits = max(wanted_bits(group, usual_bits), least);
+    int bits = wanted_bits(group, usual_bits, least);
     /* Every block of this size is reported then, and may as well be exact. */
     uint64_t weight = advance(group, bits <= log2_of(size) ? 0 : bits, time);
     if (!block || !weight) return;

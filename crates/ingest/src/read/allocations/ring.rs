@@ -32,7 +32,7 @@ const WANTED_PERIODS: u64 = 2176;
 const EVENTS: Geometry = Geometry {
     head_offset: 64,
     offset: 4096,
-    records: 1 << 17,
+    records: 1 << 18,
 };
 const STACKS_OFFSET: u64 = EVENTS.offset + 64 * EVENTS.records;
 const STACK_WORDS: u64 = 1 << 22;
@@ -86,7 +86,7 @@ impl AllocationRing {
         ring.write(RECENT, &[0; (EVENTS.offset - RECENT) as usize / 8]);
         let [head, hot_head] = STACK_HEADS.map(|offset| ring.events.word_at(offset));
         ring.write(TAILS, &[ring.events.next, head, 0, hot_head]);
-        ring.write(SURE_BYTES, &[0]);
+        ring.write_wishes();
         ring.write(MAX_COPY_BYTES, &[stack_bytes.into()]);
         ring.write(IS_RECORDING, &[1]);
         ring
@@ -134,10 +134,15 @@ impl AllocationRing {
             return;
         }
         let changes = self.live.follow(events);
-        let wishes = self.steering.update(events, &changes);
+        self.steering.update(events, &changes);
+        self.write_wishes();
+        self.thinning.apply(events, &changes.brief);
+    }
+
+    fn write_wishes(&self) {
+        let wishes = self.steering.wishes();
         self.write(SURE_BYTES, &[wishes.sure_bytes]);
         write_at(&self.events.file, WANTED_PERIODS, &wishes.periods);
-        self.thinning.apply(events, &changes.brief);
     }
 
     fn push(&self, sampled: &Sampled, copy: &mut Vec<u8>, feed: &mut Feed) {

@@ -2,7 +2,7 @@
 
 use super::event::{Event, GROUPS, Sampled, StackPlace};
 use super::live::LiveBlocks;
-use super::steering::{Steering, Wishes};
+use super::steering::Steering;
 use super::thinning::Thinning;
 use crate::decode::heap::{Allocation, HeapRecord};
 use crate::decode::record::Task;
@@ -42,21 +42,23 @@ fn blocks(events: &[Event]) -> impl Iterator<Item = Allocation> {
 fn run(count: u64, release: impl Fn(u64) -> u64) -> (usize, Vec<Allocation>) {
     let (mut live, mut steering, mut thinning) =
         (LiveBlocks::new(), Steering::new(), Thinning::new());
-    let mut wishes = Wishes {
-        sure_bytes: 0,
-        periods: [0; GROUPS],
-    };
     let (mut number, mut due) = (0, std::collections::BTreeSet::new());
     let (mut reported, mut passed) = (0, Vec::new());
-    while number < count {
-        let (mut events, end) = (Vec::new(), number + BLOCKS_IN_A_BATCH.min(number.max(4096)));
+    // The reader does not come at even intervals.
+    let mut sizes = [BLOCKS_IN_A_BATCH, BLOCKS_IN_A_BATCH / 16]
+        .into_iter()
+        .cycle();
+    while let Some(most) = sizes.next().filter(|_| number < count) {
+        let (mut events, end) = (Vec::new(), number + most.min(number.max(4096)));
+        let wanted = steering.wishes().periods[0]
+            .checked_sub(1)
+            .map(|bits| 1 << bits);
         while number < end.min(count) {
             while let Some(&(_, start)) = due.first().filter(|&&(at, _)| at <= number) {
                 events.push(freed(start));
                 due.pop_first();
             }
             let usual = 1 << (number * SIZE / 4096).max(SIZE).ilog2();
-            let wanted = wishes.periods[0].checked_sub(1).map(|bits| 1 << bits);
             let period = wanted.unwrap_or(usual).clamp(SIZE, usual);
             events.push(allocated(0, [number, SIZE, period, usual]));
             due.insert((release(number), number));
@@ -64,7 +66,7 @@ fn run(count: u64, release: impl Fn(u64) -> u64) -> (usize, Vec<Allocation>) {
         }
         reported += blocks(&events).count();
         let changes = live.follow(&events);
-        wishes = steering.update(&events, &changes);
+        steering.update(&events, &changes);
         thinning.apply(&mut events, &changes.brief);
         passed.extend(blocks(&events));
     }
@@ -78,7 +80,7 @@ fn is_kept(number: u64) -> bool {
 
 #[test]
 fn a_group_that_keeps_little_gets_enough_samples_and_most_go_no_further() {
-    const COUNT: u64 = 1 << 20;
+    const COUNT: u64 = 1 << 22;
     let (reported, passed) = run(COUNT, |at| if is_kept(at) { u64::MAX } else { at + 1 });
     let kept = Vec::from_iter(passed.iter().filter(|it| is_kept(it.start)));
     let held: f64 = kept.iter().map(|it| it.held as f64).sum();
@@ -89,7 +91,7 @@ fn a_group_that_keeps_little_gets_enough_samples_and_most_go_no_further() {
     assert!(held * held / variance > 9000.0, "{held} {variance}");
     assert!((held / (COUNT * SIZE / 16) as f64 - 1.0).abs() < 0.05);
     let all: u64 = passed.iter().map(|it| it.weight).sum();
-    assert!(all.abs_diff(COUNT * SIZE) < 64 << 10, "{all}");
+    assert!(all.abs_diff(COUNT * SIZE) < 256 << 10, "{all}");
     assert!(4 * passed.len() < reported, "{reported}");
 }
 
