@@ -28,6 +28,9 @@ KEEP void *second_thread(void *unused) {
 }
 
 int main(int argc, char **argv) {
+    /* While a fault grows the stack, the kernel can copy none of it. So it grows from above. */
+    volatile char here, *volatile frame = &here;
+    for (int page = 1; page <= 8; page++) frame[-4096 * page] = 0;
     total = SECONDS(1.5);
     pthread_t thread;
     pthread_create(&thread, NULL, second_thread, NULL);
