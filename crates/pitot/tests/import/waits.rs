@@ -16,7 +16,7 @@ const SCHEDULER: &str =
 fn by_perf(sandbox: &Sandbox, options: &str, arguments: &str) -> (Value, Ran) {
     let program = sandbox.build("waits", &[]);
     let mount = if options.contains("sched:") {
-        "unshare -m sh -ec 'mount -t tracefs nodev /sys/kernel/tracing;"
+        "unshare -m sh -ec 'mountpoint -q /sys/kernel/tracing || mount -t tracefs nodev /sys/kernel/tracing;"
     } else {
         "sh -c '"
     };
