@@ -7,7 +7,6 @@ Usage: cargo build --release && benchmarks/allocations.py [CASE...]
 import json
 import shutil
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 from bench import PITOT, ROOT, UNPRIVILEGED, ask, build, main, output, run, show
@@ -29,13 +28,13 @@ def own_figures(*command: str) -> Any:
 
 
 def cost(mode: str, rounds: int, target: float | None) -> None:
-    """By the program's own clock. The runs take turns, so that the machine's drift is in them all."""
+    """By the program's own clock. A virtual CPU's speed varies by half, so the best runs are compared."""
     command = [prepare(), mode, str(rounds)]
     tries = [[own_figures(*start, *command)["seconds"] for start in ([], RECORD, ALLOCATIONS)] for _ in range(TRIES)]
-    alone = median(seconds[0] for seconds in tries)
+    alone, sampled, tracked = (min(seconds) for seconds in zip(*tries, strict=True))
     show(f"{mode}: seconds alone", alone)
-    show(f"{mode}: % slowdown by pitot", 100 * (median(own[2] / own[0] for own in tries) - 1), at_most=target)
-    show(f"{mode}: % slowdown without --allocations", 100 * (median(own[1] / own[0] for own in tries) - 1))
+    show(f"{mode}: % slowdown by pitot", 100 * (tracked / alone - 1), at_most=target)
+    show(f"{mode}: % slowdown without --allocations", 100 * (sampled / alone - 1))
     show(f"{mode}: % of stacks complete", complete_percent())
     show(f"{mode}: kB on disk", ask("list")["results"][-1]["bytes"] / 1e3)
     show(f"{mode}: CPU seconds with pitot's own", run(*ALLOCATIONS, *command).cpu)

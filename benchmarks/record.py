@@ -71,13 +71,12 @@ def fixed() -> None:
     """A program that is sampled in libc, its loader and the kernel, and hardly at all."""
     program = [build(ROOT / "benchmarks/timed.c"), build(PROGRAMS / "split.c"), "0.1"]
 
-    def cpu(*variables: str) -> float:
-        return run("env", *variables, *RECORD, *program).cpu - float(Path("program.cpu").read_text())
+    def cpu(cache: str) -> float:
+        return run("env", cache, *RECORD, *program).cpu - float(Path("program.cpu").read_text())
 
     caches = [f"XDG_CACHE_HOME={Path.cwd()}/cache-{number}" for number in range(3 * TRIES)]
-    show("a short program: CPU seconds without a cache", median(cpu("PITOT_NO_CACHE=1") for _ in caches))
-    show("a short program: CPU seconds with an empty one", median(cpu(cache) for cache in caches))
-    show("a short program: CPU seconds with a filled one", median(cpu(caches[0]) for _ in caches), at_most=0.03)
+    for name, target in (("first", None), ("second", None), ("third", 0.03)):
+        show(f"a short program: CPU seconds of a cache's {name} run", median(map(cpu, caches)), at_most=target)
 
 
 def many_cpus() -> None:

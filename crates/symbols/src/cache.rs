@@ -18,6 +18,7 @@ use crate::source::Source;
 const MAX_TOTAL_BYTES: u64 = 128 << 20;
 /// Nothing is added unless the disk has room for so many full caches. A result may need it.
 const FREE_SPACE_FACTOR: u64 = 8;
+const MAX_ENTRIES: u64 = 512;
 const BLOCK_BYTES: u64 = 4096;
 const CHECKSUM_BYTES: u64 = 4;
 const UNFINISHED: &str = "new";
@@ -71,8 +72,17 @@ impl Cache {
         })
     }
 
+    /// For what a run had to work out itself. Writing takes time too, and much is needed only once.
+    /// So the first run leaves an empty entry, and the next fills it.
+    pub(crate) fn offer(&self, key: &str, whole: impl FnOnce() -> Vec<u8>) {
+        match self.get(key) {
+            Some(_) => self.put(key, &whole()),
+            None => self.put(key, &[]),
+        }
+    }
+
     /// A failure costs only time, and is not reported.
-    pub(crate) fn put(&self, key: &str, bytes: &[u8]) {
+    fn put(&self, key: &str, bytes: &[u8]) {
         if bytes.len() <= self.max_entry_bytes() && self.make_directory(bytes.len()).is_ok() {
             let _ = self.write(key, bytes);
             let _ = self.trim();
@@ -116,7 +126,8 @@ impl Cache {
             let is_abandoned = path.extension().is_some_and(|it| it == UNFINISHED)
                 && written.elapsed().is_ok_and(|age| age > MAX_WRITING_TIME);
             let used = metadata.accessed().map_or(written, |it| it.max(written));
-            files.push((used, metadata.len(), is_abandoned, path));
+            let size = metadata.len().max(self.max_bytes / MAX_ENTRIES);
+            files.push((used, size, is_abandoned, path));
         }
         files.sort_unstable();
         let mut room = self.max_bytes;

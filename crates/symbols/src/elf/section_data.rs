@@ -1,5 +1,5 @@
 //! Parts of a section's contents. A compressed section is inflated only as far as it is read,
-//! and that much is kept for later runs.
+//! unless the cache has it.
 
 use std::io::{self, BufReader, Read};
 use std::ops::Range;
@@ -37,7 +37,7 @@ struct Inflater {
     inflated: Vec<u8>,
     /// The cache and the key, if it is worth keeping.
     store: Option<(&'static Cache, String)>,
-    /// The start of the section, as far as an earlier run inflated it.
+    /// The section, or the start of a huge one.
     cached: Option<Entry>,
 }
 
@@ -164,17 +164,20 @@ impl Inflater {
 
 impl Drop for Inflater {
     fn drop(&mut self) {
-        if let Some((cache, key)) = self.store.take() {
-            // A second run that had to inflate will not be the last.
-            if self.cached.is_some() && !self.inflated.is_empty() {
-                let missing = cache.max_entry_bytes().saturating_sub(self.inflated.len());
+        let Some((cache, key)) = self.store.take() else {
+            return;
+        };
+        let max_size = cache.max_entry_bytes();
+        let cached_size = self.cached.as_ref().map_or(0, Entry::size);
+        if self.inflated.len().min(max_size) as u64 > cached_size {
+            cache.offer(&key, || {
+                let missing = max_size.saturating_sub(self.inflated.len());
+                // What comes before a failure is as good as ever.
                 let _ =
                     (self.decoder.by_ref().take(missing as u64)).read_to_end(&mut self.inflated);
-            }
-            let size = self.inflated.len().min(cache.max_entry_bytes());
-            if size as u64 > self.cached.as_ref().map_or(0, Entry::size) {
-                cache.put(&key, &self.inflated[..size]);
-            }
+                self.inflated.truncate(max_size);
+                std::mem::take(&mut self.inflated)
+            });
         }
     }
 }

@@ -23,7 +23,7 @@ pub(super) struct Cached {
     groups: FxHashMap<usize, Lines>,
 }
 
-/// `lines` are sorted. The last address is left out, since its lines may not all have been read.
+/// `lines` are sorted. The last address is left out, since a module may follow it.
 pub(super) fn encode(lines: &Lines, base: u64) -> Vec<u8> {
     let core =
         (lines.iter().filter(|(_, rest)| !is_in_module(rest))).filter_map(|(address, rest)| {

@@ -1,7 +1,7 @@
 //! The kernel's function names, from `/proc/kallsyms`.
 //!
-//! The kernel is slow to print that file, so it is read only as far as needed, and what has been
-//! read is kept for later runs. The core kernel comes first, in order of address; modules and BPF
+//! The kernel is slow to print that file, so it is read only as far as needed, unless the cache
+//! has it. The core kernel comes first, in order of address; modules and BPF
 //! programs follow in no order, and are never kept.
 
 mod cached;
@@ -145,11 +145,10 @@ impl Drop for KernelSymbols {
         if let Some(((cache, key), last)) = self.store.take().zip(self.read_up_to)
             && !self.cached.as_ref().is_some_and(|it| it.reaches(last))
         {
-            // A second run that had to read the list will not be the last.
-            if self.cached.is_some() {
+            cache.offer(&key, || {
                 self.read_past(u64::MAX);
-            }
-            cache.put(&key, &cached::encode(&self.lines, self.base));
+                cached::encode(&self.lines, self.base)
+            });
         }
     }
 }

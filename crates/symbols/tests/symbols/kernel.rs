@@ -90,19 +90,18 @@ fn a_later_boot_gets_the_same_names_from_the_cache_as_far_as_that_goes() {
         symbol.name.to_string()
     };
     // The lists differ in their names only to show which of them was read.
+    let file = home.path().join("b1-kernel");
     assert_eq!(name(&mut boot(0x1000, "a"), 16 * 600), "a600");
-    let mut second = boot(0x7000, "b");
-    for n in 0..700 {
-        let prefix = if n <= 600 { "a" } else { "b" };
-        assert_eq!(name(&mut second, 16 * n + 15), format!("{prefix}{n}"));
-    }
-    drop(second);
+    assert_eq!(file.metadata().unwrap().len(), 0);
+    assert_eq!(name(&mut boot(0x7000, "b"), 16 * 600), "b600");
     let mut third = boot(0x9000, "c");
-    assert_eq!(name(&mut third, 16 * 998), "b998");
+    for n in 0..1000 {
+        let prefix = if n < 999 { "b" } else { "c" };
+        assert_eq!(name(&mut third, 16 * n + 15), format!("{prefix}{n}"));
+    }
     assert_eq!(&*third.lookup(0x9000 + 99_001).unwrap().name, "c");
     drop(third);
 
-    let file = home.path().join("b1-kernel");
     let mut bytes = std::fs::read(&file).unwrap();
     bytes[10] ^= 1;
     std::fs::write(&file, bytes).unwrap();

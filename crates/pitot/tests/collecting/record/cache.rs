@@ -23,7 +23,7 @@ fn inflated_debug_information_is_kept_and_only_used_while_it_is_right() {
         report.rows()[0]["line"].is_u64()
     };
     assert!(has_lines("PITOT_NO_CACHE=1") && !sandbox.path("cache").exists());
-    assert!(has_lines(""));
+    assert!(has_lines("") && has_lines(""));
     assert!(has_lines(
         "for entry in cache/pitot/symbols/*; do truncate -s -1 $entry; done;"
     ));
