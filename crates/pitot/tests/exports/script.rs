@@ -98,6 +98,6 @@ fn an_imported_file_is_printed_as_perf_prints_it() {
         sandbox.shell(&script).ok().stdout
     };
     let perfs = own("perf script");
-    assert!(perfs.contains(" descend+0x"), "{perfs}");
+    assert!(perfs.contains(" main+0x"), "{perfs}");
     assert_eq!(own("$PITOT script -G"), perfs);
 }
