@@ -30,9 +30,12 @@ public class Stops {
         double before = collected();
         Thread.sleep(200);
         Waits.start("spinner", () -> { for (;;) spins++; });
-        // The first collection moves its blocker before pitot can read that.
-        Waits.start("parked", () -> { parkOnce(); return null; });
         for (int round = 0; round < 10; round++) {
+            // The JVM's counters tell only of its last collection, so pitot needs time for each.
+            Thread.sleep(100);
+            // The collection moves its blocker before pitot can read that. A reading in the middle
+            // of one gives no name, so each round has its own try.
+            Waits.start("parked", () -> { parkOnce(); return null; });
             Thread.sleep(25);
             if (arguments[0].equals("collections")) System.gc();
             else Thread.getAllStackTraces();
