@@ -8,7 +8,6 @@ use pitot_runtimes::Context;
 use pitot_unwind::Frame;
 use rustc_hash::FxHashMap;
 
-use super::inference::Walked;
 use crate::order::address_space::AddressSpace;
 use crate::order::module_table::KERNEL;
 use crate::unwind::fingerprint::Fingerprint;
@@ -84,43 +83,25 @@ impl Interner {
         }
     }
 
-    /// As [`Self::stack`], and quick for one that it has lately met.
-    pub fn sampled_stack(
+    /// `frames` is leaf first. `None` only if it is empty.
+    pub fn stack(
         &mut self,
         log: &mut LogWriter,
-        walked: &Walked,
+        thread: u32,
+        (frames, end): (&[Frame], StackEnd),
         fingerprint: Fingerprint,
+        space: &AddressSpace,
     ) -> Option<u32> {
         let leaf = match self.met.get(&fingerprint) {
             Some(&leaf) => leaf,
             None => {
-                let leaf = self.leaf(
-                    log,
-                    walked.thread,
-                    &walked.frames,
-                    walked.end,
-                    &walked.space,
-                )?;
+                let leaf = self.leaf(log, thread, frames, end, space)?;
                 if self.met.len() >= MAX_FINGERPRINTS {
                     self.met.clear();
                 }
                 *self.met.entry(fingerprint).or_insert(leaf)
             }
         };
-        self.leaf_samples[leaf.frame_id as usize] += 1;
-        Some(leaf.stack_id)
-    }
-
-    /// `frames` is leaf first. `None` only if it is empty.
-    pub fn stack(
-        &mut self,
-        log: &mut LogWriter,
-        thread: u32,
-        frames: &[Frame],
-        end: StackEnd,
-        space: &AddressSpace,
-    ) -> Option<u32> {
-        let leaf = self.leaf(log, thread, frames, end, space)?;
         self.leaf_samples[leaf.frame_id as usize] += 1;
         Some(leaf.stack_id)
     }

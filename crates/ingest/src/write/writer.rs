@@ -145,8 +145,9 @@ impl Writer {
             }
             if let Some(site) = &placed.site {
                 let (log, context) = (&mut self.written.log, &placed.context);
+                let walk = (&frames[range], end);
                 let stack =
-                    (self.interner).stack(log, context.thread, &frames[range], end, &context.space);
+                    (self.interner).stack(log, context.thread, walk, fingerprint, &context.space);
                 if let Some(stack) = stack {
                     site.stack.get_or_init(|| stack);
                     self.first_waits.note(placed, site, stack);
@@ -272,7 +273,8 @@ impl Writer {
     /// Gives its stack.
     fn write_sample(&mut self, walked: &Walked, fingerprint: Fingerprint) -> Option<u32> {
         let (log, thread) = (&mut self.written.log, walked.thread);
-        let stack = self.interner.sampled_stack(log, walked, fingerprint)?;
+        let walk = (&*walked.frames, walked.end);
+        let stack = (self.interner).stack(log, thread, walk, fingerprint, &walked.space)?;
         let data = walked.data.as_ref().map_or(&[][..], |cells| cells);
         self.write_charges(
             &walked.charges,

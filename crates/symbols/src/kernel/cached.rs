@@ -88,9 +88,8 @@ impl Cached {
         Some(slot.insert(lines))
     }
 
-    /// Whether a list that was read up to `address` has nothing to add.
-    pub fn reaches(&self, address: u64) -> bool {
+    pub fn covers(&self, address: u64) -> bool {
         let end = self.index.last().map_or(0, |&[offset, _]| offset);
-        address.saturating_sub(self.base) <= end.into()
+        (address.checked_sub(self.base)).is_some_and(|offset| offset < end.into())
     }
 }

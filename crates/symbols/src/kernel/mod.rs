@@ -1,8 +1,8 @@
 //! The kernel's function names, from `/proc/kallsyms`.
 //!
 //! The kernel is slow to print that file, so it is read only as far as needed, unless the cache
-//! has it. The core kernel comes first, in order of address; modules and BPF
-//! programs follow in no order, and are never kept.
+//! has it. The core kernel comes first, in order of address; modules and BPF programs follow in no
+//! order, and are never kept.
 
 mod cached;
 mod lines;
@@ -30,8 +30,8 @@ pub struct KernelSymbols {
     /// Those read so far. Sorted between calls.
     lines: Lines,
     base: u64,
-    /// How far the core kernel's lines have been read, for the sake of an address among them.
-    read_up_to: Option<u64>,
+    /// A lookup has had to read the list.
+    was_needed: bool,
     store: Option<(Cache, String)>,
     cached: Option<Cached>,
     found: FxHashMap<u64, Option<KernelSymbol>>,
@@ -60,7 +60,7 @@ impl KernelSymbols {
             line: Vec::new(),
             lines: Lines::default(),
             base: 0,
-            read_up_to: None,
+            was_needed: false,
             store: None,
             cached: None,
             found: FxHashMap::default(),
@@ -97,7 +97,7 @@ impl KernelSymbols {
             if let Some(lines) = cached.lines_around(address) {
                 return find(lines, &mut self.found, address);
             }
-            let is_damaged = address >= self.base && cached.reaches(address.saturating_add(1));
+            let is_damaged = cached.covers(address);
             self.cached.take_if(|_| is_damaged);
         }
         self.read_past(address);
@@ -120,7 +120,7 @@ impl KernelSymbols {
                 }
             }
         }
-        self.read_up_to = Some(last);
+        self.was_needed = true;
     }
 
     /// Adds the next line that starts with an address.
@@ -142,8 +142,9 @@ impl KernelSymbols {
 
 impl Drop for KernelSymbols {
     fn drop(&mut self) {
-        if let Some(((cache, key), last)) = self.store.take().zip(self.read_up_to)
-            && !self.cached.as_ref().is_some_and(|it| it.reaches(last))
+        if self.was_needed
+            && self.cached.is_none()
+            && let Some((cache, key)) = self.store.take()
         {
             cache.offer(&key, || {
                 self.read_past(u64::MAX);
