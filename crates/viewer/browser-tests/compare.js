@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { choose, highlighted, lines, open, page, press, settle, text } from "./driver.js";
+import { choose, highlighted, lines, open, page, press, text } from "./driver.js";
 import { KNOWN } from "./views.js";
 
 export function testCompare(way) {
@@ -31,7 +31,6 @@ export function testCompare(way) {
     // Of 1,800 samples in both, `solve` has 1,000 and `load` the next 400.
     assert.deepEqual([await isRed(0.54), await isRed(0.76)], [true, false]);
     await canvas.dblclick({ position: { x: 50, y: 45 } });
-    await settle();
     assert.match(await text(".readout"), /solve\s+400 M to 600 M · \+50\.0%.*significant/);
     assert.ok(await isRed(0.76));
     await press("ArrowDown", "c");

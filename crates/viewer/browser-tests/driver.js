@@ -10,20 +10,47 @@ import { launch } from "./chromium.js";
 import { serve } from "./server.js";
 
 const browser = await launch();
-const page = await browser.newPage({ viewport: { width: 1400, height: 900 } });
+const tab = await browser.newPage({ viewport: { width: 1400, height: 900 } });
 const urls = new Map();
 export const servers = [];
 let faults = [];
 
-page.setDefaultTimeout(60_000);
-page.on("pageerror", (error) => faults.push(error.stack));
-page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
-page.on("dialog", (dialog) => (faults.push("a dialog"), dialog.dismiss()));
-page.on("request", (request) => /^(data:|file:.*\.html|http:\/\/127\.0\.0\.1:\d+\/(answer\/\w+)?\?)/.test(request.url()) || faults.push(request.url()));
+tab.setDefaultTimeout(60_000);
+tab.on("pageerror", (error) => faults.push(error.stack));
+tab.on("console", (message) => message.type() === "error" && faults.push(message.text()));
+tab.on("dialog", (dialog) => (faults.push("a dialog"), dialog.dismiss()));
+tab.on("request", (request) => /^(data:|file:.*\.html|http:\/\/127\.0\.0\.1:\d+\/(answer\/\w+)?\?)/.test(request.url()) || faults.push(request.url()));
 process.setMaxListeners(50);
 after(() => (servers.forEach((server) => server.kill()), browser.close()));
 
-export { page };
+/** Waits until the page has no work left and has drawn a frame, with which scrolls and new sizes arrive. */
+async function settle() {
+  const failures = await tab.evaluate(async () => {
+    do await new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)));
+    while (document.body.hasAttribute("data-busy"));
+    return [...document.querySelectorAll(".failure")].map((banner) => banner.textContent);
+  });
+  assert.deepEqual([...faults, ...failures], []);
+}
+
+/** Each call that reaches the browser, a locator's too, ends once the page has settled. So no test can read too early. */
+function settling(target) {
+  const outcome = (value) => {
+    if (value instanceof Promise) return value.then(async (own) => (await settle(), own));
+    return value instanceof Object ? settling(value) : value;
+  };
+  return new Proxy(target, {
+    get: (own, key) => (typeof own[key] === "function" ? (...args) => outcome(own[key](...args)) : outcome(own[key])),
+  });
+}
+
+export const page = settling(tab);
+
+/** The banner that `act` brings up. It is given the bare page. */
+export async function failureAfter(act) {
+  await act(tab);
+  return tab.locator(".failure").innerText();
+}
 
 export function pitot(...args) {
   return execFileSync(process.env.PITOT, args, { encoding: "utf8", stdio: "pipe" });
@@ -45,35 +72,24 @@ export async function open(way, args, fragment = "") {
   const key = [way, ...args].join(" ");
   if (!urls.has(key)) urls.set(key, await urlOf(way, args));
   faults = [];
-  await page.evaluate(() => document.activeElement.blur());
+  await tab.evaluate(() => document.activeElement.blur());
   await page.goto(`${urls.get(key)}#${fragment}`);
-  await settle();
-}
-
-export async function settle() {
-  await page.waitForFunction(() => !document.body.hasAttribute("data-busy"));
-  assert.deepEqual([...faults, ...(await page.locator(".failure").allTextContents())], []);
 }
 
 export async function press(...keys) {
-  for (const key of keys) {
-    await page.keyboard.press(key);
-    await settle();
-  }
+  for (const key of keys) await page.keyboard.press(key);
 }
 
 export async function click(role, name, options) {
   await page.getByRole(role, { name, exact: true }).first().click(options);
-  await settle();
 }
 
 export async function choose(label, value) {
   await page.getByLabel(label, { exact: true }).selectOption(value);
-  await settle();
 }
 
 export function text(selector) {
-  return page.locator(selector).first().innerText();
+  return tab.locator(selector).first().innerText();
 }
 
 export function highlighted(label) {
@@ -87,7 +103,7 @@ export async function samples() {
 
 /** The rows of a list as objects by column title. Of a bar they have the share, and of a name the name. */
 export function rows(label) {
-  return page.locator(`.grid[aria-label="${label}"]`).evaluate((grid) => {
+  return tab.locator(`.grid[aria-label="${label}"]`).evaluate((grid) => {
     const [head, ...all] = grid.querySelectorAll("[role=row]");
     const read = (cell) => (cell.querySelector(".bar > :last-child, .name, code") ?? cell).textContent;
     return all.map((row) => Object.fromEntries([...row.children].map((cell, index) => [head.children[index].textContent, read(cell)])));
@@ -101,10 +117,9 @@ export async function lines(label, ...titles) {
 
 /** From one fraction of the timeline's width to another. */
 export async function drag(from, to) {
-  const { x, y, width } = await page.locator(".plot").boundingBox();
-  await page.mouse.move(x + from * width, y + 30);
-  await page.mouse.down();
-  await page.mouse.move(x + to * width, y + 30);
+  const { x, y, width } = await tab.locator(".plot").boundingBox();
+  await tab.mouse.move(x + from * width, y + 30);
+  await tab.mouse.down();
+  await tab.mouse.move(x + to * width, y + 30);
   await page.mouse.up();
-  await settle();
 }

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { click, drag, lines, open, page, pitot, press, samples, settle, text } from "./driver.js";
+import { click, drag, lines, open, page, pitot, press, samples, text } from "./driver.js";
 import { KNOWN } from "./views.js";
 
 /** Each cell's tooltip, which has the samples or the interval, by function and column. */
@@ -34,7 +34,6 @@ export function testFilters(way) {
     assert.ok((await lines("Source", "Source", "Self")).includes("statement_6(); 50.0%"));
     await press("5");
     await page.reload();
-    await settle();
     assert.deepEqual(await lines("Callees", "Callees", "Total"), ["dot 50.0%"]);
     await drag(0.1, 0.1);
     assert.equal(await samples(), 1000);

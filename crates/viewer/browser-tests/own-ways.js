@@ -7,7 +7,7 @@ import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 
 import { percent } from "../page/parts/format.js";
-import { lines, open, page, pitot, servers, text } from "./driver.js";
+import { failureAfter, lines, open, page, pitot, servers, text } from "./driver.js";
 import { KNOWN } from "./views.js";
 
 export function testOwnWays() {
@@ -49,15 +49,13 @@ export function testOwnWays() {
     pitot("export", "known", "--to", "html", "-o", "whole.html");
     const whole = readFileSync("whole.html", "utf8");
     writeFileSync("cut.html", whole.slice(0, whole.indexOf('id="answer-stacks"') + 50));
-    await page.goto(pathToFileURL("cut.html").href);
-    assert.match(await text(".failure"), /damaged or cut short/);
+    assert.match(await failureAfter((tab) => tab.goto(pathToFileURL("cut.html").href)), /damaged or cut short/);
   });
 
   test("the page says when its server has ended", async () => {
     await open("the server", ["before"]);
     servers.at(-1).kill();
     await once(servers.at(-1), "exit");
-    await page.locator(".labels button").first().click();
-    assert.match(await text(".failure"), /pitot view does not answer/);
+    assert.match(await failureAfter((tab) => tab.locator(".labels button").first().click()), /pitot view does not answer/);
   });
 }

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { choose, click, highlighted, lines, open, page, press, settle, text } from "./driver.js";
+import { choose, click, highlighted, lines, open, page, press, text } from "./driver.js";
 import { KNOWN } from "./views.js";
 
 export function testSelection() {
@@ -49,13 +49,11 @@ export function testSelection() {
     await open(way, ["alike"], "view=table");
     await page.locator(".grid").evaluate((grid) => (grid.scrollTop = 900));
     await page.getByText("filler_5", { exact: true }).dblclick();
-    await settle();
     await press("2");
     assert.equal(await offset(), 900);
     await press("Home", "c");
     for (const expected of [0, 0, 900]) {
       await page.goBack();
-      await settle();
       assert.equal(await offset(), expected);
     }
     assert.match(await highlighted("Table"), /filler_5/);
@@ -65,7 +63,6 @@ export function testSelection() {
     await open(way, KNOWN, "view=table");
     await page.getByLabel("From", { exact: true }).fill("0.1");
     await page.locator(".grid").getByText("walk").click({ delay: 150 });
-    await settle();
     assert.match(`${await highlighted("Table")} ${await text(".filters .status")}`, /walk.* 800 samples/s);
   });
 

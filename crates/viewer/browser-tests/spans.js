@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { lines, open, page, settle } from "./driver.js";
+import { lines, open, page } from "./driver.js";
 
 export function testSpans(way) {
   test("spans: the bands follow the chosen thread, and a click selects a span's time", async () => {
@@ -12,7 +12,6 @@ export function testSpans(way) {
     const pick = async (name, part, y) => {
       const band = page.getByRole("img", { name });
       await band.click({ position: { x: part * (await band.boundingBox()).width, y } });
-      await settle();
       return [await page.getByLabel("From", { exact: true }).inputValue(), await page.getByLabel("To", { exact: true }).inputValue()];
     };
     assert.deepEqual(await pick("Frames of sim", 0.7, 7), ["0.5", "1"]);

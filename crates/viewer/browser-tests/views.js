@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { choose, click, lines, open, page, pitot, press, settle, text } from "./driver.js";
+import { choose, click, lines, open, page, pitot, press, text } from "./driver.js";
 
 export const KNOWN = ["known", "--baseline", "before"];
 
@@ -103,10 +103,8 @@ export function testViews(way) {
     await press("c");
     assert.deepEqual(await lines("Callers", "Callers", "Total"), ["solve 66.7%", "main 66.7%", "[truncated] 33.3%"]);
     await page.locator("[aria-label=Callers] .name").first().dblclick();
-    await settle();
     assert.deepEqual(await lines("Callees", "Callees", "Total"), ["dot 16.7%", "memcpy 16.7%"]);
     await page.goBack();
-    await settle();
     assert.match(await text(".subject"), /memcpy/);
   });
 

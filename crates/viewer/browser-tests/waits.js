@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { click, lines, open, page, pitot, press, settle, text } from "./driver.js";
+import { click, lines, open, page, pitot, press, text } from "./driver.js";
 
 const HOSTILE = "<img src=x onerror=alert(1)></script><!--\"'&amp";
 
@@ -86,7 +86,6 @@ export function testWaits(way) {
     await click("button", "Source");
     assert.ok((await lines("Source", "Source", "Self")).includes("compute(); 100.0%"));
     await page.goBack();
-    await settle();
     await click("button", "Callers");
     assert.deepEqual(await lines("Callers", "Callers"), ["main"]);
   });
