@@ -39,6 +39,16 @@ impl Arch {
         }
     }
 
+    /// The stack pointer alone, of the registers that [`crate::Registers::from_perf`] reads.
+    pub fn sp_from_perf(self, mask: u64, values: &[u8]) -> Option<u64> {
+        let bit = 1 << (self.perf_pc() - 1);
+        let value = values
+            .as_chunks()
+            .0
+            .get((mask & (bit - 1)).count_ones() as usize)?;
+        (mask & bit != 0).then_some(u64::from_le_bytes(*value))
+    }
+
     /// The general register at a bit of a perf register mask.
     pub(crate) fn register_from_perf(self, bit: u8) -> Option<u8> {
         match (self, bit) {

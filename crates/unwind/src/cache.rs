@@ -100,16 +100,22 @@ impl Cache {
     /// What the CFI says of a site.
     #[inline(always)]
     pub fn rule(&mut self, site: Site<impl Module>) -> &Rule {
-        let key = Key(site.frame.address, site.frame.module);
+        self.rule_of(site.module, site.frame)
+    }
+
+    #[inline(always)]
+    pub fn rule_of(&mut self, module: &dyn Module, frame: Frame) -> &Rule {
+        let key = Key(frame.address, frame.module);
         let last = self.entries.get(self.last as usize);
         let next = last.map_or(0, |last| last.next);
         self.last = match self.entries.get(next as usize) {
             Some(entry) if entry.key == key => next,
-            _ => self.find(site.module, key),
+            _ => self.find(module, key),
         };
         &self.entries[self.last as usize].rule
     }
 
+    #[inline(never)]
     fn find(&mut self, module: &dyn Module, key: Key) -> u32 {
         let found = match self.index.get(&key) {
             Some(&found) => found,

@@ -27,6 +27,7 @@ mod code;
 mod cursor;
 mod cut;
 mod expression;
+mod fast_path;
 mod frame;
 mod lost_link;
 mod outer;

@@ -20,9 +20,10 @@ impl Registers {
         let mut pc = None;
         let mut general = [0; REGISTERS];
         let mut known = 0;
-        let bits = (0..64).filter(|bit| mask >> bit & 1 == 1);
-        for (bytes, bit) in values.as_chunks().0.iter().zip(bits) {
-            let value = u64::from_le_bytes(*bytes);
+        let mut left = mask;
+        for bytes in values.as_chunks().0.iter().take(mask.count_ones() as usize) {
+            let (bit, value) = (left.trailing_zeros() as u8, u64::from_le_bytes(*bytes));
+            left &= left - 1;
             if bit == arch.perf_pc() {
                 pc = Some(value);
             } else if let Some(register) = arch.register_from_perf(bit) {

@@ -7,6 +7,7 @@ use crate::calls::Evidence;
 use crate::chain::callers_in_chain;
 use crate::code::Derived;
 use crate::cursor::Cursor;
+use crate::fast_path::Run;
 use crate::precise::Sampled;
 use crate::rule::CompactRule;
 use crate::space::{Locator, Site};
@@ -230,35 +231,21 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
     }
 
     /// The fast path. It stops at the first frame that is in any way unusual.
-    #[inline(never)]
     fn run_compact_rules(&mut self, cursor: &mut Cursor, stack: &Stack, limit: usize) {
-        // Each arm gets its own copy of the loop, with the register numbers folded in.
-        match cursor.arch {
-            Arch::X86_64 => self.compact_loop(cursor, stack, limit),
-            Arch::Aarch64 => self.compact_loop(cursor, stack, limit),
+        let Some(site) = self.site else { return };
+        let (cache, first) = (&mut self.state.cache, self.frames.len());
+        let run = Run {
+            locator: &mut self.locator,
+            stack,
+            limit,
+        };
+        let callee_pc = run.walk(site, cursor, cache, self.frames);
+        match self.frames.len() - first {
+            0 => return,
+            1 => self.callee = Some(site),
+            _ => self.callee = self.locator.site(callee_pc, false),
         }
-    }
-
-    #[inline(always)]
-    fn compact_loop(&mut self, cursor: &mut Cursor, stack: &Stack, limit: usize) {
-        let Some(mut site) = self.site else { return };
-        let (cache, walkers) = (&mut self.state.cache, self.locator.space.walkers());
-        let mut callee = self.callee;
-        while self.frames.len() < limit
-            && !walkers
-                .iter()
-                .any(|walker| walker.owns(cursor.pc) || walker.interprets(cursor.pc))
-            && let Rule::Compact(rule) = cache.rule(site)
-            && let Ok(to) = cursor.peek(rule, stack)
-            && to.sp > cursor.sp
-            && let Some(caller) = self.locator.site(to.pc, false)
-            && !rule.is_blank
-        {
-            cursor.advance(rule, to);
-            self.frames.push(caller.frame);
-            (callee, site) = (Some(site), caller);
-        }
-        (self.callee, self.site) = (callee, Some(site));
+        self.site = self.locator.site(cursor.pc, false);
     }
 
     /// The next step, without taking it.
