@@ -61,10 +61,17 @@ impl Graph {
     /// The function starts with the first of `parts`. Without `exits`, a call that is followed by
     /// a jump's target is taken not to return, so that no loop is made up.
     pub fn new(arch: Arch, parts: &[Part], exits: Option<&Exits>) -> Self {
-        let mut graph = Self::default();
-        for part in in_order(parts) {
-            (graph.instructions).extend(arch.decode(part.address, &part.bytes));
-        }
+        let decoded =
+            (in_order(parts).into_iter()).flat_map(|it| arch.decode(it.address, &it.bytes));
+        Self::of(decoded.collect(), parts, exits)
+    }
+
+    /// `instructions` are those of the parts, [`in_order`].
+    pub fn of(instructions: Vec<Instruction>, parts: &[Part], exits: Option<&Exits>) -> Self {
+        let mut graph = Self {
+            instructions,
+            ..Self::default()
+        };
         let target = |it: &Instruction| graph.starting_at(it.target()?).map(|at| at as u32);
         graph.targets = graph.instructions.iter().map(target).collect();
         graph.link(parts, exits);

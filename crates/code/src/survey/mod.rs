@@ -8,8 +8,8 @@ use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::graph::Graph;
-use crate::{Arch, Callee, Exits, Flow, Part};
+use crate::graph::{Graph, in_order};
+use crate::{Arch, Callee, Exits, Flow, Instruction, Part};
 
 const MAX_PARTS: usize = 8;
 /// Of a piece that might be a part.
@@ -62,10 +62,15 @@ impl Surveyor {
     pub fn survey(&mut self, image: &dyn Image, known: Part) -> Survey {
         let (mut parts, mut exits) = (vec![known], Exits::new());
         let mut tried = FxHashSet::default();
-        let mut graph = Graph::new(self.arch, &parts, Some(&exits));
+        let mut decoded = FxHashMap::<_, Vec<Instruction>>::default();
         for _ in 0..MAX_ROUNDS {
             let before = (parts.len(), exits.len());
-            let direct = graph.instructions.iter().filter_map(|it| it.target());
+            let mut instructions = Vec::new();
+            for part in in_order(&parts) {
+                let decode = || self.arch.decode(part.address, &part.bytes).collect();
+                instructions.extend(&*decoded.entry(part.addresses()).or_insert_with(decode));
+            }
+            let direct = instructions.iter().filter_map(Instruction::target);
             let targets = Vec::from_iter(direct.chain(exits.values().flatten().copied()));
             for &target in &targets {
                 let part = self.part_at(image, target, &parts, &mut tried);
@@ -75,11 +80,11 @@ impl Surveyor {
             // A cold part may start with a landing pad, but is then the smaller as a rule.
             parts.sort_by_cached_key(|part| (is_entered(part), usize::MAX - part.bytes.len()));
             if parts.len() > before.0 {
-                graph = Graph::new(self.arch, &parts, Some(&exits));
                 continue;
             }
+            let mut graph = Graph::of(instructions, &parts, Some(&exits));
             self.add_dead_ends(image, &graph, &mut exits);
-            if exits.len() > before.1 || parts.len() > 1 {
+            if exits.len() > before.1 {
                 graph.link(&parts, Some(&exits));
             }
             let linked = exits.len();
@@ -88,7 +93,6 @@ impl Surveyor {
             if exits.len() == linked {
                 break;
             }
-            graph.link(&parts, Some(&exits));
         }
         Survey { parts, exits }
     }
