@@ -1,5 +1,5 @@
 //! Globs in the filters. Names have `*` and `[` of their own, as `operator*`, `f(char*)` and
-//! `[unknown]` do, so in such places they are no wildcards.
+//! `[unknown]` do, so in such places they do not make a name a glob.
 
 use std::ops::RangeInclusive;
 
@@ -28,6 +28,15 @@ impl Glob {
         if !pattern.contains(['*', '?', '[']) {
             return None;
         }
+        let guessed = Self::parse_with(pattern, is_wildcard)?;
+        // Beside a wildcard, `*operator*` and `*(*char*)` mean what they would to a shell.
+        match guessed.0.iter().all(|it| matches!(it, Token::Literal(_))) {
+            true => Some(guessed),
+            false => Self::parse_with(pattern, |_, _, _| true),
+        }
+    }
+
+    fn parse_with(pattern: &str, is_wildcard: fn(&str, &str, u32) -> bool) -> Option<Self> {
         let (mut tokens, mut depth, mut is_plain) = (Vec::new(), 0u32, true);
         let mut chars = pattern.chars();
         loop {
@@ -105,7 +114,7 @@ fn is_wildcard(before: &str, after: &str, depth: u32) -> bool {
     let is_operator = (before.trim_end_matches("->").strip_suffix("operator"))
         .is_some_and(|scope| !scope.ends_with(is_word));
     let is_argument =
-        before.trim_end().ends_with(['(', '<', ',']) && after.starts_with([')', '>', ',']);
+        before.trim_end().ends_with(['(', '<', ',', ':']) && after.starts_with([')', '>', ',']);
     !is_operator && (depth == 0 || after.is_empty() || is_argument)
 }
 
@@ -150,6 +159,15 @@ mod tests {
             (r"a\*", "a*", "ab"),
             ("vector<*>::at(*)", "vector<int>::at(long)", "vector::at()"),
             ("vector<int*", "vector<int>::at", "vector<long>::at"),
+            ("*operator*", "V::operator+(V)", "V::operate()"),
+            (
+                "Box<*pair*>::put*",
+                "Box<std::pair<A, B> >::put()",
+                "Box<A>::put()",
+            ),
+            ("Box<std::*>::put", "Box<std::string>::put", "Box<A>::put"),
+            ("*(*char*)", "f(int, char const*)", "f(int)"),
+            (r"*operator\*", "V::operator*", "V::operator+"),
             ("my_operator*", "my_operators", "operator*"),
         ] {
             assert!(matches(wanted, yes) && !matches(wanted, no), "{wanted}");

@@ -14,6 +14,7 @@ use self::spellings::{Meaning, Spelling};
 
 /// These take a program, whose words are its own.
 const LAUNCHING: [&str; 3] = ["record", "stat", "top"];
+const MIN_PERCENT: &str = "--min-percent=";
 const PAGE: &str = "docs/perf.md is for people who know perf";
 
 struct Translator<'a> {
@@ -36,6 +37,15 @@ pub fn translate(
     let name = name.unwrap_or_default().to_owned();
     if let Some(way) = spellings::way_for_command(&name) {
         let what = format!("pitot has no command {name}, as perf has");
+        return Err(Problem::new(what, format!("{way}\n{PAGE}")));
+    }
+    if name == "stat"
+        && arguments
+            .get(2)
+            .is_some_and(|it| it == "record" || it == "report")
+    {
+        let what = "pitot has no `stat record` or `stat report`, as perf has";
+        let way = "`pitot stat -o RESULT` keeps the counts, and `pitot report RESULT` shows them; put -- before a program of that name";
         return Err(Problem::new(what, format!("{way}\n{PAGE}")));
     }
     let Some(command) = cli.find_subcommand(&name) else {
@@ -177,6 +187,11 @@ impl Translator<'_> {
             }
         };
         for word in words {
+            // As in perf, the last of `-g graph,0.5` and `--percent-limit 1` holds.
+            if word.starts_with(MIN_PERCENT) {
+                (self.words)
+                    .retain(|own| !own.as_encoded_bytes().starts_with(MIN_PERCENT.as_bytes()));
+            }
             // Several of perf's may come to the same.
             if !self.words.iter().any(|own| own == OsStr::new(&word)) {
                 self.words.push(word.into());

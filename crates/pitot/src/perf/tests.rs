@@ -63,6 +63,18 @@ fn everyday_lines_become_ones_that_pitot_parses() {
             "report -g graph,0.5,caller r",
             "report --tree --min-percent=0.5 r",
         ),
+        (
+            "report -g graph,0.5 --percent-limit 1",
+            "report --tree --min-percent=1",
+        ),
+        (
+            "report -S 'V::operator<,f<a, b>,g'",
+            "report '--function=V::operator<' '--function=f<a, b>' --function=g",
+        ),
+        (
+            "report --symbol-filter 'char*'",
+            r"report '--function=*char\**'",
+        ),
         ("report -g none -C 0,2-3", "report --cpu=0 --cpu=2 --cpu=3"),
         (
             "report -S 'f(a, b),g' --time ,2",

@@ -30,9 +30,12 @@ fn one(option: &str, value: &str) -> Translated {
 
 /// A comma among a function's parameters or template arguments divides nothing.
 pub fn each(option: &str, list: &str) -> Vec<String> {
-    let mut depth = 0u32;
+    let (mut depth, mut before) = (0u32, String::new());
     let divides = |c: char| {
+        let is_operator = (before.trim_end_matches(['<', '>', '=', '-'])).ends_with("operator");
+        before.push(c);
         match c {
+            '<' | '>' if is_operator => {}
             '(' | '<' => depth += 1,
             ')' | '>' => depth = depth.saturating_sub(1),
             _ => {}
@@ -122,6 +125,8 @@ pub fn time(range: &str) -> Translated {
 }
 
 pub fn part_of_function(part: &str) -> Translated {
+    let escape = |part: String, c| part.replace(c, &format!("\\{c}"));
+    let part = ['*', '?', '['].into_iter().fold(part.into(), escape);
     one("--function", &format!("*{part}*"))
 }
 
