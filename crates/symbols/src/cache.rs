@@ -21,7 +21,9 @@ const FREE_SPACE_FACTOR: u64 = 8;
 const MAX_ENTRIES: u64 = 512;
 const BLOCK_BYTES: u64 = 4096;
 const CHECKSUM_BYTES: u64 = 4;
-const UNFINISHED: &str = "new";
+/// The directory may be a link to one with other files, so only those that end so are touched.
+const FINISHED: &str = "pitot-cache";
+const UNFINISHED: &str = "pitot-cache-new";
 /// By then the writer of an unfinished entry is taken to have died.
 const MAX_WRITING_TIME: Duration = Duration::from_secs(600);
 
@@ -59,8 +61,12 @@ impl Cache {
         (self.max_bytes / 4) as usize
     }
 
+    fn path(&self, key: &str) -> PathBuf {
+        self.directory.join(format!("{key}.{FINISHED}"))
+    }
+
     pub(crate) fn get(&self, key: &str) -> Option<Entry> {
-        let path = self.directory.join(key);
+        let path = self.path(key);
         let source = Source::open(&path, &path).ok()?;
         source.metadata().filter(system::is_private)?;
         let table = source.size().div_ceil(BLOCK_BYTES + CHECKSUM_BYTES) * CHECKSUM_BYTES;
@@ -76,40 +82,41 @@ impl Cache {
     /// So the first run leaves an empty entry, and the next fills it.
     pub(crate) fn offer(&self, key: &str, whole: impl FnOnce() -> Vec<u8>) {
         match self.get(key) {
-            Some(_) => self.put(key, &whole()),
-            None => self.put(key, &[]),
+            Some(_) => self.put(key, whole),
+            None => self.put(key, Vec::new),
         }
     }
 
     /// A failure costs only time, and is not reported.
-    fn put(&self, key: &str, bytes: &[u8]) {
-        if bytes.len() <= self.max_entry_bytes() && self.make_directory(bytes.len()).is_ok() {
+    fn put(&self, key: &str, bytes: impl FnOnce() -> Vec<u8>) {
+        if self.make_directory().is_ok() {
             let _ = self.write(key, bytes);
             let _ = self.trim();
         }
     }
 
     /// Under `sudo`, the home directory may be another user's.
-    fn make_directory(&self, wanted_bytes: usize) -> io::Result<()> {
+    fn make_directory(&self) -> io::Result<()> {
         let free_bytes = self.max_bytes.saturating_mul(FREE_SPACE_FACTOR);
         let mut existing = (self.directory.ancestors()).filter(|path| path.exists());
         match existing.next() {
-            Some(path) if system::may_add(path, wanted_bytes as u64, free_bytes) => {
-                fs::create_dir_all(&self.directory)
-            }
+            Some(path) if system::may_add(path, free_bytes) => system::create_own(&self.directory),
             _ => Err(io::ErrorKind::PermissionDenied.into()),
         }
     }
 
-    /// Of a thousand ranks that want to write one entry, the first does.
-    fn write(&self, key: &str, bytes: &[u8]) -> io::Result<()> {
-        let path = self.directory.join(key);
+    /// Of a thousand ranks that want to write one entry, the first does. Only it makes the bytes.
+    fn write(&self, key: &str, bytes: impl FnOnce() -> Vec<u8>) -> io::Result<()> {
+        let path = self.path(key);
         let unfinished = path.with_extension(UNFINISHED);
         let mut file = system::create_private(&unfinished)?;
-        let seed = crc32fast::hash(key.as_bytes());
+        let (bytes, seed) = (bytes(), crc32fast::hash(key.as_bytes()));
+        if bytes.len() > self.max_entry_bytes() || !system::may_write(bytes.len() as u64) {
+            return fs::remove_file(&unfinished);
+        }
         let blocks = (0..).zip(bytes.chunks(BLOCK_BYTES as usize));
         let checksums = Vec::from_iter(blocks.map(|(number, it)| checksum(seed, number, it)));
-        (file.write_all(bytes))
+        (file.write_all(&bytes))
             .and_then(|()| file.write_all(checksums.as_flattened()))
             .and_then(|()| fs::rename(&unfinished, path))
             .or_else(|_| fs::remove_file(&unfinished))
@@ -119,10 +126,12 @@ impl Cache {
     fn trim(&self) -> io::Result<()> {
         let mut files = Vec::new();
         for file in fs::read_dir(&self.directory)?.flatten() {
-            let Ok(metadata) = file.metadata() else {
+            let path = file.path();
+            let is_own = (path.extension()).is_some_and(|it| it == FINISHED || it == UNFINISHED);
+            let (true, Ok(metadata)) = (is_own, file.metadata()) else {
                 continue;
             };
-            let (path, written) = (file.path(), metadata.modified()?);
+            let written = metadata.modified()?;
             let is_abandoned = path.extension().is_some_and(|it| it == UNFINISHED)
                 && written.elapsed().is_ok_and(|age| age > MAX_WRITING_TIME);
             let used = metadata.accessed().map_or(written, |it| it.max(written));
@@ -172,13 +181,14 @@ fn checksum(seed: u32, number: u64, block: &[u8]) -> [u8; CHECKSUM_BYTES as usiz
 
 /// The directory in which programs keep this user's caches.
 pub(crate) fn user_caches() -> Option<PathBuf> {
-    let chosen = std::env::var_os("XDG_CACHE_HOME").filter(|it| !it.is_empty());
-    (chosen.map(PathBuf::from)).or_else(|| Some(std::env::home_dir()?.join(".cache")))
+    let chosen = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
+    (chosen.filter(|it| it.is_absolute())).or_else(|| Some(std::env::home_dir()?.join(".cache")))
 }
 
 #[cfg(unix)]
 mod system {
-    use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+    use std::fs::{self, DirBuilder};
+    use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 
     use nix::sys::resource::{Resource, getrlimit};
     use nix::sys::statvfs::statvfs;
@@ -200,14 +210,22 @@ mod system {
         (File::options().write(true).create_new(true).mode(0o600)).open(path)
     }
 
+    /// Its parents stay open, since a program may have to load pitot's libraries from them.
+    pub fn create_own(directory: &Path) -> io::Result<()> {
+        directory.parent().map_or(Ok(()), fs::create_dir_all)?;
+        (DirBuilder::new().recursive(true).mode(0o700)).create(directory)
+    }
+
     /// A write past `ulimit -f` would end the process.
-    pub fn may_add(directory: &Path, bytes: u64, free_bytes: u64) -> bool {
+    pub fn may_write(bytes: u64) -> bool {
+        getrlimit(Resource::RLIMIT_FSIZE).is_ok_and(|(soft, _)| soft / 2 >= bytes)
+    }
+
+    pub fn may_add(directory: &Path, free_bytes: u64) -> bool {
         let is_ours = |it: Metadata| it.uid() == geteuid().as_raw() || it.mode() & STICKY != 0;
         let free = statvfs(directory)
             .map(|disk| u128::from(disk.blocks_available()) * u128::from(disk.fragment_size()));
-        directory.metadata().is_ok_and(is_ours)
-            && free.is_ok_and(|free| free >= free_bytes.into())
-            && getrlimit(Resource::RLIMIT_FSIZE).is_ok_and(|(soft, _)| soft / 2 >= bytes)
+        directory.metadata().is_ok_and(is_ours) && free.is_ok_and(|free| free >= free_bytes.into())
     }
 }
 
@@ -228,7 +246,15 @@ mod system {
         Err(io::ErrorKind::Unsupported.into())
     }
 
-    pub fn may_add(_: &Path, _: u64, _: u64) -> bool {
+    pub fn create_own(_: &Path) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub fn may_write(_: u64) -> bool {
+        false
+    }
+
+    pub fn may_add(_: &Path, _: u64) -> bool {
         false
     }
 }
@@ -273,11 +299,11 @@ mod tests {
             let [a, b] = [a, b].map(|it| it % (size + 1));
             let read = |range: Range<usize>| cache.get("k")?.read(range.start as u64..range.end as u64);
             let range = a.min(b)..a.max(b);
-            cache.put("k", &bytes);
+            cache.put("k", || bytes.clone());
             prop_assert_eq!(&*read(range.clone()).unwrap(), &bytes[range.clone()]);
             prop_assert_eq!(read(0..size + 1), None);
 
-            let path = cache.directory.join("k");
+            let path = cache.path("k");
             let mut stored = fs::read(&path).unwrap();
             let place = place % stored.len();
             stored[place] ^= 1;
@@ -291,9 +317,9 @@ mod tests {
     #[test]
     fn an_open_entry_outlives_its_replacement_and_the_directory() {
         let (home, cache) = cache(1 << 20);
-        cache.put("k", b"first");
+        cache.put("k", || b"first".into());
         let entry = cache.get("k").unwrap();
-        cache.put("k", b"second");
+        cache.put("k", || b"second".into());
         assert_eq!(&*cache.get("k").unwrap().read(0..6).unwrap(), b"second");
         drop(home);
         assert_eq!(&*entry.read(0..5).unwrap(), b"first");
@@ -302,8 +328,8 @@ mod tests {
     #[test]
     fn an_entry_that_others_could_write_or_that_was_renamed_is_a_miss() {
         let (_home, cache) = cache(1 << 20);
-        cache.put("k", b"bytes");
-        let [path, other] = ["k", "other"].map(|key| cache.directory.join(key));
+        cache.put("k", || b"bytes".into());
+        let [path, other] = ["k", "other"].map(|key| cache.path(key));
         assert_eq!(path.metadata().unwrap().permissions().mode() & 0o077, 0);
         fs::copy(&path, other).unwrap();
         assert!(cache.get("other").unwrap().read(0..5).is_none());
@@ -315,25 +341,38 @@ mod tests {
     fn the_oldest_entries_make_room_and_a_huge_one_is_not_kept() {
         let (_home, cache) = cache(4000);
         for (key, seconds) in [("a", 30), ("b", 40), ("c", 20), ("d", 10), ("e", 0)] {
-            cache.put(key, &bytes(990));
-            age(&cache.directory.join(key), seconds);
+            cache.put(key, || bytes(990));
+            age(&cache.path(key), seconds);
         }
-        cache.put("f", &bytes(1001));
+        cache.put("f", || bytes(1001));
         let kept = ["a", "b", "c", "d", "e", "f"].map(|key| cache.get(key).is_some());
         assert_eq!(kept, [true, false, true, true, true, false]);
     }
 
     #[test]
+    fn other_files_in_the_directory_stay() {
+        let (_home, cache) = cache(4000);
+        cache.put("k", || b"bytes".into());
+        let others = ["thesis.dat", "notes.new"].map(|name| cache.directory.join(name));
+        for path in &others {
+            fs::write(path, bytes(5000)).unwrap();
+            age(path, 1000);
+        }
+        cache.put("k", || b"bytes".into());
+        assert!(others.iter().all(|path| path.exists()) && cache.get("k").is_some());
+    }
+
+    #[test]
     fn another_writer_is_left_alone_until_it_seems_dead() {
         let (_home, cache) = cache(4000);
-        cache.put("other", b"bytes");
-        let unfinished = cache.directory.join("k.new");
+        cache.put("other", || b"bytes".into());
+        let unfinished = cache.path("k").with_extension(UNFINISHED);
         fs::write(&unfinished, "by").unwrap();
-        cache.put("k", b"bytes");
+        cache.put("k", || b"bytes".into());
         assert!(cache.get("k").is_none() && unfinished.exists());
         age(&unfinished, 1000);
-        cache.put("k", b"bytes");
-        cache.put("k", b"bytes");
+        cache.put("k", || b"bytes".into());
+        cache.put("k", || b"bytes".into());
         assert!(cache.get("k").is_some() && !unfinished.exists());
     }
 }
