@@ -41,13 +41,14 @@ impl Annotated<'_> {
         );
         let (Figures { own, total }, overview) =
             (annotation.figures[event], &profile.overview.events[event]);
+        let whole = profile.overview.whole_count(event);
         let title = format!(
             "{} in {}: {} of {} in its own code and what is inlined into it, and {} with what it calls",
             annotation.function,
             profile.tree.module_name(annotation.module),
-            numbers::percent(own.count, overview.weight.count),
+            numbers::percent(own.count, whole),
             overview.name,
-            numbers::percent(total.count, overview.weight.count),
+            numbers::percent(total.count, whole),
         );
         writeln!(
             out,
