@@ -86,7 +86,7 @@ def many_cpus() -> None:
         run(*"perf record -e cpu-clock:u -F 1000 -N -m 64M --sample-cpu --call-graph dwarf,65528".split(), *program)
         replayed = json.loads(output(EXAMPLES / "replay", "perf.data", name, "256", "2"))
         costs = replayed["microseconds"]
-        threads = {"read": replayed["readers"], "order": 1, "unwind": replayed["workers"], "write": 1}
+        threads = {"read": replayed["readers"], "order": 1, "unwind": replayed["workers"], "write": 1, "compress": 1}
         for stage, count in threads.items():
             show(f"256 CPUs, {name}: microseconds a sample to {stage}", costs[stage])
             show(f"256 CPUs, {name}: millions a second in {count} such threads", count / costs[stage], at_least=4)

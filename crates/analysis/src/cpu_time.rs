@@ -169,7 +169,10 @@ impl Overview {
 
 impl RunOverview {
     fn max_resident(&self) -> Option<u64> {
-        let points = self.series.get(&Series::RESIDENT)?;
+        // A shorter run is read only while its program is being loaded.
+        const MIN_DURATION_US: u64 = 30_000;
+        let points =
+            (self.series.get(&Series::RESIDENT)).filter(|_| self.duration_us >= MIN_DURATION_US)?;
         points.iter().map(|point| point.value).max()
     }
 

@@ -53,6 +53,17 @@ impl Overview {
         self.events.iter().any(EventOverview::is_from_switches)
     }
 
+    /// For shares. Unlike `stacks`, it allows for the samples that thinning left out.
+    pub fn evened_stacks(&self) -> StackCounts {
+        let mut counts = StackCounts::default();
+        for event in (self.events.iter()).filter(|it| !it.measure.is_from_branch_stacks()) {
+            for (end, weight) in StackEnd::ALL.into_iter().zip(event.by_end) {
+                counts.add(end, event.evened_samples(weight));
+            }
+        }
+        counts
+    }
+
     /// How many ranks' figures are summed: one, without ranks.
     pub(crate) fn summed_ranks(&self) -> f64 {
         self.ranks.as_ref().map_or(1, |ranks| ranks.present.max(1)) as f64
@@ -128,6 +139,15 @@ impl EventOverview {
             repeats: Vec::new(),
             sampled_runs: Vec::new(),
             dispersion: 1.0,
+        }
+    }
+
+    /// The samples that a part of `weight` would have had, if thinning had fallen on all alike.
+    pub(crate) fn evened_samples(&self, part: Weight) -> u64 {
+        let share = part.count as f64 / self.weight.count.max(1) as f64;
+        match self.loss.thinned {
+            0 => part.samples,
+            _ => ((share * self.weight.samples as f64).round() as u64).max(part.samples.min(1)),
         }
     }
 

@@ -301,6 +301,7 @@ pub(crate) fn outcome(scan: &Scan, samples: &[u64]) -> Outcome {
     let losses = tally.sampled_events().map(|event| Loss {
         lost: tally.lost(event),
         throttled: throttled[event],
+        thinned: 0,
     });
     let losses = losses.chain(std::iter::repeat(Loss::default()));
     let totals = |(loss, &samples): (Loss, &u64)| Totals {

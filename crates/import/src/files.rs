@@ -59,7 +59,7 @@ fn find(
             (Ok(_), Some(id)) => {
                 cause = format!(
                     "the file here is another build than the recorded {}",
-                    hex(id)
+                    hex::encode(id)
                 )
             }
             (Err(error), _) => cause = error.to_string(),
@@ -108,13 +108,9 @@ pub(crate) fn cache_entry(build_id: &[u8], options: &Options) -> Option<PathBuf>
             .build_id_cache
             .as_ref()?
             .join(".build-id")
-            .join(hex(first))
-            .join(hex(rest)),
+            .join(hex::encode(first))
+            .join(hex::encode(rest)),
     )
-}
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 fn own_vdso() -> Option<Vec<u8>> {

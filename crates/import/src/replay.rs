@@ -2,7 +2,7 @@
 
 use std::num::NonZero;
 use std::sync::Arc;
-use std::time::{Instant, SystemTime};
+use std::time::Instant;
 
 use pitot_ingest::record::{Record, Task};
 use pitot_ingest::{
@@ -64,38 +64,25 @@ pub(crate) fn replay(
     for (own, attr) in quirks.iter_mut().zip(attrs()) {
         own.branches = BranchEvents::among(&run.events, attr.dialect().has_every_branch());
     }
+    let arch = scan.header.arch().unwrap_or(Arch::X86_64);
+    let decoder = scan.header.decoder.clone().renumbered(&positions);
+    let concurrency = Concurrency {
+        feed_count: 1,
+        worker_count: std::thread::available_parallelism()
+            .map_or(1, NonZero::get)
+            .min(MAX_WORKERS),
+        backlog_limit: usize::MAX,
+    };
     let config = Config {
-        arch: scan.header.arch().unwrap_or(Arch::X86_64),
         stacks: run.stacks,
-        infers: false,
-        decoder: scan.header.decoder.clone().renumbered(&positions),
-        quirks,
         max_chain_entries: attrs()
             .map(|attr| attr.max_chain_entries())
             .max()
             .unwrap_or_default(),
         start_ns: scan.tally.times.unwrap_or_default().0,
-        clock_origin: SystemTime::UNIX_EPOCH,
-        clock: None,
-        runtimes: Default::default(),
-        on_exit: Box::new(|_, _| ()),
-        allocations: None,
-        itt: None,
-        oversampling: None,
         waits,
-        page_size: None,
-        find_robust_list: None,
         find_node: Some(Arc::new(move |_, _, physical| nodes.node_of(physical))),
-        vdso: None,
-        concurrency: Concurrency {
-            feed_count: 1,
-            worker_count: std::thread::available_parallelism()
-                .map_or(1, NonZero::get)
-                .min(MAX_WORKERS),
-            backlog_limit: usize::MAX,
-        },
-        // Finishing the log reports it.
-        on_write_failure: Box::new(|| {}),
+        ..Config::for_replay(arch, decoder, quirks, concurrency)
     };
     let (ingest, mut feeds) =
         Ingest::start_from(Some(imported), config, log).map_err(Error::Thread)?;

@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 use std::error::Error;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 use std::{env, fs, thread};
 
 use pitot_ingest::{
@@ -104,29 +104,7 @@ fn start(
     let log = PartWriter::create(Some(result.as_ref()), manifest)?.start_run(&mut run)?;
     let mut decoder = Decoder::default();
     decoder.add(0, recording.layout);
-    let config = Config {
-        arch: Arch::X86_64,
-        stacks: Stacks::Auto,
-        infers: false,
-        decoder,
-        quirks: vec![Default::default()],
-        max_chain_entries: 127,
-        start_ns: 0,
-        clock_origin: SystemTime::now(),
-        clock: None,
-        runtimes: Default::default(),
-        on_exit: Box::new(|_, _| ()),
-        allocations: None,
-        itt: None,
-        oversampling: None,
-        waits: None,
-        page_size: None,
-        find_node: None,
-        find_robust_list: None,
-        vdso: None,
-        concurrency,
-        on_write_failure: Box::new(|| {}),
-    };
+    let config = Config::for_replay(Arch::X86_64, decoder, vec![Default::default()], concurrency);
     Ok(Ingest::start(config, log)?)
 }
 

@@ -1,6 +1,6 @@
 //! How many threads a pipeline gets, and how far they may fall behind.
 
-pub const CPUS_PER_FEED: usize = 16;
+pub const CPUS_PER_FEED: usize = 8;
 const CPUS_PER_WORKER: usize = 8;
 const BACKLOG_BYTES: usize = 32 << 20;
 const BACKLOG_BYTES_PER_CPU: usize = 4 << 20;

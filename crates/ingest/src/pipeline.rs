@@ -41,8 +41,9 @@ use crate::write::thread_names::ThreadNames;
 use crate::write::waits::FirstWaits;
 use crate::write::writer::{Writer, Written};
 
-/// What 16 CPUs with deep stacks fill between two hand-overs.
-const SPARE_BUFFERS_PER_FEED: usize = 24;
+/// What a feed's CPUs with deep stacks fill between two hand-overs.
+const SPARE_BUFFERS_PER_FEED: usize = 16;
+const USUAL_MAX_CHAIN_ENTRIES: usize = 127;
 
 pub struct Config {
     pub arch: Arch,
@@ -78,6 +79,41 @@ pub struct Config {
     pub concurrency: Concurrency,
     /// Called once, from another thread, when the log can no longer be written.
     pub on_write_failure: Box<dyn FnOnce() + Send>,
+}
+
+impl Config {
+    /// For records whose processes have gone, with none of the further sources.
+    pub fn for_replay(
+        arch: Arch,
+        decoder: Decoder,
+        quirks: Vec<Quirks>,
+        concurrency: Concurrency,
+    ) -> Self {
+        Self {
+            arch,
+            stacks: Stacks::Auto,
+            infers: false,
+            decoder,
+            quirks,
+            max_chain_entries: USUAL_MAX_CHAIN_ENTRIES,
+            start_ns: 0,
+            clock_origin: SystemTime::UNIX_EPOCH,
+            clock: None,
+            runtimes: Arc::default(),
+            on_exit: Box::new(|_, _| ()),
+            oversampling: None,
+            waits: None,
+            allocations: None,
+            itt: None,
+            page_size: None,
+            find_node: None,
+            find_robust_list: None,
+            vdso: None,
+            concurrency,
+            // Finishing the log reports it.
+            on_write_failure: Box::new(|| {}),
+        }
+    }
 }
 
 pub struct Ingest {

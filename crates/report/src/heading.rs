@@ -168,7 +168,7 @@ fn write_lines(
         writeln!(out, "  data addresses: {}", printable(&line))?;
     }
     if overview.stacks.total() > 0 {
-        writeln!(out, "  stacks: {}", stack_shares(&overview.stacks))?;
+        writeln!(out, "  stacks: {}", stack_shares(&overview.evened_stacks()))?;
     }
     Ok(())
 }

@@ -68,6 +68,7 @@ fn event_json(event: &EventOverview) -> Value {
         "counted": event.counted,
         "lost": event.loss.lost,
         "throttled": event.loss.throttled,
+        "thinned": event.loss.thinned,
         "unit": event.unit,
         "share": event.share.unwrap_or(1.0),
         "sampled": event.is_sampled,

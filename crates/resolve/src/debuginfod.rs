@@ -11,7 +11,6 @@ use std::time::{Duration, Instant};
 use pitot_report::{message, numbers};
 use pitot_result::{Diagnostic, diagnostic};
 
-use crate::hex;
 use crate::search::open_build;
 
 const DEFAULT_STALL_SECONDS: u64 = 30;
@@ -173,7 +172,7 @@ impl Client {
         let mut draft = (tempfile::Builder::new().prefix(".pitot-"))
             .tempfile_in(&cache)
             .map_err(unwritable)?;
-        let url = format!("{server}/buildid/{}/{kind}", hex(id));
+        let url = format!("{server}/buildid/{}/{kind}", hex::encode(id));
         let mut curl = self.curl(&url).spawn().map_err(|error| {
             Failure::Here(format!("curl does not run: {error}"), "install curl")
         })?;
@@ -204,7 +203,7 @@ impl Client {
                 "its answer is no ELF file with that build id".into(),
             ));
         }
-        let entry = cache.join(hex(id));
+        let entry = cache.join(hex::encode(id));
         (draft
             .as_file()
             .sync_all()

@@ -15,7 +15,3 @@ mod survey;
 pub use copy::resolve_into;
 pub use outcome::Resolved;
 pub use resolver::{Resolver, check_debug_dirs};
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
-}

@@ -4,8 +4,6 @@ use std::path::PathBuf;
 
 use pitot_result::{Diagnostic, Module, ModuleKind, diagnostic};
 
-use crate::hex;
-
 pub struct Resolved {
     pub path: PathBuf,
     /// Those with most samples first.
@@ -40,7 +38,7 @@ impl ModuleOutcome {
     /// Says why some of its code has no names.
     pub fn shortfall(&self, found: &Found, has_asked: bool) -> Option<Diagnostic> {
         let module = &self.module;
-        let id = hex(&module.build_id);
+        let id = hex::encode(&module.build_id);
         let (cause, help) = match found {
             _ if self.named == self.addresses => return None,
             _ if module.kind == ModuleKind::Kernel => (

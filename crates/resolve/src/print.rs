@@ -10,8 +10,8 @@ use pitot_report::problem::Problem;
 use pitot_report::table::{Align, Table};
 use serde_json::{Value, json};
 
+use crate::Resolved;
 use crate::outcome::ModuleOutcome;
-use crate::{Resolved, hex};
 
 const FIELDS: [&str; 9] = [
     "module",
@@ -62,7 +62,7 @@ fn values(outcome: &ModuleOutcome) -> [Value; FIELDS.len()] {
     [
         json!(module.name()),
         json!(module.path_text()),
-        json!(Some(hex(&module.build_id)).filter(|id| !id.is_empty())),
+        json!(Some(hex::encode(&module.build_id)).filter(|id| !id.is_empty())),
         json!(outcome.samples),
         json!(outcome.addresses),
         json!(outcome.named),

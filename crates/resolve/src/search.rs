@@ -9,8 +9,6 @@ use pitot_process::procfs::path_from_bytes;
 use pitot_result::{Diagnostic, Module, diagnostic};
 use pitot_symbols::{Binary, debuginfod_cache};
 
-use crate::hex;
-
 const SYSTEM_DIRECTORY: &str = "/usr/lib/debug";
 const BY_BUILD_ID: &str = ".build-id";
 /// The kernel and perf keep no more of a build id.
@@ -112,12 +110,15 @@ impl Search {
         let of_perf = std::env::home_dir().map(|home| home.join(".debug"));
         let usual = [Some(SYSTEM_DIRECTORY.into()), of_perf];
         for root in self.roots.iter().chain(usual.iter().flatten()) {
-            let entry = root.join(BY_BUILD_ID).join(hex(first)).join(hex(rest));
+            let entry = root
+                .join(BY_BUILD_ID)
+                .join(hex::encode(first))
+                .join(hex::encode(rest));
             paths.push(entry.with_extension("debug"));
             paths.extend(["debug", "elf", "vdso"].map(|name| entry.join(name)));
             paths.push(entry);
         }
-        if let Some(entry) = debuginfod_cache().map(|cache| cache.join(hex(id))) {
+        if let Some(entry) = debuginfod_cache().map(|cache| cache.join(hex::encode(id))) {
             paths.extend(["debuginfo", "executable"].map(|name| entry.join(name)));
         }
         let open = |path: PathBuf| Some((path.clone(), open_build(&path, id)?));

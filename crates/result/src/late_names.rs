@@ -47,8 +47,7 @@ impl Module {
     /// The same for modules in which an address means the same code. `None` if nothing could
     /// prove that a file is the recorded one.
     pub fn build_key(&self) -> Option<String> {
-        let id = self.build_id.iter().take(MAX_ID_BYTES);
-        let id: String = id.map(|byte| format!("{byte:02x}")).collect();
+        let id = hex::encode(&self.build_id[..self.build_id.len().min(MAX_ID_BYTES)]);
         match (self.kind, id.is_empty(), self.version) {
             (ModuleKind::Binary, false, _) => Some(id),
             (ModuleKind::Unreadable, false, _) => Some(id + "-offsets"),

@@ -4,6 +4,7 @@
 //! [`PartWriter`] and [`LogWriter`] write them; [`StoredResult`] reads all that survives,
 //! from a directory or from inside a pack.
 
+mod appender;
 mod archive;
 mod chunk;
 mod command;
@@ -29,6 +30,7 @@ mod outlined;
 mod pack;
 mod part_writer;
 mod payload;
+mod pending;
 mod portable_names;
 mod ranks;
 mod read_ahead;

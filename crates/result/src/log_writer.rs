@@ -1,8 +1,7 @@
 //! Appends to a run's log. Ids count from 0 in the order in which things are added.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
-use std::io::{self, Write};
+use std::io;
 use std::mem;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -10,10 +9,12 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
+use crate::appender::Appender;
 use crate::held::SharedFile;
+use crate::pending::{Pending, Rows};
 use crate::{
-    AllSeries, Caller, Cell, Code, CodeScope, Error, Frame, FrameName, Loss, Manifest, Module,
-    Point, Process, Run, Sample, Secrets, Series, Span, SpanKind, Thread, chunk, payload,
+    Caller, Cell, Code, CodeScope, Error, Frame, FrameName, Loss, Manifest, Module, Point, Process,
+    Run, Sample, Secrets, Series, Span, SpanKind, Thread, payload,
 };
 
 /// Bounds what one damaged chunk costs, and keeps chunks far below the format's limit.
@@ -21,78 +22,9 @@ const ROWS_PER_CHUNK: usize = 16_384;
 const MAX_PROVISIONAL_ROWS: usize = 4 * ROWS_PER_CHUNK;
 const TEXT_PER_CHUNK: usize = 1 << 20;
 
-#[derive(Default)]
-struct Pending {
-    modules: Vec<(u32, Module)>,
-    processes: Vec<(u32, Process)>,
-    threads: Vec<(u32, Thread)>,
-    frames: payload::Frames,
-    stacks: payload::Stacks,
-    /// Of the events that have no further columns.
-    samples: Vec<Sample>,
-    /// By event.
-    wide_samples: BTreeMap<u32, Rows<Sample>>,
-    provisional: Vec<Sample>,
-    spans: BTreeMap<SpanKind, Rows<Span>>,
-    series: AllSeries,
-    strings: payload::Strings,
-    names: Vec<payload::Name>,
-    /// For each function of each of those names.
-    local_files: Vec<Option<u32>>,
-    code: Vec<payload::Code>,
-    code_details: Vec<payload::CodeDetails>,
-    losses: Option<Vec<Loss>>,
-    last_named: u32,
-    text_size: usize,
-}
-
-/// Rows with further columns.
-struct Rows<T> {
-    /// Each with the position of its first cell.
-    rows: Vec<(T, usize)>,
-    cells: Vec<Cell>,
-    width: usize,
-}
-
-impl<T: Ord + Copy> Rows<T> {
-    fn new(width: usize) -> Self {
-        Self {
-            rows: Vec::new(),
-            cells: Vec::new(),
-            width,
-        }
-    }
-
-    /// Gives the size so far, as a number of rows without cells.
-    fn push(&mut self, row: T, cells: &[Cell]) -> usize {
-        let start = self.cells.len();
-        self.rows.push((row, start));
-        self.cells.extend(cells);
-        self.cells.resize(start + self.width, None);
-        self.rows.len().max(self.cells.len())
-    }
-
-    /// The rows in order, and each further column as it is stored.
-    fn encode(mut self) -> io::Result<(impl Iterator<Item = T>, Vec<Vec<u8>>)> {
-        self.rows.sort_unstable();
-        let column = |column| {
-            payload::encode_column(
-                self.rows
-                    .iter()
-                    .map(|(_, start)| self.cells[start + column]),
-            )
-        };
-        let columns: Result<_, _> = (0..self.width).map(column).collect();
-        let rows = self.rows.into_iter().map(|(row, _)| row);
-        Ok((rows, columns.map_err(io::Error::other)?))
-    }
-}
-
-/// After a failed write it writes nothing more, so the log stays a readable prefix.
 pub struct LogWriter {
-    file: SharedFile,
+    appender: Appender,
     path: PathBuf,
-    encoder: chunk::Encoder,
     pending: Pending,
     /// How many further columns each event has.
     widths: Vec<usize>,
@@ -101,7 +33,6 @@ pub struct LogWriter {
     stack_count: u32,
     string_ids: FxHashMap<Arc<str>, u32>,
     secrets: Secrets,
-    failure: Option<io::Error>,
 }
 
 impl LogWriter {
@@ -109,17 +40,14 @@ impl LogWriter {
         let mut writer = Self::without_start(path.clone()).map_err(Error::writing(&path))?;
         writer.widths = run.events.iter().map(|event| event.columns.len()).collect();
         let manifest = manifest.to_masked();
-        writer
-            .write_json(payload::START, &manifest)
-            .map_err(Error::writing(&path))?;
+        (writer.appender.write_json(payload::START, &manifest)).map_err(Error::writing(&path))?;
         writer.secrets = manifest.secrets;
         Ok(writer)
     }
 
     pub(crate) fn without_start(path: PathBuf) -> io::Result<Self> {
         Ok(Self {
-            encoder: chunk::Encoder::new()?,
-            file: SharedFile::create_new(&path)?,
+            appender: Appender::create(&path)?,
             path,
             pending: Pending::default(),
             widths: Vec::new(),
@@ -128,12 +56,11 @@ impl LogWriter {
             stack_count: 0,
             string_ids: FxHashMap::default(),
             secrets: Secrets::default(),
-            failure: None,
         })
     }
 
     pub(crate) fn file(&self) -> SharedFile {
-        self.file.clone()
+        self.appender.file.clone()
     }
 
     /// Modules, processes and threads are first defined in the order of their ids.
@@ -298,14 +225,8 @@ impl LogWriter {
 
     /// Hands all that was added to the kernel, where it survives the death of this process.
     pub fn flush(&mut self) -> Result<(), Error> {
-        self.write_pending();
-        match &self.failure {
-            None => Ok(()),
-            Some(error) => Err(Error::writing(&self.path)(io::Error::new(
-                error.kind(),
-                error.to_string(),
-            ))),
-        }
+        let pending = self.take_pending();
+        (self.appender.write(pending)).map_err(Error::writing(&self.path))
     }
 
     pub(crate) fn finish(self, run: &Run) -> Result<(), Error> {
@@ -314,11 +235,11 @@ impl LogWriter {
     }
 
     pub(crate) fn end_with(mut self, finish: &impl Serialize) -> io::Result<()> {
-        self.write_pending();
-        self.failure.take().map_or(Ok(()), Err)?;
-        self.write_json(payload::FINISH, finish)?;
+        let pending = self.take_pending();
+        self.appender.write(pending)?;
+        self.appender.write_json(payload::FINISH, finish)?;
         // Network file systems and quotas may report a failed write only at the sync.
-        self.file.lock().sync_data()
+        self.appender.file.lock().sync_data()
     }
 
     /// The id of a text, as a cell of a text column has it.
@@ -338,92 +259,16 @@ impl LogWriter {
 
     fn write_if_full(&mut self, rows: usize) {
         if rows >= ROWS_PER_CHUNK || self.pending.text_size >= TEXT_PER_CHUNK {
-            self.write_pending();
+            let pending = self.take_pending();
+            self.appender.write_soon(pending);
         }
     }
 
-    fn write_pending(&mut self) {
+    fn take_pending(&mut self) -> Pending {
         let mut pending = mem::take(&mut self.pending);
         if let Some(losses) = &pending.losses {
             Loss::add_points(losses, self.latest_sample_us, &mut pending.series);
         }
-        if self.failure.is_none() {
-            self.failure = encode(&mut self.encoder, pending)
-                .and_then(|bytes| self.file.lock().write_all(&bytes))
-                .err();
-        }
+        pending
     }
-
-    fn write_json(&mut self, kind: u32, value: &impl Serialize) -> io::Result<()> {
-        let mut bytes = Vec::new();
-        self.encoder
-            .append(kind, &serde_json::to_vec(value)?, &mut bytes)?;
-        self.file.lock().write_all(&bytes)
-    }
-}
-
-struct Chunks<'a> {
-    encoder: &'a mut chunk::Encoder,
-    bytes: Vec<u8>,
-}
-
-impl Chunks<'_> {
-    fn add(&mut self, kind: u32, payload: impl Serialize) -> io::Result<()> {
-        let payload = postcard::to_stdvec(&payload).map_err(io::Error::other)?;
-        self.encoder.append(kind, &payload, &mut self.bytes)
-    }
-
-    fn add_if_any(&mut self, kind: u32, rows: usize, payload: impl Serialize) -> io::Result<()> {
-        match rows {
-            0 => Ok(()),
-            _ => self.add(kind, payload),
-        }
-    }
-}
-
-/// The order puts whatever a chunk refers to before it.
-fn encode(encoder: &mut chunk::Encoder, mut it: Pending) -> io::Result<Vec<u8>> {
-    let mut out = Chunks {
-        encoder,
-        bytes: Vec::new(),
-    };
-    out.add_if_any(payload::MODULES, it.modules.len(), it.modules)?;
-    let commands = Vec::from_iter(
-        it.processes
-            .iter()
-            .map(|(_, process)| process.command.as_deref()),
-    );
-    out.add_if_any(
-        payload::PROCESSES,
-        commands.len(),
-        (&it.processes, commands),
-    )?;
-    out.add_if_any(payload::THREADS, it.threads.len(), it.threads)?;
-    out.add_if_any(payload::FRAMES, it.frames.modules.len(), it.frames)?;
-    out.add_if_any(payload::STACKS, it.stacks.links.len(), it.stacks)?;
-    out.add_if_any(payload::STRINGS, it.strings.texts.len(), it.strings)?;
-    let provisional = payload::Samples::encode(it.provisional.iter().copied());
-    out.add_if_any(payload::PROVISIONAL, it.provisional.len(), provisional)?;
-    it.samples.sort_unstable();
-    let samples = payload::Samples::encode(it.samples.iter().copied());
-    out.add_if_any(payload::SAMPLES, it.samples.len(), samples)?;
-    for rows in it.wide_samples.into_values() {
-        let (samples, further) = rows.encode()?;
-        out.add(
-            payload::SAMPLES,
-            (payload::Samples::encode(samples), further),
-        )?;
-    }
-    for (kind, rows) in it.spans {
-        let (spans, further) = rows.encode()?;
-        out.add(
-            payload::SPANS,
-            (kind, payload::Spans::encode(spans), further),
-        )?;
-    }
-    let series = payload::Series::encode(it.series);
-    out.add_if_any(payload::SERIES, series.len(), series)?;
-    out.add_if_any(payload::NAMES, it.names.len(), (it.names, it.local_files))?;
-    out.add_if_any(payload::CODE, it.code.len(), (it.code, it.code_details))?;
-    Ok(out.bytes)
 }

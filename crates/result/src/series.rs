@@ -57,7 +57,7 @@ pub struct Point {
     pub value: u64,
 }
 
-/// What the kernel did not deliver.
+/// The samples that a result lacks.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Loss {
@@ -65,11 +65,13 @@ pub struct Loss {
     pub lost: u64,
     /// Times that the kernel stopped the event until its next tick for sampling too fast.
     pub throttled: u64,
+    /// Samples that the recorder left out evenly, as it was behind. The others count for them.
+    pub thinned: u64,
 }
 
 impl Loss {
-    fn series(event: u32) -> [Series; 2] {
-        ["lost", "throttled"].map(|name| Series {
+    fn series(event: u32) -> [Series; 3] {
+        ["lost", "throttled", "thinned"].map(|name| Series {
             name: name.into(),
             unit: Unit::Events,
             subject: Subject::Event(event),
@@ -79,8 +81,8 @@ impl Loss {
     /// Adds each event's losses so far. An event that has had none gets no series.
     pub(crate) fn add_points(losses: &[Self], time_us: u64, all: &mut AllSeries) {
         for (event, loss) in (0..).zip(losses) {
-            let both = Self::series(event).into_iter();
-            for (series, value) in both.zip([loss.lost, loss.throttled]) {
+            let own = Self::series(event).into_iter();
+            for (series, value) in own.zip([loss.lost, loss.throttled, loss.thinned]) {
                 if value > 0 {
                     all.entry(series)
                         .or_default()
@@ -92,7 +94,12 @@ impl Loss {
 
     pub(crate) fn latest(event: u32, all: &AllSeries) -> Self {
         let latest = |series| Some(all.get(&series)?.last()?.value);
-        let [lost, throttled] = Self::series(event).map(|series| latest(series).unwrap_or(0));
-        Self { lost, throttled }
+        let [lost, throttled, thinned] =
+            Self::series(event).map(|series| latest(series).unwrap_or(0));
+        Self {
+            lost,
+            throttled,
+            thinned,
+        }
     }
 }

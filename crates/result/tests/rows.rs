@@ -285,7 +285,16 @@ fn a_flood_of_rows_is_cut_into_chunks_that_a_reader_takes() {
 fn a_killed_run_keeps_its_losses_and_when_they_were() {
     let directory = tempfile::tempdir().unwrap();
     let (_part, _, mut log) = start(directory.path());
-    let losses = |lost| vec![Loss::default(), Loss { lost, throttled: 0 }];
+    let losses = |lost| {
+        vec![
+            Loss::default(),
+            Loss {
+                lost,
+                throttled: 0,
+                thinned: 2 * lost,
+            },
+        ]
+    };
     for (time_us, lost) in [(10, 3), (30, 8)] {
         log.set_losses(losses(1));
         log.add_sample(Sample {

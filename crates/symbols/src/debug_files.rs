@@ -172,10 +172,10 @@ impl DebugSearch {
         let Some((first, rest)) = build_id.split_first() else {
             return Vec::new();
         };
-        let rest: String = rest.iter().map(|byte| format!("{byte:02x}")).collect();
+        let rest = hex::encode(rest);
         self.roots()
             .map(|root| root.join(format!(".build-id/{first:02x}/{rest}.debug")))
-            .chain(cached_files(&format!("{first:02x}{rest}")))
+            .chain(cached_files(&hex::encode(build_id)))
             .collect()
     }
 

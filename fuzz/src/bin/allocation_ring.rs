@@ -8,7 +8,6 @@
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use pitot_fuzz::{consumers, scratch, sections};
 use pitot_ingest::{
@@ -26,31 +25,13 @@ pitot_fuzz::target!(read);
 fn config() -> Config {
     let mut decoder = Decoder::default();
     decoder.add(0, Layout::default());
+    let quirks = vec![Default::default(); 2];
     Config {
-        arch: Arch::X86_64,
-        stacks: Stacks::Auto,
-        infers: false,
-        decoder,
-        quirks: vec![Default::default(); 2],
-        max_chain_entries: 127,
-        start_ns: 0,
-        clock_origin: SystemTime::UNIX_EPOCH,
-        clock: None,
-        runtimes: Default::default(),
-        on_exit: Box::new(|_, _| ()),
         allocations: Some(AllocationEvents {
             allocated: 0,
             peak: 1,
         }),
-        itt: None,
-        oversampling: None,
-        waits: None,
-        page_size: None,
-        find_node: None,
-        find_robust_list: None,
-        vdso: None,
-        concurrency: Concurrency::for_cpus(1),
-        on_write_failure: Box::new(|| {}),
+        ..Config::for_replay(Arch::X86_64, decoder, quirks, Concurrency::for_cpus(1))
     }
 }
 

@@ -48,6 +48,7 @@ impl EventTotals {
             .chain(totals.share)
             .reduce(f64::min);
         overview.loss.lost = overview.loss.lost.saturating_add(loss.lost);
+        overview.loss.thinned = overview.loss.thinned.saturating_add(loss.thinned);
         overview.loss.throttled = overview.loss.throttled.saturating_add(loss.throttled);
         self.sampled += summed.sampled[index];
         self.random_periods += summed.random_periods[index][0];

@@ -214,8 +214,9 @@ fn losses(
             "sample less often (--interval, -c), copy less stack (--stack-size), or allow more locked memory (`ulimit -l`)",
         ),
     };
+    let taken = recorded.saturating_add(event.loss.thinned);
     let lost = (lost > 0).then(|| {
-        let share = percent(lost as f64 / (lost as f64 + recorded as f64));
+        let share = percent(lost as f64 / (lost as f64 + taken as f64));
         diagnostic!(
             SamplesLost,
             "{lost} samples of {name} ({share}) were lost, because they came faster than {recorder} could take them",
@@ -234,7 +235,17 @@ fn losses(
         )
             .with_help("sample less often (--interval, -F, -c)")
     });
-    lost.into_iter().chain(throttled)
+    let thinned = (taken > recorded).then(|| {
+        diagnostic!(
+            RateLowered,
+            "pitot fell behind, and lowered its rate evenly: {kept} samples of {name} stand for {taken}; counts and shares allow for that",
+            kept = recorded,
+            name,
+            taken
+        )
+        .with_help("for less noise, leave pitot a free CPU; or sample less often (--interval, -c)")
+    });
+    lost.into_iter().chain(throttled).chain(thinned)
 }
 
 #[cfg(test)]
@@ -248,12 +259,13 @@ mod tests {
         let loss = Loss {
             lost: 25,
             throttled: 3,
+            thinned: 45,
         };
         let event = EventOverview {
             loss,
             ..EventOverview::new("cycles".into())
         };
-        let notes: Vec<String> = losses(&event, 75, false)
+        let notes: Vec<String> = losses(&event, 30, false)
             .map(|note| note.to_string())
             .collect();
         assert!(
@@ -261,5 +273,6 @@ mod tests {
                 && notes[0].contains("ulimit -l")
         );
         assert!(notes[1].contains("throttled cycles 3 times") && notes[1].contains("-F"));
+        assert!(notes[2].contains("30 samples of cycles stand for 75;"));
     }
 }

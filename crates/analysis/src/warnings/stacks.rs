@@ -44,7 +44,7 @@ impl Whole {
             Self::BytesOf(event) => (part(event).count, overview.events[event].weight.count),
             Self::Samples => (overview.events.iter().enumerate())
                 .filter(|(_, it)| !it.is_of_allocations() && !it.measure.is_from_branch_stacks())
-                .map(|(index, event)| (part(index).samples, event.weight.samples))
+                .map(|(index, event)| (event.evened_samples(part(index)), event.weight.samples))
                 .fold((0, 0), |sums, one| (sums.0 + one.0, sums.1 + one.1)),
         };
         Some(own as f64 / all as f64).filter(|&share| own > 1 && share >= MIN_SHARE)

@@ -162,7 +162,7 @@ impl Sampler {
         for (index, totals) in totals.iter_mut().enumerate() {
             let seen = ingested.losses.get(index).copied().unwrap_or_default();
             totals.samples = ingested.samples.get(index).copied().unwrap_or_default();
-            totals.loss.throttled = seen.throttled;
+            (totals.loss.throttled, totals.loss.thinned) = (seen.throttled, seen.thinned);
             // A ring reports its losses late, and under the name of whichever event writes next.
             let dropped = overflows.iter().filter_map(|it| it.dropped.get(index));
             totals.loss.lost = match *attr::COUNTS_LOSSES {

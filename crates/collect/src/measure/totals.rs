@@ -36,7 +36,7 @@ impl Sum {
                 .filter(|&reach| reach < WHOLE_SHARE && event.kind == EventKind::Hardware),
             loss: Loss {
                 lost: self.reading.lost,
-                throttled: 0,
+                ..Loss::default()
             },
         }
     }

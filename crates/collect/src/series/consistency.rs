@@ -67,7 +67,8 @@ pub(super) fn unequal_work(runs: &[Run]) -> Option<Diagnostic> {
                 .enumerate()
                 .map(|(index, totals)| match is_trapped(index) {
                     true => totals.counted.unwrap_or(0),
-                    false => totals.samples.saturating_add(totals.loss.lost),
+                    false => (totals.samples.saturating_add(totals.loss.lost))
+                        .saturating_add(totals.loss.thinned),
                 });
         let overhead = hits
             .fold(0, u64::saturating_add)

@@ -211,11 +211,7 @@ impl Tables<'_> {
         });
         let mut mappings = Vec::new();
         for (id, module) in modules {
-            let build_id: String = module
-                .build_id
-                .iter()
-                .map(|byte| format!("{byte:02x}"))
-                .collect();
+            let build_id = hex::encode(&module.build_id);
             // The flags keep pprof from naming the addresses again, from a rebuilt binary.
             mappings.push(message::Mapping {
                 id,

@@ -2,8 +2,6 @@
 
 pub use pitot_process::Task;
 
-use std::ops::Range;
-
 use pitot_symbols::FileStamp;
 
 use super::heap::{Allocation, HeapRecord};
@@ -125,21 +123,6 @@ impl Identity {
 impl<B> Sample<B> {
     pub(crate) fn weight(&self) -> u32 {
         self.thinned_weight.unwrap_or(1)
-    }
-}
-
-impl Sample<Range<usize>> {
-    /// The copy of the stack out of a batch's `bytes`, made in `joined` if it is in pieces.
-    pub(crate) fn whole_stack<'a>(&self, bytes: &'a [u8], joined: &'a mut Vec<u8>) -> &'a [u8] {
-        let [shared, last] = &self.stack_rest;
-        if shared.is_empty() {
-            return &bytes[self.stack.clone()];
-        }
-        joined.clear();
-        for piece in [&self.stack, shared, last] {
-            joined.extend_from_slice(&bytes[piece.clone()]);
-        }
-        joined
     }
 }
 

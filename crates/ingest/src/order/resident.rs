@@ -53,7 +53,9 @@ impl ResidentMemory {
             .elapsed()
             .min(2 * self.cost.max(Duration::from_micros(50)));
         let interval = (now - self.started) / READINGS_IN_A_RUN;
-        self.due = now + (interval.clamp(INTERVALS[0], INTERVALS[1])).max(self.cost * cost_factor);
+        let interval = (interval.clamp(INTERVALS[0], INTERVALS[1])).max(self.cost * cost_factor);
+        // The first reading finds a program that is still being loaded.
+        self.due = now + interval.min(now - self.started);
         (bytes > 0 && std::mem::replace(&mut self.last, bytes) != bytes).then_some(bytes)
     }
 

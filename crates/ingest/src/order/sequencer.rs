@@ -24,8 +24,8 @@ use crate::decode::driver::{Quirks, times_throttled};
 use crate::decode::record::{Record, Sample, Task};
 use crate::decode::scheduling::{OfWait, Scheduling};
 use crate::read::backlog::Buffer;
-use crate::read::feed::{Batch, Span};
-use crate::read::thinning::Thinned;
+use crate::read::feed::Batch;
+use crate::read::span::Span;
 
 /// The modules must stay open until the hot functions' code has been read from them.
 pub(crate) type Sequenced = (Vec<Loss>, Vec<Diagnostic>, Option<ModuleTable>);
@@ -94,7 +94,6 @@ pub(crate) struct Sequencer {
     /// As the records name them.
     losses: Vec<Loss>,
     losses_changed: bool,
-    thinned: Thinned,
     samples: Vec<PlacedSample>,
     charges: Vec<Charge>,
     time_charges: Vec<(u32, TimeCharge)>,
@@ -133,7 +132,6 @@ impl Sequencer {
             points: Vec::new(),
             charges: Vec::new(),
             losses_changed: false,
-            thinned: Thinned::default(),
             samples: Vec::new(),
             job_count: 0,
             jobs,
@@ -185,7 +183,7 @@ impl Sequencer {
         let of_itt = self.itt.iter().flat_map(IttSpans::notes);
         let of_heap = self.heap.take().into_iter().flat_map(HeapTracker::finish);
         let notes = note.into_iter().chain(lost_switches).chain(of_itt);
-        let notes = notes.chain(of_heap).chain(self.thinned.note()).collect();
+        let notes = notes.chain(of_heap).collect();
         (self.losses(), notes, Some(self.modules))
     }
 
@@ -322,12 +320,15 @@ impl Sequencer {
 
     /// Makes the charges from `first` on stand for the samples that thinning left out.
     fn weigh(&mut self, first: usize, weight: u32) {
-        self.thinned.add(weight);
         if weight == 0 {
             self.charges.truncate(first);
         }
-        for charge in &mut self.charges[first..] {
+        for charge in self.charges[first..].iter_mut().filter(|_| weight > 1) {
             charge.count = charge.count.saturating_mul(weight.into());
+            if let Some(loss) = self.losses.get_mut(charge.event as usize) {
+                loss.thinned += u64::from(weight - 1);
+                self.losses_changed = true;
+            }
         }
     }
 
@@ -402,10 +403,10 @@ impl Sequencer {
                 }
             }
             Record::Sample(sample) => {
-                let (first, readings) = (self.charges.len(), sample.readings.clone());
+                let (first, readings) = (self.charges.len(), sample.readings.of(&buffer.bytes));
                 match verdict {
                     Verdict::Usual => {
-                        (self.periods).charge(&sample, &buffer.bytes[readings], &mut self.charges);
+                        (self.periods).charge(&sample, readings, &mut self.charges);
                         self.weigh(first, sample.weight());
                     }
                     Verdict::Kept(charge) => self.charges.push(charge),

@@ -1,7 +1,6 @@
 //! The way into the pipeline for one source of records, such as a reader of rings.
 
 use std::mem;
-use std::ops::Range;
 use std::sync::mpsc::Sender;
 use std::sync::{Arc, Weak};
 
@@ -9,6 +8,7 @@ use pitot_unwind::{Arch, Registers};
 
 use super::backlog::{Backlog, Buffer, MAX_ONE_IN, Pressure};
 use super::repeats::{self, Placed, Repeat};
+use super::span::Span;
 use super::thinning::Thinning;
 use crate::decode::decoder::{Decoded, Decoder};
 use crate::decode::driver::Quirks;
@@ -26,9 +26,6 @@ const URGENT_EXITS: usize = 32;
 /// when none does.
 const SEND_INTERVAL_NS: u64 = 25_000_000;
 const IDLE_SEND_INTERVAL_NS: u64 = 250_000_000;
-
-/// Where a part of a record lies in its batch's buffer.
-pub(crate) type Span = Range<usize>;
 
 pub(crate) struct Batch {
     pub source: usize,
@@ -82,7 +79,7 @@ impl Feed {
             ended: Vec::new(),
             records: Vec::new(),
             bytes: Vec::new(),
-            model: 0..0,
+            model: Span::default(),
             model_address: 0,
             is_urgent: false,
             exits: 0,
@@ -249,8 +246,10 @@ impl Feed {
     pub(crate) fn keep(&mut self, time: u64, mut record: Record<&[u8]>) -> usize {
         let stack = match &mut record {
             Record::Sample(sample) => Placed {
-                address: Registers::from_perf(self.arch, sample.register_mask, sample.registers)
-                    .map_or(0, |registers| registers.sp()),
+                address: (self
+                    .arch
+                    .sp_from_perf(sample.register_mask, sample.registers))
+                .unwrap_or(0),
                 bytes: mem::take(&mut sample.stack),
             },
             _ => Placed::default(),
@@ -266,23 +265,22 @@ impl Feed {
     fn keep_stack(&mut self, stack: Placed, sample: &mut Sample<Span>) {
         let model = Placed {
             address: self.model_address,
-            bytes: &self.bytes[self.model.clone()],
+            bytes: self.model.of(&self.bytes),
         };
         let Some(Repeat { in_stack, in_model }) = repeats::longest(stack, model) else {
             sample.stack = self.append(stack.bytes);
-            (self.model, self.model_address) = (sample.stack.clone(), stack.address);
+            (self.model, self.model_address) = (sample.stack, stack.address);
             return;
         };
         sample.stack = self.append(&stack.bytes[..in_stack.start]);
         sample.stack_rest = [
-            self.model.start + in_model.start..self.model.start + in_model.end,
+            self.model.within(in_model),
             self.append(&stack.bytes[in_stack.end..]),
         ];
     }
 
     fn append(&mut self, part: &[u8]) -> Span {
-        self.bytes.extend_from_slice(part);
-        self.bytes.len() - part.len()..self.bytes.len()
+        Span::append(part, &mut self.bytes)
     }
 
     /// Says that the ring of mappings and tasks was full, before the kernel gets to say so.
@@ -352,7 +350,7 @@ impl Feed {
             .backlog
             .hold(bytes, self.records.len() * BYTES_PER_RECORD);
         let watch = Arc::downgrade(&buffer);
-        self.model = 0..0;
+        self.model = Span::default();
         self.ended.push(Batch {
             source: self.source,
             horizon: self.horizon,
@@ -404,6 +402,7 @@ impl Drop for Feed {
 mod tests {
     use super::*;
     use crate::decode::layout::{Layout, sample_field};
+    use crate::read::span::Joiner;
 
     const SP_AND_PC: u64 = 0b11 << 7;
 
@@ -500,11 +499,13 @@ mod tests {
                 records, buffer, ..
             } = sent.try_recv().unwrap().remove(0);
             assert_eq!(records.len(), stacks.len());
+            let mut joined = Vec::new();
+            let mut joiner = Joiner::new(&mut joined);
             for ((_, record), (_, stack)) in records.iter().zip(*stacks) {
                 let Record::Sample(sample) = record else {
                     panic!()
                 };
-                assert_eq!(sample.whole_stack(&buffer.bytes, &mut Vec::new()), *stack);
+                assert_eq!(joiner.stack(sample, &buffer.bytes), *stack);
             }
             kept += buffer.bytes.len();
         }
@@ -524,6 +525,18 @@ mod tests {
             let kept = bytes_kept(&[&stacks]);
             assert!(kept < 12_000, "{kept}");
         }
+    }
+
+    #[test]
+    fn copies_of_one_depth_keep_their_own_ends() {
+        let copies = [0, 1, 2, 3].map(|mark| {
+            let mut memory = memory();
+            memory.truncate(12_000 - usize::from(mark));
+            (memory[7], memory[11_900]) = (mark, mark);
+            memory
+        });
+        let kept = bytes_kept(&[&copies.each_ref().map(|copy| (0, &copy[..]))]);
+        assert!(kept < 16_000, "{kept}");
     }
 
     #[test]

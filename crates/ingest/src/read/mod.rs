@@ -7,4 +7,5 @@ pub(crate) mod file_feed;
 pub(crate) mod itt_ring;
 mod repeats;
 mod shared_ring;
-pub(crate) mod thinning;
+pub(crate) mod span;
+mod thinning;

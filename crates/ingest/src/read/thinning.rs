@@ -6,7 +6,6 @@
 
 use std::hash::BuildHasher;
 
-use pitot_result::{Diagnostic, diagnostic};
 use rustc_hash::FxBuildHasher;
 
 #[derive(Default)]
@@ -43,38 +42,6 @@ impl Thinning {
         }
         group.left -= 1;
         group.size * u32::from(group.left == group.chosen)
-    }
-}
-
-/// How much of a run was thinned.
-#[derive(Default)]
-pub(crate) struct Thinned {
-    kept: u64,
-    taken: u64,
-    max_weight: u32,
-}
-
-impl Thinned {
-    pub fn add(&mut self, weight: u32) {
-        self.kept += u64::from(weight > 0);
-        self.taken += u64::from(weight);
-        self.max_weight = self.max_weight.max(weight);
-    }
-
-    pub fn note(&self) -> Option<Diagnostic> {
-        (self.max_weight > 1).then(|| {
-            diagnostic!(
-                RateLowered,
-                "pitot fell behind, and lowered its rate evenly: {kept} samples stand for {taken}, \
-                 and one for at most {one_in}; counts and shares allow for that",
-                kept = self.kept,
-                taken = self.taken,
-                one_in = self.max_weight
-            )
-            .with_help(
-                "for less noise, leave pitot a free CPU; or sample less often (--interval, -c)",
-            )
-        })
     }
 }
 

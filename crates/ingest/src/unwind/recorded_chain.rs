@@ -5,7 +5,7 @@ use pitot_result::StackEnd;
 use pitot_unwind::{AddressSpace, End, Frame, Precise, Unwinder};
 
 use crate::decode::record::Sample;
-use crate::read::feed::Span;
+use crate::read::span::Span;
 
 pub(crate) struct RecordedChain<'a> {
     /// The user-mode part, starting with the pc.

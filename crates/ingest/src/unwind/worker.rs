@@ -21,7 +21,7 @@ use crate::decode::scheduling::{OfWait, WaitKind, WaitObject};
 use crate::message::{Message, Stack, Unwound};
 use crate::order::module_table::KERNEL;
 use crate::order::sequencer::{Job, PlacedSample};
-use crate::read::feed::Span;
+use crate::read::span::{Joiner, Span};
 use crate::write::inference::Check;
 
 /// A call chain's entries from here up are markers, which say whose addresses follow.
@@ -79,8 +79,9 @@ impl Worker {
         for job in iter::from_fn(|| jobs.lock().ok()?.recv().ok()) {
             let mut frames = Vec::with_capacity(usual_depth * job.samples.len());
             let mut threads = Vec::new();
-            let unwind = |placed: &PlacedSample| {
-                let stack = placed.sample.whole_stack(&placed.buffer.bytes, &mut joined);
+            let mut joiner = Joiner::new(&mut joined);
+            let unwound = job.samples.iter().map(|placed| {
+                let stack = joiner.stack(&placed.sample, &placed.buffer.bytes);
                 let first = frames.len();
                 let end =
                     self.unwind_with_runtimes(placed, stack, &mut views, &mut threads, &mut frames);
@@ -96,8 +97,8 @@ impl Worker {
                     fingerprint: Fingerprint::of(&frames[first..], end),
                 };
                 (stack, named)
-            };
-            let (stacks, data) = job.samples.iter().map(unwind).unzip();
+            });
+            let (stacks, data) = unwound.unzip();
             usual_depth = (frames.len() * 5 / 4)
                 .checked_div(job.samples.len())
                 .unwrap_or(usual_depth);
@@ -161,8 +162,8 @@ impl Worker {
             is_exact: sample.is_exact,
             registers,
         });
-        self.split_chain(&bytes[sample.chain.clone()]);
-        let registers = &bytes[sample.registers.clone()];
+        self.split_chain(sample.chain.of(bytes));
+        let registers = sample.registers.of(bytes);
         // If IBS interrupts the kernel for a sample in user mode, the registers are the kernel's.
         let registers = Registers::from_perf(self.arch, sample.register_mask, registers)
             .filter(|registers| precise.is_none() || registers.sp() >> 63 == 0);

@@ -34,7 +34,10 @@ pub fn write_text(
         let more = numbers::several(unlisted, "more complete rank");
         lines.push(("...".into(), format!("and {more}; --format csv lists all")));
     }
-    lines.push(("Stacks".into(), heading::stack_shares(&overview.stacks)));
+    lines.push((
+        "Stacks".into(),
+        heading::stack_shares(&overview.evened_stacks()),
+    ));
     for (index, entry) in result.parts[0].manifest.journal.iter().enumerate() {
         let label = if index == 0 { "Log" } else { "" };
         lines.push((

@@ -41,6 +41,7 @@ impl LogTail {
         for (event, loss) in (0..).zip(&mut self.losses) {
             let latest = Loss::latest(event, &series);
             loss.lost = loss.lost.max(latest.lost);
+            loss.thinned = loss.thinned.max(latest.thinned);
             loss.throttled = loss.throttled.max(latest.throttled);
         }
         Ok(())

@@ -186,7 +186,7 @@ impl Drop for Inflater {
 /// another's build id. So the file's state and its owner count too.
 fn cache_key(elf: &Elf, section: &SectionHeader) -> Option<String> {
     let build_id = (elf.build_id.as_ref()).filter(|id| id.len() <= MAX_BUILD_ID_BYTES)?;
-    let build_id = String::from_iter(build_id.iter().map(|byte| format!("{byte:02x}")));
+    let build_id = hex::encode(build_id);
     let FileStamp {
         size, modified_ns, ..
     } = elf.source.stamp()?;

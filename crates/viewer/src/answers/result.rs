@@ -9,7 +9,7 @@ use crate::Subject;
 
 pub(crate) fn describe(subject: &Subject, profile: &Profile) -> Value {
     let (result, overview) = (subject.result, &profile.overview);
-    let (manifest, stacks) = (&result.parts[0].manifest, &overview.stacks);
+    let (manifest, stacks) = (&result.parts[0].manifest, overview.evened_stacks());
     let machine = &manifest.machine;
     json!({
         "title": subject.title,

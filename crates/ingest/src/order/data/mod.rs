@@ -17,7 +17,7 @@ use self::thread_pointers::ThreadPointers;
 use super::address_space::AddressSpace;
 use crate::decode::memory::AddressSource;
 use crate::decode::record::{Sample, Task};
-use crate::read::feed::Span;
+use crate::read::span::Span;
 
 /// No page is mapped so low.
 const MIN_ADDRESS: u64 = 4096;
@@ -114,7 +114,7 @@ impl Locator {
         let told = self.arch.untagged(sample.memory.address);
         let mut pointers = Vec::new();
         let mut decode = || {
-            let registers = &bytes[sample.registers.clone()];
+            let registers = sample.registers.of(bytes);
             let registers = Registers::from_perf(self.arch, sample.register_mask, registers)?;
             (registers.pc() == sample.ip).then_some(())?;
             pointers = self.finder.pointers_before(code.as_ref()?, &registers);

@@ -204,8 +204,8 @@ mod tests {
     use super::*;
     use crate::decode::record::Record;
     use crate::read::backlog::Backlog;
-    use crate::read::feed::Span;
     use crate::read::shared_ring::check;
+    use crate::read::span::Span;
 
     /// The records of a ring in which `prepare` and then the events have been written.
     fn read(events: &[[u64; 7]], prepare: impl Fn(&AllocationRing)) -> Vec<Record<Span>> {
@@ -233,7 +233,7 @@ mod tests {
             let event = [0, 0, 2 | 11 << 4 | position << 20, 64, 8, 8, 0];
             let stored = [5 + 10, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1];
             match read(&[event], |ring| ring.write(STACKS_OFFSET + 5 * 8, &stored)).pop() {
-                Some(Record::Sample(sample)) => (sample.copy, sample.stack.len()),
+                Some(Record::Sample(sample)) => (sample.copy, sample.stack.size()),
                 other => panic!("{other:?}"),
             }
         };
@@ -259,7 +259,7 @@ mod tests {
             for record in read(&events, |ring| header.iter().for_each(|words| ring.write(0, words))) {
                 if let Record::Sample(Sample { allocation: Some(block), stack, .. }) = record {
                     prop_assert!(block.size > 0 && block.start.checked_add(block.size).is_some());
-                    prop_assert!(block.weight <= 2 * MAX_BYTES && stack.is_empty());
+                    prop_assert!(block.weight <= 2 * MAX_BYTES && stack.size() == 0);
                 }
             }
         }

@@ -20,7 +20,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use pitot_runtimes::Clock;
-use pitot_unwind::{AddressSpace as _, Arch, Cut, OuterWalker, Registers};
+use pitot_unwind::{AddressSpace as _, Arch, Cut, OuterWalker};
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::check::Check;
@@ -121,11 +121,9 @@ impl Inference {
         self.horizon = self.horizon.max(placed.time);
         let sample = &placed.sample;
         if let Some(thread) = self.threads.get_mut(&placed.context.thread)
-            && let registers = &placed.buffer.bytes[sample.registers.clone()]
-            && let Some(registers) =
-                Registers::from_perf(self.arch, sample.register_mask, registers)
+            && let registers = sample.registers.of(&placed.buffer.bytes)
+            && let Some(sp) = self.arch.sp_from_perf(sample.register_mask, registers)
         {
-            let sp = registers.sp();
             thread.note(placed.time, Depth { sp, cut }, &placed.context.space);
         }
     }
