@@ -47,3 +47,4 @@ pub use series::{
 };
 pub use sys::heap::Heap;
 pub use sys::process::is_ignored;
+pub use sys::terminal::withhold_terminal;

@@ -9,4 +9,5 @@ pub mod perf;
 pub mod process;
 pub mod ring;
 mod stack;
+pub mod terminal;
 pub mod thread;

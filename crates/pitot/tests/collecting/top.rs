@@ -63,6 +63,19 @@ fn a_launched_program_keeps_its_output_and_status_through_many_recordings() {
 }
 
 #[test]
+fn children_that_end_between_two_recordings_do_not_end_the_view() {
+    let sandbox = sandbox!(User::Unprivileged);
+    let script =
+        "while [ ! -e end ]; do head -c 3000000 /dev/zero | md5sum > /dev/null; done; exit 7";
+    let mut top = start(&sandbox, &format!("--max-entries 1 sh -c '{script}'"));
+    wait_until("an eleventh recording", || {
+        sandbox.shell("ls -d pitot-top-*/??").status == 0
+    });
+    fs::write(sandbox.path("end"), "").unwrap();
+    assert!(!top.wait().exits(7).stderr.contains("error"));
+}
+
+#[test]
 fn a_watched_process_runs_on_and_failures_are_the_recorders() {
     let sandbox = sandbox!(User::Unprivileged);
     let program = Running::start(&mut sandbox.command(sandbox.build("watched", &[])));
@@ -201,6 +214,24 @@ fn keys_lead_to_callers_and_leaving_gives_back_the_terminal_and_the_output() {
 
 #[test]
 #[ignore = "needs tmux"]
+fn the_screen_takes_neither_a_programs_keys_nor_its_pipes_output() {
+    let sandbox = sandbox!(User::Unprivileged);
+    let terminal = Terminal::open(&sandbox);
+    terminal.enter(&format!(
+        "{TOP} sh -c 'read secret < /dev/tty'; echo status $?"
+    ));
+    terminal.expect_that("a refusal", |it| {
+        it.contains("No such device") && it.contains("\nstatus 2\n")
+    });
+    terminal.enter(&format!("clear; {TOP} sh -c 'sleep 0.2; echo $((6 * 7)); sleep 0.1' | sed s/^/answer=/ > /dev/tty; echo status $?"));
+    terminal.expect("\nstatus 0\n");
+    terminal
+        .tmux(&["capture-pane", "-p", "-S", "-"])
+        .prints("answer=42\n");
+}
+
+#[test]
+#[ignore = "needs tmux"]
 fn the_terminal_is_restored_however_top_ends() {
     let sandbox = sandbox!();
     let (program, terminal) = (sandbox.build("watched", &[]), Terminal::open(&sandbox));
@@ -226,6 +257,8 @@ fn the_terminal_is_restored_however_top_ends() {
     terminal.press(&["C-z"]);
     terminal.expect("Stopped");
     terminal.expect_restored();
+    terminal.enter("bg; sleep 0.2; jobs");
+    terminal.expect("Running");
     terminal.enter("fg");
     terminal.expect("q quit");
     terminal.press(&["C-c"]);

@@ -48,9 +48,11 @@ fn heading(view: &View, snapshot: &Snapshot) -> [String; 2] {
         ));
         facts.extend((!event.kernel).then(|| "user mode only".into()));
         facts.extend((loss.lost > 0).then(|| format!("{} lost", numbers::grouped(loss.lost))));
+        facts.extend((loss.thinned > 0).then(|| "rate lowered".into()));
         facts.extend((loss.throttled > 0).then(|| "throttled".into()));
     }
     let states = [
+        (view.is_filtered, "filtered"),
         (view.hides_kernel, "kernel hidden"),
         (view.hides_user, "user mode hidden"),
         (view.is_frozen, "frozen"),

@@ -25,6 +25,7 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
+use std::os::unix::fs::FileTypeExt;
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::{Signal, killpg};
@@ -99,6 +100,12 @@ fn failed(what: &str) -> impl FnOnce(io::Error) -> Problem {
     move |error| Problem::new(format!("cannot {what}: {error}"), help).with_status(WRAPPER_FAILURE)
 }
 
+/// What reads the program's output may write to the terminal, where the screen would swallow it.
+fn is_piped(options: &Options) -> bool {
+    let kind = std::fs::metadata("/proc/self/fd/1").map(|it| it.file_type());
+    !options.command.is_empty() && kind.is_ok_and(|it| it.is_fifo() || it.is_socket())
+}
+
 /// Gives the status to exit with.
 pub fn run(options: &Options) -> Result<u8, Problem> {
     // A program keeps standard output to itself, as under `record`.
@@ -108,7 +115,7 @@ pub fn run(options: &Options) -> Result<u8, Problem> {
     };
     let stream = File::from(stream.map_err(failed("use its own output"))?);
     let is_capable = std::env::var_os("TERM").is_none_or(|name| name != "dumb");
-    let terminal = (!options.is_plain && stream.is_terminal() && is_capable)
+    let terminal = (!options.is_plain && stream.is_terminal() && is_capable && !is_piped(options))
         .then(screen::open_terminal)
         .flatten();
     let (output, sink) = (terminal.as_ref().map(Output::capture).transpose())
@@ -145,7 +152,7 @@ impl Top<'_> {
                 self.recorder.pass_on(signal);
                 return Ok(End::Signalled);
             }
-            if self.recorder.has_ended() {
+            if (self.recorder.is_over(options)).map_err(failed("start the recorder"))? {
                 return Ok(End::Recorder);
             }
             // Until then, an error of the recorder's needs no screen.
@@ -221,7 +228,12 @@ impl Top<'_> {
             std::thread::sleep(wait);
             return Ok(None);
         };
-        if self.signals.take_continued() {
+        // After `bg`, a touch of the terminal would stop the whole job.
+        if !screen.is_in_foreground()? {
+            std::thread::sleep(wait);
+            return Ok(None);
+        }
+        if self.signals.take_continued() || screen.is_suspended {
             screen.resume()?;
         }
         screen.show(&mut self.view, &self.snapshot, self.output.as_ref())?;
@@ -239,7 +251,7 @@ impl Top<'_> {
                 Outcome::Suspend => {
                     screen.suspend();
                     killpg(getpgrp(), Signal::SIGTSTP)?;
-                    screen.resume()?;
+                    break;
                 }
             }
         }
@@ -309,6 +321,10 @@ impl Top<'_> {
             return Ok(());
         }
         self.view.update(&self.snapshot);
-        self.print()
+        self.print()?;
+        if self.snapshot.is_empty() {
+            message::warnings(&self.recorder.notes());
+        }
+        Ok(())
     }
 }

@@ -1,7 +1,8 @@
 //! Runs `pitot record` into a scratch directory, and replaces it before it has grown large.
 
 use std::collections::BTreeSet;
-use std::io::{self, IsTerminal};
+use std::fs::File;
+use std::io::{self, IsTerminal, Seek};
 use std::os::fd::OwnedFd;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
@@ -11,7 +12,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use pitot_collect::{Action, Collection, RetryState};
 use pitot_report::heading;
-use pitot_result::{Event, LogTail, Recipe, Scope, StoredResult};
+use pitot_result::{Diagnostic, Event, LogTail, Recipe, Scope, StoredResult};
 use tempfile::TempDir;
 
 use super::Options;
@@ -26,6 +27,14 @@ pub struct Recording {
     pub title: String,
 }
 
+/// What a recorder that takes another's place is to watch.
+struct Replacement {
+    /// Empty for the whole system.
+    pids: BTreeSet<u32>,
+    options: Vec<String>,
+    errors: File,
+}
+
 pub struct Recorder {
     /// The first, if it has launched a program. It waits for that even once it has been replaced.
     launcher: Option<Child>,
@@ -34,6 +43,7 @@ pub struct Recorder {
     /// Where they write, in place of the terminal.
     sink: Option<OwnedFd>,
     generation: u64,
+    replacement: Option<Replacement>,
     recording: Option<Recording>,
     /// The first recording's, with its title.
     recipe: Option<(Recipe, String)>,
@@ -60,6 +70,7 @@ impl Recorder {
             watcher: None,
             sink,
             generation: 0,
+            replacement: None,
             recording: None,
             recipe: None,
             scratch,
@@ -83,6 +94,8 @@ impl Recorder {
         command.args(&options.sampling).args(scope);
         // What the user has redirected stays as it is.
         if let Some(sink) = &self.sink {
+            // A prompt for a password would share the keys with `top`.
+            pitot_collect::withhold_terminal(&mut command);
             if io::stdin().is_terminal() {
                 command.stdin(Stdio::null());
             }
@@ -149,7 +162,7 @@ impl Recorder {
             pids.extend((window.threads()).map(|thread| tables.processes[process(thread)].pid));
         }
         pids.retain(|&pid| pitot_collect::may_attach_to(pid));
-        let mut scope = Vec::from_iter(pids.iter().map(|pid| format!("--pid={pid}")));
+        let mut scope = Vec::new();
         match recipe.scope {
             Scope::System => scope.push("--all-cpus".into()),
             _ if pids.is_empty() => return Ok(()),
@@ -160,10 +173,64 @@ impl Recorder {
             scope.push(format!("--cpus={}", cpus.join(",")));
         }
         self.end_recording();
+        self.start_replacement(options, pids, scope)
+    }
+
+    fn start_replacement(
+        &mut self,
+        options: &Options,
+        pids: BTreeSet<u32>,
+        others: Vec<String>,
+    ) -> io::Result<()> {
         forget(&self.path());
         (self.generation, self.recording) = (self.generation + 1, None);
-        self.watcher = Some(self.command(options, &scope)?.spawn()?);
+        let errors = tempfile::tempfile()?;
+        let mut command = self.command(options, &others)?;
+        command.args(pids.iter().map(|pid| format!("--pid={pid}")));
+        self.watcher = Some(command.stderr(errors.try_clone()?).spawn()?);
+        self.replacement = Some(Replacement {
+            pids,
+            options: others,
+            errors,
+        });
         Ok(())
+    }
+
+    /// Like `has_ended`, but a replacement that failed because one of its processes had just ended
+    /// is started again without that.
+    pub fn is_over(&mut self, options: &Options) -> io::Result<bool> {
+        if !self.has_ended() {
+            return Ok(false);
+        }
+        let status = self.watcher.as_mut().and_then(|it| it.try_wait().ok()?);
+        let has_failed = status.is_some_and(|it| !it.success());
+        let Some(mut failed) = self.replacement.take_if(|_| has_failed) else {
+            return Ok(true);
+        };
+        let count = failed.pids.len();
+        (failed.pids).retain(|&pid| pitot_collect::may_attach_to(pid));
+        if failed.pids.len() == count {
+            failed.errors.rewind()?;
+            match &self.sink {
+                Some(sink) => io::copy(&mut failed.errors, &mut File::from(sink.try_clone()?))?,
+                None => io::copy(&mut failed.errors, &mut io::stderr())?,
+            };
+        } else if failed.pids.is_empty() {
+            self.watcher = None;
+        } else {
+            self.start_replacement(options, failed.pids, failed.options)?;
+            return Ok(false);
+        }
+        Ok(true)
+    }
+
+    /// What a recorder that has ended had to say of its run.
+    pub fn notes(&self) -> Vec<Diagnostic> {
+        let parts = StoredResult::open(&self.path())
+            .into_iter()
+            .flat_map(|it| it.parts);
+        let runs = parts.flat_map(|part| part.manifest.runs);
+        runs.flat_map(|run| run.notes).collect()
     }
 
     fn end_recording(&mut self) {
@@ -207,7 +274,8 @@ impl Recorder {
     }
 
     pub fn has_ended(&mut self) -> bool {
-        (self.children()).any(|child| !matches!(child.try_wait(), Ok(None)))
+        self.children().next().is_none()
+            || (self.children()).any(|child| !matches!(child.try_wait(), Ok(None)))
     }
 
     /// The program's, or else the recorder's own, as a shell would show it.

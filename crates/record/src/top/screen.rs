@@ -32,6 +32,7 @@ pub struct Screen {
     file: File,
     terminal: Terminal<Ansi>,
     modes: LocalFlags,
+    pub is_suspended: bool,
     /// The view's version, the bytes of output and the size that are on the screen.
     shown: Option<(u64, u64, Size)>,
 }
@@ -66,18 +67,26 @@ impl Screen {
             terminal: Terminal::new(Ansi::new(file.try_clone()?))?,
             file,
             modes,
+            is_suspended: true,
             shown: None,
         };
         screen.resume()?;
         Ok(screen)
     }
 
-    pub fn suspend(&self) {
-        give_back(&self.file, self.modes.bits());
+    pub fn is_in_foreground(&self) -> io::Result<bool> {
+        Ok(tcgetpgrp(&self.file)? == getpgrp())
+    }
+
+    pub fn suspend(&mut self) {
+        if !std::mem::replace(&mut self.is_suspended, true) {
+            give_back(&self.file, self.modes.bits());
+        }
     }
 
     /// Takes the terminal again, and draws all of it anew.
     pub fn resume(&mut self) -> io::Result<()> {
+        self.is_suspended = false;
         set_modes(&self.file, self.modes - LINE_EDITING)?;
         self.file.write_all(ENTER)?;
         self.shown = None;

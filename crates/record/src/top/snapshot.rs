@@ -12,7 +12,7 @@ use super::recorder::Recording;
 use super::window::Window;
 
 /// The filters of the command line. An empty one keeps all.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub struct Wanted {
     pub functions: Vec<String>,
     pub modules: Vec<String>,

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::Options;
 use super::keys::Key;
 use super::rows::{By, Direction, Question, Rows};
-use super::snapshot::{Entry, Name, Snapshot};
+use super::snapshot::{Entry, Name, Snapshot, Wanted};
 
 const MAX_SEARCH_BYTES: usize = 256;
 const MAX_STEPS: usize = 1000;
@@ -34,6 +34,8 @@ pub struct View {
     pub rows: Rows,
     pub event: usize,
     pub is_by_total: bool,
+    /// By the command line.
+    pub is_filtered: bool,
     pub hides_kernel: bool,
     pub hides_user: bool,
     pub is_frozen: bool,
@@ -54,6 +56,7 @@ impl View {
     pub fn new(options: &Options) -> Self {
         Self {
             is_by_total: options.is_by_total,
+            is_filtered: options.wanted != Wanted::default(),
             hides_kernel: options.hides_kernel,
             hides_user: options.hides_user,
             max_rows: options.limit.unwrap_or(usize::MAX),
@@ -72,6 +75,7 @@ impl View {
             rows: Rows::default(),
             event: 0,
             is_by_total: false,
+            is_filtered: false,
             hides_kernel: false,
             hides_user: false,
             is_frozen: false,
