@@ -148,6 +148,35 @@ def data_accesses() -> Seeds:
             yield Path(built.name).read_bytes()
 
 
+def binaries() -> Seeds:
+    sources = ROOT / "crates/symbols/tests/symbols/sources"
+    small = ["-g", "-shared", "-nostdlib", "-fPIC", "-Wl,-z,noseparate-code,-z,norelro,--build-id"]
+    for compiler, source, *flags in (
+        ["cc", "chain.c", "-O2"],
+        ["cc", "chain.c", "-O2", "-gdwarf-4", "-gz", "-fno-asynchronous-unwind-tables"],
+        ["cc", "chain.c", "-O2", "-s"],
+        ["cc", "assembly.S"],
+        ["cc", "namesakes.c", "-O2"],
+        ["c++", "twins.cc", "-O2"],
+        ["clang++", "twins.cc", "-O2"],
+        ["gfortran", "hosts.f90", "-O2"],
+    ):
+        with tempfile.TemporaryDirectory() as directory:
+            subprocess.run([compiler, *small, *flags, "-o", "built", sources / source], cwd=directory, check=True)
+            yield Path(directory, "built").read_bytes()
+
+
+def symbol_names() -> Seeds:
+    yield from literals("crates/symbols/src/demangle/*.rs", "crates/symbols/src/folding.rs")
+
+
+def kernel_symbols() -> Seeds:
+    lines = Path("/proc/kallsyms").read_bytes().splitlines(keepends=True)
+    start = next(at for at, line in enumerate(lines) if line.endswith((b" _text\n", b" _stext\n")))
+    yield b"".join(lines[start : start + 40] + lines[-5:])
+    yield b"1000 T _text\n1010 t f.cold\n1010 T g\n1800 D data\n2000 T _etext\n9000 t h\t[module]\n"
+
+
 def spe_trace() -> bytes:
     """In perf's pipe form."""
 
