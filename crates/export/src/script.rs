@@ -67,10 +67,11 @@ impl Script<'_> {
         let starts = BTreeMap::from_iter(tree.function_starts());
         // By site, once it has been needed.
         let mut frames = vec![String::new(); tree.sites().count()];
-        let (mut text, has_stacks) = (String::new(), self.has_stacks && self.has(Ip));
+        let has_frames = [Ip, Sym, Dso, Srcline].iter().any(|&it| self.has(it));
+        let (mut text, has_stacks) = (String::new(), self.has_stacks && has_frames);
         let max_frames = match has_stacks {
             true => self.max_frames,
-            false => self.has(Ip).into(),
+            false => has_frames.into(),
         };
         let indent = if has_stacks { "\n\t" } else { " " };
         let truncated = self.frame_of(0, TRUNCATED, UNKNOWN);

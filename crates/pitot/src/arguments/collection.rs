@@ -92,7 +92,7 @@ const WHERE: &str = "Where";
 
 #[derive(Args)]
 pub struct Common {
-    /// Where to put the result; never overwritten [default: pitot-000, pitot-001, ...; none for stat]
+    /// Where to put the result; never overwritten [default: `record` takes pitot-000, pitot-001, ..., and `stat` keeps none]
     #[arg(short, long, value_name = "DIR")]
     pub output: Option<PathBuf>,
     /// Print no summary and no log of runs
@@ -209,6 +209,7 @@ pub struct Control {
     /// The mark's name, for `report --since` and `--until` [default: mark-1, mark-2, ...]
     #[arg(long, value_name = "TEXT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     pub label: Option<String>,
+    /// How to print it
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     pub format: Format,
 }
@@ -257,6 +258,7 @@ fn parse_cpus(text: &str) -> Result<Cpus, String> {
 
 #[derive(Args)]
 pub struct Selftest {
+    /// How to print it
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     pub format: Format,
     /// Be one of the programs that the checks measure

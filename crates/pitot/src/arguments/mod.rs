@@ -51,7 +51,7 @@ impl OutputArgs {
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Filters (a name may be a glob, such as 'lib*')")]
 pub struct FilterArgs {
-    /// Only these events; the first sorts the rows
+    /// Only these events, with the first in the lead
     #[arg(long, short, value_name = "EVENT,...")]
     event: Vec<String>,
     #[command(flatten)]

@@ -15,6 +15,7 @@ pub struct Args {
     source: bool,
     #[command(flatten)]
     catalogue: CatalogueArgs,
+    /// How to print it
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Format,
 }

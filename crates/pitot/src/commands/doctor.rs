@@ -14,6 +14,7 @@ pub struct Args {
     result: Option<PathBuf>,
     #[command(flatten)]
     tables: TablesArg,
+    /// How to print it
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Format,
 }

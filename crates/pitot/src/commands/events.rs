@@ -18,6 +18,7 @@ pub struct Args {
     words: Vec<String>,
     #[command(flatten)]
     catalogue: CatalogueArgs,
+    /// How to print it
     #[arg(long, global = true, value_enum, default_value_t, ignore_case = true)]
     format: Format,
     /// List at most this many events
@@ -35,7 +36,7 @@ enum Action {
         #[command(flatten)]
         catalogue: CatalogueArgs,
     },
-    /// Get the vendor's tables for a CPU into the cache; the only command that uses the network
+    /// Get the vendor's tables for a CPU into the cache, over the network
     #[command(after_help = examples::EVENTS_FETCH)]
     Fetch {
         /// Another CPU than this machine's

@@ -11,6 +11,7 @@ pub struct Args {
     /// The directory or the pack to look in
     #[arg(value_name = "DIR|FILE", default_value = ".")]
     place: PathBuf,
+    /// How to print it
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Format,
 }

@@ -120,7 +120,7 @@ pub enum Command {
     Doctor(doctor::Args),
     #[command(flatten)]
     Vtune(vtune::Tool),
-    /// Make links with those four names, so that VTune's scripts run unchanged
+    /// Make links named vtl, amplxe-cl, vtune and ActivityController, so that VTune's scripts run unchanged
     #[command(after_help = examples::LINKS)]
     Links {
         /// Where to put them: a directory that is early on PATH [default: beside pitot]
@@ -133,6 +133,7 @@ pub enum Command {
     /// Print the man page, or write one for each command into DIR
     #[command(after_help = examples::MAN)]
     Man {
+        /// Where to write the pages
         #[arg(value_name = "DIR")]
         directory: Option<PathBuf>,
     },

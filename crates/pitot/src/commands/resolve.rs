@@ -29,6 +29,7 @@ pub struct Args {
     /// Print nothing but errors and the progress of downloads
     #[arg(short, long)]
     quiet: bool,
+    /// How to print it
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Format,
 }

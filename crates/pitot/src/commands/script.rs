@@ -83,6 +83,18 @@ pub fn run(args: Args) -> Result<(), Problem> {
         }
         script.write(&samples, out)
     })?;
-    message::warnings(&samples.profile.overview.warnings);
+    let overview = &samples.profile.overview;
+    message::warnings(&overview.warnings);
+    if overview.events.iter().any(|event| event.loss.thinned > 0) {
+        message::note(
+            "the periods differ, and a reader that only counts samples gets wrong shares; `pitot export --to folded` allows for them",
+        );
+    }
+    let has_times = filter.since.is_some() || filter.until.is_some();
+    if has_times && (overview.runs.windows(2)).any(|pair| pair[0].part == pair[1].part) {
+        message::note(
+            "the chosen time is from the start of each run, and the printed times run on from one to the next",
+        );
+    }
     Ok(())
 }

@@ -12,6 +12,7 @@ pub struct Args {
     /// The results or packs to check [default: the newest result here]
     #[arg(value_name = "RESULT|FILE")]
     paths: Vec<PathBuf>,
+    /// How to print it
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Format,
 }
