@@ -311,5 +311,6 @@ fn a_killed_run_keeps_its_losses_and_when_they_were() {
     let (rows, contents) = read(directory.path());
     assert_eq!(contents.losses[..2], losses(8));
     let point = |time_us, lost| Row::Point(Subject::Event(1), time_us, lost);
-    assert_eq!(rows[2..], [point(10, 3), point(30, 8)]);
+    let expected = [point(10, 3), point(10, 6), point(30, 8), point(30, 16)];
+    assert_eq!(rows[2..], expected);
 }

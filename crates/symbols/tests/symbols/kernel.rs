@@ -90,7 +90,7 @@ fn a_later_boot_gets_the_same_names_from_the_cache_as_far_as_that_goes() {
         symbol.name.to_string()
     };
     // The lists differ in their names only to show which of them was read.
-    let file = home.path().join("b1-kernel");
+    let file = home.path().join("b1-kernel.pitot-cache");
     assert_eq!(name(&mut boot(0x1000, "a"), 16 * 600), "a600");
     assert_eq!(file.metadata().unwrap().len(), 0);
     assert_eq!(name(&mut boot(0x7000, "b"), 16 * 600), "b600");
