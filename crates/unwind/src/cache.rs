@@ -100,22 +100,37 @@ impl Cache {
     /// What the CFI says of a site.
     #[inline(always)]
     pub fn rule(&mut self, site: Site<impl Module>) -> &Rule {
-        self.rule_of(site.module, site.frame)
-    }
-
-    #[inline(always)]
-    pub fn rule_of(&mut self, module: &dyn Module, frame: Frame) -> &Rule {
-        let key = Key(frame.address, frame.module);
+        let key = Key(site.frame.address, site.frame.module);
         let last = self.entries.get(self.last as usize);
         let next = last.map_or(0, |last| last.next);
         self.last = match self.entries.get(next as usize) {
             Some(entry) if entry.key == key => next,
-            _ => self.find(module, key),
+            _ => self.find(site.module, key),
         };
         &self.entries[self.last as usize].rule
     }
 
-    #[inline(never)]
+    /// While `frame` is the one that came next last time, gives its compact rule to `step`, which
+    /// gives the address of its caller in the same module. Ends with the frame that was not left.
+    #[inline(always)]
+    pub fn follow_predictions(
+        &mut self,
+        mut frame: Frame,
+        mut step: impl FnMut(&CompactRule) -> Option<u64>,
+    ) -> Frame {
+        let (entries, mut last) = (&self.entries[..], self.last);
+        let mut next = entries.get(last as usize).map_or(0, |last| last.next);
+        while let Some(entry) = entries.get(next as usize)
+            && entry.key == Key(frame.address, frame.module)
+            && let Rule::Compact(rule) = &entry.rule
+            && let Some(address) = step(rule)
+        {
+            (last, next, frame.address) = (next, entry.next, address);
+        }
+        self.last = last;
+        frame
+    }
+
     fn find(&mut self, module: &dyn Module, key: Key) -> u32 {
         let found = match self.index.get(&key) {
             Some(&found) => found,

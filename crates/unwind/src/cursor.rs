@@ -131,15 +131,24 @@ impl Cursor {
     /// Moves to the caller that [`Cursor::peek`] found.
     #[inline(always)]
     pub(crate) fn advance(&mut self, rule: &CompactRule, to: Return) {
-        let count = self.arch.preserved().len();
-        for (address, &slot) in self.saved_at.iter_mut().zip(&rule.slots).take(count) {
-            let new = to.sp.wrapping_sub(8 * u64::from(slot));
-            *address = std::hint::select_unpredictable(slot == 0, *address, new);
-        }
+        self.note_saved(self.arch, rule, to.sp);
         self.pc = to.pc;
         self.sp = to.sp;
         self.sp_is_vague = false;
         self.known &= self.preserved_mask;
+    }
+
+    /// Notes where the frame that ends at `cfa` keeps its caller's registers.
+    #[inline(always)]
+    pub(crate) fn note_saved(&mut self, arch: Arch, rule: &CompactRule, cfa: u64) {
+        let slots = &rule.slots[..arch.preserved().len()];
+        if slots.iter().fold(0, |any, slot| any | slot) == 0 {
+            return;
+        }
+        for (address, &slot) in self.saved_at.iter_mut().zip(slots) {
+            let new = cfa.wrapping_sub(8 * u64::from(slot));
+            *address = std::hint::select_unpredictable(slot == 0, *address, new);
+        }
     }
 
     /// The caller's cursor under `rule`.

@@ -1,70 +1,88 @@
-//! The loop that takes nearly every step of a walk. It holds little enough to stay in registers.
+//! The loops that take nearly every step of a walk.
+
+use std::ops::Range;
 
 use crate::cache::{Cache, Rule};
-use crate::cursor::Cursor;
+use crate::cursor::{Cursor, Return};
 use crate::space::{Locator, Site};
 use crate::stack::Stack;
 use crate::{AddressSpace, Arch, Frame};
 
-pub(crate) struct Run<'r, 'a, S: AddressSpace> {
-    pub locator: &'r mut Locator<'a, S>,
-    pub stack: &'r Stack<'r>,
+/// Steps by compact rules, and stops at the first frame that is in any way unusual.
+pub(crate) struct FastPath<'a> {
+    pub cursor: &'a mut Cursor,
+    pub stack: &'a Stack<'a>,
+    pub cache: &'a mut Cache,
+    pub frames: &'a mut Vec<Frame>,
     /// Of the number of frames.
     pub limit: usize,
+    /// The pc before the cursor's.
+    pub callee_pc: u64,
 }
 
-impl<'a, S: AddressSpace> Run<'_, 'a, S> {
-    /// Appends the callers of `site` while compact rules give them. Gives the pc before the last.
-    #[inline(never)]
-    pub fn walk(
-        self,
-        site: Site<'a, S::Module>,
-        cursor: &mut Cursor,
-        cache: &mut Cache,
-        frames: &mut Vec<Frame>,
-    ) -> u64 {
-        // Each arm gets its own copy of the loop, with the register numbers folded in.
-        match cursor.arch {
-            Arch::X86_64 => self.steps(site, cursor, cache, frames),
-            Arch::Aarch64 => self.steps(site, cursor, cache, frames),
+impl FastPath<'_> {
+    /// Appends the callers of `site`.
+    pub fn walk<'s, S: AddressSpace>(
+        &mut self,
+        mut site: Site<'s, S::Module>,
+        locator: &mut Locator<'s, S>,
+    ) {
+        let walkers = locator.space.walkers();
+        while self.frames.len() < self.limit
+            && let pc = self.cursor.pc
+            && !(walkers.iter()).any(|walker| walker.owns(pc) || walker.interprets(pc))
+            && let Rule::Compact(rule) = self.cache.rule(site)
+            && let Ok(to) = self.cursor.peek(rule, self.stack)
+            && to.sp > self.cursor.sp
+            && let Some(caller) = locator.site(to.pc, false)
+            && !rule.is_blank
+        {
+            (self.callee_pc, site) = (pc, caller);
+            self.cursor.advance(rule, to);
+            self.frames.push(site.frame);
+            if walkers.is_empty() && self.cursor.arch == Arch::X86_64 {
+                site.frame = self.as_predicted(site.frame, locator.last_range(), site.bias);
+            }
         }
     }
 
-    #[inline(always)]
-    fn steps(
-        self,
-        site: Site<'a, S::Module>,
-        cursor: &mut Cursor,
-        cache: &mut Cache,
-        frames: &mut Vec<Frame>,
-    ) -> u64 {
-        let walkers = self.locator.space.walkers();
-        let (mut module, mut frame, mut callee_pc) = (site.module, site.frame, 0);
-        let (mut start, mut size, mut bias) = (0, 0, 0);
-        for _ in frames.len()..self.limit {
-            if (walkers.iter()).any(|walker| walker.owns(cursor.pc) || walker.interprets(cursor.pc))
-            {
-                break;
-            }
-            let Rule::Compact(rule) = cache.rule_of(module, frame) else {
-                break;
+    /// Goes on within one region of x86-64 code while the cache foresees each frame, so that the
+    /// loop has no look-up and stays in registers. Gives the last frame.
+    #[inline(never)]
+    fn as_predicted(&mut self, first: Frame, region: Range<u64>, bias: u64) -> Frame {
+        const ARCH: Arch = Arch::X86_64;
+        let Self {
+            cursor,
+            stack,
+            frames,
+            ..
+        } = self;
+        let (mut at, mut callee_pc) = (
+            Return {
+                pc: cursor.pc,
+                sp: cursor.sp,
+            },
+            self.callee_pc,
+        );
+        let (module, limit) = (first.module, self.limit);
+        let last = self.cache.follow_predictions(first, |rule| {
+            let base = match rule.cfa_register {
+                register if register == ARCH.sp() => at.sp,
+                register => cursor.get(register, stack).ok()?,
             };
-            let to = match cursor.peek(rule, self.stack) {
-                Ok(to) if to.sp > cursor.sp && to.pc != 0 && !rule.is_blank => to,
-                _ => break,
-            };
-            let call = to.pc - 1;
-            if call.wrapping_sub(start) >= size {
-                let Some((region, id)) = self.locator.region(call) else {
-                    break;
-                };
-                (start, size, bias) = (region.start, region.end - region.start, region.bias);
-                (module, frame.module) = (region.module, *id);
+            let sp = base.wrapping_add_signed(rule.cfa_offset.into());
+            let pc = stack.word(sp.wrapping_sub(8 * u64::from(rule.return_slot)))?;
+            let call = pc.wrapping_sub(1);
+            if sp <= at.sp || rule.is_blank || !region.contains(&call) || frames.len() >= limit {
+                return None;
             }
-            (callee_pc, frame.address) = (cursor.pc, call.wrapping_sub(bias));
-            cursor.advance(rule, to);
-            frames.push(frame);
-        }
-        callee_pc
+            cursor.note_saved(ARCH, rule, sp);
+            (callee_pc, at) = (at.pc, Return { pc, sp });
+            let address = call.wrapping_sub(bias);
+            frames.push(Frame { module, address });
+            Some(address)
+        });
+        (cursor.pc, cursor.sp, self.callee_pc) = (at.pc, at.sp, callee_pc);
+        last
     }
 }

@@ -126,21 +126,23 @@ impl<'a, S: AddressSpace> Locator<'a, S> {
         region.is_some_and(|region| region.module.eh_frame().is_some())
     }
 
-    /// The region of a run-time address, and its module's id.
-    pub fn region(&mut self, address: u64) -> Option<&(Region<'a, S::Module>, u32)> {
-        let is_last = |(last, _): &(Region<_>, _)| (last.start..last.end).contains(&address);
-        if !self.last.as_ref().is_some_and(is_last) {
-            let region = self.space.region(address)?;
-            let id = region.module.id();
-            self.last = Some((region, id));
-        }
-        self.last.as_ref()
+    /// The addresses of the region that the last site was in.
+    pub fn last_range(&self) -> Range<u64> {
+        (self.last.as_ref()).map_or(0..0, |(region, _)| region.start..region.end)
     }
 
     /// The site of a run-time pc, which is a return address unless `exact`.
+    #[inline(always)]
     pub fn site(&mut self, pc: u64, exact: bool) -> Option<Site<'a, S::Module>> {
         let address = pc.checked_sub(u64::from(!exact))?;
-        let (region, id) = self.region(address)?;
+        let (region, id) = match &self.last {
+            Some(last) if (last.0.start..last.0.end).contains(&address) => last,
+            _ => {
+                let region = self.space.region(address)?;
+                let id = region.module.id();
+                self.last.insert((region, id))
+            }
+        };
         Some(Site {
             module: region.module,
             frame: Frame {

@@ -46,13 +46,17 @@ impl<'a> Stack<'a> {
     /// The word at `address`, or the end of a walk that needs it.
     #[inline]
     pub fn read(&self, address: u64) -> Result<u64, End> {
-        let word = usize::try_from(address.wrapping_sub(self.start))
-            .ok()
-            .and_then(|offset| self.bytes.get(offset..)?.first_chunk());
-        match word {
-            Some(word) => Ok(u64::from_le_bytes(*word)),
-            None => self.read_beyond(address),
-        }
+        self.word(address)
+            .map_or_else(|| self.read_beyond(address), Ok)
+    }
+
+    /// Only from the copy.
+    #[inline]
+    pub(crate) fn word(&self, address: u64) -> Option<u64> {
+        let offset = usize::try_from(address.wrapping_sub(self.start)).ok()?;
+        Some(u64::from_le_bytes(
+            *self.bytes.get(offset..)?.first_chunk()?,
+        ))
     }
 
     #[cold]

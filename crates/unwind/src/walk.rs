@@ -7,7 +7,7 @@ use crate::calls::Evidence;
 use crate::chain::callers_in_chain;
 use crate::code::Derived;
 use crate::cursor::Cursor;
-use crate::fast_path::Run;
+use crate::fast_path::FastPath;
 use crate::precise::Sampled;
 use crate::rule::CompactRule;
 use crate::space::{Locator, Site};
@@ -230,16 +230,19 @@ impl<'a, S: AddressSpace> Walk<'a, S> {
         self.callee = self.site.replace(site);
     }
 
-    /// The fast path. It stops at the first frame that is in any way unusual.
     fn run_compact_rules(&mut self, cursor: &mut Cursor, stack: &Stack, limit: usize) {
         let Some(site) = self.site else { return };
-        let (cache, first) = (&mut self.state.cache, self.frames.len());
-        let run = Run {
-            locator: &mut self.locator,
+        let first = self.frames.len();
+        let mut path = FastPath {
+            cursor,
             stack,
+            cache: &mut self.state.cache,
+            frames: self.frames,
             limit,
+            callee_pc: 0,
         };
-        let callee_pc = run.walk(site, cursor, cache, self.frames);
+        path.walk(site, &mut self.locator);
+        let callee_pc = path.callee_pc;
         match self.frames.len() - first {
             0 => return,
             1 => self.callee = Some(site),
