@@ -85,7 +85,8 @@ def many_cpus() -> None:
     for name, program in programs.items():
         run(*"perf record -e cpu-clock:u -F 1000 -N -m 64M --sample-cpu --call-graph dwarf,65528".split(), *program)
         replayed = json.loads(output(EXAMPLES / "replay", "perf.data", name, "256", "2"))
-        costs = replayed["microseconds"]
+        costs, stacks = replayed["microseconds"], ask("report", name)["stacks"]
+        show(f"256 CPUs, {name}: % of stacks complete", 100 * stacks["complete"] / replayed["samples"], at_least=85)
         threads = {"read": replayed["readers"], "order": 1, "unwind": replayed["workers"], "write": 1, "compress": 1}
         for stage, count in threads.items():
             show(f"256 CPUs, {name}: microseconds a sample to {stage}", costs[stage])

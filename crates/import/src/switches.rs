@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use pitot_ingest::record::{Record, Sample, Task};
+use pitot_ingest::record::{RawRecord, Record, Sample, Task};
 use pitot_ingest::{FileFeed, Look, OfWait, Scheduling, ThreadState, UNKNOWN_CPU, WaitKind};
 use rustc_hash::FxHashMap;
 
@@ -39,7 +39,7 @@ pub(crate) struct Switches {
 }
 
 impl Switches {
-    pub fn add(&mut self, time: u64, record: &Record<&[u8]>) {
+    pub fn add(&mut self, time: u64, record: &RawRecord) {
         match *record {
             Record::Scheduling(Scheduling::Switch { task, cpu, to }) => {
                 self.records += 1;

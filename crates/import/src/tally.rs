@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use pitot_ingest::record::{Identity, Record};
+use pitot_ingest::record::{Identity, RawRecord, Record};
 use pitot_ingest::record_kind::{SAMPLE, SWITCH_CPU_WIDE};
 
 use crate::switches::Switches;
@@ -13,7 +13,7 @@ pub(crate) const RECORD_OVERHEAD: usize = 256;
 
 #[derive(Default)]
 pub(crate) struct Tally {
-    pub retained: Vec<Record<&'static [u8]>>,
+    pub retained: Vec<RawRecord<'static>>,
     pub retained_bytes: usize,
     /// One for each of the header's attributes.
     pub events: Vec<EventTally>,
@@ -94,7 +94,7 @@ impl Tally {
             }
             Item::Retained(retained) => {
                 self.retained_bytes += record.len() + RECORD_OVERHEAD;
-                self.retained.push(retained.map_bytes(|_| &[][..]));
+                (self.retained).push(retained.map_sample(|it| it.map_bytes(|_| &[][..])));
             }
             // Its offset is the address of the symbol that its name ends with.
             Item::KernelMap(map) if map.path.starts_with(KERNEL_PATH) => {

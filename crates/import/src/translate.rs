@@ -1,6 +1,6 @@
 //! Makes of perf's records those that a live recording would have had.
 
-use pitot_ingest::record::{Map, Record, Sample};
+use pitot_ingest::record::{Map, RawRecord, Record, Sample};
 use pitot_ingest::record_kind::{
     COMM, EXIT, FORK, LOST, LOST_SAMPLES, MMAP, MMAP2, SAMPLE, SWITCH, SWITCH_CPU_WIDE, THROTTLE,
 };
@@ -19,11 +19,11 @@ const MISC_FILTERED: u16 = 1 << 15;
 /// Events are positions in the header's attributes.
 pub(crate) enum Item<'a> {
     /// For the ingest, at this time.
-    Timed(u64, Record<&'a [u8]>),
+    Timed(u64, RawRecord<'a>),
     /// A sample of the scheduler, which follows as an ordinary one too.
     Traced(u64, Sample<&'a [u8]>, Traced),
     /// A name or a mapping from before the recording began, wherever in the file it stands.
-    Retained(Record<&'a [u8]>),
+    Retained(RawRecord<'a>),
     KernelMap(Box<Map>),
     Lost {
         event: u32,

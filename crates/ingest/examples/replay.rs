@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 use std::error::Error;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 use std::{env, fs, thread};
 
 use pitot_ingest::{
@@ -23,6 +23,8 @@ const SAMPLES_PER_VISIT: u64 = 10;
 /// Where a sample has its thread and time, after the header, the address and the process.
 const TID: usize = 20;
 const TIME: usize = 24;
+/// Where a mapping's record has its path.
+const PATH: usize = 72;
 
 struct Recording<'a> {
     layout: Layout,
@@ -53,6 +55,8 @@ fn read(file: &[u8]) -> Option<Recording<'_>> {
         let record = rest.bytes((header >> 48).max(8))?;
         match header as u32 {
             record_kind::SAMPLE => recording.samples.push(record),
+            // Without their images, the vDSO and its like would be taken for generated code.
+            record_kind::MMAP2 if record.get(PATH) != Some(&b'/') => {}
             record_kind::COMM | record_kind::MMAP2 => recording.tracking.push(record),
             _ => {}
         }
@@ -104,7 +108,10 @@ fn start(
     let log = PartWriter::create(Some(result.as_ref()), manifest)?.start_run(&mut run)?;
     let mut decoder = Decoder::default();
     decoder.add(0, recording.layout);
-    let config = Config::for_replay(Arch::X86_64, decoder, vec![Default::default()], concurrency);
+    let mut config =
+        Config::for_replay(Arch::X86_64, decoder, vec![Default::default()], concurrency);
+    // A binary that seemed newer than its mapping would not be read.
+    config.clock_origin = SystemTime::now();
     Ok(Ingest::start(config, log)?)
 }
 

@@ -5,7 +5,7 @@
 mod packets;
 pub(crate) mod trace;
 
-use pitot_ingest::record::{Record, Sample, Task};
+use pitot_ingest::record::{RawRecord, Record, Sample, Task};
 use pitot_ingest::{Arch, Fields, MemoryFields, Scheduling, ThreadState};
 use rustc_hash::FxHashMap;
 
@@ -57,7 +57,7 @@ impl Clock {
 
 impl Spe {
     /// For each record of the first reading, with what it decodes to.
-    pub fn note(&mut self, bytes: &[u8], decoded: Option<(Option<u64>, Record<&[u8]>)>) {
+    pub fn note(&mut self, bytes: &[u8], decoded: Option<(Option<u64>, RawRecord)>) {
         if Fields(bytes).u32() == Some(TIME_CONVERSION) {
             self.clock = Clock::parse(Fields(&bytes[8..]));
         }

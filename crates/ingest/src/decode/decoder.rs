@@ -9,7 +9,7 @@ use super::fields::Fields;
 use super::layout::sample_field::*;
 use super::layout::{Dialect, Layout};
 use super::memory::MemoryFields;
-use super::record::{Identity, Map, Record, Sample, StackCopy, Task};
+use super::record::{Identity, Map, RawRecord, Record, Sample, StackCopy, Task};
 use super::scheduling::{OfWait, Scheduling, ThreadState};
 
 pub mod record_kind {
@@ -69,7 +69,7 @@ impl LateLayouts {
 
 pub struct Decoded<'a> {
     pub time: Option<u64>,
-    pub record: Record<&'a [u8]>,
+    pub record: RawRecord<'a>,
     /// A tracepoint's fields.
     pub raw: &'a [u8],
 }
@@ -431,7 +431,7 @@ mod tests {
         let lost = |id| {
             decoder()
                 .decode(&record(LOST, 0, &[id, 40, 0, 99, 0, id]))
-                .map(|lost| lost.record.map_bytes(drop))
+                .map(|lost| lost.record.map_sample(drop))
         };
         assert_eq!(
             lost(1),
@@ -457,7 +457,7 @@ mod tests {
             let bytes = record(kind, misc, &words);
             let mut held = 0;
             if let Some(Decoded { record, .. }) = decoder().decode(&bytes) {
-                record.map_bytes(|part| held += part.len());
+                record.map_sample(|sample| sample.map_bytes(|part| held += part.len()));
             }
             prop_assert!(held < bytes.len());
         }

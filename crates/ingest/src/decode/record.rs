@@ -9,10 +9,13 @@ use super::layout::ReadFormat;
 use super::memory::MemoryFields;
 use super::scheduling::{OfWait, Scheduling};
 
-/// `B` is how the variable-length parts are held: borrowed from a ring, or in a batch.
+/// As it is decoded, with a sample's variable-length parts still in their ring or file.
+pub type RawRecord<'a> = Record<Sample<&'a [u8]>>;
+
+/// `S` is how a sample is held.
 #[derive(Debug, PartialEq)]
-pub enum Record<B> {
-    Sample(Sample<B>),
+pub enum Record<S> {
+    Sample(S),
     Map(Box<Map>),
     /// Of memory that cannot be run.
     DataMap(Box<Map>),
@@ -43,6 +46,7 @@ pub enum Record<B> {
     },
 }
 
+/// `B` is how the variable-length parts are held: borrowed from a ring, or in a batch.
 #[derive(Debug, Default, PartialEq)]
 pub struct Sample<B> {
     pub event: u32,
@@ -124,37 +128,41 @@ impl<B> Sample<B> {
     pub(crate) fn weight(&self) -> u32 {
         self.thinned_weight.unwrap_or(1)
     }
+
+    pub fn map_bytes<C>(self, mut convert: impl FnMut(B) -> C) -> Sample<C> {
+        Sample {
+            readings: convert(self.readings),
+            chain: convert(self.chain),
+            branches: convert(self.branches),
+            registers: convert(self.registers),
+            stack: convert(self.stack),
+            stack_rest: self.stack_rest.map(&mut convert),
+            event: self.event,
+            task: self.task,
+            cpu: self.cpu,
+            counter: self.counter,
+            period: self.period,
+            is_extra: self.is_extra,
+            thinned_weight: self.thinned_weight,
+            of_wait: self.of_wait,
+            allocation: self.allocation,
+            read_format: self.read_format,
+            is_exact: self.is_exact,
+            ip: self.ip,
+            in_user_mode: self.in_user_mode,
+            memory: self.memory,
+            register_mask: self.register_mask,
+            is_32_bit: self.is_32_bit,
+            copy: self.copy,
+            wants_callers: self.wants_callers,
+        }
+    }
 }
 
-impl<B> Record<B> {
-    pub fn map_bytes<C>(self, mut convert: impl FnMut(B) -> C) -> Record<C> {
+impl<S> Record<S> {
+    pub fn map_sample<T>(self, convert: impl FnOnce(S) -> T) -> Record<T> {
         match self {
-            Self::Sample(sample) => Record::Sample(Sample {
-                readings: convert(sample.readings),
-                chain: convert(sample.chain),
-                branches: convert(sample.branches),
-                registers: convert(sample.registers),
-                stack: convert(sample.stack),
-                stack_rest: sample.stack_rest.map(&mut convert),
-                event: sample.event,
-                task: sample.task,
-                cpu: sample.cpu,
-                counter: sample.counter,
-                period: sample.period,
-                is_extra: sample.is_extra,
-                thinned_weight: sample.thinned_weight,
-                of_wait: sample.of_wait,
-                allocation: sample.allocation,
-                read_format: sample.read_format,
-                is_exact: sample.is_exact,
-                ip: sample.ip,
-                in_user_mode: sample.in_user_mode,
-                memory: sample.memory,
-                register_mask: sample.register_mask,
-                is_32_bit: sample.is_32_bit,
-                copy: sample.copy,
-                wants_callers: sample.wants_callers,
-            }),
+            Self::Sample(sample) => Record::Sample(convert(sample)),
             Self::Map(map) => Record::Map(map),
             Self::DataMap(map) => Record::DataMap(map),
             Self::Name {

@@ -25,6 +25,7 @@ use crate::decode::record::{Record, Sample, Task};
 use crate::decode::scheduling::{OfWait, Scheduling};
 use crate::read::backlog::Buffer;
 use crate::read::feed::Batch;
+use crate::read::held_sample::HeldSample;
 use crate::read::span::Span;
 
 /// The modules must stay open until the hot functions' code has been read from them.
@@ -38,8 +39,7 @@ const SAMPLES_PER_JOB: usize = 512;
 
 pub(crate) struct PlacedSample {
     pub time: u64,
-    pub sample: Sample<Span>,
-    pub buffer: Arc<Buffer>,
+    pub sample: HeldSample,
     pub context: Context,
     /// Its part of the job's charges.
     pub charges: Range<usize>,
@@ -73,7 +73,8 @@ enum Waiting {
     Mapping(u32, Mapping),
     Region(u32, (Range<u64>, Backing)),
     Command(Box<Reading>),
-    Record(Record<Span>, Arc<Buffer>),
+    /// It counts as backlog while it holds its batch's buffer, as a sample does by itself.
+    Record(Record<HeldSample>, Option<Arc<Buffer>>),
 }
 
 pub(crate) struct Sequencer {
@@ -208,7 +209,8 @@ impl Sequencer {
                 Record::Map(map) => {
                     Waiting::Mapping(map.pid, self.modules.mapping(&map, Some(time)))
                 }
-                record => Waiting::Record(record, batch.buffer.clone()),
+                Record::Sample(_) => Waiting::Record(record, None),
+                record => Waiting::Record(record, Some(batch.buffer.clone())),
             };
             self.waiting.push(time, waiting);
         }
@@ -239,7 +241,7 @@ impl Sequencer {
                     Arc::make_mut(self.processes.regions(pid)).insert(region)
                 }
                 Waiting::Command(reading) => self.processes.set_command(*reading),
-                Waiting::Record(record, buffer) => self.apply(time, record, buffer),
+                Waiting::Record(record, _buffer) => self.apply(time, record),
             }
             if self.samples.len() >= SAMPLES_PER_JOB {
                 self.send_job();
@@ -342,8 +344,7 @@ impl Sequencer {
     fn place(
         &mut self,
         time: u64,
-        sample: Sample<Span>,
-        buffer: Arc<Buffer>,
+        sample: HeldSample,
         (first_charge, charges_for_previous): (usize, usize),
         site: Option<Arc<UnwoundSite>>,
     ) {
@@ -355,7 +356,7 @@ impl Sequencer {
                 let regions = self.processes.regions(sample.task.pid);
                 locator.locate(
                     source,
-                    (time, &sample, &buffer.bytes),
+                    (time, &sample, sample.bytes()),
                     &context.space,
                     regions,
                 )
@@ -363,7 +364,6 @@ impl Sequencer {
         self.samples.push(PlacedSample {
             time,
             sample,
-            buffer,
             context,
             charges: first_charge..self.charges.len(),
             charges_for_previous,
@@ -372,7 +372,7 @@ impl Sequencer {
         });
     }
 
-    fn apply(&mut self, time: u64, record: Record<Span>, buffer: Arc<Buffer>) {
+    fn apply(&mut self, time: u64, record: Record<HeldSample>) {
         self.follow_waits(|tracker, _| tracker.advance(time));
         let oversampler = self.oversampler.as_mut();
         let is_allocation = matches!(&record, Record::Sample(it) if it.allocation.is_some());
@@ -382,7 +382,7 @@ impl Sequencer {
             Record::Heap(record) => self.follow_heap(time, HeapChange::Record(record)),
             Record::Sample(sample) if is_allocation => {
                 match self.processes.knows(sample.task.pid) {
-                    true => self.place(time, sample, buffer, (self.charges.len(), 0), None),
+                    true => self.place(time, sample, (self.charges.len(), 0), None),
                     false => self.heap.iter_mut().for_each(|heap| heap.strangers += 1),
                 }
             }
@@ -399,14 +399,14 @@ impl Sequencer {
                     &OfWait::Unlocks(address) => Some(tracker.unlock(sample.task.pid, address)),
                 });
                 if let Some(site @ Some(_)) = site {
-                    self.place(time, sample, buffer, (self.charges.len(), 0), site);
+                    self.place(time, sample, (self.charges.len(), 0), site);
                 }
             }
             Record::Sample(sample) => {
-                let (first, readings) = (self.charges.len(), sample.readings.of(&buffer.bytes));
+                let (first, readings) = (self.charges.len(), sample.readings.of(sample.bytes()));
                 match verdict {
                     Verdict::Usual => {
-                        (self.periods).charge(&sample, readings, &mut self.charges);
+                        (self.periods).charge(&*sample, readings, &mut self.charges);
                         self.weigh(first, sample.weight());
                     }
                     Verdict::Kept(charge) => self.charges.push(charge),
@@ -416,7 +416,7 @@ impl Sequencer {
                     self.charges.extend(self.latency_charge(&sample, first));
                     let for_previous = self.add_time_charges(sample.task, first).unwrap_or(0);
                     (self.itt.iter_mut()).for_each(|itt| itt.sample(sample.task, time));
-                    self.place(time, sample, buffer, (first, for_previous), None);
+                    self.place(time, sample, (first, for_previous), None);
                 }
             }
             Record::Name {

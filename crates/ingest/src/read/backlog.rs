@@ -5,6 +5,9 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
+use super::span::Span;
+use crate::decode::record::Sample;
+
 const HALVINGS_PER_LIMIT: usize = 4;
 /// If even this is too many, the pipeline has stalled.
 pub(crate) const MAX_ONE_IN: u32 = 256;
@@ -24,8 +27,9 @@ pub(crate) enum Pressure {
     DropSamples,
 }
 
-/// The variable-length parts of a batch of records. It counts as backlog until it is dropped.
+/// A batch's samples, and their variable-length parts. It counts as backlog until it is dropped.
 pub(crate) struct Buffer {
+    pub samples: Vec<Sample<Span>>,
     pub bytes: Vec<u8>,
     weight: usize,
     backlog: Arc<Backlog>,
@@ -76,10 +80,16 @@ impl Backlog {
     }
 
     /// `overhead` is the memory that the batch takes outside `bytes`.
-    pub fn hold(self: &Arc<Self>, bytes: Vec<u8>, overhead: usize) -> Arc<Buffer> {
+    pub fn hold(
+        self: &Arc<Self>,
+        samples: Vec<Sample<Span>>,
+        bytes: Vec<u8>,
+        overhead: usize,
+    ) -> Arc<Buffer> {
         let weight = bytes.len() + overhead;
         self.bytes.fetch_add(weight, Relaxed);
         Arc::new(Buffer {
+            samples,
             bytes,
             weight,
             backlog: self.clone(),

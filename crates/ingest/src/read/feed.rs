@@ -7,13 +7,14 @@ use std::sync::{Arc, Weak};
 use pitot_unwind::{Arch, Registers};
 
 use super::backlog::{Backlog, Buffer, MAX_ONE_IN, Pressure};
+use super::held_sample::HeldSample;
 use super::repeats::{self, Placed, Repeat};
 use super::span::Span;
 use super::thinning::Thinning;
 use crate::decode::decoder::{Decoded, Decoder};
 use crate::decode::driver::Quirks;
 use crate::decode::heap::HeapRecord;
-use crate::decode::record::{Record, Sample, StackCopy, Task};
+use crate::decode::record::{RawRecord, Record, Sample, StackCopy, Task};
 use crate::decode::scheduling::{BlockedStack, Look, OfWait, Scheduling};
 
 /// Big enough to make a hand-over's cost small, and small enough to stay in cache.
@@ -31,7 +32,7 @@ pub(crate) struct Batch {
     pub source: usize,
     /// The source has now sent all its records from before this time.
     pub horizon: u64,
-    pub records: Vec<(u64, Record<Span>)>,
+    pub records: Vec<(u64, Record<HeldSample>)>,
     pub buffer: Arc<Buffer>,
 }
 
@@ -47,7 +48,9 @@ pub struct Feed {
     horizon: u64,
     sent_horizon: u64,
     ended: Vec<Batch>,
-    records: Vec<(u64, Record<Span>)>,
+    /// A sample is its position in `samples`.
+    records: Vec<(u64, Record<usize>)>,
+    samples: Vec<Sample<Span>>,
     bytes: Vec<u8>,
     /// The last stack that was kept whole.
     model: Span,
@@ -78,6 +81,7 @@ impl Feed {
             sent_horizon: 0,
             ended: Vec::new(),
             records: Vec::new(),
+            samples: Vec::new(),
             bytes: Vec::new(),
             model: Span::default(),
             model_address: 0,
@@ -243,21 +247,18 @@ impl Feed {
     }
 
     /// Gives the bytes that the batch now takes.
-    pub(crate) fn keep(&mut self, time: u64, mut record: Record<&[u8]>) -> usize {
-        let stack = match &mut record {
-            Record::Sample(sample) => Placed {
-                address: (self
-                    .arch
-                    .sp_from_perf(sample.register_mask, sample.registers))
-                .unwrap_or(0),
+    pub(crate) fn keep(&mut self, time: u64, record: RawRecord) -> usize {
+        let record = record.map_sample(|mut sample| {
+            let sp = (self.arch).sp_from_perf(sample.register_mask, sample.registers);
+            let stack = Placed {
+                address: sp.unwrap_or(0),
                 bytes: mem::take(&mut sample.stack),
-            },
-            _ => Placed::default(),
-        };
-        let mut record = record.map_bytes(|part| self.append(part));
-        if let Record::Sample(sample) = &mut record {
-            self.keep_stack(stack, sample);
-        }
+            };
+            let mut sample = sample.map_bytes(|part| self.append(part));
+            self.keep_stack(stack, &mut sample);
+            self.samples.push(sample);
+            self.samples.len() - 1
+        });
         self.records.push((time, record));
         self.bytes.len() + self.records.len() * BYTES_PER_RECORD
     }
@@ -346,15 +347,21 @@ impl Feed {
 
     fn end_batch(&mut self) -> Weak<Buffer> {
         let bytes = mem::replace(&mut self.bytes, self.backlog.empty_buffer());
-        let buffer = self
-            .backlog
-            .hold(bytes, self.records.len() * BYTES_PER_RECORD);
+        let samples = Vec::with_capacity(self.samples.len());
+        let buffer = self.backlog.hold(
+            mem::replace(&mut self.samples, samples),
+            bytes,
+            self.records.len() * BYTES_PER_RECORD,
+        );
+        let hold = |position| HeldSample::new(buffer.clone(), position);
+        let records = self.records.drain(..);
+        let records = Vec::from_iter(records.map(|(time, record)| (time, record.map_sample(hold))));
         let watch = Arc::downgrade(&buffer);
         self.model = Span::default();
         self.ended.push(Batch {
             source: self.source,
             horizon: self.horizon,
-            records: mem::take(&mut self.records),
+            records,
             buffer,
         });
         watch
@@ -465,7 +472,7 @@ mod tests {
         let mut take = |batch: Batch| {
             for (_, record) in batch.records {
                 let Record::Sample(sample) = record else {
-                    panic!("{record:?}")
+                    panic!()
                 };
                 assert_eq!(sample.copy, StackCopy::Full);
                 weights.push(sample.weight());

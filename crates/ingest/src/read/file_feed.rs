@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::backlog::Buffer;
 use super::feed::Feed;
-use crate::decode::record::Record;
+use crate::decode::record::RawRecord;
 
 /// Enough to keep every worker busy.
 const MAX_BATCHES_IN_FLIGHT: usize = 16;
@@ -38,7 +38,7 @@ impl FileFeed {
         }
     }
 
-    pub fn push(&mut self, time: u64, record: Record<&[u8]>) {
+    pub fn push(&mut self, time: u64, record: RawRecord) {
         self.latest_time = self.latest_time.max(time);
         self.bytes = self.feed.keep(time, record);
     }

@@ -2,7 +2,7 @@
 
 use crate::decode::record::Sample;
 
-/// Where a part lies in the buffer. It is small, since the one sequencer moves seven for each sample.
+/// Where a part lies in the buffer. It is small, since each sample has seven.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub(crate) struct Span {
     start: u32,

@@ -81,7 +81,7 @@ impl Worker {
             let mut threads = Vec::new();
             let mut joiner = Joiner::new(&mut joined);
             let unwound = job.samples.iter().map(|placed| {
-                let stack = joiner.stack(&placed.sample, &placed.buffer.bytes);
+                let stack = joiner.stack(&placed.sample, placed.sample.bytes());
                 let first = frames.len();
                 let end =
                     self.unwind_with_runtimes(placed, stack, &mut views, &mut threads, &mut frames);
@@ -156,7 +156,7 @@ impl Worker {
         space: &impl AddressSpace<Module = Module>,
         frames: &mut Vec<Frame>,
     ) -> StackEnd {
-        let (sample, bytes) = (&placed.sample, &placed.buffer.bytes);
+        let (sample, bytes) = (&placed.sample, placed.sample.bytes());
         let quirks = (self.quirks.get(sample.event as usize).copied()).unwrap_or_default();
         let precise = (quirks.precise).map(|registers| Precise {
             is_exact: sample.is_exact,

@@ -19,7 +19,7 @@ impl Writer {
             return;
         };
         let is_kernels = |address: u64| address >> 63 == 1;
-        let mut all = Vec::from_iter(branches(sample.branches.of(&placed.buffer.bytes)));
+        let mut all = Vec::from_iter(branches(sample.branches.of(placed.sample.bytes())));
         // The return from the kernel ends in user mode, so the hardware may note it.
         all.retain(|branch| !(quirks.is_user_only && is_kernels(branch.from)));
         all.sort_unstable();

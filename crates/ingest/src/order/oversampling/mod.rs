@@ -14,6 +14,7 @@
 mod policy;
 mod tasks;
 
+use std::borrow::Borrow;
 use std::collections::VecDeque;
 use std::time::Duration;
 
@@ -21,7 +22,7 @@ use self::policy::{Plan, Policy};
 use self::tasks::{Change, Tasks};
 use crate::decode::decoder::LateLayouts;
 use crate::decode::layout::Layout;
-use crate::decode::record::Record;
+use crate::decode::record::{Record, Sample};
 
 use pitot_runtimes::Clock;
 
@@ -104,12 +105,12 @@ impl Oversampler {
     }
 
     /// For every record, in the order of time.
-    pub fn follow<B>(&mut self, time: u64, record: &Record<B>) -> Verdict {
+    pub fn follow<B>(&mut self, time: u64, record: &Record<impl Borrow<Sample<B>>>) -> Verdict {
         while let Some((_, change)) = self.changes.pop_front_if(|(made, _)| *made <= time) {
             self.layouts.remove(self.tasks.apply(change));
         }
         match record {
-            Record::Sample(sample) => return self.tasks.judge(sample),
+            Record::Sample(sample) => return self.tasks.judge(sample.borrow()),
             Record::Fork { child, parent } => {
                 (self.tasks).fork(child.tid, child.pid != parent.pid, parent.tid);
             }

@@ -204,11 +204,11 @@ mod tests {
     use super::*;
     use crate::decode::record::Record;
     use crate::read::backlog::Backlog;
+    use crate::read::held_sample::HeldSample;
     use crate::read::shared_ring::check;
-    use crate::read::span::Span;
 
     /// The records of a ring in which `prepare` and then the events have been written.
-    fn read(events: &[[u64; 7]], prepare: impl Fn(&AllocationRing)) -> Vec<Record<Span>> {
+    fn read(events: &[[u64; 7]], prepare: impl Fn(&AllocationRing)) -> Vec<Record<HeldSample>> {
         let file = Arc::new(tempfile::tempfile().unwrap());
         file.set_len(AllocationRing::BYTES).unwrap();
         let mut ring = AllocationRing::new(file, Arch::X86_64, 512, 0);
@@ -234,7 +234,7 @@ mod tests {
             let stored = [5 + 10, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1];
             match read(&[event], |ring| ring.write(STACKS_OFFSET + 5 * 8, &stored)).pop() {
                 Some(Record::Sample(sample)) => (sample.copy, sample.stack.size()),
-                other => panic!("{other:?}"),
+                _ => panic!("no sample"),
             }
         };
         assert_eq!(copy(5), (StackCopy::Short, 16));
@@ -245,6 +245,7 @@ mod tests {
     fn what_found_no_room_is_told() {
         let lost = [HeapRecord::AllocationsLost(7), HeapRecord::ReleasesLost];
         let records = read(&[], |ring| ring.write(LOST[0], &[7, 1]));
+        let records = Vec::from_iter(records.into_iter().map(|it| it.map_sample(drop)));
         assert_eq!(records, lost.map(Record::Heap));
     }
 
@@ -257,7 +258,7 @@ mod tests {
             header in prop::option::of(any::<[u64; 12]>()),
         ) {
             for record in read(&events, |ring| header.iter().for_each(|words| ring.write(0, words))) {
-                if let Record::Sample(Sample { allocation: Some(block), stack, .. }) = record {
+                if let Record::Sample(sample) = record && let Sample { allocation: Some(block), stack, .. } = &*sample {
                     prop_assert!(block.size > 0 && block.start.checked_add(block.size).is_some());
                     prop_assert!(block.weight <= 2 * MAX_BYTES && stack.size() == 0);
                 }

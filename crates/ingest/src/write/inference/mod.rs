@@ -121,7 +121,7 @@ impl Inference {
         self.horizon = self.horizon.max(placed.time);
         let sample = &placed.sample;
         if let Some(thread) = self.threads.get_mut(&placed.context.thread)
-            && let registers = sample.registers.of(&placed.buffer.bytes)
+            && let registers = sample.registers.of(placed.sample.bytes())
             && let Some(sp) = self.arch.sp_from_perf(sample.register_mask, registers)
         {
             thread.note(placed.time, Depth { sp, cut }, &placed.context.space);
