@@ -43,7 +43,9 @@ impl Sandbox {
             // this process had open for that could still be open in a sibling test's child.
             fs::set_permissions(&directory, Permissions::from_mode(0o777)).unwrap();
             let copy = directory.path().join(".pitot");
-            Ran::of(Command::new("cp").arg(&pitot).arg(&copy)).ok();
+            if fs::hard_link(&pitot, &copy).is_err() {
+                Ran::of(Command::new("cp").arg(&pitot).arg(&copy)).ok();
+            }
             pitot = copy;
         }
         Self {
