@@ -35,7 +35,8 @@ KEEP void in_file(long *words) { REPEAT(ADD(&words[i])); }
 KEEP void in_heap(long *words) { REPEAT(ADD(&words[i % 512])); NO_TAIL_CALL(); }
 KEEP void in_stack(long *words) { REPEAT(ADD(&words[i % 64])); }
 
-KEEP void in_own(void) { REPEAT(ADD(&own.count)); }
+/* Its caller reads the thread pointer, which is thread-local memory too. */
+KEEP void in_own(long *count) { REPEAT(ADD(count)); NO_TAIL_CALL(); }
 KEEP void in_order(struct order *order) { REPEAT(ADD(&order->price)); }
 
 KEEP long gathers_table(void) {
@@ -74,7 +75,7 @@ static void objects(void) {
     in_file(mmap(NULL, sizeof table, PROT_READ | PROT_WRITE, MAP_PRIVATE, file, 0));
     in_heap(calloc(WORDS, sizeof(long)));
     in_order(calloc(WORDS, sizeof(long)));
-    in_own();
+    in_own(&own.count);
     pthread_create(&thread, NULL, on_own_stack, NULL);
     pthread_join(thread, NULL);
     if (gathers_table() == 1) puts("");

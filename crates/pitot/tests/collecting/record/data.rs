@@ -19,9 +19,10 @@ fn rows(report: &Report, fields: &[&str]) -> BTreeMap<String, u64> {
     all
 }
 
-/// What a function touched, less its own frame and the program's settings.
+/// What a function touched, less its own frame, the program's settings and its looks at the clock.
 fn touched(sandbox: &Sandbox, function: &str) -> Vec<String> {
-    let report = sandbox.report(&["--by=data", "--function", function]);
+    let mut report = sandbox.report(&["--by=data,function", "--function", function]);
+    (report.0["rows"].as_array_mut().unwrap()).retain(|row| row["function"] == function);
     let mut all = Vec::from_iter(rows(&report, &["data_kind", "data", "field"]).into_keys());
     all.retain(|row| !["null null null", "global seconds null"].contains(&&**row));
     all.retain(|row| function == "in_stack" || !row.starts_with("stack"));
