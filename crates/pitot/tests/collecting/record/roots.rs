@@ -6,7 +6,9 @@ use pitot_testing::{Ran, Sandbox, sandbox};
 
 /// The stacks of the samples in `work` itself, each of which must be complete.
 fn record(sandbox: &Sandbox, method: &str) -> Vec<Vec<String>> {
-    let ran = sandbox.record(&["--stacks", method, "./roots"]);
+    // The kernel's work for the loader, which has no frame pointers, can be 1 % of so short a run.
+    let record = ["record", "-e", "cpu-clock:u", "--stacks", method, "./roots"];
+    let ran = sandbox.pitot(&record).ok();
     assert!(!ran.stderr.contains("of the stacks"), "{}", ran.stderr);
     let stacks = sandbox.stacks(&[]).into_iter().map(|(stack, _)| stack);
     let stacks: Vec<_> = stacks
