@@ -290,12 +290,14 @@ KEEP void *idle_worker(void *unused) {
     pause();
     return unused;
 }
-TIMED(work, SPIN(seconds / 2))
+static double in_running;
+TIMED(work, in_running = spin_for_samples(seconds / 2) / 1e9)
 TIMED(rest, CHECK(usleep(seconds * 5e5)))
 KEEP void pool(int threads) {
     while (threads--) start_thread(idle_worker);
     work(), rest();
-    SHOW(work), SHOW(rest);
+    in_stalls = in_running - seconds / 2;
+    SHOW(work), SHOW(rest), SHOW(running), SHOW(stalls);
 }
 
 /* With frame pointers, these need a register that a blocked thread does not show. */

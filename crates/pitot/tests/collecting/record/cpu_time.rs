@@ -1,10 +1,17 @@
 //! The samples, and the causes of their absence, add up to the program's CPU time.
 
-use pitot_testing::{Report, User, sandbox};
+use pitot_testing::{Ran, Report, User, sandbox};
 
 fn cpu_seconds(report: &Report) -> f64 {
     let modes = ["user", "system"].map(|mode| report.0["time"][mode].as_f64().unwrap());
     modes.iter().sum()
+}
+
+/// The first figures that the programs printed, in nanoseconds. A task's clock has what a
+/// hypervisor takes, as pitot's has.
+fn printed_seconds<const N: usize>(ran: &Ran) -> [f64; N] {
+    let mut figures = ran.stdout.split_whitespace();
+    [(); N].map(|()| figures.next().unwrap().parse::<f64>().unwrap() / 1e9)
 }
 
 /// Of the CPU time, which all the causes and the samples must add up to.
@@ -28,7 +35,7 @@ fn time_in_the_kernel_has_a_row_in_any_window() {
     let sandbox = sandbox!(User::Unprivileged);
     let program = sandbox.build("unsampled", &[]);
     let record = "$PITOT record -e cpu-clock:u";
-    sandbox
+    let ran = sandbox
         .shell(&format!(
             "set -e; {record} -o whole {program} 0.5
              {record} -o window --delay 0.1 --duration 1 --kill {program} 100
@@ -44,7 +51,15 @@ fn time_in_the_kernel_has_a_row_in_any_window() {
         assert!((kernel - 0.8).abs() < slack, "{result}: {}", report.0);
         assert!(report.0["time"]["system"].as_f64() > report.0["time"]["user"].as_f64());
     }
-    assert!((cpu_seconds(&sandbox.report(&["whole"])) - 0.525).abs() < 0.035);
+    // The report has the task's clock if that is far ahead.
+    let (found, own) = (
+        cpu_seconds(&sandbox.report(&["whole"])),
+        printed_seconds::<2>(&ran),
+    );
+    assert!(
+        own.iter().any(|own| (found - own).abs() < 0.035),
+        "{found} for {own:?}"
+    );
     assert!(sandbox.report(&["whole", "--since", "0.1"]).0["unsampled"].is_null());
 }
 
@@ -65,20 +80,29 @@ fn a_privileged_child_is_named_and_has_a_row() {
     let program = sandbox.build("split", &[]);
     let install = format!("install -o 65533 -m 4755 {program} raised");
     let mut as_root = std::process::Command::new("sh");
-    pitot_testing::Ran::of(as_root.args(["-c", &install]).current_dir(sandbox.path(""))).ok();
-    let ran = sandbox.record(&["sh", "-c", &format!("{program} 0.3; ./raised 0.6; true")]);
-    ran.says("set-user-ID or has capabilities: raised");
-    let privileged = share(&sandbox.report(&[]), "privileged");
-    assert!((privileged - 2.0 / 3.0).abs() < 0.03, "{privileged}");
+    Ran::of(as_root.args(["-c", &install]).current_dir(sandbox.path(""))).ok();
+    let timed = sandbox.build("timed", &[]);
+    let ran = sandbox.record(&["sh", "-c", &format!("{timed} 0.3; ./raised 0.6; true")]);
+    let [ordinary] = printed_seconds(&ran.says("set-user-ID or has capabilities: raised"));
+    let report = sandbox.report(&[]);
+    let (privileged, truth) = (
+        share(&report, "privileged"),
+        1.0 - ordinary / cpu_seconds(&report),
+    );
+    assert!(
+        (privileged - truth).abs() < 0.03,
+        "{privileged} for {truth}"
+    );
 }
 
 #[test]
 #[ignore = "needs two CPUs, and a user who may not profile the whole system"]
 fn time_on_a_cpu_that_was_not_chosen_has_a_row() {
     let sandbox = sandbox!(User::Unprivileged);
-    let program = sandbox.build("split", &[]);
+    let program = sandbox.build("timed", &[]);
     let script = format!("taskset -c 0 {program} 0.2; taskset -c 1 {program} 0.4");
-    sandbox.record(&["-C", "0", "sh", "-c", &script]);
+    let [chosen, other] = printed_seconds(&sandbox.record(&["-C", "0", "sh", "-c", &script]));
     let elsewhere = share(&sandbox.report(&[]), "other-cpus");
-    assert!((elsewhere - 2.0 / 3.0).abs() < 0.05, "{elsewhere}");
+    let truth = other / (chosen + other);
+    assert!((elsewhere - truth).abs() < 0.05, "{elsewhere} for {truth}");
 }

@@ -277,9 +277,11 @@ fn idle_threads_take_none_of_the_elapsed_time_and_the_rows_add_up_to_it() {
     assert_eq!(report.0["events"][0]["name"], ELAPSED);
     let all = number(&report.0["events"][0]["count"]) / 1e9;
     assert_near("all", all, whole, 0.01 * whole);
-    for function in ["work", "rest"] {
+    // What a hypervisor takes from a running thread has no samples, and may be no CPU time.
+    for (function, stalls) in [("work", number(&own["stalls"])), ("rest", 0.0)] {
         let found = under(&report, &[ELAPSED], function);
-        assert_near(function, found, number(&own[function]), 0.03 * whole);
+        let truth = number(&own[function]) - stalls;
+        assert_near(function, found, truth, 0.03 * whole);
     }
     let in_use = report.0["time"]["cpus_in_use"].as_array().unwrap();
     assert_near(
@@ -292,7 +294,8 @@ fn idle_threads_take_none_of_the_elapsed_time_and_the_rows_add_up_to_it() {
         .zip(in_use)
         .map(|(count, time)| f64::from(count) * number(time));
     let cpu = number(&report.0["time"]["user"]) + number(&report.0["time"]["system"]);
-    assert_near("CPU time", busy.sum(), cpu, 0.03 * whole);
+    let running = cpu.max(number(&own["running"]));
+    assert_near("CPU time", busy.sum(), running, 0.03 * whole);
     assert!(under(&report, &[ELAPSED], "idle_worker") < 0.03 * whole);
     assert!(under(&report, &[BLOCKED], "idle_worker") > 40.0 * number(&own["rest"]));
     assert!(number(&report.0["time"]["waiting"]) > 41.0 * number(&own["rest"]));
@@ -356,7 +359,8 @@ fn a_program_that_forbids_looks_keeps_its_times_and_one_message_says_why() {
 #[test]
 fn every_report_has_the_times_and_the_result_has_memory_over_time() {
     let sandbox = sandbox!();
-    let script = "sleep 0.3; dd if=/dev/zero bs=50M count=1 | (sleep 1; cat >/dev/null)";
+    // Its first byte comes once dd has filled its buffer.
+    let script = "sleep 0.3; dd if=/dev/zero bs=50M count=1 | (head -c 1; sleep 1; cat) >/dev/null";
     let summary = sandbox.record(&["sh", "-c", script]);
     summary.says(" system, ").says(" CPUs used, ");
     let info = sandbox.json(&["info"]);
