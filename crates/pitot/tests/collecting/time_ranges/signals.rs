@@ -75,6 +75,8 @@ fn pitot_stays_with_a_program_that_lives_through_many_control_cs() {
     let (mut running, _) = record_stubborn(&sandbox, &[]);
     for count in 1..=3 {
         running.signal_group(Signal::SIGINT);
+        // Two that are pending at once would be one.
+        running.wait_for(&"got 02\n".repeat(count));
         std::thread::sleep(SETTLE);
         assert!(!running.has_ended(), "it left after {count}");
     }
