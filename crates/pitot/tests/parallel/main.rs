@@ -18,6 +18,7 @@ const RECORD: &str = "$PITOT record -q --analysis parallel -o r --";
 /// A unit dwarfs a wake-up and a period, and the run dwarfs its own start and pitot's.
 const REGIONS: &str = "./sim 4 75000";
 const MAX_CROWDED_RUNS: usize = 3;
+const MAX_STOLEN_TICKS: u64 = 4;
 const MAX_POINTS_OFF: f64 = 3.0;
 
 /// What a program printed of itself, a line for each rank.
@@ -31,6 +32,12 @@ fn run(sandbox: &Sandbox, script: &str) -> Ran {
     Running::start(shell.args(["-c", &format!("rm -rf r; {script}")])).wait()
 }
 
+/// The hundredths of a second that a hypervisor has taken from the CPUs.
+fn stolen_ticks() -> u64 {
+    let stat = fs::read_to_string("/proc/stat").unwrap();
+    stat.split_whitespace().nth(8).unwrap().parse().unwrap()
+}
+
 /// And gives the summary, once its measures have proved right.
 fn measure(sandbox: &Sandbox, script: &str) -> (Truth, Value) {
     // The scheduler sometimes puts both workers on one CPU, and pitot then promises less.
@@ -39,13 +46,15 @@ fn measure(sandbox: &Sandbox, script: &str) -> (Truth, Value) {
             && summary["warnings"].to_string().contains("had no CPU")
     };
     let record = || {
-        (
-            run(sandbox, script).ok().stdout,
-            sandbox.json(&["summary", "r"]),
-        )
+        let before = stolen_ticks();
+        let printed = run(sandbox, script).ok().stdout;
+        // pitot cannot tell in which phase a hypervisor took its time.
+        let was_stalled = stolen_ticks() - before > MAX_STOLEN_TICKS;
+        (printed, sandbox.json(&["summary", "r"]), was_stalled)
     };
     let mut earlier = std::iter::repeat_with(record).take(MAX_CROWDED_RUNS);
-    let (printed, summary) = earlier.find(|it| !is_crowded(&it.1)).unwrap_or_else(record);
+    let is_fair = |it: &(_, Value, bool)| !is_crowded(&it.1) && !it.2;
+    let (printed, summary, _) = earlier.find(is_fair).unwrap_or_else(record);
     let ranks = printed
         .lines()
         .filter_map(|line| line.get(line.find("{\"")?..));
