@@ -150,13 +150,12 @@ def data_accesses() -> Seeds:
 
 def binaries() -> Seeds:
     sources = ROOT / "crates/symbols/tests/symbols/sources"
-    small = ["-g", "-shared", "-nostdlib", "-fPIC", "-Wl,-z,noseparate-code,-z,norelro,--build-id"]
+    small = ["-g", "-w", "-shared", "-nostdlib", "-fPIC", "-Wl,-z,noseparate-code,-z,norelro,--build-id"]
     for compiler, source, *flags in (
         ["cc", "chain.c", "-O2"],
         ["cc", "chain.c", "-O2", "-gdwarf-4", "-gz", "-fno-asynchronous-unwind-tables"],
         ["cc", "chain.c", "-O2", "-s"],
         ["cc", "assembly.S"],
-        ["cc", "namesakes.c", "-O2"],
         ["c++", "twins.cc", "-O2"],
         ["clang++", "twins.cc", "-O2"],
         ["gfortran", "hosts.f90", "-O2"],
