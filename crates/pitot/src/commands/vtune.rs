@@ -7,11 +7,11 @@ use pitot_vtune::{Runner, amplxe, controller, vtl};
 
 #[derive(clap::Subcommand)]
 pub enum Tool {
-    /// Take the arguments of VTune's vtl
+    /// Take the arguments of VTune's vtl, which its -help lists
     Vtl { words: Vec<OsString> },
-    /// Take the arguments of VTune's amplxe-cl
+    /// Take the arguments of VTune's amplxe-cl, which its -help lists
     AmplxeCl { words: Vec<OsString> },
-    /// Take the arguments of VTune's vtune
+    /// Take the arguments of VTune's vtune, which its -help lists
     Vtune { words: Vec<OsString> },
     /// Take the arguments of VTune's ActivityController
     #[command(name = "ActivityController")]

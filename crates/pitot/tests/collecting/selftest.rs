@@ -35,7 +35,8 @@ fn man_pages_and_completions_know_the_options() {
         .ok()
         .prints(r"\-\-multi\-run")
         .prints(r"\-\-refresh")
-        .prints("pitot script |");
+        .prints("pitot script |")
+        .prints(".SH EXAMPLES\n.nf\npitot top");
     let complete = r#". <($PITOT completions bash); COMP_WORDS=(pitot record --mul); COMP_CWORD=2; _pitot pitot --mul record; echo "$COMPREPLY""#;
     assert_eq!(sandbox.shell(complete).ok().stdout, "--multi-run\n");
 }
