@@ -175,7 +175,7 @@ impl Script<'_> {
     }
 
     fn frame_of(&self, address: u64, name: &str, module: &str) -> String {
-        let mut text = format!("{address:16x}");
+        let mut text = String::from_iter(self.has(Ip).then(|| format!("{address:16x}")));
         text.extend(self.has(Sym).then(|| format!(" {name}")));
         text.extend(self.has(Dso).then(|| format!(" ({module})")));
         text

@@ -120,6 +120,8 @@ fn what_pitot_lacks_is_answered_with_its_way() {
         ("report --sort sym,parent", "keys of --by"),
         ("report --time 10%/2", "--since"),
         ("diff -s dso", "--module"),
+        ("report --hierarchy", "--by module,function"),
+        ("stat record x", "stat -o RESULT"),
         ("c2c record x", "--by cache-line"),
     ] {
         let error = translated(line).unwrap_err();

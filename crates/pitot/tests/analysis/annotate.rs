@@ -209,3 +209,14 @@ fn code_from_an_arm_machine_reads_on_any_other() {
     );
     assert_has_line(&table, "0x1008 ret");
 }
+
+#[test]
+fn a_functions_share_is_of_all_the_cpu_time_as_in_a_report() {
+    let sandbox = crate::with_result(|run| {
+        let outcome = run.add("f@a.c:1", 600).run.outcome.as_mut().unwrap();
+        (outcome.user_ns, outcome.system_ns) = (600_000_000, 400_000_000);
+    });
+    sandbox.pitot(&["report"]).ok().prints("60.0%  60.0%");
+    let annotated = sandbox.pitot(&["annotate", "f"]).ok();
+    annotated.prints(": 60.0% of cpu-clock in its own code");
+}

@@ -15,6 +15,21 @@ fn phases() -> Sandbox {
 }
 
 #[test]
+fn shares_of_stacks_and_of_losses_allow_for_thinning() {
+    let sandbox = with_events(&["cpu-clock"], |run| {
+        run.add("main;calm", 200).period *= 8;
+        let totals = run.add("[truncated];storm", 100).totals(0);
+        (totals.loss.thinned, totals.loss.lost) = (700, 250);
+    });
+    (sandbox.pitot(&["report"]).ok())
+        .prints("stacks: 20.0% complete, 80.0% truncated")
+        .says("80.0 % of the stacks")
+        .says("250 samples of cpu-clock (20.0 %) were lost")
+        .says("300 samples of cpu-clock stand for 1000");
+    sandbox.pitot(&["script"]).ok().says("the periods differ");
+}
+
+#[test]
 fn every_table_of_totals_says_how_much_is_unattributed() {
     let sandbox = phases();
     let run = |line: &str| sandbox.pitot(&Vec::from_iter(line.split(' '))).ok().stdout;

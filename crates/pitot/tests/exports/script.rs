@@ -48,6 +48,7 @@ fn samples_come_in_order_of_time_with_the_fields_that_are_asked_for() {
     ] {
         assert_eq!(script(&sandbox, arguments), expected, "{arguments}");
     }
+    assert_eq!(script(&sandbox, "-G --tid 7 -F comm,sym"), "sim solve");
     let lines = script(&sandbox, "-G --header");
     assert!(
         lines.starts_with("# r: ./sim (") && lines.ends_with(r" solve (/my\x20lib/z.so)"),

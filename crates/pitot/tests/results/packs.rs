@@ -101,6 +101,8 @@ fn nothing_is_overwritten() {
     sandbox
         .pitot(&["export", "a", "--to", "folded", "-o", "p.zip"])
         .exits(1);
+    let over_perfs = "echo PERFILE2 > perf.data; $PITOT export a --to folded -o perf.data";
+    sandbox.shell(over_perfs).exits(1).says("never overwrites");
     sandbox
         .pitot(&["unpack", "p.zip"])
         .exits(1)
