@@ -45,6 +45,11 @@ impl Symbolizer {
         }
     }
 
+    /// Frees the tables that it has loaded, and forgets the calls that it has noted.
+    pub fn unload(&mut self) {
+        *self = Symbolizer::new(self.binary.clone());
+    }
+
     /// Names a virtual address of the file. For a return address, pass the address before it.
     pub fn lookup(&mut self, address: u64) -> Location {
         let go = || self.binary.go_table()?.location(&self.binary.elf, address);

@@ -3,6 +3,7 @@
 use std::collections::hash_map::Entry;
 use std::sync::mpsc::{Receiver, Sender};
 use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
 
 use pitot_process::Module;
 use pitot_result::{Code, Diagnostic, FrameName, SourceFrame, diagnostic};
@@ -17,11 +18,15 @@ use crate::write::interner::{NewFrame, Owner};
 
 /// A run of thousands of programs could otherwise bury the summary in notes.
 const MAX_NOTES: usize = 8;
+/// A build runs hundreds of programs once each, and their tables can take a gigabyte.
+const MAX_IDLE_TIME: Duration = Duration::from_secs(10);
 
 struct Source {
     module: Weak<Module>,
     path: String,
     symbolizer: Option<Symbolizer>,
+    /// Absent while it has no tables loaded.
+    last_used: Option<Instant>,
     /// Of every frame so far.
     addresses: Vec<u64>,
     /// The id and address of each frame whose name lists only some of its folded functions.
@@ -29,6 +34,16 @@ struct Source {
 }
 
 impl Source {
+    /// Frees its tables if no process has the module any more. They load again when needed.
+    fn unload_if_idle(&mut self, now: Instant) {
+        // The table of open files has the one reference that is left.
+        let is_mapped = self.module.strong_count() > 1;
+        let is_idle = |used: &mut Instant| !is_mapped && now - *used > MAX_IDLE_TIME;
+        if self.last_used.take_if(is_idle).is_some() {
+            self.symbolizer.iter_mut().for_each(Symbolizer::unload);
+        }
+    }
+
     /// Names the abridged frames again, after the functions that sampled calls went to.
     fn final_names(&mut self) -> Vec<(u32, u64, FrameName)> {
         let Some(symbolizer) = self
@@ -75,6 +90,8 @@ impl Namer {
                         .map(|frame| (frame.id, frame.stored.address, self.name(frame)))
                         .collect();
                     names.extend(self.forget(|source| source.module.strong_count() == 0));
+                    let now = Instant::now();
+                    (self.sources.values_mut()).for_each(|source| source.unload_if_idle(now));
                     if writer.send(Message::Names(names)).is_err() {
                         return;
                     }
@@ -102,6 +119,7 @@ impl Namer {
                     return FrameName::default();
                 };
                 let location = symbolizer.lookup(address);
+                source.last_used = Some(Instant::now());
                 source.addresses.push(address);
                 (source.abridged).extend(location.is_abridged.then_some((frame.id, address)));
                 if let Some(range) = location.function_range.clone() {
@@ -125,6 +143,7 @@ impl Namer {
                     module: Arc::downgrade(module),
                     path: module.stored.path_text().into(),
                     symbolizer: module.binary.clone().map(Symbolizer::new),
+                    last_used: None,
                     addresses: Vec::new(),
                     abridged: Vec::new(),
                 })
@@ -216,5 +235,40 @@ pub(crate) fn frame_name(location: Location) -> FrameName {
     FrameName {
         function_start: location.function_range.map(|range| range.start),
         source: location.frames.into_iter().map(source).collect(),
+    }
+}
+
+#[cfg(test)]
+#[cfg(target_os = "linux")]
+mod tests {
+    use pitot_symbols::Binary;
+
+    use super::*;
+
+    #[test]
+    fn tables_are_freed_once_their_module_is_unmapped_and_idle_and_then_load_again() {
+        let binary = Binary::open(&std::env::current_exe().unwrap()).unwrap();
+        let address = binary.entry_point().unwrap();
+        let open_file = Arc::new(Module::with_binary(2, b"test", binary));
+        let frame = || NewFrame {
+            id: 0,
+            stored: pitot_result::Frame { module: 0, address },
+            owner: Owner::Module(open_file.clone()),
+        };
+        let mut namer = Namer::new(Err(diagnostic!(KernelUnnamed, "there is none")));
+        let name = namer.name(&frame());
+        assert_eq!(&*name.source[0].function, "_start");
+
+        let source = namer.sources.get_mut(&0).unwrap();
+        let (used, mapping) = (source.last_used.unwrap(), open_file.clone());
+        let mut is_kept_after = |time| {
+            source.unload_if_idle(used + time);
+            // The tables share the names that they give.
+            Arc::strong_count(&name.source[0].function) > 1
+        };
+        assert!(is_kept_after(2 * MAX_IDLE_TIME));
+        drop(mapping);
+        assert!(is_kept_after(MAX_IDLE_TIME / 2) && !is_kept_after(2 * MAX_IDLE_TIME));
+        assert_eq!(namer.name(&frame()), name);
     }
 }
