@@ -67,6 +67,20 @@ def rustc() -> None:
     compare("rustc -O, 1 kHz", medians(compilation(), 1000, 65528), 10, None)
 
 
+def stages() -> None:
+    """pitot records itself, to show which of its threads take the time."""
+    programs = {"150 frames": ["10000", build(PROGRAMS / "split.c"), "2"], "rustc": ["1000", *compilation()]}
+    for name, (hz, *program) in programs.items():
+        times: dict[str, list[float]] = {}
+        for number in range(TRIES):
+            result = f"{name} {number}"
+            run(*RECORD, "--stacks=none", "-F", "2000", "-o", result, *RECORD, "-F", hz, *program)
+            for row in ask("report", result, "--by=thread", "--thread=pitot*")["rows"]:
+                times.setdefault(row["thread"], []).append(row["events"]["cpu-clock"]["count"] / 1e6)
+        for thread, each in sorted(times.items()):
+            show(f"{name}: ms in {thread}", sum(each) / TRIES)
+
+
 def fixed() -> None:
     """A program that is sampled in libc, its loader and the kernel, and hardly at all."""
     program = [build(ROOT / "benchmarks/timed.c"), build(PROGRAMS / "split.c"), "0.1"]
@@ -201,4 +215,4 @@ def new_threads() -> None:
         show(f"{inherited} inherited events: pitot's over perf's", ours / perfs, at_most=1.2)
 
 
-main([fixed, deep, rustc, slowdown, true, threads, short_tasks, new_threads, fooled, rustc_cut, many_cpus], [])
+main([fixed, deep, rustc, slowdown, true, threads, short_tasks, new_threads, fooled, rustc_cut, many_cpus], [stages])

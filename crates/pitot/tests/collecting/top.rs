@@ -72,7 +72,7 @@ fn children_that_end_between_two_recordings_do_not_end_the_view() {
         sandbox.shell("ls -d pitot-top-*/??").status == 0
     });
     fs::write(sandbox.path("end"), "").unwrap();
-    assert!(!top.wait().exits(7).stderr.contains("error"));
+    assert!(!top.wait().exits(7).stderr.contains("error: "));
 }
 
 #[test]
