@@ -10,6 +10,7 @@ use std::ops::Range;
 
 use super::histogram::Histogram;
 use super::search::MIN_LENGTH;
+use super::state::MAX_COMPILING;
 
 /// A region is absent where so many of its samples were due, and none came.
 const MIN_MISSED: f64 = 8.0;
@@ -37,7 +38,10 @@ pub(super) fn with_recurring_phases(
         };
         let share =
             |slices: &Range<usize>| histogram.of_region(region, slices.clone()) / size(slices);
+        // A collector runs through the warm-up too, and that must not bring it back.
+        let compiling = |slices: &Range<usize>| histogram.compiling_share(slices.clone());
         size(&overlap(found, periods)) >= 0.75 * size(found)
+            && compiling(periods) <= compiling(found) + MAX_COMPILING / 4.0
             && (share(found) - share(periods)).abs() > CLOSE_ENOUGH * share(periods)
     };
     (0..histogram.of_program(whole.clone()).count())

@@ -306,3 +306,20 @@ fn compiling_the_outer_loop_late_does_not_end_a_jvms_steady_state() {
     assert_eq!(steady.sum("kind", "interpreted", "samples"), 0);
     assert!(steady.sum("kind", "c2", "samples") > 4400, "{steady:?}");
 }
+
+#[test]
+fn a_collector_that_recurs_throughout_does_not_bring_back_the_warm_up() {
+    let sandbox = with_result(|run| {
+        let (java, compiler) = (("java", 1), ("C2 CompilerThread0|compiler", 2));
+        for period in 0..12 {
+            for _ in 0..100 {
+                run.on(java, java).add("main;serve", 3);
+                run.on(java, compiler)
+                    .add("compile", 2 * u64::from(period < 4));
+            }
+            run.on(java, java).add("collect", 30);
+        }
+    });
+    let steady = sandbox.report(&["--steady", "--function", "compile"]);
+    assert!(steady.samples() < 80, "{}", steady.0["steady"]);
+}
