@@ -32,7 +32,7 @@ public class Stops {
         Waits.start("spinner", () -> { for (;;) spins++; });
         for (int round = 0; round < 10; round++) {
             // The JVM's counters tell only of its last collection, so pitot needs time for each.
-            Thread.sleep(100);
+            Thread.sleep(arguments[0].equals("collections") ? 350 : 100);
             // The collection moves its blocker before pitot can read that. A reading in the middle
             // of one gives no name, so each round has its own try.
             Waits.start("parked", () -> { parkOnce(); return null; });

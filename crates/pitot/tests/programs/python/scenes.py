@@ -199,7 +199,9 @@ def processes(_):
     from multiprocessing import get_context
 
     starts = [("fork", left, 35), ("spawn", right, 36)]
-    run_all([get_context(how).Process(target=serve, args=(SECONDS, *rest)) for how, *rest in starts])
+    # A new process has no snapshots until pitot has caught up with its start.
+    seconds = max(SECONDS, 0.4)
+    run_all([get_context(how).Process(target=serve, args=(seconds, *rest)) for how, *rest in starts])
 
 
 def nap():
