@@ -137,8 +137,43 @@ impl Pauses {
         let (collections, collecting) =
             (grown(|it| it.collections), grown(|it| it.collecting_time));
         let other_time = grown(|it| it.stopped_time).saturating_sub(collecting);
+        // One that has not ended has no time yet, and is taken to be as long as those before it.
+        let ended = after.collections.saturating_sub(1);
+        let usual = (after.collecting_time.checked_div(ended)).filter(|_| after.is_collecting);
+        let collecting = collecting.saturating_add(usual.unwrap_or(0));
         (collections > 0 || before.is_collecting)
             && (grown(|it| it.safepoints) <= collections
                 || other_time <= collecting / MIN_DOMINANCE)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_collection_that_is_read_before_its_end_outweighs_a_brief_safepoint() {
+        let before = Counts {
+            safepoints: 2,
+            stopped_time: 2000,
+            collections: 2,
+            collecting_time: 2000,
+            is_collecting: false,
+        };
+        let beside = |other_time: u64| {
+            let during = Counts {
+                safepoints: 4,
+                stopped_time: 2000 + other_time,
+                collections: 3,
+                is_collecting: true,
+                ..before
+            };
+            let pauses = Pauses {
+                readings: [(10, before), (30, during)].into(),
+                ..Pauses::default()
+            };
+            pauses.was_collection(20)
+        };
+        assert!(beside(50) && !beside(500));
     }
 }
