@@ -25,8 +25,9 @@ public class Stops {
     }
 
     public static void main(String[] arguments) throws Exception {
-        for (int i = 0; i < 200000; i++) list = new Object[] {list};
-        for (int i = 0; i < 20; i++) Waits.start("deep", () -> descend(1000));
+        for (int i = 0; i < 400000; i++) list = new Object[] {list};
+        // They make a dump long. JDK 8 also walks them before a collection, which its counters do not yet show.
+        for (int i = 0; i < 20 && arguments[0].equals("dumps"); i++) Waits.start("deep", () -> descend(1000));
         double before = collected();
         Thread.sleep(200);
         Waits.start("spinner", () -> { for (;;) spins++; });
