@@ -13,6 +13,7 @@ use crate::sys::process::{self, KILL_GRACE, KILL_POLL_INTERVAL};
 /// 0 while none is running.
 static PROGRAM: AtomicI32 = AtomicI32::new(0);
 static IS_EXITING: AtomicBool = AtomicBool::new(false);
+static HAS_GIVEN_CAUSE: AtomicBool = AtomicBool::new(false);
 static KILLS_PROGRAM: AtomicBool = AtomicBool::new(false);
 
 /// Names the program that pitot must not exit before: its caller would take it to have ended.
@@ -36,8 +37,13 @@ pub(crate) fn exit(message: &[&str]) -> ! {
         for piece in message {
             let _ = write(std::io::stderr(), piece.as_bytes());
         }
+        HAS_GIVEN_CAUSE.store(true, SeqCst);
     }
     let (started, mut sent) = (Instant::now(), None);
+    // An exit now would cut the other thread's message short. It may have been killed, though.
+    while !HAS_GIVEN_CAUSE.load(SeqCst) && started.elapsed() < KILL_GRACE {
+        std::thread::sleep(KILL_POLL_INTERVAL);
+    }
     while let pid @ 1.. = PROGRAM.load(SeqCst)
         && process::is_running(Pid::from_raw(pid))
     {
@@ -51,4 +57,29 @@ pub(crate) fn exit(message: &[&str]) -> ! {
         std::thread::sleep(KILL_POLL_INTERVAL);
     }
     process::exit_now(PITOT_FAILED.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    #[test]
+    fn a_second_failure_lets_the_first_finish_its_message() {
+        const IN_CHILD: &str = "PITOT_TEST_FAIL_TWICE";
+        let message = ["piece "; 5000];
+        if std::env::var_os(IN_CHILD).is_some() {
+            std::thread::spawn(move || super::exit(&message));
+            while !super::is_exiting() {
+                std::thread::yield_now();
+            }
+            super::exit(&["second"]);
+        }
+        let child = Command::new(std::env::current_exe().unwrap())
+            .args(["--exact", std::thread::current().name().unwrap()])
+            .env(IN_CHILD, "1")
+            .output()
+            .unwrap();
+        assert_eq!(child.status.code(), Some(125));
+        assert_eq!(child.stderr.len(), message.concat().len());
+    }
 }
