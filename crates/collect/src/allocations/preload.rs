@@ -10,11 +10,14 @@ use std::sync::Arc;
 
 use nix::fcntl::{FcntlArg, SealFlag, fcntl};
 use nix::sys::memfd::{MFdFlags, memfd_create};
+use nix::sys::resource::{Resource, getrlimit};
 use pitot_ingest::AllocationRing;
 
 use super::install::{FILE_NAME, install};
 use crate::Failure;
 use crate::launch::Environment;
+
+const MIN_LIMIT_OVER_LIBRARY: u64 = 4;
 
 pub(crate) struct Preload {
     pub ring: Arc<File>,
@@ -34,9 +37,32 @@ fn new_ring(name: &str) -> io::Result<File> {
     Ok(file)
 }
 
+/// The library's memory counts against the program's limits, and could keep it from running.
+fn check_limits() -> Result<(), Failure> {
+    for (resource, flag, mib) in [
+        (Resource::RLIMIT_DATA, 'd', 24),
+        (Resource::RLIMIT_AS, 'v', 80),
+    ] {
+        let kib = getrlimit(resource).map_or(u64::MAX, |(soft, _)| soft >> 10);
+        let least_kib = (mib << 10) * MIN_LIMIT_OVER_LIBRARY;
+        if kib < least_kib {
+            let what = format!("--allocations would take too much of `ulimit -{flag}`");
+            return Err(Failure::new(what)
+                .note(format!(
+                    "the limit is {kib} KiB, and its library takes {mib} MiB in each process"
+                ))
+                .help(format!(
+                    "raise `ulimit -{flag}` to {least_kib} or more, or record `-e page-faults` instead"
+                )));
+        }
+    }
+    Ok(())
+}
+
 impl Preload {
     /// `environment` is what the program would have otherwise.
     pub fn new(environment: &Environment) -> Result<Self, Failure> {
+        check_limits()?;
         let library = install()?;
         // The library checks the name, which no other user can learn.
         let secret = RandomState::new().hash_one(0);

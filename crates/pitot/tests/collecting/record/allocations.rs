@@ -46,6 +46,21 @@ fn a_small_program_is_exact_in_every_way_that_it_allocates() {
 }
 
 #[test]
+fn a_limit_that_the_library_would_fill_is_named_before_the_launch() {
+    let sandbox = sandbox!();
+    let under = |limit: &str| {
+        sandbox.shell(&format!(
+            "ulimit {limit}; $PITOT record -q --allocations touch ran"
+        ))
+    };
+    under("-d 90000").exits(125).says("`ulimit -d` to 98304");
+    under("-v 320000").exits(125).says("`ulimit -v` to 327680");
+    assert!(!sandbox.path("ran").exists());
+    under("-d 98304").ok();
+    under("-v 327680").ok();
+}
+
+#[test]
 fn a_busy_program_has_its_shares_and_only_what_it_holds_is_in_the_peak() {
     let sandbox = sandbox!();
     let heap = sandbox.build("heap", &["-ldl"]);
