@@ -32,7 +32,7 @@ impl Glob {
         // Beside a wildcard, `*operator*` and `*(*char*)` mean what they would to a shell.
         match guessed.0.iter().all(|it| matches!(it, Token::Literal(_))) {
             true => Some(guessed),
-            false => Self::parse_with(pattern, |_, _, _| true),
+            false => Self::parse_with(pattern, |before, after, _| !is_receiver(before, after)),
         }
     }
 
@@ -118,6 +118,11 @@ fn is_wildcard(before: &str, after: &str, depth: u32) -> bool {
     !is_operator && (depth == 0 || after.is_empty() || is_argument)
 }
 
+/// The star of a Go method's name, as in `main.(*Grid).Solve`.
+fn is_receiver(before: &str, after: &str) -> bool {
+    before.ends_with(".(") && after.starts_with(is_word)
+}
+
 /// The set that starts between `before` and `after`, and what follows it. A whole word in
 /// brackets is none, unless it has a range of digits or is negated.
 fn set<'a>(before: &str, after: &'a str) -> Option<(Token, &'a str)> {
@@ -168,6 +173,8 @@ mod tests {
             ("Box<std::*>::put", "Box<std::string>::put", "Box<A>::put"),
             ("*(*char*)", "f(int, char const*)", "f(int)"),
             (r"*operator\*", "V::operator*", "V::operator+"),
+            ("main.(*Grid).*", "main.(*Grid).Step", "main.(*MyGrid).Step"),
+            ("main.(*).Step", "main.(*Grid).Step", "main.(*Grid).Stop"),
             ("my_operator*", "my_operators", "operator*"),
         ] {
             assert!(matches(wanted, yes) && !matches(wanted, no), "{wanted}");
