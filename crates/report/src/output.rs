@@ -1,7 +1,6 @@
 //! Where data goes, and its three formats.
 
-use std::fs::File;
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use pitot_export::printable;
@@ -55,7 +54,7 @@ pub fn to_file_or_stdout(
         );
         return Err(Problem::new(what, "choose another place with -o"));
     }
-    if is_perf_data(path) {
+    if pitot_result::is_perf_data(path) {
         let what = format!(
             "{} is a recording of perf's, which pitot never overwrites",
             path.display()
@@ -64,13 +63,6 @@ pub fn to_file_or_stdout(
     }
     let written = replace::file(path, |file| buffered(file, write));
     written.map_err(|error| Problem::writing(&path.display().to_string(), &error))
-}
-
-fn is_perf_data(path: &Path) -> bool {
-    let mut magic = [0; 8];
-    path.is_file()
-        && File::open(path).is_ok_and(|mut file| file.read_exact(&mut magic).is_ok())
-        && [b"PERFILE2", b"2ELIFREP"].contains(&&magic)
 }
 
 fn buffered(

@@ -55,7 +55,7 @@ pub use event::{Event, Measure, Rate, Unit};
 pub use inspect::{Condition, Inspection};
 pub use late_names::{LateNotes, ModuleNames};
 pub use liveness::{HEARTBEAT_INTERVAL, Recorder, unix_now_ms};
-pub use locate::{Located, Location};
+pub use locate::{Located, Location, is_perf_data};
 pub use log_reader::LogTail;
 pub use log_writer::LogWriter;
 pub use machine::{Cpu, Machine};

@@ -199,6 +199,13 @@ fn is_intels(path: &Path) -> bool {
         .any(|known| extension.eq_ignore_ascii_case(known))
 }
 
+/// From a machine of either byte order.
+pub fn is_perf_data(path: &Path) -> bool {
+    let mut magic = [0; 8];
+    let read = open_regular(path).and_then(|mut file| file.read_exact(&mut magic));
+    read.is_ok() && [b"PERFILE2", b"2ELIFREP"].contains(&&magic)
+}
+
 /// Says what a file is that did not open as a pack.
 fn identify(path: &Path) -> Error {
     let mut start = Vec::new();
@@ -211,7 +218,7 @@ fn identify(path: &Path) -> Error {
             pack: path.into(),
             fault,
         }
-    } else if start.starts_with(b"PERFILE2") {
+    } else if is_perf_data(path) {
         Error::PerfData(path.into())
     } else if is_intels(path) {
         Error::ClosedFormat(path.into())

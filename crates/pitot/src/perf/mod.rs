@@ -14,7 +14,6 @@ use self::spellings::{Meaning, Spelling};
 
 /// These take a program, whose words are its own.
 const LAUNCHING: [&str; 3] = ["record", "stat", "top"];
-const MIN_PERCENT: &str = "--min-percent=";
 const PAGE: &str = "docs/perf.md is for people who know perf";
 
 struct Translator<'a> {
@@ -33,20 +32,13 @@ pub fn translate(
     cli: &clap::Command,
     mut arguments: Vec<OsString>,
 ) -> Result<Vec<OsString>, Problem> {
-    let name = arguments.get(1).and_then(|name| name.to_str());
+    let [name, next] = [1, 2].map(|at| arguments.get(at).and_then(|word| word.to_str()));
     let name = name.unwrap_or_default().to_owned();
-    if let Some(way) = spellings::way_for_command(&name) {
-        let what = format!("pitot has no command {name}, as perf has");
-        return Err(Problem::new(what, format!("{way}\n{PAGE}")));
-    }
-    if name == "stat"
-        && arguments
-            .get(2)
-            .is_some_and(|it| it == "record" || it == "report")
-    {
-        let what = "pitot has no `stat record` or `stat report`, as perf has";
-        let way = "`pitot stat -o RESULT` keeps the counts, and `pitot report RESULT` shows them; put -- before a program of that name";
-        return Err(Problem::new(what, format!("{way}\n{PAGE}")));
+    for command in [&name, &format!("{name} {}", next.unwrap_or_default())] {
+        if let Some(way) = spellings::way_for_command(command) {
+            let what = format!("pitot has no command {command}, as perf has");
+            return Err(Problem::new(what, format!("{way}\n{PAGE}")));
+        }
     }
     let Some(command) = cli.find_subcommand(&name) else {
         return Ok(arguments);
@@ -187,11 +179,6 @@ impl Translator<'_> {
             }
         };
         for word in words {
-            // As in perf, the last of `-g graph,0.5` and `--percent-limit 1` holds.
-            if word.starts_with(MIN_PERCENT) {
-                (self.words)
-                    .retain(|own| !own.as_encoded_bytes().starts_with(MIN_PERCENT.as_bytes()));
-            }
             // Several of perf's may come to the same.
             if !self.words.iter().any(|own| own == OsStr::new(&word)) {
                 self.words.push(word.into());

@@ -245,15 +245,16 @@ pub const COMMANDS: [(&str, &[&[Spelling]]); 8] = [
 
 /// perf's commands that pitot lacks, each with pitot's way.
 #[rustfmt::skip]
-pub const OTHER_COMMANDS: [(&str, &str); 9] = [
+pub const OTHER_COMMANDS: [(&str, &str); 10] = [
     ("mem", "run `pitot record --data`, and then `pitot report --by data`"),
     ("c2c", "run `pitot record --data`, and then `pitot report --by cache-line`"),
-    ("sched lock timechart", "run `pitot record --waits`, and then `pitot report --by wait,object` or `pitot view`"),
+    ("sched,lock,timechart", "run `pitot record --waits`, and then `pitot report --by wait,object` or `pitot view`"),
     ("archive", "a result holds its own names, and `pitot pack` makes one file of it"),
-    ("inject buildid-cache", "JIT code is named while it is recorded, and `pitot resolve` names the rest later"),
-    ("evlist buildid-list", INFO),
+    ("inject,buildid-cache", "JIT code is named while it is recorded, and `pitot resolve` names the rest later"),
+    ("evlist,buildid-list", INFO),
     ("data", "`pitot export` writes other formats, and `pitot import` reads perf.data"),
-    ("probe trace ftrace", "pitot does not trace; `pitot record --waits` shows the calls that block"),
+    ("probe,trace,ftrace", "pitot does not trace; `pitot record --waits` shows the calls that block"),
+    ("stat record,stat report", "`pitot stat -o RESULT` keeps the counts, and `pitot report RESULT` shows them; put -- before a program of that name"),
     ("test", "`pitot selftest` checks pitot on this machine"),
 ];
 
@@ -265,6 +266,6 @@ pub fn of(command: &str) -> impl Iterator<Item = &'static Spelling> {
 }
 
 pub fn way_for_command(command: &str) -> Option<&'static str> {
-    let is_it = |(names, _): &(&str, _)| names.split(' ').any(|name| name == command);
+    let is_it = |(names, _): &(&str, _)| names.split(',').any(|name| name == command);
     OTHER_COMMANDS.into_iter().find(is_it).map(|(_, way)| way)
 }

@@ -65,7 +65,7 @@ fn everyday_lines_become_ones_that_pitot_parses() {
         ),
         (
             "report -g graph,0.5 --percent-limit 1",
-            "report --tree --min-percent=1",
+            "report --tree --min-percent=0.5 --min-percent=1",
         ),
         (
             "report -S 'V::operator<,f<a, b>,g'",
@@ -146,7 +146,7 @@ fn no_spelling_hides_one_of_pitots_own_or_another() {
     }
     for command in OTHER_COMMANDS
         .iter()
-        .flat_map(|(names, _)| names.split(' '))
+        .flat_map(|(names, _)| names.split(','))
     {
         assert!(cli.find_subcommand(command).is_none(), "{command}");
     }
