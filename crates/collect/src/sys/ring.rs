@@ -29,6 +29,8 @@ pub struct Ring {
     data_size: usize,
     /// A record that wraps round the end, made whole.
     joined: Vec<u8>,
+    /// The least room that there was for the records that came during the last drain.
+    room_meanwhile: usize,
     pub owner: Arc<PerfEvent>,
 }
 
@@ -48,16 +50,19 @@ impl Ring {
             page_size,
             data_size,
             joined: Vec::new(),
+            room_meanwhile: data_size,
             owner: Arc::new(owner),
         })
     }
 
-    /// Hands over each waiting record, and returns how much room the kernel had left.
+    /// Hands over each waiting record, and returns the least room that they left the kernel.
     pub fn drain(&mut self, mut on_record: impl FnMut(&[u8])) -> usize {
         // Acquire: the records are written before the head that covers them.
         let head = self.control_word(HEAD).load(Ordering::Acquire);
         let mut tail = self.control_word(TAIL).load(Ordering::Relaxed);
         let waiting = (head.wrapping_sub(tail) as usize).min(self.data_size);
+        let room = (self.data_size - waiting).min(self.room_meanwhile);
+        self.room_meanwhile = self.data_size;
         let mut joined = std::mem::take(&mut self.joined);
         let mut left = waiting;
         while left >= HEADER_SIZE {
@@ -79,13 +84,21 @@ impl Ring {
                     on_record(&joined);
                 }
             }
+            let old_tail = tail;
             (tail, left) = (tail.wrapping_add(size as u64), left - size);
             // Release: we have finished reading before the kernel may write there again.
             self.control_word(TAIL).store(tail, Ordering::Release);
+            // A reader that stalls here lets the ring fill, and has made room by the next drain.
+            let new_head = self.control_word(HEAD).load(Ordering::Relaxed);
+            if new_head != head {
+                let taken = new_head.wrapping_sub(old_tail) as usize;
+                let free = self.data_size.saturating_sub(taken);
+                self.room_meanwhile = self.room_meanwhile.min(free);
+            }
         }
         self.control_word(TAIL).store(head, Ordering::Release);
         self.joined = joined;
-        self.data_size - waiting
+        room
     }
 
     fn control_word(&self, offset: usize) -> &AtomicU64 {
@@ -109,5 +122,45 @@ impl Drop for Ring {
     fn drop(&mut self) {
         // SAFETY: this is the range that `map` made, and no borrow of it outlives `self`.
         let _ = unsafe { munmap(self.base, self.page_size + self.data_size) };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use perf_event_open_sys::bindings::{
+        PERF_COUNT_SW_PAGE_FAULTS, PERF_SAMPLE_IP, PERF_TYPE_SOFTWARE, perf_event_attr,
+    };
+
+    use super::*;
+    use crate::sys::perf::THIS_THREAD;
+
+    #[test]
+    fn a_ring_that_fills_while_it_is_drained_is_known_to_have_been_full() {
+        const RECORD_BYTES: usize = HEADER_SIZE + 8;
+        let page = crate::host::page_size();
+        let mut attr = perf_event_attr {
+            type_: PERF_TYPE_SOFTWARE,
+            config: PERF_COUNT_SW_PAGE_FAULTS.into(),
+            sample_type: PERF_SAMPLE_IP.into(),
+            ..Default::default()
+        };
+        attr.sample_period = 1;
+        attr.set_exclude_kernel(1);
+        let event = PerfEvent::open(&attr, THIS_THREAD, None, None).unwrap();
+        let mut ring = Ring::map(event, page, page).unwrap();
+        // The allocator maps and unmaps so large a block each time.
+        let fault =
+            |times| (0..times).for_each(|_| drop(std::hint::black_box(vec![0u8; 64 << 20])));
+        let capacity = page / RECORD_BYTES;
+
+        fault(capacity / 4);
+        let (owner, mut stalls) = (ring.owner.clone(), Some(capacity));
+        let first = ring.drain(|_| {
+            fault(stalls.take().unwrap_or(0));
+            owner.set_enabled(false).unwrap();
+        });
+        assert!(first > page / 2);
+        assert!(ring.drain(|_| ()) <= RECORD_BYTES);
+        assert_eq!(ring.drain(|_| ()), page);
     }
 }
