@@ -13,17 +13,17 @@ const KEEP_SAMPLE_RATE: &str = "echo 0 >/proc/sys/kernel/perf_cpu_time_max_perce
 pub struct Bed {
     sandbox: Sandbox,
     launcher: &'static str,
-    preamble: &'static str,
+    preamble: String,
     settings: Vec<(String, OsString)>,
 }
 
 impl Bed {
     /// `launcher` is a script under [`TESTBED`]. `preamble` comes before every script.
-    pub fn new(sandbox: Sandbox, launcher: &'static str, preamble: &'static str) -> Self {
+    pub fn new(sandbox: Sandbox, launcher: &'static str, preamble: &str) -> Self {
         Self {
             sandbox,
             launcher,
-            preamble,
+            preamble: preamble.into(),
             settings: Vec::new(),
         }
     }
@@ -37,7 +37,7 @@ impl Bed {
     pub fn run(&self, script: &str) -> Ran {
         let mut command = self.sandbox.command(format!("{TESTBED}/{}", self.launcher));
         command.envs(self.settings.iter().cloned());
-        Ran::of(command.arg([KEEP_SAMPLE_RATE, self.preamble, script].join("\n"))).ok()
+        Ran::of(command.arg([KEEP_SAMPLE_RATE, &self.preamble, script].join("\n"))).ok()
     }
 
     pub fn read(&self, file: &str) -> String {

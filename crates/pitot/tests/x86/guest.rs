@@ -3,9 +3,11 @@
 use std::fs::{self, Permissions};
 use std::ops::Deref;
 use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::process::Command;
 
 pub use pitot_testing::assert_near;
-use pitot_testing::{Bed, sandbox};
+use pitot_testing::{Bed, Ran, sandbox};
 
 pub const CPUS: [&str; 7] = ["nhm-ep", "snb-ep", "skx", "spr", "adl", "zen3", "zen4"];
 /// Unless `GUEST_CPI` is set.
@@ -19,6 +21,17 @@ unprivileged() { setpriv --reuid=65534 --regid=65534 --clear-groups env HOME=/tm
 watchdog() { echo $1 >/proc/sys/kernel/nmi_watchdog; }
 ";
 
+/// The guest runs on while this machine serves a page to it. If the page is of pitot's own code,
+/// a ring may overflow meanwhile.
+fn read_ahead(pitot: &Path) -> String {
+    let sizes = Ran::of(Command::new("size").arg(pitot)).ok().stdout;
+    let total = sizes.lines().last().unwrap().split_whitespace().nth(3);
+    format!(
+        "head -c {} /programs/pitot /lib/x86_64-linux-gnu/lib[cm].so.6 >/dev/null",
+        total.unwrap()
+    )
+}
+
 /// Its scripts have `pitot`, `unprivileged COMMAND...`, and `watchdog 0` or `1`, which starts at 1.
 pub struct Guest(Bed);
 
@@ -28,7 +41,8 @@ impl Guest {
         let sandbox = sandbox!();
         fs::set_permissions(sandbox.path(""), Permissions::from_mode(0o777)).unwrap();
         let programs = sandbox.pitot_path().parent().unwrap().to_owned();
-        let mut bed = Bed::new(sandbox, "x86/guest", PREAMBLE);
+        let preamble = [PREAMBLE, &read_ahead(sandbox.pitot_path())].concat();
+        let mut bed = Bed::new(sandbox, "x86/guest", &preamble);
         bed.set("GUEST_PROGRAMS", programs);
         Self(bed).with("GUEST_CPU", cpu)
     }
