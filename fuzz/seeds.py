@@ -156,6 +156,7 @@ def binaries() -> Seeds:
         ["cc", "chain.c", "-O2", "-gdwarf-4", "-gz", "-fno-asynchronous-unwind-tables"],
         ["cc", "chain.c", "-O2", "-s"],
         ["cc", "assembly.S"],
+        ["cc", str(ROOT / "fuzz/go_table.S"), "-g0", "-s"],
         ["c++", "twins.cc", "-O2"],
         ["clang++", "twins.cc", "-O2"],
         ["gfortran", "hosts.f90", "-O2"],
