@@ -23,7 +23,7 @@ pub struct Args {
     #[command(flatten)]
     calls: Calls,
     /// Leave out rows with a smaller share [default: 1 for a tree in a table, otherwise 0]
-    #[arg(long, value_name = "PERCENT", value_parser = parse_percent, overrides_with = "min_percent")]
+    #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
     min_percent: Option<f64>,
     /// Order by this event or metric; `total` or `total:NAME` counts what a row calls as well
     #[arg(long, value_name = "NAME")]

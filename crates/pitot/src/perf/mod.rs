@@ -14,6 +14,7 @@ use self::spellings::{Meaning, Spelling};
 
 /// These take a program, whose words are its own.
 const LAUNCHING: [&str; 3] = ["record", "stat", "top"];
+const MIN_PERCENT: &str = "--min-percent=";
 const PAGE: &str = "docs/perf.md is for people who know perf";
 
 struct Translator<'a> {
@@ -179,6 +180,11 @@ impl Translator<'_> {
             }
         };
         for word in words {
+            // As in perf, the last of `-g graph,0.5` and `--percent-limit 1` holds.
+            if word.starts_with(MIN_PERCENT) {
+                (self.words)
+                    .retain(|own| !own.as_encoded_bytes().starts_with(MIN_PERCENT.as_bytes()));
+            }
             // Several of perf's may come to the same.
             if !self.words.iter().any(|own| own == OsStr::new(&word)) {
                 self.words.push(word.into());

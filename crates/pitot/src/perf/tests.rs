@@ -65,7 +65,11 @@ fn everyday_lines_become_ones_that_pitot_parses() {
         ),
         (
             "report -g graph,0.5 --percent-limit 1",
-            "report --tree --min-percent=0.5 --min-percent=1",
+            "report --tree --min-percent=1",
+        ),
+        (
+            "report --percent-limit 1 -g graph,0.5 --percent-limit 1",
+            "report --tree --min-percent=1",
         ),
         (
             "report -S 'V::operator<,f<a, b>,g'",
