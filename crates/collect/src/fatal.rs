@@ -39,11 +39,12 @@ pub(crate) fn exit(message: &[&str]) -> ! {
         }
         HAS_GIVEN_CAUSE.store(true, SeqCst);
     }
-    let (started, mut sent) = (Instant::now(), None);
     // An exit now would cut the other thread's message short. It may have been killed, though.
-    while !HAS_GIVEN_CAUSE.load(SeqCst) && started.elapsed() < KILL_GRACE {
+    let deadline = Instant::now() + KILL_GRACE;
+    while !HAS_GIVEN_CAUSE.load(SeqCst) && Instant::now() < deadline {
         std::thread::sleep(KILL_POLL_INTERVAL);
     }
+    let (started, mut sent) = (Instant::now(), None);
     while let pid @ 1.. = PROGRAM.load(SeqCst)
         && process::is_running(Pid::from_raw(pid))
     {
